@@ -1,0 +1,83 @@
+//! What every block of one stream has in common.
+
+use crate::{Params, ScalarType};
+
+/// A stream's type, rank and limits, in the terms that the kernels use.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Format {
+    pub rank: usize,
+    /// Values in a block, and so bits in a plane.
+    pub size: u32,
+    /// The width of a value, and so the number of planes.
+    pub word_bits: u32,
+    /// Zero for integers.
+    pub exponent_bits: u32,
+    pub reversible: bool,
+    pub min_bits: u32,
+    /// No more than a block can really take, unless padding says so.
+    pub max_bits: u32,
+    /// Whether `max_bits` can cut a block short.
+    pub budgeted: bool,
+    pub max_precision: u32,
+    /// What turns a lossy block's biased exponent into its number of planes.
+    pub precision_offset: i32,
+}
+
+impl Format {
+    pub(crate) fn new(scalar: ScalarType, rank: usize, params: Params) -> Self {
+        let mut format = Self {
+            rank,
+            size: 1 << (2 * rank),
+            word_bits: scalar.bits(),
+            exponent_bits: scalar.exponent_bits(),
+            reversible: params.is_reversible(),
+            min_bits: params.min_bits.max(1),
+            max_bits: params.max_bits,
+            budgeted: false,
+            max_precision: params.max_precision.min(scalar.bits()),
+            precision_offset: 0,
+        };
+        // The inverse transform can amplify an error, which these extra planes allow for.
+        let guard_planes = 2 * rank as i32 + 2;
+        let min_exponent = params.min_exponent.clamp(-4096, 4096);
+        format.precision_offset = guard_planes - format.exponent_bias() as i32 - min_exponent;
+
+        // A reversible block states its own precision, whatever the limit.
+        let planes = if format.reversible { format.word_bits } else { format.max_precision };
+        let longest = format.longest_header() + planes * format.size + format.size - 1;
+        format.budgeted = params.max_bits < longest;
+        format.max_bits = params.max_bits.min(longest).max(format.min_bits);
+        format
+    }
+
+    pub(crate) fn is_float(&self) -> bool {
+        self.exponent_bits > 0
+    }
+
+    pub(crate) fn is_fixed_rate(&self) -> bool {
+        self.min_bits == self.max_bits
+    }
+
+    /// Whether a zero bit, where a block begins, is a whole block of zeros.
+    pub(crate) fn has_one_bit_blocks(&self) -> bool {
+        self.is_float() && self.min_bits == 1
+    }
+
+    pub(crate) fn exponent_bias(&self) -> u32 {
+        ((1 << self.exponent_bits) - 1) >> 1
+    }
+
+    /// The width of the field in which a reversible block states its precision.
+    pub(crate) fn precision_bits(&self) -> u32 {
+        self.word_bits.ilog2()
+    }
+
+    pub(crate) fn longest_header(&self) -> u32 {
+        match (self.is_float(), self.reversible) {
+            (false, false) => 0,
+            (false, true) => self.precision_bits(),
+            (true, false) => 1 + self.exponent_bits,
+            (true, true) => 2 + self.exponent_bits + self.precision_bits(),
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! The embedded decoder: from the stream to bit planes, or only to the ends of the blocks.
+//!
+//! [`write`](mod@super::write) describes the code. Where a plane ends decides where the next is loaded
+//! from, so each lane is one long chain of dependent steps. Several groups take turns, a word of
+//! planes each, to keep the processor busy meanwhile.
+
+mod group_test;
+mod narrow;
+pub(super) mod serial;
+mod wide;
+
+use bytemuck::Zeroable;
+
+use super::{block_header::BlockHeader, planes};
+use crate::{
+    format::Format,
+    simd::{Mask, Simd, Vector},
+};
+
+/// Bytes that must come before the first block given to a [`Reader`], and after the last.
+pub(super) const MARGIN: [u8; 32] = [0; 32];
+
+/// How far each lane has come in its block. Positions count bits.
+#[derive(Clone, Copy, Zeroable)]
+pub(super) struct Cursor<V> {
+    pub position: V,
+    /// Where the block's budget ends.
+    limit: V,
+    /// How many planes the block has, and how many of them have been read.
+    precision: V,
+    done: V,
+    significant: V,
+    /// The group-tested bits so far, the latest at the top, with all the tests cleared.
+    tested: [V; 2],
+    pub exponent: V,
+}
+
+/// Reads groups of blocks whose positions are known.
+pub(super) struct Reader<V> {
+    pub cursors: Vec<Cursor<V>>,
+    /// Room for the planes of each group, `stride` words apart.
+    words: Vec<V>,
+    /// For each word, the bits that were group tested.
+    fresh: Vec<V>,
+    stride: usize,
+    /// How many words each group has.
+    filled: [usize; MOST_GROUPS],
+}
+
+pub(super) const MOST_GROUPS: usize = 4;
+
+/// How many groups take turns: as many as make four registers.
+pub(super) const fn groups_at_once<V: Vector>() -> usize {
+    MOST_GROUPS * 32 / V::BITS as usize
+}
+
+impl<V: Vector> Reader<V> {
+    /// A reader that can keep the planes of `groups` groups.
+    pub(super) fn new(format: &Format, groups: usize) -> Self {
+        let stride = planes::storage(format.size, format.word_bits) * 32 / V::BITS as usize;
+        Self {
+            cursors: Vec::with_capacity(MOST_GROUPS),
+            words: vec![V::zeroed(); groups * stride],
+            fresh: vec![V::zeroed(); if format.size <= 64 { groups * stride } else { 0 }],
+            stride,
+            filled: [0; MOST_GROUPS],
+        }
+    }
+
+    /// Adds a group of blocks. Lanes that start at zero are idle.
+    #[inline(always)]
+    pub(super) fn begin(&mut self, format: &Format, bytes: &[u8], starts: V) {
+        let header = BlockHeader::read(format, window(bytes, starts)[0]);
+        self.cursors.push(Cursor {
+            position: starts + header.length,
+            limit: starts + V::of(format.max_bits),
+            precision: header.precision.only(starts.nonzero()),
+            exponent: header.exponent,
+            ..Cursor::zeroed()
+        });
+    }
+
+    /// Moves every cursor to the end of its block's code. `KEEP` stores the planes on the way.
+    pub(super) fn read<S: Simd, const SIZE: usize, const KEEP: bool>(&mut self, bytes: &[u8]) {
+        let Self { cursors, words, fresh, stride, filled } = self;
+        *filled = [0; MOST_GROUPS];
+        if SIZE <= 64 {
+            S::vectorize(
+                #[inline(always)]
+                || {
+                    narrow::read_ordinary_planes::<V, SIZE, KEEP>(
+                        bytes, cursors, words, fresh, *stride, filled,
+                    )
+                },
+            );
+        }
+        for (group, (cursor, filled)) in cursors.iter_mut().zip(filled).enumerate() {
+            let own = if KEEP { group * *stride..(group + 1) * *stride } else { 0..0 };
+            let words = &mut words[own.clone()];
+            S::vectorize(
+                #[inline(always)]
+                || {
+                    if SIZE <= 64 {
+                        narrow::finish::<V, SIZE, KEEP>(
+                            bytes,
+                            cursor,
+                            words,
+                            &fresh[own][..*filled],
+                        );
+                    }
+                    if SIZE >= 64 {
+                        wide::read::<V, SIZE, KEEP>(bytes, cursor, words, filled);
+                    }
+                    read_raw_planes::<V, SIZE, KEEP>(bytes, cursor, words, filled);
+                },
+            );
+        }
+    }
+
+    /// A group's planes and their number, made up with zeros to a multiple of the granule.
+    #[inline(always)]
+    pub(super) fn planes<const SIZE: usize>(&mut self, group: usize) -> (&[V], u32) {
+        let (words, filled) =
+            (&mut self.words[group * self.stride..][..self.stride], &mut self.filled[group]);
+        let count = (*filled as u32 * V::BITS)
+            .div_ceil(SIZE as u32)
+            .next_multiple_of(planes::granule(SIZE as u32));
+        extend(words, filled, (count * SIZE as u32 / V::BITS) as usize);
+        (words, count)
+    }
+}
+
+/// Once every coefficient is significant, the rest of a block is its planes as they are.
+#[inline(always)]
+fn read_raw_planes<V: Vector, const SIZE: usize, const KEEP: bool>(
+    bytes: &[u8],
+    cursor: &mut Cursor<V>,
+    words: &mut [V],
+    filled: &mut usize,
+) {
+    let Cursor { position, limit, precision, done, .. } = *cursor;
+    let length = (precision - done).shl_by(SIZE.ilog2()).min(limit - position);
+    cursor.position = position + length;
+    if !KEEP || !length.nonzero().any() {
+        return;
+    }
+    let (start, width) = (done.shl_by(SIZE.ilog2()), V::of(V::BITS));
+    let first = (start.lowest(length.nonzero()) / V::BITS) as usize;
+    let last = (start + length).only(length.nonzero()).highest().div_ceil(V::BITS) as usize;
+    extend(words, filled, last);
+
+    // All lanes fill the same word at once, each from where that word would lie in its stream.
+    let mut unwanted_below = start - V::of(first as u32 * V::BITS);
+    let mut unwanted_above = width - unwanted_below - length;
+    let mut source = position - unwanted_below;
+    let shift = source & V::of(7);
+    let mut loaded = V::gather_pair(bytes, source.shr_by(3));
+    for pair in words[first..last + 1].as_chunks_mut::<2>().0 {
+        source = source + width + width;
+        let next = V::gather_pair(bytes, source.shr_by(3));
+        let bits =
+            [V::funnel_shr(loaded[0], loaded[1], shift), V::funnel_shr(loaded[1], next[0], shift)];
+        for half in 0..2 {
+            let from = V::ones() << unwanted_below.max(V::zero());
+            pair[half] =
+                pair[half] | (bits[half] & from & (V::ones() >> unwanted_above.max(V::zero())));
+            (unwanted_below, unwanted_above) = (unwanted_below - width, unwanted_above + width);
+        }
+        loaded = next;
+    }
+}
+
+/// The stream from each lane's position on: two words, less up to seven bits.
+#[inline(always)]
+pub(super) fn window<V: Vector>(bytes: &[u8], positions: V) -> [V; 2] {
+    let ([low, high], shift) = (V::gather_pair(bytes, positions.shr_by(3)), positions & V::of(7));
+    [V::funnel_shr(low, high, shift), high >> shift]
+}
+
+/// Adds words of zeros until `wanted` are filled.
+#[inline(always)]
+fn extend<V: Vector>(words: &mut [V], filled: &mut usize, wanted: usize) {
+    while *filled < wanted {
+        words[*filled] = V::zero();
+        *filled += 1;
+    }
+}

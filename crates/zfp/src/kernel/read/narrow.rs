@@ -1,0 +1,145 @@
+//! The decoder for planes that fit in a lane: blocks of 4, 16 or 64 values.
+//!
+//! The loop handles only *ordinary* planes, which end with a failed test within the word and the
+//! budget. A lane that meets any other stays where it is, and one more step serves all of those
+//! at the end. As in the encoder, a block's tested bits are collected first and unpacked once.
+
+use super::{Cursor, MOST_GROUPS, group_test, window};
+use crate::simd::{Mask, Vector};
+
+/// Gives each group's `words` their raw bits, and marks the tested ones in `fresh`.
+#[inline(always)]
+pub(super) fn read_ordinary_planes<V: Vector, const SIZE: usize, const KEEP: bool>(
+    bytes: &[u8],
+    cursors: &mut [Cursor<V>],
+    words: &mut [V],
+    fresh: &mut [V],
+    stride: usize,
+    filled: &mut [usize; MOST_GROUPS],
+) {
+    let mut live = 0u32;
+    for (group, cursor) in cursors.iter().enumerate() {
+        live |= u32::from(cursor.precision.nonzero().any()) << group;
+    }
+    while live != 0 {
+        for (group, (cursor, filled)) in cursors.iter_mut().zip(&mut *filled).enumerate() {
+            if (live >> group) & 1 == 0 {
+                continue;
+            }
+            let (raw, tested, more) = read_word::<V, SIZE, KEEP>(bytes, cursor);
+            if KEEP {
+                let at = group * stride + *filled;
+                (words[at], fresh[at]) = (raw, tested);
+                *filled += 1;
+            }
+            live ^= u32::from(!more.any()) << group;
+        }
+    }
+}
+
+/// Reads as many planes as fill a word. Returns their raw bits, a mask of their tested bits, and
+/// the lanes that have more to read.
+#[inline(always)]
+fn read_word<V: Vector, const SIZE: usize, const KEEP: bool>(
+    bytes: &[u8],
+    cursor: &mut Cursor<V>,
+) -> (V, V, V::Mask) {
+    let (one, size) = (V::of(1), V::of(SIZE as u32));
+    let Cursor { mut position, limit, precision, mut done, mut significant, mut tested, .. } =
+        *cursor;
+    let [mut low, mut high] = window(bytes, position);
+    let (mut raw_word, mut fresh_word, mut more) = (V::zero(), V::zero(), done.lt(precision));
+    for index in 0..(V::BITS / SIZE as u32).max(1) {
+        let bits =
+            if SIZE == 64 { V::funnel_shr(low, high, significant) } else { low >> significant };
+        let (before_end, ones) = group_test::parse(bits);
+        let count = before_end.count_ones();
+        let kept = significant + count;
+        let passed = kept - ones.count_ones();
+        let end = position + kept;
+        // A count of 64 means that the end is not in the word. Smaller planes always fit.
+        let fits = if SIZE == 64 { (passed | count).lt(size) } else { passed.lt(size) };
+        let ordinary = more & fits & end.lt(limit);
+
+        let after = V::select(ordinary, passed, significant);
+        if KEEP {
+            let untested = V::ones() << significant;
+            raw_word = raw_word | low.and_not(untested).only(ordinary).shl_by(index * SIZE as u32);
+            fresh_word = fresh_word | untested.low_bits(after).shl_by(index * SIZE as u32);
+            let count = count.only(ordinary);
+            if SIZE == 64 {
+                tested[0] = V::funnel_shr(tested[0], tested[1], count);
+            }
+            tested[1] = V::funnel_shr(tested[1], ones, count);
+        }
+        if SIZE < 64 {
+            // Lanes that did not move are left out by `more`, so their window no longer matters.
+            let length = kept + one;
+            (low, high) = (V::funnel_shr(low, high, length), high >> length);
+        }
+        significant = after;
+        position = V::select(ordinary, end + one, position);
+        done = V::select(ordinary, done + one, done);
+        more = ordinary & done.lt(precision);
+    }
+    (cursor.position, cursor.done, cursor.significant) = (position, done, significant);
+    if KEEP {
+        cursor.tested = tested;
+    }
+    (raw_word, fresh_word, more)
+}
+
+/// Reads the plane on which lanes stopped, unless it is too long for that and left to
+/// [`wide`](super::wide), and gives the words so far their tested bits.
+#[inline(always)]
+pub(super) fn finish<V: Vector, const SIZE: usize, const KEEP: bool>(
+    bytes: &[u8],
+    cursor: &mut Cursor<V>,
+    words: &mut [V],
+    fresh: &[V],
+) {
+    let Cursor { position, limit, precision, done, significant, tested, .. } = *cursor;
+    let (stopped, mut last_plane) = (done.lt(precision), V::zero());
+    if stopped.any() {
+        let [low, high] = window(bytes, position);
+        let raw_count = significant.min(limit - position);
+        let bits = V::funnel_shr(low, high, significant);
+        let step = group_test::step::<V, SIZE>(bits, significant, limit - position - raw_count);
+        let ended = stopped & !step.unfinished;
+        last_plane = (low.low_bits(raw_count) | (step.bits << significant)).only(ended);
+        cursor.position = position + (raw_count + step.length).only(ended);
+        cursor.done = done + V::of(1).only(ended);
+        cursor.significant = V::select(ended, step.significant, significant);
+    }
+    if KEEP {
+        let tested = unpack::<V, SIZE>(tested, significant);
+        let mut last_place = done.shl_by(SIZE.ilog2());
+        for (word, &fresh) in words.iter_mut().zip(fresh) {
+            *word = *word | (tested & fresh) | (last_plane << last_place);
+            last_place = last_place - V::of(V::BITS);
+        }
+    }
+}
+
+/// From [`Cursor::tested`] to one bit for each coefficient, repeated for each plane of a word.
+#[inline(always)]
+fn unpack<V: Vector, const SIZE: usize>([low, high]: [V; 2], significant: V) -> V {
+    let width = V::of(V::BITS);
+    // The string's first bit is the opening test. After it, a gap follows every one.
+    let length = significant + high.count_ones() - V::of(1);
+    if SIZE < 64 {
+        let mut bits = (high >> (width - length)).close_gaps(2 * SIZE as u32);
+        for doubling in SIZE.ilog2()..V::BITS.ilog2() {
+            bits = bits | bits.shl_by(1 << doubling);
+        }
+        return bits;
+    }
+    let length = length + low.count_ones();
+    let (below, above) = (width - length, length - width);
+    let first = (high >> below) | (high << above) | (low >> (width + below));
+    let (bits, second) = (first.close_gaps(64), high >> (width + below));
+    if !second.nonzero().any() {
+        return bits;
+    }
+    bits | (second.close_gaps(64) << (width - first.count_ones()))
+}
