@@ -9,7 +9,7 @@
 //! | [`tile`] | the caller's array | rows of padded blocks, side by side |
 //! | [`cast`] | floats | integers with a common exponent, one vector for each position |
 //! | [`lift`] | integers | frequency coefficients |
-//! | [`planes`] | coefficients | bit planes, most significant first |
+//! | [`planes`] | coefficients | bit planes, most significant first, from the end of the [`lead`] on |
 //! | [`write`](mod@write), [`read`] | planes | the stream |
 //!
 //! [`scan`] finds where the blocks of a variable-rate stream begin, which decoding in lanes needs.
@@ -18,6 +18,7 @@ mod block_header;
 mod cast;
 pub(crate) mod decode;
 pub(crate) mod encode;
+mod lead;
 mod lift;
 mod planes;
 mod read;

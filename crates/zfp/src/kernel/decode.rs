@@ -4,7 +4,7 @@ use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
 use super::{
     cast, planes,
-    read::{MARGIN, MOST_GROUPS, Reader, groups_at_once},
+    read::{MARGIN, MOST_GROUPS, Opening, Reader, groups_at_once},
     tile::Tiler,
     walk::{Run, Walk},
     with_coder_lanes,
@@ -13,7 +13,7 @@ use crate::{
     Error, bits,
     format::Format,
     index::Offsets,
-    simd::{Job, Mask, Simd, Vector, Word},
+    simd::{Job, Mask, Simd, Vector, Word, resize},
     view::Layout,
 };
 
@@ -44,6 +44,7 @@ struct Group<V> {
     runs: Vec<Run>,
     starts: V,
     lengths: V,
+    opening: Opening<V>,
 }
 
 impl Decode<'_> {
@@ -78,6 +79,7 @@ fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Resu
         runs: vec![],
         starts: Zeroable::zeroed(),
         lengths: Zeroable::zeroed(),
+        opening: Zeroable::zeroed(),
     });
     let mut reader = Reader::<C::Vector<S>>::new(format, at_once);
     let mut tiler = Tiler::new(job.layout, job.origin, S::LANES);
@@ -95,8 +97,8 @@ fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Resu
                 }
                 staged.extend_from_slice(&MARGIN);
                 reader.cursors.clear();
-                for group in &*groups {
-                    reader.begin(format, &staged, group.starts);
+                for group in &mut *groups {
+                    group.opening = reader.begin(format, &staged, group.starts);
                 }
             },
         );
@@ -110,18 +112,27 @@ fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Resu
                     if (group.starts.nonzero() & !lengths.eq(group.lengths)).any() {
                         return Err(Error::WrongIndex);
                     }
-                    let exponent = W::widen::<S>(C::narrow::<S>(cursor.exponent));
+                    let Opening { exponent, lead } = group.opening;
                     let (words, count) = reader.planes::<SIZE>(index);
+                    // Blocks with only a mean are flat, so one row stands for all.
+                    let (distinct, copies) = tile.split_at_mut(if count == 0 { 4 } else { SIZE });
                     if count == 0 {
-                        tile.fill(Vector::zero());
+                        distinct.fill(Vector::zero());
                     } else {
+                        let skipped = resize::<S, C, W>(lead.planes);
                         planes::inverse::<S, W, SIZE>(
                             cast_slice(words),
+                            skipped,
                             count,
-                            &mut tile,
+                            distinct,
                             &mut scratch,
                         );
-                        cast::inverse::<S, _>(format, &mut tile, exponent);
+                    }
+                    let mean = W::from_halves::<S>([C::narrow::<S>(lead.mean()), Vector::zero()]);
+                    distinct[0] = distinct[0] + planes::from_negabinary(mean);
+                    cast::inverse::<S, _>(format, distinct, resize::<S, C, W>(exponent));
+                    for row in copies.as_chunks_mut::<4>().0 {
+                        row.copy_from_slice(&distinct[..4]);
                     }
                     tiler.store::<S, W>(cast_slice(&tile), cast_slice_mut(job.values), &group.runs);
                     Ok(())

@@ -17,8 +17,20 @@ const NEGABINARY: u64 = 0xaaaa_aaaa_aaaa_aaaa;
 
 /// In base −2, small numbers of either sign have leading zeros.
 #[inline(always)]
-pub(super) fn to_negabinary<V: Vector>(value: V) -> V {
+fn to_negabinary<V: Vector>(value: V) -> V {
     (value + V::splat(NEGABINARY)) ^ V::splat(NEGABINARY)
+}
+
+/// Converts a block, and returns the digits that are one in any coefficient but the first.
+#[inline(always)]
+pub(super) fn all_to_negabinary<V: Vector>(values: &mut [V]) -> V {
+    let (mut detail, mut first_too) = (V::zero(), V::zero());
+    for [a, b, c, d] in values.as_chunks_mut().0 {
+        (*a, *b, *c, *d) =
+            (to_negabinary(*a), to_negabinary(*b), to_negabinary(*c), to_negabinary(*d));
+        (detail, first_too) = (detail | ((*a & first_too) | *b | (*c | *d)), V::ones());
+    }
+    detail
 }
 
 #[inline(always)]
@@ -36,16 +48,17 @@ pub(super) const fn granule(size: u32) -> u32 {
     if size < 64 { 32 } else { 8 }
 }
 
-/// Writes at least the first `count` planes. `scratch` needs `SIZE` vectors.
+/// Writes at least `count` planes, from each lane's first `skipped` on. `scratch` needs `SIZE` vectors.
 #[inline(always)]
 pub(super) fn forward<S: Simd, W: Word, const SIZE: usize>(
-    coefficients: &[W::Vector<S>],
+    digits: &[W::Vector<S>],
+    skipped: W::Vector<S>,
     count: u32,
     planes: &mut [S::U32],
     scratch: &mut [S::U32],
 ) {
     let order = &coefficient_order(SIZE.ilog(4) as usize)[..SIZE];
-    let (coefficients, scratch) = (&coefficients[..SIZE], &mut scratch[..SIZE]);
+    let (digits, scratch) = (&digits[..SIZE], &mut scratch[..SIZE]);
     // A 64-bit coefficient is two 32-bit ones, and often only the upper one is needed.
     for half in 0..W::BITS as usize / 32 {
         let count = count.saturating_sub(32 * half as u32).min(32) as usize;
@@ -55,7 +68,7 @@ pub(super) fn forward<S: Simd, W: Word, const SIZE: usize>(
         let planes = &mut planes[half * SIZE..][..SIZE];
         macro_rules! load {
             ($rank:expr) => {
-                W::halves::<S>(to_negabinary(coefficients[order[$rank] as usize % SIZE]))[half]
+                W::halves::<S>(digits[order[$rank] as usize % SIZE] << skipped)[half]
             };
         }
         if SIZE < 64 {
@@ -90,10 +103,12 @@ pub(super) fn forward<S: Simd, W: Word, const SIZE: usize>(
     }
 }
 
-/// Rebuilds the coefficients from `count` planes, a multiple of the [`granule`].
+/// Rebuilds the coefficients from `count` planes, a multiple of the [`granule`], that come after
+/// each lane's first `skipped`.
 #[inline(always)]
 pub(super) fn inverse<S: Simd, W: Word, const SIZE: usize>(
     planes: &[S::U32],
+    skipped: W::Vector<S>,
     count: u32,
     coefficients: &mut [W::Vector<S>],
     scratch: &mut [S::U32],
@@ -104,7 +119,7 @@ pub(super) fn inverse<S: Simd, W: Word, const SIZE: usize>(
     macro_rules! store {
         ($rank:expr, $high:expr, $low:expr) => {
             coefficients[order[$rank] as usize % SIZE] =
-                from_negabinary(W::from_halves::<S>([$high, $low]))
+                from_negabinary(W::from_halves::<S>([$high, $low]) >> skipped)
         };
     }
     if SIZE < 64 {

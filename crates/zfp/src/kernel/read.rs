@@ -11,7 +11,7 @@ mod wide;
 
 use bytemuck::Zeroable;
 
-use super::{block_header::BlockHeader, planes};
+use super::{block_header::BlockHeader, lead::Lead, planes};
 use crate::{
     format::Format,
     simd::{Mask, Simd, Vector},
@@ -21,18 +21,24 @@ use crate::{
 pub(super) const MARGIN: [u8; 32] = [0; 32];
 
 /// How far each lane has come in its block. Positions count bits.
-#[derive(Clone, Copy, Zeroable)]
+#[derive(Clone, Copy)]
 pub(super) struct Cursor<V> {
     pub position: V,
     /// Where the block's budget ends.
     limit: V,
-    /// How many planes the block has, and how many of them have been read.
+    /// How many planes the block has after its lead, and how many of them have been read.
     precision: V,
     done: V,
     significant: V,
     /// The group-tested bits so far, the latest at the top, with all the tests cleared.
     tested: [V; 2],
+}
+
+/// What a block's header and lead say.
+#[derive(Clone, Copy, Zeroable)]
+pub(super) struct Opening<V> {
     pub exponent: V,
+    pub lead: Lead<V>,
 }
 
 /// Reads groups of blocks whose positions are known.
@@ -51,7 +57,7 @@ pub(super) const MOST_GROUPS: usize = 4;
 
 /// How many groups take turns: as many as make four registers.
 pub(super) const fn groups_at_once<V: Vector>() -> usize {
-    MOST_GROUPS * 32 / V::BITS as usize
+    MOST_GROUPS
 }
 
 impl<V: Vector> Reader<V> {
@@ -69,15 +75,20 @@ impl<V: Vector> Reader<V> {
 
     /// Adds a group of blocks. Lanes that start at zero are idle.
     #[inline(always)]
-    pub(super) fn begin(&mut self, format: &Format, bytes: &[u8], starts: V) {
-        let header = BlockHeader::read(format, window(bytes, starts)[0]);
+    pub(super) fn begin(&mut self, format: &Format, bytes: &[u8], starts: V) -> Opening<V> {
+        let [low, high] = window(bytes, starts);
+        let BlockHeader { length, precision, exponent } = BlockHeader::read(format, low);
+        let (precision, budget) = (precision.only(starts.nonzero()), V::of(format.max_bits));
+        let lead = Lead::read(V::funnel_shr(low, high, length), precision, budget - length);
         self.cursors.push(Cursor {
-            position: starts + header.length,
-            limit: starts + V::of(format.max_bits),
-            precision: header.precision.only(starts.nonzero()),
-            exponent: header.exponent,
-            ..Cursor::zeroed()
+            position: starts + length + lead.length,
+            limit: starts + budget,
+            precision: precision - lead.planes,
+            done: V::zero(),
+            significant: lead.significant,
+            tested: [V::zero(), lead.significant.shl_by(V::BITS - 1)],
         });
+        Opening { exponent, lead }
     }
 
     /// Moves every cursor to the end of its block's code. `KEEP` stores the planes on the way.

@@ -71,20 +71,28 @@ impl Tiler {
         (corner, offset, whole)
     }
 
+    /// How far on the next group's values are from those at `x`: further along the row, or in the
+    /// next row of blocks. It is only for prefetching, so it need not be exact.
+    #[inline(always)]
+    fn ahead(&self, x: isize) -> isize {
+        let (group, width) = (self.row_length as isize, self.layout.shape[0] as isize);
+        if x + group < width { group } else { 4 * self.layout.strides[1] + (group - width).min(0) }
+    }
+
     /// Fills the tile's first lanes with `runs`, padding partial blocks.
     #[inline(always)]
     pub(super) fn load<S: Simd, W: Word>(&mut self, tile: &mut [W], array: &[W], runs: &[Run]) {
         let (shape, step) = (self.layout.shape, self.layout.strides[0]);
         let mut column = 0;
         for run in runs {
-            let (_, offset, whole) = self.locate(run);
+            let (corner, offset, whole) = self.locate(run);
             let left = |axis: usize| shape[axis] - run.corner[axis];
             if !whole {
                 self.list_rows(|axis, place| Some(PADDING[left(axis).min(4)][place]));
             }
             let rows = if whole { &self.whole_rows } else { &self.edge_rows };
             let width = left(0).min(4 * run.count);
-            let span = Span { column, offset, width, step };
+            let span = Span { column, offset, width, step, ahead: self.ahead(corner[0]) };
             span.copy::<S, W>(
                 rows,
                 array.as_ptr(),
@@ -123,6 +131,7 @@ impl Tiler {
                 offset: offset + skipped * step,
                 width,
                 step,
+                ahead: self.ahead(corner[0]),
             };
             span.copy::<S, W>(
                 rows,
@@ -141,6 +150,7 @@ struct Span {
     offset: isize,
     width: usize,
     step: isize,
+    ahead: isize,
 }
 
 impl Span {
@@ -161,7 +171,7 @@ impl Span {
                     for row in rows {
                         let at = (offset + row.array) as usize;
                         if $count == 16 {
-                            S::prefetch(array.wrapping_add(at + 4 * S::LANES));
+                            S::prefetch(array.wrapping_add(at.wrapping_add_signed(self.ahead)));
                         }
                         copy(row.tile + column, at, $count);
                     }

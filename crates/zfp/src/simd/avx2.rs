@@ -239,10 +239,11 @@ lanewise! {
         let last = bytes.len().checked_sub(16).expect("a padded stream");
         let last = Self::splat(last.min(u32::MAX as usize) as u64);
         let offsets: [u32; 8] = cast(avx2!(_mm256_min_epu32(offsets.0, last.0)));
+        let offsets = in_memory(&offsets);
         let mut rows = [Self::zero().0; 4];
         for (lane, row) in rows.iter_mut().enumerate() {
             // SAFETY: the offsets were clamped so that 16 bytes of the slice follow each.
-            *row = unsafe { load_halves(bytes, &offsets[lane], &offsets[lane + 4]) };
+            *row = unsafe { load_halves(bytes, offsets[lane], offsets[lane + 4]) };
         }
         let [first, second, ..] = transpose_within_halves(rows);
         [Self(first), Self(second)]
@@ -328,10 +329,11 @@ lanewise! {
         let last = bytes.len().checked_sub(16).expect("a padded stream");
         let last = Self::splat(last.min(u32::MAX as usize) as u64);
         let offsets: [u32; 8] = cast(avx2!(_mm256_min_epu32(offsets.0, last.0)));
+        let offsets = in_memory(&offsets);
         // SAFETY: the low half of each offset was clamped so that 16 bytes of the slice follow it.
         unsafe {
-            let even = load_halves(bytes, &offsets[0], &offsets[4]);
-            let odd = load_halves(bytes, &offsets[2], &offsets[6]);
+            let even = load_halves(bytes, offsets[0], offsets[4]);
+            let odd = load_halves(bytes, offsets[2], offsets[6]);
             cast([_mm256_unpacklo_epi64(even, odd), _mm256_unpackhi_epi64(even, odd)])
         }
     }
@@ -420,12 +422,21 @@ fn join_four_codes(words: __m256i, sources: [u8; 16], codes: &NibbleCodes) -> (U
 ///
 /// At least 16 bytes of the slice must follow each offset.
 #[inline(always)]
-unsafe fn load_halves(bytes: &[u8], low: &u32, high: &u32) -> __m256i {
-    // SAFETY: the caller vouches for the loads. The offsets are read through references, as
-    // volatile so that the compiler loads them from memory, which is cheaper than extracting.
+unsafe fn load_halves(bytes: &[u8], low: u32, high: u32) -> __m256i {
+    // SAFETY: the caller vouches for the loads.
     unsafe {
-        let low = bytes.as_ptr().add(std::ptr::read_volatile(low) as usize);
-        let high = bytes.as_ptr().add(std::ptr::read_volatile(high) as usize);
+        let [low, high] = [low, high].map(|offset| bytes.as_ptr().add(offset as usize));
         _mm256_loadu2_m128i(high.cast(), low.cast())
+    }
+}
+
+/// Makes the compiler store a vector whole and load its lanes, which is cheaper than extracting.
+#[inline(always)]
+pub(super) fn in_memory<T>(value: &T) -> &T {
+    let mut address = std::ptr::from_ref(value);
+    // SAFETY: the assembly is empty, so the address is still that of `value`.
+    unsafe {
+        asm!("/* {} */", inout(reg) address, options(readonly, nostack, preserves_flags));
+        &*address
     }
 }

@@ -93,6 +93,12 @@ impl Word for u64 {
     }
 }
 
+/// Moves values below 2^32 to lanes of another width.
+#[inline(always)]
+pub(crate) fn resize<S: Simd, From: Word, To: Word>(vector: From::Vector<S>) -> To::Vector<S> {
+    bytemuck::try_cast(vector).unwrap_or(To::widen::<S>(From::narrow::<S>(vector)))
+}
+
 /// One truth value for each lane.
 pub(crate) trait Mask:
     Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>

@@ -21,12 +21,19 @@ pub(super) fn read_ordinary_planes<V: Vector, const SIZE: usize, const KEEP: boo
     for (group, cursor) in cursors.iter().enumerate() {
         live |= u32::from(cursor.precision.nonzero().any()) << group;
     }
+    let mut windows = [[V::zero(); 2]; MOST_GROUPS];
     while live != 0 {
+        // Loading for all groups first lets their slow trips through scalar registers overlap.
+        for (group, (cursor, loaded)) in cursors.iter().zip(&mut windows).enumerate() {
+            if (live >> group) & 1 == 1 {
+                *loaded = window(bytes, cursor.position);
+            }
+        }
         for (group, (cursor, filled)) in cursors.iter_mut().zip(&mut *filled).enumerate() {
             if (live >> group) & 1 == 0 {
                 continue;
             }
-            let (raw, tested, more) = read_word::<V, SIZE, KEEP>(bytes, cursor);
+            let (raw, tested, more) = read_word::<V, SIZE, KEEP>(windows[group], cursor);
             if KEEP {
                 let at = group * stride + *filled;
                 (words[at], fresh[at]) = (raw, tested);
@@ -41,13 +48,12 @@ pub(super) fn read_ordinary_planes<V: Vector, const SIZE: usize, const KEEP: boo
 /// the lanes that have more to read.
 #[inline(always)]
 fn read_word<V: Vector, const SIZE: usize, const KEEP: bool>(
-    bytes: &[u8],
+    [mut low, mut high]: [V; 2],
     cursor: &mut Cursor<V>,
 ) -> (V, V, V::Mask) {
     let (one, size) = (V::of(1), V::of(SIZE as u32));
     let Cursor { mut position, limit, precision, mut done, mut significant, mut tested, .. } =
         *cursor;
-    let [mut low, mut high] = window(bytes, position);
     let (mut raw_word, mut fresh_word, mut more) = (V::zero(), V::zero(), done.lt(precision));
     for index in 0..(V::BITS / SIZE as u32).max(1) {
         let bits =

@@ -6,15 +6,14 @@
 //! block. Better still, once the string is shifted right by the number of ones used so far, the
 //! next slice begins at bit `n`, just where the plane's raw bits end. One select joins them.
 
-use super::{double_ones, pieces::Pieces};
+use super::{Opening, double_ones, pieces::Pieces};
 use crate::{
     format::Format,
-    kernel::block_header::BlockHeader,
     simd::{Mask, Vector},
 };
 
 /// What the first pass learns about a group.
-pub(crate) struct Survey<V> {
+pub(super) struct Survey<V> {
     /// Each block's length, before any budget.
     pub lengths: V,
     tested: V,
@@ -25,7 +24,7 @@ pub(crate) struct Survey<V> {
 impl<V: Vector> Survey<V> {
     /// Whether some plane might be too long for one piece, which takes nearly all ones.
     #[inline(always)]
-    pub(crate) fn is_too_dense(&self) -> bool {
+    pub(super) fn is_too_dense(&self) -> bool {
         V::of(56).lt(self.tested.count_ones()).any()
     }
 }
@@ -37,17 +36,18 @@ fn plane<V: Vector, const SIZE: usize>(word: V, index: usize) -> V {
 
 /// Logs each plane's count of significant coefficients and of new ones, and sums the lengths.
 #[inline(always)]
-pub(crate) fn survey<V: Vector, const SIZE: usize>(
+pub(super) fn survey<V: Vector, const SIZE: usize>(
     format: &Format,
-    header: &BlockHeader<V>,
+    opening: &Opening<V>,
     words: &[V],
     log: &mut [[V; 2]],
 ) -> Survey<V> {
     let per_word = (V::BITS as usize / SIZE).max(1);
     let (size, one) = (V::of(SIZE as u32), V::of(1));
     let explicit = V::ones().low_bits(size - one);
-    let (mut significant, mut tested, mut untested) = (V::zero(), V::zero(), explicit);
-    let (mut lengths, mut planes_left, mut coded_words) = (header.length, header.precision, 0);
+    let (mut significant, mut tested) = (opening.significant, opening.significant);
+    let mut untested = explicit ^ significant;
+    let (mut lengths, mut planes_left, mut coded_words) = (opening.length, opening.planes_left, 0);
     for (&word, log) in words.iter().zip(log.chunks_exact_mut(per_word)) {
         for index in 0..per_word {
             let bits = plane::<V, SIZE>(word, index);
@@ -73,7 +73,8 @@ pub(crate) fn survey<V: Vector, const SIZE: usize>(
 
 /// Codes the planes, one piece for each word.
 #[inline(always)]
-pub(crate) fn write<V: Vector, const SIZE: usize>(
+pub(super) fn write<V: Vector, const SIZE: usize>(
+    opening: &Opening<V>,
     survey: &Survey<V>,
     words: &[V],
     log: &[[V; 2]],
@@ -94,7 +95,7 @@ pub(crate) fn write<V: Vector, const SIZE: usize>(
     }
 
     let (coded, raw) = words.split_at(survey.coded_words);
-    let (mut untested, mut used) = (V::ones(), V::zero());
+    let (mut untested, mut used) = (V::ones() ^ opening.significant, opening.significant);
     for (&word, log) in coded.iter().zip(log.chunks_exact(per_word)) {
         let (mut joined, mut joined_length) = ([V::zero(); 2], V::zero());
         for index in 0..per_word {

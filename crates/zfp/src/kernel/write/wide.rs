@@ -1,25 +1,24 @@
 //! The coder for planes of any number of 64-bit words: blocks of 256 values, and the rare blocks
 //! of 64 that [`narrow`](super::narrow) declines. It codes 32 coefficients to a piece.
 
-use super::{double_ones, pieces::Pieces};
+use super::{Opening, double_ones, pieces::Pieces};
 use crate::{
     format::Format,
-    kernel::block_header::BlockHeader,
     simd::{Mask, Vector},
 };
 
 /// Logs each plane's count of significant coefficients. Returns the blocks' lengths before any
 /// budget, and the number of planes that have group tests in any lane.
 #[inline(always)]
-pub(crate) fn survey<V: Vector, const SIZE: usize>(
+pub(super) fn survey<V: Vector, const SIZE: usize>(
     format: &Format,
-    header: &BlockHeader<V>,
+    opening: &Opening<V>,
     words: &[V],
     log: &mut [[V; 2]],
 ) -> (V, usize) {
     let (size, one) = (V::of(SIZE as u32), V::of(1));
-    let (mut lengths, mut planes_left) = (header.length, header.precision);
-    let (mut significant, mut coded_planes) = (V::zero(), 0);
+    let (mut lengths, mut planes_left) = (opening.length, opening.planes_left);
+    let (mut significant, mut coded_planes) = (opening.significant, 0);
     for (plane, log) in words.chunks_exact(SIZE.div_ceil(64)).zip(log) {
         let (before, mut ones) = (significant, V::zero());
         for (index, &word) in plane.iter().enumerate() {
@@ -45,14 +44,15 @@ pub(crate) fn survey<V: Vector, const SIZE: usize>(
 
 /// Codes the planes, of which the first `log.len()` have group tests.
 #[inline(always)]
-pub(crate) fn write<V: Vector, const SIZE: usize>(
+pub(super) fn write<V: Vector, const SIZE: usize>(
+    opening: &Opening<V>,
     words: &[V],
     log: &[[V; 2]],
     pieces: &mut Pieces<V>,
 ) {
     let (size, one, zero) = (V::of(SIZE as u32), V::of(1), V::zero());
     let (coded, raw) = words.split_at(log.len() * SIZE.div_ceil(64));
-    let mut before = zero;
+    let mut before = opening.significant;
     for (plane, &[after, _]) in coded.chunks_exact(SIZE.div_ceil(64)).zip(log) {
         let live = pieces.unfinished();
         let tested_end = after.min(size - one);
@@ -72,13 +72,13 @@ pub(crate) fn write<V: Vector, const SIZE: usize>(
             let tested_count = (tested_end - start).max(zero).min(half) - raw_count;
             let tested_count = tested_count.max(zero);
             let fresh = (bits >> raw_count).low_bits(tested_count);
-            let opening = one.only(before.shr_by(5).eq(start.shr_by(5)));
-            let closing = one.only(last.shr_by(5).eq(start.shr_by(5)));
+            let first_test = one.only(before.shr_by(5).eq(start.shr_by(5)));
+            let last_test = one.only(last.shr_by(5).eq(start.shr_by(5)));
 
-            let (body, body_at) = (double_ones(fresh), raw_count + opening);
-            let low = bits.low_bits(raw_count) | (opening << raw_count) | (body << body_at);
+            let (body, body_at) = (double_ones(fresh), raw_count + first_test);
+            let low = bits.low_bits(raw_count) | (first_test << raw_count) | (body << body_at);
             let length = body_at + tested_count + fresh.count_ones();
-            pieces.push([low, body >> (V::of(64) - body_at)], length - closing, length);
+            pieces.push([low, body >> (V::of(64) - body_at)], length - last_test, length);
             first += 32;
         }
         before = after;
