@@ -162,7 +162,6 @@ impl<'a> Decoder<'a> {
                 chain,
                 goal,
                 ahead,
-                first_block,
                 mean_length,
             });
         };

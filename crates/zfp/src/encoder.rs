@@ -6,10 +6,31 @@ use crate::{
     Decoder, Error, Header, Mode, Scalar, ScalarType, SimdPath, View, ViewMut,
     kernel::{
         encode::{Blocks, Encode, Reconstruct, Sink},
+        fit::EncodeWithin,
         walk::Walk,
     },
     threads,
 };
+
+/// How far a decoded value may be from the original.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ErrorBound {
+    /// By this much.
+    Absolute(f64),
+    /// By this fraction of the original's magnitude, so that zeros stay exact.
+    Relative(f64),
+}
+
+/// The outcome of [`Encoder::encode_within`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fit {
+    /// The mode that was found.
+    pub mode: Mode,
+    /// The bit at which the stream ends.
+    pub end: u64,
+    /// The largest absolute error, counting the copies that pad partial blocks.
+    pub largest_error: f64,
+}
 
 /// Settings for encoding. By default a stream has a header, and is made by one thread.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +47,11 @@ impl Encoder {
     /// An encoder for `mode`.
     pub fn new(mode: Mode) -> Self {
         Self { mode, header: true, start_bit: 0, threads: 1, simd: None }
+    }
+
+    /// The mode that it was made for.
+    pub fn mode(&self) -> Mode {
+        self.mode
     }
 
     /// Whether the stream begins with its type, shape and mode.
@@ -79,9 +105,38 @@ impl Encoder {
             let values = cast_slice(array.values);
             path.run(Encode(Blocks { format: &format, values, layout: array.layout, walk }, sink))
         })?;
-        let padded = (sink.position.div_ceil(64) as usize * 8).min(sink.bytes.len());
-        sink.bytes[sink.position.div_ceil(8) as usize..padded].fill(0);
+        sink.pad();
         Ok(sink.position)
+    }
+
+    /// Writes a stream with a header, in fixed-accuracy mode whatever this encoder's mode, at the
+    /// loosest tolerance that keeps every value within `bound`. Returns `None` if none does.
+    ///
+    /// A plain tolerance is neither safe nor tight: this often finds one 4 times the bound
+    /// to be enough. The search holds two copies of the array and uses one thread, so it suits chunks.
+    pub fn encode_within<T: Scalar>(
+        &self,
+        array: &View<T>,
+        bound: ErrorBound,
+        output: &mut [u8],
+    ) -> Result<Option<Fit>, Error> {
+        let path = SimdPath::resolve(self.simd)?;
+        let (ErrorBound::Absolute(amount) | ErrorBound::Relative(amount)) = bound;
+        let header = Header::new(T::TYPE, &array.shape(), Mode::Accuracy(amount))?;
+        let (format, mut sink) =
+            (header.format(), Sink { bytes: output, position: self.start_bit });
+        if !format.is_float() {
+            return Err(Error::InvalidMode("integers have no tolerance".into()));
+        }
+        let walk = Walk::range(array.layout.shape, 0..header.block_count());
+        let blocks = Blocks {
+            format: &format,
+            values: cast_slice(array.values),
+            layout: array.layout,
+            walk,
+        };
+        let fit = path.run(EncodeWithin { blocks, header: &header, bound, sink: &mut sink })?;
+        Ok(fit.inspect(|_| sink.pad()))
     }
 
     /// Gives `output` the values that the stream of `array` decodes to. In fixed-accuracy and

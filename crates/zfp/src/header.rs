@@ -54,6 +54,17 @@ impl Header {
         self.shape.iter().map(|length| length.div_ceil(4)).product()
     }
 
+    /// Checks that a stream's own header can record the shape.
+    pub fn check_writable(&self) -> Result<(), Error> {
+        let (rank, longest) = (self.shape.len(), 1u64 << (SIZE_BITS as usize / self.shape.len()));
+        match self.shape.iter().find(|&&length| length as u64 > longest) {
+            Some(length) => Err(Error::InvalidArray(format!(
+                "a header in {rank}D holds lengths up to {longest}, not {length}"
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn format(&self) -> Format {
         Format::new(self.scalar, self.shape.len(), self.params)
     }
@@ -86,16 +97,9 @@ impl Header {
     pub(crate) fn write(&self, stream: &mut [u8], start: u64) -> Result<u64, Error> {
         let rank = self.shape.len() as u32;
         let width = SIZE_BITS / rank;
-        let mut sizes = 0;
-        for &length in &self.shape {
-            if length as u64 > 1 << width {
-                return Err(Error::InvalidArray(format!(
-                    "a header in {rank}D holds lengths up to {}, not {length}",
-                    1u64 << width
-                )));
-            }
-            sizes = (sizes << width) | (length as u64 - 1);
-        }
+        self.check_writable()?;
+        let sizes =
+            self.shape.iter().fold(0, |sizes, &length| (sizes << width) | (length as u64 - 1));
         let array = (sizes << 4) | (u64::from(rank - 1) << 2) | self.scalar as u64;
         let mode = match short_form(self.params) {
             Some(code) => &[(code, 12)][..],

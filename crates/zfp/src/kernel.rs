@@ -13,11 +13,14 @@
 //! | [`write`](mod@write), [`read`] | planes | the stream |
 //!
 //! [`scan`] finds where the blocks of a variable-rate stream begin, which decoding in lanes needs.
+//! [`fit`] finds the loosest tolerance that keeps an error bound.
 
 mod block_header;
 mod cast;
 pub(crate) mod decode;
 pub(crate) mod encode;
+pub(crate) mod fit;
+mod forward;
 mod lead;
 mod lift;
 mod planes;

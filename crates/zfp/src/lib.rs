@@ -22,7 +22,7 @@ mod threads;
 mod view;
 
 pub use decoder::Decoder;
-pub use encoder::Encoder;
+pub use encoder::{Encoder, ErrorBound, Fit};
 pub use error::Error;
 pub use header::Header;
 pub use index::BlockIndex;

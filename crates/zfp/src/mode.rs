@@ -1,6 +1,6 @@
 //! ZFP's modes, and the four limits that they all come down to.
 
-use crate::Error;
+use crate::{Error, ScalarType};
 
 /// How much of each block is kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,6 +63,18 @@ impl Params {
 }
 
 impl Mode {
+    /// libzfp raises a rate that is too small for a float block's header, where we refuse it. This
+    /// does the same, for streams whose mode comes from a program that uses libzfp.
+    #[must_use]
+    pub fn as_libzfp_sets_it(self, scalar: ScalarType, rank: usize) -> Self {
+        match self {
+            Self::Rate(rate) if rate >= 0.0 && scalar.exponent_bits() > 0 => {
+                Self::Rate(rate.max(f64::from(1 + scalar.exponent_bits()) / 4f64.powi(rank as i32)))
+            }
+            mode => mode,
+        }
+    }
+
     /// The limits for blocks of `rank` dimensions.
     pub fn params(self, rank: usize) -> Result<Params, Error> {
         let unlimited = Params::UNLIMITED;
@@ -88,7 +100,7 @@ impl Mode {
 }
 
 /// Exact for subnormals too. Zero counts as the smallest of them.
-fn floor_log2(value: f64) -> i32 {
+pub(crate) fn floor_log2(value: f64) -> i32 {
     let bits = value.abs().to_bits();
     match bits >> 52 {
         0 => bits.max(1).ilog2() as i32 - 1074,

@@ -76,7 +76,7 @@ impl Codec for Ipp {
         unsafe {
             let encode = function!(self, "ippsEncodeZfp444_32f", *const u8, c_int, c_int, State);
             each_block(task, |at, row, layer| {
-                _ = encode(values.as_ptr().add(at), row, layer, state)
+                _ = encode(values.as_ptr().add(at), row, layer, state);
             });
             function!(self, "ippsEncodeZfpFlush_32f", State)(state);
             function!(self, "ippsEncodeZfpGetCompressedSize_32f", State, &mut c_int)(
@@ -94,7 +94,7 @@ impl Codec for Ipp {
         unsafe {
             let decode = function!(self, "ippsDecodeZfp444_32f", State, *mut u8, c_int, c_int);
             each_block(task, |at, row, layer| {
-                _ = decode(state.as_mut_ptr(), values.as_mut_ptr().add(at), row, layer)
+                _ = decode(state.as_mut_ptr(), values.as_mut_ptr().add(at), row, layer);
             });
         }
         Ok(())

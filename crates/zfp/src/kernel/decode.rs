@@ -4,7 +4,7 @@ use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
 use super::{
     cast, planes,
-    read::{MARGIN, MOST_GROUPS, Opening, Reader, groups_at_once},
+    read::{MARGIN, MOST_GROUPS, Opening, Reader},
     tile::Tiler,
     walk::{Run, Walk},
     with_coder_lanes,
@@ -74,20 +74,20 @@ impl Decode<'_> {
 
 /// `W` is the width of the values, and `C` that of the coder's lanes.
 fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Result<(), Error> {
-    let (format, at_once) = (job.format, groups_at_once::<C::Vector<S>>());
+    let format = job.format;
     let mut groups: [_; MOST_GROUPS] = std::array::from_fn(|_| Group::<C::Vector<S>> {
         runs: vec![],
         starts: Zeroable::zeroed(),
         lengths: Zeroable::zeroed(),
         opening: Zeroable::zeroed(),
     });
-    let mut reader = Reader::<C::Vector<S>>::new(format, at_once);
+    let mut reader = Reader::<C::Vector<S>>::new(format, MOST_GROUPS);
     let mut tiler = Tiler::new(job.layout, job.origin, S::LANES);
     let mut tile = vec![W::Vector::<S>::zeroed(); SIZE];
     let mut scratch = vec![S::U32::zeroed(); SIZE * W::BITS as usize / 32];
     let mut staged = MARGIN.to_vec();
     while job.walk.remaining() > 0 {
-        let groups = &mut groups[..at_once.min(job.walk.remaining().div_ceil(S::LANES))];
+        let groups = &mut groups[..MOST_GROUPS.min(job.walk.remaining().div_ceil(S::LANES))];
         S::vectorize(
             #[inline(always)]
             || {

@@ -9,8 +9,6 @@ use bytemuck::Zeroable;
 
 use crate::simd::Vector;
 
-const EVEN: u64 = 0x5555_5555_5555_5555;
-
 #[derive(Clone, Copy, Zeroable)]
 pub(super) struct Lead<V> {
     pub planes: V,
@@ -62,7 +60,7 @@ impl<V: Vector> Lead<V> {
         let empty_planes = bits.trailing_mask().count_ones().min(planes);
         let pairs = (bits >> empty_planes).shr_by(1);
         // A test that succeeds ends the lead. So does a first one that is not the mean's.
-        let ends = pairs.and_not(V::splat(EVEN)) | V::of(1).and_not(pairs);
+        let ends = pairs.and_not(lower_halves(1)) | V::of(1).and_not(pairs);
         let mean_planes = ends.trailing_mask().count_ones().shr_by(1).min(planes - empty_planes);
         Self::new(empty_planes, mean_planes, pairs)
     }

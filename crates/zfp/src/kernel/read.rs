@@ -30,7 +30,7 @@ pub(super) struct Cursor<V> {
     precision: V,
     done: V,
     significant: V,
-    /// The group-tested bits so far, the latest at the top, with all the tests cleared.
+    /// The group-tested code so far without its failed tests, the latest at the top.
     tested: [V; 2],
 }
 
@@ -53,12 +53,8 @@ pub(super) struct Reader<V> {
     filled: [usize; MOST_GROUPS],
 }
 
+/// How many groups take turns.
 pub(super) const MOST_GROUPS: usize = 4;
-
-/// How many groups take turns: as many as make four registers.
-pub(super) const fn groups_at_once<V: Vector>() -> usize {
-    MOST_GROUPS
-}
 
 impl<V: Vector> Reader<V> {
     /// A reader that can keep the planes of `groups` groups.
@@ -86,7 +82,7 @@ impl<V: Vector> Reader<V> {
             precision: precision - lead.planes,
             done: V::zero(),
             significant: lead.significant,
-            tested: [V::zero(), lead.significant.shl_by(V::BITS - 1)],
+            tested: [V::zero(), (V::zero() - lead.significant).shl_by(V::BITS - 2)],
         });
         Opening { exponent, lead }
     }
@@ -101,7 +97,7 @@ impl<V: Vector> Reader<V> {
                 || {
                     narrow::read_ordinary_planes::<V, SIZE, KEEP>(
                         bytes, cursors, words, fresh, *stride, filled,
-                    )
+                    );
                 },
             );
         }
@@ -166,7 +162,7 @@ fn read_raw_planes<V: Vector, const SIZE: usize, const KEEP: bool>(
     let mut source = position - unwanted_below;
     let shift = source & V::of(7);
     let mut loaded = V::gather_pair(bytes, source.shr_by(3));
-    for pair in words[first..last + 1].as_chunks_mut::<2>().0 {
+    for pair in words[first..=last].as_chunks_mut::<2>().0 {
         source = source + width + width;
         let next = V::gather_pair(bytes, source.shr_by(3));
         let bits =

@@ -5,10 +5,11 @@
 //! from a position that the true chain lands on, and what lies between is parsed one block at a
 //! time. So a wrong guess costs time in proportion to its stretch of the stream, and nothing else.
 
+mod chain;
 mod guess;
 
 use super::{
-    read::{MARGIN, Reader, groups_at_once, serial},
+    read::{MARGIN, MOST_GROUPS, Reader},
     with_coder_lanes,
 };
 use crate::{
@@ -16,94 +17,8 @@ use crate::{
     format::Format,
     simd::{Job, Simd, Vector, Word},
 };
+pub(crate) use chain::{Chain, Goal};
 use guess::{Guess, Hint};
-
-/// Blocks that follow each other. Positions count bits.
-#[derive(Default)]
-pub(crate) struct Chain {
-    pub start: u64,
-    pub lengths: Vec<u16>,
-    pub end: u64,
-}
-
-/// Where a chain may stop growing: at whichever comes first.
-#[derive(Clone, Copy)]
-pub(crate) struct Goal {
-    pub blocks: usize,
-    pub position: u64,
-}
-
-impl Chain {
-    pub(crate) fn at(start: u64) -> Self {
-        Self { start, lengths: Vec::new(), end: start }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, length: u32) {
-        self.lengths.push(length as u16);
-        self.end += u64::from(length);
-    }
-
-    #[inline(always)]
-    fn is_short_of(&self, goal: Goal) -> bool {
-        self.lengths.len() < goal.blocks && self.end < goal.position
-    }
-
-    /// Takes the one-bit blocks that come next, before `limit`. Returns the bits after them.
-    #[inline(always)]
-    fn skip_empty_blocks(&mut self, format: &Format, stream: &[u8], limit: u64) -> u64 {
-        let mut next = bits::peek(stream, self.end);
-        while next & 1 == 0 && format.has_one_bit_blocks() && self.end < limit {
-            let run = u64::from(next.trailing_zeros().min(bits::PEEK_BITS)).min(limit - self.end);
-            self.lengths.resize(self.lengths.len() + run as usize, 1);
-            self.end += run;
-            next = bits::peek(stream, self.end);
-        }
-        next
-    }
-
-    /// Adds blocks one at a time.
-    #[inline(always)]
-    fn walk(&mut self, format: &Format, stream: &[u8], goal: Goal) {
-        while self.is_short_of(goal) {
-            let limit = goal.position.min(self.end + (goal.blocks - self.lengths.len()) as u64);
-            self.skip_empty_blocks(format, stream, limit);
-            if self.end < limit {
-                self.push(serial::block_length(format, stream, self.end));
-            }
-        }
-    }
-
-    /// Walks until it meets `other`, whose positions count from `base`, and takes the rest of that.
-    /// Returns whether they met.
-    #[inline(always)]
-    fn join(
-        &mut self,
-        format: &Format,
-        stream: &[u8],
-        blocks: usize,
-        other: &Self,
-        base: u64,
-    ) -> bool {
-        let mut position = base.wrapping_add(other.start);
-        for (index, &length) in other.lengths.iter().enumerate() {
-            self.walk(format, stream, Goal { blocks, position });
-            if self.end == position {
-                self.lengths.extend_from_slice(&other.lengths[index..]);
-                self.end = base.wrapping_add(other.end);
-                return true;
-            }
-            position += u64::from(length);
-        }
-        false
-    }
-
-    /// Drops the blocks past the first `blocks`.
-    pub(crate) fn truncate(&mut self, blocks: usize) {
-        let excess = self.lengths.drain(blocks.min(self.lengths.len())..);
-        self.end -= excess.map(u64::from).sum::<u64>();
-    }
-}
 
 /// Grows a chain to its goal, or a little beyond.
 pub(crate) struct Scan<'a> {
@@ -113,8 +28,7 @@ pub(crate) struct Scan<'a> {
     pub goal: Goal,
     /// Chains from guesses further on, in order.
     pub ahead: &'a [Chain],
-    /// The stream's first block, and the mean length that its size suggests.
-    pub first_block: u64,
+    /// The mean length of a block that the stream's size suggests.
     pub mean_length: u64,
 }
 
@@ -127,36 +41,50 @@ impl Job for Scan<'_> {
 }
 
 /// Guessing takes a lane several rounds, so it needs this many blocks to gain anything.
-const FEWEST_BLOCKS_A_LANE: u64 = 8;
+const FEWEST_BLOCKS_A_LANE: u64 = 16;
 /// Enough to make the guesses cheap, and few enough to stay in the cache.
 const BLOCKS_A_LANE: u64 = 256;
-const LONGEST_WINDOW: u64 = 1 << 23;
+const LONGEST_WINDOW: u64 = 1 << 24;
+/// Blocks to parse one at a time where guessing cannot start, before trying again.
+const SERIAL_STRETCH: usize = 32;
 
 fn scan<S: Simd, C: Word, const SIZE: usize>(scan: Scan) {
-    let Scan { format, stream, chain, goal, ahead, first_block, mean_length } = scan;
-    S::vectorize(
-        #[inline(always)]
-        || {
-            for other in ahead {
-                chain.join(format, stream, goal.blocks, other, 0);
-            }
-        },
-    );
-    let mut window = Window::<C::Vector<S>>::new(format);
-    let lanes = window.guesses.len() as u64;
-    let mut hint = Hint::new(format, stream, first_block, mean_length);
+    let Scan { format, stream, chain, goal, ahead, mut mean_length } = scan;
+    let walk = |chain: &mut Chain, more: usize| {
+        let blocks = goal.blocks.min(chain.lengths.len().saturating_add(more));
+        S::vectorize(
+            #[inline(always)]
+            || chain.walk(format, stream, Goal { blocks, ..goal }),
+        );
+    };
+    for other in ahead {
+        S::vectorize(
+            #[inline(always)]
+            || chain.join(format, stream, goal.blocks, other, 0),
+        );
+    }
+    let (mut window, lanes) = (Window::<C::Vector<S>>::new(format), S::LANES as u64);
+    walk(chain, if format.is_float() && !format.reversible { 1 } else { usize::MAX });
     while chain.is_short_of(goal) {
-        let blocks = ((goal.blocks - chain.lengths.len()) as u64).min(lanes * BLOCKS_A_LANE);
-        let length = hint.as_ref().map_or(0, |hint| blocks * hint.mean_length);
-        let length = length.min(LONGEST_WINDOW).min(goal.position - chain.end);
-        let worthwhile =
-            |hint: &&mut Hint| length >= lanes * FEWEST_BLOCKS_A_LANE * hint.mean_length;
-        match hint.as_mut().filter(worthwhile) {
-            Some(hint) => window.cross::<S, SIZE>(stream, chain, goal.blocks, length, hint),
-            None => S::vectorize(
-                #[inline(always)]
-                || chain.walk(format, stream, goal),
-            ),
+        let blocks = ((goal.blocks - chain.lengths.len()) as u64)
+            .min(MOST_GROUPS as u64 * lanes * BLOCKS_A_LANE);
+        let length = (blocks * mean_length).min(LONGEST_WINDOW).min(goal.position - chain.end);
+        let groups =
+            (length / (mean_length * lanes * FEWEST_BLOCKS_A_LANE)).min(MOST_GROUPS as u64);
+        match chain.latest_header(stream).map(|header| guess::exponent(format, header)) {
+            Some(exponent) if groups > 0 => {
+                let (start, before) = (chain.end, chain.lengths.len());
+                window.guesses.resize_with((groups * lanes) as usize, Guess::default);
+                window.cross::<S, SIZE>(
+                    stream,
+                    chain,
+                    goal.blocks,
+                    length,
+                    Hint { exponent, mean_length },
+                );
+                mean_length = (chain.end - start).div_ceil((chain.lengths.len() - before) as u64);
+            }
+            _ => walk(chain, SERIAL_STRETCH),
         }
     }
 }
@@ -171,8 +99,7 @@ struct Window<'a, V> {
 
 impl<'a, V: Vector> Window<'a, V> {
     fn new(format: &'a Format) -> Self {
-        let guesses = (0..groups_at_once::<V>() * V::LANES).map(|_| Guess::default()).collect();
-        Self { format, bytes: Vec::new(), reader: Reader::new(format, 0), guesses }
+        Self { format, bytes: Vec::new(), reader: Reader::new(format, 0), guesses: Vec::new() }
     }
 
     /// Grows `chain` by `length` bits, or to `blocks` blocks.
@@ -182,10 +109,10 @@ impl<'a, V: Vector> Window<'a, V> {
         chain: &mut Chain,
         blocks: usize,
         length: u64,
-        hint: &mut Hint,
+        hint: Hint,
     ) {
         let Self { format, bytes, reader, guesses } = self;
-        let (start, before) = (chain.end, chain.lengths.len());
+        let start = chain.end;
         let reach = (start + length + u64::from(format.max_bits)).div_ceil(8) as usize;
         bytes.clear();
         bytes.extend_from_slice(&MARGIN);
@@ -221,13 +148,10 @@ impl<'a, V: Vector> Window<'a, V> {
                     }
                 }
                 for guess in &*guesses {
-                    if chain.join(format, stream, blocks, &guess.chain, start.wrapping_sub(first)) {
-                        hint.exponent = guess.exponent;
-                    }
+                    chain.join(format, stream, blocks, &guess.chain, start.wrapping_sub(first));
                 }
                 chain.walk(format, stream, Goal { blocks, position: start + length });
             },
         );
-        hint.mean_length = (chain.end - start).div_ceil((chain.lengths.len() - before) as u64);
     }
 }

@@ -170,8 +170,9 @@ impl Span {
                     let (column, offset) = (self.column + x, self.offset + x as isize * self.step);
                     for row in rows {
                         let at = (offset + row.array) as usize;
-                        if $count == 16 {
-                            S::prefetch(array.wrapping_add(at.wrapping_add_signed(self.ahead)));
+                        for line in 0..$count * size_of::<W>() / 64 {
+                            let next = array.wrapping_add(at.wrapping_add_signed(self.ahead));
+                            S::prefetch(next.wrapping_byte_add(64 * line));
                         }
                         copy(row.tile + column, at, $count);
                     }

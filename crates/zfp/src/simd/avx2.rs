@@ -89,7 +89,8 @@ instruction!(vpsrlvq);
 macro_rules! lanewise {
     ($name:ident, $word:ty {
         $splat:ident, $add:ident, $sub:ident, $shl:ident, $shr:ident, $shl_by:ident, $shr_by:ident,
-        $gt:ident, $eq:ident, $movemask:ident, $mul:ident, $unpack_low:ident, $unpack_high:ident
+        $gt:ident, $eq:ident, $movemask:ident, $mul:ident, $fsub:ident,
+        $unpack_low:ident, $unpack_high:ident
     } $($own_methods:item)*) => {
         operators!([] $name, |a, b| {
             Add::add => Self(avx2!($add(a.0, b.0))),
@@ -170,6 +171,10 @@ macro_rules! lanewise {
                 cast(avx2!($mul(cast(self), cast(other))))
             }
             #[inline(always)]
+            fn float_sub(self, other: Self) -> Self {
+                cast(avx2!($fsub(cast(self), cast(other))))
+            }
+            #[inline(always)]
             fn zip(self, other: Self) -> [Self; 2] {
                 cast(swap_halves(avx2!([$unpack_low(self.0, other.0), $unpack_high(self.0, other.0)])))
             }
@@ -183,7 +188,7 @@ lanewise! {
     U32x8, u32 {
         _mm256_set1_epi32, _mm256_add_epi32, _mm256_sub_epi32, vpsllvd, vpsrlvd, _mm256_sll_epi32,
         _mm256_srl_epi32, _mm256_cmpgt_epi32, _mm256_cmpeq_epi32, _mm256_movemask_ps,
-        _mm256_mul_ps, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32
+        _mm256_mul_ps, _mm256_sub_ps, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32
     }
 
     #[inline(always)]
@@ -259,7 +264,7 @@ lanewise! {
     U64x4, u64 {
         _mm256_set1_epi64x, _mm256_add_epi64, _mm256_sub_epi64, vpsllvq, vpsrlvq, _mm256_sll_epi64,
         _mm256_srl_epi64, _mm256_cmpgt_epi64, _mm256_cmpeq_epi64, _mm256_movemask_pd,
-        _mm256_mul_pd, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64
+        _mm256_mul_pd, _mm256_sub_pd, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64
     }
 
     #[inline(always)]

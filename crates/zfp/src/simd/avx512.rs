@@ -134,8 +134,8 @@ macro_rules! lanewise {
     ($name:ident, $word:ty, $mask:ty, $lanes:literal {
         $splat:ident, $add:ident, $sub:ident, $shl:ident, $shr:ident, $shl_by:ident, $shr_by:ident,
         $sar:ident, $popcount:ident, $lzcnt:ident, $lt:ident, $eq:ident, $blend:ident,
-        $funnel_shr:ident, $funnel_shl:ident, $permute:ident, $mul:ident, $to_int:ident,
-        $to_float:ident
+        $funnel_shr:ident, $funnel_shl:ident, $permute:ident, $mul:ident, $fsub:ident,
+        $to_int:ident, $to_float:ident
     } $($own_methods:item)*) => {
         operators!([] $name, |a, b| {
             Add::add => Self(avx512!($add(a.0, b.0))),
@@ -227,6 +227,10 @@ macro_rules! lanewise {
                 cast(avx512!($mul(cast(self), cast(other))))
             }
             #[inline(always)]
+            fn float_sub(self, other: Self) -> Self {
+                cast(avx512!($fsub(cast(self), cast(other))))
+            }
+            #[inline(always)]
             fn float_to_int(self) -> Self {
                 Self(avx512!($to_int(cast(self))))
             }
@@ -257,7 +261,7 @@ lanewise! {
         _mm512_set1_epi32, _mm512_add_epi32, _mm512_sub_epi32, vpsllvd, vpsrlvd, _mm512_sll_epi32,
         _mm512_srl_epi32, _mm512_srai_epi32, _mm512_popcnt_epi32, _mm512_lzcnt_epi32,
         _mm512_cmplt_epi32_mask, _mm512_cmpeq_epi32_mask, _mm512_mask_blend_epi32,
-        _mm512_shrdv_epi32, _mm512_shldv_epi32, _mm512_permutex2var_epi32, _mm512_mul_ps,
+        _mm512_shrdv_epi32, _mm512_shldv_epi32, _mm512_permutex2var_epi32, _mm512_mul_ps, _mm512_sub_ps,
         _mm512_cvttps_epi32, _mm512_cvtepi32_ps
     }
 
@@ -315,7 +319,7 @@ lanewise! {
         _mm512_set1_epi64, _mm512_add_epi64, _mm512_sub_epi64, vpsllvq, vpsrlvq, _mm512_sll_epi64,
         _mm512_srl_epi64, _mm512_srai_epi64, _mm512_popcnt_epi64, _mm512_lzcnt_epi64,
         _mm512_cmplt_epi64_mask, _mm512_cmpeq_epi64_mask, _mm512_mask_blend_epi64,
-        _mm512_shrdv_epi64, _mm512_shldv_epi64, _mm512_permutex2var_epi64, _mm512_mul_pd,
+        _mm512_shrdv_epi64, _mm512_shldv_epi64, _mm512_permutex2var_epi64, _mm512_mul_pd, _mm512_sub_pd,
         _mm512_cvttpd_epi64, _mm512_cvtepi64_pd
     }
 

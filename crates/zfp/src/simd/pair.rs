@@ -67,6 +67,7 @@ impl<H: Vector> Vector for Pair<H> {
         fn lt(self, other) -> Self::Mask;
         fn eq(self, other) -> Self::Mask;
         fn float_mul(self, other) -> Self;
+        fn float_sub(self, other) -> Self;
         fn float_to_int(self) -> Self;
         fn int_to_float(self) -> Self;
     }

@@ -126,6 +126,10 @@ macro_rules! array_vector {
                 self.with(other, |a, b| (<$float>::from_bits(a) * <$float>::from_bits(b)).to_bits())
             }
             #[inline(always)]
+            fn float_sub(self, other: Self) -> Self {
+                self.with(other, |a, b| (<$float>::from_bits(a) - <$float>::from_bits(b)).to_bits())
+            }
+            #[inline(always)]
             fn float_to_int(self) -> Self {
                 self.each(|a| <$float>::from_bits(a) as $signed as $word)
             }

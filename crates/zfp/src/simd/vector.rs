@@ -153,6 +153,8 @@ pub(crate) trait Vector:
 
     /// The product of lanes read as floats.
     fn float_mul(self, other: Self) -> Self;
+    /// The difference of lanes read as floats.
+    fn float_sub(self, other: Self) -> Self;
     /// Floats to integers, towards zero. Lanes out of range get any value.
     fn float_to_int(self) -> Self;
     /// Signed integers to the nearest floats.

@@ -1,6 +1,6 @@
 //! Streams and decoded values equal the oracle's.
 
-use fieldpack_zfp::{Decoder, Encoder, Header, Mode, SimdPath, View, ViewMut};
+use fieldpack_zfp::{Decoder, Encoder, ErrorBound, Header, Mode, SimdPath, View, ViewMut};
 
 use crate::{
     cases::{Case, Scatter, Value},
@@ -94,13 +94,14 @@ fn any_start_and_end<T: Value>(path: SimdPath) {
         assert!((start..end).all(|at| bit(&exact, at) == bit(&plain, at - start)), "{case:?}");
         assert!((end..end.next_multiple_of(8)).all(|at| bit(&exact, at) == 0), "{case:?}");
 
-        let decoder = match header {
-            true => Decoder::starting_at(&exact, start).unwrap(),
-            false => Decoder::headerless(
+        let decoder = if header {
+            Decoder::starting_at(&exact, start).unwrap()
+        } else {
+            Decoder::headerless(
                 &exact,
                 start,
                 Header::new(T::KIND, &case.shape, case.mode).unwrap(),
-            ),
+            )
         };
         let bare = oracle::encode(&case.values, &case.shape, case.mode, false);
         let (decoder, expected) =
@@ -122,4 +123,47 @@ fn tiny_blocks_keep_their_values() {
     }
     assert!(error::<f32>(1e-30, 1e-33) <= 1e-33);
     assert!(error::<f64>(1e-295, 1e-298) <= 1e-298);
+}
+
+#[test]
+fn the_loosest_tolerance_keeps_the_bound() {
+    fn fits<T: Value + Into<f64>>(path: SimdPath, seed: u64) -> bool {
+        let mut case = Case::<T>::new(seed, 5000);
+        case.values
+            .iter_mut()
+            .filter(|value| !value.is_finite())
+            .for_each(|value| *value = T::from_bits(0));
+        let values = || case.values.iter().map(|&value| value.into());
+        let fraction = 0.9 * 0.5f64.powi(case.rng.i32(1..30));
+        let absolute = fraction * values().map(f64::abs).fold(0.0, f64::max);
+        let bound = if seed.is_multiple_of(3) {
+            ErrorBound::Relative(fraction)
+        } else {
+            ErrorBound::Absolute(absolute)
+        };
+        let encoder = Encoder::new(Mode::Reversible).simd(path);
+        let mut stream = vec![0; encoder.max_size(T::KIND, &case.shape).unwrap()];
+        let Some(fit) = encoder.encode_within(&case.view(), bound, &mut stream).unwrap() else {
+            return false;
+        };
+
+        let mode = Mode::Expert(Decoder::new(&stream).unwrap().header().params());
+        stream.truncate(fit.end.div_ceil(64) as usize * 8);
+        case.assert_same("stream", &stream, &oracle::encode(&case.values, &case.shape, mode, true));
+        let decoded: Vec<T> = Decoder::new(&stream).unwrap().decode().unwrap();
+        for (original, decoded) in values().zip(decoded) {
+            let error = (decoded.into() - original).abs();
+            let limit = if seed.is_multiple_of(3) { fraction * original.abs() } else { absolute };
+            assert!(
+                error <= limit && error <= fit.largest_error * 1.000_001,
+                "{error} over {limit}: {case:?}"
+            );
+        }
+        true
+    }
+    for path in SimdPath::ALL.into_iter().filter(|&path| crate::runs_here(path)) {
+        let found =
+            (0..400).filter(|&seed| fits::<f32>(path, seed) & fits::<f64>(path, seed)).count();
+        assert!(found > 150, "only {found} cases had a tolerance");
+    }
 }

@@ -46,7 +46,7 @@ fn runs_here(path: SimdPath) -> bool {
     use std::io::Write;
     if !path.is_supported() {
         // Written directly, because the test harness swallows `eprintln!`.
-        writeln!(std::io::stderr(), "SKIPPED: this processor lacks {path}").unwrap();
+        _ = writeln!(std::io::stderr(), "SKIPPED: this processor lacks {path}");
     }
     path.is_supported()
 }

@@ -17,29 +17,28 @@ pub(super) fn read_ordinary_planes<V: Vector, const SIZE: usize, const KEEP: boo
     stride: usize,
     filled: &mut [usize; MOST_GROUPS],
 ) {
-    let mut live = 0u32;
+    let (mut live, mut live_count) = ([0; MOST_GROUPS], 0);
     for (group, cursor) in cursors.iter().enumerate() {
-        live |= u32::from(cursor.precision.nonzero().any()) << group;
+        live[live_count % MOST_GROUPS] = group;
+        live_count += usize::from(cursor.precision.nonzero().any());
     }
     let mut windows = [[V::zero(); 2]; MOST_GROUPS];
-    while live != 0 {
+    while live_count > 0 {
         // Loading for all groups first lets their slow trips through scalar registers overlap.
-        for (group, (cursor, loaded)) in cursors.iter().zip(&mut windows).enumerate() {
-            if (live >> group) & 1 == 1 {
-                *loaded = window(bytes, cursor.position);
-            }
+        for (&group, loaded) in live[..live_count].iter().zip(&mut windows) {
+            *loaded = window(bytes, cursors[group].position);
         }
-        for (group, (cursor, filled)) in cursors.iter_mut().zip(&mut *filled).enumerate() {
-            if (live >> group) & 1 == 0 {
-                continue;
-            }
-            let (raw, tested, more) = read_word::<V, SIZE, KEEP>(windows[group], cursor);
+        for turn in 0..std::mem::take(&mut live_count) {
+            let group = live[turn];
+            let (raw, tested, more) =
+                read_word::<V, SIZE, KEEP>(windows[turn], &mut cursors[group]);
             if KEEP {
-                let at = group * stride + *filled;
+                let at = group * stride + filled[group];
                 (words[at], fresh[at]) = (raw, tested);
-                *filled += 1;
+                filled[group] += 1;
             }
-            live ^= u32::from(!more.any()) << group;
+            live[live_count] = group;
+            live_count += usize::from(more.any());
         }
     }
 }
@@ -58,10 +57,11 @@ fn read_word<V: Vector, const SIZE: usize, const KEEP: bool>(
     for index in 0..(V::BITS / SIZE as u32).max(1) {
         let bits =
             if SIZE == 64 { V::funnel_shr(low, high, significant) } else { low >> significant };
-        let (before_end, ones) = group_test::parse(bits);
-        let count = before_end.count_ones();
+        let before_end = group_test::before_end(bits);
+        let (code, count) = (bits & before_end, before_end.count_ones());
         let kept = significant + count;
-        let passed = kept - ones.count_ones();
+        // Each new one comes with one test that succeeds.
+        let passed = kept - code.count_ones().shr_by(1);
         let end = position + kept;
         // A count of 64 means that the end is not in the word. Smaller planes always fit.
         let fits = if SIZE == 64 { (passed | count).lt(size) } else { passed.lt(size) };
@@ -76,7 +76,7 @@ fn read_word<V: Vector, const SIZE: usize, const KEEP: bool>(
             if SIZE == 64 {
                 tested[0] = V::funnel_shr(tested[0], tested[1], count);
             }
-            tested[1] = V::funnel_shr(tested[1], ones, count);
+            tested[1] = V::funnel_shr(tested[1], code, count);
         }
         if SIZE < 64 {
             // Lanes that did not move are left out by `more`, so their window no longer matters.
@@ -131,21 +131,22 @@ pub(super) fn finish<V: Vector, const SIZE: usize, const KEEP: bool>(
 #[inline(always)]
 fn unpack<V: Vector, const SIZE: usize>([low, high]: [V; 2], significant: V) -> V {
     let width = V::of(V::BITS);
-    // The string's first bit is the opening test. After it, a gap follows every one.
-    let length = significant + high.count_ones() - V::of(1);
+    // The string's first bit is the opening test. After it, every one but the last is doubled.
+    let ones = if SIZE == 64 { high.count_ones() + low.count_ones() } else { high.count_ones() };
+    let length = significant + ones.shr_by(1) - V::of(1);
+    let (below, above) = (width - length, length - width);
     if SIZE < 64 {
-        let mut bits = (high >> (width - length)).close_gaps(2 * SIZE as u32);
+        let mut bits = group_test::data_ones(high >> below).close_gaps(2 * SIZE as u32);
         for doubling in SIZE.ilog2()..V::BITS.ilog2() {
             bits = bits | bits.shl_by(1 << doubling);
         }
         return bits;
     }
-    let length = length + low.count_ones();
-    let (below, above) = (width - length, length - width);
-    let first = (high >> below) | (high << above) | (low >> (width + below));
-    let (bits, second) = (first.close_gaps(64), high >> (width + below));
+    let first = group_test::data_ones((high >> below) | (high << above) | (low >> (width + below)));
+    let (bits, second) =
+        (first.close_gaps(64), (high >> (width + below)).and_not(first.shr_by(63)));
     if !second.nonzero().any() {
         return bits;
     }
-    bits | (second.close_gaps(64) << (width - first.count_ones()))
+    bits | (group_test::data_ones(second).close_gaps(64) << (width - first.count_ones()))
 }

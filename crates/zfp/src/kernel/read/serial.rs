@@ -2,7 +2,7 @@
 
 use std::num::Wrapping;
 
-use super::group_test::data_ones;
+use super::group_test::failed_tests;
 use crate::{bits, format::Format, kernel::block_header::BlockHeader};
 
 /// The bits parsed at once. One more is visible, for a test that follows the last.
@@ -12,38 +12,41 @@ const SPAN: u32 = bits::PEEK_BITS - 1;
 #[inline(always)]
 pub(in crate::kernel) fn block_length(format: &Format, stream: &[u8], start: u64) -> u32 {
     let header = BlockHeader::read_one(format, bits::peek(stream, start));
-    let mut position = start + u64::from(header.length);
-    let empty_planes =
-        bits::peek(stream, position).trailing_zeros().min(header.precision.min(SPAN));
-    position += u64::from(empty_planes);
-
-    let (mut planes, mut significant) = (header.precision - empty_planes, 0);
+    let position = start + u64::from(header.length);
+    let lead = bits::peek(stream, position).trailing_zeros().min(header.precision.min(SPAN));
+    let (mut position, mut planes, mut significant) =
+        (position + u64::from(lead), header.precision - lead, 0);
+    // From here on `position` is that of a plane's first test, which keeps the chain of steps short.
     while planes > 0 && significant < format.size {
-        (position, significant) =
-            skip_tests(format.size, stream, position + u64::from(significant), significant);
+        (position, significant) = skip_tests(format.size, stream, position, significant);
         planes -= 1;
     }
+    position -= u64::from(significant);
     // Bits are used strictly in order, so a budget only cuts the block short.
     ((position - start) as u32 + planes * format.size).clamp(format.min_bits, format.max_bits)
 }
 
-/// Returns the plane's end, and the new count of significant coefficients.
+/// Returns the end of the next plane's raw bits, and their number.
 #[inline(always)]
 fn skip_tests(size: u32, stream: &[u8], mut position: u64, mut significant: u32) -> (u64, u32) {
     let mut bits = bits::peek(stream, position);
+    // Planes with nothing new come in long stretches, where a predicted branch beats the parse.
+    if bits & 1 == 0 {
+        return (position + u64::from(significant) + 1, significant);
+    }
     loop {
-        let ones = data_ones!(Wrapping(bits), Wrapping).0;
-        let tests = (ones << 1) | 1;
-        let failed = tests & !bits;
-        let count = failed.trailing_zeros();
-        let passed = significant + count - (ones & failed.wrapping_sub(1) & !failed).count_ones();
-        if count < SPAN && passed < size {
-            return (position + u64::from(count) + 1, passed);
+        let failed = failed_tests!(Wrapping(bits), Wrapping).0;
+        let (count, code) = (failed.trailing_zeros(), bits & (failed ^ failed.wrapping_sub(1)));
+        let (reach, ones) = (significant + count, code.count_ones() / 2);
+        if count < SPAN && reach - ones < size {
+            return (position + u64::from(count + 1 + reach) - u64::from(ones), reach - ones);
         }
-        let passed = significant + SPAN - bits::low(tests, SPAN).count_ones();
+        // Tests and data ones alternate, so up to any place there are this many tests.
+        let tests = |length: u32| bits::low(code, length).count_ones().div_ceil(2);
+        let passed = significant + SPAN - tests(SPAN);
         if count >= SPAN && passed < size {
             // Go on at the next test or, within a run of zeros, pretend that one came just before.
-            let pretend_test = !(tests >> SPAN) & 1;
+            let pretend_test = u64::from(bits::low(code, SPAN).count_ones() % 2);
             (position, significant) = (position + u64::from(SPAN) - pretend_test, passed);
             bits = bits::peek(stream, position) | pretend_test;
             continue;
@@ -53,8 +56,8 @@ fn skip_tests(size: u32, stream: &[u8], mut position: u64, mut significant: u32)
         let (mut length, mut previous) = (size - significant, 0);
         while length != previous {
             (length, previous) =
-                (size - significant + bits::low(ones, length).count_ones(), length);
+                (size - significant + bits::low(code, length).count_ones() / 2, length);
         }
-        return (position + u64::from(length), size);
+        return (position + u64::from(length + size), size);
     }
 }

@@ -18,6 +18,14 @@ pub(crate) struct Sink<'a> {
     pub position: u64,
 }
 
+impl Sink<'_> {
+    /// Zeroes the bytes up to a multiple of eight, as far as they exist.
+    pub(crate) fn pad(&mut self) {
+        let padded = (self.position.div_ceil(64) as usize * 8).min(self.bytes.len());
+        self.bytes[self.position.div_ceil(8) as usize..padded].fill(0);
+    }
+}
+
 /// Two words for each lane, adjacent in memory, and the byte offsets where they go.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]

@@ -1,0 +1,140 @@
+//! An array that owns its memory.
+
+use crate::{DataType, Element, Error, Layout, Order, View, ViewMut, checked_len, with_element};
+
+/// A dense array, with its axes in any order.
+#[derive(Clone, Debug)]
+pub struct Array {
+    /// Words, so that the elements are aligned whatever their type.
+    words: Vec<u64>,
+    layout: Layout,
+}
+
+impl Default for Array {
+    fn default() -> Self {
+        Self { words: Vec::new(), layout: Layout::c_order(DataType::U8, &[0]) }
+    }
+}
+
+impl Array {
+    /// Zeros in C order.
+    pub fn zeros(data_type: DataType, shape: &[usize]) -> Result<Self, Error> {
+        Self::zeros_in(data_type, shape, &Order::C.axes(shape.len())?)
+    }
+
+    /// Zeros with `axes` from the slowest to the fastest.
+    pub fn zeros_in(data_type: DataType, shape: &[usize], axes: &[usize]) -> Result<Self, Error> {
+        let mut array = Self::default();
+        array.reuse(data_type, shape, axes)?;
+        Ok(array)
+    }
+
+    /// Takes a new layout and any values, keeping its memory if that is enough.
+    pub fn reuse(
+        &mut self,
+        data_type: DataType,
+        shape: &[usize],
+        axes: &[usize],
+    ) -> Result<(), Error> {
+        let words = (checked_len(data_type, shape)? * data_type.size()).div_ceil(8);
+        if words > self.words.len() {
+            self.words =
+                bytemuck::try_zeroed_vec(words).map_err(|()| Error::OutOfMemory(shape.to_vec()))?;
+            #[cfg(target_os = "linux")]
+            ask_for_huge_pages(&mut self.words);
+        }
+        self.layout = Layout::dense(data_type, shape, axes);
+        Ok(())
+    }
+
+    /// A copy in C order.
+    pub fn copy_of(source: &View) -> Result<Self, Error> {
+        let mut array = Self::zeros(source.layout().data_type, &source.layout().shape)?;
+        array.view_mut().copy_from(source);
+        Ok(array)
+    }
+
+    /// A copy of values in C order.
+    pub fn of<T: Element>(values: &[T], shape: &[usize]) -> Result<Self, Error> {
+        Self::copy_of(&View::of(values, shape)?)
+    }
+
+    /// A copy of values, with one axis.
+    pub fn vector<T: Element>(values: &[T]) -> Self {
+        Self {
+            words: bytemuck::pod_collect_to_vec(values),
+            layout: Layout::c_order(T::TYPE, &[values.len()]),
+        }
+    }
+
+    /// The type of the elements.
+    pub fn data_type(&self) -> DataType {
+        self.layout.data_type
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    /// Where the elements are in [`Array::bytes`].
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// The elements in the order of memory.
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.layout.len() * self.data_type().size()]
+    }
+
+    /// The elements in the order of memory.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        let size = self.bytes().len();
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..size]
+    }
+
+    /// The memory read as `T`, which is for the caller to match to the type.
+    pub fn values<T: Element>(&self) -> &[T] {
+        bytemuck::cast_slice(self.bytes())
+    }
+
+    /// The memory read as `T`, which is for the caller to match to the type.
+    pub fn values_mut<T: Element>(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(self.bytes_mut())
+    }
+
+    /// The elements in the order of memory, converted. Complex numbers give two each.
+    pub fn to_f64(&self) -> Vec<f64> {
+        with_element!(self.data_type(), T => self.values::<T>().iter().map(|&value| Element::to_f64(value)).collect())
+    }
+
+    /// For reading.
+    pub fn view(&self) -> View<'_> {
+        View::new(self.bytes(), self.layout.clone())
+    }
+
+    /// For writing.
+    pub fn view_mut(&mut self) -> ViewMut<'_> {
+        let layout = self.layout.clone();
+        ViewMut::new(self.bytes_mut(), layout)
+    }
+}
+
+/// Touching a large array for the first time costs more than filling it, unless its pages are huge.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn ask_for_huge_pages(words: &mut [u64]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
+    let before = bytes.as_ptr().align_offset(HUGE_PAGE);
+    if let Some(pages) = bytes.get_mut(before..).filter(|pages| pages.len() >= 2 * HUGE_PAGE) {
+        // SAFETY: the range is ours, and this advice never changes its contents.
+        unsafe {
+            libc::madvise(
+                pages.as_mut_ptr().cast(),
+                pages.len() / HUGE_PAGE * HUGE_PAGE,
+                libc::MADV_HUGEPAGE,
+            )
+        };
+    }
+}

@@ -1,0 +1,55 @@
+//! Arrays whose type and rank are known only at run time: element types, regions, strided views,
+//! and copies between memory layouts.
+
+#[cfg(target_endian = "big")]
+compile_error!("fieldpack needs a little-endian target");
+
+mod array;
+mod copy;
+mod data_type;
+mod layout;
+mod region;
+mod selection;
+mod view;
+
+pub use array::Array;
+pub use data_type::{DataType, Element, Endian};
+pub use half::f16;
+pub use layout::{Layout, Order};
+pub use region::{Region, tile_shape};
+pub use selection::{Pick, Selection, Slice};
+pub use view::{View, ViewMut};
+
+/// The most dimensions that an array can have.
+pub const MAX_RANK: usize = 32;
+
+/// Why an array could not be made or indexed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// A shape, order or selection that makes no sense.
+    #[error("{0}")]
+    Invalid(String),
+    /// An index past the end of its axis.
+    #[error("{0}")]
+    OutOfRange(String),
+    /// The array does not fit in memory.
+    #[error("not enough memory for an array of shape {0:?}")]
+    OutOfMemory(Vec<usize>),
+}
+
+/// The number of elements, if the rank and the size in bytes are within the limits.
+pub fn checked_len(data_type: DataType, shape: &[usize]) -> Result<usize, Error> {
+    if shape.len() > MAX_RANK {
+        return Err(Error::Invalid(format!(
+            "{} dimensions are above the limit of {MAX_RANK}",
+            shape.len()
+        )));
+    }
+    // An empty axis must not hide an overflow of the others, from which strides are made.
+    let bytes =
+        shape.iter().try_fold(data_type.size(), |bytes, &length| bytes.checked_mul(length.max(1)));
+    match bytes {
+        Some(bytes) if bytes < 1 << 60 => Ok(shape.iter().product()),
+        _ => Err(Error::Invalid(format!("shape {shape:?} is above the limit of 2^60 bytes"))),
+    }
+}

@@ -1,0 +1,84 @@
+//! The `fieldpack` command: its arguments, and how results are shown.
+
+mod info;
+mod input;
+mod pack;
+mod probe;
+mod show;
+mod unpack;
+mod verify;
+mod zfp;
+
+use std::{ffi::OsString, io::Write, num::NonZero};
+
+use clap::{Parser, Subcommand, error::ErrorKind as ClapError};
+use fieldpack::{ErrorKind, Result};
+
+/// Reads simulation fields, and stores them as ZFP-compressed Zarr within a checked error bound.
+#[derive(Parser)]
+#[command(name = "fieldpack", version, max_term_width = 100)]
+struct Command {
+    #[command(subcommand)]
+    verb: Verb,
+    /// The most threads to use [default: the cores allowed]
+    #[arg(long, global = true, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    Pack(Box<pack::Pack>),
+    Unpack(unpack::Unpack),
+    Info(info::Info),
+    Verify(verify::Verify),
+    Probe(probe::Probe),
+    Zfp(zfp::Zfp),
+}
+
+impl Verb {
+    fn run(self) -> Result<()> {
+        fieldpack::zfp::SimdPath::selected()
+            .map_err(|cause| fieldpack::error!(Usage, "{cause}"))?;
+        match self {
+            Self::Pack(verb) => verb.run(),
+            Self::Unpack(verb) => verb.run(),
+            Self::Info(verb) => verb.run(),
+            Self::Verify(verb) => verb.run(),
+            Self::Probe(verb) => verb.run(),
+            Self::Zfp(verb) => verb.run(),
+        }
+    }
+}
+
+/// Runs a command line, program name first. Returns 0, 1 for a failure, or 2 for a wrong call.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let (status, message) = match Command::try_parse_from(arguments) {
+        Ok(Command { verb, threads }) => match fieldpack::with_threads(threads, || verb.run()) {
+            // Whoever read our output has what they wanted, as `head` does.
+            Err(error) if error == show::closed_pipe() => return 0,
+            Err(error) => (if error.kind() == ErrorKind::Usage { 2 } else { 1 }, error.to_string()),
+            Ok(()) => return 0,
+        },
+        Err(help)
+            if !help.use_stderr()
+                || help.kind() == ClapError::DisplayHelpOnMissingArgumentOrSubcommand =>
+        {
+            _ = help.print();
+            return help.exit_code() as u8;
+        }
+        Err(wrong) => (2, one_line(&wrong)),
+    };
+    _ = writeln!(std::io::stderr(), "fieldpack: {message}");
+    status
+}
+
+/// clap's message without its usage text.
+fn one_line(wrong: &clap::Error) -> String {
+    let text = wrong.render().to_string();
+    let lines = text
+        .lines()
+        .map(str::trim)
+        .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+    let line = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
+    show::plain(line.trim_start_matches("error: ")).replace(" tip: ", ": ")
+}

@@ -1,0 +1,89 @@
+//! What a dataset holds, from its metadata alone.
+
+use fieldpack_model::{Attributes, Dataset, Field, Grid, Mesh, Placement, Population, Result};
+use fieldpack_zarr::Record;
+use serde_json::{Value, json};
+
+/// Everything that is known of a dataset without reading its values. docs/cli.md lists the keys.
+pub fn describe(dataset: &Dataset) -> Result<Value> {
+    let first = dataset.step(0)?;
+    let fields = |fields: &[Field]| {
+        fields.iter().map(|field| variable(field, &first)).collect::<Result<Vec<_>>>()
+    };
+    let unreadable = dataset
+        .unreadable
+        .iter()
+        .map(|(name, cause)| json!({"name": name, "cause": cause.to_string()}));
+    Ok(json!({
+        "name": dataset.name,
+        "format": dataset.format,
+        "times": dataset.series.as_ref().map(|series| series.times()),
+        "attributes": dataset.attrs,
+        "groups": dataset.groups.iter().map(|(path, attrs)| json!({"name": path, "attributes": attrs})).collect::<Vec<_>>(),
+        "meshes": dataset.meshes.iter().map(|(name, own)| mesh(name, own)).collect::<Vec<_>>(),
+        "populations": dataset.populations.iter().map(population).collect::<Result<Vec<_>>>()?,
+        "variables": fields(&dataset.fields)?,
+        "derived": fields(&dataset.derived)?,
+        "unreadable": unreadable.collect::<Vec<_>>(),
+    }))
+}
+
+fn mesh(name: &str, mesh: &Mesh) -> Value {
+    let on_grid = |kind: &str, grid: &Grid| json!({"name": name, "kind": kind, "shape": grid.shape, "extent": grid.extent(), "periodic": grid.periodic});
+    match mesh {
+        Mesh::Uniform(grid) => on_grid("uniform", grid),
+        Mesh::Refined(mesh) => {
+            let mut description = on_grid("refined", &mesh.levels.base);
+            (description["deepest_level"], description["cells"]) =
+                (mesh.levels.deepest.into(), mesh.leaf_count.into());
+            description
+        }
+        Mesh::Triangles { nodes, corners } => {
+            json!({"name": name, "kind": "triangles", "nodes": nodes.shape().first(), "triangles": corners.shape().first()})
+        }
+    }
+}
+
+/// Adds the attributes, with those of a store's record apart.
+fn with_attributes(mut description: Value, attrs: &Attributes) -> Result<Value> {
+    let own = attrs
+        .iter()
+        .filter(|(name, _)| !name.starts_with("fieldpack_"))
+        .map(|(name, value)| (name.clone(), value.clone()));
+    description["attributes"] = own.collect::<Attributes>().into();
+    description["packed"] = json!(Record::of(attrs)?);
+    Ok(description)
+}
+
+fn population(population: &Population) -> Result<Value> {
+    let description = json!({
+        "name": population.name,
+        "dtype": population.data_type.name(),
+        "blocks": population.mesh.blocks(),
+        "block_width": population.mesh.block_width,
+        "extent": population.mesh.grid.extent(),
+        "cells": population.cell_count,
+    });
+    with_attributes(description, &population.attrs)
+}
+
+fn variable(field: &Field, first_step: &Dataset) -> Result<Value> {
+    let steps =
+        if matches!(field.placement(), Placement::Series(_)) { field.shape()[0] } else { 1 };
+    let raw_bytes = match field.mesh.as_deref().map(|name| first_step.mesh(name)) {
+        Some(Ok(Mesh::Refined(mesh))) => {
+            (steps * mesh.leaf_count * field.components() * field.data_type().size()) as u64
+        }
+        _ => field.byte_size(),
+    };
+    let description = json!({
+        "name": field.name,
+        "dtype": field.data_type().name(),
+        "shape": field.shape(),
+        "dims": field.dims(),
+        "mesh": field.mesh,
+        "units": field.units(),
+        "raw_bytes": raw_bytes,
+    });
+    with_attributes(description, &field.attrs)
+}

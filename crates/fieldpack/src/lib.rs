@@ -1,0 +1,48 @@
+#![doc = include_str!("../README.md")]
+
+mod describe;
+mod form;
+mod open;
+mod pack;
+mod probe;
+mod read;
+mod unpack;
+mod verify;
+
+pub use describe::describe;
+pub use fieldpack_array::{
+    Array, DataType, Element, Endian, Layout, Order, Region, Selection, Slice, View, ViewMut,
+    with_element,
+};
+pub use fieldpack_model::{
+    Attributes, Blocks, Context, Dataset, Error, ErrorKind, Field, Grid, Interpolation, Levels,
+    Mesh, Moments, Placement, Point, Population, RefinedMesh, Resampling, Result, Series, Source,
+    Staggering, Tiling, Vdf, VelocityMesh, bail, ensure, error,
+    parallel::{threads, with_threads},
+};
+pub use fieldpack_zarr::{Bound, Codec, Errors, Record, SubByte, WriteOptions};
+pub use fieldpack_zfp as zfp;
+pub use open::{OpenOptions, open, open_with};
+pub use pack::{PackOptions, Packed, PackedVariable, pack};
+pub use probe::{line, probe};
+pub use read::raw::Raw;
+pub use unpack::{UnpackOptions, unpack};
+pub use verify::{Compared, Verified, verify};
+
+/// Told how many bytes of long work are done, and about how many there are in all. It is called
+/// on the caller's thread, and an error from it stops the work.
+pub type Progress<'a> = &'a mut dyn FnMut(u64, u64) -> Result<()>;
+
+/// A [`Progress`] that does nothing.
+pub fn silent(_done: u64, _total: u64) -> Result<()> {
+    Ok(())
+}
+
+/// Turns the sizes of finished pieces into totals.
+fn counting(total: u64, progress: Progress<'_>) -> impl FnMut(u64) -> Result<()> {
+    let mut done = 0;
+    move |bytes| {
+        done += bytes;
+        progress(done.min(total), total)
+    }
+}

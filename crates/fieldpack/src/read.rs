@@ -1,0 +1,7 @@
+//! The small readers. Each opens one format as a dataset.
+
+pub(crate) mod npy;
+pub(crate) mod raw;
+
+/// What a lone array is called.
+pub(crate) const LONE_ARRAY: &str = "data";

@@ -1,0 +1,81 @@
+//! NumPy's `.npy`.
+
+use std::sync::Arc;
+
+use fieldpack_array::{DataType, Layout, Order, checked_len};
+use fieldpack_model::{Context, DenseFile, Field, InputFile, Result, bail, ensure};
+use npyz::{DType, NpyHeader};
+
+pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
+/// NumPy's own limit, which also keeps the parser's recursion shallow.
+const LONGEST_HEADER: u64 = 10_000;
+
+/// The array that takes up `length` bytes from `start` on.
+pub(crate) fn open(name: &str, file: Arc<InputFile>, start: u64, length: u64) -> Result<Field> {
+    let first = file.read_vec(start, length.min(LONGEST_HEADER))?;
+    let (layout, endian, header_length) = parse_header(&first)?;
+    let (needed, present) =
+        ((layout.len() * layout.data_type.size()) as u64, length - header_length);
+    let (data_type, shape) = (layout.data_type, layout.shape.clone());
+    ensure!(
+        present >= needed,
+        Damaged,
+        "the file is truncated: {data_type} {shape:?} needs {needed} bytes, and it has {present}"
+    );
+    ensure!(
+        present == needed,
+        Damaged,
+        "{} bytes follow the array, as when several are saved to one file",
+        present - needed
+    );
+    Ok(Field::new(
+        name,
+        data_type,
+        &shape,
+        DenseFile { file, offset: start + header_length, layout, endian },
+    ))
+}
+
+pub(crate) fn parse_header(first: &[u8]) -> Result<(Layout, fieldpack_array::Endian, u64)> {
+    ensure!(first.starts_with(MAGIC), Damaged, "it is not a .npy file: it does not begin as one");
+    let stated = match first[MAGIC.len()..] {
+        [1, _, a, b, ..] => 10 + u64::from(u16::from_le_bytes([a, b])),
+        [_, _, a, b, c, d, ..] => 12 + u64::from(u32::from_le_bytes([a, b, c, d])),
+        _ => u64::MAX,
+    };
+    let Some(text) = first.get(..stated as usize) else {
+        bail!(Damaged, "its .npy header is truncated, or longer than {LONGEST_HEADER} bytes")
+    };
+    let nested = text.iter().filter(|byte| b"([{".contains(byte)).count() > 4;
+    ensure!(!nested, Unsupported, "it holds records, and only numbers and booleans are supported");
+    let header = NpyHeader::from_reader(text).or_damaged("its .npy header is wrong")?;
+    let Some((data_type, endian)) = (if let DType::Plain(code) = header.dtype() {
+        DataType::from_numpy(&code.to_string())
+    } else {
+        None
+    }) else {
+        bail!(
+            Unsupported,
+            "it holds {}, and only numbers and booleans are supported",
+            header.dtype().descr()
+        );
+    };
+    let shape: Vec<usize> = header.shape().iter().map(|&length| length as usize).collect();
+    checked_len(data_type, &shape).or_damaged("its .npy header is wrong")?;
+    let order = if header.order() == npyz::Order::Fortran { Order::F } else { Order::C };
+    Ok((Layout::dense(data_type, &shape, &order.axes(shape.len())?), endian, stated))
+}
+
+/// The header of an array of little-endian elements.
+pub(crate) fn header(data_type: DataType, shape: &[usize], fortran: bool) -> Vec<u8> {
+    let lengths: String =
+        shape.iter().flat_map(|length| [length.to_string(), ", ".into()]).collect();
+    let order = if fortran { "True" } else { "False" };
+    let text = format!(
+        "{{'descr': '{}', 'fortran_order': {order}, 'shape': ({lengths}), }}",
+        data_type.to_numpy()
+    );
+    let padded = (text.len() + 11).next_multiple_of(64) - 11;
+    [MAGIC, &[1, 0], &(padded as u16 + 1).to_le_bytes(), format!("{text:padded$}\n").as_bytes()]
+        .concat()
+}

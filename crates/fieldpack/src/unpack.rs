@@ -1,0 +1,93 @@
+//! From a field to a `.npy` file.
+
+use std::{
+    fs::Permissions,
+    os::unix::fs::{FileExt, PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+use fieldpack_array::{Array, Layout, Order, Region, tile_shape};
+use fieldpack_model::{Context, Field, Result, ensure, parallel};
+
+use crate::{Progress, read::npy};
+
+const TILE_BYTES: usize = 2 << 20;
+
+/// How to write a `.npy` file.
+#[derive(Clone, Debug, Default)]
+pub struct UnpackOptions {
+    /// C or F.
+    pub order: Order,
+    /// Replaces a file at the output, once the new one is whole.
+    pub overwrite: bool,
+    /// What the field is read from, which is never written to.
+    pub inputs: Vec<PathBuf>,
+}
+
+/// Streams `field` to `output`, which appears only when it is whole.
+pub fn unpack(
+    field: &Field,
+    output: impl AsRef<Path>,
+    options: &UnpackOptions,
+    progress: Progress,
+) -> Result<()> {
+    let (output, data_type, shape) = (output.as_ref(), field.data_type(), field.shape());
+    let name = output.display();
+    ensure!(matches!(options.order, Order::C | Order::F), Usage, "a .npy file is in order C or F");
+    options.inputs.iter().try_for_each(|input| fieldpack_zarr::keep_apart(input, output))?;
+    if output.symlink_metadata().is_ok() {
+        ensure!(
+            output.is_file(),
+            Exists,
+            "{name}: it exists and is not a file, so it is never replaced"
+        );
+        ensure!(options.overwrite, Exists, "{name}: it exists: add --overwrite to replace it");
+    }
+    let folder =
+        output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    ensure!(folder.is_dir(), NotFound, "{name}: its folder does not exist");
+    let staged = tempfile::Builder::new()
+        .prefix(".fieldpack-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)
+        .about(&name)?;
+    let (header, axes) = (
+        npy::header(data_type, shape, options.order == Order::F),
+        options.order.axes(shape.len())?,
+    );
+    staged.as_file().write_all_at(&header, 0).about(&name)?;
+
+    // A tile is whole along the file's fastest axes, so it lands there as a few long runs.
+    let (layout, size) = (Layout::dense(data_type, shape, &axes), data_type.size());
+    let tiles = Region::whole(shape).tiles(&tile_shape(
+        &field.tiling().granule,
+        shape,
+        &axes,
+        TILE_BYTES / size,
+    ));
+    let write = |tile: Region, values: &mut Array| {
+        values.reuse(data_type, &tile.shape, &axes)?;
+        field.read_into(&tile, &mut values.view_mut())?;
+        let outer = axes.iter().rposition(|&axis| tile.shape[axis] < shape[axis]).unwrap_or(0);
+        let runs: Region = axes[..outer].iter().map(|&axis| tile.range(axis)).collect();
+        for (run, bytes) in
+            runs.clone().indices().zip(values.bytes().chunks(values.bytes().len() / runs.len()))
+        {
+            let mut index = tile.start.clone();
+            axes.iter().zip(run).for_each(|(&axis, at)| index[axis] = at);
+            staged
+                .as_file()
+                .write_all_at(bytes, (header.len() + layout.place(&index) * size) as u64)
+                .about(&name)?;
+        }
+        Ok(values.bytes().len() as u64)
+    };
+    parallel::pipeline(tiles, write, crate::counting(field.byte_size(), progress))?;
+    if output.exists() {
+        // The old file goes only once the new one is on the disk.
+        staged.as_file().sync_all().about(&name)?;
+    }
+    let moved =
+        if options.overwrite { staged.persist(output) } else { staged.persist_noclobber(output) };
+    moved.map(drop).map_err(|failure| failure.error).about(&name)
+}

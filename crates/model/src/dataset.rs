@@ -1,0 +1,185 @@
+//! Everything in one file, store or series.
+
+use std::{fmt, path::PathBuf, sync::Arc};
+
+use crate::{
+    Attributes, Context, Error, Field, Grid, Population, RefinedMesh, Result, Series, Vdf, bail,
+    ensure, nearest_name,
+};
+
+/// What fields can be on.
+#[derive(Clone)]
+pub enum Mesh {
+    /// Equal cells.
+    Uniform(Grid),
+    /// Cells of several levels.
+    Refined(Arc<RefinedMesh>),
+    /// A surface: each node's position, and each triangle's three nodes.
+    #[allow(missing_docs)]
+    Triangles { nodes: Box<Field>, corners: Box<Field> },
+}
+
+/// Attributes, meshes, distributions and fields.
+#[derive(Clone, Default)]
+pub struct Dataset {
+    /// The file or store, as errors name it.
+    pub name: String,
+    /// The files or stores that it is read from.
+    pub inputs: Vec<PathBuf>,
+    /// The options that they were opened with, as text.
+    pub reading: String,
+    /// The name of its format.
+    pub format: &'static str,
+    /// Parameters and texts. For a series, those of its first step.
+    pub attrs: Attributes,
+    /// The attributes of each group below the root, by path, in formats that have groups.
+    pub groups: Vec<(String, Attributes)>,
+    /// The meshes by name. For a series, those of its first step.
+    pub meshes: Vec<(String, Mesh)>,
+    /// The stored variables.
+    pub fields: Vec<Field>,
+    /// Variables that follow from the stored ones.
+    pub derived: Vec<Field>,
+    /// Variables that exist but cannot be read, and why.
+    pub unreadable: Vec<(String, Error)>,
+    /// For a series, those of its first step.
+    pub populations: Vec<Population>,
+    /// The steps, if there is a time axis.
+    pub series: Option<Arc<Series>>,
+}
+
+impl Dataset {
+    /// A dataset of one field.
+    pub fn of(name: impl Into<String>, format: &'static str, field: Field) -> Self {
+        Self { name: name.into(), format, fields: vec![field], ..Self::default() }
+    }
+
+    /// The names of the stored variables.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|field| field.name.as_str())
+    }
+
+    /// A stored or derived variable.
+    pub fn field(&self, name: &str) -> Result<Field> {
+        let known = || self.fields.iter().chain(&self.derived);
+        if let Some(field) = known().find(|field| field.name == name) {
+            return Ok(field.clone());
+        }
+        match self.unreadable.iter().find(|entry| entry.0 == name) {
+            Some((_, cause)) => Err(cause.clone()),
+            None => Err(nearest_name("variable", name, known().map(|field| field.name.as_str()))
+                .about(&self.name)),
+        }
+    }
+
+    /// The variable `name`, or else the only one, coordinates aside.
+    pub fn field_or_only(&self, name: Option<&str>) -> Result<Field> {
+        let is_coordinate = |field: &Field| {
+            field.dims().iter().any(|dim| field.name.rsplit('/').next() == Some(dim))
+        };
+        let mut names: Vec<&str> = self
+            .fields
+            .iter()
+            .filter(|field| !is_coordinate(field))
+            .map(|field| &*field.name)
+            .collect();
+        names.extend(self.unreadable.iter().map(|entry| entry.0.as_str()));
+        if names.is_empty() {
+            names.extend(self.variables());
+        }
+        match (name, &names[..]) {
+            (Some(name), _) | (None, &[name]) => self.field(name),
+            (None, []) => bail!(UnknownName, "{}: it has no variables", self.name),
+            (None, [first, ..]) => bail!(
+                Usage,
+                "{}: it has {} variables: name one, as in --var {first}",
+                self.name,
+                names.len()
+            ),
+        }
+    }
+
+    /// A mesh by name.
+    pub fn mesh(&self, name: &str) -> Result<&Mesh> {
+        let found = self.meshes.iter().find(|entry| entry.0 == name).map(|entry| &entry.1);
+        found.ok_or_else(|| {
+            nearest_name("mesh", name, self.meshes.iter().map(|entry| &*entry.0)).about(&self.name)
+        })
+    }
+
+    /// The mesh that cell IDs refer to.
+    pub fn refined_mesh(&self) -> Result<&Arc<RefinedMesh>> {
+        self.expect_one_step()?;
+        match self.meshes.iter().find(|entry| matches!(entry.1, Mesh::Refined(_))) {
+            Some((_, Mesh::Refined(mesh))) => Ok(mesh),
+            _ => bail!(Usage, "{}: it has no mesh with cell IDs", self.name),
+        }
+    }
+
+    /// The population `name`, or else the only one.
+    pub fn population(&self, name: Option<&str>) -> Result<&Population> {
+        self.expect_one_step()?;
+        let names = || self.populations.iter().map(|population| population.name.as_str());
+        match (name, &self.populations[..]) {
+            (Some(name), all) => all
+                .iter()
+                .find(|population| population.name == name)
+                .ok_or_else(|| nearest_name("population", name, names())),
+            (None, [only]) => Ok(only),
+            (None, []) => Err(crate::error!(UnknownName, "it has no distributions")),
+            (None, _) => Err(crate::error!(
+                Usage,
+                "name a population: {}",
+                names().collect::<Vec<_>>().join(" or ")
+            )),
+        }
+        .about(&self.name)
+    }
+
+    /// The distribution of a cell.
+    pub fn vdf(&self, cell: u64, population: Option<&str>) -> Result<Vdf> {
+        self.population(population)?.vdf(cell).about(&self.name)
+    }
+
+    fn expect_one_step(&self) -> Result<()> {
+        ensure!(
+            self.series.is_none(),
+            Usage,
+            "{}: cells change through a series: choose a step first",
+            self.name
+        );
+        Ok(())
+    }
+
+    /// The number of steps: one unless it is a series.
+    pub fn step_count(&self) -> usize {
+        self.series.as_ref().map_or(1, |series| series.times().len())
+    }
+
+    /// One step, as a dataset without a time axis.
+    pub fn step(&self, index: usize) -> Result<Arc<Self>> {
+        match &self.series {
+            Some(series) => series.step(index).about(&self.name),
+            None if index == 0 => Ok(Arc::new(self.clone())),
+            None => {
+                bail!(OutOfRange, "{}: it is not a series, so it has no step {index}", self.name)
+            }
+        }
+    }
+
+    /// The steps of `series` as one dataset, with the variables of the first.
+    pub fn of_series(name: String, series: Arc<Series>) -> Result<Self> {
+        let first = series.step(0)?;
+        let stacked = |fields: &[Field]| {
+            fields.iter().map(|field| series.variable(&field.name)).collect::<Result<Vec<_>>>()
+        };
+        let (fields, derived) = (stacked(&first.fields)?, stacked(&first.derived)?);
+        Ok(Self { name, fields, derived, series: Some(series), ..(*first).clone() })
+    }
+}
+
+impl fmt::Debug for Dataset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Dataset({:?}, {} variables)", self.name, self.fields.len())
+    }
+}

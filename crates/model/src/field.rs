@@ -1,0 +1,318 @@
+//! A named array that is read only when asked.
+
+mod gather;
+mod pointwise;
+mod select;
+
+use std::{fmt, sync::Arc};
+
+use fieldpack_array::{Array, DataType, Region, ViewMut, tile_shape};
+
+use crate::{Attributes, Grid, RefinedVariable, Result, Staggering, Steps, bail, ensure};
+
+/// Where a [`Field`]'s values come from.
+pub trait Source: Send + Sync {
+    /// Fills `output`, which has the field's type and the shape of `region`. That is within the
+    /// field and not empty.
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()>;
+
+    /// Which regions are cheap. `None` means any, in C order.
+    fn tiling(&self) -> Option<Tiling> {
+        None
+    }
+
+    /// Itself, if most of it is known to be fill.
+    fn as_sparse(&self) -> Option<&dyn Sparse> {
+        None
+    }
+}
+
+/// A [`Source`] that knows where its values are.
+pub trait Sparse {
+    /// The cells of a grid of `tile`s that hold anything but fill, ascending. Those outside
+    /// `within` may be left out.
+    fn occupied(&self, within: &Region, tile: &[usize]) -> Result<Vec<Vec<usize>>>;
+}
+
+impl Source for Array {
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        output.copy_from(&self.view().region(region));
+        Ok(())
+    }
+
+    fn tiling(&self) -> Option<Tiling> {
+        Some(Tiling { granule: vec![1; self.shape().len()], axes: self.layout().axes() })
+    }
+}
+
+/// How a source keeps its values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tiling {
+    /// The boxes that it fetches whole, such as chunks.
+    pub granule: Vec<usize>,
+    /// Its axes from the slowest to the fastest.
+    pub axes: Vec<usize>,
+}
+
+/// What a field's indices mean in space and time.
+#[derive(Clone, Default)]
+pub enum Placement {
+    /// Nothing is known.
+    #[default]
+    Plain,
+    /// `[x, y, z]` and perhaps a component, on a uniform grid.
+    Uniform(Grid, Staggering),
+    /// The same, showing one level of a refined mesh.
+    Refined(RefinedVariable),
+    /// Time, and then the axes of each step's field.
+    Series(Steps),
+}
+
+/// A named array with a type, a shape, dimension names and attributes.
+#[derive(Clone)]
+pub struct Field {
+    /// Its name in its dataset.
+    pub name: String,
+    /// Units and the like.
+    pub attrs: Attributes,
+    /// The name of the mesh that it is on.
+    pub mesh: Option<String>,
+    data_type: DataType,
+    shape: Vec<usize>,
+    dims: Vec<String>,
+    source: Arc<dyn Source>,
+    pub(crate) placement: Placement,
+}
+
+/// The name of an axis of `count` components.
+pub fn component_dim(count: usize) -> String {
+    format!("component_{count}")
+}
+
+impl Field {
+    /// A field whose dimensions are called `dim_0`, `dim_1` and so on.
+    pub fn new(
+        name: impl Into<String>,
+        data_type: DataType,
+        shape: &[usize],
+        source: impl Source + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            attrs: Attributes::new(),
+            mesh: None,
+            data_type,
+            shape: shape.to_vec(),
+            dims: (0..shape.len()).map(|axis| format!("dim_{axis}")).collect(),
+            source: Arc::new(source),
+            placement: Placement::Plain,
+        }
+    }
+
+    /// A field that holds its values.
+    pub fn from_array(name: impl Into<String>, array: Array) -> Self {
+        let (data_type, shape) = (array.data_type(), array.shape().to_vec());
+        Self::new(name, data_type, &shape, array)
+    }
+
+    /// Names the first dimensions.
+    pub fn with_dims<S: Into<String>>(mut self, dims: impl IntoIterator<Item = S>) -> Self {
+        self.dims.iter_mut().zip(dims).for_each(|(dim, name)| *dim = name.into());
+        self
+    }
+
+    /// Adds an attribute.
+    pub fn with_attr(mut self, name: &str, value: impl Into<serde_json::Value>) -> Self {
+        self.attrs.insert(name.into(), value.into());
+        self
+    }
+
+    /// Takes another field's name, attributes and mesh.
+    pub fn described_as(self, other: &Self) -> Self {
+        Self {
+            name: other.name.clone(),
+            attrs: other.attrs.clone(),
+            mesh: other.mesh.clone(),
+            ..self
+        }
+    }
+
+    /// Says that the axes are `[x, y, z]` of `grid`, and perhaps a component.
+    pub fn on_grid(self, grid: Grid, staggering: Staggering) -> Result<Self> {
+        let fits = self.shape.starts_with(&grid.shape) && self.shape.len() <= 4;
+        ensure!(
+            fits,
+            Damaged,
+            "{} has shape {:?}, but its grid has {:?}",
+            self.name,
+            self.shape,
+            grid.shape
+        );
+        Ok(Self { placement: Placement::Uniform(grid, staggering), ..self.with_spatial_dims() })
+    }
+
+    pub(crate) fn with_spatial_dims(self) -> Self {
+        let component = self.shape.get(3).map(|&count| component_dim(count));
+        self.with_dims(["x", "y", "z"].map(String::from).into_iter().chain(component))
+    }
+
+    /// The type of the values.
+    pub fn data_type(&self) -> DataType {
+        self.data_type
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The name of each axis.
+    pub fn dims(&self) -> &[String] {
+        &self.dims
+    }
+
+    /// What the indices mean.
+    pub fn placement(&self) -> &Placement {
+        &self.placement
+    }
+
+    /// The `units` attribute.
+    pub fn units(&self) -> Option<&str> {
+        self.attrs.get("units")?.as_str()
+    }
+
+    /// The size of all its values in bytes.
+    pub fn byte_size(&self) -> u64 {
+        self.shape.iter().map(|&length| length as u64).product::<u64>()
+            * self.data_type.size() as u64
+    }
+
+    /// The last axis, if it counts the components of a vector or a tensor.
+    pub fn component_axis(&self) -> Option<usize> {
+        let axis = self.shape.len().checked_sub(1)?;
+        (self.dims[axis] == component_dim(self.shape[axis])).then_some(axis)
+    }
+
+    /// How many components each value has.
+    pub fn components(&self) -> usize {
+        self.component_axis().map_or(1, |axis| self.shape[axis])
+    }
+
+    /// Whether its values are labels or counts, which must be neither averaged nor rounded.
+    pub fn is_categorical(&self) -> bool {
+        !matches!(self.data_type.kind(), 'f' | 'c')
+            || self.attrs.get("categorical") == Some(&"true".into())
+    }
+
+    /// The grid that its `[x, y, z]` refer to.
+    pub fn grid(&self) -> Result<Grid> {
+        match &self.placement {
+            Placement::Uniform(grid, _) => Ok(*grid),
+            Placement::Refined(variable) => Ok(variable.mesh.levels.grid(variable.level)),
+            Placement::Series(_) => self.at_step(0)?.grid(),
+            Placement::Plain => bail!(Usage, "{} is not on a spatial grid", self.name),
+        }
+    }
+
+    /// How the source keeps the values.
+    pub fn tiling(&self) -> Tiling {
+        let rank = self.shape.len();
+        self.source
+            .tiling()
+            .unwrap_or_else(|| Tiling { granule: vec![1; rank], axes: (0..rank).collect() })
+    }
+
+    /// Whether most of it is known to be fill.
+    pub fn is_sparse(&self) -> bool {
+        self.source.as_sparse().is_some()
+    }
+
+    /// For a sparse field, see [`Sparse::occupied`].
+    pub fn occupied(&self, tile: &[usize]) -> Result<Option<Vec<Vec<usize>>>> {
+        self.source
+            .as_sparse()
+            .map(|sparse| sparse.occupied(&Region::whole(&self.shape), tile))
+            .transpose()
+    }
+
+    /// The bytes of its `_FillValue`, if that and its type are integers.
+    pub fn integer_fill(&self) -> Option<Vec<u8>> {
+        let fill = self.attrs.get("_FillValue")?.as_number()?.as_i128()?;
+        matches!(self.data_type.kind(), 'i' | 'u')
+            .then(|| fill.to_le_bytes()[..self.data_type.size()].to_vec())
+    }
+
+    /// Regions of about `bytes` that cover the field, or all of it but fill, and are cheap to read.
+    pub fn tiles(&self, bytes: usize) -> Result<Box<dyn Iterator<Item = Region> + Send>> {
+        let Tiling { granule, axes } = self.tiling();
+        let whole = Region::whole(&self.shape);
+        Ok(match self.occupied(&granule)? {
+            Some(cells) => Box::new(
+                cells.into_iter().map(move |cell| Region::cell(&cell, &granule).intersect(&whole)),
+            ),
+            None => Box::new(whole.tiles(&tile_shape(
+                &granule,
+                &self.shape,
+                &axes,
+                bytes / self.data_type.size(),
+            ))),
+        })
+    }
+
+    /// Fills `output`, which may have any strides, with a region of its shape.
+    pub fn read_into(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        let (name, layout) = (&self.name, output.layout());
+        self.check(region)?;
+        ensure!(
+            layout.data_type == self.data_type,
+            Usage,
+            "{name} holds {}, not {}",
+            self.data_type,
+            layout.data_type
+        );
+        ensure!(
+            layout.shape == region.shape,
+            Usage,
+            "the output has shape {:?}, not {:?}",
+            layout.shape,
+            region.shape
+        );
+        if region.is_empty() { Ok(()) } else { self.source.read(region, output) }
+    }
+
+    fn check(&self, region: &Region) -> Result<()> {
+        let Region { start, shape } = region;
+        let (name, own) = (&self.name, &self.shape);
+        ensure!(
+            region.is_within(own),
+            OutOfRange,
+            "{shape:?} values from {start:?} are outside {name} of shape {own:?}"
+        );
+        Ok(())
+    }
+
+    /// Makes `array` a region, in the source's own order of axes, which is the fastest to read.
+    pub fn read_reusing(&self, region: &Region, array: &mut Array) -> Result<()> {
+        self.check(region)?;
+        array.reuse(self.data_type, &region.shape, &self.tiling().axes)?;
+        self.read_into(region, &mut array.view_mut())
+    }
+
+    /// A region in C order.
+    pub fn read(&self, region: &Region) -> Result<Array> {
+        self.check(region)?;
+        let mut array = Array::zeros(self.data_type, &region.shape)?;
+        self.read_into(region, &mut array.view_mut()).map(|()| array)
+    }
+
+    /// All of it, in C order.
+    pub fn read_all(&self) -> Result<Array> {
+        self.read(&Region::whole(&self.shape))
+    }
+}
+
+impl fmt::Debug for Field {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Field({:?}, {}, {:?})", self.name, self.data_type, self.shape)
+    }
+}

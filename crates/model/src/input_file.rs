@@ -1,0 +1,76 @@
+//! A file read at given positions. It is not mapped, since a simulation may still be writing it.
+
+use std::{
+    fmt,
+    fs::{File, Metadata},
+    io,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+};
+
+use crate::{Context, Result, bail, ensure};
+
+/// An open file that must stay as it was when opened.
+#[derive(Debug)]
+pub struct InputFile {
+    path: PathBuf,
+    file: File,
+    opened: Metadata,
+}
+
+impl InputFile {
+    /// Opens a regular file.
+    pub fn open(path: &Path) -> Result<Self> {
+        // Opening a pipe would wait for a writer.
+        ensure!(
+            path.metadata().about(path.display())?.is_file(),
+            Unsupported,
+            "{}: not a regular file",
+            path.display()
+        );
+        let file = File::open(path).about(path.display())?;
+        Ok(Self { path: path.to_owned(), opened: file.metadata().about(path.display())?, file })
+    }
+
+    /// The path that it was opened by.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Its size in bytes.
+    pub fn size(&self) -> u64 {
+        self.opened.len()
+    }
+
+    /// Fills `buffer` with the bytes from `offset` on.
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        let outcome = self.file.read_exact_at(buffer, offset);
+        let now = self.file.metadata().about(self)?;
+        let unchanged =
+            now.len() == self.size() && now.modified().ok() == self.opened.modified().ok();
+        ensure!(unchanged, Io, "{self}: the file changed while it was being read");
+        match outcome {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                bail!(Damaged, "{self}: the file is truncated")
+            }
+            outcome => outcome.about(self),
+        }
+    }
+
+    /// The `length` bytes from `offset` on. Nothing is allocated unless the file has them.
+    pub fn read_vec(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        ensure!(
+            offset.saturating_add(length) <= self.size(),
+            Damaged,
+            "{self}: the file is truncated"
+        );
+        let mut bytes = vec![0; length as usize];
+        self.read_at(offset, &mut bytes).map(|()| bytes)
+    }
+}
+
+impl fmt::Display for InputFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.display().fmt(f)
+    }
+}

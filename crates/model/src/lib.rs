@@ -1,0 +1,55 @@
+//! What every source opens as: a [`Dataset`] of [`Field`]s, with their meshes and distributions.
+//!
+//! A format supplies stored values through [`Source`], [`CellSource`] and [`VdfSource`]. All
+//! geometry is here, so that a file and the store made from it behave alike.
+
+mod dataset;
+mod dense_file;
+mod distribution;
+mod error;
+mod field;
+mod grid;
+mod input_file;
+mod interpolate;
+pub mod parallel;
+mod refined;
+mod resample;
+mod series;
+
+pub use dataset::{Dataset, Mesh};
+pub use dense_file::DenseFile;
+pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
+pub use error::{Context, Error, ErrorKind, Result, nearest_name};
+pub use field::{Field, Placement, Source, Sparse, Tiling, component_dim};
+pub use grid::{Grid, Point, Staggering};
+pub use input_file::InputFile;
+pub use interpolate::Interpolation;
+pub use refined::{
+    CellSource, CellState, LeafSource, Levels, RefinedMesh, RefinedVariable, gallop,
+};
+pub use resample::Resampling;
+pub use series::{Series, Steps};
+
+/// Names and JSON values, in the order of their source.
+pub type Attributes = serde_json::Map<String, serde_json::Value>;
+
+/// A number as an attribute. JSON lacks NaN and the infinities, so those become Zarr's words.
+pub fn number(value: f64) -> serde_json::Value {
+    match value {
+        f64::INFINITY => "Infinity".into(),
+        f64::NEG_INFINITY => "-Infinity".into(),
+        _ if value.is_nan() => "NaN".into(),
+        _ => value.into(),
+    }
+}
+
+/// The value of a [`std::sync::OnceLock`], made by a function that can fail and be tried again.
+pub fn get_or_try_init<T>(
+    cell: &std::sync::OnceLock<T>,
+    make: impl FnOnce() -> Result<T>,
+) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

@@ -1,0 +1,161 @@
+//! Datasets at several times, as one.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use fieldpack_array::{Array, Region, ViewMut};
+
+use crate::{Context, Dataset, Field, Placement, Result, Source, Tiling, ensure, parallel};
+
+/// Enough for interpolating between steps on a few threads, and far below any limit on open files.
+const OPEN_STEPS: usize = 4;
+
+type Opener = Box<dyn Fn(usize) -> Result<Dataset> + Send + Sync>;
+type StepField = Arc<dyn Fn(usize) -> Result<Field> + Send + Sync>;
+
+/// The steps of a series, opened when they are needed.
+pub struct Series {
+    times: Vec<f64>,
+    open: Opener,
+    recent: Mutex<Vec<(usize, Arc<Dataset>)>>,
+}
+
+/// A field of a series: its steps, and how each step's field is found.
+#[derive(Clone)]
+pub struct Steps {
+    pub(crate) series: Arc<Series>,
+    field: StepField,
+}
+
+impl Series {
+    /// Steps at ascending `times`, of which there is at least one.
+    pub fn new(
+        times: Vec<f64>,
+        open: impl Fn(usize) -> Result<Dataset> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self { times, open: Box::new(open), recent: Mutex::default() })
+    }
+
+    /// The time of each step.
+    pub fn times(&self) -> &[f64] {
+        &self.times
+    }
+
+    /// The dataset of one step.
+    pub fn step(&self, index: usize) -> Result<Arc<Dataset>> {
+        ensure!(
+            index < self.times.len(),
+            OutOfRange,
+            "there are {} steps, so none is number {index}",
+            self.times.len()
+        );
+        let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = recent().iter().find(|entry| entry.0 == index).map(|entry| entry.1.clone());
+        let step = known.map_or_else(|| (self.open)(index).map(Arc::new), Ok)?;
+        let mut recent = recent();
+        recent.retain(|entry| entry.0 != index);
+        recent.insert(0, (index, step.clone()));
+        recent.truncate(OPEN_STEPS);
+        Ok(step)
+    }
+
+    /// The variable `name` of every step, with a leading time axis.
+    pub fn variable(self: &Arc<Self>, name: &str) -> Result<Field> {
+        let (series, name) = (self.clone(), name.to_owned());
+        self.computed(move |step| series.step(step)?.field(&name))
+    }
+
+    /// The fields that `field` gives for each step, with a leading time axis.
+    pub fn computed(
+        self: &Arc<Self>,
+        field: impl Fn(usize) -> Result<Field> + Send + Sync + 'static,
+    ) -> Result<Field> {
+        let (first, steps) = (field(0)?, Steps { series: self.clone(), field: Arc::new(field) });
+        let shape = [&[self.times.len()], first.shape()].concat();
+        let dims = std::iter::once("time").chain(first.dims().iter().map(String::as_str));
+        let source = Stacked { steps: steps.clone(), tiling: first.tiling() };
+        let mut stacked =
+            Field::new("", first.data_type(), &shape, source).described_as(&first).with_dims(dims);
+        stacked.placement = Placement::Series(steps);
+        Ok(stacked)
+    }
+
+    /// Each step's array, along a new first axis.
+    pub(crate) fn stack(&self, read: impl Fn(usize) -> Result<Array> + Sync) -> Result<Array> {
+        let (mut stacked, mut step) = (Array::default(), 0);
+        parallel::pipeline(
+            0..self.times.len(),
+            |step, (): &mut ()| read(step),
+            |array| {
+                if step == 0 {
+                    stacked = Array::zeros(
+                        array.data_type(),
+                        &[&[self.times.len()], array.shape()].concat(),
+                    )?;
+                }
+                let alike = array.data_type() == stacked.data_type()
+                    && array.shape() == &stacked.shape()[1..];
+                ensure!(alike, Damaged, "step {step} differs from the first in type or shape");
+                stacked.bytes_mut()[step * array.bytes().len()..][..array.bytes().len()]
+                    .copy_from_slice(array.bytes());
+                step += 1;
+                Ok(())
+            },
+        )?;
+        Ok(stacked)
+    }
+}
+
+impl Field {
+    /// For a series, the field that `change` makes of each step's.
+    pub(crate) fn map_steps(
+        &self,
+        change: impl Fn(&Self) -> Result<Self> + Send + Sync + 'static,
+    ) -> Option<Result<Self>> {
+        let Placement::Series(Steps { series, field }) = self.placement.clone() else {
+            return None;
+        };
+        Some(series.computed(move |step| change(&field(step)?)))
+    }
+
+    /// The field at one step of its series. Without a series, there is only step 0.
+    pub fn at_step(&self, step: usize) -> Result<Self> {
+        let Placement::Series(steps) = &self.placement else {
+            ensure!(
+                step == 0,
+                OutOfRange,
+                "{} is not a series, so it has no step {step}",
+                self.name
+            );
+            return Ok(self.clone());
+        };
+        (steps.field)(step)
+    }
+}
+
+struct Stacked {
+    steps: Steps,
+    tiling: Tiling,
+}
+
+impl Source for Stacked {
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        let (within, others): (Region, Vec<usize>) =
+            (region.ranges().skip(1).collect(), (1..region.shape.len()).collect());
+        for (place, step) in region.range(0).enumerate() {
+            let slab = Region::whole(&region.shape).with_range(0, place..place + 1);
+            let mut output = output.map(|layout| layout.region(&slab).permuted(&others));
+            (self.steps.field)(step)?
+                .read_into(&within, &mut output)
+                .about(format_args!("step {step}"))?;
+        }
+        Ok(())
+    }
+
+    fn tiling(&self) -> Option<Tiling> {
+        let later = self.tiling.axes.iter().map(|axis| axis + 1);
+        Some(Tiling {
+            granule: [&[1], &self.tiling.granule[..]].concat(),
+            axes: [0].into_iter().chain(later).collect(),
+        })
+    }
+}

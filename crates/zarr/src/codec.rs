@@ -1,0 +1,278 @@
+//! From a chunk's bytes to its elements and back.
+//!
+//! Any chain of codecs comes down to an order of axes, a serializer and some compressors. The order
+//! is only a change of strides, so each element moves once, straight to the caller's buffer.
+
+mod blosc;
+mod compressor;
+mod packbits;
+pub(crate) mod zfp;
+
+use fieldpack_array::{
+    Array, DataType, Endian, Layout, Order, Region, View, ViewMut, with_element,
+};
+use fieldpack_model::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+
+pub(crate) use self::{
+    compressor::{Compressor, crc32c, without_crc32c},
+    packbits::PackBits,
+};
+use crate::metadata::{SubByte, member, v3::extension};
+
+/// The codec that turns elements into bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Serializer {
+    Bytes(Endian),
+    PackBits(PackBits),
+    /// `numcodecs.zfpy`: each chunk has a header, and so its own mode.
+    Zfpy,
+    /// The registered `zfp`: no header, and one mode for all chunks.
+    Zfp(fieldpack_zfp::Mode),
+    Pcodec,
+}
+
+/// The codecs of a chunk, and what they work on.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Chain {
+    pub data_type: DataType,
+    pub sub_byte: Option<SubByte>,
+    pub shape: Vec<usize>,
+    /// The stored axes, from the slowest to the fastest.
+    pub axes: Vec<usize>,
+    pub serializer: Serializer,
+    pub compressors: Vec<Compressor>,
+}
+
+/// One thread's memory for decoding.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    buffers: [Vec<u8>; 2],
+    chunk: Array,
+}
+
+impl Chain {
+    /// Little-endian elements in C order.
+    pub(crate) fn plain(data_type: DataType, sub_byte: Option<SubByte>, shape: &[usize]) -> Self {
+        let (axes, serializer) = ((0..shape.len()).collect(), Serializer::Bytes(Endian::Little));
+        Self {
+            data_type,
+            sub_byte,
+            shape: shape.to_vec(),
+            axes,
+            serializer,
+            compressors: Vec::new(),
+        }
+    }
+
+    /// Applies the `transpose` codecs that come first, and returns the others.
+    pub(crate) fn take_transposes<'a>(&mut self, mut codecs: &'a [Value]) -> Result<&'a [Value]> {
+        while let Some(("transpose", configuration)) = codecs.first().map(extension) {
+            let order = match configuration["order"].as_str() {
+                Some(letter) => letter.parse().or_damaged("transpose")?,
+                None => Order::Axes(member(configuration, "order")?),
+            };
+            self.axes = order
+                .axes(self.axes.len())
+                .or_damaged("transpose")?
+                .iter()
+                .map(|&at| self.axes[at])
+                .collect();
+            codecs = &codecs[1..];
+        }
+        Ok(codecs)
+    }
+
+    pub(crate) fn take_codecs(&mut self, codecs: &[Value]) -> Result<()> {
+        let [serializer, compressors @ ..] = self.take_transposes(codecs)? else {
+            bail!(Damaged, "no codec turns the elements into bytes");
+        };
+        self.serializer = match extension(serializer) {
+            ("bytes" | "endian", configuration) => {
+                Serializer::Bytes(match configuration["endian"].as_str() {
+                    Some(name) => name.parse().or_damaged("bytes")?,
+                    None if self.element_size() == 1 => Endian::Little,
+                    None => bail!(Damaged, "the bytes codec does not give the byte order"),
+                })
+            }
+            ("packbits", configuration) => {
+                Serializer::PackBits(PackBits::parse(configuration, self)?)
+            }
+            ("numcodecs.packbits", _) => Serializer::PackBits(PackBits::numpy(self)?),
+            ("numcodecs.zfpy", _) => Serializer::Zfpy,
+            ("zfp" | "zarrs.zfp", configuration) => {
+                Serializer::Zfp(zfp::parse_mode(configuration)?)
+            }
+            ("numcodecs.pcodec", _) => Serializer::Pcodec,
+            ("sharding_indexed", _) => {
+                bail!(Unsupported, "shards inside shards or inside a compressor are not supported")
+            }
+            (name, _) => bail!(Unsupported, "the codec {name:?} is not supported"),
+        };
+        let small_fits = matches!(self.serializer, Serializer::Bytes(_) | Serializer::PackBits(_));
+        ensure!(
+            self.sub_byte.is_none() || small_fits,
+            Unsupported,
+            "sub-byte types need the bytes or packbits codec"
+        );
+        self.compressors = compressors.iter().map(Compressor::parse).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    pub(crate) fn to_json(&self) -> Vec<Value> {
+        let transpose = (!self.axes.is_sorted())
+            .then(|| json!({"name": "transpose", "configuration": {"order": self.axes}}));
+        let serializer = match self.serializer {
+            Serializer::Bytes(_) if self.element_size() == 1 => json!({"name": "bytes"}),
+            Serializer::Bytes(endian) => {
+                json!({"name": "bytes", "configuration": {"endian": endian.name()}})
+            }
+            Serializer::PackBits(_) => json!({"name": "packbits", "configuration": {}}),
+            // Readers obey each chunk's header. Other writers obey this, and -1 keeps them lossless.
+            Serializer::Zfpy => {
+                json!({"name": "numcodecs.zfpy", "configuration": {"mode": 4, "tolerance": -1}})
+            }
+            Serializer::Zfp(mode) => {
+                json!({"name": "zfp", "configuration": zfp::mode_to_json(mode)})
+            }
+            Serializer::Pcodec => {
+                json!({"name": "numcodecs.pcodec", "configuration": {"level": pco::DEFAULT_COMPRESSION_LEVEL}})
+            }
+        };
+        let compressors =
+            self.compressors.iter().map(|compressor| compressor.to_json(self.element_size()));
+        transpose.into_iter().chain([serializer]).chain(compressors).collect()
+    }
+
+    /// A chunk's shape with its axes as they are stored.
+    pub(crate) fn stored_shape(&self) -> Vec<usize> {
+        self.axes.iter().map(|&axis| self.shape[axis]).collect()
+    }
+
+    /// The size of an element under the `bytes` codec.
+    fn element_size(&self) -> usize {
+        self.sub_byte.map_or(self.data_type.size(), |_| 1)
+    }
+
+    fn layout(&self) -> Layout {
+        Layout::dense(self.data_type, &self.shape, &self.axes)
+    }
+
+    /// The most bytes that a sound chunk can have at any stage. ZFP pads each axis to whole blocks,
+    /// and may pad each block to 128 bits a value.
+    pub(crate) fn size_limit(&self) -> usize {
+        let padded = |&length: &usize| {
+            if self.shape.len() <= 4 || length > 1 { length.next_multiple_of(4) } else { 1 }
+        };
+        let zfp = matches!(self.serializer, Serializer::Zfpy | Serializer::Zfp(_));
+        let elements = if zfp {
+            self.shape.iter().map(padded).fold(1, usize::saturating_mul)
+        } else {
+            self.layout().len()
+        };
+        elements
+            .saturating_mul(if zfp { 16 } else { 2 * self.data_type.size() })
+            .saturating_add(1 << 16)
+    }
+
+    /// Fills `output` with `part` of the chunk in `encoded`.
+    pub(crate) fn decode(
+        &self,
+        encoded: &[u8],
+        part: &Region,
+        output: &mut ViewMut,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        let Scratch { buffers: [current, next], chunk } = scratch;
+        let (mut buffered, mut length) = (false, encoded.len());
+        for compressor in self.compressors.iter().rev() {
+            let input = if buffered { &current[..length] } else { &encoded[..length] };
+            if let Some(kept) = compressor.decode(input, next, self.size_limit())? {
+                length = kept;
+            } else {
+                std::mem::swap(current, next);
+                (buffered, length) = (true, current.len());
+            }
+        }
+        let (bytes, layout) =
+            (if buffered { &current[..length] } else { &encoded[..length] }, self.layout());
+        let stored_size = layout.len() * self.element_size();
+        let sized = !matches!(self.serializer, Serializer::Bytes(_)) || length == stored_size;
+        ensure!(sized, Damaged, "a chunk has {length} bytes instead of {stored_size}");
+        match self.serializer {
+            Serializer::Zfpy | Serializer::Zfp(_) => {
+                return zfp::decode(self, bytes, part, output, chunk);
+            }
+            Serializer::Bytes(Endian::Little) if self.sub_byte.is_none() => {
+                output.copy_from(&View::new(bytes, layout.region(part)));
+                return Ok(());
+            }
+            _ => chunk.reuse(self.data_type, &self.shape, &self.axes)?,
+        }
+        match (self.serializer, self.sub_byte) {
+            (Serializer::PackBits(packing), Some(small)) => {
+                next.resize(stored_size, 0);
+                packing.decode(bytes, next)?;
+                small.widen(next, chunk);
+            }
+            (Serializer::PackBits(packing), None) => packing.decode(bytes, chunk.bytes_mut())?,
+            (_, Some(small)) => small.widen(bytes, chunk),
+            (Serializer::Bytes(endian), None) => {
+                chunk.bytes_mut().copy_from_slice(bytes);
+                endian.convert(self.data_type, chunk.bytes_mut());
+            }
+            _ => {
+                let read = with_element!(self.data_type, T => pco::standalone::simple_decompress_into::<T>(bytes, chunk.values_mut()));
+                let read = read.or_damaged("pcodec")?;
+                let numbers = chunk.bytes().len() / self.data_type.part_size();
+                ensure!(
+                    read.finished && read.n_processed == numbers,
+                    Damaged,
+                    "a pcodec chunk does not have {numbers} numbers"
+                );
+            }
+        }
+        output.copy_from(&chunk.view().region(part));
+        Ok(())
+    }
+
+    /// Makes `bytes` those of a whole chunk, losslessly, by any serializer but ZFP.
+    pub(crate) fn serialize(&self, chunk: &Array, bytes: &mut Vec<u8>) -> Result<()> {
+        let codes = self.sub_byte.map(|small| small.narrow(chunk)).transpose()?;
+        let elements = codes.as_deref().unwrap_or(chunk.bytes());
+        bytes.clear();
+        match self.serializer {
+            Serializer::Bytes(endian) => {
+                bytes.extend_from_slice(elements);
+                endian.convert(if codes.is_some() { DataType::U8 } else { self.data_type }, bytes);
+            }
+            Serializer::PackBits(packing) => packing.encode(elements, bytes),
+            _ => {
+                let config = pco::ChunkConfig::default();
+                let packed = with_element!(self.data_type, T => pco::standalone::simple_compress::<T>(chunk.values(), &config));
+                *bytes = packed.or_damaged("pcodec")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes serialized `bytes` through the compressors, and appends them to `output`. Chains that
+    /// we write have at most one compressor before their checksum.
+    pub(crate) fn compress(&self, bytes: &[u8], output: &mut Vec<u8>) -> Result<()> {
+        let start = output.len();
+        if self.compressors.first().is_none_or(|first| *first == Compressor::Crc32c) {
+            output.extend_from_slice(bytes);
+        }
+        for compressor in &self.compressors {
+            match compressor {
+                Compressor::Crc32c => output.extend(crc32c(&output[start..])),
+                Compressor::Blosc => blosc::compress(bytes, self.element_size(), output)?,
+                Compressor::Zstd => {
+                    output.extend(zstd::bulk::compress(bytes, compressor::ZSTD_LEVEL)?)
+                }
+                other => bail!(Unsupported, "{other:?} is only read"),
+            }
+        }
+        Ok(())
+    }
+}

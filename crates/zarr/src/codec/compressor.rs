@@ -1,0 +1,95 @@
+//! Codecs from bytes to bytes.
+
+use std::io::Read;
+
+use fieldpack_model::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+
+use super::blosc;
+use crate::metadata::{member, v3::extension};
+
+pub(super) const ZSTD_LEVEL: i32 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Compressor {
+    Blosc,
+    Crc32c,
+    Gzip,
+    Zlib,
+    Zstd,
+    /// Of elements of this size.
+    Shuffle(usize),
+}
+
+pub(crate) fn crc32c(bytes: &[u8]) -> [u8; 4] {
+    crc_fast::crc32_iscsi(bytes).to_le_bytes()
+}
+
+/// The bytes before the checksum, if it matches.
+pub(crate) fn without_crc32c(bytes: &[u8]) -> Result<&[u8]> {
+    match bytes.split_last_chunk() {
+        Some((content, checksum)) if crc32c(content) == *checksum => Ok(content),
+        _ => bail!(Damaged, "the checksum does not match"),
+    }
+}
+
+impl Compressor {
+    pub(super) fn parse(codec: &Value) -> Result<Self> {
+        let (name, configuration) = extension(codec);
+        Ok(match name {
+            "blosc" | "numcodecs.blosc" => Self::Blosc,
+            "crc32c" => Self::Crc32c,
+            "numcodecs.crc32c" if configuration["location"] != "start" => Self::Crc32c,
+            "gzip" | "numcodecs.gzip" => Self::Gzip,
+            "zlib" | "numcodecs.zlib" => Self::Zlib,
+            "zstd" | "numcodecs.zstd" => Self::Zstd,
+            "numcodecs.shuffle" => Self::Shuffle(
+                member::<Option<usize>>(configuration, "elementsize")?.unwrap_or(4).max(1),
+            ),
+            _ => bail!(Unsupported, "the codec {name:?} is not supported"),
+        })
+    }
+
+    /// With the settings that we write.
+    pub(super) fn to_json(self, element_size: usize) -> Value {
+        match self {
+            Self::Blosc => json!({"name": "blosc", "configuration": {
+                "cname": "zstd", "clevel": blosc::LEVEL, "shuffle": "shuffle", "typesize": element_size, "blocksize": 0,
+            }}),
+            Self::Zstd => {
+                json!({"name": "zstd", "configuration": {"level": ZSTD_LEVEL, "checksum": false}})
+            }
+            Self::Crc32c => json!({"name": "crc32c"}),
+            Self::Gzip => json!({"name": "gzip"}),
+            Self::Zlib => json!({"name": "numcodecs.zlib"}),
+            Self::Shuffle(_) => json!({"name": "numcodecs.shuffle"}),
+        }
+    }
+
+    /// Makes `output` the decoded bytes, or returns how many of `input`'s first bytes those are.
+    pub(super) fn decode(
+        self,
+        input: &[u8],
+        output: &mut Vec<u8>,
+        limit: usize,
+    ) -> Result<Option<usize>> {
+        output.clear();
+        let mut read = |reader: &mut dyn Read, name| {
+            reader.take(limit as u64 + 1).read_to_end(output).or_damaged(name).map(drop)
+        };
+        match self {
+            Self::Crc32c => return Ok(Some(without_crc32c(input)?.len())),
+            Self::Gzip => read(&mut flate2::bufread::MultiGzDecoder::new(input), "gzip")?,
+            Self::Zlib => read(&mut flate2::bufread::ZlibDecoder::new(input), "zlib")?,
+            Self::Zstd => read(&mut zstd::Decoder::with_buffer(input)?, "zstd")?,
+            Self::Blosc => blosc::decompress(input, output, limit)?,
+            Self::Shuffle(size) => {
+                let count = input.len() / size;
+                output.extend((0..count * size).map(|at| input[at % size * count + at / size]));
+                output.extend_from_slice(&input[count * size..]);
+            }
+        }
+        ensure!(output.len() <= limit, Damaged, "a chunk expands to far more than its size");
+        Ok(None)
+    }
+}

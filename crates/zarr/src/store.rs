@@ -1,0 +1,223 @@
+//! The groups and arrays of a store.
+
+use std::sync::{Arc, OnceLock};
+
+use fieldpack_model::{Attributes, Context, Error, Field, Result, bail, ensure};
+use serde_json::Value;
+
+use crate::{
+    ArrayMetadata, ByteRange, Storage,
+    array::StoredArray,
+    metadata::{decode_fill_attribute, parse_json, v2, v3},
+    record::Manifest,
+};
+
+/// The version of the stored form that this code writes, in the root's `fieldpack_format`.
+pub const FORMAT_VERSION: u64 = 1;
+/// Marks an array of which only some chunks are stored.
+pub(crate) const SPARSE: &str = "fieldpack_sparse";
+const LARGEST_METADATA: u64 = 256 << 20;
+const DEEPEST_GROUP: usize = 32;
+
+/// A store's hierarchy. Paths have no slash at either end.
+#[derive(Clone)]
+pub struct Store {
+    storage: Arc<dyn Storage>,
+    /// 2 or 3.
+    pub zarr_format: u8,
+    /// The attributes of the root.
+    pub attrs: Attributes,
+    /// The groups below the root.
+    pub groups: Vec<(String, Attributes)>,
+    /// The arrays. One that is the root has an empty path.
+    pub arrays: Vec<(String, ArrayMetadata)>,
+    /// The arrays that cannot be read, and why.
+    pub unreadable: Vec<(String, Error)>,
+}
+
+pub(crate) fn read_json(storage: &dyn Storage, key: &str) -> Result<Option<Value>> {
+    let mut bytes = Vec::new();
+    let exists = storage.read(key, &ByteRange::All(LARGEST_METADATA), &mut bytes)?;
+    exists.then(|| parse_json(&bytes).about(format_args!("{storage}/{key}"))).transpose()
+}
+
+pub(crate) fn prefix(path: &str) -> String {
+    if path.is_empty() { String::new() } else { format!("{path}/") }
+}
+
+/// Whether a path stays inside its store, and clear of the names that Zarr reserves.
+pub(crate) fn is_plain_path(path: &str) -> bool {
+    path.split('/')
+        .all(|part| !["", ".", "..", "zarr.json"].contains(&part) && !part.contains('\0'))
+}
+
+impl Store {
+    /// Reads all metadata: the consolidated copy if there is one, and else that of each node.
+    pub fn open(storage: Arc<dyn Storage>) -> Result<Self> {
+        let mut store = Self {
+            storage,
+            zarr_format: 3,
+            attrs: Attributes::new(),
+            groups: vec![],
+            arrays: vec![],
+            unreadable: vec![],
+        };
+        if let Some(root) = read_json(&*store.storage, "zarr.json")? {
+            store.add_v3("", &root, true).about(&store.storage)?;
+        } else {
+            store.zarr_format = 2;
+            let consolidated =
+                read_json(&*store.storage, ".zmetadata")?.map(|mut file| file["metadata"].take());
+            let found = store.add_v2("", consolidated.as_ref())?;
+            ensure!(
+                found,
+                NotFound,
+                "{}: it is not a Zarr store, or is unfinished: it has no zarr.json",
+                store.storage
+            );
+        }
+        match store.attrs.get("fieldpack_format") {
+            Some(version) if *version != FORMAT_VERSION => {
+                bail!(
+                    Unsupported,
+                    "{}: its format is {version}, and this fieldpack reads {FORMAT_VERSION}: upgrade",
+                    store.storage
+                )
+            }
+            _ => Ok(store),
+        }
+    }
+
+    /// Whether fieldpack wrote it.
+    pub fn is_ours(&self) -> bool {
+        self.attrs.contains_key("fieldpack_format")
+    }
+
+    fn add_array(&mut self, path: &str, metadata: Result<ArrayMetadata>) {
+        match metadata.about(format_args!("{}/{path}", self.storage)) {
+            Ok(metadata) => self.arrays.push((path.into(), metadata)),
+            Err(cause) => self.unreadable.push((path.into(), cause)),
+        }
+    }
+
+    fn add_group(&mut self, path: &str, attrs: Attributes) {
+        if path.is_empty() { self.attrs = attrs } else { self.groups.push((path.into(), attrs)) }
+    }
+
+    fn children(&self, path: &str) -> Result<Vec<String>> {
+        let shallow = path.split('/').count() < DEEPEST_GROUP;
+        ensure!(
+            shallow,
+            Unsupported,
+            "{}: groups are nested above the limit of {DEEPEST_GROUP}",
+            self.storage
+        );
+        let mut names = self.storage.folders(&prefix(path))?;
+        names.sort();
+        Ok(names.into_iter().map(|name| prefix(path) + &name).collect())
+    }
+
+    fn add_v3(&mut self, path: &str, node: &Value, descend: bool) -> Result<()> {
+        ensure!(
+            node["zarr_format"] == 3,
+            Damaged,
+            "{}zarr.json does not say that it is Zarr version 3",
+            prefix(path)
+        );
+        if node["node_type"] == "array" {
+            self.add_array(path, v3::parse_array(node));
+            return Ok(());
+        }
+        ensure!(
+            node["node_type"] == "group",
+            Damaged,
+            "{}zarr.json is neither an array nor a group",
+            prefix(path)
+        );
+        self.add_group(path, v3::attributes(node)?);
+        match node["consolidated_metadata"]["metadata"].as_object() {
+            _ if !descend => {}
+            Some(nodes) if path.is_empty() => {
+                for (path, node) in nodes {
+                    ensure!(is_plain_path(path), Damaged, "its metadata has the path {path:?}");
+                    self.add_v3(path, node, false)?;
+                }
+            }
+            _ => {
+                for child in self.children(path)? {
+                    if let Some(node) = read_json(&*self.storage, &format!("{child}/zarr.json"))? {
+                        self.add_v3(&child, &node, true)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether there is a node at `path`.
+    fn add_v2(&mut self, path: &str, consolidated: Option<&Value>) -> Result<bool> {
+        let file = |name: &str| match (consolidated, prefix(path) + name) {
+            (Some(files), key) => Ok(files.get(key).cloned()),
+            (None, key) => read_json(&*self.storage, &key),
+        };
+        let attrs =
+            file(".zattrs")?.and_then(|attrs| attrs.as_object().cloned()).unwrap_or_default();
+        if let Some(node) = file(".zarray")? {
+            self.add_array(path, v2::parse_array(&node, attrs));
+        } else if file(".zgroup")?.is_some() {
+            self.add_group(path, attrs);
+            let listed = |files: &Value| {
+                let nodes = files.as_object().into_iter().flatten().filter_map(|(key, _)| {
+                    key.strip_suffix("/.zarray").or(key.strip_suffix("/.zgroup"))
+                });
+                let own = nodes.filter(|node| {
+                    is_plain_path(node) && node.rsplit_once('/').map_or("", |parts| parts.0) == path
+                });
+                Ok(own.map(String::from).collect())
+            };
+            for child in consolidated.map_or_else(|| self.children(path), listed)? {
+                self.add_v2(&child, consolidated)?;
+            }
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// The array with this path and metadata, as a field whose name is the path.
+    pub fn field(&self, path: &str, metadata: &ArrayMetadata) -> Result<Field> {
+        let (mut attrs, mut metadata) = (metadata.attrs.clone(), metadata.clone());
+        let list = attrs.shift_remove(Manifest::ATTRIBUTE).filter(|_| self.is_ours());
+        let manifest = list
+            .map(|list| {
+                Manifest::parse(list.as_str().unwrap_or_default(), &metadata.objects().shape)
+            })
+            .transpose();
+        let manifest = manifest.about(format_args!("{}/{path}", self.storage))?.flatten();
+        attrs.shift_remove(SPARSE);
+        decode_fill_attribute(&mut attrs, metadata.data_type());
+        metadata.attrs.retain(|name, _| name == SPARSE);
+
+        let name = |(axis, dim): (usize, &Option<String>)| {
+            dim.clone().unwrap_or_else(|| format!("dim_{axis}"))
+        };
+        let (dims, shape): (Vec<_>, _) =
+            (metadata.dims.iter().enumerate().map(name).collect(), metadata.shape.clone());
+        let source = StoredArray {
+            storage: self.storage.clone(),
+            prefix: prefix(path),
+            metadata,
+            manifest,
+            confirmed: OnceLock::new(),
+        };
+        let mut field =
+            Field::new(path, source.metadata.data_type(), &shape, source).with_dims(dims);
+        field.attrs = attrs;
+        Ok(field)
+    }
+
+    /// The store's path or URL.
+    pub fn name(&self) -> String {
+        self.storage.to_string()
+    }
+}

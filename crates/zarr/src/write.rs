@@ -1,0 +1,158 @@
+//! Writes stores: chunks first, and the metadata that makes them a store last.
+
+mod array;
+mod choice;
+mod chunk;
+mod journal;
+mod round;
+mod staging;
+
+use std::str::FromStr;
+
+pub use array::ArrayWriter;
+use fieldpack_array::{Endian, Order};
+use fieldpack_model::{Attributes, Error, Result, ensure, error, parallel};
+pub use journal::Journal;
+use serde_json::{Value, json};
+pub use staging::{Staging, keep_apart};
+
+use crate::{ArrayMetadata, FORMAT_VERSION, SubByte, metadata::v3, store};
+
+/// Where a store's objects go.
+pub trait Destination: Sync {
+    /// Begins an object, replacing any of that key.
+    fn create(&self, key: &str) -> Result<Box<dyn Upload + '_>>;
+
+    /// Writes a whole object.
+    fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        let mut upload = self.create(key)?;
+        upload.append(bytes)?;
+        upload.finish()
+    }
+}
+
+/// An object that is being written.
+pub trait Upload {
+    /// Adds bytes at its end.
+    fn append(&mut self, bytes: &[u8]) -> Result<()>;
+    /// Completes it.
+    fn finish(self: Box<Self>) -> Result<()>;
+}
+
+/// How chunks are stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Codec {
+    /// ZFP under an absolute bound. Otherwise ZFP, unless blosc is 15% smaller on a sample.
+    #[default]
+    Auto,
+    /// Whichever of ZFP, blosc and pcodec is smallest on a sample.
+    Smallest,
+    /// ZFP as `numcodecs.zfpy`.
+    Zfpy,
+    /// ZFP as the registered `zfp`, which has one mode for all chunks.
+    Zfp,
+    /// Shuffle and zstd, in blosc.
+    Blosc,
+    /// Plain zstd.
+    Zstd,
+    /// pcodec.
+    Pcodec,
+    /// Booleans and sub-byte types with no unused bits, and no compression.
+    Packbits,
+    /// The elements as they are.
+    None,
+}
+
+impl Codec {
+    /// Each with its name.
+    pub const ALL: [(Self, &str); 9] = [
+        (Self::Auto, "auto"),
+        (Self::Smallest, "smallest"),
+        (Self::Zfpy, "zfpy"),
+        (Self::Zfp, "zfp"),
+        (Self::Blosc, "blosc"),
+        (Self::Zstd, "zstd"),
+        (Self::Pcodec, "pcodec"),
+        (Self::Packbits, "packbits"),
+        (Self::None, "none"),
+    ];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+}
+
+impl FromStr for Codec {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let unknown = || {
+            error!(
+                Usage,
+                "unknown codec {name:?}: use {}",
+                Self::ALL.map(|codec| codec.1).join(", ")
+            )
+        };
+        Self::ALL.into_iter().find(|codec| codec.1 == name).map(|codec| codec.0).ok_or_else(unknown)
+    }
+}
+
+/// How one array is laid out.
+#[derive(Clone, Debug, Default)]
+pub struct WriteOptions {
+    /// The codec, or how to choose one.
+    pub codec: Codec,
+    /// The order of the axes within a chunk.
+    pub order: Order,
+    /// The byte order, for the codecs that have one.
+    pub endian: Option<Endian>,
+    /// Stores each chunk as an object of its own.
+    pub no_shards: bool,
+    /// A type of fewer than 8 bits to store the values as. They must fit exactly.
+    pub sub_byte: Option<SubByte>,
+}
+
+/// Writes the metadata of every node. The root's goes last, and has a copy of all the others.
+pub fn write_metadata(
+    destination: &dyn Destination,
+    mut attrs: Attributes,
+    groups: &[(String, Attributes)],
+    arrays: &[(String, ArrayMetadata)],
+) -> Result<()> {
+    let mut nodes = Attributes::new();
+    let groups = groups.iter().map(|(path, attrs)| (path, v3::group_to_json(attrs)));
+    for (path, node) in
+        groups.chain(arrays.iter().map(|(path, array)| (path, v3::array_to_json(array))))
+    {
+        ensure!(store::is_plain_path(path), Usage, "{path:?} cannot be a path in a store");
+        for (slash, _) in path.match_indices('/') {
+            let parent = nodes
+                .entry(&path[..slash])
+                .or_insert_with(|| v3::group_to_json(&Attributes::new()));
+            ensure!(
+                parent["node_type"] == "group",
+                Usage,
+                "{:?} cannot be both an array and a group",
+                &path[..slash]
+            );
+        }
+        let earlier = nodes.insert(path.clone(), node);
+        ensure!(
+            earlier
+                .is_none_or(|earlier| earlier["node_type"] == "group"
+                    && nodes[path]["node_type"] == "group"),
+            Usage,
+            "two nodes have the path {path:?}"
+        );
+    }
+    let put = |key: &str, node: &Value| destination.put(key, format!("{node}\n").as_bytes());
+    parallel::for_each(nodes.iter(), |(path, node), (): &mut ()| {
+        put(&format!("{path}/zarr.json"), node)
+    })?;
+    attrs.insert("fieldpack_format".into(), FORMAT_VERSION.into());
+    let mut root = v3::group_to_json(&attrs);
+    root["consolidated_metadata"] =
+        json!({"kind": "inline", "must_understand": false, "metadata": nodes});
+    put("zarr.json", &root)
+}

@@ -1,0 +1,217 @@
+//! Builds a store beside its final place, and moves it there only when it is whole.
+//!
+//! `OUTPUT.partial` holds the store, a journal and, for a moment, the store that it replaces. The
+//! journal is locked, so two runs cannot mix.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io::{ErrorKind, Write},
+    path::{Path, PathBuf},
+};
+
+use fieldpack_model::{Context, Result, bail, ensure, parallel};
+
+use super::{Destination, Journal, Upload};
+
+const JOURNAL: &str = "fieldpack-journal";
+const NEW: &str = "store";
+const OLD: &str = "replaced";
+
+/// A store that is being built in the file system.
+pub struct Staging {
+    output: PathBuf,
+    folder: PathBuf,
+    overwrite: bool,
+    /// The steps that are done.
+    pub journal: Journal,
+}
+
+impl Staging {
+    /// Where the store for `output` is built.
+    pub fn folder_for(output: &Path) -> PathBuf {
+        let mut name = output.components().as_path().as_os_str().to_owned();
+        name.push(".partial");
+        name.into()
+    }
+
+    /// Begins a store, or with `resume` goes on with an unfinished one. `inputs` are never touched.
+    pub fn begin(output: &Path, inputs: &[PathBuf], overwrite: bool, resume: bool) -> Result<Self> {
+        ensure!(
+            output.file_name().is_some(),
+            Usage,
+            "{}: the output needs a name of its own",
+            output.display()
+        );
+        // A link to a store stays a link: it is the store that is replaced.
+        let output = if output.is_symlink() {
+            output.canonicalize().about(output.display())?
+        } else {
+            output.components().collect()
+        };
+        let folder = Self::folder_for(&output);
+        for input in inputs {
+            keep_apart(input, &output)?;
+            keep_apart(input, &folder)?;
+        }
+        check_replaceable(&output, overwrite)?;
+
+        match fs::create_dir(&folder) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                let is_ours = folder.join(JOURNAL).is_file()
+                    || fs::read_dir(&folder).is_ok_and(|mut all| all.next().is_none());
+                ensure!(
+                    is_ours,
+                    Exists,
+                    "{}: it is in the way of building {}",
+                    folder.display(),
+                    output.display()
+                );
+            }
+            created => created.about(output.display())?,
+        }
+        let name = folder.join(JOURNAL).display().to_string();
+        let file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(folder.join(JOURNAL))
+            .about(&name)?;
+        // Some cluster file systems have no locks, and are no reason to refuse.
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            bail!(Exists, "{}: another run is writing it", output.display());
+        }
+        // A run that was killed between its two renames left the earlier store here.
+        if folder.join(OLD).exists() && !output.exists() {
+            fs::rename(folder.join(OLD), &output).about(output.display())?;
+            check_replaceable(&output, overwrite)?;
+        }
+        if !resume || !folder.join(NEW).exists() {
+            file.set_len(0).about(&name)?;
+            remove_folder(&folder.join(NEW))?;
+        }
+        remove_folder(&folder.join(OLD))?;
+        Ok(Self { output, folder, overwrite, journal: Journal::open(file, name)? })
+    }
+
+    /// The store as it is so far.
+    pub fn store_path(&self) -> PathBuf {
+        self.folder.join(NEW)
+    }
+
+    /// Puts the store on the disk, and then in its place.
+    pub fn commit(&self) -> Result<()> {
+        let mut paths = vec![self.store_path()];
+        let mut visited = 0;
+        while let Some(path) = paths.get(visited).cloned() {
+            if path.is_dir() {
+                let entries = fs::read_dir(&path).and_then(|all| {
+                    all.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>()
+                });
+                paths.extend(entries.about(path.display())?);
+            }
+            visited += 1;
+        }
+        // Waiting for the disk takes no core, and a journalling file system joins the requests.
+        parallel::with_threads(16.try_into().ok(), || {
+            parallel::for_each(paths.iter(), |path, (): &mut ()| {
+                match File::open(path).and_then(|file| file.sync_all()) {
+                    Err(_) if path.is_dir() => Ok(()),
+                    synced => synced.about(path.display()),
+                }
+            })
+        })?;
+
+        let (output, old) = (&self.output, self.folder.join(OLD));
+        check_replaceable(output, self.overwrite)?;
+        if output.exists() {
+            fs::rename(output, &old).about(output.display())?;
+        }
+        fs::rename(self.store_path(), output)
+            .inspect_err(|_| _ = fs::rename(&old, output))
+            .about(output.display())?;
+        self.discard()
+    }
+
+    /// Removes what was staged.
+    pub fn discard(&self) -> Result<()> {
+        // Without its journal the folder would no longer be known as ours, so that goes last.
+        remove_folder(&self.folder.join(NEW))?;
+        if self.output.exists() {
+            remove_folder(&self.folder.join(OLD))?;
+        }
+        fs::remove_file(self.folder.join(JOURNAL)).about(self.folder.display())?;
+        // On NFS the open journal lingers under another name, and an empty folder does no harm.
+        _ = fs::remove_dir(&self.folder);
+        Ok(())
+    }
+}
+
+fn remove_folder(path: &Path) -> Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.about(path.display()),
+    }
+}
+
+/// Refuses an output that is an input, holds one, or lies inside one.
+pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
+    let within_real_folder = |path: &Path| {
+        let path = std::path::absolute(path).ok()?;
+        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
+    let Some(place) = within_real_folder(output) else { return Ok(()) };
+    for real in [input.canonicalize().ok(), within_real_folder(input)].into_iter().flatten() {
+        let (input, output) = (input.display(), output.display());
+        ensure!(
+            !real.starts_with(&place),
+            Exists,
+            "{output}: it is or holds the input {input}, so it cannot be the output"
+        );
+        ensure!(
+            !place.starts_with(&real),
+            Exists,
+            "{output}: it is inside the input {input}, so it cannot be the output"
+        );
+    }
+    Ok(())
+}
+
+fn check_replaceable(output: &Path, overwrite: bool) -> Result<()> {
+    if output.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    let is_node = |name: &&str| {
+        let node = fs::read(output.join(name))
+            .ok()
+            .and_then(|text| crate::metadata::parse_json(&text).ok());
+        node.is_some_and(|node| node["zarr_format"].is_number())
+    };
+    let is_store = ["zarr.json", ".zgroup", ".zarray"].iter().any(is_node);
+    ensure!(
+        is_store,
+        Exists,
+        "{}: it exists and is not a Zarr store, so it is never replaced: choose another name",
+        output.display()
+    );
+    ensure!(overwrite, Exists, "{}: it exists: add --overwrite to replace it", output.display());
+    Ok(())
+}
+
+impl Destination for Staging {
+    fn create(&self, key: &str) -> Result<Box<dyn Upload + '_>> {
+        let path = self.store_path().join(key);
+        let created =
+            fs::create_dir_all(path.parent().unwrap_or(&path)).and_then(|()| File::create(&path));
+        Ok(Box::new((created.about(path.display())?, path)))
+    }
+}
+
+impl Upload for (File, PathBuf) {
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        self.0.write_all(bytes).about(self.1.display())
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}
