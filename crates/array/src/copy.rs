@@ -83,7 +83,7 @@ fn each_place(axes: &[Axis], start: Place, visit: &mut impl FnMut(Place)) {
     match axes.split_last() {
         None => visit(start),
         Some((&outer, inner)) => {
-            (0..outer.length).for_each(|at| each_place(inner, start.along(outer, at), visit))
+            (0..outer.length).for_each(|at| each_place(inner, start.along(outer, at), visit));
         }
     }
 }

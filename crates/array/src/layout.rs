@@ -77,6 +77,12 @@ impl Layout {
         Self { data_type, shape: shape.to_vec(), strides, offset: 0 }
     }
 
+    /// An array with any strides, placed so that its lowest element is at 0.
+    pub fn strided(data_type: DataType, shape: Vec<usize>, strides: Vec<isize>) -> Self {
+        let layout = Self { data_type, shape, strides, offset: 0 };
+        Self { offset: layout.extent().start.unsigned_abs(), ..layout }
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.shape.iter().product()
@@ -146,6 +152,12 @@ impl Layout {
             strides: axes.iter().map(|&axis| self.strides[axis]).collect(),
             ..*self
         }
+    }
+
+    /// The array at `index` of the first axis, without that axis.
+    pub fn slab(&self, index: usize) -> Self {
+        let slab = self.region(&Region::whole(&self.shape).with_range(0, index..index + 1));
+        slab.permuted(&(1..self.shape.len()).collect::<Vec<_>>())
     }
 
     /// With a new axis at `axis`, along which the array repeats `length` times.

@@ -99,9 +99,11 @@ impl Source {
         Self { shape: shape.to_vec(), ..self }
     }
 
-    fn cropped(self) -> Self {
+    /// To whole blocks, and at most `longest` along each axis.
+    fn cropped(self, longest: usize) -> Self {
         let (rows, columns) = (self.shape[1], self.shape[2]);
-        let shape: Vec<usize> = self.shape.iter().map(|length| length / 4 * 4).collect();
+        let shape: Vec<usize> =
+            self.shape.iter().map(|length| longest.min(length / 4 * 4)).collect();
         let layers = self.values.chunks(rows * columns).take(shape[0]);
         let lines = layers.flat_map(|layer| layer.chunks(columns).take(shape[1]));
         Self { values: lines.flat_map(|line| &line[..shape[2]]).copied().collect(), shape, ..self }
@@ -162,8 +164,9 @@ pub fn load(folder: &Path) -> Outcome<Vec<Field>> {
         fields.push(read(name)?.integers());
     }
     for name in VOLUMES {
-        fields.push(read(name)?.cropped().floats(WHOLE_BLOCKS));
+        fields.push(read(name)?.cropped(usize::MAX).floats(WHOLE_BLOCKS));
     }
+    fields.push(read("turb_wmag_f32")?.cropped(64).floats("64³"));
     fields.push(read("atm_temperature_f32")?.repeated(32).floats(LARGE));
     Ok(fields)
 }

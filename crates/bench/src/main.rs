@@ -1,6 +1,7 @@
 //! Times the codec beside its peers on real fields, and prints Markdown tables.
 
 mod fields;
+mod layouts;
 mod peers;
 
 use std::{
@@ -32,6 +33,9 @@ struct Arguments {
     /// Leaves the peers out, for profiling.
     #[arg(long)]
     alone: bool,
+    /// Times copies between memory layouts instead.
+    #[arg(long)]
+    layouts: bool,
 }
 
 /// Encoding and decoding, in MB of raw data a second.
@@ -39,6 +43,9 @@ type Speeds = [f64; 2];
 
 fn main() -> Outcome {
     let arguments = Arguments::parse();
+    if arguments.layouts {
+        return layouts::run(arguments.rounds);
+    }
     let ipp = arguments.ipp.as_deref().map(Ipp::load).transpose()?;
     let fields = fields::load(&arguments.fields)?;
     let mut ratios = BTreeMap::<_, Vec<Speeds>>::new();

@@ -4,7 +4,7 @@ mod ipp;
 mod libzfp;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use fieldpack_zfp::{Decoder, Encoder, Header, Mode, ScalarType, View, ViewMut};
+use fieldpack_zfp::{Decoder, Encoder, Header, Mode, View, ViewMut, with_scalar};
 pub use ipp::Ipp;
 pub use libzfp::LibZfp;
 use zfp_rs::{ZfpBitStreamRef, ZfpBitStreamRefMut, ZfpConfig, ZfpField, ZfpFieldMut};
@@ -29,21 +29,6 @@ pub trait Codec {
     fn decode(&self, task: &Task, stream: &[u64], values: &mut [u8]) -> Outcome;
 }
 
-/// Evaluates `$body` with `$type` as the task's scalar type.
-macro_rules! typed {
-    ($task:expr, $type:ident => $body:expr) => {
-        typed!(@ $task, $type, $body, I32 i32, I64 i64, F32 f32, F64 f64)
-    };
-    (@ $task:expr, $type:ident, $body:expr, $($name:ident $rust:ty),+) => {
-        match $task.header.scalar() {
-            $(ScalarType::$name => {
-                type $type = $rust;
-                $body
-            })+
-        }
-    };
-}
-
 /// With this many threads.
 pub struct Ours(pub usize);
 
@@ -56,7 +41,7 @@ impl Codec for Ours {
         let encoder =
             Encoder::new(Mode::Expert(task.header.params())).header(false).threads(self.0);
         let (shape, stream) = (task.header.shape(), cast_slice_mut(stream));
-        let end = typed!(task, T => encoder.encode_into(&View::<T>::new(cast_slice(values), shape)?, stream))?;
+        let end = with_scalar!(task.header.scalar(), T => encoder.encode_into(&View::<T>::new(cast_slice(values), shape)?, stream))?;
         Ok(end.div_ceil(8) as usize)
     }
 
@@ -65,7 +50,7 @@ impl Codec for Ours {
             Decoder::headerless(cast_slice(stream), 0, task.header.clone()).threads(self.0);
         let shape = task.header.shape();
         Ok(
-            typed!(task, T => decoder.decode_into(&mut ViewMut::<T>::new(cast_slice_mut(values), shape)?))?,
+            with_scalar!(task.header.scalar(), T => decoder.decode_into(&mut ViewMut::<T>::new(cast_slice_mut(values), shape)?))?,
         )
     }
 }
@@ -90,13 +75,12 @@ impl Codec for ZfpRs {
     }
 
     fn encode(&self, task: &Task, values: &[u8], stream: &mut [u64]) -> Outcome<usize> {
-        let field = typed!(task, T => ZfpField::new(cast_slice::<_, T>(values), task.x_first()))?;
+        let field = with_scalar!(task.header.scalar(), T => ZfpField::new(cast_slice::<_, T>(values), task.x_first()))?;
         Ok(ZfpBitStreamRefMut::from_words(stream).compress(&Self::config(task)?, &field)?)
     }
 
     fn decode(&self, task: &Task, stream: &[u64], values: &mut [u8]) -> Outcome {
-        let mut field =
-            typed!(task, T => ZfpFieldMut::new(cast_slice_mut::<_, T>(values), task.x_first()))?;
+        let mut field = with_scalar!(task.header.scalar(), T => ZfpFieldMut::new(cast_slice_mut::<_, T>(values), task.x_first()))?;
         ZfpBitStreamRef::from_words(stream).decompress(&Self::config(task)?, &mut field)?;
         Ok(())
     }

@@ -18,11 +18,14 @@ pub(crate) struct Pack {
     /// Files or stores. Several make a series, ordered by time
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The store to make
+    /// The store to make: a path, or an s3:// URL
     output: PathBuf,
     /// Packs only this variable, or vdf/POPULATION. It can be repeated
     #[arg(long = "var", value_name = "NAME")]
     variables: Vec<String>,
+    /// Leaves this variable out. It can be repeated
+    #[arg(long, value_name = "NAME")]
+    skip: Vec<String>,
     /// Replaces a Zarr store at OUTPUT, once the new one is whole
     #[arg(long)]
     overwrite: bool,
@@ -120,6 +123,7 @@ impl Pack {
             bound: given.into_iter().flatten().next().unwrap_or_default().checked()?,
             bounds: self.bounds,
             variables: self.variables,
+            skip: self.skip,
             fill_values: self.fill_values,
             chunks,
             write: WriteOptions { codec, order, endian, no_shards, sub_byte: store_as },

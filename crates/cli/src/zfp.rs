@@ -12,7 +12,7 @@ use std::{
 use clap::Args;
 use fieldpack::{
     Array, Context, Element, Result, bail, ensure, error,
-    zfp::{self, Decoder, Encoder, Header, Mode, Params, Scalar, ScalarType},
+    zfp::{self, Decoder, Encoder, Header, Mode, Params, Scalar},
 };
 use flags::Flags;
 
@@ -75,12 +75,10 @@ impl Zfp {
             ),
         };
         let header = header(&flags, &stream)?;
-        fieldpack::with_threads(flags.threads, || match header.scalar() {
-            ScalarType::I32 => convert::<i32>(&flags, &header, stream),
-            ScalarType::I64 => convert::<i64>(&flags, &header, stream),
-            ScalarType::F32 => convert::<f32>(&flags, &header, stream),
-            ScalarType::F64 => convert::<f64>(&flags, &header, stream),
-        })
+        fieldpack::with_threads(
+            flags.threads,
+            || zfp::with_scalar!(header.scalar(), T => convert::<T>(&flags, &header, stream)),
+        )
     }
 }
 

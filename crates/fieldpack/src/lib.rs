@@ -6,13 +6,14 @@ mod open;
 mod pack;
 mod probe;
 mod read;
+pub mod stream;
 mod unpack;
 mod verify;
 
 pub use describe::describe;
 pub use fieldpack_array::{
     Array, DataType, Element, Endian, Layout, Order, Region, Selection, Slice, View, ViewMut,
-    with_element,
+    checked_len, with_element,
 };
 pub use fieldpack_model::{
     Attributes, Blocks, Context, Dataset, Error, ErrorKind, Field, Grid, Interpolation, Levels,
@@ -20,10 +21,10 @@ pub use fieldpack_model::{
     Staggering, Tiling, Vdf, VelocityMesh, bail, ensure, error,
     parallel::{threads, with_threads},
 };
-pub use fieldpack_zarr::{Bound, Codec, Errors, Record, SubByte, WriteOptions};
+pub use fieldpack_zarr::{Bound, Codec, Errors, Record, SubByte, WriteOptions, decode_chunk};
 pub use fieldpack_zfp as zfp;
 pub use open::{OpenOptions, open, open_with};
-pub use pack::{PackOptions, Packed, PackedVariable, pack};
+pub use pack::{PackOptions, Packed, PackedVariable, SharedPack, pack, pack_steps};
 pub use probe::{line, probe};
 pub use read::raw::Raw;
 pub use unpack::{UnpackOptions, unpack};

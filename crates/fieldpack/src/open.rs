@@ -9,11 +9,11 @@ use std::{
 };
 
 use fieldpack_model::{Context, Dataset, InputFile, Result, bail, ensure};
-use fieldpack_zarr::{Folder, Staging, Store};
+use fieldpack_zarr::{Folder, Remote, Staging, Store};
 
 use crate::{
     form,
-    read::{LONE_ARRAY, npy, raw::Raw},
+    read::{hdf5, netcdf, npy, npz, raw::Raw},
 };
 
 /// What an input may not say itself.
@@ -26,7 +26,7 @@ pub struct OpenOptions {
     pub sparsity: Vec<(Option<String>, f64)>,
 }
 
-/// Opens a file, a store, or a folder of VLSV files as a series. Values are read when asked for.
+/// Opens a file, a store or its URL, or a folder of VLSV files as a series. Values are read when asked for.
 pub fn open(path: impl AsRef<Path>) -> Result<Dataset> {
     open_with(&[path.as_ref().to_owned()], &OpenOptions::default())
 }
@@ -67,6 +67,9 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 }
 
 pub(crate) fn open_store(path: &Path) -> Result<Store> {
+    if let Some(remote) = Remote::at(path)? {
+        return Store::open(Arc::new(remote));
+    }
     let unfinished = Staging::folder_for(path);
     if !path.exists() && unfinished.exists() {
         bail!(
@@ -108,7 +111,13 @@ fn open_file(path: &Path, options: &OpenOptions) -> Result<Dataset> {
     let looks_like_vlsv = matches!(first[..], [0 | 1, 0, 0, 0, 0, 0, 0, 0, ..])
         && first[8..].iter().any(|&byte| byte != 0);
     if first.starts_with(npy::MAGIC) || has_extension(path, "npy") {
-        Ok(Dataset::of(name, "NumPy", npy::open(LONE_ARRAY, file, 0, size)?))
+        Ok(Dataset::of(name, "NumPy", npy::open(file)?))
+    } else if first.starts_with(npz::MAGIC) {
+        npz::open(&file)
+    } else if first.starts_with(netcdf::MAGIC) {
+        netcdf::open_classic(&file)
+    } else if hdf5::has_signature(&file) {
+        hdf5::open(&file)
     } else if has_extension(path, "vlsv") || looks_like_vlsv {
         fieldpack_vlsv::open(path, &fieldpack_vlsv::Options { sparsity: options.sparsity.clone() })
     } else {

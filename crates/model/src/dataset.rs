@@ -42,6 +42,8 @@ pub struct Dataset {
     pub derived: Vec<Field>,
     /// Variables that exist but cannot be read, and why.
     pub unreadable: Vec<(String, Error)>,
+    /// What the source has besides variables, and could not be read.
+    pub warnings: Vec<String>,
     /// For a series, those of its first step.
     pub populations: Vec<Population>,
     /// The steps, if there is a time axis.
@@ -99,12 +101,28 @@ impl Dataset {
         }
     }
 
+    /// A parameter or attribute.
+    pub fn attribute(&self, name: &str) -> Result<&serde_json::Value> {
+        self.attrs.get(name).ok_or_else(|| {
+            nearest_name("attribute", name, self.attrs.keys().map(String::as_str)).about(&self.name)
+        })
+    }
+
     /// A mesh by name.
     pub fn mesh(&self, name: &str) -> Result<&Mesh> {
         let found = self.meshes.iter().find(|entry| entry.0 == name).map(|entry| &entry.1);
         found.ok_or_else(|| {
             nearest_name("mesh", name, self.meshes.iter().map(|entry| &*entry.0)).about(&self.name)
         })
+    }
+
+    /// The grid of a uniform mesh, or that of a refined mesh's level 0.
+    pub fn grid(&self, mesh: &str) -> Result<Grid> {
+        match self.mesh(mesh)? {
+            Mesh::Uniform(grid) => Ok(*grid),
+            Mesh::Refined(mesh) => Ok(mesh.levels.base),
+            Mesh::Triangles { .. } => bail!(Usage, "{}: {mesh} is not a grid", self.name),
+        }
     }
 
     /// The mesh that cell IDs refer to.
@@ -119,6 +137,14 @@ impl Dataset {
     /// The population `name`, or else the only one.
     pub fn population(&self, name: Option<&str>) -> Result<&Population> {
         self.expect_one_step()?;
+        let is_meant = |own: &str| {
+            own.strip_prefix("vdf/")
+                .is_some_and(|own| name.map_or(self.populations.is_empty(), |name| name == own))
+        };
+        self.unreadable
+            .iter()
+            .find(|entry| is_meant(&entry.0))
+            .map_or(Ok(()), |entry| Err(entry.1.clone()))?;
         let names = || self.populations.iter().map(|population| population.name.as_str());
         match (name, &self.populations[..]) {
             (Some(name), all) => all

@@ -101,6 +101,6 @@ impl Source for DenseFile {
     }
 
     fn tiling(&self) -> Option<Tiling> {
-        Some(Tiling { granule: vec![1; self.layout.shape.len()], axes: self.layout.axes() })
+        Some(Tiling::dense(&self.layout))
     }
 }

@@ -157,7 +157,8 @@ impl Population {
         ensure!(
             valid,
             Damaged,
-            "the {} blocks of cell {cell} repeat, or lie outside the velocity mesh",
+            "{}: the {} blocks of cell {cell} repeat, or lie outside the velocity mesh",
+            self.space.origin,
             self.name
         );
 
@@ -246,8 +247,8 @@ impl Vdf {
     }
 
     /// The values on another grid of velocities, as `f64`.
-    pub fn resampled(&self, target: Grid, method: Resampling) -> Result<Array> {
-        self.field()?.resampled_in(target, method, 0.0)?.read_all()
+    pub fn resampled(&self, target: Grid, method: Resampling) -> Result<Field> {
+        Ok(self.field()?.resampled_in(target, method, 0.0)?.with_dims(["vx", "vy", "vz"]))
     }
 
     /// Sums over every stored value, in `f64`. Without particles, all but the density are NaN.

@@ -1,12 +1,13 @@
 //! A named array that is read only when asked.
 
+mod convert;
 mod gather;
 mod pointwise;
 mod select;
 
 use std::{fmt, sync::Arc};
 
-use fieldpack_array::{Array, DataType, Region, ViewMut, tile_shape};
+use fieldpack_array::{Array, DataType, Layout, Region, View, ViewMut, tile_shape};
 
 use crate::{Attributes, Grid, RefinedVariable, Result, Staggering, Steps, bail, ensure};
 
@@ -34,14 +35,24 @@ pub trait Sparse {
     fn occupied(&self, within: &Region, tile: &[usize]) -> Result<Vec<Vec<usize>>>;
 }
 
-impl Source for Array {
+impl Source for View<'_> {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        output.copy_from(&self.view().region(region));
+        output.copy_from(&self.region(region));
         Ok(())
     }
 
     fn tiling(&self) -> Option<Tiling> {
-        Some(Tiling { granule: vec![1; self.shape().len()], axes: self.layout().axes() })
+        Some(Tiling::dense(self.layout()))
+    }
+}
+
+impl Source for Array {
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        self.view().read(region, output)
+    }
+
+    fn tiling(&self) -> Option<Tiling> {
+        Some(Tiling::dense(self.layout()))
     }
 }
 
@@ -52,6 +63,13 @@ pub struct Tiling {
     pub granule: Vec<usize>,
     /// Its axes from the slowest to the fastest.
     pub axes: Vec<usize>,
+}
+
+impl Tiling {
+    /// That of an array in which any element can be fetched alone.
+    pub fn dense(layout: &Layout) -> Self {
+        Self { granule: vec![1; layout.shape.len()], axes: layout.axes() }
+    }
 }
 
 /// What a field's indices mean in space and time.
@@ -278,6 +296,29 @@ impl Field {
             region.shape
         );
         if region.is_empty() { Ok(()) } else { self.source.read(region, output) }
+    }
+
+    /// As [`Field::read_into`] for all of it, calling `proceed` between large pieces so that an
+    /// error from that can stop the work.
+    pub fn read_all_into(
+        &self,
+        output: &mut ViewMut,
+        mut proceed: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
+        const PIECE_BYTES: usize = 256 << 20;
+        let whole = Region::whole(&self.shape);
+        if self.byte_size() <= PIECE_BYTES as u64 || output.layout().shape != self.shape {
+            return self.read_into(&whole, output);
+        }
+        let piece = tile_shape(
+            &self.tiling().granule,
+            &self.shape,
+            &output.layout().axes(),
+            PIECE_BYTES / self.data_type.size(),
+        );
+        whole.tiles(&piece).try_for_each(|piece| {
+            self.read_into(&piece, &mut output.region(&piece)).and_then(|()| proceed())
+        })
     }
 
     fn check(&self, region: &Region) -> Result<()> {

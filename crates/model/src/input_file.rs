@@ -28,7 +28,11 @@ impl InputFile {
             "{}: not a regular file",
             path.display()
         );
-        let file = File::open(path).about(path.display())?;
+        Self::of(File::open(path).about(path.display())?, path)
+    }
+
+    /// A file that is open already. `path` is for errors.
+    pub fn of(file: File, path: &Path) -> Result<Self> {
         Ok(Self { path: path.to_owned(), opened: file.metadata().about(path.display())?, file })
     }
 

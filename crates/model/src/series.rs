@@ -139,11 +139,9 @@ struct Stacked {
 
 impl Source for Stacked {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let (within, others): (Region, Vec<usize>) =
-            (region.ranges().skip(1).collect(), (1..region.shape.len()).collect());
+        let within: Region = region.ranges().skip(1).collect();
         for (place, step) in region.range(0).enumerate() {
-            let slab = Region::whole(&region.shape).with_range(0, place..place + 1);
-            let mut output = output.map(|layout| layout.region(&slab).permuted(&others));
+            let mut output = output.map(|layout| layout.slab(place));
             (self.steps.field)(step)?
                 .read_into(&within, &mut output)
                 .about(format_args!("step {step}"))?;

@@ -136,7 +136,7 @@ pub fn under_current_names(dataset: &Dataset) -> Result<Vec<Field>> {
             .filter(|(a, b)| (a.components(), b.components()) == (3, 1))
         {
             let divide = |given: &[f64], velocity: &mut [f64]| {
-                (0..3).for_each(|axis| velocity[axis] = given[axis] / given[3])
+                (0..3).for_each(|axis| velocity[axis] = given[axis] / given[3]);
             };
             renamed.push(
                 Field::pointwise(name, &[flux.clone(), density.clone()], 3, divide)?

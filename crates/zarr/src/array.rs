@@ -4,6 +4,7 @@
 //! the destination, fetch neighbouring chunks together, and decode each straight to its place.
 
 use std::{
+    num::NonZero,
     ops::Range,
     sync::{Arc, OnceLock},
 };
@@ -190,20 +191,23 @@ impl StoredArray {
         }
         Ok(())
     }
-}
 
-impl Source for StoredArray {
-    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        self.confirm()?;
-        let (chunk_shape, mut plan, mut buffer) =
-            (self.metadata.chunk_shape(), Vec::new(), Vec::new());
-        for place in region.cells(self.metadata.object_shape()).indices() {
-            plan.extend(self.plan_object(&place, region, &mut buffer)?);
-        }
+    fn read_planned(&self, region: &Region, output: &mut ViewMut, is_slow: bool) -> Result<()> {
+        let (chunk_shape, mut plan) = (self.metadata.chunk_shape(), Vec::new());
+        let places = region.cells(self.metadata.object_shape()).indices();
+        parallel::with_threads(Some(NonZero::<usize>::MIN).filter(|_| !is_slow), || {
+            let object =
+                |place: Vec<usize>, buffer: &mut _| self.plan_object(&place, region, buffer);
+            parallel::pipeline(places, object, |chunks| {
+                plan.extend(chunks);
+                Ok(())
+            })
+        })?;
         let decoded =
             plan.len() * chunk_shape.iter().product::<usize>() * self.metadata.data_type().size();
-        let Some(axis) = output.separable_axis().filter(|_| decoded >= WORTH_A_THREAD) else {
-            return self.execute(&mut plan, region, output, &mut (buffer, Scratch::default()));
+        let Some(axis) = output.separable_axis().filter(|_| is_slow || decoded >= WORTH_A_THREAD)
+        else {
+            return self.execute(&mut plan, region, output, &mut Default::default());
         };
         plan.sort_by_key(|chunk| chunk.index[axis]);
         let (mut rest, mut slabs) = (output.map(|layout| layout), Vec::new());
@@ -218,6 +222,14 @@ impl Source for StoredArray {
         parallel::for_each(slabs.into_iter(), |(chunks, mut output, slab), memory| {
             self.execute(chunks, &slab, &mut output, memory)
         })
+    }
+}
+
+impl Source for StoredArray {
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        self.confirm()?;
+        let requests = self.storage.concurrency().filter(|_| parallel::threads() > 1);
+        parallel::with_threads(requests, || self.read_planned(region, output, requests.is_some()))
     }
 
     fn tiling(&self) -> Option<Tiling> {

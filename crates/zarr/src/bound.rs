@@ -122,6 +122,13 @@ impl Fidelity {
         progress: &mut dyn FnMut(u64) -> Result<()>,
     ) -> Result<Self> {
         let data_type = field.data_type();
+        // Readers apply these to what is stored, and the bound must hold for what they then see.
+        let [scale, offset] = ["scale_factor", "add_offset"]
+            .map(|name| field.attrs.get(name).and_then(serde_json::Value::as_f64));
+        let bound = match bound {
+            Bound::RelValue(_) if offset.is_some_and(|offset| offset != 0.0) => Bound::Lossless,
+            bound => bound,
+        };
         let zfp_lacks_type = bound.zfp_mode().is_some() && data_type.size() < 4;
         if bound == Bound::Lossless
             || !data_type.is_float()
@@ -150,7 +157,7 @@ impl Fidelity {
 
         let Survey { ranges, markers, typical } = Survey::of(field, &declared, progress)?;
         let absolute: Vec<f64> = match bound {
-            Bound::Abs(amount) => vec![amount; ranges.len()],
+            Bound::Abs(amount) => vec![amount / scale.map_or(1.0, f64::abs).max(1.0); ranges.len()],
             // Halving first keeps a range of ±MAX finite.
             Bound::RelRange(amount) => {
                 let width = |(min, max): (f64, f64)| {

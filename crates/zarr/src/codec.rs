@@ -51,6 +51,13 @@ pub(crate) struct Scratch {
     chunk: Array,
 }
 
+/// Decodes a whole chunk into `output`. `codecs` is their list as in an array's metadata.
+pub fn decode_chunk(codecs: &[Value], encoded: &[u8], output: &mut ViewMut) -> Result<()> {
+    let mut chain = Chain::plain(output.layout().data_type, None, &output.layout().shape);
+    chain.take_codecs(codecs)?;
+    chain.decode(encoded, &Region::whole(&chain.shape), output, &mut Scratch::default())
+}
+
 impl Chain {
     /// Little-endian elements in C order.
     pub(crate) fn plain(data_type: DataType, sub_byte: Option<SubByte>, shape: &[usize]) -> Self {
@@ -268,7 +275,7 @@ impl Chain {
                 Compressor::Crc32c => output.extend(crc32c(&output[start..])),
                 Compressor::Blosc => blosc::compress(bytes, self.element_size(), output)?,
                 Compressor::Zstd => {
-                    output.extend(zstd::bulk::compress(bytes, compressor::ZSTD_LEVEL)?)
+                    output.extend(zstd::bulk::compress(bytes, compressor::ZSTD_LEVEL)?);
                 }
                 other => bail!(Unsupported, "{other:?} is only read"),
             }

@@ -7,6 +7,7 @@ mod bound;
 mod codec;
 mod metadata;
 mod record;
+mod remote;
 mod shard;
 mod storage;
 mod store;
@@ -14,12 +15,17 @@ mod survey;
 mod write;
 
 pub use bound::{Bound, Errors, Fidelity};
+pub use codec::{
+    decode_chunk,
+    zfp::{native_scalar, zfp_error},
+};
 pub use metadata::{ArrayMetadata, SubByte};
 pub use record::Record;
+pub use remote::{Remote, RemoteStaging};
 pub use storage::{ByteRange, Folder, Storage};
 pub use store::{FORMAT_VERSION, Store};
 pub use survey::Survey;
 pub use write::{
-    ArrayWriter, Codec, Destination, Journal, Staging, Upload, WriteOptions, keep_apart,
-    write_metadata,
+    ArrayWriter, Codec, Destination, Journal, Staging, StagingFolder, Upload, WriteOptions,
+    keep_apart, write_metadata,
 };

@@ -4,6 +4,7 @@ use std::{
     fmt,
     fs::{self, File},
     io::ErrorKind,
+    num::NonZero,
     ops::Range,
     os::unix::fs::FileExt,
     path::PathBuf,
@@ -56,6 +57,11 @@ pub trait Storage: fmt::Display + Send + Sync {
 
     /// How many unwanted bytes are cheaper to read than to skip with another request.
     fn bridged_gap(&self) -> u64;
+
+    /// How many requests to have under way, where waiting for them costs more than decoding.
+    fn concurrency(&self) -> Option<NonZero<usize>> {
+        None
+    }
 }
 
 /// A store in the file system.

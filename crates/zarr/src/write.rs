@@ -7,14 +7,14 @@ mod journal;
 mod round;
 mod staging;
 
-use std::str::FromStr;
+use std::{collections::HashMap, str::FromStr};
 
 pub use array::ArrayWriter;
 use fieldpack_array::{Endian, Order};
 use fieldpack_model::{Attributes, Error, Result, ensure, error, parallel};
 pub use journal::Journal;
 use serde_json::{Value, json};
-pub use staging::{Staging, keep_apart};
+pub use staging::{Staging, StagingFolder, keep_apart};
 
 use crate::{ArrayMetadata, FORMAT_VERSION, SubByte, metadata::v3, store};
 
@@ -150,6 +150,15 @@ pub fn write_metadata(
     parallel::for_each(nodes.iter(), |(path, node), (): &mut ()| {
         put(&format!("{path}/zarr.json"), node)
     })?;
+    // zarr-python 3.1 loses nodes unless the children of each group come together.
+    let mut nodes: Vec<(String, Value)> = nodes.into_iter().collect();
+    let mut parents = HashMap::new();
+    nodes.sort_by_cached_key(|(path, _)| {
+        let (parent, count) =
+            (path.rsplit_once('/').map(|parts| parts.0.to_owned()), parents.len());
+        *parents.entry(parent).or_insert(count)
+    });
+    let nodes: Attributes = nodes.into_iter().collect();
     attrs.insert("fieldpack_format".into(), FORMAT_VERSION.into());
     let mut root = v3::group_to_json(&attrs);
     root["consolidated_metadata"] =

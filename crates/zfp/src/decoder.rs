@@ -66,10 +66,15 @@ impl<'a> Decoder<'a> {
         self.first_block
     }
 
+    /// Checks that the stream could hold its blocks, so that a few bytes that claim to be a huge
+    /// array are refused before its memory is taken.
+    pub fn check_length(&self) -> Result<(), Error> {
+        self.available_bits(self.header.block_count()).map(drop)
+    }
+
     /// The whole array, with the last axis fastest.
     pub fn decode<T: Scalar>(&self) -> Result<Vec<T>, Error> {
-        // A few bytes that claim to be a huge array must not cost its memory.
-        self.available_bits(self.header.block_count())?;
+        self.check_length()?;
         let count: usize = self.header.shape().iter().product();
         let mut values = bytemuck::try_zeroed_vec(count)
             .map_err(|()| Error::OutOfMemory(count.saturating_mul(size_of::<T>())))?;

@@ -58,3 +58,19 @@ macro_rules! scalars {
     )+};
 }
 scalars!(i32 => I32, i64 => I64, f32 => F32, f64 => F64);
+
+/// Evaluates an expression with `$T` as the Rust type of a [`ScalarType`].
+#[macro_export]
+macro_rules! with_scalar {
+    ($scalar:expr, $T:ident => $body:expr) => {
+        $crate::with_scalar!(@ $scalar, $T, $body, I32 i32, I64 i64, F32 f32, F64 f64)
+    };
+    (@ $scalar:expr, $T:ident, $body:expr, $($name:ident $type:ty),+) => {
+        match $scalar {
+            $($crate::ScalarType::$name => {
+                type $T = $type;
+                $body
+            })+
+        }
+    };
+}

@@ -103,6 +103,12 @@ impl Plan {
             .extend(first.groups.iter().map(|(path, attrs)| (plain_path(path), attrs.clone())));
         plan.taken.extend(plan.groups.iter().map(|group| group.0.to_lowercase()));
 
+        // A name with slashes implies groups, and no array may take their paths.
+        for field in first.fields.iter().filter(|field| field.mesh.is_none()) {
+            let path = plain_path(&field.name).to_lowercase();
+            plan.taken.extend(path.match_indices('/').map(|(slash, _)| path[..slash].to_owned()));
+        }
+
         let mut places = HashMap::new();
         for (name, mesh) in &first.meshes {
             let is_used = first
@@ -129,10 +135,10 @@ impl Plan {
             match field.mesh.as_deref().and_then(|name| places.get(name).zip(first.mesh(name).ok()))
             {
                 Some((path, Mesh::Refined(mesh))) => {
-                    plan.add_refined(field, path, mesh.levels.deepest)
+                    plan.add_refined(field, path, mesh.levels.deepest);
                 }
                 Some((path, _)) => {
-                    plan.add_variable(field, &format!("{path}/{}", plain_name(&field.name)), role)
+                    plan.add_variable(field, &format!("{path}/{}", plain_name(&field.name)), role);
                 }
                 None => plan.add_variable(field, &plain_path(&field.name), role),
             }
@@ -248,7 +254,7 @@ impl Plan {
                 };
                 self.add_structure(&format!("{path}/cells"), leaves).arrays = arrays;
                 (0..=levels.deepest).for_each(|level| {
-                    self.add_axes(&level_path(&path, level), Some(&levels.grid(level)), times)
+                    self.add_axes(&level_path(&path, level), Some(&levels.grid(level)), times);
                 });
                 path
             }

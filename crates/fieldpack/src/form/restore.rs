@@ -70,6 +70,10 @@ fn is_within(path: &str, group: &str) -> bool {
     path.strip_prefix(group).is_some_and(|rest| rest.starts_with('/'))
 }
 
+fn count(counts: &[usize], step: Option<usize>) -> Result<usize> {
+    counts.get(step.unwrap_or(0)).copied().ok_or_else(|| error!(Damaged, "a mesh lacks a step"))
+}
+
 /// Gives an array its variable's name.
 fn named(mut field: Field) -> Field {
     let name = field.attrs.shift_remove(NAME);
@@ -95,12 +99,6 @@ impl Contents {
 
     fn step(&self, step: Option<usize>) -> Result<Dataset> {
         let mut dataset = self.outline.clone();
-        let count = |counts: &[usize]| {
-            counts
-                .get(step.unwrap_or(0))
-                .copied()
-                .ok_or_else(|| error!(Damaged, "a mesh lacks a step"))
-        };
         let mut meshes = HashMap::new();
         for (path, group) in &self.groups {
             let (name, mesh, holder) = match group {
@@ -118,7 +116,7 @@ impl Contents {
                         Mesh::Refined(RefinedMesh::new(
                             dataset.name.clone(),
                             levels,
-                            count(leaf_counts)?,
+                            count(leaf_counts, step)?,
                             states,
                         )),
                         level_path(path, 0),
@@ -158,11 +156,11 @@ impl Contents {
                     let mut field = named(self.array(&array.name, step)?);
                     match mesh {
                         Mesh::Uniform(grid) => {
-                            field = field.clone().on_grid(*grid, Staggering::of(&field.attrs))?
+                            field = field.clone().on_grid(*grid, Staggering::of(&field.attrs))?;
                         }
                         Mesh::Refined(mesh) => {
                             field =
-                                self.levels(mesh.levels, path, own, step)?.variable(field, mesh)?
+                                self.levels(mesh.levels, path, own, step)?.variable(field, mesh)?;
                         }
                         Mesh::Triangles { .. } => {}
                     }
@@ -173,6 +171,12 @@ impl Contents {
                 _ => dataset.fields.push(named(self.array(&array.name, step)?)),
             }
         }
+        self.add_populations(&mut dataset, step)?;
+        dataset.derived = fieldpack_vlsv::under_current_names(&dataset)?;
+        Ok(dataset)
+    }
+
+    fn add_populations(&self, dataset: &mut Dataset, step: Option<usize>) -> Result<()> {
         for (path, group) in &self.groups {
             if let Group::Distributions {
                 population,
@@ -185,7 +189,8 @@ impl Contents {
             {
                 let [cells, counts, ids, values] =
                     distributions::ARRAYS.map(|array| self.array(&format!("{path}/{array}"), step));
-                let (arrays, cell_count) = ([cells?, counts?, ids?, values?], count(cell_counts)?);
+                let (arrays, cell_count) =
+                    ([cells?, counts?, ids?, values?], count(cell_counts, step)?);
                 let (mut attrs, data_type) = (attrs.clone(), arrays[3].data_type());
                 Record::of(&arrays[3].attrs)?.iter().for_each(|record| record.write_to(&mut attrs));
                 let mesh = VelocityMesh::new(*blocks, *block_width, *extent).or_damaged(path)?;
@@ -203,8 +208,7 @@ impl Contents {
                 });
             }
         }
-        dataset.derived = fieldpack_vlsv::under_current_names(&dataset)?;
-        Ok(dataset)
+        Ok(())
     }
 
     fn levels(

@@ -2,21 +2,27 @@
 
 use std::sync::Arc;
 
-use fieldpack_array::{DataType, Layout, Order, checked_len};
+use fieldpack_array::{DataType, Endian, Layout, Order, checked_len};
 use fieldpack_model::{Context, DenseFile, Field, InputFile, Result, bail, ensure};
 use npyz::{DType, NpyHeader};
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit, which also keeps the parser's recursion shallow.
-const LONGEST_HEADER: u64 = 10_000;
+pub(super) const LONGEST_HEADER: u64 = 10_000;
 
-/// The array that takes up `length` bytes from `start` on.
-pub(crate) fn open(name: &str, file: Arc<InputFile>, start: u64, length: u64) -> Result<Field> {
-    let first = file.read_vec(start, length.min(LONGEST_HEADER))?;
-    let (layout, endian, header_length) = parse_header(&first)?;
+pub(crate) fn open(file: Arc<InputFile>) -> Result<Field> {
+    let (size, first) = (file.size(), file.read_vec(0, file.size().min(LONGEST_HEADER))?);
+    let values = locate(&first, file, size)?;
+    let (data_type, shape) = (values.layout.data_type, values.layout.shape.clone());
+    Ok(Field::new(super::LONE_ARRAY, data_type, &shape, values))
+}
+
+/// Where the values are in `size` bytes of `.npy` that begin with `first`.
+pub(super) fn locate(first: &[u8], file: Arc<InputFile>, size: u64) -> Result<DenseFile> {
+    let (layout, endian, offset) = parse_header(first)?;
     let (needed, present) =
-        ((layout.len() * layout.data_type.size()) as u64, length - header_length);
-    let (data_type, shape) = (layout.data_type, layout.shape.clone());
+        ((layout.len() * layout.data_type.size()) as u64, size.saturating_sub(offset));
+    let (data_type, shape) = (layout.data_type, &layout.shape);
     ensure!(
         present >= needed,
         Damaged,
@@ -28,15 +34,10 @@ pub(crate) fn open(name: &str, file: Arc<InputFile>, start: u64, length: u64) ->
         "{} bytes follow the array, as when several are saved to one file",
         present - needed
     );
-    Ok(Field::new(
-        name,
-        data_type,
-        &shape,
-        DenseFile { file, offset: start + header_length, layout, endian },
-    ))
+    Ok(DenseFile { file, offset, layout, endian })
 }
 
-pub(crate) fn parse_header(first: &[u8]) -> Result<(Layout, fieldpack_array::Endian, u64)> {
+fn parse_header(first: &[u8]) -> Result<(Layout, Endian, u64)> {
     ensure!(first.starts_with(MAGIC), Damaged, "it is not a .npy file: it does not begin as one");
     let stated = match first[MAGIC.len()..] {
         [1, _, a, b, ..] => 10 + u64::from(u16::from_le_bytes([a, b])),

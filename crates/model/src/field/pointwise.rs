@@ -78,7 +78,7 @@ impl Field {
     /// The length of each vector.
     pub fn magnitude(&self) -> Result<Self> {
         let length = |vector: &[f64], length: &mut [f64]| {
-            length[0] = vector.iter().map(|v| v * v).sum::<f64>().sqrt()
+            length[0] = vector.iter().map(|v| v * v).sum::<f64>().sqrt();
         };
         let field =
             Self::pointwise(&format!("|{}|", self.name), std::slice::from_ref(self), 1, length)?;

@@ -33,7 +33,7 @@ pub struct RefinedMesh {
     /// The number of leaves.
     pub leaf_count: usize,
     /// What to name in errors.
-    origin: String,
+    pub(crate) origin: String,
     source: Box<dyn LeafSource>,
     leaves: OnceLock<Arc<[u64]>>,
 }

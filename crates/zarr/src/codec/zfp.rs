@@ -3,35 +3,23 @@
 
 use fieldpack_array::{Array, DataType, Element, Region, ViewMut, with_element};
 use fieldpack_model::{Context, Error, Result, bail, ensure, error};
-use fieldpack_zfp::{self as zfp, Decoder, Header, Mode, Params, ScalarType};
+use fieldpack_zfp::{self as zfp, Decoder, Header, Mode, Params, ScalarType, with_scalar};
 use serde_json::{Value, json};
 
 use super::{Chain, Serializer};
 use crate::metadata::member;
 
-/// Evaluates an expression with `$T` as the Rust type of a [`ScalarType`].
-macro_rules! with_scalar {
-    ($scalar:expr, $T:ident => $body:expr) => {
-        $crate::codec::zfp::with_scalar!(@ $scalar, $T, $body, I32 i32, I64 i64, F32 f32, F64 f64)
-    };
-    (@ $scalar:expr, $T:ident, $body:expr, $($name:ident $type:ty),+) => {
-        match $scalar {
-            $(fieldpack_zfp::ScalarType::$name => {
-                type $T = $type;
-                $body
-            })+
-        }
-    };
-}
-pub(crate) use with_scalar;
-
-pub(crate) fn zfp_error(cause: zfp::Error) -> Error {
+/// The codec's error as ours.
+pub fn zfp_error(cause: zfp::Error) -> Error {
     match cause {
         zfp::Error::UnknownSimd(_)
         | zfp::Error::UnsupportedSimd(_)
         | zfp::Error::BudgetTooSmall { .. }
-        | zfp::Error::InvalidMode(_) => error!(Usage, "{cause}"),
+        | zfp::Error::InvalidMode(_)
+        | zfp::Error::OutputTooSmall
+        | zfp::Error::WrongType { .. } => error!(Usage, "{cause}"),
         zfp::Error::InvalidArray(_) | zfp::Error::NotFinite => error!(Unsupported, "{cause}"),
+        zfp::Error::OutOfMemory(_) => error!(OutOfMemory, "{cause}"),
         _ => error!(Damaged, "{cause}"),
     }
 }
@@ -65,7 +53,7 @@ pub(super) fn mode_to_json(mode: Mode) -> Value {
 }
 
 /// The type of ZFP's that is exactly this one.
-pub(crate) fn native_scalar(data_type: DataType) -> Option<ScalarType> {
+pub fn native_scalar(data_type: DataType) -> Option<ScalarType> {
     let pairs = [DataType::I32, DataType::I64, DataType::F32, DataType::F64]
         .into_iter()
         .zip(ScalarType::ALL);

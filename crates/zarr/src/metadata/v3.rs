@@ -83,6 +83,11 @@ pub(crate) fn parse_array(node: &Value) -> Result<ArrayMetadata> {
 
 pub(crate) fn array_to_json(array: &ArrayMetadata) -> Value {
     let chain = &array.chain;
+    // We fill sub-byte floats with zero, and zarrs takes their fill only as bits.
+    let fill = match chain.sub_byte {
+        Some(_) if chain.data_type.is_float() => "0x00".into(),
+        _ => fill::to_json(&array.fill, chain.data_type),
+    };
     json!({
         "zarr_format": 3,
         "node_type": "array",
@@ -90,7 +95,7 @@ pub(crate) fn array_to_json(array: &ArrayMetadata) -> Value {
         "data_type": chain.sub_byte.map_or(chain.data_type.name(), SubByte::name),
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": array.object_shape()}},
         "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
-        "fill_value": fill::to_json(&array.fill, chain.data_type),
+        "fill_value": fill,
         "codecs": if array.sharding.is_some() { vec![Sharding::to_json(chain)] } else { chain.to_json() },
         "attributes": array.attrs,
         "dimension_names": array.dims,

@@ -283,7 +283,7 @@ impl ArrayWriter {
                 for (index, length) in chunks {
                     match &mut shard {
                         Some((sharding, entries, _)) => {
-                            entries.set(sharding.slot(chunk_shape, &index), written.bytes, length)
+                            entries.set(sharding.slot(chunk_shape, &index), written.bytes, length);
                         }
                         None => written.objects.add(objects.position_of(&index)),
                     }

@@ -2,14 +2,14 @@
 
 use fieldpack_array::{Array, Element, Layout, Region, View, with_float};
 use fieldpack_model::{Result, error};
-use fieldpack_zfp::{self as zfp, Encoder, ErrorBound, Mode, Scalar};
+use fieldpack_zfp::{self as zfp, Encoder, ErrorBound, Mode, Scalar, with_scalar};
 
 use super::round::round;
 use crate::{
     bound::{Errors, Limit},
     codec::{
         Chain, Serializer,
-        zfp::{native_scalar, squeezed, with_scalar, zfp_error},
+        zfp::{native_scalar, squeezed, zfp_error},
     },
 };
 

@@ -1,20 +1,23 @@
 //! Builds a store beside its final place, and moves it there only when it is whole.
 //!
-//! `OUTPUT.partial` holds the store, a journal and, for a moment, the store that it replaces. The
-//! journal is locked, so two runs cannot mix.
+//! `OUTPUT.partial` holds the store, the files that are being written, a journal and, for a moment,
+//! the store that it replaces. The journal is locked, so two runs cannot mix.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File, Permissions, TryLockError},
     io::{ErrorKind, Write},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use fieldpack_model::{Context, Result, bail, ensure, parallel};
+use tempfile::NamedTempFile;
 
 use super::{Destination, Journal, Upload};
 
 const JOURNAL: &str = "fieldpack-journal";
 const NEW: &str = "store";
+const PENDING: &str = "pending";
 const OLD: &str = "replaced";
 
 /// A store that is being built in the file system.
@@ -90,7 +93,13 @@ impl Staging {
             remove_folder(&folder.join(NEW))?;
         }
         remove_folder(&folder.join(OLD))?;
+        fs::create_dir_all(folder.join(PENDING)).about(folder.display())?;
         Ok(Self { output, folder, overwrite, journal: Journal::open(file, name)? })
+    }
+
+    /// Where to write, also from other processes.
+    pub fn destination(&self) -> StagingFolder {
+        StagingFolder(self.folder.clone())
     }
 
     /// The store as it is so far.
@@ -135,6 +144,7 @@ impl Staging {
     /// Removes what was staged.
     pub fn discard(&self) -> Result<()> {
         // Without its journal the folder would no longer be known as ours, so that goes last.
+        remove_folder(&self.folder.join(PENDING))?;
         remove_folder(&self.folder.join(NEW))?;
         if self.output.exists() {
             remove_folder(&self.folder.join(OLD))?;
@@ -197,21 +207,30 @@ fn check_replaceable(output: &Path, overwrite: bool) -> Result<()> {
     Ok(())
 }
 
-impl Destination for Staging {
+/// The folder of a [`Staging`]. A file enters its store whole, so a writer can die or be repeated.
+#[derive(Clone, Debug)]
+pub struct StagingFolder(pub PathBuf);
+
+impl Destination for StagingFolder {
     fn create(&self, key: &str) -> Result<Box<dyn Upload + '_>> {
-        let path = self.store_path().join(key);
-        let created =
-            fs::create_dir_all(path.parent().unwrap_or(&path)).and_then(|()| File::create(&path));
-        Ok(Box::new((created.about(path.display())?, path)))
+        let path = self.0.join(NEW).join(key);
+        let file = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(self.0.join(PENDING));
+        Ok(Box::new((file.about(path.display())?, path)))
     }
 }
 
-impl Upload for (File, PathBuf) {
+impl Upload for (NamedTempFile, PathBuf) {
     fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.0.write_all(bytes).about(self.1.display())
+        self.0.as_file().write_all(bytes).about(self.1.display())
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        Ok(())
+        let (file, path) = *self;
+        fs::create_dir_all(path.parent().unwrap_or(&path))
+            .and_then(|()| Ok(file.persist(&path)?))
+            .map(drop)
+            .about(path.display())
     }
 }

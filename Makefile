@@ -1,0 +1,58 @@
+PREFIX ?= /usr/local
+PROFILE ?= release
+PYTHON ?= python3
+VENV ?= .venv
+JNA ?= /usr/share/java/jna.jar
+# The real fields and VLSV files, for tests and benchmarks. Tests that need them skip without.
+export FIELDPACK_DATA ?= $(abspath ../shared/data)
+
+BIN := $(abspath $(VENV))/bin
+BUILT := $(or $(CARGO_TARGET_DIR),target)/$(PROFILE:dev=debug)
+SHARED := $(if $(filter Darwin,$(shell uname)),dylib,so)
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+INTO := $(DESTDIR)$(PREFIX)
+DEVELOP := VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop
+
+.PHONY: test lint bench header install install-java
+
+test: $(VENV)/ready
+	cargo test --locked --workspace --exclude fieldpack-python --exclude fieldpack-bench --exclude zarrs-peer
+	$(DEVELOP)
+	$(BIN)/pytest -n auto --dist loadgroup
+
+lint: $(VENV)/ready
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+
+# BENCH names some of the parts, as in `make bench BENCH="codec vlsv"`.
+bench: $(VENV)/ready
+	$(BIN)/pip install --quiet --group bench
+	$(DEVELOP) --release
+	$(BIN)/python -m bench $(BENCH)
+
+header:
+	REWRITE_HEADER=1 cargo test -p fieldpack-c --test header
+
+install:
+	cargo build --locked --profile $(PROFILE) -p fieldpack-cli -p fieldpack-c
+	install -d "$(INTO)/bin" "$(INTO)/include" "$(INTO)/lib/pkgconfig" "$(INTO)/lib/cmake/fieldpack"
+	install $(BUILT)/fieldpack "$(INTO)/bin"
+	install $(BUILT)/libfieldpack_c.$(SHARED) "$(INTO)/lib/libfieldpack.$(SHARED)"
+	install -m 644 $(BUILT)/libfieldpack_c.a "$(INTO)/lib/libfieldpack.a"
+	install -m 644 bindings/c/include/fieldpack.h bindings/fortran/*.f90 "$(INTO)/include"
+	install -m 644 bindings/c/fieldpack-config.cmake "$(INTO)/lib/cmake/fieldpack"
+	sed 's/@VERSION@/$(VERSION)/' bindings/c/fieldpack.pc.in > "$(INTO)/lib/pkgconfig/fieldpack.pc"
+
+install-java:
+	javac --release 17 -Xlint:all,-path -Werror -cp $(JNA) -d $(BUILT)/java bindings/java/fieldpack/*.java
+	install -d "$(INTO)/share/java"
+	jar --create --file "$(INTO)/share/java/fieldpack.jar" -C $(BUILT)/java .
+
+$(VENV)/ready: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet 'pip>=25.1'
+	$(BIN)/pip install --quiet --group test
+	touch $@

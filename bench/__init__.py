@@ -1,0 +1,1 @@
+"""Benchmarks beside peers. `make bench` runs them, and docs/performance.md has the results."""

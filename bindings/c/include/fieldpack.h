@@ -1,0 +1,381 @@
+/* fieldpack's C interface. `make header` generates this file from bindings/c/src.
+ *
+ * A function that can fail returns FP_OK or another status, and fp_last_error() has the message.
+ * Buffers are the caller's. Pointers must be valid for what a function says it reads or writes;
+ * a null one is an error unless it is said to be allowed. Handles may be shared among threads,
+ * outlive what they were made from, and are each closed once. */
+
+#ifndef FIELDPACK_H
+#define FIELDPACK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The most dimensions of an array.
+#define FP_MAX_RANK 32
+
+// An open file, store or series.
+typedef struct fp_dataset fp_dataset;
+
+// An array that is read only when asked. VLSV data is indexed [x][y][z], and then by component.
+typedef struct fp_field fp_field;
+
+// The phase-space density in one cell.
+typedef struct fp_vdf fp_vdf;
+
+// `FP_OK`, or why a call failed.
+typedef int32_t fp_status;
+
+// The type of an array's elements.
+typedef int32_t fp_type;
+
+// The order of an array's axes in memory.
+typedef int32_t fp_order;
+
+// An array's type and shape.
+typedef struct fp_array {
+  // The type of its elements.
+  fp_type type;
+  // The order of its axes in memory.
+  fp_order order;
+  // The number of its axes.
+  size_t rank;
+  // The length of each.
+  size_t shape[FP_MAX_RANK];
+} fp_array;
+
+// How much of each block ZFP keeps.
+typedef int32_t fp_zfp_mode;
+
+// A box cut into equal cells.
+typedef struct fp_grid {
+  // The cells along x, y and z.
+  size_t shape[3];
+  // xmin, ymin, zmin, xmax, ymax, zmax.
+  double extent[6];
+} fp_grid;
+
+// How values between samples are found.
+typedef int32_t fp_method;
+
+// The integrals of a distribution, in SI units.
+typedef struct fp_moments {
+  // The number density.
+  double density;
+  // The bulk velocity.
+  double velocity[3];
+  // The pressure tensor, or NaN if the file does not give the particles' mass.
+  double pressure[3][3];
+} fp_moments;
+
+// Success.
+#define FP_OK 0
+
+// The call is wrong: a null pointer, a buffer that is too small, or a bad option.
+#define FP_USAGE 1
+
+// A file or store does not exist.
+#define FP_NOT_FOUND 2
+
+// The output exists, and may not be replaced.
+#define FP_EXISTS 3
+
+// The system refused to read or write.
+#define FP_IO 4
+
+// The input is damaged, unfinished or inconsistent.
+#define FP_DAMAGED 5
+
+// The input has a feature or a size that fieldpack does not handle.
+#define FP_UNSUPPORTED 6
+
+// There is no such variable, parameter, population or cell.
+#define FP_UNKNOWN_NAME 7
+
+// An index or a point is outside the data.
+#define FP_OUT_OF_RANGE 8
+
+// The result does not fit in memory.
+#define FP_OUT_OF_MEMORY 9
+
+// A fault in fieldpack itself.
+#define FP_INTERNAL 10
+
+// Lossless to the bit. The amount is ignored.
+#define FP_ZFP_REVERSIBLE 0
+
+// The amount is an absolute tolerance, which ZFP does not check.
+#define FP_ZFP_ACCURACY 1
+
+// The amount is bits a value.
+#define FP_ZFP_RATE 2
+
+// The amount is bit planes a block.
+#define FP_ZFP_PRECISION 3
+
+// One byte, 0 or 1.
+#define FP_BOOL 0
+
+// `int8_t`.
+#define FP_INT8 1
+
+// `int16_t`.
+#define FP_INT16 2
+
+// `int32_t`.
+#define FP_INT32 3
+
+// `int64_t`.
+#define FP_INT64 4
+
+// `uint8_t`.
+#define FP_UINT8 5
+
+// `uint16_t`.
+#define FP_UINT16 6
+
+// `uint32_t`.
+#define FP_UINT32 7
+
+// `uint64_t`.
+#define FP_UINT64 8
+
+// IEEE binary16.
+#define FP_FLOAT16 9
+
+// `float`.
+#define FP_FLOAT32 10
+
+// `double`.
+#define FP_FLOAT64 11
+
+// `float _Complex`.
+#define FP_COMPLEX64 12
+
+// `double _Complex`.
+#define FP_COMPLEX128 13
+
+// The last axis is the fastest.
+#define FP_ORDER_C 0
+
+// The first axis is the fastest.
+#define FP_ORDER_F 1
+
+// At a point, the value of the cell that holds it. On a grid, the mean weighted by overlap.
+#define FP_CELLWISE 0
+
+// Trilinear.
+#define FP_LINEAR 1
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// The message of this thread's latest failure. It is valid until the thread's next one.
+const char *fp_last_error(void);
+
+// The most bytes that the stream of an array of 1 to 4 dimensions can take.
+fp_status fp_zfp_max_size(const struct fp_array *array,
+                          fp_zfp_mode mode,
+                          double amount,
+                          size_t *size);
+
+// Compresses an array, with ZFP's x along the axis that is fastest in memory. `size` holds the
+// room in `output`, and gets the size of the stream. 0 threads means the cores allowed.
+fp_status fp_zfp_compress(const struct fp_array *array,
+                          const void *values,
+                          fp_zfp_mode mode,
+                          double amount,
+                          size_t threads,
+                          void *output,
+                          size_t *size);
+
+// The type and shape that a stream holds, in C order.
+fp_status fp_zfp_array(const void *input, size_t size, struct fp_array *array);
+
+// Decompresses a stream into an array of its type and shape.
+fp_status fp_zfp_decompress(const void *input,
+                            size_t size,
+                            size_t threads,
+                            const struct fp_array *array,
+                            void *values);
+
+// Opens a file, a store or its URL, or a folder of VLSV files as a series.
+fp_status fp_open(const char *path, struct fp_dataset **dataset);
+
+// Opens `count` inputs as one series, ordered by time.
+fp_status fp_open_series(const char *const *paths, size_t count, struct fp_dataset **dataset);
+
+// Closes a dataset. Null is allowed.
+void fp_close(struct fp_dataset *dataset);
+
+// The number of steps: 1 unless it is a series, and 0 for null.
+size_t fp_step_count(const struct fp_dataset *dataset);
+
+// One step of a series, as a dataset without a time axis.
+fp_status fp_step(const struct fp_dataset *dataset, size_t index, struct fp_dataset **step);
+
+// The number of stored variables, and 0 for null.
+size_t fp_variable_count(const struct fp_dataset *dataset);
+
+// The name of a variable. As with all text and lists, `size` gets what is needed, here with the
+// final zero, and either it or the buffer may be null.
+fp_status fp_variable_name(const struct fp_dataset *dataset,
+                           size_t index,
+                           char *name,
+                           size_t capacity,
+                           size_t *size);
+
+// A parameter or attribute that is a number, such as "time".
+fp_status fp_parameter(const struct fp_dataset *dataset, const char *name, double *value);
+
+// An attribute as text, such as "`config_file`". One that is not text is given as JSON.
+fp_status fp_attribute(const struct fp_dataset *dataset,
+                       const char *name,
+                       char *value,
+                       size_t capacity,
+                       size_t *size);
+
+// All that `fieldpack info --json` prints.
+fp_status fp_describe(const struct fp_dataset *dataset, char *json, size_t capacity, size_t *size);
+
+// The grid of "fsgrid", or of level 0 of "`SpatialGrid`".
+fp_status fp_mesh_grid(const struct fp_dataset *dataset, const char *mesh, struct fp_grid *grid);
+
+// The IDs of the refined mesh's cells, ascending.
+fp_status fp_cell_ids(const struct fp_dataset *dataset,
+                      uint64_t *ids,
+                      size_t capacity,
+                      size_t *count);
+
+// The ID of the cell that holds the three coordinates at `point`.
+fp_status fp_cell_at(const struct fp_dataset *dataset, const double *point, uint64_t *id);
+
+// The number of populations, and 0 for null.
+size_t fp_population_count(const struct fp_dataset *dataset);
+
+// The name of a population.
+fp_status fp_population_name(const struct fp_dataset *dataset,
+                             size_t index,
+                             char *name,
+                             size_t capacity,
+                             size_t *size);
+
+// A population's velocity cells, and the cells along the edge of a block. Its name, here and
+// below, may be null where there is only one.
+fp_status fp_velocity_mesh(const struct fp_dataset *dataset,
+                           const char *population,
+                           struct fp_grid *grid,
+                           size_t *block_width);
+
+// The cells that have a distribution, ascending.
+fp_status fp_vdf_cells(const struct fp_dataset *dataset,
+                       const char *population,
+                       uint64_t *ids,
+                       size_t capacity,
+                       size_t *count);
+
+// The cell with a distribution that is nearest to the three coordinates at `point`.
+fp_status fp_vdf_nearest_cell(const struct fp_dataset *dataset,
+                              const char *population,
+                              const double *point,
+                              uint64_t *id);
+
+// Reads the distribution of a cell.
+fp_status fp_vdf_open(const struct fp_dataset *dataset,
+                      const char *population,
+                      uint64_t cell,
+                      struct fp_vdf **vdf);
+
+// Closes a distribution. Null is allowed.
+void fp_vdf_close(struct fp_vdf *vdf);
+
+// The dense values, indexed [vx][vy][vz]: on `target`, or on their own mesh if that is null.
+fp_status fp_vdf_field(const struct fp_vdf *vdf,
+                       const struct fp_grid *target,
+                       fp_method method,
+                       struct fp_field **field);
+
+// The IDs of the stored velocity cells, ascending, and their values.
+fp_status fp_vdf_sparse(const struct fp_vdf *vdf,
+                        uint64_t *ids,
+                        double *values,
+                        size_t capacity,
+                        size_t *count);
+
+// Its density, velocity and pressure.
+fp_status fp_vdf_moments(const struct fp_vdf *vdf, struct fp_moments *moments);
+
+// A variable. A refined one is on its finest permitted grid.
+fp_status fp_field_open(const struct fp_dataset *dataset,
+                        const char *name,
+                        struct fp_field **field);
+
+// Closes a field. Null is allowed.
+void fp_field_close(struct fp_field *field);
+
+// Its type and shape, in C order.
+fp_status fp_field_array(const struct fp_field *field, struct fp_array *array);
+
+// Its units, or an empty text.
+fp_status fp_field_units(const struct fp_field *field, char *units, size_t capacity, size_t *size);
+
+// The grid that its x, y and z refer to.
+fp_status fp_field_grid(const struct fp_field *field, struct fp_grid *grid);
+
+// A refined variable on the grid of another level.
+fp_status fp_field_at_level(const struct fp_field *field, size_t level, struct fp_field **result);
+
+// The field on another grid. Cells outside its own box are NaN.
+fp_status fp_field_resample(const struct fp_field *field,
+                            const struct fp_grid *target,
+                            fp_method method,
+                            struct fp_field **result);
+
+// Reads the box that begins at `start`, or at 0 if that is null, and has the shape of `array`.
+// The type is the field's own, or any float type.
+fp_status fp_field_read(const struct fp_field *field,
+                        const size_t *start,
+                        const struct fp_array *array,
+                        void *values);
+
+// The components at each of `count` points of three coordinates, for each step in turn.
+fp_status fp_field_at(const struct fp_field *field,
+                      const double *points,
+                      size_t count,
+                      fp_method method,
+                      double *values,
+                      size_t capacity);
+
+// The components of each of `count` cells of a refined variable, for each step in turn.
+fp_status fp_field_cells(const struct fp_field *field,
+                         const uint64_t *ids,
+                         size_t count,
+                         double *values,
+                         size_t capacity);
+
+// Stores a dataset as Zarr. `bound` is null or "lossless", "abs:E", "rel-range:E", "rel-value:E",
+// "rate:B" or "precision:P". A store that exists is replaced only if `overwrite` is not 0.
+fp_status fp_pack(const struct fp_dataset *dataset,
+                  const char *store,
+                  const char *bound,
+                  int32_t overwrite);
+
+// As `fp_pack`, for one array in memory, which is stored under the name "data".
+fp_status fp_pack_array(const struct fp_array *array,
+                        const void *values,
+                        const char *store,
+                        const char *bound,
+                        int32_t overwrite);
+
+// Checks every chunk of a store and, unless `source` is null, every value against that.
+fp_status fp_verify(const char *store, const struct fp_dataset *source);
+
+// The same box with `factor` times as many cells along each axis that has more than one.
+fp_status fp_grid_zoom(struct fp_grid *grid, double factor);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* FIELDPACK_H */

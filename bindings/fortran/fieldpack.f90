@@ -1,0 +1,472 @@
+!> fieldpack for Fortran 2018. Arrays are indexed (x, y, z), and then by component, from 1.
+!>
+!> As with Fortran's own statements, a failure stops the program unless `stat` is present. Then
+!> `stat` is not 0, and `fp_message()` says why.
+module fieldpack
+   use fieldpack_c
+   implicit none
+   private
+   public :: fp_grid, fp_moments, fp_message, fp_zoom, fp_store, fp_compress, fp_decompress
+
+   !> How values between samples are found.
+   integer(c_int32_t), parameter, public :: fp_cellwise = 0, fp_linear = 1
+   !> ZFP's modes.
+   integer(c_int32_t), parameter, public :: fp_reversible = 0, fp_accuracy = 1, fp_rate = 2, &
+                                            fp_precision = 3
+   !> Some values of `stat`. fieldpack.h has them all.
+   integer, parameter, public :: fp_usage = 1, fp_not_found = 2, fp_exists = 3, fp_damaged = 5, &
+                                 fp_unknown_name = 7, fp_out_of_range = 8
+
+   !> A file, a store or a series.
+   type, public :: fp_dataset
+      type(c_ptr), private :: handle = c_null_ptr
+   contains
+      procedure :: open => dataset_open, close => dataset_close, step => dataset_step
+      procedure :: step_count, variable_count, population_count
+      procedure :: variable_name, population_name
+      procedure :: parameter => dataset_parameter, attribute => dataset_attribute
+      procedure :: grid => dataset_grid, field => dataset_field, pack => dataset_pack
+      procedure :: velocity_grid, nearest_vdf_cell, vdf => dataset_vdf
+   end type
+
+   !> An array that is read only when asked.
+   type, public :: fp_field
+      type(c_ptr), private :: handle = c_null_ptr
+   contains
+      procedure :: close => field_close, shape => field_shape, grid => field_grid
+      procedure :: at_level => field_at_level, resample => field_resample, at => field_at
+      procedure, private :: read_32, read_64
+      generic :: read => read_32, read_64
+   end type
+
+   !> Stores an array as Zarr, under the name "data".
+   interface fp_store
+      module procedure store_32, store_64
+   end interface
+   !> The ZFP stream of an array of 1 to 4 dimensions.
+   interface fp_compress
+      module procedure compress_32, compress_64
+   end interface
+   !> Fills an array that has the stream's type and shape.
+   interface fp_decompress
+      module procedure decompress_32, decompress_64
+   end interface
+
+contains
+
+   !> The message of this thread's latest failure.
+   function fp_message() result(message)
+      character(:), allocatable :: message
+      character(kind=c_char), pointer :: letters(:)
+      call c_f_pointer(fp_last_error(), letters, [strlen(fp_last_error())])
+      message = transfer(letters, repeat(' ', size(letters)))
+   end function
+
+   subroutine report(status, stat)
+      integer(c_int32_t), intent(in) :: status
+      integer, optional, intent(out) :: stat
+      if (present(stat)) then
+         stat = status
+      else if (status /= 0) then
+         error stop 'fieldpack: '//fp_message()
+      end if
+   end subroutine
+
+   function to_c(text)
+      character(*), intent(in) :: text
+      character(len_trim(text) + 1, c_char) :: to_c
+      to_c = trim(text)//c_null_char
+   end function
+
+   function bound_to_c(bound)
+      character(*), optional, intent(in) :: bound
+      character(:), allocatable :: bound_to_c
+      bound_to_c = to_c('lossless')
+      if (present(bound)) bound_to_c = to_c(bound)
+   end function
+
+   integer(c_int32_t) function flag(truth)
+      logical, optional, intent(in) :: truth
+      flag = 0
+      if (present(truth)) flag = merge(1, 0, truth)
+   end function
+
+   integer(c_int32_t) function or_cellwise(method)
+      integer(c_int32_t), optional, intent(in) :: method
+      or_cellwise = fp_cellwise
+      if (present(method)) or_cellwise = method
+   end function
+
+   type(fp_array) function described(type, lengths) result(array)
+      integer(c_int32_t), intent(in) :: type
+      integer(c_size_t), intent(in) :: lengths(:)
+      array%type = type
+      array%rank = size(lengths)
+      array%shape(:size(lengths)) = lengths
+   end function
+
+   !> Gives a handle its new value, and closes what it had. The new one may be made from the old.
+   subroutine replace(handle, new, close)
+      type(c_ptr), intent(inout) :: handle
+      type(c_ptr), intent(in) :: new
+      procedure(closer) :: close
+      call close(handle)
+      handle = new
+   end subroutine
+
+   !> Opens a file, a store or its URL, or a folder of VLSV files as a series.
+   subroutine dataset_open(self, path, stat)
+      class(fp_dataset), intent(inout) :: self
+      character(*), intent(in) :: path
+      integer, optional, intent(out) :: stat
+      call self%close()
+      call report(fp_open(to_c(path), self%handle), stat)
+   end subroutine
+
+   subroutine dataset_close(self)
+      class(fp_dataset), intent(inout) :: self
+      call replace(self%handle, c_null_ptr, fp_close)
+   end subroutine
+
+   integer function step_count(self)
+      class(fp_dataset), intent(in) :: self
+      step_count = int(fp_step_count(self%handle))
+   end function
+
+   integer function variable_count(self)
+      class(fp_dataset), intent(in) :: self
+      variable_count = int(fp_variable_count(self%handle))
+   end function
+
+   integer function population_count(self)
+      class(fp_dataset), intent(in) :: self
+      population_count = int(fp_population_count(self%handle))
+   end function
+
+   !> One step of a series, without the time axis.
+   subroutine dataset_step(self, index, step, stat)
+      class(fp_dataset), intent(in) :: self
+      integer, intent(in) :: index
+      type(fp_dataset), intent(inout) :: step
+      integer, optional, intent(out) :: stat
+      type(c_ptr) :: new
+      call report(fp_step(self%handle, index - 1_c_size_t, new), stat)
+      call replace(step%handle, new, fp_close)
+   end subroutine
+
+   function listed_name(handle, index, get) result(name)
+      type(c_ptr), intent(in) :: handle
+      integer, intent(in) :: index
+      procedure(name_at) :: get
+      character(:), allocatable :: name
+      integer(c_size_t) :: size
+      call report(get(handle, index - 1_c_size_t, capacity=0_c_size_t, size=size))
+      allocate (character(size) :: name)
+      call report(get(handle, index - 1_c_size_t, name, len(name, c_size_t), size))
+      name = name(:size - 1)
+   end function
+
+   function variable_name(self, index) result(name)
+      class(fp_dataset), intent(in) :: self
+      integer, intent(in) :: index
+      character(:), allocatable :: name
+      name = listed_name(self%handle, index, fp_variable_name)
+   end function
+
+   function population_name(self, index) result(name)
+      class(fp_dataset), intent(in) :: self
+      integer, intent(in) :: index
+      character(:), allocatable :: name
+      name = listed_name(self%handle, index, fp_population_name)
+   end function
+
+   !> A parameter or attribute that is a number, such as "time".
+   subroutine dataset_parameter(self, name, value, stat)
+      class(fp_dataset), intent(in) :: self
+      character(*), intent(in) :: name
+      real(c_double), intent(out) :: value
+      integer, optional, intent(out) :: stat
+      call report(fp_parameter(self%handle, to_c(name), value), stat)
+   end subroutine
+
+   !> An attribute as text, such as "config_file".
+   subroutine dataset_attribute(self, name, text, stat)
+      class(fp_dataset), intent(in) :: self
+      character(*), intent(in) :: name
+      character(:), allocatable, intent(out) :: text
+      integer, optional, intent(out) :: stat
+      integer(c_size_t) :: size
+      integer(c_int32_t) :: status
+      status = fp_attribute(self%handle, to_c(name), capacity=0_c_size_t, size=size)
+      if (status == 0) then
+         allocate (character(size) :: text)
+         status = fp_attribute(self%handle, to_c(name), text, len(text, c_size_t), size)
+         text = text(:size - 1)
+      end if
+      call report(status, stat)
+   end subroutine
+
+   !> The grid of "fsgrid", or of level 0 of "SpatialGrid".
+   subroutine dataset_grid(self, mesh, grid, stat)
+      class(fp_dataset), intent(in) :: self
+      character(*), intent(in) :: mesh
+      type(fp_grid), intent(out) :: grid
+      integer, optional, intent(out) :: stat
+      call report(fp_mesh_grid(self%handle, to_c(mesh), grid), stat)
+   end subroutine
+
+   !> Multiplies the cells along each axis that has more than one.
+   subroutine fp_zoom(grid, factor, stat)
+      type(fp_grid), intent(inout) :: grid
+      real(c_double), intent(in) :: factor
+      integer, optional, intent(out) :: stat
+      call report(fp_grid_zoom(grid, factor), stat)
+   end subroutine
+
+   !> A variable. A refined one is on its finest permitted grid.
+   subroutine dataset_field(self, name, field, stat)
+      class(fp_dataset), intent(in) :: self
+      character(*), intent(in) :: name
+      type(fp_field), intent(inout) :: field
+      integer, optional, intent(out) :: stat
+      call field%close()
+      call report(fp_field_open(self%handle, to_c(name), field%handle), stat)
+   end subroutine
+
+   !> Stores the dataset as Zarr. `bound` is such as "abs:1e-3" or "rel-value:1e-3".
+   subroutine dataset_pack(self, store, bound, overwrite, stat)
+      class(fp_dataset), intent(in) :: self
+      character(*), intent(in) :: store
+      character(*), optional, intent(in) :: bound
+      logical, optional, intent(in) :: overwrite
+      integer, optional, intent(out) :: stat
+      call report(fp_pack(self%handle, to_c(store), bound_to_c(bound), flag(overwrite)), stat)
+   end subroutine
+
+   !> A population's velocity cells, and the cells along the edge of a block.
+   subroutine velocity_grid(self, population, grid, block_width, stat)
+      class(fp_dataset), intent(in) :: self
+      character(*), intent(in) :: population
+      type(fp_grid), intent(out) :: grid
+      integer, optional, intent(out) :: block_width, stat
+      integer(c_size_t) :: width
+      width = 0
+      call report(fp_velocity_mesh(self%handle, to_c(population), grid, width), stat)
+      if (present(block_width)) block_width = int(width)
+   end subroutine
+
+   subroutine nearest_vdf_cell(self, population, point, cell, stat)
+      class(fp_dataset), intent(in) :: self
+      character(*), intent(in) :: population
+      real(c_double), intent(in) :: point(3)
+      integer(c_int64_t), intent(out) :: cell
+      integer, optional, intent(out) :: stat
+      call report(fp_vdf_nearest_cell(self%handle, to_c(population), point, cell), stat)
+   end subroutine
+
+   !> A cell's distribution as a field of (vx, vy, vz), on its own mesh or on `target`.
+   subroutine dataset_vdf(self, population, cell, field, target, method, moments, stat)
+      class(fp_dataset), intent(in) :: self
+      character(*), intent(in) :: population
+      integer(c_int64_t), intent(in) :: cell
+      type(fp_field), intent(inout) :: field
+      type(fp_grid), optional, intent(in) :: target
+      integer(c_int32_t), optional, intent(in) :: method
+      type(fp_moments), optional, intent(out) :: moments
+      integer, optional, intent(out) :: stat
+      type(c_ptr) :: vdf
+      integer(c_int32_t) :: status
+      call field%close()
+      status = fp_vdf_open(self%handle, to_c(population), cell, vdf)
+      if (status == 0) status = fp_vdf_field(vdf, target, or_cellwise(method), field%handle)
+      if (status == 0 .and. present(moments)) status = fp_vdf_moments(vdf, moments)
+      call fp_vdf_close(vdf)
+      call report(status, stat)
+   end subroutine
+
+   subroutine field_close(self)
+      class(fp_field), intent(inout) :: self
+      call replace(self%handle, c_null_ptr, fp_field_close)
+   end subroutine
+
+   function field_shape(self) result(lengths)
+      class(fp_field), intent(in) :: self
+      integer(c_size_t), allocatable :: lengths(:)
+      type(fp_array) :: array
+      call report(fp_field_array(self%handle, array))
+      lengths = array%shape(:array%rank)
+   end function
+
+   !> The grid that its x, y and z refer to.
+   subroutine field_grid(self, grid, stat)
+      class(fp_field), intent(in) :: self
+      type(fp_grid), intent(out) :: grid
+      integer, optional, intent(out) :: stat
+      call report(fp_field_grid(self%handle, grid), stat)
+   end subroutine
+
+   !> Moves a refined variable to the grid of another level. The coarsest is 0.
+   subroutine field_at_level(self, level, stat)
+      class(fp_field), intent(inout) :: self
+      integer, intent(in) :: level
+      integer, optional, intent(out) :: stat
+      type(c_ptr) :: new
+      call report(fp_field_at_level(self%handle, int(level, c_size_t), new), stat)
+      if (c_associated(new)) call replace(self%handle, new, fp_field_close)
+   end subroutine
+
+   !> Moves the field to another grid.
+   subroutine field_resample(self, target, method, stat)
+      class(fp_field), intent(inout) :: self
+      type(fp_grid), intent(in) :: target
+      integer(c_int32_t), optional, intent(in) :: method
+      integer, optional, intent(out) :: stat
+      type(c_ptr) :: new
+      call report(fp_field_resample(self%handle, target, or_cellwise(method), new), stat)
+      if (c_associated(new)) call replace(self%handle, new, fp_field_close)
+   end subroutine
+
+   !> Fills values(component, point) for points(3, point). A series has a column for each step's.
+   subroutine field_at(self, points, values, method, stat)
+      class(fp_field), intent(in) :: self
+      real(c_double), contiguous, intent(in) :: points(:, :)
+      real(c_double), contiguous, intent(out) :: values(:, :)
+      integer(c_int32_t), optional, intent(in) :: method
+      integer, optional, intent(out) :: stat
+      call report(fp_field_at(self%handle, points, size(points, kind=c_size_t)/3, &
+                              or_cellwise(method), values, size(values, kind=c_size_t)), stat)
+   end subroutine
+
+   !> The box from `first` to `last`, both included, for an array of `rank`. A box that cannot be
+   !> read keeps a shape that is safe to allocate, and C then names the fault.
+   subroutine plan_read(self, type, rank, first, last, start, array)
+      class(fp_field), intent(in) :: self
+      integer(c_int32_t), intent(in) :: type
+      integer, intent(in) :: rank
+      integer, optional, intent(in) :: first(:), last(:)
+      integer(c_size_t), intent(out) :: start(32)
+      type(fp_array), intent(out) :: array
+      type(fp_array) :: whole
+      start = 0
+      if (fp_field_array(self%handle, whole) /= 0) whole%shape = 0
+      array = described(type, whole%shape(:rank))
+      if (present(first)) start(:size(first)) = first - 1
+      if (present(last)) array%shape(:size(last)) = last
+      array%shape = max(min(array%shape, whole%shape + 1) - max(start, 0_c_size_t), 0_c_size_t)
+   end subroutine
+
+   !> Allocates and reads all of the field, or from `first` to `last`. Ranks go up to 5.
+   subroutine read_32(self, values, first, last, stat)
+      class(fp_field), intent(in) :: self
+      real(c_float), allocatable, target, intent(out) :: values(..)
+      integer, optional, intent(in) :: first(:), last(:)
+      integer, optional, intent(out) :: stat
+      integer(c_size_t) :: start(32)
+      type(fp_array) :: array
+      call plan_read(self, fp_float32, rank(values), first, last, start, array)
+      associate (n => array%shape)
+         select rank (values)
+         rank (0); allocate (values)
+         rank (1); allocate (values(n(1)))
+         rank (2); allocate (values(n(1), n(2)))
+         rank (3); allocate (values(n(1), n(2), n(3)))
+         rank (4); allocate (values(n(1), n(2), n(3), n(4)))
+         rank (5); allocate (values(n(1), n(2), n(3), n(4), n(5)))
+         end select
+      end associate
+      call report(fp_field_read(self%handle, start, array, c_loc(values)), stat)
+   end subroutine
+
+   subroutine read_64(self, values, first, last, stat)
+      class(fp_field), intent(in) :: self
+      real(c_double), allocatable, target, intent(out) :: values(..)
+      integer, optional, intent(in) :: first(:), last(:)
+      integer, optional, intent(out) :: stat
+      integer(c_size_t) :: start(32)
+      type(fp_array) :: array
+      call plan_read(self, fp_float64, rank(values), first, last, start, array)
+      associate (n => array%shape)
+         select rank (values)
+         rank (0); allocate (values)
+         rank (1); allocate (values(n(1)))
+         rank (2); allocate (values(n(1), n(2)))
+         rank (3); allocate (values(n(1), n(2), n(3)))
+         rank (4); allocate (values(n(1), n(2), n(3), n(4)))
+         rank (5); allocate (values(n(1), n(2), n(3), n(4), n(5)))
+         end select
+      end associate
+      call report(fp_field_read(self%handle, start, array, c_loc(values)), stat)
+   end subroutine
+
+   subroutine store_32(values, store, bound, overwrite, stat)
+      real(c_float), contiguous, target, intent(in) :: values(..)
+      character(*), intent(in) :: store
+      character(*), optional, intent(in) :: bound
+      logical, optional, intent(in) :: overwrite
+      integer, optional, intent(out) :: stat
+      call report(fp_pack_array(described(fp_float32, shape(values, c_size_t)), c_loc(values), &
+                                to_c(store), bound_to_c(bound), flag(overwrite)), stat)
+   end subroutine
+
+   subroutine store_64(values, store, bound, overwrite, stat)
+      real(c_double), contiguous, target, intent(in) :: values(..)
+      character(*), intent(in) :: store
+      character(*), optional, intent(in) :: bound
+      logical, optional, intent(in) :: overwrite
+      integer, optional, intent(out) :: stat
+      call report(fp_pack_array(described(fp_float64, shape(values, c_size_t)), c_loc(values), &
+                                to_c(store), bound_to_c(bound), flag(overwrite)), stat)
+   end subroutine
+
+   integer(c_int32_t) function compress(array, values, mode, amount, stream) result(status)
+      type(fp_array), intent(in) :: array
+      type(c_ptr), intent(in) :: values
+      integer(c_int32_t), intent(in) :: mode
+      real(c_double), intent(in) :: amount
+      integer(c_int8_t), allocatable, intent(out) :: stream(:)
+      integer(c_size_t) :: size
+      status = fp_zfp_max_size(array, mode, amount, size)
+      if (status /= 0) return
+      allocate (stream(size))
+      status = fp_zfp_compress(array, values, mode, amount, 1_c_size_t, stream, size)
+      stream = stream(:merge(size, 0_c_size_t, status == 0))
+   end function
+
+   subroutine compress_32(values, mode, amount, stream, stat)
+      real(c_float), contiguous, target, intent(in) :: values(..)
+      integer(c_int32_t), intent(in) :: mode
+      real(c_double), intent(in) :: amount
+      integer(c_int8_t), allocatable, intent(out) :: stream(:)
+      integer, optional, intent(out) :: stat
+      call report(compress(described(fp_float32, shape(values, c_size_t)), c_loc(values), mode, &
+                           amount, stream), stat)
+   end subroutine
+
+   subroutine compress_64(values, mode, amount, stream, stat)
+      real(c_double), contiguous, target, intent(in) :: values(..)
+      integer(c_int32_t), intent(in) :: mode
+      real(c_double), intent(in) :: amount
+      integer(c_int8_t), allocatable, intent(out) :: stream(:)
+      integer, optional, intent(out) :: stat
+      call report(compress(described(fp_float64, shape(values, c_size_t)), c_loc(values), mode, &
+                           amount, stream), stat)
+   end subroutine
+
+   subroutine decompress_32(stream, values, stat)
+      integer(c_int8_t), contiguous, intent(in) :: stream(:)
+      real(c_float), contiguous, target, intent(inout) :: values(..)
+      integer, optional, intent(out) :: stat
+      call report(fp_zfp_decompress(stream, size(stream, kind=c_size_t), 1_c_size_t, &
+                                    described(fp_float32, shape(values, c_size_t)), &
+                                    c_loc(values)), stat)
+   end subroutine
+
+   subroutine decompress_64(stream, values, stat)
+      integer(c_int8_t), contiguous, intent(in) :: stream(:)
+      real(c_double), contiguous, target, intent(inout) :: values(..)
+      integer, optional, intent(out) :: stat
+      call report(fp_zfp_decompress(stream, size(stream, kind=c_size_t), 1_c_size_t, &
+                                    described(fp_float64, shape(values, c_size_t)), &
+                                    c_loc(values)), stat)
+   end subroutine
+end module

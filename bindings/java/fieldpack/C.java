@@ -1,0 +1,143 @@
+package fieldpack;
+
+import com.sun.jna.Library;
+import com.sun.jna.Native;
+import com.sun.jna.Pointer;
+import com.sun.jna.Structure;
+import java.nio.Buffer;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.function.ToIntFunction;
+
+/** fieldpack.h. A {@code size_t} is a {@code long}, since fieldpack is built for 64 bits. */
+interface C extends Library {
+  C LIBRARY = Native.load("fieldpack", C.class, Map.of(Library.OPTION_STRING_ENCODING, "UTF-8"));
+
+  int FLOAT32 = 10;
+  int FLOAT64 = 11;
+
+  @Structure.FieldOrder({"type", "order", "rank", "shape"})
+  class Array extends Structure {
+    public int type;
+    public int order;
+    public long rank;
+    public long[] shape = new long[32];
+
+    /** C reads as many values as the shape says, so they are counted here. */
+    static Array holding(int count, int type, long[] shape) {
+      if (count != length(shape)) {
+        throw new IllegalArgumentException(
+            count + " values do not have the shape " + Arrays.toString(shape));
+      }
+      Array array = new Array();
+      array.type = type;
+      array.rank = shape.length;
+      array.shape = Arrays.copyOf(shape, array.shape.length);
+      return array;
+    }
+
+    long[] lengths() {
+      return Arrays.copyOf(shape, (int) rank);
+    }
+  }
+
+  @Structure.FieldOrder({"shape", "extent"})
+  class Box extends Structure {
+    public long[] shape = new long[3];
+    public double[] extent = new double[6];
+  }
+
+  /** A call that fills a buffer with text, and says what size that needs. */
+  interface Text {
+    int get(byte[] buffer, long capacity, long[] size);
+  }
+
+  static int length(long[] shape) {
+    return Math.toIntExact(Arrays.stream(shape).reduce(1, Math::multiplyExact));
+  }
+
+  static void check(int status) {
+    if (status != 0) {
+      throw new FieldpackException(status, LIBRARY.fp_last_error());
+    }
+  }
+
+  static <T> T filled(T result, ToIntFunction<T> call) {
+    check(call.applyAsInt(result));
+    return result;
+  }
+
+  static Pointer handle(ToIntFunction<Pointer[]> open) {
+    return filled(new Pointer[1], open)[0];
+  }
+
+  static String text(Text call) {
+    long[] size = filled(new long[1], needed -> call.get(null, 0, needed));
+    byte[] bytes = filled(new byte[(int) size[0]], buffer -> call.get(buffer, buffer.length, size));
+    return new String(bytes, 0, bytes.length - 1, StandardCharsets.UTF_8);
+  }
+
+  String fp_last_error();
+
+  int fp_open_series(String[] paths, long count, Pointer[] dataset);
+
+  void fp_close(Pointer dataset);
+
+  long fp_step_count(Pointer dataset);
+
+  int fp_step(Pointer dataset, long index, Pointer[] step);
+
+  long fp_variable_count(Pointer dataset);
+
+  int fp_variable_name(Pointer dataset, long index, byte[] name, long capacity, long[] size);
+
+  int fp_parameter(Pointer dataset, String name, double[] value);
+
+  int fp_attribute(Pointer dataset, String name, byte[] value, long capacity, long[] size);
+
+  int fp_describe(Pointer dataset, byte[] json, long capacity, long[] size);
+
+  int fp_mesh_grid(Pointer dataset, String mesh, Box grid);
+
+  int fp_vdf_nearest_cell(Pointer dataset, String population, double[] point, long[] id);
+
+  int fp_vdf_open(Pointer dataset, String population, long cell, Pointer[] vdf);
+
+  void fp_vdf_close(Pointer vdf);
+
+  int fp_vdf_field(Pointer vdf, Box target, int method, Pointer[] field);
+
+  int fp_field_open(Pointer dataset, String name, Pointer[] field);
+
+  void fp_field_close(Pointer field);
+
+  int fp_field_array(Pointer field, Array array);
+
+  int fp_field_units(Pointer field, byte[] units, long capacity, long[] size);
+
+  int fp_field_grid(Pointer field, Box grid);
+
+  int fp_field_at_level(Pointer field, long level, Pointer[] result);
+
+  int fp_field_resample(Pointer field, Box target, int method, Pointer[] result);
+
+  int fp_field_read(Pointer field, long[] start, Array array, Buffer values);
+
+  int fp_field_at(Pointer field, double[] points, long count, int method, double[] values, long room);
+
+  int fp_pack(Pointer dataset, String store, String bound, int overwrite);
+
+  int fp_pack_array(Array array, Buffer values, String store, String bound, int overwrite);
+
+  int fp_verify(String store, Pointer source);
+
+  int fp_zfp_max_size(Array array, int mode, double amount, long[] size);
+
+  int fp_zfp_compress(
+      Array array, Buffer values, int mode, double amount, long threads, byte[] out, long[] size);
+
+  int fp_zfp_array(byte[] input, long size, Array array);
+
+  int fp_zfp_decompress(byte[] input, long size, long threads, Array array, Buffer values);
+}

@@ -1,0 +1,31 @@
+package fieldpack;
+
+/** A failure, with a message that names the file and the cause. */
+public final class FieldpackException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  /** What went wrong, broadly. The order is that of the statuses in fieldpack.h. */
+  public enum Kind {
+    USAGE,
+    NOT_FOUND,
+    EXISTS,
+    IO,
+    DAMAGED,
+    UNSUPPORTED,
+    UNKNOWN_NAME,
+    OUT_OF_RANGE,
+    OUT_OF_MEMORY,
+    INTERNAL
+  }
+
+  private final Kind kind;
+
+  FieldpackException(int status, String message) {
+    super(message);
+    kind = Kind.values()[status - 1];
+  }
+
+  public Kind kind() {
+    return kind;
+  }
+}

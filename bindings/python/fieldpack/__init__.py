@@ -1,0 +1,32 @@
+"""Reads simulation fields, and stores them as ZFP-compressed Zarr within a checked error bound.
+
+`open` gives a `Dataset` of lazy `Field`s for any input, and `pack` stores one.
+"""
+
+from . import _native, zfp
+from .dataset import Dataset, open
+from .distribution import Moments, Population, Vdf
+from .errors import DamagedError, OutOfRangeError, PackWarning, UnknownNameError
+from .field import Field, Grid
+from .packing import Packed, PackedVariable, pack, verify
+
+__version__: str = _native.version()
+
+__all__ = [
+    "DamagedError",
+    "Dataset",
+    "Field",
+    "Grid",
+    "Moments",
+    "OutOfRangeError",
+    "PackWarning",
+    "Packed",
+    "PackedVariable",
+    "Population",
+    "UnknownNameError",
+    "Vdf",
+    "open",
+    "pack",
+    "verify",
+    "zfp",
+]

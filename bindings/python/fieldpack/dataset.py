@@ -1,0 +1,158 @@
+"""Files, stores and series."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _native
+from ._convert import Array, Order, as_ids, as_points, order_text
+from .distribution import Population, Vdf
+from .field import Field, Grid, Recipe
+
+Path: TypeAlias = str | os.PathLike[str]
+
+
+def open(
+    source: Path | Iterable[Path],
+    *,
+    dtype: DTypeLike | None = None,
+    shape: Sequence[int] | None = None,
+    order: Order = "C",
+    sparsity: float | Mapping[str, float] | None = None,
+) -> "Dataset":
+    """Opens VLSV, Zarr (a folder or a URL), NetCDF, HDF5, .npy or .npz. No values are read yet.
+
+    Several inputs, or a folder of VLSV files, make a series ordered by time. With `dtype`, `shape`
+    and `order` a file is read as bare numbers. `sparsity` is the `minValue` that compressed
+    distributions were written with, for all populations or by name, if the file does not say.
+    """
+    if (dtype is None) != (shape is None):
+        raise ValueError("bare numbers need both dtype and shape")
+    raw = (
+        None
+        if dtype is None or shape is None
+        else (np.dtype(dtype).str, list(shape), order_text(order))
+    )
+    named = sparsity.items() if isinstance(sparsity, Mapping) else [(None, sparsity)]
+    paths = [source] if isinstance(source, str | os.PathLike) else source
+    # A pickled dataset may be opened from another working folder.
+    absolute = [path if "://" in str(path) else os.path.join(os.getcwd(), path) for path in paths]
+    return _open(absolute, raw, [(name, value) for name, value in named if value is not None])
+
+
+def _open(*arguments: Any) -> "Dataset":
+    return Dataset(_native.open(*arguments), (_open, arguments))
+
+
+class Dataset(Mapping[str, Field]):
+    """The attributes, meshes, distributions and variables of an input. It maps names to fields."""
+
+    def __init__(self, native: _native.Dataset, recipe: Recipe) -> None:
+        self._native, self._recipe = native, recipe
+
+    def __repr__(self) -> str:
+        name, kind = self.description["name"], self.description["format"]
+        lines = [
+            f"  {own['name']}: {own['dtype']} {tuple(own['shape'])} {own['units'] or ''}".rstrip()
+            for own in self.description["variables"]
+        ]
+        lines += [f"  distributions of {population}" for population in self.populations]
+        return "\n".join([f"<fieldpack.Dataset {name!r} ({kind})>", *lines])
+
+    def __reduce__(self) -> Recipe:
+        return self._recipe
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __getitem__(self, name: str) -> Field:
+        return Field(self._native.field(name), (Dataset.__getitem__, (self, name)))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.variables)
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    @cached_property
+    def description(self) -> dict[str, Any]:
+        """All that `fieldpack info --json` prints."""
+        return dict(json.loads(self._native.describe()))
+
+    def _names(self, kind: str) -> list[str]:
+        return [own["name"] for own in self.description[kind]]
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        """Parameters and texts. For a series, those of its first step."""
+        return dict(self.description["attributes"])
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the stored variables."""
+        return self._names("variables")
+
+    @property
+    def derived(self) -> list[str]:
+        """The names of the variables that follow from those."""
+        return self._names("derived")
+
+    @property
+    def meshes(self) -> list[str]:
+        return self._names("meshes")
+
+    @property
+    def populations(self) -> list[str]:
+        return self._names("populations")
+
+    @property
+    def times(self) -> Array | None:
+        """The time of each step, if it is a series."""
+        times = self.description["times"]
+        return None if times is None else np.array(times)
+
+    def step(self, index: int) -> "Dataset":
+        """One step of a series, without the time axis. Negative indices count from the end."""
+        index = range(len(self.description["times"] or [0]))[index]
+        return Dataset(self._native.step(index), (Dataset.step, (self, index)))
+
+    def grid(self, mesh: str = "SpatialGrid") -> Grid:
+        """The grid of a uniform mesh, or of a refined mesh's level 0."""
+        return Grid(*self._native.grid(mesh))
+
+    def triangles(self, mesh: str = "ionosphere") -> tuple[Array, Array]:
+        """Each node's position, and each triangle's three nodes."""
+        nodes, corners = self._native.triangles(mesh)
+        return np.asarray(nodes.read("C", None)), np.asarray(corners.read("C", None))
+
+    @property
+    def cell_ids(self) -> Array:
+        """The IDs of the refined mesh's cells, ascending."""
+        return np.asarray(self._native.cell_ids())
+
+    def cells_at(self, points: ArrayLike) -> Array:
+        """The ID of the cell that holds each point."""
+        flat, shape = as_points(points)
+        return np.asarray(self._native.cells_at(flat)).reshape(shape)
+
+    def cell_levels(self, ids: ArrayLike) -> Array:
+        """The level of refinement of each cell."""
+        flat, shape = as_ids(ids)
+        return np.asarray(self._native.cell_levels(flat)).reshape(shape)
+
+    def cell_centres(self, ids: ArrayLike) -> Array:
+        """The centre of each cell."""
+        flat, shape = as_ids(ids)
+        return np.asarray(self._native.cell_centres(flat)).reshape(*shape, 3)
+
+    def population(self, name: str | None = None) -> Population:
+        """The population `name`, or else the only one."""
+        return Population(self._native.population(name), (Dataset.population, (self, name)))
+
+    def vdf(self, cell: int, population: str | None = None) -> Vdf:
+        """The velocity distribution of a cell."""
+        return self.population(population).vdf(cell)

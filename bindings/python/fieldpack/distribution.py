@@ -1,0 +1,100 @@
+"""Velocity distributions (VDFs)."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._convert import Array
+from .field import Field, Grid, Recipe, Resampling
+
+
+class Moments(NamedTuple):
+    """The integrals of a distribution, in SI units."""
+
+    density: float
+    velocity: Array
+    #: The 3 × 3 tensor, or None if the file does not give the particles' mass.
+    pressure: Array | None
+    pressure_per_mass: Array
+
+
+class Vdf:
+    """The phase-space density in one cell, in s³/m⁶. It is zero outside its stored blocks."""
+
+    def __init__(self, native: _native.Vdf, population: "Population", cell: int) -> None:
+        self._native = native
+        self.population, self.cell, self.grid = population, cell, population.grid
+
+    def __repr__(self) -> str:
+        return f"<fieldpack.Vdf of {self.population.name} in cell {self.cell}>"
+
+    def __reduce__(self) -> Recipe:
+        return Population.vdf, (self.population, self.cell)
+
+    def field(self) -> Field:
+        """The whole velocity mesh as `[vx, vy, vz]`, made dense only where it is read."""
+        return Field(self._native.field(), (Vdf.field, (self,)))
+
+    def dense(self) -> Array:
+        """All values, indexed `[vx, vy, vz]`."""
+        return self.field().read()
+
+    def sparse(self) -> tuple[Array, Array]:
+        """The IDs of the stored velocity cells, ascending, and their values."""
+        ids, values = self._native.sparse()
+        return np.asarray(ids), np.asarray(values).ravel()
+
+    def resampled(self, target: Grid | float, method: Resampling = "conservative") -> Array:
+        """The values on another grid, or on its own zoomed by a factor."""
+        return np.asarray(
+            self._native.resampled(self.field()._target(target), method).read(None, None)
+        )
+
+    def moments(self) -> Moments:
+        """Sums over every stored value, in float64."""
+        density, velocity, per_mass, pressure = self._native.moments()
+        known = None if pressure is None else np.array(pressure)
+        return Moments(density, np.array(velocity), known, np.array(per_mass))
+
+
+class Population:
+    """A species of particles, with its distributions."""
+
+    def __init__(self, native: _native.Population, recipe: Recipe) -> None:
+        self._native, self._recipe = native, recipe
+        self.name, grid, self.block_width, attrs = native.describe()
+        #: The velocity cells.
+        self.grid = Grid(*grid)
+        #: "mass" (kg), "charge" (C) and "sparsity_threshold", where they are known.
+        self.attrs: dict[str, Any] = json.loads(attrs)
+
+    def __repr__(self) -> str:
+        return f"<fieldpack.Population {self.name!r} on {self.grid.shape} velocity cells>"
+
+    def __reduce__(self) -> Recipe:
+        return self._recipe
+
+    @property
+    def cells(self) -> Array:
+        """The IDs of the cells that have a distribution, ascending."""
+        return np.asarray(self._native.cells())
+
+    @property
+    def block_counts(self) -> Array:
+        """The number of blocks in each of those."""
+        return np.asarray(self._native.block_counts())
+
+    def nearest_cell(self, point: Sequence[float]) -> int:
+        """The cell nearest to a point, of those whose distribution is not empty."""
+        return self._native.nearest_cell(list(point))
+
+    def vdf(self, cell: int) -> Vdf:
+        """The distribution of a cell."""
+        return Vdf(self._native.vdf(cell), self, cell)
+
+    def coefficients(self, cell: int) -> Array:
+        """A compressed record's own array: the box of OCTREE, or the coefficients of HERMITE."""
+        return np.asarray(self._native.coefficients(cell))

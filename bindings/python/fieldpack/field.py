@@ -1,0 +1,230 @@
+"""Lazy arrays, and the grids that they are on."""
+
+import json
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import _native
+from ._convert import Array, Order, as_ids, as_points, order_text
+
+Resampling: TypeAlias = Literal["conservative", "trilinear"]
+# How an object was made, which is how it is made again after pickling.
+Recipe: TypeAlias = tuple[Callable[..., Any], tuple[Any, ...]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A box cut into `shape` equal cells. `extent` is (xmin, ymin, zmin, xmax, ymax, zmax)."""
+
+    shape: Sequence[int]
+    extent: Sequence[float]
+    periodic: Sequence[bool] = (False, False, False)
+
+    def __post_init__(self) -> None:
+        for name, kind in ("shape", operator.index), ("extent", float), ("periodic", bool):
+            object.__setattr__(self, name, tuple(map(kind, getattr(self, name))))
+
+    @property
+    def spacing(self) -> Array:
+        """The size of a cell along each axis."""
+        return np.divide(np.subtract(self.extent[3:], self.extent[:3]), self.shape)
+
+    def centres(self, axis: int) -> Array:
+        """The cells' centres along one axis."""
+        return np.asarray(
+            self.extent[axis] + (np.arange(self.shape[axis]) + 0.5) * self.spacing[axis]
+        )
+
+
+def _key(key: Any) -> int | tuple[int | None, int | None, int | None] | str:
+    if key is Ellipsis:
+        return "..."
+    if isinstance(key, slice):
+        return key.start, key.stop, key.step
+    return operator.index(key)
+
+
+def _is_basic(key: Any) -> bool:
+    return key is Ellipsis or (isinstance(key, slice | int | np.integer) and type(key) is not bool)
+
+
+class Field:
+    """A named array that is read only when it is indexed, as a NumPy array would be.
+
+    VLSV data is indexed `[x, y, z]`, and then by component. A series has time before those.
+    """
+
+    def __init__(self, native: _native.Field, recipe: Recipe) -> None:
+        self._native, self._recipe = native, recipe
+        description = json.loads(native.describe())
+        self.name: str = description["name"]
+        self.dtype: np.dtype[Any] = np.dtype(description["dtype"])
+        self.shape: tuple[int, ...] = tuple(description["shape"])
+        self.dims: tuple[str, ...] = tuple(description["dims"])
+        self.attrs: dict[str, Any] = description["attributes"]
+        self.units: str | None = self.attrs.get("units")
+        #: The name of the mesh that it is on.
+        self.mesh: str | None = description["mesh"]
+        #: The boxes that its source fetches whole.
+        self.chunks: tuple[int, ...] = tuple(description["chunks"])
+
+    def __repr__(self) -> str:
+        axes = ", ".join(f"{dim}: {n}" for dim, n in zip(self.dims, self.shape, strict=True))
+        units = f" {self.units}" if self.units else ""
+        return f"<fieldpack.Field {self.name!r} {self.dtype} ({axes}){units}>"
+
+    def __reduce__(self) -> Recipe:
+        return self._recipe
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def grid(self) -> Grid:
+        """The grid that its x, y and z refer to."""
+        return Grid(*self._native.grid(1.0))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a field without axes has no length")
+        return self.shape[0]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("a field cannot be read without making an array")
+        return np.asarray(self.read(), dtype)
+
+    def __getitem__(self, region: Any) -> Any:
+        keys = region if isinstance(region, tuple) else (region,)
+        if all(map(_is_basic, keys)):
+            values = self.read(keys)
+            return values if values.ndim or any(key is Ellipsis for key in keys) else values[()]
+        outer, inner = _enclose(keys, self.shape)
+        return self.read(outer)[inner]
+
+    def read(
+        self,
+        region: Any = (),
+        *,
+        order: Order | None = None,
+        out: Array | None = None,
+        threads: int | None = None,
+    ) -> Array:
+        """Reads a region of integers and slices, or all of the field.
+
+        `order` is "C", "F", or the axes from slowest to fastest. By default it is the source's own,
+        which is the fastest to read. `out` is filled instead of a new array, whatever its strides.
+        """
+        part = self._selected(region)
+        if out is None:
+            return np.asarray(part.read(None if order is None else order_text(order), threads))
+        part.read_into(out, threads)
+        return out
+
+    def _selected(self, region: Any) -> _native.Field:
+        return self._native.select(
+            [_key(key) for key in (region if isinstance(region, tuple) else (region,))]
+        )
+
+    def select(self, region: Any) -> Self:
+        """A region of integers and slices, as a field. Nothing is read yet."""
+        return type(self)(self._selected(region), (Field.select, (self, region)))
+
+    def _derived(self, method: str, *arguments: Any) -> Self:
+        native = getattr(self._native, method)(*arguments)
+        return type(self)(native, (Field._derived, (self, method, *arguments)))
+
+    def _shaped(self, rows: _native.Buffer, shape: tuple[int, ...]) -> Array:
+        values, timed = np.asarray(rows), int(self.dims[0] == "time")
+        return values.reshape(values.shape[:timed] + shape + values.shape[timed + 1 :])
+
+    def cells(self, ids: ArrayLike) -> Array:
+        """The values of a refined variable in the cells with these IDs."""
+        flat, shape = as_ids(ids)
+        return self._shaped(self._native.cells(flat), shape)
+
+    def at(self, points: ArrayLike, method: Literal["nearest", "linear"] = "nearest") -> Array:
+        """The values at points whose last axis is (x, y, z). A point outside the box is an error.
+
+        "nearest" gives the cell that holds the point, and "linear" is trilinear between samples.
+        """
+        flat, shape = as_points(points)
+        return self._shaped(self._native.at(flat, method), shape)
+
+    def at_level(self, level: int) -> Self:
+        """A refined variable on the grid of `level`: coarser cells repeat, finer are averaged."""
+        return self._derived("at_level", level)
+
+    def at_step(self, step: int) -> Self:
+        """One step of a series, still on its mesh."""
+        return self._derived("at_step", step)
+
+    def leaves(self) -> Self:
+        """A refined variable's own cells, in the order of `Dataset.cell_ids`."""
+        return self._derived("leaves")
+
+    def component(self, index: int) -> Self:
+        """One component of a vector."""
+        return self._derived("component", index)
+
+    def magnitude(self) -> Self:
+        """The length of each vector, in float64."""
+        return self._derived("magnitude")
+
+    def cell_centred(self) -> Self:
+        """A staggered field at the centres of its cells, in float64. Others are unchanged."""
+        return self._derived("cell_centred")
+
+    def resampled(self, target: Grid | float, method: Resampling = "conservative") -> Self:
+        """The field on another grid, or on its own zoomed by a factor."""
+        return self._derived("resampled", self._target(target), method)
+
+    def _target(
+        self, target: Grid | float
+    ) -> tuple[Sequence[int], Sequence[float], Sequence[bool]]:
+        if isinstance(target, Grid):
+            return target.shape, target.extent, target.periodic
+        return self._native.grid(target)
+
+
+def _enclose(
+    keys: tuple[Any, ...], shape: tuple[int, ...]
+) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """Splits advanced indexing into a box to read, and what NumPy should then take from that."""
+    keys = tuple(key if key is None or _is_basic(key) else np.asarray(key) for key in keys)
+    masks = [isinstance(key, np.ndarray) and key.dtype == bool for key in keys]
+    widths = [
+        key.ndim if mask else int(key is not None and key is not Ellipsis)
+        for key, mask in zip(keys, masks, strict=True)
+    ]
+    outer: list[Any] = []
+    inner: list[Any] = []
+    for key, mask, width in zip(keys, masks, widths, strict=True):
+        if key is None or key is Ellipsis or mask:
+            outer += [slice(None)] * (len(shape) - sum(widths) if key is Ellipsis else width)
+            inner.append(key)
+        elif isinstance(key, slice) or len(outer) >= len(shape):
+            outer.append(key if isinstance(key, slice) else 0)
+            inner.append(slice(None))
+        else:
+            indices, length = np.asarray(key, None if np.size(key) else int), shape[len(outer)]
+            if indices.dtype.kind not in "iu":
+                raise IndexError("only integers, slices and arrays of integers or booleans index")
+            if np.any((indices < -length) | (indices >= length)):
+                raise IndexError(f"an index is outside axis {len(outer)} of length {length}")
+            indices = indices.astype(np.int64) % max(length, 1)
+            first = indices.min(initial=length)
+            outer.append(slice(first, indices.max(initial=-1) + 1))
+            inner.append(indices - first)
+    return tuple(outer), tuple(inner)

@@ -1,0 +1,176 @@
+"""Writing stores, and checking them."""
+
+import json
+import math
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from . import _native, _sources
+from ._convert import Order, order_text
+from .dataset import Dataset, Path
+from .errors import PackWarning
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_TASKS_A_THREAD = 4
+
+
+@dataclass(frozen=True)
+class PackedVariable:
+    """One variable of a new store."""
+
+    bound: str
+    max_error: float
+    codecs: tuple[str, ...]
+    raw_bytes: int
+    stored_bytes: int
+
+    @property
+    def ratio(self) -> float:
+        return self.raw_bytes / self.stored_bytes if self.stored_bytes else math.nan
+
+
+@dataclass(frozen=True)
+class Packed:
+    """What `pack` did."""
+
+    variables: dict[str, PackedVariable]
+    #: The size of all chunks, with those of meshes and indexes.
+    stored_bytes: int
+    left_out: tuple[str, ...]
+
+
+def _bound(setting: str | Mapping[str, float | None]) -> str:
+    if isinstance(setting, str):
+        return setting
+    given = [f"{kind}:{amount}" for kind, amount in setting.items() if amount is not None]
+    if len(given) > 1:
+        raise ValueError(f"give one bound, not {' and '.join(given)}")
+    return given[0] if given else "lossless"
+
+
+def _names(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def pack(
+    source: Any,
+    store: Path,
+    *,
+    abs: float | None = None,
+    rel_range: float | None = None,
+    rel_value: float | None = None,
+    rate: float | None = None,
+    precision: int | None = None,
+    bounds: Mapping[str, str | Mapping[str, float]] | None = None,
+    variables: str | Iterable[str] = (),
+    skip: str | Iterable[str] = (),
+    fill_value: float | Iterable[float] = (),
+    codec: str = "auto",
+    chunks: Sequence[int] | None = None,
+    order: Order = "C",
+    endian: Literal["little", "big"] | None = None,
+    store_as: str | None = None,
+    shards: bool = True,
+    overwrite: bool = False,
+    resume: bool = False,
+    threads: int | None = None,
+    client: "Client | None" = None,
+    rel: None = None,
+) -> Packed:
+    """Stores `source` as Zarr v3, losslessly or within one bound that is checked for every value.
+
+    `source` is a path, a list of paths (a series), a `Dataset`, a NumPy or Dask array, a dictionary
+    of arrays, or an xarray object. A lone array is stored under the name "data".
+
+    - `abs=E`: |error| ≤ E.
+    - `rel_range=E`: |error| ≤ E × (max − min), for each component and input file.
+    - `rel_value=E`: |error| ≤ E × |value|. There is no `rel`, since either meaning can ruin data.
+    - `rate` and `precision` are ZFP's own modes, which promise no bound.
+    - `bounds` gives variables their own, as in `{"fg_b": "abs:1e-11", "vg_v": {"abs": 10}}`.
+
+    NaN, infinities, fill markers, integers and categories are always exact. The other options are
+    those of `fieldpack pack`. `client` spreads a series of files over a Dask cluster whose workers
+    share the file system.
+    """
+    modes = {"abs": abs, "rel_range": rel_range, "rel_value": rel_value, "rel": rel}
+    options = {
+        "bound": _bound(modes | {"rate": rate, "precision": precision}),
+        "bounds": [(name, _bound(own)) for name, own in (bounds or {}).items()],
+        "variables": _names(variables),
+        "skip": _names(skip),
+        "fill_values": list(fill_value) if isinstance(fill_value, Iterable) else [fill_value],
+        "chunks": None if chunks is None else list(chunks),
+        "codec": codec,
+        "order": order_text(order),
+        "endian": endian,
+        "store_as": store_as,
+        "shards": shards,
+        "overwrite": overwrite,
+        "resume": resume,
+        "threads": threads,
+    }
+    if client is None:
+        report = json.loads(_native.pack(_sources.to_native(source), store, options))
+    else:
+        report = json.loads(_pack_on_cluster(_sources.opened(source), store, options, client))
+    for warning in report["warnings"]:
+        warnings.warn(warning, PackWarning, stacklevel=2)
+    packed = {
+        own["name"]: PackedVariable(
+            own["record"]["bound"],
+            own["record"]["max_error"],
+            tuple(own["codecs"]),
+            own["raw_bytes"],
+            own["record"]["stored_bytes"],
+        )
+        for own in report["variables"]
+    }
+    return Packed(packed, report["stored_bytes"], tuple(report["left_out"]))
+
+
+def _pack_steps(start: int, stop: int, job: tuple[Any, ...]) -> str:
+    (reopen, arguments), options, shared = job
+    return _native.pack_steps(reopen(*arguments)._native, options, shared, start, stop)
+
+
+def _pack_on_cluster(
+    dataset: Dataset | None, store: Path, options: dict[str, Any], client: "Client"
+) -> str:
+    """Each task writes the shards of some steps. The store is completed here, after them all."""
+    from distributed import as_completed
+
+    if dataset is None:
+        raise ValueError("a cluster packs files: for a Dask array, leave `client` out")
+    steps = len(dataset.description["times"] or [0])
+    shared = _native.SharedPack(dataset._native, store, options)
+    try:
+        # Dask gives a task one core.
+        job = (dataset.__reduce__(), options | {"threads": options["threads"] or 1}, shared.share())
+        size = math.ceil(steps / (_TASKS_A_THREAD * max(sum(client.nthreads().values()), 1)))
+        tasks = [
+            client.submit(_pack_steps, start, min(start + size, steps), job, pure=False)
+            for start in range(1, steps, size)
+        ]
+        try:
+            for task in as_completed(tasks):
+                shared.adopt(task.result())
+        finally:
+            client.cancel(tasks)
+        return shared.finish()
+    finally:
+        # A traceback would keep it, and with it the lock on the output.
+        del shared
+
+
+def verify(store: Path, against: Any = None, *, threads: int | None = None) -> dict[str, float]:
+    """Checks every chunk of a store, and raises `DamagedError` at the first fault.
+
+    With `against`, which is anything that `pack` takes, it also checks every value against the
+    store's bound, and returns each variable's largest error.
+    """
+    source = None if against is None else _sources.to_native(against)
+    return dict(_native.verify(store, source, threads))

@@ -1,0 +1,91 @@
+"""ZFP codecs for zarr-python, which finds them by entry point.
+
+`zfp` is used at once. To have `numcodecs.zfpy` read and written here too, set
+`zarr.config.set({"codecs": {"numcodecs.zfpy": "fieldpack.zarr_codecs.Zfpy"}})`.
+"""
+
+import asyncio
+import json
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from zarr.abc.codec import ArrayBytesCodec
+from zarr.core.array_spec import ArraySpec
+from zarr.core.buffer import Buffer, NDBuffer
+
+from . import _native, zfp
+from ._convert import Array, native
+
+
+@dataclass(frozen=True, init=False)
+class _Codec(ArrayBytesCodec):
+    name: ClassVar[str]
+    is_fixed_size = False
+    # Text, since zarr-python hashes codecs.
+    configuration: str
+
+    def __init__(self, **configuration: Any) -> None:
+        object.__setattr__(self, "configuration", json.dumps(configuration))
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        return cls(**data.get("configuration", {}))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, "configuration": json.loads(self.configuration)}
+
+    def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
+        raise NotImplementedError("a ZFP chunk has no fixed size")
+
+    def _encode(self, values: Array, configuration: dict[str, Any]) -> bytes:
+        raise NotImplementedError
+
+    def _decode_sync(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
+        values = np.empty(chunk_spec.shape, chunk_spec.dtype.to_native_dtype().newbyteorder("="))
+        _native.decode_chunk(json.dumps(self.to_dict()), chunk_data.as_numpy_array(), values)
+        return chunk_spec.prototype.nd_buffer.from_numpy_array(values)
+
+    def _encode_sync(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
+        values = native(np.atleast_1d(chunk_data.as_numpy_array()))
+        return chunk_spec.prototype.buffer.from_bytes(
+            self._encode(values, json.loads(self.configuration))
+        )
+
+    async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
+        return await asyncio.to_thread(self._decode_sync, chunk_data, chunk_spec)
+
+    async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
+        return await asyncio.to_thread(self._encode_sync, chunk_data, chunk_spec)
+
+
+class Zfp(_Codec):
+    """The registered `zfp` codec, as in `Zfp(mode="fixed_accuracy", tolerance=1e-3)`."""
+
+    name = "zfp"
+
+    def _encode(self, values: Array, configuration: dict[str, Any]) -> bytes:
+        mode = configuration.get("mode")
+        if mode == "expert":
+            limits = tuple(
+                configuration[key] for key in ("minbits", "maxbits", "maxprec", "minexp")
+            )
+            return _native.zfp_encode(values, limits, False, 1)
+        keys = {"fixed_accuracy": "tolerance", "fixed_rate": "rate", "fixed_precision": "precision"}
+        if mode != "reversible" and mode not in keys:
+            raise ValueError(f"the zfp mode {mode!r} is unknown")
+        amount = {keys[mode]: configuration[keys[mode]]} if mode in keys else {}
+        return zfp.compress_numpy(values, **amount, write_header=False)
+
+
+class Zfpy(_Codec):
+    """`numcodecs.zfpy`, with its configuration."""
+
+    name = "numcodecs.zfpy"
+
+    def _encode(self, values: Array, configuration: dict[str, Any]) -> bytes:
+        keys = {zfp.mode_fixed_rate: "rate", zfp.mode_fixed_precision: "precision"}
+        key = keys.get(configuration.get("mode", zfp.mode_fixed_accuracy), "tolerance")
+        # A chunk of a vector or of a series has axes of length 1, and ZFP takes at most four.
+        values = np.atleast_1d(values.squeeze()) if values.ndim > 4 else values
+        return zfp.compress_numpy(values, **{key: configuration.get(key, -1)})

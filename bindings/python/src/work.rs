@@ -1,0 +1,74 @@
+//! Running the library without the GIL, and its errors as exceptions.
+
+use std::{
+    num::NonZero,
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use fieldpack::{Error, ErrorKind, Result, error};
+use pyo3::{exceptions as builtin, import_exception, prelude::*};
+
+import_exception!(fieldpack.errors, DamagedError);
+import_exception!(fieldpack.errors, OutOfRangeError);
+import_exception!(fieldpack.errors, UnknownNameError);
+
+/// Taking the GIL can wait for another thread, so signals are not looked for more often.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// An exception on its way through the library.
+static PASSING: Mutex<Option<PyErr>> = Mutex::new(None);
+
+/// Stops the library's work, so that `exception` comes out of it.
+pub(crate) fn pass_through(exception: PyErr) -> Error {
+    let error = error!(Interrupted, "{exception}");
+    *PASSING.lock().unwrap_or_else(PoisonError::into_inner) = Some(exception);
+    error
+}
+
+pub(crate) fn exception(error: impl Into<Error>) -> PyErr {
+    let error = error.into();
+    let message = error.to_string();
+    match error.kind() {
+        ErrorKind::NotFound => builtin::PyFileNotFoundError::new_err(message),
+        ErrorKind::Exists => builtin::PyFileExistsError::new_err(message),
+        ErrorKind::Io => builtin::PyOSError::new_err(message),
+        ErrorKind::Damaged => DamagedError::new_err(message),
+        ErrorKind::UnknownName => UnknownNameError::new_err(message),
+        ErrorKind::OutOfRange => OutOfRangeError::new_err(message),
+        ErrorKind::OutOfMemory => builtin::PyMemoryError::new_err(message),
+        ErrorKind::Interrupted => PASSING
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+            .unwrap_or_else(|| builtin::PyRuntimeError::new_err(message)),
+        _ => builtin::PyValueError::new_err(message),
+    }
+}
+
+/// Does `work` with the GIL released.
+pub(crate) fn released<T: Send>(
+    py: Python,
+    work: impl FnOnce() -> Result<T> + Send,
+) -> PyResult<T> {
+    py.detach(work).map_err(exception)
+}
+
+/// As [`released`], on so many threads, with a progress callback through which Ctrl-C stops it.
+pub(crate) fn interruptible<T: Send>(
+    py: Python,
+    threads: Option<NonZero<usize>>,
+    work: impl FnOnce(fieldpack::Progress) -> Result<T> + Send,
+) -> PyResult<T> {
+    released(py, || {
+        let mut checked = Instant::now();
+        let mut check = |_, _| {
+            if checked.elapsed() < SIGNAL_INTERVAL {
+                return Ok(());
+            }
+            checked = Instant::now();
+            Python::attach(|py| py.check_signals().map_err(pass_through))
+        };
+        fieldpack::with_threads(threads, || work(&mut check))
+    })
+}

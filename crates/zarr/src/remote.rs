@@ -1,0 +1,185 @@
+//! Stores in S3 and on web servers, through `object_store`, which signs and retries the requests.
+
+mod staging;
+
+use std::{
+    fmt,
+    num::NonZero,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use fieldpack_model::{Context, Error, Result, ensure, error};
+use object_store::{
+    ClientOptions, GetOptions, GetRange, ObjectStore, RetryConfig, aws::AmazonS3Builder,
+    http::HttpBuilder, path::Path as Key,
+};
+pub use staging::RemoteStaging;
+use tokio::runtime::Runtime;
+
+use crate::{ByteRange, Storage};
+
+/// A store at an `s3://`, `http://` or `https://` URL. S3 takes its settings from the `AWS_*`
+/// environment variables.
+pub struct Remote {
+    url: String,
+    /// The key of the store's root in its bucket. Over HTTP it is part of the client's URL.
+    root: String,
+    connection: Mutex<Option<Arc<Connection>>>,
+}
+
+struct Connection {
+    process: u32,
+    runtime: Option<Runtime>,
+    client: Box<dyn ObjectStore>,
+}
+
+impl Drop for Connection {
+    /// A forked child has none of the runtime's threads, so it must not wait for them.
+    fn drop(&mut self) {
+        match self.runtime.take() {
+            Some(runtime) if self.process == std::process::id() => runtime.shutdown_background(),
+            runtime => std::mem::forget(runtime),
+        }
+    }
+}
+
+fn remote_error(cause: object_store::Error) -> Error {
+    match cause {
+        object_store::Error::NotFound { .. } => error!(NotFound, "there is no such object"),
+        object_store::Error::AlreadyExists { .. } => error!(Exists, "it exists"),
+        cause => {
+            error!(Io, "{}", cause.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
+        }
+    }
+}
+
+impl Remote {
+    /// `None` if `path` is not a URL.
+    pub fn at(path: &Path) -> Result<Option<Self>> {
+        let url = path.to_str().unwrap_or_default().trim_end_matches('/');
+        let Some((scheme, rest)) = url
+            .split_once("://")
+            .filter(|parts| parts.0.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+        else {
+            return Ok(None);
+        };
+        ensure!(
+            ["s3", "http", "https"].contains(&scheme),
+            Unsupported,
+            "{scheme}:// is not supported: use s3://, http:// or https://"
+        );
+        let (host, root) = rest.split_once('/').unwrap_or((rest, ""));
+        // Messages name the URL, so it must hold no secret.
+        ensure!(
+            !host.contains('@') && !rest.contains('?'),
+            Usage,
+            "a store's URL cannot have a password or a query"
+        );
+        let root = if scheme == "s3" { root } else { "" };
+        Ok(Some(Self { url: url.into(), root: root.into(), connection: Mutex::default() }))
+    }
+
+    fn connect(&self) -> Result<Connection> {
+        let retry = RetryConfig {
+            max_retries: 5,
+            retry_timeout: Duration::from_mins(1),
+            ..RetryConfig::default()
+        };
+        let client: Box<dyn ObjectStore> = if self.url.starts_with("s3") {
+            Box::new(
+                AmazonS3Builder::from_env()
+                    .with_url(&self.url)
+                    .with_retry(retry)
+                    .build()
+                    .map_err(remote_error)?,
+            )
+        } else {
+            let options = ClientOptions::new().with_allow_http(self.url.starts_with("http:"));
+            Box::new(
+                HttpBuilder::new()
+                    .with_url(&self.url)
+                    .with_client_options(options)
+                    .with_retry(retry)
+                    .build()
+                    .map_err(remote_error)?,
+            )
+        };
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        Ok(Connection { process: std::process::id(), runtime: Some(runtime), client })
+    }
+
+    /// Waits for a request, on a connection of this process's own.
+    fn request<T>(
+        &self,
+        send: impl AsyncFnOnce(&dyn ObjectStore) -> object_store::Result<T>,
+    ) -> Result<T> {
+        let connection = {
+            let mut current = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+            match current.clone().filter(|connection| connection.process == std::process::id()) {
+                Some(connection) => connection,
+                None => current.insert(Arc::new(self.connect()?)).clone(),
+            }
+        };
+        let runtime =
+            connection.runtime.as_ref().ok_or_else(|| error!(Io, "the connection is closed"))?;
+        runtime.block_on(send(&*connection.client)).map_err(remote_error)
+    }
+}
+
+fn key_in(folder: &str, key: &str) -> Result<Key> {
+    Key::parse(format!("{folder}/{key}")).map_err(|cause| error!(Unsupported, "{cause}"))
+}
+
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.url)
+    }
+}
+
+impl Storage for Remote {
+    fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<bool> {
+        let mut read = || {
+            let wanted = match range {
+                ByteRange::All(_) => None,
+                ByteRange::Span(span) => {
+                    Some(GetRange::Bounded(span.start..span.end.max(span.start + 1)))
+                }
+                ByteRange::Suffix(length) => Some(GetRange::Suffix(*length)),
+            };
+            let (key, options) =
+                (key_in(&self.root, key)?, GetOptions { range: wanted, ..GetOptions::default() });
+            let reply = match self.request(async |client| client.get_opts(&key, options).await) {
+                Err(cause) if cause.kind() == fieldpack_model::ErrorKind::NotFound => {
+                    return Ok(false);
+                }
+                reply => reply?,
+            };
+            let expected = range.within(reply.meta.size)?;
+            let bytes = self.request(async |_| reply.bytes().await)?;
+            let (got, length) = (bytes.len() as u64, expected.end - expected.start);
+            ensure!(got == length, Io, "the server sent {got} bytes instead of {length}");
+            *buffer = bytes.into();
+            Ok(true)
+        };
+        read().about(format_args!("{self}/{key}"))
+    }
+
+    fn folders(&self, prefix: &str) -> Result<Vec<String>> {
+        let folder = key_in(&self.root, prefix)?;
+        let listing = self.request(async |client| client.list_with_delimiter(Some(&folder)).await);
+        let listing =
+            listing.about("it has no consolidated metadata, and cannot be listed").about(self)?;
+        Ok(listing.common_prefixes.iter().filter_map(Key::filename).map(String::from).collect())
+    }
+
+    fn bridged_gap(&self) -> u64 {
+        1 << 20
+    }
+
+    fn concurrency(&self) -> Option<NonZero<usize>> {
+        NonZero::new(16)
+    }
+}

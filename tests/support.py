@@ -1,0 +1,111 @@
+"""What the tests share: the command, the real data, and the meaning of each bound."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+ROOT = Path(__file__).resolve().parent.parent
+DATA = Path(os.environ.get("FIELDPACK_DATA", ROOT.parent / "shared" / "data"))
+EXAMPLE = ROOT / "examples" / "bulk.vlsv"
+COMMAND = [str(Path(sys.executable).parent / "fieldpack")]
+
+
+def real(name):
+    """A file of the real data, which only maintainers have."""
+    if not (DATA / name).exists():
+        pytest.skip(f"the real data has no {name}: set FIELDPACK_DATA")
+    return DATA / name
+
+
+def each_real(pattern):
+    """Names to parametrise with. Without the data there is one, so that the skip shows."""
+    return sorted(str(path.relative_to(DATA)) for path in DATA.glob(pattern)) or [pattern]
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def run(*arguments, status=0, **options):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def refusal(*arguments, status=1, **options):
+    """The one line that a failing command prints."""
+    (line,) = run(*arguments, status=status, **options).stderr.splitlines()
+    assert line.startswith("fieldpack: ")
+    assert "panic" not in line
+    return line
+
+
+def stock(store, name="data"):
+    """An array as xarray, zarr-python and zfpy see it."""
+    with xr.open_zarr(store, mask_and_scale=False, chunks=None) as dataset:
+        return dataset[name].values
+
+
+def wave(shape, dtype=np.float32, seed=0):
+    """A smooth field with some noise."""
+    rng = np.random.default_rng(seed)
+    phase = sum(rng.uniform(0.05, 0.3) * axis for axis in np.indices(shape, sparse=True))
+    return np.asarray(100 * np.sin(phase) + rng.normal(size=shape)).astype(dtype)
+
+
+def random_bits(shape, dtype, seed=0):
+    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    if dtype.kind == "b":
+        return np.asarray(rng.random(shape) < 0.5)
+    return np.frombuffer(rng.bytes(int(np.prod(shape)) * dtype.itemsize), dtype).reshape(shape)
+
+
+def assert_same_bits(found, expected):
+    native = expected.dtype.newbyteorder("=")
+    assert (found.dtype.newbyteorder("="), found.shape) == (native, expected.shape)
+    assert found.astype(native).tobytes() == expected.astype(native).tobytes()
+
+
+def assert_within(found, original, kind, amount, markers=()):
+    """Checks a bound as it is documented, and returns the largest error."""
+    assert (found.dtype, found.shape) == (original.dtype, original.shape)
+    markers = np.array(markers, original.dtype)
+    special = ~np.isfinite(original) | np.isin(original, markers)
+    assert_same_bits(found[special], original[special])
+    found, original = (values[~special].astype(np.longdouble) for values in (found, original))
+    assert np.isfinite(found).all()
+    assert not np.isin(found, markers).any()
+    error = np.abs(found - original)
+    if kind == "abs":
+        assert (error <= amount).all()
+    elif kind == "rel_range":
+        assert (error <= amount * (np.ptp(original) if original.size else 0)).all()
+    elif kind == "rel_value":
+        assert (error <= amount * np.abs(original)).all()
+        assert (np.signbit(found) == np.signbit(original)).all()
+    return float(error.max(initial=0))
+
+
+def files(folder):
+    return {
+        str(path.relative_to(folder)): path.read_bytes()
+        for path in sorted(Path(folder).rglob("*"))
+        if path.is_file()
+    }
+
+
+def build(*command, **options):
+    """Runs a tool in the checkout, and returns what it printed."""
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, **{"cwd": ROOT} | options
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout

@@ -1,0 +1,240 @@
+""".npz, bare numbers, NetCDF and HDF5, as the usual libraries write them."""
+
+from pathlib import Path
+
+import h5py
+import netCDF4
+import numpy as np
+import pytest
+import xarray as xr
+from support import assert_same_bits, random_bits, refusal, run, stock, wave
+
+import fieldpack as fp
+
+VALUES = wave((12, 17, 23))
+FORMATS = [
+    "NETCDF3_CLASSIC",
+    "NETCDF3_64BIT_OFFSET",
+    "NETCDF3_64BIT_DATA",
+    "NETCDF4_CLASSIC",
+    "NETCDF4",
+]
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz(save):
+    arrays = {
+        "a": VALUES,
+        "f": np.asfortranarray(VALUES[3:], ">f8"),
+        "g/n": np.int16(3),
+        "e": np.zeros(0),
+    }
+    save("in.npz", **arrays)
+    run("pack", "in.npz", "out.zarr")
+    for name, values in arrays.items():
+        assert_same_bits(fp.open("out.zarr")[name][...], np.asarray(values))
+    assert_same_bits(stock("out.zarr", "f"), arrays["f"])
+
+    content = bytearray(Path("in.npz").read_bytes())
+    content[12000] ^= 1
+    Path("bad.npz").write_bytes(content)
+    assert "bad.npz" in refusal("pack", "bad.npz", "bad.zarr")
+
+
+def test_npz_members_that_are_not_numbers_are_named():
+    np.savez("in.npz", a=VALUES, names=np.array(["x", "yz"]), things=np.array([{}], object))
+    assert "--skip names --skip things" in refusal("pack", "in.npz", "out.zarr")
+
+
+def test_bare_numbers():
+    Path("in.bin").write_bytes(VALUES.astype(">f4").tobytes("F"))
+    layout = "--input-dtype", "float32", "--input-order", "F", "--input-endian", "big"
+    run("pack", "in.bin", "out.zarr", *layout, "--input-shape", "12,17,23")
+    assert_same_bits(stock("out.zarr"), VALUES)
+    assert_same_bits(
+        fp.open("in.bin", dtype=">f4", shape=VALUES.shape, order="F")["data"][3], VALUES[3]
+    )
+    message = refusal("pack", "in.bin", "other.zarr", *layout, "--input-shape", "12,17,22")
+    assert f"{VALUES.nbytes} bytes" in message
+    assert str(12 * 17 * 22 * 4) in message
+    assert "--input-dtype" in refusal("pack", "in.bin", "other.zarr")
+
+
+def write_climate(group, format):
+    packing = (
+        {"zlib": True, "shuffle": True, "fletcher32": True}
+        if "4_" in format + "_" and "NETCDF4" in format
+        else {}
+    )
+    group.setncatts({"title": "Ünits & more", "levels": np.float32([1.5, 2]), "run": np.int32(7)})
+    for dim, length in ("time", None), ("lat", 17), ("lon", 23), ("ends", 2):
+        group.createDimension(dim, length)
+
+    def add(name, dtype, dims, values, fill=None, **attrs):
+        variable = group.createVariable(
+            name, dtype, dims, fill_value=fill, **(packing if dims else {})
+        )
+        variable.setncatts(attrs)
+        variable[...] = values
+
+    days = np.arange(12) * 30.123456789
+    add("time", "f8", ["time"], days, units="days since 2000-01-01", bounds="time_bounds")
+    add("time_bounds", "f8", ["time", "ends"], np.stack([days, days + 1.1], 1))
+    add("lat", "f4", ["lat"], np.linspace(-80.3, 80.1, 17), units="degrees_north")
+    add("height", "f4", ["lat", "lon"], VALUES[0])
+    masked, dims = np.ma.masked_greater(VALUES, 80), ["time", "lat", "lon"]
+    add("air", "f4", dims, masked, fill=-999, units="K", coordinates="height")
+    add("unmarked", "f4", dims, VALUES, fill=np.nan)
+    add(
+        "packed",
+        "i2",
+        dims,
+        masked,
+        fill=-32768,
+        scale_factor=np.float32(0.01),
+        add_offset=np.float32(3.3),
+    )
+    add("scaled", "f4", dims, VALUES, scale_factor=100.0)
+    add("flag", "i1", ["time"], np.arange(12))
+    add("scalar", "i4", [], 5)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_xarray_sees_the_store_as_it_sees_the_netcdf_file(format):
+    with netCDF4.Dataset("in.nc", "w", format=format) as file:
+        write_climate(file, format)
+        if format == "NETCDF4":
+            write_climate(file.createGroup("ensemble/first"), format)
+    run("pack", "in.nc", "exact.zarr")
+    run("pack", "in.nc", "lossy.zarr", "--abs", "0.05")
+    run("verify", "lossy.zarr", "--against", "in.nc")
+    for path, source in xr.open_groups("in.nc", engine="netcdf4").items():
+        exact, lossy = (
+            xr.open_zarr(store, group=path, chunks=None) for store in ("exact.zarr", "lossy.zarr")
+        )
+        ours = xr.open_dataset("in.nc", engine="fieldpack", group=path)
+        for own in exact, *exact.variables.values():
+            own.attrs = {key: value for key, value in own.attrs.items() if "fieldpack" not in key}
+        # JSON has one type of float, so the scale of packed integers is applied in float64.
+        for view in exact, ours:
+            xr.testing.assert_identical(
+                view.drop_vars("packed", errors="ignore"),
+                source.drop_vars("packed", errors="ignore"),
+            )
+            xr.testing.assert_allclose(view, source, rtol=0, atol=2e-5)
+        xr.testing.assert_equal(lossy.coords.to_dataset(), source.coords.to_dataset())
+        xr.testing.assert_allclose(lossy, source, rtol=0, atol=0.05)
+
+
+@pytest.mark.parametrize("format", ["NETCDF3_CLASSIC", "NETCDF4"])
+def test_a_truncated_netcdf_file(format):
+    with netCDF4.Dataset("in.nc", "w", format=format) as file:
+        write_climate(file, format)
+    Path("cut.nc").write_bytes(Path("in.nc").read_bytes()[:-9000])
+    assert "cut.nc" in refusal("pack", "cut.nc", "out.zarr")
+
+
+def test_a_lone_record_variable_has_no_padding():
+    with netCDF4.Dataset("in.nc", "w", format="NETCDF3_CLASSIC") as file:
+        file.createDimension("time", None), file.createDimension("x", 3)
+        file.createVariable("n", "i1", ["time", "x"])[:] = values = np.arange(
+            15, dtype="i1"
+        ).reshape(5, 3)
+    assert_same_bits(fp.open("in.nc")["n"][...], values)
+
+
+@pytest.mark.parametrize("format", ["NETCDF3_CLASSIC", "NETCDF4"])
+def test_text_variables_are_refused_by_name(format):
+    xr.Dataset({"air": ("x", VALUES[0, 0, :2]), "station": ("x", ["Oulu", "Kemi"])}).to_netcdf(
+        "in.nc", format=format
+    )
+    assert "--skip station" in refusal("pack", "in.nc", "out.zarr")
+    assert "left out: station" in run("pack", "in.nc", "out.zarr", "--skip", "station").stdout
+
+
+LAYOUTS = {
+    "contiguous": {},
+    "chunked": {"chunks": (5, 4, 9)},
+    "gzip": {"chunks": (5, 4, 9), "compression": "gzip", "shuffle": True, "fletcher32": True},
+    "lzf": {"chunks": (5, 4, 9), "compression": "lzf"},
+    "room to grow": {"chunks": (5, 4, 9), "maxshape": (40, 50, 60)},
+    "one unlimited axis": {"chunks": (5, 4, 9), "maxshape": (40, None, 60)},
+    "all unlimited": {"chunks": (5, 4, 9), "maxshape": (None, None, None), "compression": "gzip"},
+}
+
+
+@pytest.mark.parametrize("libver", ["earliest", "v110"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_hdf5_layouts(layout, libver):
+    with h5py.File("in.h5", "w", libver=(libver, "v110"), userblock_size=512) as file:
+        stored = file.create_dataset(
+            "run/air", VALUES.shape, ">f4", fillvalue=-1, **LAYOUTS[layout]
+        )
+        stored[:7] = VALUES[:7]
+        stored.attrs.update(units="K", limits=[1.5, np.inf], seed=np.uint64(2**63 + 1))
+        expected = stored[...]
+    field = fp.open("in.h5")["run/air"]
+    assert_same_bits(field[...], expected)
+    assert_same_bits(field[3:9, 5, ::2], expected[3:9, 5, ::2])
+    assert field.attrs == {"units": "K", "limits": [1.5, "Infinity"], "seed": 2**63 + 1}
+
+
+def test_hdf5_types():
+    arrays = {
+        code: random_bits((5, 3), code)
+        for code in ["?", "i1", ">u2", "i8", "f2", ">f8", "c8", ">c16"]
+    }
+    with h5py.File("in.h5", "w") as file:
+        file.update(arrays)
+        file["scalar"], file["empty"] = 2.5, np.zeros((0, 3))
+        file.create_dataset("unwritten", (4,), "i4", fillvalue=9)
+    run("pack", "in.h5", "out.zarr")
+    with h5py.File("in.h5") as file:
+        for name in file:
+            assert_same_bits(fp.open("out.zarr")[name][...], file[name][...])
+
+
+def virtual(file):
+    layout = h5py.VirtualLayout(VALUES.shape, "f4")
+    layout[...] = h5py.VirtualSource(file["air"])
+    file.create_virtual_dataset("odd", layout)
+
+
+@pytest.mark.parametrize(
+    "add",
+    [
+        lambda file: file.create_dataset("odd", data=np.zeros(3, "i4,f4")),
+        lambda file: file.create_dataset("odd", data=VALUES, scaleoffset=2),
+        lambda file: file.create_dataset("odd", data=VALUES, compression="szip"),
+        lambda file: file.create_dataset("odd", data=VALUES, external="other.bin"),
+        lambda file: file.create_dataset("odd", data=h5py.Empty("f4")),
+        lambda file: file.update(odd=h5py.SoftLink("/air")),
+        lambda file: file.update(odd=h5py.ExternalLink("other.h5", "/air")),
+        virtual,
+    ],
+    ids=[
+        "records",
+        "scale-offset",
+        "szip",
+        "external",
+        "null",
+        "soft link",
+        "external link",
+        "virtual",
+    ],
+)
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_hdf5_is_read_right_or_refused_by_name(add, libver):
+    with h5py.File("other.h5", "w") as file:
+        file["air"] = VALUES
+    with h5py.File("in.h5", "w", libver=libver) as file:
+        file["air"] = VALUES
+        add(file)
+    try:
+        fp.pack("in.h5", "out.zarr")
+    except (ValueError, fp.PackWarning) as failure:
+        message = str(failure)
+    else:
+        with h5py.File("in.h5") as file:
+            return assert_same_bits(fp.open("out.zarr")["odd"][...], file["odd"][...])
+    assert "odd" in message or "link into other.h5" in message

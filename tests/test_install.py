@@ -1,0 +1,149 @@
+"""What users install, used outside the checkout: the wheel, the command, and C, Fortran and Java."""
+
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import EXAMPLE, ROOT, build, program
+
+import fieldpack as fp
+
+# They build in one folder, so they take turns.
+pytestmark = pytest.mark.xdist_group("install")
+JNA = Path(os.environ.get("JNA", "/usr/share/java/jna.jar"))
+WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    prefix = tmp_path_factory.mktemp("prefix")
+    build("make", "install", f"PREFIX={prefix}", "PROFILE=dev")
+    return prefix
+
+
+def here(*command, **environment):
+    return build(
+        *command, cwd=".", env=os.environ | {key: str(own) for key, own in environment.items()}
+    )
+
+
+def flags(prefix, *options):
+    return here(
+        program("pkg-config"), *options, "fieldpack", PKG_CONFIG_PATH=prefix / "lib/pkgconfig"
+    ).split()
+
+
+def check_example(*command, **environment):
+    """The examples check themselves, and print what is compared with Python here."""
+    lines = [
+        line.split() for line in here(*command, EXAMPLE, "out.zarr", **environment).splitlines()
+    ]
+    file = fp.open(EXAMPLE)
+    assert [value for key, value in lines if key == "variable"] == file.variables
+    density = file.vdf(file.population().nearest_cell([1e8, 0, 0])).moments().density
+    expected = {
+        "time": file.attrs["time"],
+        "rho": file["proton/vg_rho"][50, 0, 20],
+        "density": density,
+    }
+    assert {key: float(value) for key, value in lines if key != "variable"} == pytest.approx(
+        expected
+    )
+    assert fp.verify("out.zarr", file)["proton/vg_rho"] > 0
+
+
+def test_c_under_a_leak_checker(prefix):
+    here(
+        "cc",
+        "-std=c99",
+        *WARNINGS,
+        "-fsanitize=address",
+        ROOT / "examples/example.c",
+        *flags(prefix, "--cflags", "--libs"),
+        "-lm",
+    )
+    check_example("./a.out", LD_LIBRARY_PATH=prefix / "lib", ASAN_OPTIONS="detect_leaks=1")
+
+
+@pytest.mark.parametrize("target", ["fieldpack", "static"])
+def test_cpp_through_cmake(prefix, target):
+    shutil.copy(ROOT / "examples/example.c", "example.cpp")
+    Path("CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.16)
+        project(example CXX)
+        find_package(fieldpack REQUIRED)
+        add_executable(example example.cpp)
+        target_compile_options(example PRIVATE {" ".join(WARNINGS)})
+        target_link_libraries(example fieldpack::{target})
+    """)
+    here(program("cmake"), "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    here("cmake", "--build", "build")
+    check_example("build/example")
+
+
+def test_fortran(prefix):
+    sources = (
+        prefix / "include/fieldpack_c.f90",
+        prefix / "include/fieldpack.f90",
+        ROOT / "examples/example.f90",
+    )
+    here(
+        program("gfortran"),
+        "-std=f2018",
+        "-Wall",
+        "-Werror",
+        "-fcheck=bounds",
+        *sources,
+        *flags(prefix, "--libs"),
+    )
+    check_example("./a.out", LD_LIBRARY_PATH=prefix / "lib")
+
+
+def test_java(prefix):
+    program("javac")
+    if not JNA.exists():
+        pytest.skip("JNA is not installed: set JNA to its jar")
+    build("make", "install-java", f"PREFIX={prefix}", "PROFILE=dev", f"JNA={JNA}")
+    path = f"{prefix}/share/java/fieldpack.jar:{JNA}"
+    check_example(
+        "java", "-cp", path, f"-Djna.library.path={prefix}/lib", ROOT / "examples/Example.java"
+    )
+
+
+def test_cargo_install():
+    build("cargo", "install", "--locked", "--debug", "--path", "crates/cli", "--root", Path.cwd())
+    here("bin/fieldpack", "pack", EXAMPLE, "out.zarr", "--rel-value", "1e-3")
+    assert fp.verify("out.zarr", EXAMPLE)["fg_b"] > 0
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_readme_runs_after_pip_install(source):
+    if source == "wheel":
+        build(
+            Path(sys.executable).parent / "maturin",
+            "build",
+            "--profile",
+            "dev",
+            "--out",
+            Path.cwd(),
+        )
+        (package,) = Path().glob("fieldpack-*-abi3-*.whl")
+    else:
+        package = f"git+{ROOT.as_uri()}"
+    here(sys.executable, "-m", "venv", "new")
+    # Sharing the checkout's build folder spares compiling every dependency again.
+    settings = {
+        "MATURIN_PEP517_ARGS": "--profile dev",
+        "CARGO_TARGET_DIR": os.environ.get("CARGO_TARGET_DIR", ROOT / "target"),
+    }
+    here("new/bin/pip", "install", package, **settings)
+    Path("examples").symlink_to(EXAMPLE.parent)
+    here(
+        "new/bin/python",
+        "-c",
+        re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1],
+    )
+    assert "proton/vg_rho" in here("new/bin/fieldpack", "info", EXAMPLE)

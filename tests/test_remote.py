@@ -1,0 +1,159 @@
+"""Stores in S3 and on web servers. Both run here, on loopback."""
+
+import os
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import boto3
+import numpy as np
+import pytest
+import zarr
+from moto.server import ThreadedMotoServer
+from support import EXAMPLE, assert_same_bits, files, refusal, run, wave
+
+import fieldpack as fp
+
+VALUES = wave((70, 64, 64))
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch):
+    for name in [name for name in os.environ if re.match(r"AWS_|.*_PROXY$", name, re.I)]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="module")
+def moto():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield "http://{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture
+def bucket(moto, monkeypatch):
+    settings = {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "DEFAULT_REGION": "us-east-1"}
+    for name, value in (settings | {"ENDPOINT_URL": moto, "ALLOW_HTTP": "true"}).items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    s3 = boto3.Session("test", "test", region_name="us-east-1").resource("s3", endpoint_url=moto)
+    bucket = s3.create_bucket(Bucket="runs")
+    yield bucket
+    bucket.objects.delete()
+
+
+def objects(bucket):
+    return {own.key: own.get()["Body"].read() for own in bucket.objects.all()}
+
+
+def test_a_store_in_s3_equals_one_in_a_folder(bucket):
+    for output in "s3://runs/a b/out.zarr", "out.zarr":
+        run("pack", EXAMPLE, output, "--rel-value", "1e-3")
+    assert objects(bucket) == {f"a b/out.zarr/{key}": own for key, own in files("out.zarr").items()}
+    run("verify", "s3://runs/a b/out.zarr", "--against", EXAMPLE)
+
+
+def test_s3_replaces_only_a_store_and_only_when_asked(bucket):
+    fp.pack({"old": VALUES}, "s3://runs/out.zarr")
+    bucket.put_object(Key="notes/todo.txt", Body=b"keep")
+    bucket.put_object(Key="out.zarr.bak/zarr.json", Body=b"keep")
+    before = objects(bucket)
+    with pytest.raises(FileExistsError, match="overwrite"):
+        fp.pack(VALUES, "s3://runs/out.zarr")
+    with pytest.raises(FileExistsError, match="not a Zarr store"):
+        fp.pack(VALUES, "s3://runs/notes", overwrite=True)
+    with pytest.raises(FileExistsError, match="input"):
+        fp.pack("s3://runs/out.zarr", "s3://runs/out.zarr", overwrite=True)
+    with pytest.raises(ValueError, match="cannot hold"):
+        fp.pack(np.int8([99]), "s3://runs/out.zarr", overwrite=True, store_as="int4")
+    assert objects(bucket) == before
+    fp.pack(VALUES, "s3://runs/out.zarr", overwrite=True)
+    assert_same_bits(fp.open("s3://runs/out.zarr")["data"][...], VALUES)
+    assert [key for key in objects(bucket) if "old" in key or "partial" in key] == []
+    assert objects(bucket)["out.zarr.bak/zarr.json"] == b"keep"
+
+
+def test_s3_lists_a_foreign_store_and_misses_a_lost_shard(bucket):
+    zarr.create_group("in.zarr").create_array("a/b", data=VALUES, chunks=(40, 40, 40))
+    for key, content in files("in.zarr").items():
+        bucket.put_object(Key=f"in.zarr/{key}", Body=content)
+    run("pack", "s3://runs/in.zarr", "s3://runs/out.zarr")
+    assert_same_bits(fp.open("s3://runs/out.zarr")["a/b"][...], VALUES)
+    bucket.Object("out.zarr/a/b/c/0/0/0").delete()
+    assert "is missing" in refusal("verify", "s3://runs/out.zarr")
+    assert "no zarr.json" in refusal("info", "s3://runs/none.zarr")
+
+
+class Files(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        path, server = Path(self.path[1:]), self.server
+        fault = server.faults.pop() if "/c/" in self.path and server.faults else None
+        server.requests.append(self.path)
+        if fault in (403, 404, 500, 503) or not path.is_file():
+            return self.send_error(fault or 404)
+        body, wanted = path.read_bytes(), self.headers["Range"]
+        if wanted and fault != "ignores ranges":
+            first, last = wanted.removeprefix("bytes=").split("-")
+            span = range(len(body))[
+                slice(int(first), int(last) + 1) if first else slice(-int(last), None)
+            ]
+            span = range(len(span)) if fault == "another range" and not first else span
+            self.send_response(206)
+            self.send_header("Content-Range", f"bytes {span[0]}-{span[-1]}/{len(body)}")
+            body = body[span.start : span.stop]
+        else:
+            self.send_response(200)
+        self.send_header("Content-Length", len(body) - 8 * (fault == "says less" and bool(wanted)))
+        self.end_headers()
+        self.wfile.write(body[:-8] if fault in ("hangs up", "says less") else body)
+
+
+@pytest.fixture
+def web():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Files) as server:
+        server.faults, server.requests, server.url = (
+            [],
+            [],
+            f"http://127.0.0.1:{server.server_port}",
+        )
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def test_neighbouring_chunks_come_in_one_request(web):
+    fp.pack(VALUES, "out.zarr", chunks=(70, 8, 8))
+    assert_same_bits(fp.open(f"{web.url}/out.zarr/")["data"].read(threads=1), VALUES)
+    assert web.requests.count("/out.zarr/data/c/0/0/0") == 2
+
+
+def test_a_passing_failure_is_retried(web):
+    fp.pack(VALUES, "out.zarr")
+    web.faults += [503, 500]
+    assert_same_bits(fp.open(f"{web.url}/out.zarr")["data"][...], VALUES)
+    assert not web.faults
+
+
+@pytest.mark.parametrize(
+    "fault", [403, 404, 500, "ignores ranges", "another range", "hangs up", "says less"]
+)
+def test_a_faulty_server_never_gives_wrong_values(web, fault):
+    # Without checksums on its chunks, only the transfer itself can be checked.
+    zarr.create_array(
+        "in.zarr", data=VALUES, chunks=(35, 32, 32), shards=VALUES.shape, compressors=None
+    )
+    fp.pack(VALUES, "out.zarr")
+    for store in ["out.zarr"] if fault == 404 else ["out.zarr", "in.zarr"]:
+        web.faults[:] = [fault] * 1000
+        with pytest.raises(OSError, match=f"{store}.*/c/0/0/0"):
+            fp.open(f"{web.url}/{store}")["data"][:3]
+
+
+def test_a_web_server_is_only_read(web):
+    assert "S3" in refusal("pack", EXAMPLE, f"{web.url}/out.zarr", status=2)
+    assert "secret" not in refusal("info", web.url.replace("//", "//me:secret@"), status=2)
+    assert not web.requests
