@@ -61,7 +61,7 @@ def peak_megabytes(code: str) -> float:
     """The peak resident memory of a new interpreter that runs `code` with fieldpack imported."""
     peak = "print(*[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line])"
     program = f"import fieldpack as fp\n{code}\n{peak}"
-    return int(subprocess.check_output([sys.executable, "-c", program])) * 1024 / 1e6
+    return int(subprocess.check_output([sys.executable, "-Wignore", "-c", program])) * 1024 / 1e6
 
 
 def geometric_mean(values: Sequence[float]) -> float:

@@ -20,7 +20,7 @@ FILES = [f"bulk.{step}.vlsv" for step in range(20)]
 
 
 def near_the_tail(centres: np.ndarray, level: int) -> np.ndarray:
-    reach = [0.33, 0.16, 0.088, 0][level] * np.array([1.3, 1, 0.8])
+    reach = [0.36, 0.21, 0.125, 0][level] * np.array([1.3, 1, 0.8])
     return (((centres - [0.7, 0.5, 0.5]) / reach) ** 2).sum(axis=1) < 1
 
 

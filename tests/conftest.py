@@ -1,6 +1,8 @@
 import os
 
+import boto3
 import pytest
+from moto.server import ThreadedMotoServer
 
 
 @pytest.hookimpl(wrapper=True)
@@ -15,3 +17,31 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _no_outside_settings(monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1," + os.environ.get("NO_PROXY", ""))
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def moto():
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield "http://{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture
+def bucket(moto, monkeypatch):
+    settings = {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "DEFAULT_REGION": "us-east-1"}
+    for name, value in (settings | {"ENDPOINT_URL": moto, "ALLOW_HTTP": "true"}).items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    s3 = boto3.Session("test", "test", region_name="us-east-1").resource("s3", endpoint_url=moto)
+    bucket = s3.create_bucket(Bucket="runs")
+    yield bucket
+    bucket.objects.delete()
+
+

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from vlsv_writer import Writer
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("FIELDPACK_DATA", ROOT.parent / "shared" / "data"))
@@ -109,3 +110,12 @@ def build(*command, **options):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def write_series(steps):
+    """Copies of the example, a second apart, in which the field grows."""
+    for step in range(steps):
+        writer = Writer.copy_of(EXAMPLE).drop("PARAMETER", name="time").parameters(time=float(step))
+        writer.find("VARIABLE", name="fg_b")[1][...] *= 1 + step
+        writer.save(f"bulk.{step}.vlsv")
+    return sorted(Path().glob("bulk.*.vlsv"))

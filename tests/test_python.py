@@ -14,8 +14,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster, WorkerPlugin
-from support import EXAMPLE, assert_same_bits, assert_within, each_real, files, real, stock, wave
-from vlsv_writer import Writer
+from support import EXAMPLE, assert_same_bits, assert_within, each_real, files, real, stock, wave, write_series
 
 import fieldpack as fp
 
@@ -181,11 +180,7 @@ class DieOnce(WorkerPlugin):
 
 
 def test_a_cluster_that_loses_a_worker_writes_the_same_store():
-    for step in range(12):
-        writer = Writer.copy_of(EXAMPLE).drop("PARAMETER", name="time").parameters(time=float(step))
-        writer.find("VARIABLE", name="fg_b")[1][...] *= 1 + step
-        writer.save(f"bulk.{step}.vlsv")
-    series, mark = sorted(Path().glob("*.vlsv")), Path("killed").resolve()
+    series, mark = write_series(12), Path("killed").resolve()
     alone = fp.pack(series, "alone.zarr", rel_value=1e-3)
     options = {
         "n_workers": 2,

@@ -1,46 +1,17 @@
 """Stores in S3 and on web servers. Both run here, on loopback."""
 
-import os
-import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import boto3
 import numpy as np
 import pytest
 import zarr
-from moto.server import ThreadedMotoServer
 from support import EXAMPLE, assert_same_bits, files, refusal, run, wave
 
 import fieldpack as fp
 
 VALUES = wave((70, 64, 64))
-
-
-@pytest.fixture(autouse=True)
-def _no_outside_settings(monkeypatch):
-    for name in [name for name in os.environ if re.match(r"AWS_|.*_PROXY$", name, re.I)]:
-        monkeypatch.delenv(name)
-
-
-@pytest.fixture(scope="module")
-def moto():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    yield "http://{}:{}".format(*server.get_host_and_port())
-    server.stop()
-
-
-@pytest.fixture
-def bucket(moto, monkeypatch):
-    settings = {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "DEFAULT_REGION": "us-east-1"}
-    for name, value in (settings | {"ENDPOINT_URL": moto, "ALLOW_HTTP": "true"}).items():
-        monkeypatch.setenv(f"AWS_{name}", value)
-    s3 = boto3.Session("test", "test", region_name="us-east-1").resource("s3", endpoint_url=moto)
-    bucket = s3.create_bucket(Bucket="runs")
-    yield bucket
-    bucket.objects.delete()
 
 
 def objects(bucket):

@@ -72,6 +72,10 @@ pub(crate) fn copy(source: &[u8], from: &Layout, destination: &mut [u8], to: &La
         12 => copy_plane::<12>,
         16 => copy_plane::<16>,
         24 => copy_plane::<24>,
+        // The rows of the usual chunks, which are too short to be worth a call.
+        64 => copy_plane::<64>,
+        128 => copy_plane::<128>,
+        256 => copy_plane::<256>,
         _ => copy_runs,
     };
     let start = Place { from: from.offset * size, to: to.offset * size };

@@ -57,6 +57,13 @@ pub fn unpack(
     );
     staged.as_file().write_all_at(&header, 0).about(&name)?;
 
+    // Writing into reserved space is cheaper. Where there is no such call, the writes still work.
+    #[cfg(target_os = "linux")]
+    {
+        let size = header.len() as u64 + field.byte_size();
+        _ = rustix::fs::fallocate(staged.as_file(), rustix::fs::FallocateFlags::empty(), 0, size);
+    }
+
     // A tile is whole along the file's fastest axes, so it lands there as a few long runs.
     let (layout, size) = (Layout::dense(data_type, shape, &axes), data_type.size());
     let tiles = Region::whole(shape).tiles(&tile_shape(

@@ -243,8 +243,14 @@ impl Chain {
         Ok(())
     }
 
-    /// Makes `bytes` those of a whole chunk, losslessly, by any serializer but ZFP.
-    pub(crate) fn serialize(&self, chunk: &Array, bytes: &mut Vec<u8>) -> Result<()> {
+    /// Makes `bytes` those of a whole chunk, losslessly, by any serializer but ZFP. `step` is what
+    /// most values are multiples of, if that is known.
+    pub(crate) fn serialize(
+        &self,
+        chunk: &Array,
+        step: Option<f64>,
+        bytes: &mut Vec<u8>,
+    ) -> Result<()> {
         let codes = self.sub_byte.map(|small| small.narrow(chunk)).transpose()?;
         let elements = codes.as_deref().unwrap_or(chunk.bytes());
         bytes.clear();
@@ -255,7 +261,8 @@ impl Chain {
             }
             Serializer::PackBits(packing) => packing.encode(elements, bytes),
             _ => {
-                let config = pco::ChunkConfig::default();
+                let mode = step.map_or(pco::ModeSpec::Auto, pco::ModeSpec::TryFloatMult);
+                let config = pco::ChunkConfig::default().with_mode_spec(mode);
                 let packed = with_element!(self.data_type, T => pco::standalone::simple_compress::<T>(chunk.values(), &config));
                 *bytes = packed.or_damaged("pcodec")?;
             }
@@ -273,7 +280,9 @@ impl Chain {
         for compressor in &self.compressors {
             match compressor {
                 Compressor::Crc32c => output.extend(crc32c(&output[start..])),
-                Compressor::Blosc => blosc::compress(bytes, self.element_size(), output)?,
+                Compressor::Blosc(level) => {
+                    blosc::compress(bytes, self.element_size(), *level, output)?
+                }
                 Compressor::Zstd => {
                     output.extend(zstd::bulk::compress(bytes, compressor::ZSTD_LEVEL)?);
                 }

@@ -8,17 +8,23 @@ use blosc_src::{
 };
 use fieldpack_model::{Result, ensure};
 
-pub(super) const LEVEL: i32 = 3;
+/// Usually a whole chunk. Blosc's own smaller blocks cost a tenth of the ratio, and gain no speed.
+pub(super) const BLOCK_SIZE: usize = 2 << 20;
 
 /// Appends the bytes, shuffled and compressed with zstd.
-pub(super) fn compress(input: &[u8], element_size: usize, output: &mut Vec<u8>) -> Result<()> {
+pub(super) fn compress(
+    input: &[u8],
+    element_size: usize,
+    level: i32,
+    output: &mut Vec<u8>,
+) -> Result<()> {
     let (start, room) = (output.len(), input.len() + BLOSC_MAX_OVERHEAD as usize);
     output.resize(start + room, 0);
     let (from, to) = (input.as_ptr().cast(), output[start..].as_mut_ptr().cast());
     // SAFETY: each pointer comes with the length of its slice, and the name ends in a zero.
     let size = unsafe {
         blosc_compress_ctx(
-            LEVEL,
+            level,
             BLOSC_SHUFFLE as i32,
             element_size,
             input.len(),
@@ -26,7 +32,7 @@ pub(super) fn compress(input: &[u8], element_size: usize, output: &mut Vec<u8>) 
             to,
             room,
             c"zstd".as_ptr(),
-            0,
+            BLOCK_SIZE,
             1,
         )
     };

@@ -12,7 +12,8 @@ pub(super) const ZSTD_LEVEL: i32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Compressor {
-    Blosc,
+    /// At this level.
+    Blosc(i32),
     Crc32c,
     Gzip,
     Zlib,
@@ -37,7 +38,9 @@ impl Compressor {
     pub(super) fn parse(codec: &Value) -> Result<Self> {
         let (name, configuration) = extension(codec);
         Ok(match name {
-            "blosc" | "numcodecs.blosc" => Self::Blosc,
+            "blosc" | "numcodecs.blosc" => {
+                Self::Blosc(configuration["clevel"].as_i64().unwrap_or(0) as i32)
+            }
             "crc32c" => Self::Crc32c,
             "numcodecs.crc32c" if configuration["location"] != "start" => Self::Crc32c,
             "gzip" | "numcodecs.gzip" => Self::Gzip,
@@ -53,8 +56,8 @@ impl Compressor {
     /// With the settings that we write.
     pub(super) fn to_json(self, element_size: usize) -> Value {
         match self {
-            Self::Blosc => json!({"name": "blosc", "configuration": {
-                "cname": "zstd", "clevel": blosc::LEVEL, "shuffle": "shuffle", "typesize": element_size, "blocksize": 0,
+            Self::Blosc(level) => json!({"name": "blosc", "configuration": {
+                "cname": "zstd", "clevel": level, "shuffle": "shuffle", "typesize": element_size, "blocksize": blosc::BLOCK_SIZE,
             }}),
             Self::Zstd => {
                 json!({"name": "zstd", "configuration": {"level": ZSTD_LEVEL, "checksum": false}})
@@ -82,7 +85,7 @@ impl Compressor {
             Self::Gzip => read(&mut flate2::bufread::MultiGzDecoder::new(input), "gzip")?,
             Self::Zlib => read(&mut flate2::bufread::ZlibDecoder::new(input), "zlib")?,
             Self::Zstd => read(&mut zstd::Decoder::with_buffer(input)?, "zstd")?,
-            Self::Blosc => blosc::decompress(input, output, limit)?,
+            Self::Blosc(_) => blosc::decompress(input, output, limit)?,
             Self::Shuffle(size) => {
                 let count = input.len() / size;
                 output.extend((0..count * size).map(|at| input[at % size * count + at / size]));

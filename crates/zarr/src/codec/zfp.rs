@@ -137,11 +137,16 @@ pub(super) fn decode(
 }
 
 /// Undoes the promotion of a type that ZFP lacks. Small integers were centred on zero and moved to
-/// the top of an `i32`, and wide unsigned ones are kept as signed.
+/// the top of an `i32`. Wide unsigned ones are kept as signed, so loss can take them below zero.
 fn demote(values: &Array, chunk: &mut Array) {
     let data_type = chunk.data_type();
     if data_type.size() == values.data_type().size() {
-        return chunk.bytes_mut().copy_from_slice(values.bytes());
+        chunk.bytes_mut().copy_from_slice(values.bytes());
+        if data_type.kind() == 'u' {
+            let numbers = chunk.bytes_mut().chunks_mut(data_type.size());
+            numbers.filter(|bytes| bytes[bytes.len() - 1] > 127).for_each(|bytes| bytes.fill(0));
+        }
+        return;
     }
     let bits = 8 * data_type.size() as i32;
     let restore = |value: f64| match data_type.kind() {

@@ -18,6 +18,9 @@ use crate::{
 };
 
 const SAMPLED_CHUNKS: usize = 8;
+const QUICK_BLOSC: i32 = 3;
+/// Level 9 gains a few percent more, and takes ten times as long.
+const THOROUGH_BLOSC: i32 = 7;
 /// `auto` leaves ZFP, which is faster and decodes on a GPU, only for this much less.
 const BLOSC_MUST_SHRINK_TO: f64 = 0.85;
 
@@ -90,7 +93,11 @@ impl WriteOptions {
             _ => Serializer::Bytes(self.endian.unwrap_or(Endian::Little)),
         };
         chain.compressors = match codec {
-            Codec::Blosc => vec![Compressor::Blosc, Compressor::Crc32c],
+            Codec::Blosc => {
+                let level =
+                    if self.codec == Codec::Smallest { THOROUGH_BLOSC } else { QUICK_BLOSC };
+                vec![Compressor::Blosc(level), Compressor::Crc32c]
+            }
             Codec::Zstd => vec![Compressor::Zstd, Compressor::Crc32c],
             _ => vec![Compressor::Crc32c],
         };

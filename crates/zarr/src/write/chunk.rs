@@ -4,7 +4,7 @@ use fieldpack_array::{Array, Element, Layout, Region, View, with_float};
 use fieldpack_model::{Result, error};
 use fieldpack_zfp::{self as zfp, Encoder, ErrorBound, Mode, Scalar, with_scalar};
 
-use super::round::round;
+use super::round::{round, round_to, widest_step};
 use crate::{
     bound::{Errors, Limit},
     codec::{
@@ -46,15 +46,19 @@ impl ChunkEncoder {
             .filter(|_| matches!(chain.serializer, Serializer::Zfpy | Serializer::Zfp(_)));
         self.chunk.reuse(chain.data_type, &chain.shape, &chain.axes)?;
         if valid.shape != chain.shape {
-            self.chunk.view_mut().fill(if scalar.is_some() { &[0; 8] } else { format.fill });
+            let numeric = scalar.is_some() || chain.serializer == Serializer::Pcodec;
+            self.chunk.view_mut().fill(if numeric { &[0; 8] } else { format.fill });
         }
         self.chunk.view_mut().region(&valid).copy_from(values);
         let Some(scalar) = scalar else {
-            let errors = with_float!(chain.data_type, T => match limit {
-                Limit::Exact => Errors::default(),
+            let step = widest_step(chain.data_type, limit)
+                .filter(|_| chain.serializer == Serializer::Pcodec);
+            let errors = with_float!(chain.data_type, T => match (limit, step) {
+                (Limit::Exact, _) => Errors::default(),
+                (Limit::Abs(bound), Some(step)) => round_to::<T>(self.chunk.values_mut(), step, bound, format.markers),
                 _ => round::<T>(self.chunk.values_mut(), limit, format.markers),
             });
-            chain.serialize(&self.chunk, &mut self.serialized)?;
+            chain.serialize(&self.chunk, step, &mut self.serialized)?;
             return chain.compress(&self.serialized, output).map(|()| errors);
         };
         self.repeat_edges(&valid)?;

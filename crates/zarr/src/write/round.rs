@@ -1,6 +1,6 @@
 //! Meets a bound by rounding, which leaves zeros in the low bits for a lossless codec to drop.
 
-use fieldpack_array::Element;
+use fieldpack_array::{DataType, Element};
 
 use crate::bound::{Errors, Limit};
 
@@ -28,6 +28,24 @@ pub(super) fn round<T: Element>(values: &mut [T], limit: Limit, markers: &[f64])
         }
         Limit::Exact | Limit::Mode(_) => Errors::default(),
     }
+}
+
+/// The coarsest grid for a codec that takes any, with some room for the rounding of its multiples.
+pub(super) fn widest_step(data_type: DataType, limit: Limit) -> Option<f64> {
+    let Limit::Abs(bound) = limit else { return None };
+    Some(data_type.nearest_float(1.98 * bound))
+        .filter(|step| data_type.size() >= 4 && (1e-30..1e30).contains(step))
+}
+
+/// As [`round`], to multiples of `step`.
+pub(super) fn round_to<T: Element>(
+    values: &mut [T],
+    step: f64,
+    bound: f64,
+    markers: &[f64],
+) -> Errors {
+    // Adding zero turns -0 into 0.
+    replace(values, markers, |value| (value / step).round_ties_even() * step + 0.0, |_| bound)
 }
 
 #[multiversion::multiversion(targets("x86_64+avx2"))]
