@@ -13,10 +13,10 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 INTO := $(DESTDIR)$(PREFIX)
 DEVELOP := VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop
 
-.PHONY: test lint bench header install install-java
+.PHONY: test lint bench header ptx install install-java
 
 test: $(VENV)/ready
-	cargo test --locked --workspace --exclude fieldpack-python --exclude fieldpack-bench --exclude zarrs-peer
+	cargo test --locked --workspace --exclude fieldpack-python --exclude fieldpack-bench --exclude zarrs-peer --exclude bc-blocks
 	$(DEVELOP)
 	$(BIN)/pytest -n auto --dist loadgroup
 
@@ -36,13 +36,17 @@ bench: $(VENV)/ready
 header:
 	REWRITE_HEADER=1 cargo test -p fieldpack-c --test header
 
+ptx: $(VENV)/ready
+	REWRITE_HEADER=1 cargo test -p fieldpack-cuda --test order
+	$(BIN)/python crates/cuda/kernels/nvrtc.py crates/cuda/kernels/kernels.ptx
+
 install:
 	cargo build --locked --profile $(PROFILE) -p fieldpack-cli -p fieldpack-c
 	install -d "$(INTO)/bin" "$(INTO)/include" "$(INTO)/lib/pkgconfig" "$(INTO)/lib/cmake/fieldpack"
 	install $(BUILT)/fieldpack "$(INTO)/bin"
 	install $(BUILT)/libfieldpack_c.$(SHARED) "$(INTO)/lib/libfieldpack.$(SHARED)"
 	install -m 644 $(BUILT)/libfieldpack_c.a "$(INTO)/lib/libfieldpack.a"
-	install -m 644 bindings/c/include/fieldpack.h bindings/fortran/*.f90 "$(INTO)/include"
+	install -m 644 bindings/c/include/*.h bindings/fortran/*.f90 "$(INTO)/include"
 	install -m 644 bindings/c/fieldpack-config.cmake "$(INTO)/lib/cmake/fieldpack"
 	sed 's/@VERSION@/$(VERSION)/' bindings/c/fieldpack.pc.in > "$(INTO)/lib/pkgconfig/fieldpack.pc"
 

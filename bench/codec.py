@@ -15,14 +15,15 @@ from .support import DATA, ROOT, heading, race, row, tiled
 
 
 def ipp_options() -> list[str]:
-    """The wheel lacks the short names that its libraries load each other by."""
+    """Its libraries load each other by a longer name than the wheel gives them."""
     try:
-        files = metadata.files("ipp") or []
+        files, minor = metadata.files("ipp") or [], metadata.version("ipp").split(".")[1]
     except metadata.PackageNotFoundError:
         return []
     for file in (file for file in files if ".so." in file.name):
-        Path(file.name.rsplit(".", 1)[0]).symlink_to(file.locate())
-    return ["--ipp", str(*Path.cwd().glob("libippdc.so.*"))]
+        for name in file.name, f"{file.name}.{minor}":
+            Path(name).symlink_to(Path(file.locate()).resolve())
+    return ["--ipp", str(min(Path.cwd().glob("libippdc.so.*")))]
 
 
 def rust(*arguments: str, simd: str | None = None, capture: bool = False) -> str:

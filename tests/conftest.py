@@ -1,8 +1,10 @@
 import os
+from pathlib import Path
 
 import boto3
 import pytest
 from moto.server import ThreadedMotoServer
+from support import build, program
 
 
 @pytest.hookimpl(wrapper=True)
@@ -45,3 +47,23 @@ def bucket(moto, monkeypatch):
     bucket.objects.delete()
 
 
+
+
+@pytest.fixture(scope="session")
+def prefix(tmp_path_factory):
+    prefix = tmp_path_factory.mktemp("prefix")
+    build("make", "install", f"PREFIX={prefix}", "PROFILE=dev")
+    return prefix
+
+
+
+
+@pytest.fixture(scope="session")
+def java(prefix):
+    """The command that runs a program with our package."""
+    jna = Path(os.environ.get("JNA", "/usr/share/java/jna.jar"))
+    program("javac")
+    if not jna.exists():
+        pytest.skip("JNA is not installed: set JNA to its jar")
+    build("make", "install-java", f"PREFIX={prefix}", "PROFILE=dev", f"JNA={jna}")
+    return "java", "-cp", f"{prefix}/share/java/fieldpack.jar:{jna}", f"-Djna.library.path={prefix}/lib"

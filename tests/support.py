@@ -1,5 +1,6 @@
 """What the tests share: the command, the real data, and the meaning of each bound."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -37,7 +38,7 @@ def run(*arguments, status=0, **options):
     done = subprocess.run(
         [*COMMAND, *map(str, arguments)], capture_output=True, text=True, **options
     )
-    assert done.returncode == status, done.stderr
+    assert status in (done.returncode, None), done.stderr
     return done
 
 
@@ -110,6 +111,12 @@ def build(*command, **options):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def built(package):
+    """The program or library of one of the tests' own crates."""
+    messages = build("cargo", "build", "--locked", "-p", package, "--message-format", "json")
+    return json.loads(messages.splitlines()[-2])["filenames"][0]
 
 
 def write_series(steps):

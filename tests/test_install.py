@@ -13,15 +13,7 @@ import fieldpack as fp
 
 # They build in one folder, so they take turns.
 pytestmark = pytest.mark.xdist_group("install")
-JNA = Path(os.environ.get("JNA", "/usr/share/java/jna.jar"))
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-
-
-@pytest.fixture(scope="session")
-def prefix(tmp_path_factory):
-    prefix = tmp_path_factory.mktemp("prefix")
-    build("make", "install", f"PREFIX={prefix}", "PROFILE=dev")
-    return prefix
 
 
 def here(*command, **environment):
@@ -102,15 +94,8 @@ def test_fortran(prefix):
     check_example("./a.out", LD_LIBRARY_PATH=prefix / "lib")
 
 
-def test_java(prefix):
-    program("javac")
-    if not JNA.exists():
-        pytest.skip("JNA is not installed: set JNA to its jar")
-    build("make", "install-java", f"PREFIX={prefix}", "PROFILE=dev", f"JNA={JNA}")
-    path = f"{prefix}/share/java/fieldpack.jar:{JNA}"
-    check_example(
-        "java", "-cp", path, f"-Djna.library.path={prefix}/lib", ROOT / "examples/Example.java"
-    )
+def test_java(java):
+    check_example(*java, ROOT / "examples/Example.java")
 
 
 def test_cargo_install():

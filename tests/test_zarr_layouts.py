@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import tensorstore
 import zarr
-from support import assert_same_bits, assert_within, build, program, random_bits, refusal, wave
+from support import assert_same_bits, assert_within, built, program, random_bits, refusal, wave
 
 import fieldpack as fp
 
@@ -111,8 +111,7 @@ class Zarrs:
 @pytest.fixture(scope="session")
 def zarrs():
     program("cmake")
-    messages = build("cargo", "build", "--locked", "-p", "zarrs-peer", "--message-format", "json")
-    binary = json.loads(messages.splitlines()[-2])["executable"]
+    binary = built("zarrs-peer")
     with subprocess.Popen(binary, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as own:
         yield Zarrs(own)
 

@@ -10,6 +10,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include "fieldpack_formats.h"
 
 // The most dimensions of an array.
 #define FP_MAX_RANK 32
@@ -19,6 +20,9 @@ typedef struct fp_dataset fp_dataset;
 
 // An array that is read only when asked. VLSV data is indexed [x][y][z], and then by component.
 typedef struct fp_field fp_field;
+
+// A CUDA texture object, and the array behind it.
+typedef struct fp_texture fp_texture;
 
 // The phase-space density in one cell.
 typedef struct fp_vdf fp_vdf;
@@ -68,6 +72,41 @@ typedef struct fp_moments {
   double pressure[3][3];
 } fp_moments;
 
+// What to make of a field. All zeros give floats that are filtered and clamped.
+typedef struct fp_texture_options {
+  // An `fp_view_format`, which is also a `cudaResourceViewFormat`.
+  int32_t format;
+  // Not 0 to store the logarithm.
+  int32_t log;
+  // Not 0 for a mip chain.
+  int32_t mipmaps;
+  // Not 0 to make the last axis count layers.
+  int32_t layered;
+  // Not 0 to fetch the nearest texel.
+  int32_t nearest;
+  // 0 to clamp, 1 to wrap, 2 to mirror, or 3 for a border. All but 0, like mipmaps, make the
+  // coordinates run from 0 to 1.
+  int32_t address;
+} fp_texture_options;
+
+// What a kernel needs to know. A fetch stands for `fetched * scale + offset`, or ten to that power.
+typedef struct fp_texture_info {
+  // The `cudaTextureObject_t`.
+  uint64_t handle;
+  // The texels along x, y and z.
+  size_t extent[3];
+  // For each component.
+  double scale[4];
+  // For each component.
+  double offset[4];
+  // As measured, in the field's units.
+  double max_error;
+  // As measured, in dB.
+  double psnr;
+  // The values that were NaN, infinite or fill markers.
+  uint64_t missing;
+} fp_texture_info;
+
 // Success.
 #define FP_OK 0
 
@@ -100,6 +139,9 @@ typedef struct fp_moments {
 
 // A fault in fieldpack itself.
 #define FP_INTERNAL 10
+
+// There is no GPU, or it has failed.
+#define FP_DEVICE 11
 
 // Lossless to the bit. The amount is ignored.
 #define FP_ZFP_REVERSIBLE 0
@@ -251,6 +293,41 @@ fp_status fp_cell_ids(const struct fp_dataset *dataset,
 // The ID of the cell that holds the three coordinates at `point`.
 fp_status fp_cell_at(const struct fp_dataset *dataset, const double *point, uint64_t *id);
 
+// As `fp_field_read`, in the field's own type. Here and below, `values` is device memory, and
+// `stream` is a `cudaStream_t` of its primary context, or null. The work follows what is on that
+// stream, and is complete on return.
+fp_status fp_device_read(const struct fp_field *field,
+                         const size_t *start,
+                         const struct fp_array *array,
+                         void *values,
+                         void *stream);
+
+// As `fp_zfp_compress`. `output` is device memory too, in aligned words of 8 bytes. Four
+// dimensions are coded by the CPU.
+fp_status fp_device_compress(const struct fp_array *array,
+                             const void *values,
+                             fp_zfp_mode mode,
+                             double amount,
+                             void *output,
+                             size_t *size,
+                             void *stream);
+
+// As `fp_zfp_decompress`, from device memory in aligned words of 8 bytes. Unless the rate is fixed,
+// one GPU thread finds all blocks first, so streams of up to some thousands of blocks suit it best.
+fp_status fp_device_decompress(const void *input,
+                               size_t size,
+                               const struct fp_array *array,
+                               void *values,
+                               void *stream);
+
+// As `fp_pack_array`. The values pass through the host a piece at a time.
+fp_status fp_device_pack(const struct fp_array *array,
+                         const void *values,
+                         const char *store,
+                         const char *bound,
+                         int32_t overwrite,
+                         void *stream);
+
 // The number of populations, and 0 for null.
 size_t fp_population_count(const struct fp_dataset *dataset);
 
@@ -370,6 +447,27 @@ fp_status fp_pack_array(const struct fp_array *array,
 
 // Checks every chunk of a store and, unless `source` is null, every value against that.
 fp_status fp_verify(const char *store, const struct fp_dataset *source);
+
+// A format's name, channels, element type, block size and array, as JSON.
+fp_status fp_view_format_describe(int32_t format, char *json, size_t capacity, size_t *size);
+
+// Makes a texture on the current device, on a `cudaStream_t` or null.
+fp_status fp_texture_open(const struct fp_field *field,
+                          const struct fp_texture_options *options,
+                          void *stream,
+                          struct fp_texture **texture);
+
+// Destroys a texture, once the device is idle. Null is allowed.
+void fp_texture_close(struct fp_texture *texture);
+
+// Its handle, and what restores its values.
+fp_status fp_texture_get(const struct fp_texture *texture, struct fp_texture_info *info);
+
+// All that `fieldpack texture --json` prints. Its "geometry" says which function fetches from it.
+fp_status fp_texture_describe(const struct fp_texture *texture,
+                              char *json,
+                              size_t capacity,
+                              size_t *size);
 
 // The same box with `factor` times as many cells along each axis that has more than one.
 fp_status fp_grid_zoom(struct fp_grid *grid, double factor);

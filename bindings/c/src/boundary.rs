@@ -34,6 +34,8 @@ pub const FP_OUT_OF_RANGE: fp_status = 8;
 pub const FP_OUT_OF_MEMORY: fp_status = 9;
 /// A fault in fieldpack itself.
 pub const FP_INTERNAL: fp_status = 10;
+/// There is no GPU, or it has failed.
+pub const FP_DEVICE: fp_status = 11;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
@@ -58,6 +60,7 @@ pub(crate) fn status(work: impl FnOnce() -> Result<()>) -> fp_status {
                 ErrorKind::UnknownName => FP_UNKNOWN_NAME,
                 ErrorKind::OutOfRange => FP_OUT_OF_RANGE,
                 ErrorKind::OutOfMemory => FP_OUT_OF_MEMORY,
+                ErrorKind::Device => FP_DEVICE,
                 _ => FP_IO,
             };
             (status, error.to_string())

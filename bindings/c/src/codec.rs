@@ -20,7 +20,7 @@ pub const FP_ZFP_RATE: fp_zfp_mode = 2;
 /// The amount is bit planes a block.
 pub const FP_ZFP_PRECISION: fp_zfp_mode = 3;
 
-fn checked_mode(mode: fp_zfp_mode, amount: f64) -> Result<Mode> {
+pub(crate) fn checked_mode(mode: fp_zfp_mode, amount: f64) -> Result<Mode> {
     let modes = [
         (FP_ZFP_REVERSIBLE, Mode::Reversible),
         (FP_ZFP_ACCURACY, Mode::Accuracy(amount)),
@@ -31,7 +31,7 @@ fn checked_mode(mode: fp_zfp_mode, amount: f64) -> Result<Mode> {
 }
 
 /// ZFP's x is the axis that is fastest in memory, as in libzfp's C and Fortran interfaces.
-fn fastest_last(array: &fp_array, values: *const c_void) -> Result<(Layout, usize)> {
+pub(crate) fn fastest_last(array: &fp_array, values: *const c_void) -> Result<(Layout, usize)> {
     let (layout, size) = array.layout(values)?;
     Ok((
         if array.order == FP_ORDER_F {

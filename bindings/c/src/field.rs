@@ -5,7 +5,7 @@ use std::{
     ptr::NonNull,
 };
 
-use fieldpack::{Field, Interpolation, Region, ViewMut};
+use fieldpack::{Field, Interpolation, Region, Result, ViewMut};
 
 use crate::{
     boundary::{
@@ -92,6 +92,15 @@ pub extern "C" fn fp_field_resample(
     })
 }
 
+/// `start` must be null, or have a number for each axis.
+pub(crate) unsafe fn region(start: *const usize, shape: &[usize]) -> Result<Region> {
+    if start.is_null() {
+        return Ok(Region::whole(shape));
+    }
+    // SAFETY: the caller vouches for it.
+    Ok(Region { start: unsafe { slice(start, shape.len()) }?.to_vec(), shape: shape.to_vec() })
+}
+
 /// Reads the box that begins at `start`, or at 0 if that is null, and has the shape of `array`.
 /// The type is the field's own, or any float type.
 #[unsafe(no_mangle)]
@@ -103,10 +112,7 @@ pub unsafe extern "C" fn fp_field_read(
 ) -> fp_status {
     trusted!({
         let (layout, size) = given(array)?.layout(values)?;
-        let mut region = Region::whole(&layout.shape);
-        if !start.is_null() {
-            region.start = slice(start, layout.shape.len())?.to_vec();
-        }
+        let region = region(start, &layout.shape)?;
         given(field)?
             .0
             .converted(layout.data_type)?

@@ -6,7 +6,9 @@
 mod boundary;
 mod codec;
 mod dataset;
+mod device;
 mod distribution;
 mod field;
 mod pack;
+mod texture;
 mod types;

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The pointers must be as the header says.
-unsafe fn pack(
+pub(crate) unsafe fn pack(
     dataset: &Dataset,
     store: *const c_char,
     bound: *const c_char,

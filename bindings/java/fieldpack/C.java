@@ -48,6 +48,17 @@ interface C extends Library {
     public double[] extent = new double[6];
   }
 
+  @Structure.FieldOrder({"handle", "extent", "scale", "offset", "maxError", "psnr", "missing"})
+  class TextureInfo extends Structure {
+    public long handle;
+    public long[] extent = new long[3];
+    public double[] scale = new double[4];
+    public double[] offset = new double[4];
+    public double maxError;
+    public double psnr;
+    public long missing;
+  }
+
   /** A call that fills a buffer with text, and says what size that needs. */
   interface Text {
     int get(byte[] buffer, long capacity, long[] size);
@@ -125,6 +136,14 @@ interface C extends Library {
   int fp_field_read(Pointer field, long[] start, Array array, Buffer values);
 
   int fp_field_at(Pointer field, double[] points, long count, int method, double[] values, long room);
+
+  int fp_texture_open(Pointer field, int[] options, Pointer stream, Pointer[] texture);
+
+  void fp_texture_close(Pointer texture);
+
+  int fp_texture_get(Pointer texture, TextureInfo info);
+
+  int fp_texture_describe(Pointer texture, byte[] json, long capacity, long[] size);
 
   int fp_pack(Pointer dataset, String store, String bound, int overwrite);
 

@@ -48,6 +48,14 @@ public final class Field extends Handle {
         own -> new Field(C.handle(out -> LIBRARY.fp_field_resample(own, box, method.ordinal(), out))));
   }
 
+  /** A texture on the current GPU, in one of the formats of {@link cudaResourceViewFormat}. */
+  public Texture texture(int format, Texture.Option... options) {
+    // The fields of fp_texture_options, in their order.
+    int[] fields = {format, 0, 0, 0, 0, 0};
+    Arrays.stream(options).forEach(option -> fields[1 + option.ordinal()] = 1);
+    return use(own -> new Texture(C.handle(out -> LIBRARY.fp_texture_open(own, fields, null, out))));
+  }
+
   /** The box of {@code shape} values from {@code start}, in C order. */
   public float[] readFloats(long[] start, long[] shape) {
     return read(start, shape, C.FLOAT32, FloatBuffer.allocate(C.length(shape))).array();

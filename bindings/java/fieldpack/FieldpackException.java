@@ -15,7 +15,8 @@ public final class FieldpackException extends RuntimeException {
     UNKNOWN_NAME,
     OUT_OF_RANGE,
     OUT_OF_MEMORY,
-    INTERNAL
+    INTERNAL,
+    DEVICE
   }
 
   private final Kind kind;

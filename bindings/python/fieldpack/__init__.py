@@ -3,18 +3,25 @@
 `open` gives a `Dataset` of lazy `Field`s for any input, and `pack` stores one.
 """
 
-from . import _native, zfp
+from . import _native, trace, zfp
 from .dataset import Dataset, open
+from .device import DeviceArray
 from .distribution import Moments, Population, Vdf
 from .errors import DamagedError, OutOfRangeError, PackWarning, UnknownNameError
 from .field import Field, Grid
 from .packing import Packed, PackedVariable, pack, verify
+from .textures import VIEW_FORMATS, Texture, ViewFormat, texture
 
 __version__: str = _native.version()
 
 __all__ = [
+    "VIEW_FORMATS",
+    "Texture",
+    "ViewFormat",
+    "texture",
     "DamagedError",
     "Dataset",
+    "DeviceArray",
     "Field",
     "Grid",
     "Moments",
@@ -27,6 +34,7 @@ __all__ = [
     "Vdf",
     "open",
     "pack",
+    "trace",
     "verify",
     "zfp",
 ]

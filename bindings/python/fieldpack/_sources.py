@@ -11,6 +11,7 @@ import numpy as np
 from . import _native
 from ._convert import native
 from .dataset import Dataset, open
+from .device import borrow, is_on_device
 from .field import Field
 
 
@@ -45,6 +46,11 @@ def to_native(source: Any) -> _native.Dataset:
     return _native.from_arrays(variables, groups)
 
 
+def as_field(source: Any) -> _native.Field:
+    """A field, an array, or an input that has one variable."""
+    return source._native if isinstance(source, Field) else to_native(source).field(None)
+
+
 def _is_xarray(source: Any, name: str) -> bool:
     # Whoever has an xarray object has imported xarray, and nobody else should wait for that.
     return isinstance(source, getattr(sys.modules.get("xarray"), name, ()))
@@ -71,6 +77,8 @@ def _variable(name: str, values: Any) -> tuple[str, Any, list[str], str]:
     )
     if isinstance(values, Field):
         return name, values._native, dims, _json(attrs)
+    if is_on_device(inner := getattr(values, "_data", None) if dims else values):
+        return name, borrow(inner), dims, _json(attrs)
     if isinstance(values, np.ma.MaskedArray):
         attrs["_FillValue"] = np.asarray(values.fill_value).astype(values.dtype)
         values = values.filled(attrs["_FillValue"])

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -24,12 +24,14 @@ def open(
     shape: Sequence[int] | None = None,
     order: Order = "C",
     sparsity: float | Mapping[str, float] | None = None,
+    tensor_order: Literal["xy,xz,yz", "yz,xz,xy"] | None = None,
 ) -> "Dataset":
     """Opens VLSV, Zarr (a folder or a URL), NetCDF, HDF5, .npy or .npz. No values are read yet.
 
     Several inputs, or a folder of VLSV files, make a series ordered by time. With `dtype`, `shape`
     and `order` a file is read as bare numbers. `sparsity` is the `minValue` that compressed
     distributions were written with, for all populations or by name, if the file does not say.
+    `tensor_order` is likewise that of the pressure tensor's off-diagonal components.
     """
     if (dtype is None) != (shape is None):
         raise ValueError("bare numbers need both dtype and shape")
@@ -42,7 +44,8 @@ def open(
     paths = [source] if isinstance(source, str | os.PathLike) else source
     # A pickled dataset may be opened from another working folder.
     absolute = [path if "://" in str(path) else os.path.join(os.getcwd(), path) for path in paths]
-    return _open(absolute, raw, [(name, value) for name, value in named if value is not None])
+    thresholds = [(name, value) for name, value in named if value is not None]
+    return _open(absolute, raw, thresholds, tensor_order)
 
 
 def _open(*arguments: Any) -> "Dataset":

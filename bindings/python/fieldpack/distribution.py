@@ -40,7 +40,7 @@ class Vdf:
 
     def dense(self) -> Array:
         """All values, indexed `[vx, vy, vz]`."""
-        return self.field().read()
+        return np.asarray(self.field())
 
     def sparse(self) -> tuple[Array, Array]:
         """The IDs of the stored velocity cells, ascending, and their values."""

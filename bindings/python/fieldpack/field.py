@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
 from ._convert import Array, Order, as_ids, as_points, order_text
+from .device import DeviceArray, borrow, is_on_device
 
 Resampling: TypeAlias = Literal["conservative", "trilinear"]
 # How an object was made, which is how it is made again after pickling.
@@ -118,18 +119,30 @@ class Field:
         region: Any = (),
         *,
         order: Order | None = None,
-        out: Array | None = None,
+        out: Any = None,
         threads: int | None = None,
-    ) -> Array:
+        device: str | None = None,
+        stream: Any = None,
+    ) -> Any:
         """Reads a region of integers and slices, or all of the field.
 
         `order` is "C", "F", or the axes from slowest to fastest. By default it is the source's own,
         which is the fastest to read. `out` is filled instead of a new array, whatever its strides.
+
+        With `device="cuda"` the result is a `DeviceArray`, and `out` may be on a GPU too. ZFP
+        chunks are then decoded there, on `stream` or else the default one.
         """
-        part = self._selected(region)
-        if out is None:
-            return np.asarray(part.read(None if order is None else order_text(order), threads))
-        part.read_into(out, threads)
+        part, axes = self._selected(region), None if order is None else order_text(order)
+        if out is None and device is None:
+            return np.asarray(part.read(axes, threads))
+        if out is None and device is not None:
+            out = DeviceArray(device, self.dtype, json.loads(part.describe())["shape"], part.axes(axes))
+        if is_on_device(out):
+            part.read_to_device(borrow(out, stream), threads)
+        elif device is None:
+            part.read_into(out, threads)
+        else:
+            raise ValueError(f"out is not on {device}")
         return out
 
     def _selected(self, region: Any) -> _native.Field:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
@@ -20,7 +21,7 @@ class _LazyField(BackendArray):
         self.field, self.shape, self.dtype = field, field.shape, field.dtype
 
     def _read(self, region: tuple[Any, ...]) -> Array:
-        return self.field.read(region)
+        return np.asarray(self.field.read(region))
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         basic = indexing.IndexingSupport.BASIC
@@ -65,6 +66,7 @@ class Backend(BackendEntrypoint):
     `level` is the level on whose grid refined variables are shown, by default the finest. A data
     set has all of a VLSV file's variables under their own names. A data tree has a node for each
     mesh (`fsgrid`, `vg`, `ionosphere`), and `__` for the `/` in a name. `group` picks one node.
+    `derived` names quantities to add to the stored ones, such as "vg_beta".
     """
 
     description = "VLSV files and fieldpack stores"
@@ -74,6 +76,7 @@ class Backend(BackendEntrypoint):
         "drop_variables",
         "group",
         "level",
+        "derived",
         "mask_and_scale",
         "decode_times",
         "decode_timedelta",
@@ -106,6 +109,7 @@ def _nodes(
     *,
     flat: bool,
     level: int | None = None,
+    derived: str | Iterable[str] = (),
     drop_variables: str | Iterable[str] | None = None,
     **decoding: Any,
 ) -> dict[str, xr.Dataset]:
@@ -119,7 +123,8 @@ def _nodes(
     }
     refined = [own["name"] for own in source.description["meshes"] if own["kind"] == "refined"]
     groups: dict[str, dict[str, Field]] = {group: {} for group in attrs}
-    for name in (name for name in source.variables if name not in dropped):
+    wanted = [*source.variables, *([derived] if isinstance(derived, str) else derived)]
+    for name in (name for name in wanted if name not in dropped):
         field = source[name]
         if field.mesh is None:
             group, _, name = name.rpartition("/")

@@ -5,14 +5,16 @@ correctly, and a truncated stream or too small a rate is an error. The tolerance
 prefer `fieldpack.pack` where a bound must hold.
 """
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import DTypeLike
 
 from . import _native
 from ._convert import Array, native
+from .device import DeviceArray, borrow, is_on_device
 
 Bytes: TypeAlias = bytes | bytearray | memoryview | Array
 
@@ -52,30 +54,57 @@ def _setting(tolerance: float, rate: float, precision: int) -> tuple[str, float]
     return given[0] if given else ("reversible", 0.0)
 
 
+def _lent(array: Any, stream: Any) -> "_native._OnDevice":
+    lent = borrow(array, stream)
+    if len(lent[3]) == 4:
+        warnings.warn("four dimensions are coded by the CPU", RuntimeWarning, stacklevel=3)
+    return lent
+
+
 def compress_numpy(
-    arr: ArrayLike,
+    arr: Any,
     tolerance: float = -1,
     rate: float = -1,
     precision: int = -1,
     write_header: bool = True,
     *,
     threads: int = 1,
+    stream: Any = None,
 ) -> bytes:
-    """The stream of an array of 1 to 4 dimensions, with any strides. By default lossless."""
+    """The stream of an array of 1 to 4 dimensions, with any strides. By default lossless.
+
+    An array on a GPU is compressed there, on the CUDA `stream` or else the default one.
+    """
+    setting = _setting(tolerance, rate, precision)
+    if is_on_device(arr):
+        return _native.zfp_encode_on_device(_lent(arr, stream), setting, write_header)
     array = native(arr)
     dtype_to_ztype(array.dtype)
-    return _native.zfp_encode(array, _setting(tolerance, rate, precision), write_header, threads)
+    return _native.zfp_encode(array, setting, write_header, threads)
 
 
 def decompress_numpy(
-    compressed_data: Bytes, *, out: Array | None = None, threads: int = 1
-) -> Array:
-    """The array in a stream that has a header. `out` is filled instead, whatever its strides."""
+    compressed_data: Bytes,
+    *,
+    out: Any = None,
+    threads: int = 1,
+    device: str | None = None,
+    stream: Any = None,
+) -> Any:
+    """The array in a stream that has a header. `out` is filled instead, whatever its strides.
+
+    With `device="cuda"`, or with `out` on a GPU, it is decoded there.
+    """
     data = np.frombuffer(compressed_data, np.uint8)
     if out is None:
         dtype, shape, _ = _native.zfp_header(data)
-        out = np.empty(shape, dtype)
-    _native.zfp_decode(data, None, out, threads)
+        out = DeviceArray(device, dtype, shape, range(len(shape))) if device else np.empty(shape, dtype)
+    if is_on_device(out):
+        _native.zfp_decode_to_device(data, None, _lent(out, stream))
+    elif device is None:
+        _native.zfp_decode(data, None, out, threads)
+    else:
+        raise ValueError(f"out is not on {device}")
     return out
 
 

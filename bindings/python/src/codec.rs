@@ -10,6 +10,7 @@ use pyo3::{prelude::*, types::PyBytes};
 
 use crate::{
     arrays::Borrowed,
+    device::OnDevice,
     work::{exception, released},
 };
 
@@ -67,6 +68,32 @@ pub(crate) fn zfp_encode(
         BUFFER.set(buffer);
     }
     Ok(bytes)
+}
+
+#[pyfunction]
+pub(crate) fn zfp_encode_on_device(
+    py: Python<'_>,
+    array: OnDevice,
+    setting: Setting,
+    header: bool,
+) -> PyResult<Bound<'_, PyBytes>> {
+    let stream = released(py, || {
+        array.read(|queue, array| queue.encode_to_host(array, mode(setting), header))
+    })?;
+    Ok(PyBytes::new(py, stream.bytes()))
+}
+
+#[pyfunction]
+pub(crate) fn zfp_decode_to_device(
+    py: Python,
+    data: Borrowed,
+    setting: Option<Setting>,
+    output: OnDevice,
+) -> PyResult<()> {
+    released(py, || {
+        let decoder = stream::decoder(data.bytes()?, 0, setting.map(mode), output.layout())?;
+        output.write(|queue, output| queue.decode_from_host(decoder, output))
+    })
 }
 
 type Limits = (u32, u32, u32, i32);

@@ -3,10 +3,11 @@
 use std::{path::PathBuf, sync::Arc};
 
 use fieldpack::{Array, Attributes, Mesh, OpenOptions, Point, Raw, Result, bail};
-use pyo3::{exceptions::PyValueError, prelude::*};
+use pyo3::{exceptions::PyValueError, prelude::*, types::PyTuple};
 
 use crate::{
     arrays::{Borrowed, Buffer, Computed, data_type},
+    device::OnDevice,
     field::{Field, GridParts, grid, grid_parts},
     work::{exception, released},
 };
@@ -21,6 +22,7 @@ pub(crate) fn open(
     paths: Vec<PathBuf>,
     raw: Option<(String, Vec<usize>, String)>,
     sparsity: Vec<(Option<String>, f64)>,
+    tensor_order: Option<&str>,
 ) -> PyResult<Dataset> {
     let layout = |(code, shape, order): (String, Vec<usize>, String)| {
         let Some((data_type, endian)) = fieldpack::DataType::from_numpy(&code) else {
@@ -32,7 +34,11 @@ pub(crate) fn open(
         Ok(Dataset(
             fieldpack::open_with(
                 &paths,
-                &OpenOptions { raw: raw.map(layout).transpose()?, sparsity },
+                &OpenOptions {
+                    raw: raw.map(layout).transpose()?,
+                    sparsity,
+                    tensor_order: tensor_order.map(str::parse).transpose()?,
+                },
             )?
             .into(),
         ))
@@ -44,6 +50,7 @@ pub(crate) enum Values<'py> {
     Field(PyRef<'py, Field>),
     /// A function of slices, a type, a shape, and the shape of a chunk.
     Lazy((Py<PyAny>, String, Vec<usize>, Vec<usize>)),
+    Device(Bound<'py, PyTuple>),
     Array(Bound<'py, PyAny>),
 }
 
@@ -70,6 +77,11 @@ pub(crate) fn from_arrays(
                 let data_type = data_type(&code)?;
                 fieldpack::checked_len(data_type, &shape).map_err(exception)?;
                 fieldpack::Field::new("", data_type, &shape, Computed { read, granule })
+            }
+            Values::Device(array) => {
+                let array: OnDevice = array.extract()?;
+                let layout = array.layout().clone();
+                fieldpack::Field::new("", layout.data_type, &layout.shape, array)
             }
             Values::Array(array) => {
                 let array: Borrowed = array.extract()?;

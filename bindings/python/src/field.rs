@@ -2,11 +2,12 @@
 
 use std::num::NonZero;
 
-use fieldpack::{Array, Grid, Order, Result, Selection, Slice};
+use fieldpack::{Array, Grid, Order, Region, Result, Selection, Slice};
 use pyo3::prelude::*;
 
 use crate::{
     arrays::{Borrowed, Buffer},
+    device::OnDevice,
     work::{exception, interruptible, released},
 };
 
@@ -71,11 +72,8 @@ impl Field {
         order: Option<&str>,
         threads: Option<NonZero<usize>>,
     ) -> PyResult<Buffer> {
+        let (field, axes) = (&self.0, self.axes(order)?);
         interruptible(py, threads, |progress| {
-            let field = &self.0;
-            let axes = order.map_or(Ok(field.tiling().axes), |order| {
-                order.parse::<Order>()?.axes(field.shape().len())
-            })?;
             let mut array = Array::zeros_in(field.data_type(), field.shape(), &axes)?;
             field.read_all_into(&mut array.view_mut(), || progress(0, 0))?;
             Ok(array.into())
@@ -90,6 +88,24 @@ impl Field {
     ) -> PyResult<()> {
         interruptible(py, threads, |progress| {
             self.0.read_all_into(&mut output.view_mut()?, || progress(0, 0))
+        })
+    }
+
+    /// The axes of an order, or of the source, from the slowest to the fastest.
+    fn axes(&self, order: Option<&str>) -> PyResult<Vec<usize>> {
+        let given = |order: &str| order.parse::<Order>()?.axes(self.0.shape().len());
+        order.map_or(Ok(self.0.tiling().axes), given).map_err(exception)
+    }
+
+    fn read_to_device(
+        &self,
+        py: Python,
+        output: OnDevice,
+        threads: Option<NonZero<usize>>,
+    ) -> PyResult<()> {
+        let whole = Region::whole(self.0.shape());
+        interruptible(py, threads, |_| {
+            output.write(|queue, output| queue.read(&self.0, &whole, output))
         })
     }
 

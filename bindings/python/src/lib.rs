@@ -3,8 +3,12 @@
 mod arrays;
 mod codec;
 mod dataset;
+mod device;
+mod dlpack;
 mod field;
 mod pack;
+mod texture;
+mod trace;
 mod work;
 
 use pyo3::prelude::*;
@@ -18,16 +22,29 @@ mod _native {
     #[pymodule_export]
     use crate::{
         arrays::Buffer,
-        codec::{decode_chunk, zfp_decode, zfp_encode, zfp_header},
+        codec::{
+            decode_chunk, zfp_decode, zfp_decode_to_device, zfp_encode, zfp_encode_on_device,
+            zfp_header,
+        },
         dataset::{Dataset, Population, Vdf, from_arrays, open},
+        device::DeviceBuffer,
+        dlpack::describe_dlpack,
         field::Field,
         pack::{SharedPack, pack, pack_steps, verify},
+        texture::{GpuTexture, HostTexture, view_formats},
+        trace::{read_seeds, run_trace, sample_seeds, shell_seeds},
     };
 
     /// Runs the command line, and returns its exit status.
     #[pyfunction]
     fn main(py: Python, arguments: Vec<OsString>) -> u8 {
         py.detach(|| fieldpack_cli::run(arguments))
+    }
+
+    #[pyfunction]
+    fn constants() -> (f64, f64, f64) {
+        use fieldpack::constants::{EARTH_RADIUS, ELEMENTARY_CHARGE, PROTON_MASS};
+        (EARTH_RADIUS, PROTON_MASS, ELEMENTARY_CHARGE)
     }
 
     #[pyfunction]

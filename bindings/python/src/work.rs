@@ -37,6 +37,7 @@ pub(crate) fn exception(error: impl Into<Error>) -> PyErr {
         ErrorKind::UnknownName => UnknownNameError::new_err(message),
         ErrorKind::OutOfRange => OutOfRangeError::new_err(message),
         ErrorKind::OutOfMemory => builtin::PyMemoryError::new_err(message),
+        ErrorKind::Device => builtin::PyRuntimeError::new_err(message),
         ErrorKind::Interrupted => PASSING
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

@@ -1,10 +1,13 @@
 //! The `fieldpack` command: its arguments, and how results are shown.
 
+mod gpu_check;
 mod info;
 mod input;
 mod pack;
 mod probe;
 mod show;
+mod texture;
+mod trace;
 mod unpack;
 mod verify;
 mod zfp;
@@ -32,7 +35,11 @@ enum Verb {
     Info(info::Info),
     Verify(verify::Verify),
     Probe(probe::Probe),
+    #[command(subcommand)]
+    Trace(Box<trace::Trace>),
+    Texture(texture::Convert),
     Zfp(zfp::Zfp),
+    GpuCheck(gpu_check::GpuCheck),
 }
 
 impl Verb {
@@ -45,7 +52,10 @@ impl Verb {
             Self::Info(verb) => verb.run(),
             Self::Verify(verb) => verb.run(),
             Self::Probe(verb) => verb.run(),
+            Self::Trace(verb) => verb.run(),
+            Self::Texture(verb) => verb.run(),
             Self::Zfp(verb) => verb.run(),
+            Self::GpuCheck(verb) => verb.run(),
         }
     }
 }

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 use fieldpack::{Array, Interpolation, Point, Result, with_element};
 
-use crate::{input::Reading, show};
+use crate::{
+    input::{Reading, numbers},
+    show,
+};
 
 /// Prints the values at points, or along a line, through a series, as CSV
 #[derive(Args)]
@@ -20,13 +23,13 @@ pub(crate) struct Probe {
     #[arg(long = "var", value_name = "NAME")]
     variables: Vec<String>,
     /// A point, in metres. It can be repeated
-    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, required_unless_present = "from")]
+    #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true, required_unless_present = "from")]
     at: Vec<Point>,
     /// The start of a line
-    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, requires = "to")]
+    #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true, requires = "to")]
     from: Option<Point>,
     /// The end of the line
-    #[arg(long, value_name = "X,Y,Z", value_parser = point, allow_hyphen_values = true, requires = "from")]
+    #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true, requires = "from")]
     to: Option<Point>,
     /// The points along the line, its ends included
     #[arg(long, value_name = "N", default_value_t = 100, requires = "from", value_parser = clap::value_parser!(u32).range(2..=10_000_000))]
@@ -36,16 +39,6 @@ pub(crate) struct Probe {
     method: Interpolation,
     #[command(flatten)]
     reading: Reading,
-}
-
-fn point(text: &str) -> Result<Point, &'static str> {
-    let numbers: Option<Vec<f64>> = text
-        .split(',')
-        .map(|part| part.trim().parse().ok().filter(|at: &f64| at.is_finite()))
-        .collect();
-    numbers
-        .and_then(|numbers| numbers.try_into().ok())
-        .ok_or("a point is three numbers, as in 1e8,0,-2e7")
 }
 
 /// A spreadsheet would run a name that looks like a formula.

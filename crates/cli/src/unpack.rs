@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fieldpack::{Context, Order, Result, Selection, UnpackOptions};
+use fieldpack::{Order, Result, UnpackOptions};
 
-use crate::{input::Reading, show};
+use crate::{
+    input::{Part, Reading},
+    show,
+};
 
 /// Writes a variable, or a region of it, as a .npy file
 #[derive(Args)]
@@ -18,15 +21,8 @@ pub(crate) struct Unpack {
     inputs: Vec<PathBuf>,
     /// The .npy file to make
     output: PathBuf,
-    /// The variable, unless there is only one
-    #[arg(long = "var", value_name = "NAME")]
-    variable: Option<String>,
-    /// Indices and slices as in NumPy, such as 0:64,:,10
-    #[arg(long, allow_hyphen_values = true)]
-    region: Option<Selection>,
-    /// The level on whose grid a refined variable is read [default: the finest permitted]
-    #[arg(long, value_name = "L")]
-    level: Option<usize>,
+    #[command(flatten)]
+    part: Part,
     /// The order of the file: C or F
     #[arg(long, default_value = "C")]
     order: Order,
@@ -40,13 +36,7 @@ pub(crate) struct Unpack {
 impl Unpack {
     pub(crate) fn run(self) -> Result<()> {
         let dataset = self.reading.open(&self.inputs)?;
-        let mut field = dataset.field_or_only(self.variable.as_deref())?;
-        if let Some(level) = self.level {
-            field = field.at_level(level).about(&dataset.name)?;
-        }
-        if let Some(region) = &self.region {
-            field = field.select(region).about(format_args!("{}: {}", dataset.name, field.name))?;
-        }
+        let field = self.part.of(&dataset)?;
         let options =
             UnpackOptions { order: self.order, overwrite: self.overwrite, inputs: dataset.inputs };
         show::with_progress(|progress| fieldpack::unpack(&field, &self.output, &options, progress))

@@ -1,5 +1,6 @@
 //! `fieldpack zfp`: LLNL's `zfp` program, on our codec.
 
+mod coder;
 mod flags;
 
 use std::{
@@ -10,9 +11,10 @@ use std::{
 };
 
 use clap::Args;
+use coder::Coder;
 use fieldpack::{
     Array, Context, Element, Result, bail, ensure, error,
-    zfp::{self, Decoder, Encoder, Header, Mode, Params, Scalar},
+    zfp::{self, Decoder, Header, Mode, Params, Scalar},
 };
 use flags::Flags;
 
@@ -37,7 +39,7 @@ Other flags:
   -h         the stream has a header
   -s         prints the errors
   -q         prints nothing
-  -x POLICY  serial, or omp[=THREADS[,CHUNK]] [default: the cores allowed]
+  -x POLICY  serial, omp[=THREADS[,CHUNK]] or cuda [default: the cores allowed]
 
 Examples:
   fieldpack zfp -f -3 128 128 64 -a 1e-3 -h -i field.raw -z field.zfp -s
@@ -128,7 +130,7 @@ fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 fn convert<T: Scalar + Element>(flags: &Flags, header: &Header, mut stream: Vec<u8>) -> Result<()> {
-    let (shape, threads, mut original) = (header.shape(), fieldpack::threads(), None);
+    let (shape, mut coder, mut original) = (header.shape(), Coder::new(flags, header)?, None);
     let count: usize = shape.iter().product();
     let source = flags
         .input
@@ -136,7 +138,6 @@ fn convert<T: Scalar + Element>(flags: &Flags, header: &Header, mut stream: Vec<
         .or(flags.stream.as_ref())
         .map(|path| path.display().to_string())
         .unwrap_or_default();
-    let failed = |cause: zfp::Error| error!(Damaged, "{source}: {cause}");
     if let Some(path) = &flags.input {
         let mut values = Array::zeros(<T as Element>::TYPE, shape)?;
         match reader(path)?.read_exact(values.bytes_mut()) {
@@ -150,27 +151,24 @@ fn convert<T: Scalar + Element>(flags: &Flags, header: &Header, mut stream: Vec<
             }
             read => read.about(&source)?,
         }
-        let encoder =
-            Encoder::new(Mode::Expert(header.params())).header(flags.header).threads(threads);
-        stream = zfp::View::new(values.values::<T>(), shape)
-            .and_then(|view| encoder.encode(&view))
-            .map_err(failed)?;
+        stream =
+            coder.encode(&values, Mode::Expert(header.params()), flags.header).about(&source)?;
         flags.stream.iter().try_for_each(|path| write(path, &stream))?;
         original = Some(values);
     }
     let mut errors = String::new();
     if flags.input.is_none() || flags.output.is_some() || flags.statistics {
         let decoder = if flags.header {
-            Decoder::new(&stream).map_err(failed)?
+            Decoder::new(&stream).or_damaged(&source)?
         } else {
             Decoder::headerless(&stream, 0, header.clone())
         };
-        let decoded: Vec<T> = decoder.threads(threads).decode().map_err(failed)?;
-        flags.output.iter().try_for_each(|path| write(path, bytemuck::cast_slice(&decoded)))?;
+        let decoded = coder.decode(decoder).about(&source)?;
+        flags.output.iter().try_for_each(|path| write(path, decoded.bytes()))?;
         errors.extend(
             original
                 .filter(|_| flags.statistics)
-                .map(|original| statistics(original.values(), &decoded)),
+                .map(|original| statistics::<T>(original.values(), decoded.values())),
         );
     }
     if flags.quiet {

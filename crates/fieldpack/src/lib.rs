@@ -1,30 +1,39 @@
 #![doc = include_str!("../README.md")]
 
+mod dds;
 mod describe;
 mod form;
+mod new_file;
 mod open;
 mod pack;
+mod paths;
 mod probe;
 mod read;
-pub mod stream;
 mod unpack;
 mod verify;
 
+pub use dds::DdsFiles;
 pub use describe::describe;
 pub use fieldpack_array::{
     Array, DataType, Element, Endian, Layout, Order, Region, Selection, Slice, View, ViewMut,
     checked_len, with_element,
 };
+pub use fieldpack_cuda as cuda;
 pub use fieldpack_model::{
     Attributes, Blocks, Context, Dataset, Error, ErrorKind, Field, Grid, Interpolation, Levels,
     Mesh, Moments, Placement, Point, Population, RefinedMesh, Resampling, Result, Series, Source,
     Staggering, Tiling, Vdf, VelocityMesh, bail, ensure, error,
     parallel::{threads, with_threads},
+    stream,
 };
+pub use fieldpack_plasma::{TensorOrder, constants, trace};
+pub use fieldpack_texture as texture;
 pub use fieldpack_zarr::{Bound, Codec, Errors, Record, SubByte, WriteOptions, decode_chunk};
 pub use fieldpack_zfp as zfp;
+pub use new_file::NewFile;
 pub use open::{OpenOptions, open, open_with};
 pub use pack::{PackOptions, Packed, PackedVariable, SharedPack, pack, pack_steps};
+pub use paths::{trace_to_dataset, trace_to_file, write_seeds};
 pub use probe::{line, probe};
 pub use read::raw::Raw;
 pub use unpack::{UnpackOptions, unpack};

@@ -9,6 +9,7 @@ use std::{
 };
 
 use fieldpack_model::{Context, Dataset, InputFile, Result, bail, ensure};
+use fieldpack_plasma::TensorOrder;
 use fieldpack_zarr::{Folder, Remote, Staging, Store};
 
 use crate::{
@@ -24,6 +25,20 @@ pub struct OpenOptions {
     /// The sparsity threshold (`minValue`) that a VLSV file's compressed distributions were written
     /// with, for a population or for all. It overrides the one in the file's configuration.
     pub sparsity: Vec<(Option<String>, f64)>,
+    /// The order of a VLSV file's pressure tensor, in place of what the file suggests.
+    pub tensor_order: Option<TensorOrder>,
+}
+
+impl OpenOptions {
+    /// Adds to one step what follows from its variables.
+    pub(crate) fn complete(&self, mut step: Dataset) -> Result<Dataset> {
+        step.attrs.extend(
+            self.tensor_order
+                .map(|order| (TensorOrder::ATTRIBUTE.into(), order.to_string().into())),
+        );
+        step.derived = fieldpack_vlsv::under_current_names(&step)?;
+        fieldpack_plasma::add_derived(&mut step).map(|()| step)
+    }
 }
 
 /// Opens a file, a store or its URL, or a folder of VLSV files as a series. Values are read when asked for.
@@ -89,9 +104,9 @@ pub(crate) fn open_store(path: &Path) -> Result<Store> {
 
 fn open_one(path: &Path, options: &OpenOptions) -> Result<Dataset> {
     let dataset = if path.is_dir() || !path.exists() {
-        form::restore(&open_store(path)?)
+        form::restore(&open_store(path)?, options.clone())
     } else {
-        open_file(path, options)
+        open_file(path, options).and_then(|dataset| options.complete(dataset))
     };
     Ok(Dataset {
         inputs: vec![path.into()],

@@ -88,6 +88,20 @@ pub fn pack(
     packed.inspect_err(|_| _ = staging.discard())
 }
 
+/// Refuses an output that [`pack`] would, before other long work. Returns the folder that it is in.
+pub(crate) fn check_output(
+    output: &Path,
+    inputs: &[PathBuf],
+    overwrite: bool,
+) -> Result<Option<PathBuf>> {
+    match Remote::at(output)? {
+        Some(remote) => RemoteStaging::begin(remote, inputs, overwrite).map(|_| None),
+        None => Staging::begin(output, inputs, overwrite, false)?
+            .discard()
+            .and_then(|()| Ok(std::path::absolute(output)?.parent().map(Path::to_owned))),
+    }
+}
+
 /// A pack to a file system, whose steps other processes that share it can write with [`pack_steps`].
 pub struct SharedPack {
     job: Job,

@@ -1,15 +1,14 @@
 //! From a field to a `.npy` file.
 
 use std::{
-    fs::Permissions,
-    os::unix::fs::{FileExt, PermissionsExt},
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
 use fieldpack_array::{Array, Layout, Order, Region, tile_shape};
 use fieldpack_model::{Context, Field, Result, ensure, parallel};
 
-use crate::{Progress, read::npy};
+use crate::{NewFile, Progress, read::npy};
 
 const TILE_BYTES: usize = 2 << 20;
 
@@ -34,34 +33,18 @@ pub fn unpack(
     let (output, data_type, shape) = (output.as_ref(), field.data_type(), field.shape());
     let name = output.display();
     ensure!(matches!(options.order, Order::C | Order::F), Usage, "a .npy file is in order C or F");
-    options.inputs.iter().try_for_each(|input| fieldpack_zarr::keep_apart(input, output))?;
-    if output.symlink_metadata().is_ok() {
-        ensure!(
-            output.is_file(),
-            Exists,
-            "{name}: it exists and is not a file, so it is never replaced"
-        );
-        ensure!(options.overwrite, Exists, "{name}: it exists: add --overwrite to replace it");
-    }
-    let folder =
-        output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    ensure!(folder.is_dir(), NotFound, "{name}: its folder does not exist");
-    let staged = tempfile::Builder::new()
-        .prefix(".fieldpack-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)
-        .about(&name)?;
+    let staged = NewFile::begin(output, &options.inputs, options.overwrite)?;
     let (header, axes) = (
         npy::header(data_type, shape, options.order == Order::F),
         options.order.axes(shape.len())?,
     );
-    staged.as_file().write_all_at(&header, 0).about(&name)?;
+    staged.file().write_all_at(&header, 0).about(&name)?;
 
     // Writing into reserved space is cheaper. Where there is no such call, the writes still work.
     #[cfg(target_os = "linux")]
     {
         let size = header.len() as u64 + field.byte_size();
-        _ = rustix::fs::fallocate(staged.as_file(), rustix::fs::FallocateFlags::empty(), 0, size);
+        _ = rustix::fs::fallocate(staged.file(), rustix::fs::FallocateFlags::empty(), 0, size);
     }
 
     // A tile is whole along the file's fastest axes, so it lands there as a few long runs.
@@ -83,18 +66,12 @@ pub fn unpack(
             let mut index = tile.start.clone();
             axes.iter().zip(run).for_each(|(&axis, at)| index[axis] = at);
             staged
-                .as_file()
+                .file()
                 .write_all_at(bytes, (header.len() + layout.place(&index) * size) as u64)
                 .about(&name)?;
         }
         Ok(values.bytes().len() as u64)
     };
     parallel::pipeline(tiles, write, crate::counting(field.byte_size(), progress))?;
-    if output.exists() {
-        // The old file goes only once the new one is on the disk.
-        staged.as_file().sync_all().about(&name)?;
-    }
-    let moved =
-        if options.overwrite { staged.persist(output) } else { staged.persist_noclobber(output) };
-    moved.map(drop).map_err(|failure| failure.error).about(&name)
+    staged.finish()
 }

@@ -76,7 +76,7 @@ pub fn verify(
             progress(bytes)
         })?;
     }
-    let stored = form::restore(&store).about(store.name())?;
+    let stored = form::restore(&store, crate::OpenOptions::default()).about(store.name())?;
     for step in 0..stored.step_count() {
         stored.step(step)?.refined_mesh().ok().map(|mesh| mesh.leaves()).transpose()?;
     }

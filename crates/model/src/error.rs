@@ -27,6 +27,8 @@ pub enum ErrorKind {
     OutOfRange,
     /// The result does not fit in memory.
     OutOfMemory,
+    /// There is no GPU, or it has failed.
+    Device,
     /// The caller asked for the work to stop.
     Interrupted,
 }

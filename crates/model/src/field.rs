@@ -1,6 +1,7 @@
 //! A named array that is read only when asked.
 
 mod convert;
+mod forward;
 mod gather;
 mod pointwise;
 mod select;
@@ -8,6 +9,7 @@ mod select;
 use std::{fmt, sync::Arc};
 
 use fieldpack_array::{Array, DataType, Layout, Region, View, ViewMut, tile_shape};
+pub use forward::{Coded, Receiver};
 
 use crate::{Attributes, Grid, RefinedVariable, Result, Staggering, Steps, bail, ensure};
 
@@ -16,6 +18,11 @@ pub trait Source: Send + Sync {
     /// Fills `output`, which has the field's type and the shape of `region`. That is within the
     /// field and not empty.
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()>;
+
+    /// See [`Field::forward`]. Returns false, having sent nothing, if it has no streams to offer.
+    fn forward(&self, _region: &Region, _place: &Layout, _to: &mut dyn Receiver) -> Result<bool> {
+        Ok(false)
+    }
 
     /// Which regions are cheap. `None` means any, in C order.
     fn tiling(&self) -> Option<Tiling> {

@@ -116,7 +116,7 @@ impl Field {
     }
 
     /// As [`Field::cells`], for IDs that are known to be leaves.
-    pub(crate) fn known_cells(&self, ids: &[u64]) -> Result<Array> {
+    pub fn known_cells(&self, ids: &[u64]) -> Result<Array> {
         self.refined()?.read(ids)
     }
 

@@ -2,9 +2,11 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use fieldpack_array::{Array, Region, ViewMut};
+use fieldpack_array::{Array, Layout, Region, ViewMut};
 
-use crate::{Context, Dataset, Field, Placement, Result, Source, Tiling, ensure, parallel};
+use crate::{
+    Context, Dataset, Field, Placement, Receiver, Result, Source, Tiling, ensure, parallel,
+};
 
 /// Enough for interpolating between steps on a few threads, and far below any limit on open files.
 const OPEN_STEPS: usize = 4;
@@ -147,6 +149,14 @@ impl Source for Stacked {
                 .about(format_args!("step {step}"))?;
         }
         Ok(())
+    }
+
+    fn forward(&self, region: &Region, place: &Layout, to: &mut dyn Receiver) -> Result<bool> {
+        let within: Region = region.ranges().skip(1).collect();
+        for (slab, step) in region.range(0).enumerate() {
+            (self.steps.field)(step)?.forward(&within, &place.slab(slab), to)?;
+        }
+        Ok(true)
     }
 
     fn tiling(&self) -> Option<Tiling> {

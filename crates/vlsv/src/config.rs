@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 /// Options by their full names, such as `proton_sparse.minValue`.
-pub(crate) struct Config(Option<HashMap<String, String>>);
+pub(crate) struct Config(Option<HashMap<String, Vec<String>>>);
 
 impl Config {
     /// The syntax is that of Boost's program options, after a banner line.
@@ -16,7 +16,8 @@ impl Config {
             } else if let Some((key, value)) = line.split_once('=') {
                 options
                     .entry(format!("{section}{}", key.trim()))
-                    .or_insert_with(|| value.trim().to_owned());
+                    .or_insert_with(Vec::new)
+                    .push(value.trim().to_owned());
             }
         }
         Self(text.map(|_| options))
@@ -27,7 +28,17 @@ impl Config {
     }
 
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
-        self.0.as_ref()?.get(name).map(String::as_str)
+        self.all(name).next()
+    }
+
+    /// Each value of an option that can be repeated.
+    pub(crate) fn all(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.0
+            .as_ref()
+            .and_then(|options| options.get(name))
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
     }
 
     pub(crate) fn number(&self, name: &str) -> Option<f64> {

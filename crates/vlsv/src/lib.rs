@@ -9,6 +9,7 @@ mod footer;
 mod fsgrid;
 mod ionosphere;
 mod names;
+mod species;
 mod vdf;
 
 use std::{path::Path, sync::Arc};
@@ -18,6 +19,7 @@ use fieldpack_model::{
     component_dim, ensure,
 };
 pub use names::under_current_names;
+pub use species::{ELECTRON_MASS, ELEMENTARY_CHARGE, PROTON_MASS, Species, species};
 
 use crate::{
     cells::SpatialGrid,
@@ -32,6 +34,9 @@ pub const SPATIAL_GRID: &str = "SpatialGrid";
 pub const FSGRID: &str = "fsgrid";
 /// The name of the mesh of triangles.
 pub const IONOSPHERE: &str = "ionosphere";
+
+/// The root attribute with the order of the pressure tensor, if the footer dates the release.
+pub const TENSOR_ORDER_BY_RELEASE: &str = "ptensor_order_by_release";
 
 /// What a file may not say itself.
 #[derive(Clone, Debug, Default)]
@@ -107,8 +112,22 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
                 .push((format!("vdf/{}", table.attribute("name").unwrap_or_default()), cause)),
         }
     }
-    dataset.derived = under_current_names(&dataset)?;
+    let order = tensor_order_by_release(&footer, &dataset);
+    dataset.attrs.extend(order.map(|order| (TENSOR_ORDER_BY_RELEASE.into(), order.into())));
     Ok(dataset)
+}
+
+/// The order changed in mid-2024. Files have had a decomposition since January of that year, and
+/// the extents of their ranks since 2026.
+fn tensor_order_by_release(footer: &Footer, dataset: &Dataset) -> Option<&'static str> {
+    let has = |tag| footer.distinct(tag).next().is_some();
+    let has_old_names = dataset.variables().any(|name| name.ends_with("OffDiagonal"));
+    let lacks_decomposition = dataset.mesh(FSGRID).is_ok() && !has("MESH_DECOMPOSITION");
+    match (has("MESH_DOMAIN_EXTENTS"), has_old_names || lacks_decomposition) {
+        (true, false) => Some("xy,xz,yz"),
+        (false, true) => Some("yz,xz,xy"),
+        _ => None,
+    }
 }
 
 /// A table as it is, with `dim` naming its rows.

@@ -17,15 +17,11 @@ use fieldpack_model::{
 };
 
 use crate::{
-    Options,
+    Options, Species,
     config::Config,
     footer::{Footer, Table},
 };
 
-/// Vlasiator's own constants.
-const PROTON_MASS: f64 = 1.672_621_58e-27;
-const ELECTRON_MASS: f64 = 9.109_381_88e-31;
-const ELEMENTARY_CHARGE: f64 = 1.602_176_53e-19;
 const DEFAULT_THRESHOLD: f64 = 1e-15;
 
 enum Compression {
@@ -134,7 +130,10 @@ pub(crate) fn population(
     };
     ensure!(data_type.is_float(), Damaged, "{values} holds {data_type}");
 
-    let mut attrs = properties(name, config);
+    let Species { mass, charge, .. } = Species::of(name, config);
+    let known = [("mass", mass), ("charge", charge)].into_iter();
+    let mut attrs: Attributes =
+        known.filter_map(|(key, value)| Some((key.into(), value?.into()))).collect();
     attrs.extend(threshold.map(|threshold| ("sparsity_threshold".into(), threshold.into())));
     attrs.extend((method != "NONE").then(|| ("source_compression".into(), method.clone().into())));
     let source = Distributions {
@@ -173,26 +172,6 @@ fn velocity_mesh(footer: &Footer, name: &str, parameters: &Attributes) -> Result
         "the velocity blocks of {name} are not cubes"
     );
     VelocityMesh::new([x, y, z], width, grid.extent())
-}
-
-/// The mass and charge. Only protons have any that go without saying.
-fn properties(name: &str, config: &Config) -> Attributes {
-    let option = |key: &str| {
-        config.number(&format!("{name}_properties.{key}")).or((name == "proton").then_some(1.0))
-    };
-    let unit = match config.text(&format!("{name}_properties.mass_units")).unwrap_or("PROTON") {
-        "PROTON" => Some(PROTON_MASS),
-        "ELECTRON" => Some(ELECTRON_MASS),
-        _ => None,
-    };
-    let known = [
-        ("mass", option("mass").zip(unit)),
-        ("charge", option("charge").zip(Some(ELEMENTARY_CHARGE))),
-    ];
-    known
-        .into_iter()
-        .filter_map(|(key, both)| both.map(|(count, unit)| (key.into(), (count * unit).into())))
-        .collect()
 }
 
 /// Back-to-back ranges of these lengths, if they add up to `total`.

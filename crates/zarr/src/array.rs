@@ -3,14 +3,18 @@
 //! A read is first a plan: which bytes of which objects hold which chunks. Then threads share out
 //! the destination, fetch neighbouring chunks together, and decode each straight to its place.
 
+mod forward;
+
 use std::{
     num::NonZero,
     ops::Range,
     sync::{Arc, OnceLock},
 };
 
-use fieldpack_array::{Region, ViewMut};
-use fieldpack_model::{Context, Result, Source, Sparse, Tiling, ensure, get_or_try_init, parallel};
+use fieldpack_array::{Layout, Region, ViewMut};
+use fieldpack_model::{
+    Context, Receiver, Result, Source, Sparse, Tiling, ensure, get_or_try_init, parallel,
+};
 
 use crate::{
     ArrayMetadata, ByteRange, Storage, codec::Scratch, record::Manifest, shard::ShardIndex, store,
@@ -127,15 +131,14 @@ impl StoredArray {
         chunks.indices().map(chunk).collect::<Result<_>>().about(self.name(&key))
     }
 
-    /// Fills the parts of `output`, which is `region`, that `chunks` cover.
-    fn execute(
+    /// Fetches `chunks`, neighbours together, and gives `take` each with its bytes if it has any.
+    fn visit(
         &self,
         chunks: &mut [ChunkRead],
-        region: &Region,
-        output: &mut ViewMut,
-        memory: &mut (Vec<u8>, Scratch),
+        buffer: &mut Vec<u8>,
+        mut take: impl FnMut(&Region, Option<&[u8]>) -> Result<()>,
     ) -> Result<()> {
-        let (chain, (buffer, scratch)) = (&self.metadata.chain, memory);
+        let chain = &self.metadata.chain;
         let span = |chunk: &ChunkRead| {
             if let Bytes::Span(span) = &chunk.bytes { span.clone() } else { 0..0 }
         };
@@ -166,23 +169,14 @@ impl StoredArray {
                 }
             };
             for chunk in together {
-                let whole = Region::cell(&chunk.index, &chain.shape);
-                let part = whole.intersect(region);
-                let mut output = output.region(&part.relative_to(region));
-                let encoded = match &chunk.bytes {
-                    _ if !exists => {
-                        output.fill(&self.metadata.fill);
-                        continue;
-                    }
+                let encoded = exists.then(|| match &chunk.bytes {
                     Bytes::Span(span) => {
                         &buffer[(span.start - fetched.start) as usize
                             ..(span.end - fetched.start) as usize]
                     }
-                    _ => buffer,
-                };
-                let decoded =
-                    chain.decode(encoded, &part.relative_to(&whole), &mut output, scratch);
-                decoded.map_err(|cause| {
+                    _ => &buffer[..],
+                });
+                take(&Region::cell(&chunk.index, &chain.shape), encoded).map_err(|cause| {
                     cause
                         .about(format_args!("chunk {:?}", chunk.index))
                         .about(self.name(&chunk.key))
@@ -192,8 +186,27 @@ impl StoredArray {
         Ok(())
     }
 
-    fn read_planned(&self, region: &Region, output: &mut ViewMut, is_slow: bool) -> Result<()> {
-        let (chunk_shape, mut plan) = (self.metadata.chunk_shape(), Vec::new());
+    /// Fills the parts of `output`, which is `region`, that `chunks` cover.
+    fn execute(
+        &self,
+        chunks: &mut [ChunkRead],
+        region: &Region,
+        output: &mut ViewMut,
+        (buffer, scratch): &mut (Vec<u8>, Scratch),
+    ) -> Result<()> {
+        self.visit(chunks, buffer, |whole, encoded| {
+            let part = whole.intersect(region);
+            let mut output = output.region(&part.relative_to(region));
+            let Some(encoded) = encoded else {
+                output.fill(&self.metadata.fill);
+                return Ok(());
+            };
+            self.metadata.chain.decode(encoded, &part.relative_to(whole), &mut output, scratch)
+        })
+    }
+
+    fn plan(&self, region: &Region, is_slow: bool) -> Result<Vec<ChunkRead>> {
+        let mut plan = Vec::new();
         let places = region.cells(self.metadata.object_shape()).indices();
         parallel::with_threads(Some(NonZero::<usize>::MIN).filter(|_| !is_slow), || {
             let object =
@@ -203,6 +216,18 @@ impl StoredArray {
                 Ok(())
             })
         })?;
+        Ok(plan)
+    }
+
+    /// Does `work` on as many threads as suit the storage, telling it whether that is slow.
+    fn with_requests(&self, work: impl FnOnce(bool) -> Result<()>) -> Result<()> {
+        self.confirm()?;
+        let requests = self.storage.concurrency().filter(|_| parallel::threads() > 1);
+        parallel::with_threads(requests, || work(requests.is_some()))
+    }
+
+    fn read_planned(&self, region: &Region, output: &mut ViewMut, is_slow: bool) -> Result<()> {
+        let (chunk_shape, mut plan) = (self.metadata.chunk_shape(), self.plan(region, is_slow)?);
         let decoded =
             plan.len() * chunk_shape.iter().product::<usize>() * self.metadata.data_type().size();
         let Some(axis) = output.separable_axis().filter(|_| is_slow || decoded >= WORTH_A_THREAD)
@@ -227,9 +252,17 @@ impl StoredArray {
 
 impl Source for StoredArray {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        self.confirm()?;
-        let requests = self.storage.concurrency().filter(|_| parallel::threads() > 1);
-        parallel::with_threads(requests, || self.read_planned(region, output, requests.is_some()))
+        self.with_requests(|is_slow| self.read_planned(region, output, is_slow))
+    }
+
+    fn forward(&self, region: &Region, place: &Layout, to: &mut dyn Receiver) -> Result<bool> {
+        if !self.metadata.chain.is_bare_zfp() {
+            return Ok(false);
+        }
+        self.with_requests(|is_slow| {
+            self.forward_planned(self.plan(region, is_slow)?, region, place, to)
+        })
+        .map(|()| true)
     }
 
     fn tiling(&self) -> Option<Tiling> {

@@ -2,7 +2,7 @@
 
 use std::{fmt, ops::Range, str::FromStr};
 
-use fieldpack_model::{Error, Field, Result, bail, ensure, error};
+use fieldpack_model::{Error, Field, Result, bail, ensure, error, markers};
 use fieldpack_zfp::Mode;
 use serde::{Deserialize, Serialize};
 
@@ -137,24 +137,7 @@ impl Fidelity {
         {
             return Ok(Self::default());
         }
-        let attribute = |name| {
-            field
-                .attrs
-                .get(name)
-                .map(|value| value.as_array().map_or(std::slice::from_ref(value), |all| all))
-        };
-        let attributes = ["_FillValue", "missing_value", "fieldpack_markers"]
-            .into_iter()
-            .filter_map(attribute)
-            .flatten();
-        let declared = attributes
-            .filter_map(serde_json::Value::as_f64)
-            .chain(declared_markers.iter().copied());
-        let declared: Vec<f64> = declared
-            .map(|marker| data_type.nearest_float(marker))
-            .filter(|marker| marker.is_finite())
-            .collect();
-
+        let declared = markers::declared(field, declared_markers);
         let Survey { ranges, markers, typical } = Survey::of(field, &declared, progress)?;
         let absolute: Vec<f64> = match bound {
             Bound::Abs(amount) => vec![amount / scale.map_or(1.0, f64::abs).max(1.0); ranges.len()],

@@ -151,6 +151,12 @@ impl Chain {
         transpose.into_iter().chain([serializer]).chain(compressors).collect()
     }
 
+    /// Whether a chunk is a ZFP stream, and perhaps checksums.
+    pub(crate) fn is_bare_zfp(&self) -> bool {
+        matches!(self.serializer, Serializer::Zfpy | Serializer::Zfp(_))
+            && self.compressors.iter().all(|compressor| *compressor == Compressor::Crc32c)
+    }
+
     /// A chunk's shape with its axes as they are stored.
     pub(crate) fn stored_shape(&self) -> Vec<usize> {
         self.axes.iter().map(|&axis| self.shape[axis]).collect()

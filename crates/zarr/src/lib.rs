@@ -15,10 +15,7 @@ mod survey;
 mod write;
 
 pub use bound::{Bound, Errors, Fidelity};
-pub use codec::{
-    decode_chunk,
-    zfp::{native_scalar, zfp_error},
-};
+pub use codec::decode_chunk;
 pub use metadata::{ArrayMetadata, SubByte};
 pub use record::Record;
 pub use remote::{Remote, RemoteStaging};

@@ -1,12 +1,12 @@
 //! One pass over a variable for its range, its fill markers and its typical magnitude.
 
 use fieldpack_array::{Array, Element, with_float};
-use fieldpack_model::{Field, Result, parallel};
+use fieldpack_model::{
+    Field, Result,
+    markers::{GAP, HUGE, MOST_UNDECLARED},
+    parallel,
+};
 
-/// A value of this magnitude may be an undeclared marker, if it is `GAP` times all the others.
-const HUGE: f64 = 1e19;
-const GAP: f64 = 1e6;
-const MOST_MARKERS: usize = 4;
 const SAMPLES: u64 = 4096;
 const TILE_BYTES: usize = 256 << 10;
 
@@ -41,8 +41,8 @@ impl Tally {
             self.widen(value);
         } else if !self.huge.contains(&value) {
             self.huge.insert(self.huge.partition_point(|other| other.abs() > value.abs()), value);
-            if self.huge.len() > MOST_MARKERS {
-                let smallest = self.huge.remove(MOST_MARKERS);
+            if self.huge.len() > MOST_UNDECLARED {
+                let smallest = self.huge.remove(MOST_UNDECLARED);
                 self.widen(smallest);
             }
         }

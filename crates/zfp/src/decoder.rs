@@ -61,6 +61,11 @@ impl<'a> Decoder<'a> {
         &self.header
     }
 
+    /// The bytes that it reads.
+    pub fn stream(&self) -> &'a [u8] {
+        self.stream
+    }
+
     /// The bit at which the first block begins. The last ends [`BlockIndex::bits`] later.
     pub fn first_block(&self) -> u64 {
         self.first_block

@@ -2,9 +2,11 @@
 
 use crate::{Params, ScalarType};
 
-/// A stream's type, rank and limits, in the terms that the kernels use.
+/// A stream's type, rank and limits, in the terms that kernels use, here or on a GPU.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Format {
+#[non_exhaustive]
+pub struct Format {
+    /// The array's dimensions.
     pub rank: usize,
     /// Values in a block, and so bits in a plane.
     pub size: u32,
@@ -12,12 +14,15 @@ pub(crate) struct Format {
     pub word_bits: u32,
     /// Zero for integers.
     pub exponent_bits: u32,
+    /// Whether the transform is the lossless one.
     pub reversible: bool,
+    /// At least 1.
     pub min_bits: u32,
     /// No more than a block can really take, unless padding says so.
     pub max_bits: u32,
     /// Whether `max_bits` can cut a block short.
     pub budgeted: bool,
+    /// No more than a value has planes.
     pub max_precision: u32,
     /// What turns a lossy block's biased exponent into its number of planes.
     pub precision_offset: i32,

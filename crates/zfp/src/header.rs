@@ -65,7 +65,8 @@ impl Header {
         }
     }
 
-    pub(crate) fn format(&self) -> Format {
+    /// What all its blocks have in common.
+    pub fn format(&self) -> Format {
         Format::new(self.scalar, self.shape.len(), self.params)
     }
 
@@ -94,7 +95,7 @@ impl Header {
     }
 
     /// Writes the header at bit `start`, and returns the position of the first block.
-    pub(crate) fn write(&self, stream: &mut [u8], start: u64) -> Result<u64, Error> {
+    pub fn write(&self, stream: &mut [u8], start: u64) -> Result<u64, Error> {
         let rank = self.shape.len() as u32;
         let width = SIZE_BITS / rank;
         self.check_writable()?;

@@ -24,6 +24,7 @@ mod view;
 pub use decoder::Decoder;
 pub use encoder::{Encoder, ErrorBound, Fit};
 pub use error::Error;
+pub use format::Format;
 pub use header::Header;
 pub use index::BlockIndex;
 pub use mode::{Mode, Params};

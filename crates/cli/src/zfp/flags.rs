@@ -10,6 +10,7 @@ use fieldpack::{
 #[derive(Default)]
 pub(super) struct Flags {
     pub header: bool,
+    pub cuda: bool,
     pub quiet: bool,
     pub statistics: bool,
     pub input: Option<PathBuf>,
@@ -83,7 +84,10 @@ impl Flags {
                         min_exponent: values.next()?,
                     }));
                 }
-                "-x" => flags.threads = execution(&values.next::<String>()?)?,
+                "-x" => {
+                    let policy: String = values.next()?;
+                    (flags.threads, flags.cuda) = (execution(&policy)?, policy == "cuda");
+                }
                 "--threads" => flags.threads = Some(values.next()?),
                 _ => bail!(Usage, "unknown flag {flag:?}: see fieldpack zfp --help"),
             }
@@ -99,9 +103,8 @@ fn execution(policy: &str) -> Result<Option<NonZero<usize>>> {
     });
     match (policy, counts.as_deref()) {
         ("serial", _) => Ok(NonZero::new(1)),
-        ("omp", _) => Ok(None),
+        ("omp" | "cuda", _) => Ok(None),
         (_, Some(&[threads] | &[threads, _])) => Ok(NonZero::new(threads)),
-        ("cuda", _) => bail!(Unsupported, "cuda execution is not available"),
-        _ => bail!(Usage, "-x takes serial or omp[=threads[,chunk_size]], not {policy:?}"),
+        _ => bail!(Usage, "-x takes serial, omp[=threads[,chunk_size]] or cuda, not {policy:?}"),
     }
 }

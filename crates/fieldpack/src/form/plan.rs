@@ -7,6 +7,7 @@ use std::{
 
 use fieldpack_array::Array;
 use fieldpack_model::{Attributes, Dataset, Field, Grid, Mesh, Result, bail};
+use fieldpack_plasma::TensorOrder;
 use serde_json::Value;
 
 use super::{Group, NAME, STEPS, distributions, distributions_name, level_path};
@@ -41,6 +42,7 @@ pub(crate) struct Item {
 
 #[derive(Default)]
 pub(crate) struct Plan {
+    pub attrs: Attributes,
     pub groups: Vec<(String, Attributes)>,
     pub items: Vec<Item>,
     /// The paths so far, in lower case, since some file systems ignore case.
@@ -55,12 +57,14 @@ struct Steps {
     leaf_counts: Vec<usize>,
     /// For each population: its cells in each step, and the most blocks in any.
     populations: HashMap<String, (Vec<usize>, usize)>,
+    /// The root attributes of the first.
+    first: Attributes,
     changes: Attributes,
 }
 
 impl Steps {
     fn of(dataset: &Dataset, wanted: &impl Fn(&str) -> bool) -> Result<Self> {
-        let (mut steps, mut latest) = (Self::default(), dataset.step(0)?.attrs.clone());
+        let (mut steps, mut latest) = (Self::default(), Attributes::new());
         for index in 0..dataset.step_count() {
             let step = dataset.step(index)?;
             steps.leaf_counts.extend(step.refined_mesh().ok().map(|mesh| mesh.leaf_count));
@@ -71,9 +75,11 @@ impl Steps {
                 cells.push(population.cell_count);
                 *blocks = distributions::flatten(population, 2)?.shape()[0].max(*blocks);
             }
-            for (name, value) in
-                step.attrs.iter().filter(|(name, _)| !name.starts_with("fieldpack_"))
-            {
+            let attrs = TensorOrder::recorded(&step);
+            if index == 0 {
+                (steps.first, latest) = (attrs.clone(), attrs.clone());
+            }
+            for (name, value) in attrs.iter().filter(|(name, _)| !name.starts_with("fieldpack_")) {
                 if latest.insert(name.clone(), value.clone()).as_ref() != Some(value) {
                     steps
                         .changes
@@ -92,6 +98,7 @@ impl Plan {
     pub(crate) fn of(dataset: &Dataset, wanted: impl Fn(&str) -> bool) -> Result<Self> {
         let (mut plan, mut steps, first) =
             (Self::default(), Steps::of(dataset, &wanted)?, dataset.step(0)?);
+        plan.attrs = std::mem::take(&mut steps.first);
         let times = dataset.series.as_ref().map(|series| series.times().to_vec());
         if let Some(times) = times.clone() {
             plan.add_group(

@@ -13,12 +13,13 @@ use fieldpack_model::{
 use fieldpack_zarr::{Record, Store};
 
 use super::{Group, NAME, distributions, level_path};
-use crate::read::LONE_ARRAY;
+use crate::{OpenOptions, read::LONE_ARRAY};
 
 /// Up to this many cells are looked up one by one. More are worth listing all leaves.
 const MOST_LOOKED_UP: usize = 48;
 
 struct Contents {
+    options: OpenOptions,
     /// All but what depends on the step.
     outline: Dataset,
     groups: Vec<(String, Group)>,
@@ -27,7 +28,7 @@ struct Contents {
     by_path: HashMap<String, usize>,
 }
 
-pub(crate) fn restore(store: &Store) -> Result<Dataset> {
+pub(crate) fn restore(store: &Store, options: OpenOptions) -> Result<Dataset> {
     let format = if store.zarr_format == 3 { "Zarr v3" } else { "Zarr v2" };
     let mut outline =
         Dataset { name: store.name(), format, attrs: store.attrs.clone(), ..Dataset::default() };
@@ -56,7 +57,7 @@ pub(crate) fn restore(store: &Store) -> Result<Dataset> {
     let times = groups.iter().find_map(|(_, group)| {
         if let Group::Steps { times, .. } = group { Some(times.clone()) } else { None }
     });
-    let contents = Contents { outline, groups, arrays, by_path };
+    let contents = Contents { options, outline, groups, arrays, by_path };
     let Some(times) = times else { return contents.step(None) };
     ensure!(!times.is_empty(), Damaged, "its series has no steps");
     Dataset::of_series(store.name(), Series::new(times, move |step| contents.step(Some(step))))
@@ -172,8 +173,7 @@ impl Contents {
             }
         }
         self.add_populations(&mut dataset, step)?;
-        dataset.derived = fieldpack_vlsv::under_current_names(&dataset)?;
-        Ok(dataset)
+        self.options.complete(dataset)
     }
 
     fn add_populations(&self, dataset: &mut Dataset, step: Option<usize>) -> Result<()> {

@@ -276,7 +276,7 @@ impl Job {
                 });
             }
         }
-        write_metadata(destination, self.dataset.attrs.clone(), &self.plan.groups, &arrays)
+        write_metadata(destination, self.plan.attrs.clone(), &self.plan.groups, &arrays)
             .map(|()| packed)
     }
 }

@@ -2,7 +2,7 @@
 
 use fieldpack_array::{Array, Layout, Pick, Region, Selection, Slice, ViewMut, tile_shape};
 
-use super::{Field, Source, Sparse, Tiling};
+use super::{Field, Receiver, Source, Sparse, Tiling};
 use crate::Result;
 
 /// The most elements that are read at a time to pick some from.
@@ -39,17 +39,33 @@ impl Selected {
     fn span(&self, picked: &Region) -> Region {
         self.picks.iter().zip(picked.ranges()).map(|(pick, range)| pick.span(range)).collect()
     }
+
+    /// A region and its layout with the dropped axes put back.
+    fn with_all_axes(&self, region: &Region, layout: Layout) -> (Region, Layout) {
+        let dropped = (0..self.picks.len()).filter(|&axis| !self.picks[axis].keeps_axis);
+        let mut ranges = region.ranges();
+        let range = |pick: &Pick| if pick.keeps_axis { ranges.next() } else { Some(0..1) };
+        (
+            self.picks.iter().filter_map(range).collect(),
+            dropped.fold(layout, |layout, axis| layout.repeated(axis, 1)),
+        )
+    }
+
+    fn is_a_box(&self) -> bool {
+        self.picks.iter().all(|pick| pick.step == 1)
+    }
 }
 
 impl Source for Selected {
+    fn forward(&self, region: &Region, place: &Layout, to: &mut dyn Receiver) -> Result<bool> {
+        let (picked, place) = self.with_all_axes(region, place.clone());
+        Ok(self.is_a_box() && self.field.source.forward(&self.span(&picked), &place, to)?)
+    }
+
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let dropped = || (0..self.picks.len()).filter(|&axis| !self.picks[axis].keeps_axis);
-        let mut output =
-            output.map(|layout| dropped().fold(layout, |layout, axis| layout.repeated(axis, 1)));
-        let mut ranges = region.ranges();
-        let range = |pick: &Pick| if pick.keeps_axis { ranges.next() } else { Some(0..1) };
-        let picked: Region = self.picks.iter().filter_map(range).collect();
-        if self.picks.iter().all(|pick| pick.step == 1) {
+        let (picked, layout) = self.with_all_axes(region, output.layout().clone());
+        let mut output = output.map(|_| layout);
+        if self.is_a_box() {
             return self.field.read_into(&self.span(&picked), &mut output);
         }
 

@@ -1,28 +1,16 @@
 //! ZFP chunks: `numcodecs.zfpy`, and the registered `zfp`
 //! (<https://github.com/zarr-developers/zarr-extensions/tree/main/codecs/zfp>).
 
-use fieldpack_array::{Array, DataType, Element, Region, ViewMut, with_element};
-use fieldpack_model::{Context, Error, Result, bail, ensure, error};
+use fieldpack_array::{Array, DataType, Element, Layout, Region, ViewMut, with_element};
+use fieldpack_model::{
+    Coded, Context, Result, bail, ensure,
+    stream::{native_scalar, zfp_error},
+};
 use fieldpack_zfp::{self as zfp, Decoder, Header, Mode, Params, ScalarType, with_scalar};
 use serde_json::{Value, json};
 
 use super::{Chain, Serializer};
 use crate::metadata::member;
-
-/// The codec's error as ours.
-pub fn zfp_error(cause: zfp::Error) -> Error {
-    match cause {
-        zfp::Error::UnknownSimd(_)
-        | zfp::Error::UnsupportedSimd(_)
-        | zfp::Error::BudgetTooSmall { .. }
-        | zfp::Error::InvalidMode(_)
-        | zfp::Error::OutputTooSmall
-        | zfp::Error::WrongType { .. } => error!(Usage, "{cause}"),
-        zfp::Error::InvalidArray(_) | zfp::Error::NotFinite => error!(Unsupported, "{cause}"),
-        zfp::Error::OutOfMemory(_) => error!(OutOfMemory, "{cause}"),
-        _ => error!(Damaged, "{cause}"),
-    }
-}
 
 pub(super) fn parse_mode(configuration: &Value) -> Result<Mode> {
     Ok(match configuration["mode"].as_str() {
@@ -52,14 +40,6 @@ pub(super) fn mode_to_json(mode: Mode) -> Value {
     }
 }
 
-/// The type of ZFP's that is exactly this one.
-pub fn native_scalar(data_type: DataType) -> Option<ScalarType> {
-    let pairs = [DataType::I32, DataType::I64, DataType::F32, DataType::F64]
-        .into_iter()
-        .zip(ScalarType::ALL);
-    pairs.into_iter().find(|pair| pair.0 == data_type).map(|pair| pair.1)
-}
-
 /// The type that a stream holds for this one.
 fn promoted_scalar(data_type: DataType) -> Result<ScalarType> {
     Ok(match (data_type.kind(), data_type.size()) {
@@ -86,13 +66,8 @@ fn joins(header: &[usize], chunk: &[usize]) -> bool {
     joined[0] == whole[0] && joined.iter().all(|stride| whole.contains(stride))
 }
 
-pub(super) fn decode(
-    chain: &Chain,
-    stream: &[u8],
-    part: &Region,
-    output: &mut ViewMut,
-    chunk: &mut Array,
-) -> Result<()> {
+/// A decoder for a chunk's stream, whose header is checked against the chain.
+fn decoder<'a>(chain: &Chain, stream: &'a [u8]) -> Result<Decoder<'a>> {
     let (shape, scalar) = (chain.stored_shape(), promoted_scalar(chain.data_type)?);
     let decoder = if let Serializer::Zfp(mode) = chain.serializer {
         let shape = if (1..=4).contains(&shape.len()) { shape.clone() } else { squeezed(&shape) };
@@ -110,24 +85,49 @@ pub(super) fn decode(
         "a ZFP header says {own_type} {own_shape:?}, but the chunk is {} {shape:?}",
         chain.data_type
     );
+    Ok(decoder)
+}
 
-    if native_scalar(chain.data_type).is_some() && squeezed(own_shape) == squeezed(&shape) {
-        // Each of the header's axes is the chunk's next long one, or else has length 1.
-        let mut long = chain.axes.iter().copied().filter(|&axis| chain.shape[axis] > 1);
-        let axes: Vec<Option<usize>> =
-            own_shape.iter().map(|&length| if length > 1 { long.next() } else { None }).collect();
-        let (bytes, layout) = output.parts();
-        let origin: Vec<usize> =
-            axes.iter().map(|axis| axis.map_or(0, |axis| part.start[axis])).collect();
-        let extent: Vec<usize> =
-            axes.iter().map(|axis| axis.map_or(1, |axis| part.shape[axis])).collect();
-        let strides: Vec<isize> =
-            axes.iter().map(|axis| axis.map_or(0, |axis| layout.strides[axis])).collect();
+/// The stream with `part` of its chunk as a box of its own array, unless it has another type or
+/// joins some axes. `place` is where that part goes.
+pub(crate) fn locate<'a>(
+    chain: &Chain,
+    stream: &'a [u8],
+    part: &Region,
+    place: &Layout,
+) -> Result<Option<Coded<'a>>> {
+    let decoder = decoder(chain, stream)?;
+    let own_shape = decoder.header().shape();
+    if native_scalar(chain.data_type).is_none()
+        || squeezed(own_shape) != squeezed(&chain.stored_shape())
+    {
+        return Ok(None);
+    }
+    // Each of the header's axes is the chunk's next long one, or else has length 1.
+    let mut long = chain.axes.iter().copied().filter(|&axis| chain.shape[axis] > 1);
+    let axes: Vec<Option<usize>> =
+        own_shape.iter().map(|&length| if length > 1 { long.next() } else { None }).collect();
+    let origin = axes.iter().map(|axis| axis.map_or(0, |axis| part.start[axis])).collect();
+    let shape = axes.iter().map(|axis| axis.map_or(1, |axis| part.shape[axis])).collect();
+    let strides = axes.iter().map(|axis| axis.map_or(0, |axis| place.strides[axis])).collect();
+    Ok(Some(Coded { decoder, origin, place: Layout { shape, strides, ..*place } }))
+}
+
+pub(super) fn decode(
+    chain: &Chain,
+    stream: &[u8],
+    part: &Region,
+    output: &mut ViewMut,
+    chunk: &mut Array,
+) -> Result<()> {
+    let ((bytes, layout), scalar) = (output.parts(), promoted_scalar(chain.data_type)?);
+    if let Some(Coded { decoder, origin, place }) = locate(chain, stream, part, layout)? {
         return with_scalar!(scalar, T => {
-            let view = zfp::ViewMut::<T>::strided(bytemuck::cast_slice_mut(bytes), layout.offset, &extent, &strides);
+            let view = zfp::ViewMut::<T>::strided(bytemuck::cast_slice_mut(bytes), place.offset, &place.shape, &place.strides);
             view.and_then(|mut view| decoder.decode_region(&origin, &mut view)).map_err(zfp_error)
         });
     }
+    let decoder = decoder(chain, stream)?;
     let values =
         with_scalar!(scalar, T => Array::vector(&decoder.decode::<T>().map_err(zfp_error)?));
     chunk.reuse(chain.data_type, &chain.shape, &chain.axes)?;

@@ -1,7 +1,10 @@
 //! Chooses an array's codecs.
 
 use fieldpack_array::{Array, DataType, Endian, Region};
-use fieldpack_model::{Field, Result, bail, ensure};
+use fieldpack_model::{
+    Field, Result, bail, ensure,
+    stream::{native_scalar, zfp_error},
+};
 use fieldpack_zfp::{Header, Mode};
 
 use super::{
@@ -11,10 +14,7 @@ use super::{
 use crate::{
     Bound, Fidelity,
     bound::Limit,
-    codec::{
-        Chain, Compressor, PackBits, Serializer,
-        zfp::{native_scalar, squeezed, zfp_error},
-    },
+    codec::{Chain, Compressor, PackBits, Serializer, zfp::squeezed},
 };
 
 const SAMPLED_CHUNKS: usize = 8;

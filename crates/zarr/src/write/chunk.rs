@@ -1,16 +1,16 @@
 //! Encodes one chunk within its limit.
 
 use fieldpack_array::{Array, Element, Layout, Region, View, with_float};
-use fieldpack_model::{Result, error};
+use fieldpack_model::{
+    Result, error,
+    stream::{native_scalar, zfp_error},
+};
 use fieldpack_zfp::{self as zfp, Encoder, ErrorBound, Mode, Scalar, with_scalar};
 
 use super::round::{round, round_to, widest_step};
 use crate::{
     bound::{Errors, Limit},
-    codec::{
-        Chain, Serializer,
-        zfp::{native_scalar, squeezed, zfp_error},
-    },
+    codec::{Chain, Serializer, zfp::squeezed},
 };
 
 /// All that is the same for the chunks of one array.

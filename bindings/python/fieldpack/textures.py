@@ -1,0 +1,128 @@
+"""Fields as CUDA textures."""
+
+import json
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native, _sources
+from ._convert import Array
+from .dataset import Path
+from .device import ordinal, stream_handle
+
+#: Each format's name, value, channels, element type, block size, and the array that it is a view of.
+VIEW_FORMATS: list[dict[str, Any]] = json.loads(_native.view_formats())
+ViewFormat = IntEnum("ViewFormat", {own["name"]: own["value"] for own in VIEW_FORMATS})  # type: ignore[misc]
+ViewFormat.__doc__ = "CUDA's `cudaResourceViewFormat`, with its names and values."
+
+
+class Texture:
+    """A field in one of CUDA's formats. A fetch stands for `fetched * scale + offset`, or with
+    `log` for ten to that power."""
+
+    def __init__(self, native: _native.HostTexture | _native.GpuTexture) -> None:
+        self._native = native
+        self._uploaded = native if isinstance(native, _native.GpuTexture) else None
+        #: All that `fieldpack texture --json` prints.
+        self.description: dict[str, Any] = json.loads(native.describe())
+        self.format = ViewFormat[self.description["format"]]
+        #: One for each component.
+        self.scale, self.offset = (np.array(self.description[key]) for key in ("scale", "offset"))
+        self.log: bool = self.description["log"]
+        #: The texels along CUDA's x, y and z, with any padding.
+        self.extent: tuple[int, ...] = tuple(self.description["extent"])
+        #: As measured, in the field's units and in dB.
+        self.max_error, self.psnr = (float(self.description[key]) for key in ("max_error", "psnr"))
+        #: The values that were NaN, infinite, fill markers, or not positive under `log`.
+        self.missing: int = self.description["missing"]
+        self.nbytes: int = self.description["bytes"]
+
+    def __repr__(self) -> str:
+        kind = f"{self.format.name} {self.description['geometry']} {self.extent}"
+        return f"<fieldpack.Texture {kind}, largest error {self.max_error:.3g}>"
+
+    @property
+    def handle(self) -> int:
+        """The `cudaTextureObject_t`, which lives as long as this object. Pass it to a kernel as a
+        `numpy.uint64`. A texture that was made on the host is uploaded on first use."""
+        if self._uploaded is None:
+            self._uploaded = self._on_host().upload()
+            self.description = json.loads(self._uploaded.describe())
+        return self._uploaded.handle()
+
+    def sample(self, points: ArrayLike, *, indices: bool = False, level: float = 0) -> Array:
+        """Filtered values, in the field's units, at points along the last axis of `points`.
+
+        On a spatial grid a point is a position (x, y, z). Otherwise, or with `indices`, it has an
+        index for each of the field's axes, and a cell's centre is at its index.
+        """
+        positions = self.description["box"] is not None and not indices
+        flat = np.ascontiguousarray(points, np.float64)
+        rank = 3 if positions else self.description["rank"]
+        if flat.shape[-1] != rank:
+            raise ValueError(f"a point has {rank} coordinates, but the shape is {flat.shape}")
+        rows = np.asarray(self._native.sample(flat, positions, level))
+        return rows.reshape(flat.shape[:-1] + (rows.shape[1:] if rows.shape[1] > 1 else ()))
+
+    def _on_host(self) -> _native.HostTexture:
+        if isinstance(self._native, _native.GpuTexture):
+            raise ValueError("the texels are only on the GPU: make the texture without `device`")
+        return self._native
+
+    def values(self, level: int = 0) -> Array:
+        """The values that a mip level stands for, indexed `[z, y, x, component]`."""
+        return np.asarray(self._on_host().values(level))
+
+    @property
+    def levels(self) -> list[bytes]:
+        """The texels or blocks of each mip level, with x fastest."""
+        return self._on_host().levels()
+
+    def save(self, path: Path, *, overwrite: bool = False) -> None:
+        """Writes a DDS file, and its description beside it with `.json` added to the name."""
+        self._on_host().save(path, overwrite)
+
+
+def texture(
+    field: Any,
+    format: str | int | None = None,
+    *,
+    budget: int | None = None,
+    max_error: float | None = None,
+    log: bool = False,
+    mipmaps: bool = False,
+    layered: bool = False,
+    address: str | Sequence[str] = "clamp",
+    filter: Literal["point", "linear"] | None = None,
+    read: Literal["element", "normalized"] | None = None,
+    normalized: bool | None = None,
+    device: str | None = None,
+    stream: Any = None,
+) -> Texture:
+    """Converts a `Field` or an array of up to three axes and four components.
+
+    `format` is a `ViewFormat`, its name, or a short one such as "bc4" or "f16x4". Without one,
+    `budget` (bytes) chooses the most faithful that fits, `max_error` the smallest that keeps it,
+    and else it is float. `address` is "wrap", "clamp", "mirror" or "border", or one for each axis.
+
+    With `device="cuda"` the texture is made and sampled on the GPU. Without, it needs none.
+    """
+    options = {
+        "format": format if format is None or isinstance(format, str) else ViewFormat(format).name,
+        "budget": budget,
+        "max_error": max_error,
+        "log": log,
+        "mipmaps": mipmaps,
+        "layered": layered,
+        "address": [address] * 3 if isinstance(address, str) else [*address, "clamp", "clamp"][:3],
+        "filter": filter,
+        "read": read,
+        "normalized": normalized,
+    }
+    source = _sources.as_field(field)
+    if device is None:
+        return Texture(_native.HostTexture(source, options))
+    return Texture(_native.GpuTexture(source, options, ordinal(device), stream_handle(stream)))

@@ -1,0 +1,103 @@
+// Between a block's coefficients and its bit planes, and between those and the stream.
+//
+// A plane's code is the raw bits of the coefficients that are significant already, and then for
+// each further one a test bit of 1, a run of zeros and a 1. A test bit of 0 ends it.
+
+// Swaps ever smaller off-diagonal squares: 80 swaps in place of 1024 single bits.
+INLINE void transpose(u32 (&rows)[32]) {
+    EACH(level, 5) EACH(pair, 16) {
+        u32 side = 16 >> level, row = pair / side * 2 * side + pair % side;
+        u32 differ = (rows[row] >> side ^ rows[row + side]) & ~0u / ((1u << side) + 1);
+        rows[row] ^= differ << side;
+        rows[row + side] ^= differ;
+    }
+}
+
+// Small blocks move a plane bit by bit.
+template <class Word, u32 RANK> struct Planes {
+    Block<Word, RANK> &block;
+
+    INLINE void from_block() {}
+    INLINE void to_block(u32) {}
+
+    INLINE u64 get(u32 plane) const {
+        u32 bits = 0;
+        EACH(i, block.SIZE) bits |= u32(block.coded(i) >> plane & 1) << i;
+        return bits;
+    }
+
+    INLINE void set(u32 plane, u64 bits) {
+        EACH(i, block.SIZE) block.coded(i) |= Word(bits >> i & 1) << plane;
+    }
+};
+
+// 64 coefficients are transposed all at once, and their planes wait on the shelf.
+template <class Word> struct Planes<Word, 3> {
+    static constexpr u32 BITS = 8 * sizeof(Word);
+    Block<Word, 3> &block;
+
+    INLINE static u32 &parked(u32 plane, u32 half) { return Block<Word, 3>::shelf(2 * plane + half); }
+
+    INLINE void from_block() {
+        EACH(part, BITS / 32) EACH(half, 2) {
+            u32 rows[32];
+            EACH(i, 32) rows[i] = block.coded(32 * half + i) >> 32 * part;
+            transpose(rows);
+            EACH(i, 32) parked(32 * part + i, half) = rows[i];
+        }
+    }
+
+    // Only the planes from `lowest` up have been set.
+    INLINE void to_block(u32 lowest) {
+        EACH(part, BITS / 32) EACH(half, 2) {
+            u32 rows[32];
+            EACH(i, 32) rows[i] = 32 * part + i >= lowest ? parked(32 * part + i, half) : 0;
+            transpose(rows);
+            EACH(i, 32) block.coded(32 * half + i) |= Word(rows[i]) << 32 * part;
+        }
+    }
+
+    INLINE u64 get(u32 plane) const { return parked(plane, 0) | u64(parked(plane, 1)) << 32; }
+
+    INLINE void set(u32 plane, u64 bits) {
+        parked(plane, 0) = bits;
+        parked(plane, 1) = bits >> 32;
+    }
+};
+
+// Writes within `budget`, and takes the bits from it. The last coefficient's 1 is implied.
+INLINE void write_plane(Writer &writer, u64 bits, u32 size, u32 &significant, u32 &budget) {
+    u32 length = least(significant, budget);
+    writer.put(low_bits(bits, length), length);
+    budget -= length;
+    bits = shift_down(bits, significant);
+    while (budget && significant < size) {
+        u32 run = trailing_zeros(bits);
+        length = bits ? least(1 + least(run + 1, size - 1 - significant), budget) : 1;
+        writer.put(bits ? low_bits(1 | 2ull << run, length) : 0, length);
+        budget -= length;
+        if (!bits) break;
+        bits = bits >> run >> 1;
+        significant += run + 1;
+    }
+}
+
+// As in libzfp, a run of zeros that the budget cuts short still ends in a 1.
+INLINE u64 read_plane(Reader &reader, u32 size, u32 &significant, u32 &budget) {
+    u32 length = least(significant, budget);
+    u64 bits = low_bits(reader.peek(), length);
+    reader.skip(length);
+    budget -= length;
+    while (budget && significant < size) {
+        u64 code = reader.peek();
+        u32 limit = least(size - 1 - significant, budget - 1);
+        u32 run = trailing_zeros(code >> 1 | 1ull << limit);
+        length = code & 1 ? 1 + least(run + 1, limit) : 1;
+        reader.skip(length);
+        budget -= length;
+        if (!(code & 1)) break;
+        bits |= 1ull << (significant + run);
+        significant += run + 1;
+    }
+    return bits;
+}

@@ -1,0 +1,291 @@
+"""Tests that need the stand-in driver. tests/test_gpu.py runs them."""
+
+import ctypes
+import gc
+import itertools
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import zfpy
+
+sys.path.append(str(Path(__file__).parent.parent))
+from support import EXAMPLE, assert_same_bits, assert_within, random_bits, stock, wave, write_series
+
+import fieldpack as fp
+from fieldpack import _native
+
+ON_DEVICE = 1 << 62
+VALUES = wave((70, 45, 100))
+COUNTERS = "uploaded downloaded launches allocated last_stream calls_to_failure corrupt refuses"
+
+
+class Counters(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_int64) for name in COUNTERS.split())
+
+
+@pytest.fixture(autouse=True)
+def driver(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    counters = Counters.in_dll(ctypes.CDLL("libcuda.so"), "stand_in")
+    counters.uploaded = counters.downloaded = counters.launches = 0
+    counters.calls_to_failure = counters.corrupt = counters.refuses = 0
+    return counters
+
+
+def as_numpy(array):
+    """The stand-in's own memory, found by `__cuda_array_interface__`."""
+    interface = array.__cuda_array_interface__
+    interface |= {"data": (interface["data"][0] ^ ON_DEVICE, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array))
+
+
+def device_memory(values):
+    own = as_numpy(fp.DeviceArray("cuda", values.dtype, values.shape, range(values.ndim)))
+    own[...] = values
+    return own
+
+
+def moved(capsule, device):
+    """Flips a DLPack tensor between the host's view and the device's, so that NumPy is the peer."""
+    get = ctypes.pythonapi.PyCapsule_GetPointer
+    get.restype, get.argtypes = ctypes.POINTER(ctypes.c_uint64), [ctypes.py_object, ctypes.c_char_p]
+    words = get(capsule, b"dltensor")
+    words[0], words[1] = words[0] ^ ON_DEVICE, device
+    return capsule
+
+
+def by_interface(view, **changes):
+    interface = view.__array_interface__
+    interface |= {"data": (interface["data"][0] ^ ON_DEVICE, not view.flags.writeable), **changes}
+    return SimpleNamespace(__cuda_array_interface__=interface, owner=view)
+
+
+def by_dlpack(view):
+    return SimpleNamespace(__dlpack__=lambda stream: moved(view.__dlpack__(), 2), __dlpack_device__=lambda: (2, 0))
+
+
+def stored(values=VALUES, **options):
+    fp.pack(values, "out.zarr", overwrite=True, **options)
+    return fp.open("out.zarr")["data"]
+
+
+def test_only_compressed_bytes_cross_the_bus_in_two_launches(driver):
+    values = VALUES.copy()
+    values[3:9, 40, 7] = np.nan
+    field = stored(values, abs=0.5)
+    array = field.read(device="cuda")
+    assert (driver.launches, driver.downloaded) == (2, 4)
+    assert 0 <= driver.uploaded - field.attrs["fieldpack_stored_bytes"] < 24 * 200
+    assert_same_bits(array.get(), stock("out.zarr"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"abs": 0.1, "order": (2, 0, 1), "chunks": (9, 20, 33)},
+        {"rate": 7.3, "chunks": (1, 45, 31), "shards": False},
+        {"codec": "zfpy", "chunks": (1, 1, 64)},
+        {"codec": "zfp", "precision": 12},
+        {"codec": "blosc", "order": "F"},
+    ],
+)
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8"])
+def test_regions_of_every_kind_of_store(options, dtype):
+    field = stored(VALUES[:40].astype(dtype), **options)
+    for region, order in [(..., None), (np.s_[3:38, 44, 5:], "F"), (np.s_[::-3, 7:30], "C"), (np.s_[1, 2, 3], None), (np.s_[5:5], None)]:
+        assert_same_bits(field.read(region, order=order, device="cuda").get(), field.read(region))
+
+
+@pytest.mark.parametrize("dtype", ["?", "i2", "f4", "c16"])
+def test_other_types_and_ranks(dtype):
+    values = random_bits((2, 3, 2, 5, 4, 6, 2), dtype)
+    for chunks in (1, 1, 1, 5, 4, 6, 2), (1, 2, 2, 3, 3, 4, 2):
+        field = stored(values, chunks=chunks, codec="zfpy" if chunks[1] == 1 else "auto")
+        assert_same_bits(field.read(order="F", device="cuda:0").get(), values)
+
+
+def test_a_store_larger_than_the_staging_buffers(driver):
+    values = random_bits((160, 256, 256), "i4")
+    assert_same_bits(as_numpy(stored(values, codec="zfpy").read(device="cuda")), values)
+    assert driver.launches == 6
+
+
+@pytest.mark.parametrize("chunks", [(16, 20, 24), (96, 96, 96)])
+def test_a_zfpy_store_of_another_writer_with_missing_chunks(chunks):
+    import zarr
+
+    codec = {"name": "numcodecs.zfpy", "configuration": {"mode": 4, "tolerance": 0.1}}
+    array = zarr.create_array("in.zarr", shape=(100, 45, 100), chunks=chunks, dtype="f4", fill_value=-7, serializer=codec, compressors=None)
+    Path("in.zarr/c/0/0").mkdir(parents=True)
+    stream = zfpy.compress_numpy(wave(chunks), tolerance=0.1)
+    Path("in.zarr/c/0/0/0").write_bytes(stream)
+    field = fp.open("in.zarr")["data"]
+    assert_same_bits(field.read(np.s_[2:, 1:], device="cuda").get(), array[2:, 1:])
+    Path("in.zarr/c/0/0/0").write_bytes(stream[: len(stream) // 2 + 3])
+    with pytest.raises(fp.DamagedError, match="truncated"):
+        field.read(device="cuda")
+
+
+def test_a_flipped_bit_is_an_error():
+    field, shard = stored(abs=0.5), Path("out.zarr/data/c/0/0/0")
+    content = bytearray(shard.read_bytes())
+    content[5000] ^= 4
+    shard.write_bytes(content)
+    with pytest.raises(fp.DamagedError, match="checksum"):
+        field.read(device="cuda")
+
+
+def test_vlsv_files_series_and_their_stores(driver):
+    fp.pack(write_series(2), "run.zarr", rel_value=1e-2, codec="zfpy")
+    for source, name in itertools.product([EXAMPLE, "run.zarr"], ["vg_b_vol", "fg_b"]):
+        field, driver.uploaded = fp.open(source)[name], 0
+        assert_same_bits(field.read(device="cuda").get(), field.read())
+    assert driver.uploaded < 0.7 * 4 * field.size
+
+
+@pytest.mark.parametrize("lend", [by_interface, by_dlpack])
+def test_other_libraries_arrays_in_and_out(lend):
+    view = device_memory(np.zeros((100, 46, 140), "f4")).T[::-2, 1:]
+    field = stored(abs=0.1)
+    field.read(out=lend(view))
+    assert_same_bits(view, field.read())
+    view[...] = VALUES
+    for mode in {"tolerance": 0.01}, {"rate": 8}, {}:
+        stream = fp.zfp.compress_numpy(lend(view), **mode)
+        assert stream == zfpy.compress_numpy(VALUES, **mode)
+        assert_same_bits(fp.zfp.decompress_numpy(stream, device="cuda").get(), zfpy.decompress_numpy(stream))
+    fp.pack(lend(view), "packed.zarr", abs=0.1)
+    assert_within(stock("packed.zarr"), VALUES, "abs", 0.1)
+    fp.zfp.decompress_numpy(zfpy.compress_numpy(-VALUES), out=lend(view))
+    assert_same_bits(view, -VALUES)
+
+
+def test_offsets_beyond_32_bits():
+    memory = as_numpy(fp.DeviceArray("cuda", "f4", (3, 1 << 29), (0, 1)))
+    view, values = memory[:, :45], VALUES[:3, :, 0].copy()
+    stream = zfpy.compress_numpy(values)
+    fp.zfp.decompress_numpy(stream, out=by_interface(view))
+    assert_same_bits(view, values)
+    assert fp.zfp.compress_numpy(by_interface(view)) == stream
+
+
+def test_our_array_lives_until_its_consumer_is_done(driver):
+    field = stored()
+    field.read(device="cuda")
+    before, array = driver.allocated, field.read(order="F", device="cuda")
+    array.__dlpack__()
+    lent = SimpleNamespace(__dlpack__=lambda own=array, **_: moved(own.__dlpack__(), 1), __dlpack_device__=lambda: (1, 0))
+    taken = np.from_dlpack(lent)
+    del array, lent
+    assert_same_bits(taken, VALUES)
+    del taken
+    gc.collect()
+    assert driver.allocated == before
+
+
+def test_the_callers_stream_is_used(driver):
+    field = stored()
+    for stream in 77, SimpleNamespace(cuda_stream=77), SimpleNamespace(ptr=77):
+        driver.last_stream = 0
+        assert_same_bits(as_numpy(field.read(device="cuda", stream=stream)), VALUES)
+        assert driver.last_stream == 77
+
+
+def test_wrong_arrays_are_refused():
+    field, view = stored(), device_memory(VALUES)
+    with pytest.raises(ValueError, match="not in a GPU"):
+        field.read(out=by_interface(view, data=(VALUES.ctypes.data, False)))
+    with pytest.raises(ValueError, match="not float32"):
+        field.read(out=by_interface(view[1:]))
+    with pytest.raises(ValueError, match="read-only"):
+        field.read(out=by_interface(np.broadcast_to(view, view.shape)))
+    with pytest.raises(ValueError, match="unknown device"):
+        field.read(device="tpu")
+    with pytest.raises(MemoryError, match="out of memory"):
+        fp.DeviceArray("cuda", "f4", (1 << 40,), (0,))
+    view[5, 5, 5] = np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        fp.zfp.compress_numpy(by_interface(view), rate=8)
+    with pytest.warns(RuntimeWarning, match="CPU"):
+        fp.zfp.compress_numpy(by_interface(view.reshape(7, 10, 45, 100)))
+
+
+def test_any_call_may_fail(driver):
+    field = stored(VALUES[:9, :9], abs=0.1)
+    expected = zfpy.compress_numpy(field[...])
+    for calls in itertools.count(1):
+        driver.calls_to_failure = calls
+        try:
+            assert fp.zfp.compress_numpy(field.read(device="cuda")) == expected
+        except (RuntimeError, MemoryError) as failure:
+            assert "CUDA" in str(failure)  # noqa: PT017
+        if driver.calls_to_failure > 0:
+            break
+    assert calls > 20
+
+
+def test_gpu_check_fails_on_a_mismatch(driver, capfd):
+    driver.corrupt = 1
+    assert _native.main(["fieldpack", "gpu-check"]) == 1
+    assert "mismatch" in capfd.readouterr().err
+
+
+def test_device_pointers_in_c():
+    c, handles = ctypes.CDLL(os.environ["FIELDPACK_LIBRARY"]), [ctypes.c_void_p(), ctypes.c_void_p()]
+    float32, accuracy = 10, 1
+    array = (ctypes.c_uint64 * 34)(float32, 3, *VALUES.shape)
+    values, room = device_memory(0 * VALUES), device_memory(np.zeros(VALUES.nbytes, "u1"))
+    at, room_at = (ctypes.c_void_p(own.ctypes.data ^ ON_DEVICE) for own in (values, room))
+    size, stream = ctypes.c_size_t(room.size), ctypes.c_void_p(77)
+    stored()
+    assert c.fp_open(b"out.zarr", ctypes.byref(handles[0])) == 0
+    assert c.fp_field_open(handles[0], b"data", ctypes.byref(handles[1])) == 0
+    assert c.fp_device_read(handles[1], None, array, at, stream) == 0
+    assert c.fp_device_pack(array, at, b"copy.zarr", None, 0, stream) == 0
+    assert_same_bits(stock("copy.zarr"), VALUES)
+    assert c.fp_device_compress(array, at, accuracy, ctypes.c_double(0.5), room_at, ctypes.byref(size), stream) == 0
+    expected = zfpy.compress_numpy(VALUES, tolerance=0.5)
+    assert room[: size.value].tobytes() == expected
+    assert c.fp_device_decompress(room_at, size, array, at, stream) == 0
+    assert_same_bits(values, zfpy.decompress_numpy(expected))
+
+
+@pytest.mark.parametrize("options", [{"format": "f16"}, {"format": "u16", "log": True}, {"format": "i8", "read": "element"}, {"budget": 10**7}])
+def test_a_store_becomes_a_texture_without_returning_to_the_host(driver, options):
+    values = VALUES[:20, :21, :22].astype("f8") + 90
+    values[3:6, 4:9, 7:12], values[9, 9, 9] = 1e20, np.nan
+    field = stored(values, abs=0.1)
+    texture = fp.texture(field, device="cuda", mipmaps=True, **options)
+    assert driver.downloaded < 300
+    assert driver.uploaded < values.nbytes / 2
+    reference, points = fp.texture(field, mipmaps=True, **options), np.random.default_rng(0).uniform(-2, 24, (500, 3))
+    for key in "scale", "offset", "missing", "max_error", "psnr":
+        assert texture.description[key] == pytest.approx(reference.description[key])
+    for level in 0, 1, 1.75:
+        np.testing.assert_allclose(texture.sample(points, level=level), reference.sample(points, level=level), atol=1e-3)
+
+
+@pytest.mark.parametrize(("refuses", "geometry"), [(0, "3D"), (1, "3D"), (3, "2D layered")])
+def test_a_block_compressed_volume_takes_a_form_that_the_driver_accepts(driver, refuses, geometry):
+    reference, points = fp.texture(VALUES[:9], "bc4"), np.random.default_rng(0).uniform(-2, 12, (500, 3))
+    driver.refuses = refuses
+    texture = fp.texture(VALUES[:9], "bc4", device="cuda")
+    assert texture.description["geometry"] == geometry
+    np.testing.assert_allclose(texture.sample(points), reference.sample(points), atol=1e-3)
+    if refuses == 3:
+        with pytest.raises(RuntimeError, match="refuses bc4 in 3D with mipmaps"):
+            fp.texture(VALUES[:9], "bc4", device="cuda", mipmaps=True)
+
+
+def test_textures_are_freed_and_their_size_is_checked(driver):
+    before, texture = driver.allocated, fp.texture(VALUES[0], "bc7", mipmaps=True)
+    assert texture.handle == texture.handle != 0
+    assert driver.allocated == before + 2
+    del texture
+    assert driver.allocated == before
+    with pytest.raises(ValueError, match="at most 16384 texels along x"):
+        fp.texture(np.zeros((2, 2, 20000), "f4"), device="cuda")

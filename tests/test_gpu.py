@@ -1,0 +1,105 @@
+"""The kernels and the host code, against a stand-in driver under the address sanitizer.
+
+The driver must be there before a process starts, so tests/gpu/on_stand_in.py runs in one of its own.
+"""
+
+import os
+import re
+import sys
+from ctypes.util import find_library
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import EXAMPLE, ROOT, build, built, program, refusal, run
+
+import fieldpack as fp
+
+pytestmark = pytest.mark.xdist_group("install")
+KERNELS = ROOT / "crates/cuda/kernels"
+SMALL = "--cases", 8, "--large", 8, "--side", 32
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory):
+    """The environment in which the stand-in is the driver."""
+    folder, compiler = tmp_path_factory.mktemp("driver"), program("g++")
+    checks = "-fsanitize=address,undefined", "-fno-sanitize-recover=all"
+    flags = "-std=c++17", "-O1", "-ffp-contract=off", "-shared", "-fPIC"
+    build(compiler, *flags, *checks, "tests/gpu/driver.cpp", built("bc-blocks"), "-o", folder / "libcuda.so")
+    runtimes = [build(compiler, f"-print-file-name={name}").strip() for name in ("libasan.so", "libstdc++.so")]
+    return os.environ | {"LD_LIBRARY_PATH": str(folder), "LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
+
+
+def test_the_ptx_is_fresh_and_no_kernel_spills():
+    try:
+        metadata.version("nvidia-cuda-nvrtc-cu12")
+    except metadata.PackageNotFoundError:
+        pytest.skip("NVRTC is not installed")
+    log = build(sys.executable, KERNELS / "nvrtc.py", Path("fresh.ptx").resolve())
+    ptx = Path("fresh.ptx").read_bytes()
+    fresh = ptx == (KERNELS / "kernels.ptx").read_bytes()
+    assert fresh, "run `make ptx`"
+    usage = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores", log)
+    assert usage == [("0", "0")] * ptx.count(b".entry")
+
+
+def test_gpu_check_passes_the_whole_matrix(stand_in):
+    report = run("gpu-check", *SMALL, env=stand_in).stdout
+    assert report.startswith("GPU 0: stand-in on the CPU\nok: 640 streams")
+    assert "the driver refused 0" in report
+    assert "copy on the device" in report
+
+
+def test_the_python_and_c_interfaces(stand_in, prefix):
+    settings = stand_in | {"FIELDPACK_LIBRARY": str(prefix / "lib/libfieldpack.so")}
+    build(sys.executable, "-m", "pytest", "-q", "-s", "--tb=short", "--noconftest", "tests/gpu/on_stand_in.py", env=settings)
+
+
+@pytest.mark.parametrize("rank", [3, 4])
+def test_the_zfp_command(stand_in, rank):
+    np.cos(np.arange(6**rank) / 9).tofile("in.raw")
+    for policy in "serial", "cuda":
+        call = "zfp", "-d", f"-{rank}", *[6] * rank, "-a", 1e-3, "-h", "-i", "in.raw", "-x", policy
+        notes = run(*call, "-z", f"{policy}.zfp", "-o", f"{policy}.raw", env=stand_in).stderr
+    assert ("CPU" in notes) == (rank == 4)
+    for suffix in "zfp", "raw":
+        assert np.array_equal(np.fromfile(f"cuda.{suffix}", "u1"), np.fromfile(f"serial.{suffix}", "u1"))
+
+
+def test_a_missing_device_is_named(stand_in):
+    assert "no CUDA-capable device" in refusal("gpu-check", env=stand_in | {"STAND_IN_DEVICES": "0"})
+    assert "no GPU 3" in refusal("gpu-check", "--device", 3, env=stand_in)
+
+
+def test_this_machine_has_a_gpu_that_passes_or_says_that_it_has_none():
+    if find_library("cuda"):
+        if "no usable GPU" not in run("gpu-check", *SMALL, status=None).stderr:
+            run("gpu-check", *SMALL)
+        return
+    assert "no NVIDIA driver" in refusal("gpu-check")
+    assert "no NVIDIA driver" in refusal("zfp", "-f", "-1", 4, "-R", "-i", EXAMPLE, "-x", "cuda")
+    with pytest.raises(RuntimeError, match="no NVIDIA driver"):
+        fp.open(EXAMPLE)["fg_b"].read(device="cuda")
+
+
+def test_java_gets_a_texture(stand_in, java):
+    Path("Check.java").write_text("""
+        import fieldpack.*;
+        class Check {
+          public static void main(String[] path) {
+            int format = cudaResourceViewFormat.cudaResViewFormatUnsignedBlockCompressed4;
+            try (Dataset file = Dataset.open(path[0]); Field field = file.field("proton/vg_rho");
+                Texture own = field.texture(format, Texture.Option.LOG)) {
+              System.out.println(cudaResourceViewFormat.stringFor(format) + "," + cudaResourceViewFormat.stringFor(35));
+              System.out.println((own.handle() != 0) + " " + own.extent()[0] + " " + own.maxError());
+            }
+          }
+        }""")
+    # The virtual machine handles its own faults.
+    settings = stand_in | {"ASAN_OPTIONS": "detect_leaks=0:handle_segv=0"}
+    names, made = build(*java, "Check.java", EXAMPLE, cwd=".", env=settings).splitlines()
+    assert names == "cudaResViewFormatUnsignedBlockCompressed4,INVALID cudaResourceViewFormat: 35"
+    assert made.split()[:2] == ["true", "64"]
+    assert float(made.split()[2]) == fp.texture(fp.open(EXAMPLE)["proton/vg_rho"], "bc4", log=True).max_error
