@@ -11,7 +11,7 @@ BUILT := $(or $(CARGO_TARGET_DIR),target)/$(PROFILE:dev=debug)
 SHARED := $(if $(filter Darwin,$(shell uname)),dylib,so)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 INTO := $(DESTDIR)$(PREFIX)
-DEVELOP := VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop
+DEVELOP := PATH="$(BIN):$$PATH" VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop
 
 .PHONY: test lint bench header ptx install install-java
 

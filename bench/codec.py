@@ -32,7 +32,9 @@ def rust(*arguments: str, simd: str | None = None, capture: bool = False) -> str
     environment = os.environ | settings | ({"FIELDPACK_SIMD": simd} if simd else {})
     print(flush=True)
     output = subprocess.PIPE if capture else None
-    return subprocess.run([*command, *arguments], cwd=ROOT, env=environment, check=True, text=True, stdout=output).stdout
+    return subprocess.run(
+        [*command, *arguments], cwd=ROOT, env=environment, check=True, text=True, stdout=output
+    ).stdout
 
 
 def through_python() -> None:
@@ -48,7 +50,9 @@ def through_python() -> None:
             rounds=500,
             clock=time.perf_counter,
         )
-        for verb, native, seconds in zip(["encode", "decode"], map(float, speeds), times, strict=True):
+        for verb, native, seconds in zip(
+            ["encode", "decode"], map(float, speeds), times, strict=True
+        ):
             speed = values.nbytes / 1e6 / seconds
             row(f"{name}, {verb}", native, speed, speed / native)
 

@@ -31,7 +31,9 @@ def run() -> None:
     heading("Codec", "Chunks", "Ratio", "Over zfpy's", "Pack, MB/s", "Read, MB/s")
     row("zfpy alone", "none", geometric_mean(plain), 1, "", "")
     with one_core():
-        for codec, side in [("auto", 32)] + [(own, 64) for own in ("auto", "blosc", "pcodec", "smallest")]:
+        for codec, side in [("auto", 32)] + [
+            (own, 64) for own in ("auto", "blosc", "pcodec", "smallest")
+        ]:
             measured = [measure(own, codec=codec, chunks=[side] * 3) for own in fields]
             ratio, *speeds = map(geometric_mean, zip(*measured, strict=True))
             row(codec, f"{side}³", ratio, ratio / geometric_mean(plain), *speeds)

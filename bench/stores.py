@@ -22,8 +22,13 @@ def command(line: str) -> None:
 
 
 def write_zfpy(values: np.ndarray, store: str) -> None:
-    zfpy = {"name": "numcodecs.zfpy", "configuration": {"mode": 4, "tolerance": 1e-3 * float(np.ptp(values))}}
-    zarr.create_array(store, data=values, chunks=(64, 64, 64), serializer=zfpy, compressors=None, overwrite=True)
+    zfpy = {
+        "name": "numcodecs.zfpy",
+        "configuration": {"mode": 4, "tolerance": 1e-3 * float(np.ptp(values))},
+    }
+    zarr.create_array(
+        store, data=values, chunks=(64, 64, 64), serializer=zfpy, compressors=None, overwrite=True
+    )
 
 
 def files_to_stores_and_back() -> None:
@@ -48,8 +53,15 @@ def reads() -> None:
     fp.pack(values, "ours.zarr", rel_range=1e-3, overwrite=True)
     foreign, own = fp.open("theirs.zarr")["data"], fp.open("ours.zarr")["data"]
     theirs = zarr.open_array("theirs.zarr")
-    zstd = tensorstore.open({"driver": "zarr3", "kvstore": f"file://{Path.cwd()}/zstd.zarr"}).result()
-    regions = {"whole": np.s_[...], "slice": np.s_[100], "slice across rows": np.s_[:, :, 100], "point": np.s_[100, 100, 100]}
+    zstd = tensorstore.open(
+        {"driver": "zarr3", "kvstore": f"file://{Path.cwd()}/zstd.zarr"}
+    ).result()
+    regions = {
+        "whole": np.s_[...],
+        "slice": np.s_[100],
+        "slice across rows": np.s_[:, :, 100],
+        "point": np.s_[100, 100, 100],
+    }
     heading("256³ f32", "fieldpack, ms", "Peer, ms", "Times faster")
     for (name, ours, peer), (part, region) in itertools.product(
         [
@@ -58,13 +70,20 @@ def reads() -> None:
         ],
         regions.items(),
     ):
-        versus(f"{name}: {part}", lambda a=ours, r=region: a.read(r, threads=1), lambda b=peer, r=region: b(r), rounds=9)
+        versus(
+            f"{name}: {part}",
+            lambda a=ours, r=region: a.read(r, threads=1),
+            lambda b=peer, r=region: b(r),
+            rounds=9,
+        )
 
 
 def memory() -> None:
     slab = tiled(FIELD, (64, 1024, 1024))
     with open("large.npy", "wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (1024,) * 3})
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f4", "fortran_order": False, "shape": (1024,) * 3}
+        )
         for _ in range(16):
             slab.tofile(file)
     heading("4 GiB file, all cores, Python included", "Peak resident memory, MB")

@@ -32,7 +32,9 @@ def field(name: str) -> np.ndarray:
 def tiled(name: str, shape: Sequence[int]) -> np.ndarray:
     """A real field, mirrored again and again so that it has no seams."""
     values = field(name)[tuple(map(slice, shape))]
-    return np.pad(values, [(0, n - own) for n, own in zip(shape, values.shape, strict=True)], "symmetric")
+    return np.pad(
+        values, [(0, n - own) for n, own in zip(shape, values.shape, strict=True)], "symmetric"
+    )
 
 
 @contextlib.contextmanager
@@ -46,7 +48,9 @@ def one_core() -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-def race(*rivals: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.process_time) -> list[float]:
+def race(
+    *rivals: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.process_time
+) -> list[float]:
     """The best CPU time of each, in seconds. They take turns."""
     best = [math.inf] * len(rivals)
     for _ in range(rounds):
@@ -75,11 +79,15 @@ def heading(*columns: str) -> None:
 
 
 def row(*cells: object) -> None:
-    shown = [f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else str(cell) for cell in cells]
+    shown = [
+        f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else str(cell) for cell in cells
+    ]
     print("|", " | ".join(shown), "|", flush=True)
 
 
-def versus(what: str, ours: Callable[[], object], theirs: Callable[[], object], rounds: int = 5) -> None:
+def versus(
+    what: str, ours: Callable[[], object], theirs: Callable[[], object], rounds: int = 5
+) -> None:
     """A row of both times in milliseconds, and how many times faster we are."""
     own, other = race(ours, theirs, rounds=rounds)
     row(what, 1e3 * own, 1e3 * other, other / own)

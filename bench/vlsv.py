@@ -36,8 +36,14 @@ def write_files() -> int:
     vector = np.stack([tiled(name, FINEST) for name in names], axis=-1)
     for step, path in enumerate(FILES):
         writer = Writer().spatial_grid(BASE, EXTENT, ids[order], DEEPEST, list(np.bincount(ranks)))
-        writer.parameters(time=float(step)).variable("proton/vg_rho", density[cells]).variable("vg_b_vol", vector[cells])
-        (writer.fsgrid(EXTENT, RANKS, fg_b=vector) if step == 0 else writer.mesh("fsgrid", FINEST, EXTENT).parameters(numWritingRanks=np.int32(256)))
+        writer.parameters(time=float(step)).variable("proton/vg_rho", density[cells]).variable(
+            "vg_b_vol", vector[cells]
+        )
+        (
+            writer.fsgrid(EXTENT, RANKS, fg_b=vector)
+            if step == 0
+            else writer.mesh("fsgrid", FINEST, EXTENT).parameters(numWritingRanks=np.int32(256))
+        )
         writer.save(path)
     return len(ids)
 
@@ -81,4 +87,7 @@ def run() -> None:
     result = 4 * 3 * float(np.prod(FINEST)) / 1e6
     row("the vector itself", result)
     row("reading it", peak_megabytes(f"fp.open('{FILES[0]}')['fg_b'].read()") - peak_megabytes(""))
-    row("packing the file, Python included", peak_megabytes(f"fp.pack('{FILES[0]}', 'out.zarr', rel_value=1e-3)"))
+    row(
+        "packing the file, Python included",
+        peak_megabytes(f"fp.pack('{FILES[0]}', 'out.zarr', rel_value=1e-3)"),
+    )

@@ -47,15 +47,11 @@ def bucket(moto, monkeypatch):
     bucket.objects.delete()
 
 
-
-
 @pytest.fixture(scope="session")
 def prefix(tmp_path_factory):
     prefix = tmp_path_factory.mktemp("prefix")
     build("make", "install", f"PREFIX={prefix}", "PROFILE=dev")
     return prefix
-
-
 
 
 @pytest.fixture(scope="session")
@@ -66,4 +62,9 @@ def java(prefix):
     if not jna.exists():
         pytest.skip("JNA is not installed: set JNA to its jar")
     build("make", "install-java", f"PREFIX={prefix}", "PROFILE=dev", f"JNA={jna}")
-    return "java", "-cp", f"{prefix}/share/java/fieldpack.jar:{jna}", f"-Djna.library.path={prefix}/lib"
+    return (
+        "java",
+        "-cp",
+        f"{prefix}/share/java/fieldpack.jar:{jna}",
+        f"-Djna.library.path={prefix}/lib",
+    )

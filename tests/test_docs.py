@@ -22,19 +22,26 @@ BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.S | re.M)
 def slurm(monkeypatch):
     """A batch system that runs each job here, on loopback."""
     Path("bin").mkdir()
-    for name, body in ("sbatch", 'bash -c "$(cat $1)" >/dev/null 2>&1 & echo $!'), ("scancel", "kill $1"):
+    for name, body in (
+        ("sbatch", 'bash -c "$(cat $1)" >/dev/null 2>&1 & echo $!'),
+        ("scancel", "kill $1"),
+    ):
         Path("bin", name).write_text(f"#!/bin/bash\n{body}\n")
         Path("bin", name).chmod(0o755)
     folders = Path("bin").resolve(), Path(sys.executable).parent, os.environ["PATH"]
     monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)))
     addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     worker = ["--host", "127.0.0.1", "--no-dashboard"]
-    with dask.config.set({"jobqueue.slurm.scheduler-options": addresses, "jobqueue.slurm.worker-extra-args": worker}):
+    with dask.config.set(
+        {"jobqueue.slurm.scheduler-options": addresses, "jobqueue.slurm.worker-extra-args": worker}
+    ):
         yield
 
 
 @pytest.mark.usefixtures("slurm", "bucket")
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+)
 def test_examples(page):
     Path("examples").symlink_to(EXAMPLE.parent)
     values = wave((32, 48, 64)) + 300

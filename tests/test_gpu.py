@@ -27,9 +27,24 @@ def stand_in(tmp_path_factory):
     folder, compiler = tmp_path_factory.mktemp("driver"), program("g++")
     checks = "-fsanitize=address,undefined", "-fno-sanitize-recover=all"
     flags = "-std=c++17", "-O1", "-ffp-contract=off", "-shared", "-fPIC"
-    build(compiler, *flags, *checks, "tests/gpu/driver.cpp", built("bc-blocks"), "-o", folder / "libcuda.so")
-    runtimes = [build(compiler, f"-print-file-name={name}").strip() for name in ("libasan.so", "libstdc++.so")]
-    return os.environ | {"LD_LIBRARY_PATH": str(folder), "LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
+    build(
+        compiler,
+        *flags,
+        *checks,
+        "tests/gpu/driver.cpp",
+        built("bc-blocks"),
+        "-o",
+        folder / "libcuda.so",
+    )
+    runtimes = [
+        build(compiler, f"-print-file-name={name}").strip()
+        for name in ("libasan.so", "libstdc++.so")
+    ]
+    return os.environ | {
+        "LD_LIBRARY_PATH": str(folder),
+        "LD_PRELOAD": " ".join(runtimes),
+        "ASAN_OPTIONS": "detect_leaks=0",
+    }
 
 
 def test_the_ptx_is_fresh_and_no_kernel_spills():
@@ -54,7 +69,17 @@ def test_gpu_check_passes_the_whole_matrix(stand_in):
 
 def test_the_python_and_c_interfaces(stand_in, prefix):
     settings = stand_in | {"FIELDPACK_LIBRARY": str(prefix / "lib/libfieldpack.so")}
-    build(sys.executable, "-m", "pytest", "-q", "-s", "--tb=short", "--noconftest", "tests/gpu/on_stand_in.py", env=settings)
+    build(
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-s",
+        "--tb=short",
+        "--noconftest",
+        "tests/gpu/on_stand_in.py",
+        env=settings,
+    )
 
 
 @pytest.mark.parametrize("rank", [3, 4])
@@ -65,11 +90,15 @@ def test_the_zfp_command(stand_in, rank):
         notes = run(*call, "-z", f"{policy}.zfp", "-o", f"{policy}.raw", env=stand_in).stderr
     assert ("CPU" in notes) == (rank == 4)
     for suffix in "zfp", "raw":
-        assert np.array_equal(np.fromfile(f"cuda.{suffix}", "u1"), np.fromfile(f"serial.{suffix}", "u1"))
+        assert np.array_equal(
+            np.fromfile(f"cuda.{suffix}", "u1"), np.fromfile(f"serial.{suffix}", "u1")
+        )
 
 
 def test_a_missing_device_is_named(stand_in):
-    assert "no CUDA-capable device" in refusal("gpu-check", env=stand_in | {"STAND_IN_DEVICES": "0"})
+    assert "no CUDA-capable device" in refusal(
+        "gpu-check", env=stand_in | {"STAND_IN_DEVICES": "0"}
+    )
     assert "no GPU 3" in refusal("gpu-check", "--device", 3, env=stand_in)
 
 
@@ -102,4 +131,7 @@ def test_java_gets_a_texture(stand_in, java):
     names, made = build(*java, "Check.java", EXAMPLE, cwd=".", env=settings).splitlines()
     assert names == "cudaResViewFormatUnsignedBlockCompressed4,INVALID cudaResourceViewFormat: 35"
     assert made.split()[:2] == ["true", "64"]
-    assert float(made.split()[2]) == fp.texture(fp.open(EXAMPLE)["proton/vg_rho"], "bc4", log=True).max_error
+    assert (
+        float(made.split()[2])
+        == fp.texture(fp.open(EXAMPLE)["proton/vg_rho"], "bc4", log=True).max_error
+    )

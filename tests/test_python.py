@@ -14,7 +14,17 @@ import numpy as np
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster, WorkerPlugin
-from support import EXAMPLE, assert_same_bits, assert_within, each_real, files, real, stock, wave, write_series
+from support import (
+    EXAMPLE,
+    assert_same_bits,
+    assert_within,
+    each_real,
+    files,
+    real,
+    stock,
+    wave,
+    write_series,
+)
 
 import fieldpack as fp
 

@@ -39,8 +39,13 @@ def field_for(format, shape):
 def test_the_table():
     listed = json.loads(run("texture", "--list-formats", "--json").stdout)
     assert listed == fp.VIEW_FORMATS
-    assert [(own.name, own.value) for own in fp.ViewFormat] == [(own["name"], own["value"]) for own in listed]
-    assert (fp.ViewFormat(0).name, fp.ViewFormat(0x22).name) == ("cudaResViewFormatNone", "cudaResViewFormatUnsignedBlockCompressed7")
+    assert [(own.name, own.value) for own in fp.ViewFormat] == [
+        (own["name"], own["value"]) for own in listed
+    ]
+    assert (fp.ViewFormat(0).name, fp.ViewFormat(0x22).name) == (
+        "cudaResViewFormatNone",
+        "cudaResViewFormatUnsignedBlockCompressed7",
+    )
     assert fp.ViewFormat.cudaResViewFormatSignedBlockCompressed6H == 0x21
     assert fp.ViewFormat.cudaResViewFormatHalf4 == FORMATS["f16x4"]["value"] == 0x15
     assert len(run("texture", "--list-formats").stdout.splitlines()) == 36
@@ -55,30 +60,51 @@ def test_each_format_there_and_back(format):
     assert texture.psnr == pytest.approx(-10 * np.log10(np.mean((errors / peaks) ** 2)))
     step = {"8": 2**-8, "16": 2**-16, "32": 2**-31, "f16": 2**-11, "f32": 2**-24, "none": 2**-24}
     kind = format.split("x")[0].lstrip("ui")
-    assert (errors / peaks).max() <= (1.2 * step[kind] if kind in step else 0.05 if format[2] in "4567" else 0.12)
+    assert (errors / peaks).max() <= (
+        1.2 * step[kind] if kind in step else 0.05 if format[2] in "4567" else 0.12
+    )
     corners = np.indices(field.shape[:3]).reshape(3, -1).T
     np.testing.assert_allclose(texture.sample(corners).reshape(field.shape), texture.values())
 
 
 @pytest.fixture(scope="module")
 def lavapipe():
-    adapters = [own for own in wgpu.gpu.enumerate_adapters_sync() if "llvmpipe" in own.info["device"] and own.info["backend_type"] == "Vulkan"]
+    adapters = [
+        own
+        for own in wgpu.gpu.enumerate_adapters_sync()
+        if "llvmpipe" in own.info["device"] and own.info["backend_type"] == "Vulkan"
+    ]
     if not adapters:
         pytest.skip("Mesa's lavapipe is not installed")
-    return adapters[0].request_device_sync(required_features=["texture-compression-bc", "texture-compression-bc-sliced-3d"])
+    return adapters[0].request_device_sync(
+        required_features=["texture-compression-bc", "texture-compression-bc-sliced-3d"]
+    )
 
 
 def sample_with(device, texture, format, address, points):
     """Points are x, y and z from 0 to 1, and a mip level."""
     is_volume, levels = texture.description["geometry"] == "3D", texture.levels
     usage = wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.COPY_DST
-    image = device.create_texture(size=texture.extent, dimension="3d" if is_volume else "2d", format=BLOCKS[format], usage=usage, mip_level_count=len(levels))
+    image = device.create_texture(
+        size=texture.extent,
+        dimension="3d" if is_volume else "2d",
+        format=BLOCKS[format],
+        usage=usage,
+        mip_level_count=len(levels),
+    )
     for level, blocks in enumerate(levels):
         x, y, z = (max(length >> level, 1) for length in texture.extent)
-        layout = {"bytes_per_row": -(-x // 4) * FORMATS[format]["block_bytes"], "rows_per_image": -(-y // 4)}
-        device.queue.write_texture({"texture": image, "mip_level": level}, blocks, layout, (x + -x % 4, y + -y % 4, z))
+        layout = {
+            "bytes_per_row": -(-x // 4) * FORMATS[format]["block_bytes"],
+            "rows_per_image": -(-y // 4),
+        }
+        device.queue.write_texture(
+            {"texture": image, "mip_level": level}, blocks, layout, (x + -x % 4, y + -y % 4, z)
+        )
     mode = {"clamp": "clamp-to-edge", "wrap": "repeat", "mirror": "mirror-repeat"}[address]
-    modes = {f"address_mode_{axis}": mode for axis in "uvw"} | {f"{own}_filter": "linear" for own in ("mag", "min", "mipmap")}
+    modes = {f"address_mode_{axis}": mode for axis in "uvw"} | {
+        f"{own}_filter": "linear" for own in ("mag", "min", "mipmap")
+    }
     code = f"""
         @group(0) @binding(0) var image: texture_{"3d" if is_volume else "2d"}<f32>;
         @group(0) @binding(1) var modes: sampler;
@@ -87,29 +113,48 @@ def sample_with(device, texture, format, address, points):
             let at = points[id.x];
             points[id.x] = textureSampleLevel(image, modes, at.{"xyz" if is_volume else "xy"}, at.w);
         }}"""
-    pipeline = device.create_compute_pipeline(layout="auto", compute={"module": device.create_shader_module(code=code)})
-    buffer = device.create_buffer_with_data(data=points.astype("f4"), usage=wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC)
+    pipeline = device.create_compute_pipeline(
+        layout="auto", compute={"module": device.create_shader_module(code=code)}
+    )
+    buffer = device.create_buffer_with_data(
+        data=points.astype("f4"), usage=wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC
+    )
     resources = image.create_view(), device.create_sampler(**modes), {"buffer": buffer}
     entries = [{"binding": at, "resource": own} for at, own in enumerate(resources)]
     encoder = device.create_command_encoder()
     work = encoder.begin_compute_pass()
     work.set_pipeline(pipeline)
-    work.set_bind_group(0, device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries))
+    work.set_bind_group(
+        0, device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
+    )
     work.dispatch_workgroups(len(points))
     work.end()
     device.queue.submit([encoder.finish()])
     return np.frombuffer(device.queue.read_buffer(buffer), "f4").reshape(-1, 4)
 
 
-@pytest.mark.parametrize(("shape", "address", "level"), [((20, 44), "wrap", 0), ((20, 44), "mirror", 1.25), ((18, 43), "clamp", 3), ((7, 12, 24), "wrap", 0)])
+@pytest.mark.parametrize(
+    ("shape", "address", "level"),
+    [
+        ((20, 44), "wrap", 0),
+        ((20, 44), "mirror", 1.25),
+        ((18, 43), "clamp", 3),
+        ((7, 12, 24), "wrap", 0),
+    ],
+)
 @pytest.mark.parametrize("format", BLOCKS)
 def test_lavapipe_samples_as_we_do(lavapipe, format, shape, address, level):
     field = field_for(format, shape)
     texture = fp.texture(field, format, address=address, mipmaps=level > 0)
     points = np.random.default_rng(0).uniform(-0.3, 1.3, (300, 4))
     points[:, 3], count = level, field.shape[-1]
-    theirs = sample_with(lavapipe, texture, format, address, points)[:, :count] * texture.scale + texture.offset
-    ours = texture.sample((points[:, :3] * texture.extent - 0.5)[:, : len(shape)][:, ::-1], level=level)
+    theirs = (
+        sample_with(lavapipe, texture, format, address, points)[:, :count] * texture.scale
+        + texture.offset
+    )
+    ours = texture.sample(
+        (points[:, :3] * texture.extent - 0.5)[:, : len(shape)][:, ::-1], level=level
+    )
     peaks = np.ptp(field.values.reshape(-1, count), axis=0)
     assert (np.abs(ours.reshape(theirs.shape) - theirs) / peaks).max() < 0.012
 
@@ -120,7 +165,10 @@ def test_pillow_opens_our_dds(format):
     texture.save("out.dds")
     beside = json.loads(Path("out.dds.json").read_text())
     pixels = np.atleast_3d(Image.open("out.dds"))[:18, :43, : len(beside["scale"])] / 255
-    assert np.abs(pixels - (texture.values()[0] - beside["offset"]) / beside["scale"]).max() < 2.1 / 255
+    assert (
+        np.abs(pixels - (texture.values()[0] - beside["offset"]) / beside["scale"]).max()
+        < 2.1 / 255
+    )
 
 
 @pytest.mark.parametrize("layered", [False, True])
@@ -129,11 +177,20 @@ def test_a_mip_chain_that_is_not_square_is_in_whole_blocks(layered):
     run("texture", "in.npy", "out.dds", "--format", "bc4", "--mipmaps", *["--layered"] * layered)
     levels = fp.texture(np.load("in.npy"), "bc4", mipmaps=True, layered=layered).levels
     depths = [3] * 6 if layered else [3, 1, 1, 1, 1, 1]
-    assert [len(level) for level in levels] == [8 * n * depth for n, depth in zip([22, 6, 3, 2, 1, 1], depths, strict=True)]
+    assert [len(level) for level in levels] == [
+        8 * n * depth for n, depth in zip([22, 6, 3, 2, 1, 1], depths, strict=True)
+    ]
     content = Path("out.dds").read_bytes()
     height, width, _, depth, count = struct.unpack("<5I", content[12:32])
     dxgi, dimension, _, layers = struct.unpack("<4I", content[128:144])
-    assert (width, height, count, dxgi, dimension, layers if layered else depth) == (44, 8, 6, 80, 4 - layered, 3)
+    assert (width, height, count, dxgi, dimension, layers if layered else depth) == (
+        44,
+        8,
+        6,
+        80,
+        4 - layered,
+        3,
+    )
     parts = [np.frombuffer(level, "u1").reshape(layers, -1) for level in levels]
     assert content[148:] == np.hstack(parts).tobytes()
 
@@ -142,7 +199,9 @@ def test_mips_are_means_of_what_is_there():
     values = wave((8, 16), "f8")
     values[0, :3] = np.nan
     halved = fp.texture(values, mipmaps=True).values(1)[0, ..., 0]
-    np.testing.assert_allclose(halved, np.nanmean(values.reshape(4, 2, 8, 2), axis=(1, 3)), rtol=1e-6)
+    np.testing.assert_allclose(
+        halved, np.nanmean(values.reshape(4, 2, 8, 2), axis=(1, 3)), rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("shift", [0, -300, 40])
@@ -174,7 +233,11 @@ def test_missing_values_spoil_neither_the_scale_nor_their_neighbours(format, mar
     holes.flat[[clean.argmin(), clean.argmax()]] = False
     field = xr.DataArray(np.where(holes, np.float32(marker), clean), attrs={"_FillValue": -999})
     texture, plain = fp.texture(field, format), fp.texture(clean, format)
-    assert (texture.missing, texture.scale, texture.offset) == (holes.sum(), plain.scale, plain.offset)
+    assert (texture.missing, texture.scale, texture.offset) == (
+        holes.sum(),
+        plain.scale,
+        plain.offset,
+    )
     assert texture.max_error <= 1.3 * plain.max_error
     beside = np.argwhere(~holes) + 0.4
     assert np.abs(texture.sample(beside) - plain.sample(beside)).max() < 0.1 * np.ptp(clean)
@@ -196,13 +259,26 @@ def test_labels_stay_exact_and_constant_fields_too():
     assert fp.texture(np.full((9, 9), -3.7), "bc7").max_error == 0
 
 
-@pytest.mark.parametrize(("address", "mode"), [("clamp", "nearest"), ("wrap", "grid-wrap"), ("mirror", "reflect"), ("border", "grid-constant")])
+@pytest.mark.parametrize(
+    ("address", "mode"),
+    [
+        ("clamp", "nearest"),
+        ("wrap", "grid-wrap"),
+        ("mirror", "reflect"),
+        ("border", "grid-constant"),
+    ],
+)
 @pytest.mark.parametrize("order", [0, 1])
 def test_addressing_and_weights(address, mode, order):
     values, points = wave((4, 8, 16)), np.random.default_rng(0).uniform(-20, 30, (3000, 3))
     texture = fp.texture(values, address=address, filter=["point", "linear"][order])
     points = points.astype("f2").astype("f8") + 2**-11
-    expected = map_coordinates(values.astype("f8"), np.floor(points * 256 + 0.5).T / 256 if order else points.T, order=order, mode=mode)
+    expected = map_coordinates(
+        values.astype("f8"),
+        np.floor(points * 256 + 0.5).T / 256 if order else points.T,
+        order=order,
+        mode=mode,
+    )
     np.testing.assert_allclose(texture.sample(points), expected, atol=1e-4)
 
 
@@ -212,12 +288,16 @@ def test_positions_on_a_grid_respect_the_staggering(name):
     cells = np.random.default_rng(0).integers(0, 4 * np.array(field.grid.shape), (200, 3)) / 4
     points, texture = field.grid.extent[:3] + cells * field.grid.spacing, fp.texture(field)
     assert (texture.extent, texture.description["geometry"]) == ((62, 49, 1), "2D")
-    np.testing.assert_allclose(texture.sample(points), field.at(points, "linear"), rtol=1e-6, atol=1e-14)
+    np.testing.assert_allclose(
+        texture.sample(points), field.at(points, "linear"), rtol=1e-6, atol=1e-14
+    )
 
 
 def test_a_budget_or_an_error_chooses_the_format():
     values = wave((16, 16, 16))
-    by_budget = [fp.texture(values, budget=budget).format.name for budget in (2048, 8191, 8192, 10**9)]
+    by_budget = [
+        fp.texture(values, budget=budget).format.name for budget in (2048, 8191, 8192, 10**9)
+    ]
     assert by_budget == [FORMATS[name]["name"] for name in ("bc4", "u8", "u16", "f32")]
     for limit, name in (20, "bc4"), (0.5, "u8"), (0.01, "u16"), (0, "f32"):
         texture = fp.texture(values, max_error=limit)

@@ -65,7 +65,9 @@ def by_interface(view, **changes):
 
 
 def by_dlpack(view):
-    return SimpleNamespace(__dlpack__=lambda stream: moved(view.__dlpack__(), 2), __dlpack_device__=lambda: (2, 0))
+    return SimpleNamespace(
+        __dlpack__=lambda stream: moved(view.__dlpack__(), 2), __dlpack_device__=lambda: (2, 0)
+    )
 
 
 def stored(values=VALUES, **options):
@@ -96,7 +98,13 @@ def test_only_compressed_bytes_cross_the_bus_in_two_launches(driver):
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i4", "i8"])
 def test_regions_of_every_kind_of_store(options, dtype):
     field = stored(VALUES[:40].astype(dtype), **options)
-    for region, order in [(..., None), (np.s_[3:38, 44, 5:], "F"), (np.s_[::-3, 7:30], "C"), (np.s_[1, 2, 3], None), (np.s_[5:5], None)]:
+    for region, order in [
+        (..., None),
+        (np.s_[3:38, 44, 5:], "F"),
+        (np.s_[::-3, 7:30], "C"),
+        (np.s_[1, 2, 3], None),
+        (np.s_[5:5], None),
+    ]:
         assert_same_bits(field.read(region, order=order, device="cuda").get(), field.read(region))
 
 
@@ -119,7 +127,15 @@ def test_a_zfpy_store_of_another_writer_with_missing_chunks(chunks):
     import zarr
 
     codec = {"name": "numcodecs.zfpy", "configuration": {"mode": 4, "tolerance": 0.1}}
-    array = zarr.create_array("in.zarr", shape=(100, 45, 100), chunks=chunks, dtype="f4", fill_value=-7, serializer=codec, compressors=None)
+    array = zarr.create_array(
+        "in.zarr",
+        shape=(100, 45, 100),
+        chunks=chunks,
+        dtype="f4",
+        fill_value=-7,
+        serializer=codec,
+        compressors=None,
+    )
     Path("in.zarr/c/0/0").mkdir(parents=True)
     stream = zfpy.compress_numpy(wave(chunks), tolerance=0.1)
     Path("in.zarr/c/0/0/0").write_bytes(stream)
@@ -157,7 +173,9 @@ def test_other_libraries_arrays_in_and_out(lend):
     for mode in {"tolerance": 0.01}, {"rate": 8}, {}:
         stream = fp.zfp.compress_numpy(lend(view), **mode)
         assert stream == zfpy.compress_numpy(VALUES, **mode)
-        assert_same_bits(fp.zfp.decompress_numpy(stream, device="cuda").get(), zfpy.decompress_numpy(stream))
+        assert_same_bits(
+            fp.zfp.decompress_numpy(stream, device="cuda").get(), zfpy.decompress_numpy(stream)
+        )
     fp.pack(lend(view), "packed.zarr", abs=0.1)
     assert_within(stock("packed.zarr"), VALUES, "abs", 0.1)
     fp.zfp.decompress_numpy(zfpy.compress_numpy(-VALUES), out=lend(view))
@@ -178,7 +196,10 @@ def test_our_array_lives_until_its_consumer_is_done(driver):
     field.read(device="cuda")
     before, array = driver.allocated, field.read(order="F", device="cuda")
     array.__dlpack__()
-    lent = SimpleNamespace(__dlpack__=lambda own=array, **_: moved(own.__dlpack__(), 1), __dlpack_device__=lambda: (1, 0))
+    lent = SimpleNamespace(
+        __dlpack__=lambda own=array, **_: moved(own.__dlpack__(), 1),
+        __dlpack_device__=lambda: (1, 0),
+    )
     taken = np.from_dlpack(lent)
     del array, lent
     assert_same_bits(taken, VALUES)
@@ -235,7 +256,10 @@ def test_gpu_check_fails_on_a_mismatch(driver, capfd):
 
 
 def test_device_pointers_in_c():
-    c, handles = ctypes.CDLL(os.environ["FIELDPACK_LIBRARY"]), [ctypes.c_void_p(), ctypes.c_void_p()]
+    c, handles = (
+        ctypes.CDLL(os.environ["FIELDPACK_LIBRARY"]),
+        [ctypes.c_void_p(), ctypes.c_void_p()],
+    )
     float32, accuracy = 10, 1
     array = (ctypes.c_uint64 * 34)(float32, 3, *VALUES.shape)
     values, room = device_memory(0 * VALUES), device_memory(np.zeros(VALUES.nbytes, "u1"))
@@ -247,14 +271,27 @@ def test_device_pointers_in_c():
     assert c.fp_device_read(handles[1], None, array, at, stream) == 0
     assert c.fp_device_pack(array, at, b"copy.zarr", None, 0, stream) == 0
     assert_same_bits(stock("copy.zarr"), VALUES)
-    assert c.fp_device_compress(array, at, accuracy, ctypes.c_double(0.5), room_at, ctypes.byref(size), stream) == 0
+    assert (
+        c.fp_device_compress(
+            array, at, accuracy, ctypes.c_double(0.5), room_at, ctypes.byref(size), stream
+        )
+        == 0
+    )
     expected = zfpy.compress_numpy(VALUES, tolerance=0.5)
     assert room[: size.value].tobytes() == expected
     assert c.fp_device_decompress(room_at, size, array, at, stream) == 0
     assert_same_bits(values, zfpy.decompress_numpy(expected))
 
 
-@pytest.mark.parametrize("options", [{"format": "f16"}, {"format": "u16", "log": True}, {"format": "i8", "read": "element"}, {"budget": 10**7}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"format": "f16"},
+        {"format": "u16", "log": True},
+        {"format": "i8", "read": "element"},
+        {"budget": 10**7},
+    ],
+)
 def test_a_store_becomes_a_texture_without_returning_to_the_host(driver, options):
     values = VALUES[:20, :21, :22].astype("f8") + 90
     values[3:6, 4:9, 7:12], values[9, 9, 9] = 1e20, np.nan
@@ -262,16 +299,24 @@ def test_a_store_becomes_a_texture_without_returning_to_the_host(driver, options
     texture = fp.texture(field, device="cuda", mipmaps=True, **options)
     assert driver.downloaded < 300
     assert driver.uploaded < values.nbytes / 2
-    reference, points = fp.texture(field, mipmaps=True, **options), np.random.default_rng(0).uniform(-2, 24, (500, 3))
+    reference, points = (
+        fp.texture(field, mipmaps=True, **options),
+        np.random.default_rng(0).uniform(-2, 24, (500, 3)),
+    )
     for key in "scale", "offset", "missing", "max_error", "psnr":
         assert texture.description[key] == pytest.approx(reference.description[key])
     for level in 0, 1, 1.75:
-        np.testing.assert_allclose(texture.sample(points, level=level), reference.sample(points, level=level), atol=1e-3)
+        np.testing.assert_allclose(
+            texture.sample(points, level=level), reference.sample(points, level=level), atol=1e-3
+        )
 
 
 @pytest.mark.parametrize(("refuses", "geometry"), [(0, "3D"), (1, "3D"), (3, "2D layered")])
 def test_a_block_compressed_volume_takes_a_form_that_the_driver_accepts(driver, refuses, geometry):
-    reference, points = fp.texture(VALUES[:9], "bc4"), np.random.default_rng(0).uniform(-2, 12, (500, 3))
+    reference, points = (
+        fp.texture(VALUES[:9], "bc4"),
+        np.random.default_rng(0).uniform(-2, 12, (500, 3)),
+    )
     driver.refuses = refuses
     texture = fp.texture(VALUES[:9], "bc4", device="cuda")
     assert texture.description["geometry"] == geometry

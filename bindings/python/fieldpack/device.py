@@ -22,7 +22,9 @@ class DeviceArray:
     Its values are complete when it is returned, so any stream may use it.
     """
 
-    def __init__(self, device: str, dtype: DTypeLike, shape: Sequence[int], axes: Sequence[int]) -> None:
+    def __init__(
+        self, device: str, dtype: DTypeLike, shape: Sequence[int], axes: Sequence[int]
+    ) -> None:
         self.dtype, self.shape = np.dtype(dtype), tuple(shape)
         self._native = _native.DeviceBuffer(ordinal(device), self.dtype.str, self.shape, axes)
         self._ordinal, self._address, strides = self._native.describe()
@@ -48,7 +50,14 @@ class DeviceArray:
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CUDA, self._ordinal
 
-    def __dlpack__(self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None) -> Any:
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: bool | None = None,
+    ) -> Any:
         if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
             raise BufferError("a DeviceArray is only lent as it is")
         return self._native.to_dlpack()
@@ -67,7 +76,9 @@ def _has_dlpack(array: Any) -> bool:
 
 
 def is_on_device(array: Any) -> bool:
-    return not isinstance(array, np.ndarray) and (_has_dlpack(array) or hasattr(array, "__cuda_array_interface__"))
+    return not isinstance(array, np.ndarray) and (
+        _has_dlpack(array) or hasattr(array, "__cuda_array_interface__")
+    )
 
 
 def stream_handle(stream: Any) -> int:

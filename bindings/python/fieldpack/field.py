@@ -136,7 +136,9 @@ class Field:
         if out is None and device is None:
             return np.asarray(part.read(axes, threads))
         if out is None and device is not None:
-            out = DeviceArray(device, self.dtype, json.loads(part.describe())["shape"], part.axes(axes))
+            out = DeviceArray(
+                device, self.dtype, json.loads(part.describe())["shape"], part.axes(axes)
+            )
         if is_on_device(out):
             part.read_to_device(borrow(out, stream), threads)
         elif device is None:

@@ -107,7 +107,15 @@ def field_lines(field: Any, seeds: Any, **options: Unpack[Options]) -> dict[str,
     return _trace(_FIELD_LINES, field, seeds, options | {"e": "none"})
 
 
-def shell(l_shell: float, energy: float = 0, *, count: int = 16, pitch: float = 45, mass: float = PROTON_MASS, seed: int = 0) -> Array:
+def shell(
+    l_shell: float,
+    energy: float = 0,
+    *,
+    count: int = 16,
+    pitch: float = 45,
+    mass: float = PROTON_MASS,
+    seed: int = 0,
+) -> Array:
     """Seeds on a ring of `l_shell` Earth radii, with `energy` in keV and `pitch` in degrees."""
     return np.asarray(_native.shell_seeds((l_shell, energy, pitch, count, seed), mass))
 

@@ -98,7 +98,11 @@ def decompress_numpy(
     data = np.frombuffer(compressed_data, np.uint8)
     if out is None:
         dtype, shape, _ = _native.zfp_header(data)
-        out = DeviceArray(device, dtype, shape, range(len(shape))) if device else np.empty(shape, dtype)
+        out = (
+            DeviceArray(device, dtype, shape, range(len(shape)))
+            if device
+            else np.empty(shape, dtype)
+        )
     if is_on_device(out):
         _native.zfp_decode_to_device(data, None, _lent(out, stream))
     elif device is None:

@@ -4,17 +4,19 @@ mod gpu_check;
 mod info;
 mod input;
 mod pack;
+mod plot;
 mod probe;
 mod show;
 mod texture;
 mod trace;
 mod unpack;
 mod verify;
+mod view;
 mod zfp;
 
 use std::{ffi::OsString, io::Write, num::NonZero};
 
-use clap::{Parser, Subcommand, error::ErrorKind as ClapError};
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind as ClapError};
 use fieldpack::{ErrorKind, Result};
 
 /// Reads simulation fields, and stores them as ZFP-compressed Zarr within a checked error bound.
@@ -35,11 +37,18 @@ enum Verb {
     Info(info::Info),
     Verify(verify::Verify),
     Probe(probe::Probe),
+    Plot(Box<plot::Draw>),
+    View(view::View),
     #[command(subcommand)]
     Trace(Box<trace::Trace>),
     Texture(texture::Convert),
     Zfp(zfp::Zfp),
     GpuCheck(gpu_check::GpuCheck),
+    /// Prints a script with which a shell completes this command
+    #[command(after_help = "Example:\n  source <(fieldpack completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Verb {
@@ -52,10 +61,17 @@ impl Verb {
             Self::Info(verb) => verb.run(),
             Self::Verify(verb) => verb.run(),
             Self::Probe(verb) => verb.run(),
+            Self::Plot(verb) => verb.run(),
+            Self::View(verb) => verb.run(),
             Self::Trace(verb) => verb.run(),
             Self::Texture(verb) => verb.run(),
             Self::Zfp(verb) => verb.run(),
             Self::GpuCheck(verb) => verb.run(),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Command::command(), "fieldpack", &mut script);
+                show::print(String::from_utf8_lossy(&script).trim_end())
+            }
         }
     }
 }

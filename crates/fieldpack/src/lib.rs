@@ -22,7 +22,7 @@ pub use fieldpack_cuda as cuda;
 pub use fieldpack_model::{
     Attributes, Blocks, Context, Dataset, Error, ErrorKind, Field, Grid, Interpolation, Levels,
     Mesh, Moments, Placement, Point, Population, RefinedMesh, Resampling, Result, Series, Source,
-    Staggering, Tiling, Vdf, VelocityMesh, bail, ensure, error,
+    Staggering, Tiling, Vdf, VelocityMesh, bail, ensure, error, markers, nearest_name, number,
     parallel::{threads, with_threads},
     stream,
 };

@@ -34,3 +34,16 @@ pub fn declared(field: &Field, given: &[f64]) -> Vec<f64> {
         .filter(|marker| marker.is_finite())
         .collect()
 }
+
+/// The undeclared markers among values that are all at hand.
+pub fn undeclared(values: &[f64]) -> Vec<f64> {
+    let mut largest: Vec<f64> = Vec::new();
+    while largest.len() <= MOST_UNDECLARED && largest.last().is_none_or(|own| own.abs() >= HUGE) {
+        let rest = values.iter().filter(|own| own.is_finite() && !largest.contains(own));
+        let next = rest.copied().max_by(|a, b| a.abs().total_cmp(&b.abs()));
+        largest.push(next.unwrap_or(0.0));
+    }
+    let stand_clear = |&count: &usize| largest[count - 1].abs() / GAP >= largest[count].abs();
+    largest.truncate((1..largest.len()).rfind(stand_clear).unwrap_or(0));
+    largest
+}

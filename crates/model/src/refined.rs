@@ -50,6 +50,18 @@ impl RefinedMesh {
         (field.name, field.attrs) = (name.into(), attrs);
         Ok(field)
     }
+
+    /// Each leaf's level, as a variable.
+    pub fn leaf_levels(self: &Arc<Self>) -> Result<Field> {
+        self.variable("level", Attributes::new(), DataType::U8, None, self.levels)
+    }
+}
+
+impl CellSource for Levels {
+    fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
+        let mut pairs = ids.iter().zip(output);
+        pairs.try_for_each(|(&id, level)| self.locate(id).map(|own| *level = own.0 as u8))
+    }
 }
 
 impl RefinedVariable {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fieldpack_model::{Dataset, Grid, Point, Result, bail, ensure, error};
+use fieldpack_model::{Dataset, Grid, Point, Result, bail, ensure};
 use glam::DVec3;
 
 use super::{End, Seed, TraceOptions, bricks::Bricks};
@@ -29,6 +29,24 @@ impl FieldOptions {
         ensure!(is_known, Usage, "the periodic axes are letters such as xz, or none");
         Ok(['x', 'y', 'z'].map(|axis| letters.contains(axis)))
     }
+
+    /// The variable that is taken for B if none is named.
+    pub fn usual_b(dataset: &Dataset) -> Result<String> {
+        vector(dataset, None, 'b', "name a vector")
+    }
+}
+
+/// The name that is given, or else the usual one for B or E.
+fn vector(dataset: &Dataset, given: Option<&String>, letter: char, remedy: &str) -> Result<String> {
+    let usual = [format!("vg_{letter}_vol"), format!("fg_{letter}_vol"), format!("fg_{letter}")];
+    let stored = usual.iter().find(|name| dataset.variables().any(|own| own == *name));
+    let renamed = || usual.iter().rfind(|name| dataset.field(name).is_ok());
+    let Some(name) = given.or(stored).or_else(renamed) else {
+        bail!(UnknownName, "{}: it has none of {}: {remedy}", dataset.name, usual.join(", "))
+    };
+    let is_vector = dataset.field(name)?.components() == 3;
+    ensure!(is_vector, Usage, "{}: {name} is not a vector", dataset.name);
+    Ok(name.clone())
 }
 
 enum Source {
@@ -62,34 +80,10 @@ impl Fields {
 
     /// Trilinear between cell centres, and linear between the steps of a series.
     pub fn of(dataset: &Dataset, options: &FieldOptions) -> Result<Self> {
-        let named = |given: &Option<String>, letter: char, remedy: &str| {
-            let usual =
-                [format!("vg_{letter}_vol"), format!("fg_{letter}_vol"), format!("fg_{letter}")];
-            let stored = usual.iter().find(|name| dataset.variables().any(|own| own == *name));
-            let name = given
-                .as_ref()
-                .or(stored)
-                .or(usual.iter().rfind(|name| dataset.field(name).is_ok()));
-            let name = name.ok_or_else(|| {
-                error!(
-                    UnknownName,
-                    "{}: it has none of {}: {remedy}",
-                    dataset.name,
-                    usual.join(", ")
-                )
-            })?;
-            ensure!(
-                dataset.field(name)?.components() == 3,
-                Usage,
-                "{}: {name} is not a vector",
-                dataset.name
-            );
-            Ok(name.clone())
-        };
-        let magnetic = named(&options.magnetic, 'b', "name B with --b")?;
-        let has_electric = options.electric.as_deref() != Some("none");
-        let electric = has_electric
-            .then(|| named(&options.electric, 'e', "name E with --e, or give --e none"))
+        let magnetic = vector(dataset, options.magnetic.as_ref(), 'b', "name B with --b")?;
+        let remedy = "name E with --e, or give --e none";
+        let electric = (options.electric.as_deref() != Some("none"))
+            .then(|| vector(dataset, options.electric.as_ref(), 'e', remedy))
             .transpose()?;
         let mut grid = dataset.field(&magnetic)?.grid()?;
         grid.periodic = options.periodic.unwrap_or(grid.periodic);
