@@ -3,6 +3,8 @@ PROFILE ?= release
 PYTHON ?= python3
 VENV ?= .venv
 JNA ?= /usr/share/java/jna.jar
+FUZZ ?= zfp chunks store vlsv vdf
+FUZZ_SECONDS ?= 600
 # The real fields and VLSV files, for tests and benchmarks. Tests that need them skip without.
 export FIELDPACK_DATA ?= $(abspath ../shared/data)
 
@@ -13,7 +15,7 @@ VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 INTO := $(DESTDIR)$(PREFIX)
 DEVELOP := PATH="$(BIN):$$PATH" VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop
 
-.PHONY: test lint bench header ptx install install-java
+.PHONY: test lint bench fuzz cross header ptx install install-java
 
 test: $(VENV)/ready
 	cargo test --locked --workspace --exclude fieldpack-python --exclude fieldpack-bench --exclude zarrs-peer --exclude bc-blocks
@@ -32,6 +34,18 @@ bench: $(VENV)/ready
 	$(BIN)/pip install --quiet --group bench
 	$(DEVELOP) --release
 	$(BIN)/python -m bench $(BENCH)
+
+# What the fuzzers find stays in target/, until it is mended and moved to fuzz/regressions.
+fuzz:
+	for target in $(FUZZ); do \
+	  mkdir -p target/corpus/$$target && \
+	  RUSTC_BOOTSTRAP=1 cargo fuzz run --features libfuzzer --codegen-units 16 $$target target/corpus/$$target \
+	    fuzz/seeds/$$target -- -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=512 \
+	    -artifact_prefix=target/corpus/$$target- || exit; \
+	done
+
+cross:
+	cargo check --locked --ignore-rust-version -p fieldpack-zfp --target aarch64-unknown-linux-gnu
 
 header:
 	REWRITE_HEADER=1 cargo test -p fieldpack-c --test header

@@ -7,9 +7,8 @@ import time
 from importlib import metadata
 from pathlib import Path
 
-import numpy as np
-
 import fieldpack as fp
+import numpy as np
 
 from .support import DATA, ROOT, heading, race, row, tiled
 

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import zfpy
-
-import fieldpack as fp
 
 from .support import DATA, VOLUMES, field, geometric_mean, heading, one_core, race, row
 

@@ -5,14 +5,13 @@ import shutil
 import sys
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import tensorstore
 import zarr
-
-import fieldpack as fp
 from fieldpack import _native
 
-from .support import heading, one_core, peak_megabytes, row, tiled, versus
+from .support import heading, one_core, peak_megabytes, row, save_slabs, tiled, versus
 
 FIELD = "turb_vorticity_f32"
 
@@ -79,13 +78,7 @@ def reads() -> None:
 
 
 def memory() -> None:
-    slab = tiled(FIELD, (64, 1024, 1024))
-    with open("large.npy", "wb") as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<f4", "fortran_order": False, "shape": (1024,) * 3}
-        )
-        for _ in range(16):
-            slab.tofile(file)
+    save_slabs("large.npy", tiled(FIELD, (64, 1024, 1024)), 16)
     heading("4 GiB file, all cores, Python included", "Peak resident memory, MB")
     row("pack", peak_megabytes("fp.pack('large.npy', 'large.zarr', rel_range=1e-3)"))
     shutil.rmtree("large.zarr")

@@ -61,11 +61,28 @@ def race(
     return best
 
 
+def save_slabs(path: str, slab: np.ndarray, count: int) -> None:
+    """An .npy file of so many copies along the first axis."""
+    shape = (count * len(slab), *slab.shape[1:])
+    with open(path, "wb") as file:
+        header = {"descr": slab.dtype.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for _ in range(count):
+            slab.tofile(file)
+
+
+def measured(code: str) -> tuple[float, float]:
+    """The seconds that `code` takes in a new interpreter with fieldpack, and its peak in MB."""
+    peak = "*[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line]"
+    program = (
+        f"import time, fieldpack as fp\nt = time.time()\n{code}\nprint(time.time() - t, {peak})"
+    )
+    seconds, size = subprocess.check_output([sys.executable, "-Wignore", "-c", program]).split()
+    return float(seconds), int(size) * 1024 / 1e6
+
+
 def peak_megabytes(code: str) -> float:
-    """The peak resident memory of a new interpreter that runs `code` with fieldpack imported."""
-    peak = "print(*[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line])"
-    program = f"import fieldpack as fp\n{code}\n{peak}"
-    return int(subprocess.check_output([sys.executable, "-Wignore", "-c", program])) * 1024 / 1e6
+    return measured(code)[1]
 
 
 def geometric_mean(values: Sequence[float]) -> float:

@@ -2,10 +2,9 @@
 
 import sys
 
+import fieldpack as fp
 import numpy as np
 from pyvlasiator.vlsv import Vlsv
-
-import fieldpack as fp
 
 from .support import ROOT, heading, one_core, peak_megabytes, row, tiled, versus
 

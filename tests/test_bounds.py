@@ -4,6 +4,7 @@ import json
 import warnings
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
 import xarray as xr
@@ -19,8 +20,6 @@ from support import (
     stock,
     wave,
 )
-
-import fieldpack as fp
 
 pytestmark = pytest.mark.filterwarnings("ignore::fieldpack.PackWarning")
 F32_MAX, F64_MAX = np.finfo(np.float32).max, np.finfo(np.float64).max

@@ -2,12 +2,11 @@
 
 import json
 
+import fieldpack as fp
 import numpy as np
 import pytest
 from support import EXAMPLE, real, refusal, run
 from vlsv_writer import Writer
-
-import fieldpack as fp
 
 MASS, CHARGE, BOLTZMANN, MU_0, LIGHT = (
     1.67262158e-27,

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import dask
 import dask_jobqueue  # noqa: F401 - it registers its settings
+import fieldpack as fp
 import numpy as np
 import pytest
 import xarray as xr
 from support import EXAMPLE, ROOT, build, wave, write_series
 
-import fieldpack as fp
-
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# The GPU's page runs in test_gpu.py.
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.S | re.M)
 
 
@@ -40,7 +40,9 @@ def slurm(monkeypatch):
 
 @pytest.mark.usefixtures("slurm", "bucket")
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if BLOCK.search(page.read_text()) and page.name != "gpu.md"],
+    ids=lambda page: page.name,
 )
 def test_examples(page):
     Path("examples").symlink_to(EXAMPLE.parent)

@@ -10,11 +10,10 @@ from ctypes.util import find_library
 from importlib import metadata
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
-from support import EXAMPLE, ROOT, build, built, program, refusal, run
-
-import fieldpack as fp
+from support import EXAMPLE, ROOT, build, built, program, refusal, run, wave
 
 pytestmark = pytest.mark.xdist_group("install")
 KERNELS = ROOT / "crates/cuda/kernels"
@@ -93,6 +92,15 @@ def test_the_zfp_command(stand_in, rank):
         assert np.array_equal(
             np.fromfile(f"cuda.{suffix}", "u1"), np.fromfile(f"serial.{suffix}", "u1")
         )
+
+
+def test_the_examples_in_the_docs(stand_in):
+    np.save("field.npy", wave((32, 48, 64)))
+    (_, command), (_, code) = re.findall(
+        r"```(sh|python)\n(.*?)```", (ROOT / "docs/gpu.md").read_text(), re.S
+    )
+    assert "ok: textures" in run(*command.partition("#")[0].split()[1:], env=stand_in).stdout
+    build(sys.executable, "-c", code, cwd=".", env=stand_in)
 
 
 def test_a_missing_device_is_named(stand_in):

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
+import fieldpack as fp
 import h5py
 import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
 from support import assert_same_bits, random_bits, refusal, run, stock, wave
-
-import fieldpack as fp
 
 VALUES = wave((12, 17, 23))
 FORMATS = [

@@ -6,10 +6,9 @@ import shutil
 import sys
 from pathlib import Path
 
+import fieldpack as fp
 import pytest
 from support import EXAMPLE, ROOT, build, program
-
-import fieldpack as fp
 
 # They build in one folder, so they take turns.
 pytestmark = pytest.mark.xdist_group("install")

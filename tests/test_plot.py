@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
 import xarray as xr
@@ -9,8 +10,6 @@ from PIL import Image
 from scipy import ndimage
 from support import EXAMPLE, real, refusal, run, wave, write_series
 from vlsv_writer import Writer
-
-import fieldpack as fp
 
 MISSING = (190, 190, 190)
 BLUE, ORANGE, GREEN = (31, 119, 180), (255, 127, 14), (44, 160, 44)
@@ -107,8 +106,8 @@ def test_a_large_plane_is_thinned():
 
 def test_outlines_follow_the_levels():
     path = real("vlsv/amr3.vlsv")
-    ds, drawn = fp.open(path), overlay(path, "--var proton/vg_rho --slice z=5e7", "--outlines")
-    ids = ds["CellID"][:, :, np.abs(ds.grid("fsgrid").centres(2) - 5e7).argmin()]
+    ds, drawn = fp.open(path), overlay(path, "--var proton/vg_rho --slice z=5.1e7", "--outlines")
+    ids = ds["CellID"][:, :, np.abs(ds.grid("fsgrid").centres(2) - 5.1e7).argmin()]
     levels = ds.cell_levels(ids.ravel()).reshape(ids.shape).T[::-1]
     levels = ndimage.zoom(
         levels, np.divide(drawn.shape, levels.shape), order=0, grid_mode=True, mode="nearest"

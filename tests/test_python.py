@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 import dask.array as da
+import fieldpack as fp
 import numpy as np
 import pytest
 import xarray as xr
@@ -25,8 +26,6 @@ from support import (
     wave,
     write_series,
 )
-
-import fieldpack as fp
 
 VALUES = wave((40, 50, 60))
 
@@ -110,6 +109,8 @@ def test_ctrl_c_stops_a_pack_and_other_threads_run_meanwhile():
             pass
         os.kill(os.getpid(), signal.SIGINT)
 
+    # dask-jobqueue replaces it when it is imported.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     endless = np.broadcast_to(VALUES, (10**7, *VALUES.shape))
     threading.Thread(target=interrupt).start()
     with pytest.raises(KeyboardInterrupt):

@@ -1,10 +1,9 @@
 """Regions follow NumPy's rules, from any source into any layout."""
 
+import fieldpack as fp
 import numpy as np
 import pytest
 from support import assert_same_bits, random_bits, refusal, run
-
-import fieldpack as fp
 
 VALUES = random_bits((23, 70, 9, 37), np.float32)
 

@@ -4,12 +4,11 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
 import zarr
 from support import EXAMPLE, assert_same_bits, files, refusal, run, wave
-
-import fieldpack as fp
 
 VALUES = wave((70, 64, 64))
 

@@ -9,11 +9,20 @@ import subprocess
 import time
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
-from support import COMMAND, assert_same_bits, files, random_bits, refusal, run, stock, wave
-
-import fieldpack as fp
+from support import (
+    COMMAND,
+    EXAMPLE,
+    assert_same_bits,
+    files,
+    random_bits,
+    refusal,
+    run,
+    stock,
+    wave,
+)
 
 VALUES = wave((40, 50, 60))
 SHARD = Path("out.zarr/data/c/0/0/0")
@@ -189,6 +198,45 @@ def test_an_input_that_changes_while_open_is_an_error():
     os.truncate("in.npy", 1000)
     with pytest.raises(OSError, match="changed while"):
         field[...]
+
+
+def test_a_store_that_is_replaced_while_open_is_an_error():
+    fp.pack(VALUES, "out.zarr")
+    field = fp.open("out.zarr")["data"]
+    fp.pack(VALUES + 1, "out.zarr", overwrite=True)
+    with pytest.raises(OSError, match="changed since"):
+        field[...]
+
+
+def test_a_step_that_is_replaced_while_its_series_is_open_is_an_error():
+    for step in range(8):
+        np.save(f"{step}.npy", VALUES[0])
+    field = fp.open(sorted(Path().iterdir()))["data"]
+    np.save("new.npy", VALUES[1])
+    os.replace("new.npy", "6.npy")
+    with pytest.raises(OSError, match=r"6\.npy: it has changed since"):
+        field[...]
+
+
+def test_nothing_is_written_beside_an_input():
+    """Root can write anywhere, so this looks at the times, which even a removed file would change."""
+    Path("in").mkdir()
+    shutil.copy(EXAMPLE, "in")
+    np.savez_compressed("in/arrays.npz", a=VALUES)
+    fp.pack(EXAMPLE, "in/bulk.zarr")
+
+    def times():
+        return {path: path.stat().st_mtime_ns for path in [Path("in"), *Path("in").rglob("*")]}
+
+    before = times()
+    run("pack", "in/arrays.npz", "arrays.zarr")
+    for source in "in/bulk.vlsv", "in/bulk.zarr":
+        run("pack", source, "out.zarr", "--overwrite")
+        run("trace", "field-lines", source, "lines.zarr", "--at", "1e8,0,0", "--overwrite")
+        for verb, output in ("unpack", "b.npy"), ("plot", "b.png"), ("texture", "b.dds"):
+            run(verb, source, output, "--var", "fg_b", "--overwrite")
+    run("verify", "in/bulk.zarr", "--against", "in/bulk.vlsv")
+    assert times() == before
 
 
 def test_no_name_reaches_outside_the_store():

@@ -4,6 +4,7 @@ import json
 import struct
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
 import wgpu
@@ -11,8 +12,6 @@ import xarray as xr
 from PIL import Image
 from scipy.ndimage import map_coordinates
 from support import EXAMPLE, real, refusal, run, wave
-
-import fieldpack as fp
 
 FORMATS = {own["short_name"]: own for own in fp.VIEW_FORMATS}
 BLOCKS = {

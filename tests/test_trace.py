@@ -3,15 +3,14 @@
 import csv
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
 import xarray as xr
-from support import EXAMPLE, refusal, run
-from vlsv_writer import Writer
-
-import fieldpack as fp
 from fieldpack import trace
 from fieldpack.trace import EARTH_RADIUS, ELEMENTARY_CHARGE, PROTON_MASS
+from support import EXAMPLE, refusal, run
+from vlsv_writer import Writer
 
 B = 1e-8
 PERIOD = 2 * np.pi * PROTON_MASS / (ELEMENTARY_CHARGE * B)
@@ -194,7 +193,7 @@ def test_the_three_outputs_agree(kind):
     snapshot = Path("out.0000002.ptr").read_bytes()
     assert len(snapshot) == 16 + 6 * 3 * 8 + 3 * (kind == "guiding-centres")
     assert list(np.frombuffer(snapshot, "<u8", 2)) == [3, 8]
-    assert (np.frombuffer(snapshot, "<f8", 9, 16).reshape(3, 3).T == vectors(paths)[2]).all()
+    assert (vectors(paths)[2] == np.frombuffer(snapshot, "<f8", 9, 16).reshape(3, 3).T).all()
 
 
 ROWS = [[0.5, 1e7, -2.5, 3, 4e4, 5, 6], [0.5, 7, 8, 9, 10, 11.25, 12]]

@@ -7,9 +7,11 @@ import re
 import subprocess
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
 import requests
+from fieldpack.trace import EARTH_RADIUS
 from PIL import Image
 from selenium import webdriver
 from selenium.webdriver import ActionChains
@@ -17,9 +19,6 @@ from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 from selenium.webdriver.support.ui import Select, WebDriverWait
 from support import COMMAND, EXAMPLE, program, real, refusal, write_series
 from vlsv_writer import Writer
-
-import fieldpack as fp
-from fieldpack.trace import EARTH_RADIUS
 
 pytestmark = pytest.mark.xdist_group("browser")
 

@@ -4,13 +4,12 @@ import csv
 import io
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
 import xarray as xr
 from support import assert_same_bits, assert_within, each_real, files, real, run
 from vlsv_writer import Writer
-
-import fieldpack as fp
 
 pytestmark = pytest.mark.filterwarnings("ignore::fieldpack.PackWarning")
 CORPUS = each_real("vlsv/*.vlsv")

@@ -4,14 +4,13 @@ import math
 import struct
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
 import zfpy
 from numpy.polynomial.hermite import hermval
 from support import EXAMPLE, assert_same_bits, real, refusal, run
 from vlsv_writer import Writer
-
-import fieldpack as fp
 
 OWN = {"name": "proton", "mesh": "SpatialGrid"}
 

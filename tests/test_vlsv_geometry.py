@@ -4,13 +4,12 @@ import itertools
 import json
 from pathlib import Path
 
+import fieldpack as fp
 import numpy as np
 import pytest
 import xarray as xr
 from support import EXAMPLE, assert_same_bits, assert_within, files, refusal, run
 from vlsv_writer import Writer, refine
-
-import fieldpack as fp
 
 pytestmark = pytest.mark.filterwarnings("ignore::fieldpack.PackWarning")
 SHAPE, EXTENT = (8, 6, 5), np.array([-8.0, 0, 10, 8, 6, 25])

@@ -5,14 +5,13 @@ import json
 import subprocess
 from pathlib import Path
 
+import fieldpack as fp
 import ml_dtypes
 import numpy as np
 import pytest
 import tensorstore
 import zarr
 from support import assert_same_bits, assert_within, built, program, random_bits, refusal, wave
-
-import fieldpack as fp
 
 SHAPE, CHUNKS, PART = (11, 7, 14), (4, 3, 9), np.s_[3:10, 2, 1:12]
 TYPES = ["bool", "float16", "float32", "float64", "complex64", "complex128"] + [

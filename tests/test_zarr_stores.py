@@ -3,14 +3,13 @@
 import json
 from pathlib import Path
 
+import fieldpack as fp
 import numcodecs
 import numpy as np
 import pytest
 import xarray as xr
 import zarr
 from support import assert_same_bits, assert_within, random_bits, real, refusal, run, stock, wave
-
-import fieldpack as fp
 
 VALUES = wave((21, 10, 33))
 V2_CODECS = {

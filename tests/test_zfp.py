@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import zfpy
-from support import COMMAND, assert_same_bits, each_real, program, real, refusal, wave
-
 from fieldpack import zfp
+from support import COMMAND, assert_same_bits, each_real, program, real, refusal, wave
 
 
 def compare_with_zfpy(values, **mode):

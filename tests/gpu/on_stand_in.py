@@ -13,10 +13,9 @@ import pytest
 import zfpy
 
 sys.path.append(str(Path(__file__).parent.parent))
-from support import EXAMPLE, assert_same_bits, assert_within, random_bits, stock, wave, write_series
-
 import fieldpack as fp
 from fieldpack import _native
+from support import EXAMPLE, assert_same_bits, assert_within, random_bits, stock, wave, write_series
 
 ON_DEVICE = 1 << 62
 VALUES = wave((70, 45, 100))

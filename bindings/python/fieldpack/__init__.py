@@ -16,9 +16,6 @@ __version__: str = _native.version()
 
 __all__ = [
     "VIEW_FORMATS",
-    "Texture",
-    "ViewFormat",
-    "texture",
     "DamagedError",
     "Dataset",
     "DeviceArray",
@@ -30,10 +27,13 @@ __all__ = [
     "Packed",
     "PackedVariable",
     "Population",
+    "Texture",
     "UnknownNameError",
     "Vdf",
+    "ViewFormat",
     "open",
     "pack",
+    "texture",
     "trace",
     "verify",
     "zfp",

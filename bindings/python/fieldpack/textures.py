@@ -99,6 +99,7 @@ def texture(
     filter: Literal["point", "linear"] | None = None,
     read: Literal["element", "normalized"] | None = None,
     normalized: bool | None = None,
+    threads: int | None = None,
     device: str | None = None,
     stream: Any = None,
 ) -> Texture:
@@ -121,6 +122,7 @@ def texture(
         "filter": filter,
         "read": read,
         "normalized": normalized,
+        "threads": threads,
     }
     source = _sources.as_field(field)
     if device is None:

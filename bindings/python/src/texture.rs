@@ -1,6 +1,6 @@
 //! Textures, on the host or on a GPU.
 
-use std::{path::PathBuf, str::FromStr};
+use std::{num::NonZero, path::PathBuf, str::FromStr};
 
 use fieldpack::{
     DdsFiles, Error, Result,
@@ -13,7 +13,7 @@ use crate::{
     arrays::{Borrowed, Buffer},
     device::queue,
     field::Field,
-    work::{exception, released},
+    work::{interruptible, released},
 };
 
 /// As JSON.
@@ -35,6 +35,7 @@ pub(crate) struct Options {
     filter: Option<String>,
     read: Option<String>,
     normalized: Option<bool>,
+    threads: Option<NonZero<usize>>,
 }
 
 fn parsed<T: FromStr<Err = Error>>(word: Option<&String>) -> Result<Option<T>> {
@@ -71,7 +72,7 @@ pub(crate) struct HostTexture(texture::Texture, Sampling);
 impl HostTexture {
     #[new]
     fn new(py: Python, field: &Field, options: Options) -> PyResult<Self> {
-        released(py, || {
+        interruptible(py, options.threads, |_| {
             let (options, sampling) = options.parse()?;
             let texture = texture::Texture::new(&field.0, &options)?;
             sampling.checked(&texture.description.plan).map(|sampling| Self(texture, sampling))
@@ -124,8 +125,8 @@ impl GpuTexture {
         device: Option<usize>,
         stream: usize,
     ) -> PyResult<Self> {
-        let (options, sampling) = options.parse().map_err(exception)?;
-        released(py, || {
+        interruptible(py, options.threads, |_| {
+            let (options, sampling) = options.parse()?;
             queue(Gpu::open(device)?, stream)?.texture(&field.0, &options, sampling).map(Self)
         })
     }

@@ -99,7 +99,7 @@ pub(crate) fn open_store(path: &Path) -> Result<Store> {
         "{}: it is not a Zarr store",
         path.display()
     );
-    Store::open(Arc::new(Folder(path.into())))
+    Store::open(Arc::new(Folder::at(path)))
 }
 
 fn open_one(path: &Path, options: &OpenOptions) -> Result<Dataset> {

@@ -6,10 +6,9 @@ mod job;
 use std::{
     ops::Range,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
-use fieldpack_model::{Context, Dataset, Error, ErrorKind, Result, ensure};
+use fieldpack_model::{Context, Dataset, Error, ErrorKind, Result, Stamp, ensure};
 use fieldpack_zarr::{
     Bound, Journal, Record, Remote, RemoteStaging, Staging, StagingFolder, WriteOptions,
 };
@@ -190,17 +189,8 @@ pub fn pack_steps(
 
 fn check_same_run(dataset: &Dataset, options: &PackOptions, journal: &Journal) -> Result<()> {
     let stamp = |path: &Path| {
-        let file = ["zarr.json", ".zgroup", ".zarray"]
-            .map(|name| path.join(name))
-            .into_iter()
-            .find(|file| file.exists());
-        let status = file.as_deref().unwrap_or(path).metadata().ok();
-        let stamp: Option<(u64, Option<SystemTime>)> =
-            status.map(|status| (status.len(), status.modified().ok()));
-        format!(
-            "{:?} {stamp:?}",
-            path.canonicalize().as_deref().unwrap_or(path).as_os_str().to_string_lossy()
-        )
+        let whole = path.canonicalize().unwrap_or_else(|_| path.into());
+        format!("{:?} {:?}", whole.to_string_lossy(), Stamp::of(path))
     };
     let inputs = dataset.inputs.iter().map(|path| stamp(path)).collect::<Vec<_>>().join(", ");
     let options = PackOptions { overwrite: false, resume: false, ..options.clone() };

@@ -6,9 +6,36 @@ use std::{
     io,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use crate::{Context, Result, bail, ensure};
+
+/// What tells an input from a later one at its path: the size and the time of a file, or of a
+/// store's root metadata.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp(Option<(u64, SystemTime)>);
+
+impl Stamp {
+    /// That of what is at `path` now.
+    pub fn of(path: &Path) -> Self {
+        let roots = ["zarr.json", ".zgroup", ".zarray"].map(|name| path.join(name));
+        let status =
+            roots.iter().find_map(|root| root.metadata().ok()).or_else(|| path.metadata().ok());
+        Self(status.and_then(|status| Some((status.len(), status.modified().ok()?))))
+    }
+
+    /// Refuses an input that is no longer the one that had this stamp.
+    pub fn expect(self, path: &Path) -> Result<()> {
+        ensure!(
+            self == Self::of(path),
+            Io,
+            "{}: it has changed since it was opened",
+            path.display()
+        );
+        Ok(())
+    }
+}
 
 /// An open file that must stay as it was when opened.
 #[derive(Debug)]

@@ -24,7 +24,7 @@ pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh
 pub use error::{Context, Error, ErrorKind, Result, nearest_name};
 pub use field::{Coded, Field, Placement, Receiver, Source, Sparse, Tiling, component_dim};
 pub use grid::{Grid, Point, Staggering};
-pub use input_file::InputFile;
+pub use input_file::{InputFile, Stamp};
 pub use interpolate::Interpolation;
 pub use refined::{
     CellSource, CellState, LeafSource, Levels, RefinedMesh, RefinedVariable, gallop,

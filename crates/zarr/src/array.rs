@@ -221,9 +221,10 @@ impl StoredArray {
 
     /// Does `work` on as many threads as suit the storage, telling it whether that is slow.
     fn with_requests(&self, work: impl FnOnce(bool) -> Result<()>) -> Result<()> {
-        self.confirm()?;
         let requests = self.storage.concurrency().filter(|_| parallel::threads() > 1);
-        parallel::with_threads(requests, || work(requests.is_some()))
+        let read = || parallel::with_threads(requests, || work(requests.is_some()));
+        let outcome = self.confirm().and_then(|()| read());
+        self.storage.expect_unchanged().and(outcome)
     }
 
     fn read_planned(&self, region: &Region, output: &mut ViewMut, is_slow: bool) -> Result<()> {

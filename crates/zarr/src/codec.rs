@@ -210,8 +210,12 @@ impl Chain {
         let (bytes, layout) =
             (if buffered { &current[..length] } else { &encoded[..length] }, self.layout());
         let stored_size = layout.len() * self.element_size();
-        let sized = !matches!(self.serializer, Serializer::Bytes(_)) || length == stored_size;
-        ensure!(sized, Damaged, "a chunk has {length} bytes instead of {stored_size}");
+        let expected = match self.serializer {
+            Serializer::Bytes(_) => stored_size,
+            Serializer::PackBits(packing) => packing.packed_size(stored_size),
+            _ => length,
+        };
+        ensure!(length == expected, Damaged, "a chunk has {length} bytes instead of {expected}");
         match self.serializer {
             Serializer::Zfpy | Serializer::Zfp(_) => {
                 return zfp::decode(self, bytes, part, output, chunk);
@@ -225,10 +229,10 @@ impl Chain {
         match (self.serializer, self.sub_byte) {
             (Serializer::PackBits(packing), Some(small)) => {
                 next.resize(stored_size, 0);
-                packing.decode(bytes, next)?;
+                packing.decode(bytes, next);
                 small.widen(next, chunk);
             }
-            (Serializer::PackBits(packing), None) => packing.decode(bytes, chunk.bytes_mut())?,
+            (Serializer::PackBits(packing), None) => packing.decode(bytes, chunk.bytes_mut()),
             (_, Some(small)) => small.widen(bytes, chunk),
             (Serializer::Bytes(endian), None) => {
                 chunk.bytes_mut().copy_from_slice(bytes);

@@ -10,6 +10,7 @@ use std::fmt::Write;
 use fieldpack_array::{DataType, Region, checked_len};
 use fieldpack_model::{Attributes, Context, Result, ensure, error};
 pub(crate) use fill::{decode_fill_attribute, encode_fill_attribute};
+use jiter::JsonValue;
 use serde_json::Value;
 pub use sub_byte::SubByte;
 
@@ -142,7 +143,22 @@ impl ArrayMetadata {
 
 /// Reads JSON as Python writes it, with bare `NaN` and `Infinity`, which become null.
 pub(crate) fn parse_json(bytes: &[u8]) -> Result<Value> {
-    json5::from_str(str::from_utf8(bytes).or_damaged("it is not text")?)
+    fn converted(parsed: &JsonValue) -> Value {
+        match parsed {
+            JsonValue::Null => Value::Null,
+            JsonValue::Bool(truth) => (*truth).into(),
+            JsonValue::Int(number) => (*number).into(),
+            JsonValue::BigInt(number) => number.to_string().parse().unwrap_or_default(),
+            JsonValue::Float(number) => (*number).into(),
+            JsonValue::Str(text) => text.as_ref().into(),
+            JsonValue::Array(items) => items.iter().map(converted).collect(),
+            JsonValue::Object(members) => {
+                members.iter().map(|(name, value)| (name.as_ref(), converted(value))).collect()
+            }
+        }
+    }
+    JsonValue::parse(bytes, true)
+        .map(|parsed| converted(&parsed))
         .or_damaged("it is not valid JSON")
 }
 

@@ -7,10 +7,10 @@ use std::{
     num::NonZero,
     ops::Range,
     os::unix::fs::FileExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
-use fieldpack_model::{Context, Result, ensure};
+use fieldpack_model::{Context, Result, Stamp, ensure};
 
 /// Some bytes of an object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub enum ByteRange {
 
 impl ByteRange {
     /// The bytes that it means in an object of `size`.
-    pub(crate) fn within(&self, size: u64) -> Result<Range<u64>> {
+    pub fn within(&self, size: u64) -> Result<Range<u64>> {
         let (range, needed) = match self {
             Self::All(limit) => {
                 ensure!(
@@ -58,6 +58,11 @@ pub trait Storage: fmt::Display + Send + Sync {
     /// How many unwanted bytes are cheaper to read than to skip with another request.
     fn bridged_gap(&self) -> u64;
 
+    /// Refuses a store that has been replaced, whose chunks may not suit the metadata that was read.
+    fn expect_unchanged(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// How many requests to have under way, where waiting for them costs more than decoding.
     fn concurrency(&self) -> Option<NonZero<usize>> {
         None
@@ -66,7 +71,14 @@ pub trait Storage: fmt::Display + Send + Sync {
 
 /// A store in the file system.
 #[derive(Debug)]
-pub struct Folder(pub PathBuf);
+pub struct Folder(PathBuf, Stamp);
+
+impl Folder {
+    /// The store that is at `path` now.
+    pub fn at(path: &Path) -> Self {
+        Self(path.into(), Stamp::of(path))
+    }
+}
 
 impl fmt::Display for Folder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -104,5 +116,9 @@ impl Storage for Folder {
 
     fn bridged_gap(&self) -> u64 {
         4096
+    }
+
+    fn expect_unchanged(&self) -> Result<()> {
+        self.1.expect(&self.0)
     }
 }

@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 
-use fieldpack_model::{Dataset, Error, Field, Mesh, Result, Series, bail, ensure, error, parallel};
+use fieldpack_model::{
+    Dataset, Error, Field, Mesh, Result, Series, Stamp, bail, ensure, error, parallel,
+};
 
 use super::{OpenOptions, open_one};
 
 /// Opens each input once for its time and its list of variables, and again only when it is read.
 pub(super) fn open(paths: Vec<PathBuf>, options: &OpenOptions) -> Result<Dataset> {
+    let stamps: Vec<Stamp> = paths.iter().map(|path| Stamp::of(path)).collect();
     let first = open_one(&paths[0], options)?;
     let (mut times, mut unreadable) = (Vec::new(), Vec::<(String, Error)>::new());
     parallel::pipeline(
@@ -37,7 +40,7 @@ pub(super) fn open(paths: Vec<PathBuf>, options: &OpenOptions) -> Result<Dataset
         let time = time.or(untimed.then_some(place as f64)).ok_or_else(|| {
             error!(Damaged, "{}: it has no time, unlike the others", path.display())
         })?;
-        steps.push((time, path));
+        steps.push((time, path, stamps[place]));
     }
     steps.sort_by(|a, b| a.0.total_cmp(&b.0));
     if let Some([a, b]) = steps.array_windows().find(|[a, b]| a.0 == b.0) {
@@ -50,11 +53,15 @@ pub(super) fn open(paths: Vec<PathBuf>, options: &OpenOptions) -> Result<Dataset
         );
     }
 
-    let (times, inputs): (Vec<f64>, Vec<PathBuf>) = steps.into_iter().unzip();
-    let name = format!("{} and {} more", inputs[0].display(), inputs.len() - 1);
-    let (paths, options) = (inputs.clone(), options.clone());
-    let mut dataset =
-        Dataset::of_series(name, Series::new(times, move |step| open_one(&paths[step], &options)))?;
+    let (times, inputs): (Vec<f64>, Vec<PathBuf>) =
+        steps.iter().map(|own| (own.0, own.1.clone())).unzip();
+    let (name, options) =
+        (format!("{} and {} more", inputs[0].display(), inputs.len() - 1), options.clone());
+    let reopen = move |step: usize| {
+        let (_, path, stamp) = &steps[step];
+        open_one(path, &options).and_then(|opened| stamp.expect(path).map(|()| opened))
+    };
+    let mut dataset = Dataset::of_series(name, Series::new(times, reopen))?;
     dataset.fields.retain(|field| unreadable.iter().all(|entry| entry.0 != field.name));
     Ok(Dataset { unreadable, inputs, ..dataset })
 }

@@ -6,7 +6,7 @@ use blosc_src::{
     BLOSC_MAX_OVERHEAD, BLOSC_SHUFFLE, blosc_cbuffer_validate, blosc_compress_ctx,
     blosc_decompress_ctx,
 };
-use fieldpack_model::{Result, ensure};
+use fieldpack_model::{Result, ensure, error};
 
 /// Usually a whole chunk. Blosc's own smaller blocks cost a tenth of the ratio, and gain no speed.
 pub(super) const BLOCK_SIZE: usize = 2 << 20;
@@ -47,6 +47,11 @@ pub(super) fn decompress(input: &[u8], output: &mut Vec<u8>, limit: usize) -> Re
     let valid =
         unsafe { blosc_cbuffer_validate(input.as_ptr().cast(), input.len(), &raw mut size) } == 0;
     ensure!(valid && size <= limit, Damaged, "a blosc header does not fit its chunk");
+    if size > output.capacity() {
+        // New zeroed pages take no memory until blosc has something to put in them.
+        *output = bytemuck::try_zeroed_vec(size)
+            .map_err(|()| error!(OutOfMemory, "not enough memory for a chunk of {size} bytes"))?;
+    }
     output.resize(size, 0);
     // SAFETY: once validated, blosc stays within the input, and it is given the output's length.
     let decoded =

@@ -73,15 +73,14 @@ impl PackBits {
         self.margins[0]..self.margins[0] + (numbers * self.width as usize).div_ceil(8)
     }
 
-    pub(super) fn decode(self, packed: &[u8], numbers: &mut [u8]) -> Result<()> {
+    /// The size of numbers that take so many bytes unpacked.
+    pub(super) fn packed_size(self, bytes: usize) -> usize {
+        self.content(bytes / self.size).end + self.margins[1]
+    }
+
+    /// `packed` has the [size](Self::packed_size) that suits `numbers`.
+    pub(super) fn decode(self, packed: &[u8], numbers: &mut [u8]) {
         let content = self.content(numbers.len() / self.size);
-        let expected = content.end + self.margins[1];
-        ensure!(
-            packed.len() == expected,
-            Damaged,
-            "a chunk has {} bytes instead of {expected}",
-            packed.len()
-        );
         let mut bytes = packed[content]
             .iter()
             .map(|&byte| if self.from_top { byte.reverse_bits() } else { byte });
@@ -97,7 +96,6 @@ impl PackBits {
             number.copy_from_slice(&(value << self.first_bit).to_le_bytes()[..self.size]);
             (pending, count) = (pending >> self.width, count - self.width);
         }
-        Ok(())
     }
 
     /// For [`PackBits::whole`].

@@ -1,0 +1,32 @@
+"""Stores that each version of the format wrote. Every later release must read them to the bit.
+
+An archive has the stores, their sources, and digests of what was read from them then. It never changes.
+"""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import fieldpack as fp
+import pytest
+from support import ROOT
+
+
+def digests(dataset):
+    arrays = {name: dataset[name][...] for name in dataset.variables}
+    for own in map(dataset.population, dataset.populations):
+        arrays |= {f"{own.name} in {cell}": own.vdf(cell).dense() for cell in own.cells}
+    return {
+        name: f"{values.dtype} {values.shape} {hashlib.sha256(values.tobytes()).hexdigest()}"
+        for name, values in arrays.items()
+    }
+
+
+@pytest.mark.parametrize("name", ["plain", "markers", "refined", "vdf", "series"])
+@pytest.mark.parametrize("archive", ["format-1.zip"])
+def test_a_frozen_store_reads_as_it_did(archive, name):
+    shutil.unpack_archive(ROOT / "tests/frozen" / archive)
+    expected = json.loads(Path("expected.json").read_text())[name]
+    assert digests(fp.open(f"{name}.zarr")) == expected["digests"]
+    assert max(fp.verify(f"{name}.zarr", expected["source"]).values()) > 0
