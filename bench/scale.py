@@ -66,9 +66,8 @@ def many_files(times: int) -> dict[str, str]:
 
 def many_paths(times: int) -> dict[str, str]:
     seeds = f"fp.trace.shell(6, 100, count={10_000 * times})"
-    return {
-        "trace 10,000 particles to a store": f"fp.trace.particles(fp.trace.dipole(), {seeds}, end=5, output='out.zarr')"
-    }
+    push = f"fp.trace.particles(fp.trace.dipole(), {seeds}, end=5, output='out.zarr')"
+    return {"trace 10,000 particles to a store": push}
 
 
 def run() -> None:

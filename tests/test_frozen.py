@@ -1,6 +1,7 @@
 """Stores that each version of the format wrote. Every later release must read them to the bit.
 
-An archive has the stores, their sources, and digests of what was read from them then. It never changes.
+An archive has the stores, their sources, and digests of what was read from them then.
+It never changes.
 """
 
 import hashlib

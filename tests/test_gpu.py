@@ -1,6 +1,6 @@
 """The kernels and the host code, against a stand-in driver under the address sanitizer.
 
-The driver must be there before a process starts, so tests/gpu/on_stand_in.py runs in one of its own.
+The driver must be there before a process starts, so gpu/on_stand_in.py runs in one of its own.
 """
 
 import os
@@ -129,8 +129,10 @@ def test_java_gets_a_texture(stand_in, java):
             int format = cudaResourceViewFormat.cudaResViewFormatUnsignedBlockCompressed4;
             try (Dataset file = Dataset.open(path[0]); Field field = file.field("proton/vg_rho");
                 Texture own = field.texture(format, Texture.Option.LOG)) {
-              System.out.println(cudaResourceViewFormat.stringFor(format) + "," + cudaResourceViewFormat.stringFor(35));
-              System.out.println((own.handle() != 0) + " " + own.extent()[0] + " " + own.maxError());
+              System.out.print(cudaResourceViewFormat.stringFor(format) + ",");
+              System.out.println(cudaResourceViewFormat.stringFor(35));
+              System.out.print((own.handle() != 0) + " " + own.extent()[0] + " ");
+              System.out.println(own.maxError());
             }
           }
         }""")

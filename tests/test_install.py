@@ -1,4 +1,4 @@
-"""What users install, used outside the checkout: the wheel, the command, and C, Fortran and Java."""
+"""What users install, outside the checkout: the wheel, the command, and C, Fortran and Java."""
 
 import os
 import re

@@ -219,7 +219,7 @@ def test_a_step_that_is_replaced_while_its_series_is_open_is_an_error():
 
 
 def test_nothing_is_written_beside_an_input():
-    """Root can write anywhere, so this looks at the times, which even a removed file would change."""
+    """Root can write anywhere, so this looks at times, which even a removed file changes."""
     Path("in").mkdir()
     shutil.copy(EXAMPLE, "in")
     np.savez_compressed("in/arrays.npz", a=VALUES)

@@ -110,7 +110,8 @@ def sample_with(device, texture, format, address, points):
         @group(0) @binding(2) var<storage, read_write> points: array<vec4f>;
         @compute @workgroup_size(1) fn main(@builtin(global_invocation_id) id: vec3u) {{
             let at = points[id.x];
-            points[id.x] = textureSampleLevel(image, modes, at.{"xyz" if is_volume else "xy"}, at.w);
+            points[id.x] =
+                textureSampleLevel(image, modes, at.{"xyz" if is_volume else "xy"}, at.w);
         }}"""
     pipeline = device.create_compute_pipeline(
         layout="auto", compute={"module": device.create_shader_module(code=code)}

@@ -208,7 +208,8 @@ SAVED = {
     "decimal commas": (HEADER + CLEAN).replace(",", ";").replace(".", ",").encode(),
     "comments": ("# by me\n\n" + CLEAN.replace("\n", " # note\n,,,,,,\n")).encode(),
     "fortran": CLEAN.replace("e", "D+0").encode(),
-    "named": b'id,"Z (m)",y,x,vx [m/s],vy,vz,time\na,3,-2.5,1e7,4e4,5,6,0.5\nb,9,8,7,10,11.25,12,0.5',
+    "named": b'id,"Z (m)",y,x,vx [m/s],vy,vz,time\n'
+    b"a,3,-2.5,1e7,4e4,5,6,0.5\nb,9,8,7,10,11.25,12,0.5",
 }
 
 

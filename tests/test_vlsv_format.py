@@ -1,5 +1,6 @@
 """The format's traps, older releases, compressed distributions, and damaged files."""
 
+import itertools
 import math
 import struct
 from pathlib import Path
@@ -254,10 +255,7 @@ def test_mlp_records(dtype):
         fourier = (draws[::2] + 2.0**32 * draws[1::2]) / 2.0**64
         assert fourier[0] == pytest.approx(0.892019052958730, 1e-14)
     coordinates = rng.uniform(-1, 1, (128, 3)).astype(dtype)
-    layers = [
-        rng.normal(size=(a + 1, b)).astype(dtype) / 2
-        for a, b in zip(widths, widths[1:], strict=False)
-    ]
+    layers = [rng.normal(size=(a + 1, b)).astype(dtype) / 2 for a, b in itertools.pairwise(widths)]
     parts = [
         np.uint64([2, 1]),
         np.array([0, 1.5, 0, 2.5]),

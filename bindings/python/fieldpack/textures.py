@@ -13,7 +13,7 @@ from ._convert import Array
 from .dataset import Path
 from .device import ordinal, stream_handle
 
-#: Each format's name, value, channels, element type, block size, and the array that it is a view of.
+#: Each format's name, value, channels, element type, block size, and underlying array.
 VIEW_FORMATS: list[dict[str, Any]] = json.loads(_native.view_formats())
 ViewFormat = IntEnum("ViewFormat", {own["name"]: own["value"] for own in VIEW_FORMATS})  # type: ignore[misc]
 ViewFormat.__doc__ = "CUDA's `cudaResourceViewFormat`, with its names and values."

@@ -92,8 +92,8 @@ struct Field {
 #[command(next_help_heading = "Seeds")]
 struct Seeds {
     /// A text file of t,x,y,z,vx,vy,vz, or for field lines of x,y,z
-    #[arg(long, value_name = "FILE")]
-    seeds: Option<PathBuf>,
+    #[arg(long = "seeds", value_name = "FILE")]
+    file: Option<PathBuf>,
     /// The start of a field line. It can be repeated
     #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true)]
     at: Vec<Point>,
@@ -230,7 +230,7 @@ impl Paths {
         }
         seeds.extend(
             given
-                .seeds
+                .file
                 .iter()
                 .map(|path| trace::read_seeds(path, kind))
                 .collect::<Result<Vec<_>>>()?
@@ -240,7 +240,7 @@ impl Paths {
 
         let fields = self.field.of(dataset.as_ref(), kind)?;
         let inputs: Vec<PathBuf> =
-            dataset.iter().flat_map(|own| own.inputs.clone()).chain(given.seeds).collect();
+            dataset.iter().flat_map(|own| own.inputs.clone()).chain(given.file).collect();
         let mut trace = trace::Trace::new(kind, &fields, &seeds, &options)?;
         show::with_progress(|progress| {
             fieldpack::trace_to_file(&mut trace, &output, &inputs, self.overwrite, progress)

@@ -67,8 +67,14 @@ impl Drop for DeviceTexture {
     }
 }
 
-fn descriptor(plan: &Plan, sampling: &Sampling) -> sys::CUDA_TEXTURE_DESC {
-    use sys::{CUaddress_mode::*, CUfilter_mode::*};
+fn descriptor(plan: &Plan, sampling: Sampling) -> sys::CUDA_TEXTURE_DESC {
+    use sys::{
+        CUaddress_mode::{
+            CU_TR_ADDRESS_MODE_BORDER, CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_MIRROR,
+            CU_TR_ADDRESS_MODE_WRAP,
+        },
+        CUfilter_mode::{CU_TR_FILTER_MODE_LINEAR, CU_TR_FILTER_MODE_POINT},
+    };
     let address = |mode| match mode {
         Address::Wrap => CU_TR_ADDRESS_MODE_WRAP,
         Address::Clamp => CU_TR_ADDRESS_MODE_CLAMP,
@@ -139,14 +145,14 @@ impl Queue {
     fn create(&self, description: Description, sampling: Sampling) -> Result<DeviceTexture> {
         let plan = &description.plan;
         let (array, handle) =
-            TextureArray::first_accepted(self.gpu, plan, &sampling, |resource, view| {
+            TextureArray::first_accepted(self.gpu, plan, sampling, |resource, view| {
                 let (mut handle, view) = (0, view.map_or(std::ptr::null(), std::ptr::from_ref));
                 // SAFETY: the descriptors are whole, and it writes one handle.
                 unsafe {
                     call!(cuTexObjectCreate(
                         &raw mut handle,
                         resource,
-                        &descriptor(plan, &sampling),
+                        &descriptor(plan, sampling),
                         view
                     ))
                 }

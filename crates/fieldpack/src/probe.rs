@@ -28,11 +28,8 @@ pub fn probe(
     variables.iter().try_for_each(|name| dataset.field(name).map(drop))?;
     let sample = |index: usize, (): &mut ()| {
         let step = dataset.step(index)?;
-        let time = dataset
-            .series
-            .as_ref()
-            .map(|series| series.times()[index])
-            .or_else(|| step.attrs.get("time")?.as_f64());
+        let time =
+            dataset.series.as_ref().map(|series| series.times()[index]).or_else(|| step.time());
         let rows =
             variables.iter().map(|name| step.field(name)?.at(points, method).about(&step.name));
         Ok((time, rows.collect::<Result<_>>()?))

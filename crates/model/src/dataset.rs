@@ -108,6 +108,11 @@ impl Dataset {
         })
     }
 
+    /// The `time` attribute, if it is a number.
+    pub fn time(&self) -> Option<f64> {
+        self.attrs.get("time")?.as_f64()
+    }
+
     /// A mesh by name.
     pub fn mesh(&self, name: &str) -> Result<&Mesh> {
         let found = self.meshes.iter().find(|entry| entry.0 == name).map(|entry| &entry.1);

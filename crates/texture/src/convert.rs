@@ -85,7 +85,7 @@ impl Texture {
                 ]);
                 let row = &mut values.values_mut::<f64>()[first..][..plan.components];
                 row.iter_mut().enumerate().for_each(|(component, value)| {
-                    *value = scaling.restore(component, texel[component])
+                    *value = scaling.restore(component, texel[component]);
                 });
             }
         }

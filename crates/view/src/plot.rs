@@ -132,7 +132,7 @@ impl Scene<'_> {
         let time = match (&self.plot.subject, &self.dataset.series) {
             (Subject::TimeSeries(_), _) => None,
             (_, Some(series)) => Some(series.times()[self.index]),
-            _ => self.step.attrs.get("time").and_then(serde_json::Value::as_f64),
+            _ => self.step.time(),
         };
         let time = time.map(|time| format!("t = {} s", round(time, time.abs() / 1e4)));
         let name = self.dataset.name.trim_end_matches('/').rsplit('/').next().map(String::from);

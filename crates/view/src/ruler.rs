@@ -238,7 +238,8 @@ pub(crate) fn label(name: &str, units: &str) -> String {
     for part in parts {
         let is_power = |own: char| own.is_ascii_digit() || own == '-';
         let (power, rest) = part.split_at(part.find(|own| !is_power(own)).unwrap_or(part.len()));
-        pretty += &if power.is_empty() { format!("^{rest}") } else { raised(power) + rest };
+        pretty += &if power.is_empty() { "^".into() } else { raised(power) };
+        pretty += rest;
     }
     if units.is_empty() { name.into() } else { format!("{name} ({pretty})") }
 }

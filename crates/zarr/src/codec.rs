@@ -291,7 +291,7 @@ impl Chain {
             match compressor {
                 Compressor::Crc32c => output.extend(crc32c(&output[start..])),
                 Compressor::Blosc(level) => {
-                    blosc::compress(bytes, self.element_size(), *level, output)?
+                    blosc::compress(bytes, self.element_size(), *level, output)?;
                 }
                 Compressor::Zstd => {
                     output.extend(zstd::bulk::compress(bytes, compressor::ZSTD_LEVEL)?);

@@ -14,6 +14,8 @@ use crate::show;
 
 const ROUNDS: usize = 10;
 
+type Task<'a> = &'a dyn Fn(&mut Queue) -> Result<()>;
+
 /// Mirrored again and again, so that it has no seams.
 fn cube_of(path: &Path, side: usize) -> Result<Array> {
     let field = fieldpack::open(path)?.field_or_only(None)?.converted(DataType::F32)?;
@@ -43,7 +45,7 @@ pub(super) fn measure(queue: &mut Queue, side: usize, field: Option<&Path>) -> R
     let (source, output, room) = (source.view(), output.view(), room.view());
 
     let (rate, bare) = (Mode::Rate(8.0), Framing { header: false, start_bit: 0 });
-    let tasks: [(&str, &dyn Fn(&mut Queue) -> Result<()>); 6] = [
+    let tasks: [(&str, Task); 6] = [
         ("copy on the device", &|queue| queue.copy(&source, &output)),
         ("reversible, encode", &|queue| {
             queue.encode(&source, Mode::Reversible, bare, &room).map(drop)

@@ -8,6 +8,7 @@ use fieldpack::{
 };
 
 #[derive(Default)]
+#[allow(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub(super) struct Flags {
     pub header: bool,
     pub cuda: bool,

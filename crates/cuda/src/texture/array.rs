@@ -76,7 +76,14 @@ pub(super) fn check_size(gpu: &Gpu, plan: &Plan) -> Result<()> {
 }
 
 fn array_format(plan: &Plan, route: Route) -> (CUarray_format, usize) {
-    use CUarray_format::*;
+    use CUarray_format::{
+        CU_AD_FORMAT_BC1_UNORM, CU_AD_FORMAT_BC2_UNORM, CU_AD_FORMAT_BC3_UNORM,
+        CU_AD_FORMAT_BC4_SNORM, CU_AD_FORMAT_BC4_UNORM, CU_AD_FORMAT_BC5_SNORM,
+        CU_AD_FORMAT_BC5_UNORM, CU_AD_FORMAT_BC6H_SF16, CU_AD_FORMAT_BC6H_UF16,
+        CU_AD_FORMAT_BC7_UNORM, CU_AD_FORMAT_FLOAT, CU_AD_FORMAT_HALF, CU_AD_FORMAT_SIGNED_INT8,
+        CU_AD_FORMAT_SIGNED_INT16, CU_AD_FORMAT_SIGNED_INT32, CU_AD_FORMAT_UNSIGNED_INT8,
+        CU_AD_FORMAT_UNSIGNED_INT16, CU_AD_FORMAT_UNSIGNED_INT32,
+    };
     if let (Storage::Block { family, signed }, Route::Native) = (plan.storage, route) {
         let format = match (family, signed) {
             (1, _) => CU_AD_FORMAT_BC1_UNORM,
@@ -122,7 +129,7 @@ impl TextureArray {
     pub(super) fn first_accepted<T>(
         gpu: &'static Gpu,
         plan: &Plan,
-        sampling: &Sampling,
+        sampling: Sampling,
         bind: impl Fn(&sys::CUDA_RESOURCE_DESC, Option<&sys::CUDA_RESOURCE_VIEW_DESC>) -> Result<T>,
     ) -> Result<(Self, T)> {
         check_size(gpu, plan)?;
@@ -146,7 +153,7 @@ impl TextureArray {
             });
             match attempt {
                 Err(cause) if cause.kind() == ErrorKind::Device => {
-                    refusal = refusal.or(Some(cause))
+                    refusal = refusal.or(Some(cause));
                 }
                 outcome => return outcome,
             }
@@ -223,9 +230,9 @@ impl TextureArray {
         let (mut array, [x, y, z]) = (null_mut(), plan.blocks(level));
         match self.handle {
             Handle::Plain(own) => array = own,
-            // SAFETY: the array is ours, and the call writes one handle.
             Handle::Mipmapped(all) => {
-                unsafe { call!(cuMipmappedArrayGetLevel(&raw mut array, all, level as u32)) }?
+                // SAFETY: the array is ours, and the call writes one handle.
+                unsafe { call!(cuMipmappedArrayGetLevel(&raw mut array, all, level as u32)) }?;
             }
         }
         let copy = sys::CUDA_MEMCPY3D {

@@ -18,7 +18,7 @@ pub(super) fn open(paths: Vec<PathBuf>, options: &OpenOptions) -> Result<Dataset
         |path, (): &mut ()| open_one(path, options),
         |step| {
             check_alike(&first, &step)?;
-            times.push(step.attrs.get("time").and_then(serde_json::Value::as_f64));
+            times.push(step.time());
             for entry in step
                 .unreadable
                 .iter()

@@ -72,6 +72,9 @@ fn current(along: [[f64; 3]; 3]) -> [f64; 3] {
     [(1, 2), (2, 0), (0, 1)].map(|(a, b)| (along[a][b] - along[b][a]) / MU_0)
 }
 
+/// A vector to either side along each axis.
+type Neighbours = [[[f64; 3]; 2]; 3];
+
 enum Leafwise {
     /// Of a field on the finest grid.
     Mean(Field),
@@ -115,8 +118,8 @@ impl OnLeaves {
         };
         let points: Vec<_> = cells.iter().map(pairs).collect();
         let values = b.at(points.as_flattened().as_flattened(), Interpolation::Linear)?;
-        let values: &[[[[f64; 3]; 2]; 3]] = bytemuck::cast_slice(values.values::<f64>());
-        let curl = |(points, values): (&[[[f64; 3]; 2]; 3], &[[[f64; 3]; 2]; 3])| {
+        let values: &[Neighbours] = bytemuck::cast_slice(values.values::<f64>());
+        let curl = |(points, values): (&Neighbours, &Neighbours)| {
             current([0, 1, 2].map(|axis| {
                 let (width, [low, high]) =
                     (points[axis][1][axis] - points[axis][0][axis], values[axis]);
@@ -165,7 +168,7 @@ impl Source for FaceCurl {
             let cells: Vec<_> = places.clone().indices().map(pairs).collect();
             let mut values = vec![[[[0f64; 3]; 2]; 3]; cells.len()];
             b.gather(cells.as_flattened().as_flattened(), bytemuck::cast_slice_mut(&mut values))?;
-            let curl = |own: &[[[f64; 3]; 2]; 3]| {
+            let curl = |own: &Neighbours| {
                 current([0, 1, 2].map(|axis| {
                     [0, 1, 2].map(|part| (own[axis][1][part] - own[axis][0][part]) / spacing[axis])
                 }))

@@ -27,7 +27,7 @@ pub(super) struct Bricks {
     counts: [usize; 3],
     /// The nodes along each side of a brick.
     nodes: [usize; 3],
-    bricks: Vec<OnceLock<Box<[f32x8]>>>,
+    loaded: Vec<OnceLock<Box<[f32x8]>>>,
     failure: OnceLock<Error>,
 }
 
@@ -60,7 +60,7 @@ impl Bricks {
                 .into(),
             counts,
             nodes: grid.shape.map(|length| if length > 1 { SIDE + 1 } else { 2 }),
-            bricks: (0..total).map(|_| OnceLock::new()).collect(),
+            loaded: (0..total).map(|_| OnceLock::new()).collect(),
             failure: OnceLock::new(),
         })
     }
@@ -121,7 +121,7 @@ impl Bricks {
             (node[axis], weights[axis]) = (below as usize, (at + 0.5 - f64::from(below)) as f32);
         }
         let [x, y, z] = node.map(|at| at / SIDE);
-        let brick = self.bricks[(x * self.counts[1] + y) * self.counts[2] + z].get_or_init(|| {
+        let brick = self.loaded[(x * self.counts[1] + y) * self.counts[2] + z].get_or_init(|| {
             self.read([x, y, z]).unwrap_or_else(|cause| {
                 self.failure.get_or_init(|| cause);
                 vec![f32x8::splat(f32::NAN); self.nodes.iter().product()].into()

@@ -87,7 +87,7 @@ impl Fields {
             .transpose()?;
         let mut grid = dataset.field(&magnetic)?.grid()?;
         grid.periodic = options.periodic.unwrap_or(grid.periodic);
-        let own_time = dataset.attrs.get("time").and_then(|time| time.as_f64()).unwrap_or(0.0);
+        let own_time = dataset.time().unwrap_or(0.0);
         let times =
             dataset.series.as_ref().map_or(vec![own_time], |series| series.times().to_vec());
         let source = Source::Dataset {

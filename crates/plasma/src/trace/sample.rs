@@ -53,7 +53,7 @@ pub fn sample(dataset: &Dataset, options: &SampleOptions) -> Result<Vec<Seed>> {
         cells.len(),
         options.count
     );
-    let (time, mut seeds) = (dataset.attrs.get("time").and_then(|time| time.as_f64()), Vec::new());
+    let (time, mut seeds) = (dataset.time(), Vec::new());
     let draw =
         |(cell, position), (): &mut ()| Ok((position, velocities(population, cell, options)?));
     parallel::pipeline(cells, draw, |(position, velocities)| {
