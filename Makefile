@@ -36,12 +36,16 @@ bench: $(VENV)/ready
 	$(BIN)/python -m bench $(BENCH)
 
 # What the fuzzers find stays in target/, until it is mended and moved to fuzz/regressions.
+# A thread that has yet to exit would pass for a leak.
+fuzz: export RUSTC_BOOTSTRAP = 1
+fuzz: export CARGO_PROFILE_RELEASE_LTO = off
+fuzz: export ASAN_OPTIONS = detect_leaks=0
 fuzz:
 	for target in $(FUZZ); do \
 	  mkdir -p target/corpus/$$target && \
-	  RUSTC_BOOTSTRAP=1 cargo fuzz run --features libfuzzer --codegen-units 16 $$target target/corpus/$$target \
-	    fuzz/seeds/$$target -- -max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=512 \
-	    -artifact_prefix=target/corpus/$$target- || exit; \
+	  cargo fuzz run --features libfuzzer --codegen-units 16 $$target target/corpus/$$target \
+	    fuzz/seeds/$$target -- -max_total_time=$(FUZZ_SECONDS) -mutate_depth=2 -timeout=20 \
+	    -malloc_limit_mb=512 -artifact_prefix=target/corpus/$$target- || exit; \
 	done
 
 cross:

@@ -207,6 +207,7 @@ SAVED = {
     "spaces": ("# " + HEADER + "\n" + CLEAN).replace(",", "   ").encode(),
     "decimal commas": (HEADER + CLEAN).replace(",", ";").replace(".", ",").encode(),
     "comments": ("# by me\n\n" + CLEAN.replace("\n", " # note\n,,,,,,\n")).encode(),
+    "title and units": ("My seeds,,\n,,\n" + HEADER + "s,m,m,m,[m/s],-,-\n" + CLEAN).encode(),
     "fortran": CLEAN.replace("e", "D+0").encode(),
     "named": b'id,"Z (m)",y,x,vx [m/s],vy,vz,time\n'
     b"a,3,-2.5,1e7,4e4,5,6,0.5\nb,9,8,7,10,11.25,12,0.5",
@@ -228,6 +229,9 @@ def test_seed_files_as_people_save_them(form):
         (CLEAN.replace("11.25", "n/a"), 'line 2: its vy is "n/a"'),
         ("0;1,000;0;0;0;0;0", 'line 1: in "1,000" the comma may'),
         ("x (km),y,z,vx,vy,vz\n1,2,3,4,5,6", 'line 1: "x (km)" must be in m'),
+        (CLEAN + "#DIV/0!,1,2,3,4,5,6", 'line 3: its t is "#DIV/0!"'),
+        (CLEAN + "#####,1,2,3,4,5,6", 'line 3: its t is "#####"'),
+        (HEADER + "s,km,km,km,m/s,m/s,m/s\n" + CLEAN, "line 2: it has no numbers"),
         ("1,2,3", "line 1: a particle needs vx"),
         ("# nothing\n", "no seeds"),
     ],

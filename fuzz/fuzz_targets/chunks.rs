@@ -1,4 +1,4 @@
 //! See [`fieldpack_fuzz::chunks`].
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = fieldpack_fuzz::chunks(bytes));
+fieldpack_fuzz::target!(chunks);

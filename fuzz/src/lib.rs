@@ -3,6 +3,8 @@
 
 #![allow(clippy::missing_panics_doc, reason = "panics are how faults are reported")]
 
+mod mutate;
+
 use std::{fmt, fs, io::Cursor, num::NonZero, sync::Arc};
 
 use fieldpack::{
@@ -10,6 +12,7 @@ use fieldpack::{
     zfp::{Decoder, Error as ZfpError, Scalar, SimdPath, ViewMut, with_scalar},
 };
 use fieldpack_zarr::{ByteRange, Storage, Store};
+pub use mutate::mutate;
 use tempfile::TempDir;
 
 const FROZEN: &[u8] = include_bytes!("../../tests/frozen/format-1.zip");

@@ -3,26 +3,15 @@
 use std::{fs, path::Path};
 
 use fastrand::Rng;
+use fieldpack_fuzz::mutate;
 
-const MUTATIONS: u64 = 600;
+const MUTATIONS: u64 = 1000;
 
 fn files(folder: &str) -> Vec<Vec<u8>> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
     let mut paths: Vec<_> = entries.into_iter().flatten().map(|own| own.unwrap().path()).collect();
     paths.sort();
     paths.iter().map(|path| fs::read(path).unwrap()).collect()
-}
-
-fn mutate(bytes: &mut Vec<u8>, rng: &mut Rng) {
-    let (at, digits) = (rng.usize(..bytes.len()), bytes.iter().enumerate());
-    let digits: Vec<usize> = digits.filter(|own| own.1.is_ascii_digit()).map(|own| own.0).collect();
-    match (rng.u8(..8), rng.choice(digits)) {
-        (0..3, Some(digit)) => bytes[digit] = rng.digit(10) as u8,
-        (3, Some(digit)) => drop(bytes.splice(digit..digit, [b'9'].repeat(rng.usize(..19)))),
-        (4, _) => bytes.truncate(at + 1),
-        (5, _) => bytes[at..].iter_mut().take(rng.usize(1..9)).for_each(|byte| *byte = 255),
-        _ => bytes[at] ^= 1 << rng.u8(..8),
-    }
 }
 
 fn check(name: &str, target: fn(&[u8]) -> fieldpack::Result<()>) {

@@ -1,5 +1,10 @@
 //! The `fieldpack` command: its arguments, and how results are shown.
 
+#![allow(
+    clippy::doc_markdown,
+    reason = "the comments on options are their help, which is plain text"
+)]
+
 mod gpu_check;
 mod info;
 mod input;

@@ -34,7 +34,7 @@ pub(crate) struct Pack {
     resume: bool,
     #[command(flatten)]
     bound: Bounds,
-    /// One variable's own bound, such as fg_b=abs:1e-11 or `vg_rank=lossless`. It can be repeated
+    /// One variable's own bound, such as fg_b=abs:1e-11 or vg_rank=lossless. It can be repeated
     #[arg(long = "bound", value_name = "VAR=KIND:AMOUNT", value_parser = own_bound, help_heading = BOUNDS)]
     bounds: Vec<(String, Bound)>,
     /// A value that marks missing data, and so is kept exact. It can be repeated

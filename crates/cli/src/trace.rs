@@ -74,10 +74,10 @@ struct Field {
     /// A uniform E in V/m, likewise
     #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true)]
     uniform_e: Option<Point>,
-    /// The input's B [default: `vg_b_vol`, or else that of fsgrid]
+    /// The input's B [default: vg_b_vol, or else that of fsgrid]
     #[arg(long, value_name = "NAME")]
     b: Option<String>,
-    /// The input's E, or none [default: `vg_e_vol`, or else that of fsgrid]
+    /// The input's E, or none [default: vg_e_vol, or else that of fsgrid]
     #[arg(long, value_name = "NAME")]
     e: Option<String>,
     /// The axes that wrap around, such as xz, or none [default: the run's]

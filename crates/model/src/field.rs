@@ -173,6 +173,13 @@ impl Field {
             self.shape,
             grid.shape
         );
+        ensure!(
+            self.shape.get(3).is_none_or(|count| (1..=1 << 20).contains(count)),
+            Unsupported,
+            "{} has shape {:?}, outside the limits of 1 to 2^20 components",
+            self.name,
+            self.shape
+        );
         Ok(Self { placement: Placement::Uniform(grid, staggering), ..self.with_spatial_dims() })
     }
 

@@ -73,6 +73,7 @@ impl Series {
     ) -> Result<Field> {
         let (first, steps) = (field(0)?, Steps { series: self.clone(), field: Arc::new(field) });
         let shape = [&[self.times.len()], first.shape()].concat();
+        fieldpack_array::checked_len(first.data_type(), &shape)?;
         let dims = std::iter::once("time").chain(first.dims().iter().map(String::as_str));
         let source = Stacked { steps: steps.clone(), tiling: first.tiling() };
         let mut stacked =

@@ -123,6 +123,10 @@ pub fn under_current_names(dataset: &Dataset) -> Result<Vec<Field>> {
     for (old, name) in dataset.variables().filter_map(|old| on_cells(old).zip(current_name(old))) {
         let mut field = old.clone();
         if let Some(place) = staggering(&name).filter(|_| old.components() == 3) {
+            // Faces and edges of coarser cells are not those of the finest grid.
+            if dataset.refined_mesh()?.levels.deepest > 0 {
+                continue;
+            }
             field = field.with_attr("staggering", place);
             let (grid, staggering) = (field.grid()?, Staggering::of(&field.attrs));
             field = field.on_grid(grid, staggering)?;

@@ -6,11 +6,10 @@
 mod blosc;
 mod compressor;
 mod packbits;
+mod pcodec;
 pub(crate) mod zfp;
 
-use fieldpack_array::{
-    Array, DataType, Endian, Layout, Order, Region, View, ViewMut, with_element,
-};
+use fieldpack_array::{Array, DataType, Endian, Layout, Order, Region, View, ViewMut};
 use fieldpack_model::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
@@ -220,6 +219,7 @@ impl Chain {
             Serializer::Zfpy | Serializer::Zfp(_) => {
                 return zfp::decode(self, bytes, part, output, chunk);
             }
+            Serializer::Pcodec => return pcodec::decode(bytes, &layout, part, output),
             Serializer::Bytes(Endian::Little) if self.sub_byte.is_none() => {
                 output.copy_from(&View::new(bytes, layout.region(part)));
                 return Ok(());
@@ -234,19 +234,10 @@ impl Chain {
             }
             (Serializer::PackBits(packing), None) => packing.decode(bytes, chunk.bytes_mut()),
             (_, Some(small)) => small.widen(bytes, chunk),
-            (Serializer::Bytes(endian), None) => {
+            // What is left is big-endian.
+            (_, None) => {
                 chunk.bytes_mut().copy_from_slice(bytes);
-                endian.convert(self.data_type, chunk.bytes_mut());
-            }
-            _ => {
-                let read = with_element!(self.data_type, T => pco::standalone::simple_decompress_into::<T>(bytes, chunk.values_mut()));
-                let read = read.or_damaged("pcodec")?;
-                let numbers = chunk.bytes().len() / self.data_type.part_size();
-                ensure!(
-                    read.finished && read.n_processed == numbers,
-                    Damaged,
-                    "a pcodec chunk does not have {numbers} numbers"
-                );
+                Endian::Big.convert(self.data_type, chunk.bytes_mut());
             }
         }
         output.copy_from(&chunk.view().region(part));
@@ -270,12 +261,7 @@ impl Chain {
                 endian.convert(if codes.is_some() { DataType::U8 } else { self.data_type }, bytes);
             }
             Serializer::PackBits(packing) => packing.encode(elements, bytes),
-            _ => {
-                let mode = step.map_or(pco::ModeSpec::Auto, pco::ModeSpec::TryFloatMult);
-                let config = pco::ChunkConfig::default().with_mode_spec(mode);
-                let packed = with_element!(self.data_type, T => pco::standalone::simple_compress::<T>(chunk.values(), &config));
-                *bytes = packed.or_damaged("pcodec")?;
-            }
+            _ => *bytes = pcodec::encode(chunk, step)?,
         }
         Ok(())
     }

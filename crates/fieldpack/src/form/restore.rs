@@ -112,16 +112,16 @@ impl Contents {
                     let sound = states.arrays[0].data_type() == DataType::U8
                         && states.arrays[0].shape().len() == 3;
                     ensure!(sound, Damaged, "the cell states are not bytes");
-                    (
-                        mesh,
-                        Mesh::Refined(RefinedMesh::new(
-                            dataset.name.clone(),
-                            levels,
-                            count(leaf_counts, step)?,
-                            states,
-                        )),
-                        level_path(path, 0),
-                    )
+                    let leaves = count(leaf_counts, step)?;
+                    let possible =
+                        levels.base.cell_count()..=levels.grid(levels.deepest).cell_count();
+                    ensure!(
+                        possible.contains(&leaves),
+                        Damaged,
+                        "its mesh cannot have {leaves} cells"
+                    );
+                    let refined = RefinedMesh::new(dataset.name.clone(), levels, leaves, states);
+                    (mesh, Mesh::Refined(refined), level_path(path, 0))
                 }
                 Group::Triangles { mesh } => {
                     let [nodes, corners] = ["nodes", "corners"]

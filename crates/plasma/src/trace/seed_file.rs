@@ -16,6 +16,23 @@ pub fn read_seeds(path: &Path, kind: Kind) -> Result<Vec<Seed>> {
     parse(&encoding_rs::UTF_8.decode(&bytes).0, kind).about(path.display())
 }
 
+/// A spreadsheet's errors begin with `#` too, and a row that has one must not vanish.
+fn split_off_comment(line: &str) -> (&str, &str) {
+    const ERRORS: [&str; 8] =
+        ["DIV/0!", "N/A", "NAME?", "NULL!", "NUM!", "REF!", "SPILL!", "VALUE!"];
+    let is_error = |rest: &str| {
+        let after_hashes = rest.trim_start_matches('#');
+        let is_overflow = rest.starts_with("##") && after_hashes.starts_with([',', ';', '\t']);
+        is_overflow || ERRORS.iter().any(|error| rest.starts_with(error))
+    };
+    line.split_once('#').filter(|parts| !is_error(parts.1)).unwrap_or((line, ""))
+}
+
+/// Whether a cell gives one of our units, or none.
+fn is_unit(cell: &str) -> bool {
+    ["", "-", "s", "m", "m/s"].contains(&cell.trim_matches(['(', ')', '[', ']']))
+}
+
 fn split(line: &str) -> Vec<String> {
     let delimiter = [';', '\t', ','].into_iter().find(|&own| line.trim().contains(own));
     let line = if delimiter.is_some() {
@@ -77,10 +94,10 @@ fn header(cells: &[String]) -> Result<Option<[Option<usize>; 7]>> {
 }
 
 fn parse(text: &str, kind: Kind) -> Result<Vec<Seed>> {
-    let (mut seeds, mut named, mut width) = (Vec::new(), None, None);
+    let (mut seeds, mut named, mut width, mut stray) = (Vec::new(), None, None, None);
     let (mut doubtful, mut has_decimal_commas) = (None, false);
     for (line, at) in text.replace("\r\n", "\n").split(['\n', '\r']).zip(1..) {
-        let (content, comment) = line.split_once('#').unwrap_or((line, ""));
+        let (content, comment) = split_off_comment(line);
         let (cells, about) = (split(content), format!("line {at}"));
         if seeds.is_empty() && cells.iter().all(|cell| number(cell).is_none()) {
             // NumPy writes its header as a comment, which then has nothing but the names.
@@ -88,17 +105,21 @@ fn parse(text: &str, kind: Kind) -> Result<Vec<Seed>> {
             let found = header(&names)
                 .about(&about)?
                 .filter(|own| !cells.is_empty() || own.iter().flatten().count() == names.len());
-            let is_hint = cells.is_empty() || content.trim_start_matches('"').starts_with("sep=");
-            ensure!(
-                found.is_some() || is_hint,
-                Damaged,
-                "{about}: it has no numbers, and does not name the columns x, y and z"
-            );
+            let is_hint = cells.iter().all(|cell| is_unit(cell))
+                || content.trim_start_matches('"').starts_with("sep=");
+            // A title may come before the header. Any other text could change what the numbers mean.
+            stray = if found.is_some() { None } else { stray.or((!is_hint).then_some(at)) };
             named = found.or(named);
             continue;
         }
         if cells.is_empty() {
             continue;
+        }
+        if let Some(at) = stray {
+            bail!(
+                Damaged,
+                "line {at}: it has no numbers, and is neither SI units nor a header with x, y and z"
+            );
         }
         let places = match (named, cells.len()) {
             (Some(places), _) => places,
