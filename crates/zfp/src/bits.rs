@@ -1,5 +1,7 @@
 //! Bit strings in bytes. Bits fill each byte from its low end.
 
+use std::ops::Range;
+
 use crate::Error;
 
 /// The most bits that [`peek`] is sure to give, wherever in a byte they start.
@@ -29,6 +31,17 @@ pub(crate) fn peek(bytes: &[u8], position: u64) -> u64 {
 #[cold]
 fn last_word(bytes: &[u8], at: usize) -> u64 {
     bytes.iter().skip(at).rev().fold(0, |word, &byte| (word << 8) | u64::from(byte))
+}
+
+/// How many zeros `span` begins with.
+#[inline(always)]
+pub(crate) fn zeros_from_start(bytes: &[u8], span: Range<u64>) -> u64 {
+    let (mut position, mut run) = (span.start, PEEK_BITS);
+    while run == PEEK_BITS && position < span.end {
+        run = peek(bytes, position).trailing_zeros().min(PEEK_BITS);
+        position += u64::from(run);
+    }
+    position.min(span.end) - span.start
 }
 
 /// A field of up to [`PEEK_BITS`] bits.

@@ -81,7 +81,7 @@ fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Resu
         lengths: Zeroable::zeroed(),
         opening: Zeroable::zeroed(),
     });
-    let mut reader = Reader::<C::Vector<S>>::new(format, MOST_GROUPS);
+    let mut reader = Reader::<C::Vector<S>>::new(format);
     let mut tiler = Tiler::new(job.layout, job.origin, S::LANES);
     let mut tile = vec![W::Vector::<S>::zeroed(); SIZE];
     let mut scratch = vec![S::U32::zeroed(); SIZE * W::BITS as usize / 32];
@@ -102,7 +102,7 @@ fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Resu
                 }
             },
         );
-        reader.read::<S, SIZE, true>(&staged);
+        reader.read::<S, SIZE>(&staged);
         for (index, group) in groups.iter().enumerate() {
             S::vectorize(
                 #[inline(always)]

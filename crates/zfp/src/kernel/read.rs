@@ -1,10 +1,10 @@
-//! The embedded decoder: from the stream to bit planes, or only to the ends of the blocks.
+//! The embedded decoder: from the stream to bit planes.
 //!
 //! [`write`](mod@super::write) describes the code. Where a plane ends decides where the next is loaded
 //! from, so each lane is one long chain of dependent steps. Several groups take turns, a word of
 //! planes each, to keep the processor busy meanwhile.
 
-mod group_test;
+pub(super) mod group_test;
 mod narrow;
 pub(super) mod serial;
 mod wide;
@@ -57,13 +57,12 @@ pub(super) struct Reader<V> {
 pub(super) const MOST_GROUPS: usize = 4;
 
 impl<V: Vector> Reader<V> {
-    /// A reader that can keep the planes of `groups` groups.
-    pub(super) fn new(format: &Format, groups: usize) -> Self {
+    pub(super) fn new(format: &Format) -> Self {
         let stride = planes::storage(format.size, format.word_bits) * 32 / V::BITS as usize;
         Self {
             cursors: Vec::with_capacity(MOST_GROUPS),
-            words: vec![V::zeroed(); groups * stride],
-            fresh: vec![V::zeroed(); if format.size <= 64 { groups * stride } else { 0 }],
+            words: vec![V::zeroed(); MOST_GROUPS * stride],
+            fresh: vec![V::zeroed(); if format.size <= 64 { MOST_GROUPS * stride } else { 0 }],
             stride,
             filled: [0; MOST_GROUPS],
         }
@@ -87,38 +86,33 @@ impl<V: Vector> Reader<V> {
         Opening { exponent, lead }
     }
 
-    /// Moves every cursor to the end of its block's code. `KEEP` stores the planes on the way.
-    pub(super) fn read<S: Simd, const SIZE: usize, const KEEP: bool>(&mut self, bytes: &[u8]) {
+    /// Moves every cursor to the end of its block's code, and stores the planes on the way.
+    pub(super) fn read<S: Simd, const SIZE: usize>(&mut self, bytes: &[u8]) {
         let Self { cursors, words, fresh, stride, filled } = self;
         *filled = [0; MOST_GROUPS];
         if SIZE <= 64 {
             S::vectorize(
                 #[inline(always)]
                 || {
-                    narrow::read_ordinary_planes::<V, SIZE, KEEP>(
+                    narrow::read_ordinary_planes::<V, SIZE>(
                         bytes, cursors, words, fresh, *stride, filled,
                     );
                 },
             );
         }
         for (group, (cursor, filled)) in cursors.iter_mut().zip(filled).enumerate() {
-            let own = if KEEP { group * *stride..(group + 1) * *stride } else { 0..0 };
+            let own = group * *stride..(group + 1) * *stride;
             let words = &mut words[own.clone()];
             S::vectorize(
                 #[inline(always)]
                 || {
                     if SIZE <= 64 {
-                        narrow::finish::<V, SIZE, KEEP>(
-                            bytes,
-                            cursor,
-                            words,
-                            &fresh[own][..*filled],
-                        );
+                        narrow::finish::<V, SIZE>(bytes, cursor, words, &fresh[own][..*filled]);
                     }
                     if SIZE >= 64 {
-                        wide::read::<V, SIZE, KEEP>(bytes, cursor, words, filled);
+                        wide::read::<V, SIZE>(bytes, cursor, words, filled);
                     }
-                    read_raw_planes::<V, SIZE, KEEP>(bytes, cursor, words, filled);
+                    read_raw_planes::<V, SIZE>(bytes, cursor, words, filled);
                 },
             );
         }
@@ -139,7 +133,7 @@ impl<V: Vector> Reader<V> {
 
 /// Once every coefficient is significant, the rest of a block is its planes as they are.
 #[inline(always)]
-fn read_raw_planes<V: Vector, const SIZE: usize, const KEEP: bool>(
+fn read_raw_planes<V: Vector, const SIZE: usize>(
     bytes: &[u8],
     cursor: &mut Cursor<V>,
     words: &mut [V],
@@ -148,7 +142,7 @@ fn read_raw_planes<V: Vector, const SIZE: usize, const KEEP: bool>(
     let Cursor { position, limit, precision, done, .. } = *cursor;
     let length = (precision - done).shl_by(SIZE.ilog2()).min(limit - position);
     cursor.position = position + length;
-    if !KEEP || !length.nonzero().any() {
+    if !length.nonzero().any() {
         return;
     }
     let (start, width) = (done.shl_by(SIZE.ilog2()), V::of(V::BITS));

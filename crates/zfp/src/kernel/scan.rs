@@ -6,19 +6,18 @@
 //! time. So a wrong guess costs time in proportion to its stretch of the stream, and nothing else.
 
 mod chain;
+mod crew;
 mod guess;
+mod skim;
 
-use super::{
-    read::{MARGIN, MOST_GROUPS, Reader},
-    with_coder_lanes,
-};
 use crate::{
     bits,
     format::Format,
-    simd::{Job, Simd, Vector, Word},
+    simd::{Job, Mask, Pair, Simd, Vector},
 };
 pub(crate) use chain::{Chain, Goal};
-use guess::{Guess, Hint};
+use crew::{Crew, Stretch};
+use guess::Hint;
 
 /// Grows a chain to its goal, or a little beyond.
 pub(crate) struct Scan<'a> {
@@ -36,19 +35,29 @@ impl Job for Scan<'_> {
     type Output = ();
 
     fn run<S: Simd>(self) {
-        with_coder_lanes!(self.format.rank, scan::<S>(self));
+        match self.format.rank {
+            1 => scan::<S, 4>(self),
+            2 => scan::<S, 16>(self),
+            3 => scan::<S, 64>(self),
+            _ => scan::<S, 256>(self),
+        }
     }
 }
 
+/// Two registers, whose steps alternate: the processor looks too little ahead to overlap them unaided.
+type Lanes<S> = Pair<<S as Simd>::U32>;
+
 /// Guessing takes a lane several rounds, so it needs this many blocks to gain anything.
-const FEWEST_BLOCKS_A_LANE: u64 = 16;
+const FEWEST_BLOCKS_A_LANE: u64 = 8;
+/// A second crew works while the first waits for its loads, but doubles the guessing.
+const FEWEST_BLOCKS_FOR_TWO_CREWS: u64 = 128;
 /// Enough to make the guesses cheap, and few enough to stay in the cache.
 const BLOCKS_A_LANE: u64 = 256;
 const LONGEST_WINDOW: u64 = 1 << 24;
 /// Blocks to parse one at a time where guessing cannot start, before trying again.
 const SERIAL_STRETCH: usize = 32;
 
-fn scan<S: Simd, C: Word, const SIZE: usize>(scan: Scan) {
+fn scan<S: Simd, const SIZE: usize>(scan: Scan) {
     let Scan { format, stream, chain, goal, ahead, mut mean_length } = scan;
     let walk = |chain: &mut Chain, more: usize| {
         let blocks = goal.blocks.min(chain.lengths.len().saturating_add(more));
@@ -63,24 +72,34 @@ fn scan<S: Simd, C: Word, const SIZE: usize>(scan: Scan) {
             || chain.join(format, stream, goal.blocks, other, 0),
         );
     }
-    let (mut window, lanes) = (Window::<C::Vector<S>>::new(format), S::LANES as u64);
+    // Lanes load 16 bytes at a time, and keep so far from the stream's end that those exist.
+    let last_start = bits::length(stream).saturating_sub(u64::from(format.max_bits) + 8 * 24);
+    let (mut crews, lanes) = (Vec::new(), Lanes::<S>::LANES as u64);
     walk(chain, if format.is_float() && !format.reversible { 1 } else { usize::MAX });
     while chain.is_short_of(goal) {
-        let blocks = ((goal.blocks - chain.lengths.len()) as u64)
-            .min(MOST_GROUPS as u64 * lanes * BLOCKS_A_LANE);
-        let length = (blocks * mean_length).min(LONGEST_WINDOW).min(goal.position - chain.end);
-        let groups =
-            (length / (mean_length * lanes * FEWEST_BLOCKS_A_LANE)).min(MOST_GROUPS as u64);
+        let blocks = ((goal.blocks - chain.lengths.len()) as u64).min(2 * lanes * BLOCKS_A_LANE);
+        let room = goal.position.min(last_start).saturating_sub(chain.end);
+        let length = (blocks * mean_length).min(LONGEST_WINDOW).min(room);
+        let share = length / (mean_length * lanes);
         match chain.latest_header(stream).map(|header| guess::exponent(format, header)) {
-            Some(exponent) if groups > 0 => {
+            Some(exponent) if share >= FEWEST_BLOCKS_A_LANE => {
                 let (start, before) = (chain.end, chain.lengths.len());
-                window.guesses.resize_with((groups * lanes) as usize, Guess::default);
-                window.cross::<S, SIZE>(
-                    stream,
-                    chain,
-                    goal.blocks,
-                    length,
-                    Hint { exponent, mean_length },
+                let (bytes, hint) =
+                    (&stream[(start / 8) as usize..], Hint { exponent, mean_length });
+                crews.resize_with(1 + usize::from(share >= FEWEST_BLOCKS_FOR_TWO_CREWS), Crew::new);
+                cross::<S, SIZE>(&mut crews, Stretch { format, bytes, hint }, start % 8, length);
+                S::vectorize(
+                    #[inline(always)]
+                    || {
+                        let mut found = Chain::default();
+                        for crew in &crews {
+                            for lane in 0..Lanes::<S>::LANES {
+                                crew.report(lane, &mut found);
+                                chain.join(format, stream, goal.blocks, &found, start / 8 * 8);
+                            }
+                        }
+                        chain.walk(format, stream, Goal { position: start + length, ..goal });
+                    },
                 );
                 mean_length = (chain.end - start).div_ceil((chain.lengths.len() - before) as u64);
             }
@@ -89,69 +108,51 @@ fn scan<S: Simd, C: Word, const SIZE: usize>(scan: Scan) {
     }
 }
 
-/// A stretch of the stream, shared out among the lanes.
-struct Window<'a, V> {
-    format: &'a Format,
-    bytes: Vec<u8>,
-    reader: Reader<V>,
-    guesses: Vec<Guess>,
-}
-
-impl<'a, V: Vector> Window<'a, V> {
-    fn new(format: &'a Format) -> Self {
-        Self { format, bytes: Vec::new(), reader: Reader::new(format, 0), guesses: Vec::new() }
-    }
-
-    /// Grows `chain` by `length` bits, or to `blocks` blocks.
-    fn cross<S: Simd, const SIZE: usize>(
-        &mut self,
-        stream: &[u8],
-        chain: &mut Chain,
-        blocks: usize,
-        length: u64,
-        hint: Hint,
-    ) {
-        let Self { format, bytes, reader, guesses } = self;
-        let start = chain.end;
-        let reach = (start + length + u64::from(format.max_bits)).div_ceil(8) as usize;
-        bytes.clear();
-        bytes.extend_from_slice(&MARGIN);
-        bytes.extend_from_slice(&stream[(start / 8) as usize..reach.min(stream.len())]);
-        bytes.resize(2 * MARGIN.len() + reach - (start / 8) as usize, 0);
-        let first = bits::length(&MARGIN) + start % 8;
-
-        S::vectorize(
-            #[inline(always)]
-            || {
-                let lanes = guesses.len() as u64;
-                for (guess, lane) in guesses.iter_mut().zip(0..) {
-                    let share = first + length * lane / lanes..first + length * (lane + 1) / lanes;
-                    guess.begin(format, bytes, share, lane == 0, hint);
+/// Shares out `length` bits from the block at `first`, and lets all lanes follow their guesses.
+fn cross<S: Simd, const SIZE: usize>(
+    crews: &mut [Crew<Lanes<S>>],
+    stretch: Stretch,
+    first: u64,
+    length: u64,
+) {
+    let lanes = (crews.len() * Lanes::<S>::LANES) as u64;
+    let bounds: Vec<_> = (0..=lanes).map(|lane| (first + length * lane / lanes) as u32).collect();
+    S::vectorize(
+        #[inline(always)]
+        || {
+            for (index, crew) in crews.iter_mut().enumerate() {
+                crew.share_out(
+                    stretch,
+                    &bounds[index * Lanes::<S>::LANES..][..=Lanes::<S>::LANES],
+                    index == 0,
+                );
+            }
+            loop {
+                let (mut busy, mut goal) = (0, bounds[lanes as usize]);
+                for crew in crews.iter_mut().rev() {
+                    if crew.goal.lanes()[Lanes::<S>::LANES - 1] != goal {
+                        crew.goal.lanes_mut()[Lanes::<S>::LANES - 1] = goal;
+                    }
+                    busy += u64::from(crew.begin(stretch));
+                    crew.prefetch::<S>(stretch);
+                    goal = crew.start();
                 }
                 // A round costs as much with few lanes as with all, so the last few are left over.
-                while 5 * guesses.iter().filter(|guess| guess.next_block() != 0).count()
-                    > guesses.len()
-                {
-                    reader.cursors.clear();
-                    for group in guesses.chunks_exact(V::LANES) {
-                        let mut starts = V::zero();
-                        for (start, guess) in starts.lanes_mut().iter_mut().zip(group) {
-                            *start = guess.next_block().into();
-                        }
-                        reader.begin(format, bytes, starts);
-                    }
-                    reader.read::<S, SIZE, false>(bytes);
-                    for (group, cursor) in guesses.chunks_exact_mut(V::LANES).zip(&reader.cursors) {
-                        for (guess, &end) in group.iter_mut().zip(cursor.position.lanes()) {
-                            guess.advance(format, bytes, end.into(), hint);
-                        }
-                    }
+                if 8 * busy <= lanes {
+                    return;
                 }
-                for guess in &*guesses {
-                    chain.join(format, stream, blocks, &guess.chain, start.wrapping_sub(first));
+                let mut more = true;
+                while more {
+                    let mut least = Lanes::<S>::of(1);
+                    for crew in &mut *crews {
+                        least = least.min(crew.skim.advance::<SIZE>(stretch.bytes).shr_by(1));
+                    }
+                    more = least.eq(Vector::zero()).any();
                 }
-                chain.walk(format, stream, Goal { blocks, position: start + length });
-            },
-        );
-    }
+                for crew in &mut *crews {
+                    crew.end::<SIZE>(stretch);
+                }
+            }
+        },
+    );
 }

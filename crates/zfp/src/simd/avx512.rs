@@ -293,19 +293,23 @@ lanewise! {
 
     #[inline(always)]
     fn gather_pair(bytes: &[u8], offsets: Self) -> [Self; 2] {
-        let last = bytes.len().checked_sub(8).expect("a padded stream");
+        let last = bytes.len().checked_sub(16).expect("a padded stream");
         let last = Self::splat(last.min(u32::MAX as usize) as u64);
         let offsets = Spilled::new(avx512!(_mm512_min_epu32(offsets.0, last.0)));
-        let mut halves = [Self::zero(); 2];
-        for lane in 0..16 {
-            let half = &mut halves[lane / 8].0;
-            // SAFETY: the offset was clamped so that 8 bytes of the slice follow it.
+        let mut rows = [Self::zero().0; 4];
+        for (place, row) in rows.iter_mut().enumerate() {
+            let at = |quarter: usize| offsets.word::<u32>(4 * quarter + place) as usize;
+            let stream = bytes.as_ptr();
+            // SAFETY: the offsets were clamped so that 16 bytes of the slice follow each.
             unsafe {
-                let at = bytes.as_ptr().add(offsets.word::<u32>(lane) as usize);
-                *half = insert_word(*half, 1 << (lane % 8), at);
+                *row = load_quarters([0, 1, 2, 3].map(|quarter| stream.add(at(quarter))));
             }
         }
-        halves[0].unzip(halves[1])
+        cast(avx512!({
+            let first = _mm512_unpacklo_epi32(rows[0], rows[1]);
+            let second = _mm512_unpacklo_epi32(rows[2], rows[3]);
+            [_mm512_unpacklo_epi64(first, second), _mm512_unpackhi_epi64(first, second)]
+        }))
     }
 
     #[inline(always)]
@@ -368,26 +372,6 @@ fn join_four_codes(words: __m512i, nibbles: i64, codes: &NibbleCodes) -> (__m512
         let values = (values & low) | (values.shr_by(16) << (U32x16(lengths) & low));
         (values.0, _mm512_madd_epi16(lengths, _mm512_set1_epi16(1)))
     })
-}
-
-/// Loads 8 bytes into the word of `vector` that `mask` names.
-///
-/// # Safety
-///
-/// `address` must be readable for 8 bytes.
-#[inline]
-#[target_feature(enable = "avx512f,avx512bw")]
-unsafe fn insert_word(mut vector: __m512i, mask: __mmask8, address: *const u8) -> __m512i {
-    // SAFETY: the caller vouches for the one read. As intrinsics, this compiles to a far longer
-    // chain of shuffles.
-    unsafe {
-        asm!(
-            "vpbroadcastq {} {{{}}}, [{}]",
-            inout(zmm_reg) vector, in(kreg) mask, in(reg) address,
-            options(pure, readonly, nostack, preserves_flags),
-        );
-    }
-    vector
 }
 
 /// Loads 16 bytes from each address.

@@ -8,7 +8,7 @@ use super::vector::{Mask, NibbleCodes, Vector, operators};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
-pub(super) struct Pair<H>([H; 2]);
+pub(crate) struct Pair<H>([H; 2]);
 
 /// Applies one function to the first halves of its operands, and to the second halves.
 macro_rules! both {

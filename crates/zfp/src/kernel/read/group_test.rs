@@ -25,14 +25,14 @@ pub(super) use failed_tests;
 
 /// For bits that begin with a test: a mask of those before the first test that fails.
 #[inline(always)]
-pub(super) fn before_end<V: Vector>(bits: V) -> V {
+pub(crate) fn before_end<V: Vector>(bits: V) -> V {
     failed_tests!(bits, V::splat).trailing_mask()
 }
 
 /// For bits that begin with data: the ones that are data, which are those whose position has the
 /// same parity as the start of their run.
 #[inline(always)]
-pub(super) fn data_ones<V: Vector>(bits: V) -> V {
+pub(crate) fn data_ones<V: Vector>(bits: V) -> V {
     let even_starts = (bits & V::splat(EVEN)).and_not(bits + bits);
     bits & ((bits + even_starts) ^ V::splat(EVEN))
 }

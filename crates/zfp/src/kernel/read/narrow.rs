@@ -9,7 +9,7 @@ use crate::simd::{Mask, Vector};
 
 /// Gives each group's `words` their raw bits, and marks the tested ones in `fresh`.
 #[inline(always)]
-pub(super) fn read_ordinary_planes<V: Vector, const SIZE: usize, const KEEP: bool>(
+pub(super) fn read_ordinary_planes<V: Vector, const SIZE: usize>(
     bytes: &[u8],
     cursors: &mut [Cursor<V>],
     words: &mut [V],
@@ -30,13 +30,10 @@ pub(super) fn read_ordinary_planes<V: Vector, const SIZE: usize, const KEEP: boo
         }
         for turn in 0..std::mem::take(&mut live_count) {
             let group = live[turn];
-            let (raw, tested, more) =
-                read_word::<V, SIZE, KEEP>(windows[turn], &mut cursors[group]);
-            if KEEP {
-                let at = group * stride + filled[group];
-                (words[at], fresh[at]) = (raw, tested);
-                filled[group] += 1;
-            }
+            let (raw, tested, more) = read_word::<V, SIZE>(windows[turn], &mut cursors[group]);
+            let at = group * stride + filled[group];
+            (words[at], fresh[at]) = (raw, tested);
+            filled[group] += 1;
             live[live_count] = group;
             live_count += usize::from(more.any());
         }
@@ -46,7 +43,7 @@ pub(super) fn read_ordinary_planes<V: Vector, const SIZE: usize, const KEEP: boo
 /// Reads as many planes as fill a word. Returns their raw bits, a mask of their tested bits, and
 /// the lanes that have more to read.
 #[inline(always)]
-fn read_word<V: Vector, const SIZE: usize, const KEEP: bool>(
+fn read_word<V: Vector, const SIZE: usize>(
     [mut low, mut high]: [V; 2],
     cursor: &mut Cursor<V>,
 ) -> (V, V, V::Mask) {
@@ -68,16 +65,14 @@ fn read_word<V: Vector, const SIZE: usize, const KEEP: bool>(
         let ordinary = more & fits & end.lt(limit);
 
         let after = V::select(ordinary, passed, significant);
-        if KEEP {
-            let untested = V::ones() << significant;
-            raw_word = raw_word | low.and_not(untested).only(ordinary).shl_by(index * SIZE as u32);
-            fresh_word = fresh_word | untested.low_bits(after).shl_by(index * SIZE as u32);
-            let count = count.only(ordinary);
-            if SIZE == 64 {
-                tested[0] = V::funnel_shr(tested[0], tested[1], count);
-            }
-            tested[1] = V::funnel_shr(tested[1], code, count);
+        let untested = V::ones() << significant;
+        raw_word = raw_word | low.and_not(untested).only(ordinary).shl_by(index * SIZE as u32);
+        fresh_word = fresh_word | untested.low_bits(after).shl_by(index * SIZE as u32);
+        let count = count.only(ordinary);
+        if SIZE == 64 {
+            tested[0] = V::funnel_shr(tested[0], tested[1], count);
         }
+        tested[1] = V::funnel_shr(tested[1], code, count);
         if SIZE < 64 {
             // Lanes that did not move are left out by `more`, so their window no longer matters.
             let length = kept + one;
@@ -89,16 +84,14 @@ fn read_word<V: Vector, const SIZE: usize, const KEEP: bool>(
         more = ordinary & done.lt(precision);
     }
     (cursor.position, cursor.done, cursor.significant) = (position, done, significant);
-    if KEEP {
-        cursor.tested = tested;
-    }
+    cursor.tested = tested;
     (raw_word, fresh_word, more)
 }
 
 /// Reads the plane on which lanes stopped, unless it is too long for that and left to
 /// [`wide`](super::wide), and gives the words so far their tested bits.
 #[inline(always)]
-pub(super) fn finish<V: Vector, const SIZE: usize, const KEEP: bool>(
+pub(super) fn finish<V: Vector, const SIZE: usize>(
     bytes: &[u8],
     cursor: &mut Cursor<V>,
     words: &mut [V],
@@ -117,13 +110,11 @@ pub(super) fn finish<V: Vector, const SIZE: usize, const KEEP: bool>(
         cursor.done = done + V::of(1).only(ended);
         cursor.significant = V::select(ended, step.significant, significant);
     }
-    if KEEP {
-        let tested = unpack::<V, SIZE>(tested, significant);
-        let mut last_place = done.shl_by(SIZE.ilog2());
-        for (word, &fresh) in words.iter_mut().zip(fresh) {
-            *word = *word | (tested & fresh) | (last_plane << last_place);
-            last_place = last_place - V::of(V::BITS);
-        }
+    let tested = unpack::<V, SIZE>(tested, significant);
+    let mut last_place = done.shl_by(SIZE.ilog2());
+    for (word, &fresh) in words.iter_mut().zip(fresh) {
+        *word = *word | (tested & fresh) | (last_plane << last_place);
+        last_place = last_place - V::of(V::BITS);
     }
 }
 

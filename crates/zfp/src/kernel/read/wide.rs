@@ -6,7 +6,7 @@ use crate::simd::{Mask, Vector};
 
 /// Reads planes until no lane has group tests left. All lanes work on the same plane.
 #[inline(always)]
-pub(super) fn read<V: Vector, const SIZE: usize, const KEEP: bool>(
+pub(super) fn read<V: Vector, const SIZE: usize>(
     bytes: &[u8],
     cursor: &mut Cursor<V>,
     words: &mut [V],
@@ -22,11 +22,8 @@ pub(super) fn read<V: Vector, const SIZE: usize, const KEEP: bool>(
     while waiting.any() {
         let mut open = waiting & done.eq(V::of(index as u32));
         let raw_count = significant.min(limit - position).only(open);
-        let mut plane = &mut [][..];
-        if KEEP {
-            extend(words, filled, (index + 1) * per_plane);
-            plane = &mut words[index * per_plane..][..per_plane];
-        }
+        extend(words, filled, (index + 1) * per_plane);
+        let plane = &mut words[index * per_plane..][..per_plane];
         for (word, first) in plane.iter_mut().zip((0..).step_by(64)) {
             if V::of(first).lt(raw_count).any() {
                 let wanted = V::ones() >> (V::of(first + 64) - raw_count).max(V::zero());

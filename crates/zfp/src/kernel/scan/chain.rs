@@ -23,7 +23,7 @@ impl Chain {
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, length: u32) {
+    fn push(&mut self, length: u32) {
         self.lengths.push(length as u16);
         self.end += u64::from(length);
     }
@@ -33,17 +33,14 @@ impl Chain {
         self.lengths.len() < goal.blocks && self.end < goal.position
     }
 
-    /// Takes the one-bit blocks that come next, before `limit`. Returns the bits after them.
+    /// Takes the one-bit blocks that come next, before `limit`.
     #[inline(always)]
-    pub(super) fn skip_empty_blocks(&mut self, format: &Format, stream: &[u8], limit: u64) -> u64 {
-        let mut next = bits::peek(stream, self.end);
-        while next & 1 == 0 && format.has_one_bit_blocks() && self.end < limit {
-            let run = u64::from(next.trailing_zeros().min(bits::PEEK_BITS)).min(limit - self.end);
+    fn skip_empty_blocks(&mut self, format: &Format, stream: &[u8], limit: u64) {
+        if format.has_one_bit_blocks() && bits::peek(stream, self.end) & 1 == 0 {
+            let run = bits::zeros_from_start(stream, self.end..limit);
             self.lengths.resize(self.lengths.len() + run as usize, 1);
             self.end += run;
-            next = bits::peek(stream, self.end);
         }
-        next
     }
 
     /// Adds blocks one at a time.
