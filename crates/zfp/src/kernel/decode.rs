@@ -107,13 +107,12 @@ fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Resu
             S::vectorize(
                 #[inline(always)]
                 || {
-                    let cursor = &reader.cursors[index];
-                    let lengths = (cursor.position - group.starts).max(Vector::of(format.min_bits));
+                    let (ends, words, count) = reader.finish::<S, SIZE>(&staged, index);
+                    let lengths = (ends - group.starts).max(Vector::of(format.min_bits));
                     if (group.starts.nonzero() & !lengths.eq(group.lengths)).any() {
                         return Err(Error::WrongIndex);
                     }
                     let Opening { exponent, lead } = group.opening;
-                    let (words, count) = reader.planes::<SIZE>(index);
                     // Blocks with only a mean are flat, so one row stands for all.
                     let (distinct, copies) = tile.split_at_mut(if count == 0 { 4 } else { SIZE });
                     if count == 0 {

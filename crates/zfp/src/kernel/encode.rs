@@ -41,10 +41,16 @@ fn encode<S: Simd, W: Word, C: Word, const SIZE: usize>(
 ) -> Result<(), Error> {
     let mut coder = Coder::<S, C>::new(blocks.format);
     let (mut groups, mut digits) = (Groups::new::<S>(blocks), vec![Zeroable::zeroed(); SIZE]);
-    while let Some(group) = groups.next::<S, W>(&mut digits, |_| ())? {
-        coder.code::<W, SIZE>(&group, &digits, sink)?;
-    }
-    Ok(())
+    // The stages hand each other vectors, which plain code would move with calls to `memcpy`.
+    S::vectorize(
+        #[inline(always)]
+        || {
+            while let Some(group) = groups.next::<S, W>(&mut digits, |_| ())? {
+                coder.code::<W, SIZE>(&group, &digits, sink)?;
+            }
+            Ok(())
+        },
+    )
 }
 
 /// The stages from the coefficients on.
@@ -65,6 +71,7 @@ impl<'a, S: Simd, C: Word> Coder<'a, S, C> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn code<W: Word, const SIZE: usize>(
         &mut self,
         group: &Group<W::Vector<S>>,

@@ -97,9 +97,15 @@ fn fit<S: Simd, W: Word, C: Word, const SIZE: usize>(
         let header = Header::new(header.scalar(), header.shape(), Mode::Expert(params))?;
         sink.position = header.write(sink.bytes, sink.position)?;
         let mut coder = Coder::<S, C>::new(&format);
-        for (group, digits) in groups.iter().zip(digits.chunks_exact(SIZE)) {
-            coder.code::<W, SIZE>(group, digits, sink)?;
-        }
+        S::vectorize(
+            #[inline(always)]
+            || {
+                for (group, digits) in groups.iter().zip(digits.chunks_exact(SIZE)) {
+                    coder.code::<W, SIZE>(group, digits, sink)?;
+                }
+                Ok(())
+            },
+        )?;
         let largest_error = if W::BITS == 32 {
             f32::from_bits(largest_error as u32).into()
         } else {

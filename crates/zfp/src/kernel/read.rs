@@ -23,7 +23,7 @@ pub(super) const MARGIN: [u8; 32] = [0; 32];
 /// How far each lane has come in its block. Positions count bits.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<V> {
-    pub position: V,
+    position: V,
     /// Where the block's budget ends.
     limit: V,
     /// How many planes the block has after its lead, and how many of them have been read.
@@ -86,7 +86,7 @@ impl<V: Vector> Reader<V> {
         Opening { exponent, lead }
     }
 
-    /// Moves every cursor to the end of its block's code, and stores the planes on the way.
+    /// Reads most planes of all groups, which take turns.
     pub(super) fn read<S: Simd, const SIZE: usize>(&mut self, bytes: &[u8]) {
         let Self { cursors, words, fresh, stride, filled } = self;
         *filled = [0; MOST_GROUPS];
@@ -96,38 +96,40 @@ impl<V: Vector> Reader<V> {
                 || {
                     narrow::read_ordinary_planes::<V, SIZE>(
                         bytes, cursors, words, fresh, *stride, filled,
-                    );
-                },
-            );
-        }
-        for (group, (cursor, filled)) in cursors.iter_mut().zip(filled).enumerate() {
-            let own = group * *stride..(group + 1) * *stride;
-            let words = &mut words[own.clone()];
-            S::vectorize(
-                #[inline(always)]
-                || {
-                    if SIZE <= 64 {
-                        narrow::finish::<V, SIZE>(bytes, cursor, words, &fresh[own][..*filled]);
-                    }
-                    if SIZE >= 64 {
-                        wide::read::<V, SIZE>(bytes, cursor, words, filled);
-                    }
-                    read_raw_planes::<V, SIZE>(bytes, cursor, words, filled);
+                    )
                 },
             );
         }
     }
 
-    /// A group's planes and their number, made up with zeros to a multiple of the granule.
+    /// Reads the rest of a group. Returns where its codes end, and its planes and their number,
+    /// made up with zeros to a multiple of the granule.
     #[inline(always)]
-    pub(super) fn planes<const SIZE: usize>(&mut self, group: usize) -> (&[V], u32) {
-        let (words, filled) =
-            (&mut self.words[group * self.stride..][..self.stride], &mut self.filled[group]);
+    pub(super) fn finish<S: Simd, const SIZE: usize>(
+        &mut self,
+        bytes: &[u8],
+        group: usize,
+    ) -> (V, &[V], u32) {
+        let own = group * self.stride..(group + 1) * self.stride;
+        let (cursor, filled) = (&mut self.cursors[group], &mut self.filled[group]);
+        let words = &mut self.words[own.clone()];
+        S::vectorize(
+            #[inline(always)]
+            || {
+                if SIZE <= 64 {
+                    narrow::finish::<V, SIZE>(bytes, cursor, words, &self.fresh[own][..*filled]);
+                }
+                if SIZE >= 64 {
+                    wide::read::<V, SIZE>(bytes, cursor, words, filled);
+                }
+                read_raw_planes::<V, SIZE>(bytes, cursor, words, filled);
+            },
+        );
         let count = (*filled as u32 * V::BITS)
             .div_ceil(SIZE as u32)
             .next_multiple_of(planes::granule(SIZE as u32));
         extend(words, filled, (count * SIZE as u32 / V::BITS) as usize);
-        (words, count)
+        (cursor.position, words, count)
     }
 }
 

@@ -72,39 +72,45 @@ fn scan<S: Simd, const SIZE: usize>(scan: Scan) {
             || chain.join(format, stream, goal.blocks, other, 0),
         );
     }
+    // Reversible floats are mostly raw planes, which are stepped over as fast without lanes.
+    walk(chain, if format.is_float() && format.reversible { usize::MAX } else { 1 });
+
     // Lanes load 16 bytes at a time, and keep so far from the stream's end that those exist.
     let last_start = bits::length(stream).saturating_sub(u64::from(format.max_bits) + 8 * 24);
     let (mut crews, lanes) = (Vec::new(), Lanes::<S>::LANES as u64);
-    walk(chain, if format.is_float() && !format.reversible { 1 } else { usize::MAX });
     while chain.is_short_of(goal) {
-        let blocks = ((goal.blocks - chain.lengths.len()) as u64).min(2 * lanes * BLOCKS_A_LANE);
+        // A blind guess meets a true block after about as many blocks as one has bits.
+        let astray = if format.is_float() { 0 } else { mean_length };
+        let blocks = (goal.blocks - chain.lengths.len()) as u64;
+        let blocks = blocks.min(2 * lanes * (BLOCKS_A_LANE + 4 * astray));
         let room = goal.position.min(last_start).saturating_sub(chain.end);
         let length = (blocks * mean_length).min(LONGEST_WINDOW).min(room);
         let share = length / (mean_length * lanes);
-        match chain.latest_header(stream).map(|header| guess::exponent(format, header)) {
-            Some(exponent) if share >= FEWEST_BLOCKS_A_LANE => {
-                let (start, before) = (chain.end, chain.lengths.len());
-                let (bytes, hint) =
-                    (&stream[(start / 8) as usize..], Hint { exponent, mean_length });
-                crews.resize_with(1 + usize::from(share >= FEWEST_BLOCKS_FOR_TWO_CREWS), Crew::new);
-                cross::<S, SIZE>(&mut crews, Stretch { format, bytes, hint }, start % 8, length);
-                S::vectorize(
-                    #[inline(always)]
-                    || {
-                        let mut found = Chain::default();
-                        for crew in &crews {
-                            for lane in 0..Lanes::<S>::LANES {
-                                crew.report(lane, &mut found);
-                                chain.join(format, stream, goal.blocks, &found, start / 8 * 8);
-                            }
-                        }
-                        chain.walk(format, stream, Goal { position: start + length, ..goal });
-                    },
-                );
-                mean_length = (chain.end - start).div_ceil((chain.lengths.len() - before) as u64);
-            }
-            _ => walk(chain, SERIAL_STRETCH),
-        }
+        let worthwhile = share >= FEWEST_BLOCKS_A_LANE + astray / 2;
+        let Some(hint) = Hint::after(chain, format, stream, mean_length).filter(|_| worthwhile)
+        else {
+            walk(chain, SERIAL_STRETCH);
+            continue;
+        };
+        let (start, before) = (chain.end, chain.lengths.len());
+        let stretch = Stretch { format, bytes: &stream[(start / 8) as usize..], hint };
+        let two_crews = share >= FEWEST_BLOCKS_FOR_TWO_CREWS + 8 * astray;
+        crews.resize_with(1 + usize::from(two_crews), Crew::new);
+        cross::<S, SIZE>(&mut crews, stretch, start % 8, length);
+        S::vectorize(
+            #[inline(always)]
+            || {
+                let mut found = Chain::default();
+                for crew in &crews {
+                    for lane in 0..Lanes::<S>::LANES {
+                        crew.report(lane, &mut found);
+                        chain.join(format, stream, goal.blocks, &found, start / 8 * 8);
+                    }
+                }
+                chain.walk(format, stream, Goal { position: start + length, ..goal });
+            },
+        );
+        mean_length = (chain.end - start).div_ceil((chain.lengths.len() - before) as u64);
     }
 }
 

@@ -180,6 +180,8 @@ impl Span {
             };
         }
         match self.width {
+            64 if self.step == 1 && S::LANES == 16 => in_pieces_of!(64),
+            32 if self.step == 1 => in_pieces_of!(32),
             16.. if self.step == 1 => in_pieces_of!(16),
             4.. if self.step == 1 => in_pieces_of!(4),
             _ => in_pieces_of!(1),

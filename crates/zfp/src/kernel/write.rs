@@ -22,7 +22,7 @@ use crate::{
     format::Format,
     simd::{Simd, Vector},
 };
-use pieces::{Piece, Pieces, Sink};
+use pieces::{Full, Piece, Pieces, Sink};
 
 /// Each block's header and lead, and where they leave its coder.
 pub(super) struct Opening<V> {
@@ -61,6 +61,7 @@ impl<V: Vector> Writer<V> {
     }
 
     /// Appends the blocks in the first `count` lanes. `words` has their planes after the lead.
+    #[inline(always)]
     pub(super) fn write<S: Simd, const SIZE: usize>(
         &mut self,
         format: &Format,
@@ -85,7 +86,7 @@ impl<V: Vector> Writer<V> {
                 },
             );
             if let Some(outcome) = written {
-                return outcome;
+                return outcome.map_err(|Full| Error::OutputTooSmall);
             }
         }
         S::vectorize(
@@ -99,6 +100,7 @@ impl<V: Vector> Writer<V> {
                 pieces.finish(format, count, sink)
             },
         )
+        .map_err(|Full| Error::OutputTooSmall)
     }
 }
 

@@ -24,17 +24,22 @@ pub(super) fn read<V: Vector, const SIZE: usize>(
         let raw_count = significant.min(limit - position).only(open);
         extend(words, filled, (index + 1) * per_plane);
         let plane = &mut words[index * per_plane..][..per_plane];
+        let [low, high] = window(bytes, position);
         for (word, first) in plane.iter_mut().zip((0..).step_by(64)) {
-            if V::of(first).lt(raw_count).any() {
+            if first == 0 || V::of(first).lt(raw_count).any() {
                 let wanted = V::ones() >> (V::of(first + 64) - raw_count).max(V::zero());
-                *word = *word | (window(bytes, position + V::of(first))[0] & wanted);
+                let raw = if first == 0 { low } else { window(bytes, position + V::of(first))[0] };
+                *word = *word | (raw & wanted);
             }
         }
         (position, done) = (position + raw_count, done + V::of(1).only(open));
 
-        let mut pretend_test = V::zero();
-        while open.any() {
-            let bits = window(bytes, position)[0] | pretend_test;
+        let mut bits = if SIZE == 64 {
+            V::funnel_shr(low, high, raw_count)
+        } else {
+            window(bytes, position)[0]
+        };
+        loop {
             let step = group_test::step::<V, SIZE>(bits, significant, limit - position);
             let (found, mut place) = (step.bits.only(open), significant);
             for word in &mut *plane {
@@ -43,7 +48,11 @@ pub(super) fn read<V: Vector, const SIZE: usize>(
             }
             position = position + step.length.only(open);
             significant = V::select(open, step.significant, significant);
-            (open, pretend_test) = (open & step.unfinished, step.pretend_test);
+            open = open & step.unfinished;
+            if !open.any() {
+                break;
+            }
+            bits = window(bytes, position)[0] | step.pretend_test;
         }
         waiting = done.lt(precision) & position.lt(limit) & significant.lt(size);
         index += 1;

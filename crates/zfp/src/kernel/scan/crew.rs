@@ -70,7 +70,7 @@ impl<V: Vector<Word = u32>> Crew<V> {
         self.goal.lanes_mut().copy_from_slice(&bounds[1..]);
         for (lane, share) in bounds.windows(2).enumerate() {
             self.guesses.push(Guess::within(share[0]..share[1]));
-            if first && lane == 0 {
+            if (first && lane == 0) || stretch.hint.exponent.is_none() {
                 self.restart(lane, 0, CONVINCING_STREAK);
             } else {
                 self.guess_again(stretch, lane, share[0]);

@@ -1,10 +1,10 @@
 //! Guesses where a lossy block of floats begins: neighbouring blocks have similar exponents.
 //!
-//! Other blocks say too little of themselves. Chance matches outnumber their headers so far that
-//! parsing them one at a time is faster.
+//! Blocks of integers say too little of themselves, so there any place is as good as another.
 
 use std::ops::Range;
 
+use super::Chain;
 use crate::{bits, format::Format};
 
 const MOST_TRIES: u32 = 64;
@@ -14,8 +14,25 @@ const PLACES: u32 = bits::PEEK_BITS - 12;
 /// What the blocks of a window are expected to be like.
 #[derive(Clone, Copy)]
 pub(super) struct Hint {
-    pub exponent: u32,
+    pub exponent: Option<u32>,
     pub mean_length: u64,
+}
+
+impl Hint {
+    /// For the blocks after `chain`. There is none for floats that have long been all zero.
+    pub(super) fn after(
+        chain: &Chain,
+        format: &Format,
+        stream: &[u8],
+        mean_length: u64,
+    ) -> Option<Self> {
+        let exponent = if format.is_float() {
+            Some(exponent(format, chain.latest_header(stream)?))
+        } else {
+            None
+        };
+        Some(Self { exponent, mean_length })
+    }
 }
 
 /// One lane's search through its share of a window.
@@ -45,7 +62,7 @@ impl Guess {
         while position < self.share.end && self.tries <= MOST_TRIES {
             let blocks_passed = (position - self.share.start) >> hint.mean_length.ilog2();
             let bits = bits::peek(bytes, position.into());
-            let found = headers_near(format, bits, hint.exponent, (2 + blocks_passed / 3).min(5));
+            let found = headers_near(format, bits, hint.exponent?, (2 + blocks_passed / 3).min(5));
             if found != 0 {
                 self.start = position + found.trailing_zeros();
                 return Some(exponent(format, bits >> found.trailing_zeros()));
@@ -58,7 +75,7 @@ impl Guess {
 }
 
 #[inline(always)]
-pub(super) fn exponent(format: &Format, header: u64) -> u32 {
+fn exponent(format: &Format, header: u64) -> u32 {
     bits::low(header >> 1, format.exponent_bits) as u32
 }
 

@@ -7,7 +7,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::{
-    Error, bits,
+    bits,
     format::Format,
     simd::{MAX_LANES, Vector},
 };
@@ -25,6 +25,9 @@ impl Sink<'_> {
         self.bytes[self.position.div_ceil(8) as usize..padded].fill(0);
     }
 }
+
+/// The sink has no room for a group.
+pub(crate) struct Full;
 
 /// Two words for each lane, adjacent in memory, and the byte offsets where they go.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -95,13 +98,13 @@ impl<'a, V: Vector> Pieces<'a, V> {
         format: &Format,
         count: usize,
         sink: &mut Sink,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Full> {
         let (starts, log) = (&self.starts[..=count], &self.log[..self.logged]);
         let used = starts[count].div_ceil(8) as usize;
         let touched = used + 2 * size_of::<V::Word>();
         let room = sink.bytes.get_mut((sink.position / 8) as usize..).unwrap_or_default();
         if room.len() < used {
-            return Err(Error::OutputTooSmall);
+            return Err(Full);
         }
         sink.position += u64::from(starts[count] - starts[0]);
         if format.min_bits > 1 {
