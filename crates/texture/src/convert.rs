@@ -140,11 +140,13 @@ fn encode(
         let blocks = first..count.min(first + step);
         texels.resize(blocks.len() * side * side, [0.0; 4]);
         exact.resize(texels.len(), [0.0; 4]);
-        for ((at, texels), exact) in
-            blocks.zip(texels.chunks_mut(side * side)).zip(exact.chunks_mut(side * side))
-        {
+        let (mut at, mut filled) = (first, 0);
+        while at < blocks.end {
+            let run = if side == 1 { (width - at % width).min(blocks.end - at) } else { 1 };
             let corner = [at % width * side, at / width % height * side, at / width / height];
-            values.block(plan, scaling, corner, texels, exact);
+            let own = filled..filled + run * side * side;
+            (at, filled) = (at + run, own.end);
+            values.patch(plan, scaling, corner, &mut texels[own.clone()], &mut exact[own]);
         }
         let (bytes, mut errors) = (encode_texels(plan, texels)?, Errors::default());
         decode(plan, &bytes, texels);

@@ -126,7 +126,7 @@ impl Scaling {
 
     /// What a fetch should return for a value.
     #[inline]
-    pub(crate) fn to_fetched(self, component: usize, value: f64) -> f64 {
+    pub(crate) fn fetched(&self, component: usize, value: f64) -> f64 {
         (self.stretched(value) - self.offset[component]) / self.scale[component]
     }
 

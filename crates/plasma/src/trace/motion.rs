@@ -36,16 +36,73 @@ fn runge_kutta(
     Ok(start + step / 6.0 * (a + 2.0 * (b + c) + d))
 }
 
+/// A particle on its way to a goal in equal steps.
+struct EvenPush<'a> {
+    path: &'a mut Path,
+    start: f64,
+    goal: f64,
+    step: f64,
+    taken: f64,
+    needed: f64,
+    /// The path's count of steps at which to pause.
+    limit: u64,
+}
+
+impl<'a> EvenPush<'a> {
+    fn new(path: &'a mut Path, goal: f64, longest: f64, limit: u64) -> Self {
+        let (start, needed) = (path.at, ((goal - path.at).abs() / longest * (1.0 - 1e-9)).ceil());
+        Self { path, start, goal, step: (goal - start) / needed, taken: 0.0, needed, limit }
+    }
+
+    /// Takes a step, unless there is none to take.
+    #[inline]
+    fn step(&mut self, motion: &Motion) -> bool {
+        let path = &mut *self.path;
+        if self.taken == self.needed || path.steps == self.limit || path.end.is_some() {
+            return false;
+        }
+        match motion.boris((path.position, path.rest), path.at, self.step) {
+            Ok(state) => {
+                ((path.position, path.rest), path.steps) = (state, path.steps + 1);
+                self.taken += 1.0;
+                let is_there = self.taken == self.needed;
+                path.at = if is_there { self.goal } else { self.start + self.taken * self.step };
+            }
+            Err(end) => path.end = Some(end),
+        }
+        true
+    }
+}
+
 impl Motion<'_> {
-    /// Takes up to `count` steps towards `goal`, and ends the path if it must.
-    pub(super) fn advance(&self, path: &mut Path, goal: f64, count: u64) {
-        let limit = self.options.max_steps.min(path.steps + count);
-        let outcome = self.begin(path).and_then(|()| match (self.kind, self.options.step) {
-            (Kind::Particles, Some(step)) => self.push_evenly(path, goal, step, limit),
-            _ => self.step_on(path, goal, limit),
+    /// Takes one or two paths up to `count` steps towards `goal`, and ends them if it must.
+    pub(super) fn advance(
+        &self,
+        first: &mut Path,
+        second: Option<&mut Path>,
+        goal: f64,
+        count: u64,
+    ) {
+        let mut paths = [Some(first), second];
+        let mut pushes = paths.each_mut().map(|path| {
+            let path = path.as_deref_mut()?;
+            let limit = self.options.max_steps.min(path.steps + count);
+            path.end = self.begin(path).err();
+            match (path.end, self.kind, self.options.step) {
+                (None, Kind::Particles, Some(step)) => {
+                    return Some(EvenPush::new(path, goal, step, limit));
+                }
+                (None, ..) => path.end = self.step_on(path, goal, limit).err(),
+                _ => {}
+            }
+            None
         });
-        let is_spent = path.steps == self.options.max_steps && path.at != goal;
-        path.end = outcome.err().or(is_spent.then_some(End::StepLimit));
+        // Each step waits for the one before, so two particles in turn take little longer than one.
+        while pushes.iter_mut().flatten().fold(false, |any, push| any | push.step(self)) {}
+        for path in paths.into_iter().flatten() {
+            let is_spent = path.steps == self.options.max_steps && path.at != goal;
+            path.end = path.end.or(is_spent.then_some(End::StepLimit));
+        }
     }
 
     fn begin(&self, path: &mut Path) -> Result<(), End> {
@@ -79,22 +136,6 @@ impl Motion<'_> {
             + (before + before.cross(turn)).cross(turn) * (2.0 / (1.0 + turn.length_squared()))
             + kick * e;
         Ok((middle + half * after, after))
-    }
-
-    /// Equal steps of at most `longest`.
-    fn push_evenly(&self, path: &mut Path, goal: f64, longest: f64, limit: u64) -> Result<(), End> {
-        let needed = ((goal - path.at).abs() / longest * (1.0 - 1e-9)).ceil();
-        let (start, step, mut state) =
-            (path.at, (goal - path.at) / needed, (path.position, path.rest));
-        let (count, mut taken) = ((needed as u64).min(limit - path.steps), 0);
-        let outcome = (0..count).try_for_each(|index| {
-            state = self.boris(state, start + index as f64 * step, step)?;
-            taken += 1;
-            Ok(())
-        });
-        (path.position, path.rest, path.steps) = (state.0, state.1, path.steps + taken);
-        path.at = if taken as f64 == needed { goal } else { start + taken as f64 * step };
-        outcome
     }
 
     fn step_on(&self, path: &mut Path, goal: f64, limit: u64) -> Result<(), End> {

@@ -107,12 +107,12 @@ impl Level {
         Ok(Self { values, shape, components })
     }
 
-    /// Gives a block's texels what their fetches should return, and `exact` the field's values, or
-    /// NaN where they are missing or padding.
+    /// Gives a block, or a run of plain texels along x, what their fetches should return, and `exact`
+    /// the field's values, or NaN where they are missing or padding.
     ///
     /// A missing value takes the mean of its neighbours, so that filtering does not drag those away.
     /// It also stays within the range of its block, which would otherwise lose precision.
-    pub(super) fn block(
+    pub(super) fn patch(
         &self,
         plan: &Plan,
         scaling: &Scaling,
@@ -121,21 +121,36 @@ impl Level {
         exact: &mut [Texel],
     ) {
         let side = plan.storage.block_size();
+        let width = texels.len() / side;
         texels.fill([0.0; 4]);
         for component in 0..self.components {
-            let (mut min, mut max) = (f64::INFINITY, f64::NEG_INFINITY);
-            let place =
-                |within: usize| [corner[0] + within % side, corner[1] + within / side, corner[2]];
-            for (within, (texel, exact)) in texels.iter_mut().zip(&mut *exact).enumerate() {
-                let (at, value) =
-                    (place(within), scaling.physical(self.get(place(within), component)));
-                exact[component] = value
-                    .filter(|_| at[0] < self.shape[0] && at[1] < self.shape[1])
-                    .unwrap_or(f64::NAN);
-                texel[component] =
-                    value.map_or(f64::NAN, |value| scaling.to_fetched(component, value));
-                (min, max) = (min.min(texel[component]), max.max(texel[component]));
+            let mut is_whole = true;
+            for row in 0..side {
+                let (y, own) = (corner[1] + row, row * width..(row + 1) * width);
+                let first = self.shape[0] * (y.min(self.shape[1] - 1) + self.shape[1] * corner[2]);
+                for ((texel, exact), x) in
+                    texels[own.clone()].iter_mut().zip(&mut exact[own]).zip(corner[0]..)
+                {
+                    let stored =
+                        self.at((first + x.min(self.shape[0] - 1)) * self.components + component);
+                    let value = scaling.physical(stored);
+                    exact[component] = value
+                        .filter(|_| x < self.shape[0] && y < self.shape[1])
+                        .unwrap_or(f64::NAN);
+                    texel[component] =
+                        value.map_or(f64::NAN, |value| scaling.fetched(component, value));
+                    is_whole &= value.is_some();
+                }
             }
+            if is_whole {
+                continue;
+            }
+            let block = texels.iter().map(|texel| texel[component]).filter(|_| side > 1);
+            let (min, max) = block.fold((f64::INFINITY, f64::NEG_INFINITY), |(min, max), value| {
+                (min.min(value), max.max(value))
+            });
+            let place =
+                |within: usize| [corner[0] + within % width, corner[1] + within / width, corner[2]];
             for (within, texel) in
                 texels.iter_mut().enumerate().filter(|(_, own)| own[component].is_nan())
             {
@@ -147,7 +162,7 @@ impl Level {
                     [at.saturating_sub(reach), (at + reach + 1).min(self.shape[axis])]
                 });
                 let nearby = scaling.physical(self.blend(plan, scaling, around, component));
-                let value = nearby.map_or(0.0, |value| scaling.to_fetched(component, value));
+                let value = nearby.map_or(0.0, |value| scaling.fetched(component, value));
                 texel[component] = if min <= max { value.clamp(min, max) } else { value };
             }
         }

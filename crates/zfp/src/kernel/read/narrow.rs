@@ -82,6 +82,10 @@ fn read_word<V: Vector, const SIZE: usize>(
         position = V::select(ordinary, end + one, position);
         done = V::select(ordinary, done + one, done);
         more = ordinary & done.lt(precision);
+        // Few lanes often stop together, and long before a word of eight planes is full.
+        if SIZE == 4 && V::LANES <= 4 && !more.any() {
+            break;
+        }
     }
     (cursor.position, cursor.done, cursor.significant) = (position, done, significant);
     cursor.tested = tested;

@@ -9,7 +9,7 @@ use crate::{bits, format::Format};
 
 const MOST_TRIES: u32 = 64;
 /// The places that one word can be searched at.
-const PLACES: u32 = bits::PEEK_BITS - 12;
+const PLACES: u32 = bits::PEEK_BITS - 16;
 
 /// What the blocks of a window are expected to be like.
 #[derive(Clone, Copy)]
@@ -80,7 +80,8 @@ fn exponent(format: &Format, header: u64) -> u32 {
 }
 
 /// Marks every place in `bits` with a one, and then an exponent that is near `exponent` once its
-/// lowest `free_bits` are ignored. Each step compares one digit at all places.
+/// lowest `free_bits` are ignored, and then two planes in which at most the mean has a one. Each step
+/// compares one digit at all places.
 #[inline(always)]
 fn headers_near(format: &Format, bits: u64, exponent: u32, free_bits: u32) -> u64 {
     let below = exponent.saturating_sub(1 << (free_bits - 1));
@@ -91,5 +92,9 @@ fn headers_near(format: &Format, bits: u64, exponent: u32, free_bits: u32) -> u6
         like_below &= digits ^ u64::from((below >> digit) & 1).wrapping_sub(1);
         like_above &= digits ^ u64::from((above >> digit) & 1).wrapping_sub(1);
     }
-    bits::low(like_below | like_above, PLACES)
+    // An empty plane is `0`. The mean's first one is `110`, and any bit and a `0` come after that.
+    let code = bits >> (1 + format.exponent_bits);
+    let first_one = code & (code >> 1) & !(code >> 2);
+    let quiet = (!code & ((!code | first_one) >> 1)) | (first_one & !(code >> 4));
+    bits::low((like_below | like_above) & quiet, PLACES)
 }
