@@ -11,6 +11,9 @@ use crate::Layout;
 /// The side of a square, in items. That is a cache line of 4-byte ones.
 const SQUARE: usize = 16;
 
+/// The columns of a transposed destination that are fetched at a time.
+const READ_AHEAD: usize = 8 * SQUARE;
+
 /// An axis, with its strides in bytes.
 #[derive(Clone, Copy)]
 struct Axis {
@@ -133,6 +136,9 @@ fn copy_plane<const ITEM: usize>(
                 (SQUARE.min(rows.length - row), SQUARE.min(columns.length - column));
             let corner = start.along(rows, row).along(columns, column);
             if transposes && height == SQUARE && width == SQUARE {
+                if column % READ_AHEAD == 0 {
+                    touch(destination, corner, rows, READ_AHEAD.min(columns.length - column));
+                }
                 transpose_square(source, destination, corner, plane);
             } else {
                 let square = [Axis { length: height, ..rows }, Axis { length: width, ..columns }];
@@ -140,6 +146,18 @@ fn copy_plane<const ITEM: usize>(
             }
         }
     }
+}
+
+/// Reads each cache line of `width` 4-byte items in a square's rows. Loads miss the cache side by
+/// side, whereas stores that are spread among a transpose's own would miss a few at a time.
+#[inline]
+fn touch(bytes: &[u8], corner: Place, rows: Axis, width: usize) {
+    let mut all = 0;
+    for row in 0..SQUARE {
+        let line = &bytes[corner.along(rows, row).to..][..4 * width];
+        all = line.iter().step_by(64).fold(all, |all, byte| all ^ byte);
+    }
+    std::hint::black_box(all);
 }
 
 /// Turns a square of 4-byte items around, 4 × 4 at a time in registers. Each line of either array
