@@ -11,7 +11,7 @@ use crate::Layout;
 /// The side of a square, in items. That is a cache line of 4-byte ones.
 const SQUARE: usize = 16;
 
-/// The columns of a transposed destination that are fetched at a time.
+/// The columns of a transposed destination that are fetched ahead, at most.
 const READ_AHEAD: usize = 8 * SQUARE;
 
 /// An axis, with its strides in bytes.
@@ -131,14 +131,15 @@ fn copy_plane<const ITEM: usize>(
     }
     let transposes = ITEM == 4 && rows.from == 4 && columns.to == 4;
     for row in (0..rows.length).step_by(SQUARE) {
+        if transposes {
+            let band = Axis { length: SQUARE.min(rows.length - row), ..rows };
+            touch(destination, start.along(rows, row), band, 4 * columns.length.min(READ_AHEAD));
+        }
         for column in (0..columns.length).step_by(SQUARE) {
             let (height, width) =
                 (SQUARE.min(rows.length - row), SQUARE.min(columns.length - column));
             let corner = start.along(rows, row).along(columns, column);
             if transposes && height == SQUARE && width == SQUARE {
-                if column % READ_AHEAD == 0 {
-                    touch(destination, corner, rows, READ_AHEAD.min(columns.length - column));
-                }
                 transpose_square(source, destination, corner, plane);
             } else {
                 let square = [Axis { length: height, ..rows }, Axis { length: width, ..columns }];
@@ -148,14 +149,16 @@ fn copy_plane<const ITEM: usize>(
     }
 }
 
-/// Reads each cache line of `width` 4-byte items in a square's rows. Loads miss the cache side by
+/// Reads each cache line in the first `width` bytes of some rows. Loads miss the cache side by
 /// side, whereas stores that are spread among a transpose's own would miss a few at a time.
 #[inline]
 fn touch(bytes: &[u8], corner: Place, rows: Axis, width: usize) {
     let mut all = 0;
-    for row in 0..SQUARE {
-        let line = &bytes[corner.along(rows, row).to..][..4 * width];
-        all = line.iter().step_by(64).fold(all, |all, byte| all ^ byte);
+    for row in 0..rows.length {
+        let first = corner.along(rows, row).to;
+        for line in (0..width).step_by(64) {
+            all ^= bytes[first + line];
+        }
     }
     std::hint::black_box(all);
 }

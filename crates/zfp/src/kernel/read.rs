@@ -96,7 +96,7 @@ impl<V: Vector> Reader<V> {
                 || {
                     narrow::read_ordinary_planes::<V, SIZE>(
                         bytes, cursors, words, fresh, *stride, filled,
-                    )
+                    );
                 },
             );
         }

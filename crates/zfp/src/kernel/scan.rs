@@ -4,6 +4,8 @@
 //! can start from *guesses* further on, each making a [`Chain`] of blocks. A chain is believed only
 //! from a position that the true chain lands on, and what lies between is parsed one block at a
 //! time. So a wrong guess costs time in proportion to its stretch of the stream, and nothing else.
+//!
+//! A [`crew`] of lanes starts from [`guess`]es, and [`skim`]s one block in each lane a round.
 
 mod chain;
 mod crew;
@@ -44,7 +46,7 @@ impl Job for Scan<'_> {
     }
 }
 
-/// Two registers, whose steps alternate: the processor looks too little ahead to overlap them unaided.
+/// Two registers whose steps alternate. The processor looks too little ahead to do that unaided.
 type Lanes<S> = Pair<<S as Simd>::U32>;
 
 /// Guessing takes a lane several rounds, so it needs this many blocks to gain anything.
@@ -121,24 +123,19 @@ fn cross<S: Simd, const SIZE: usize>(
     first: u64,
     length: u64,
 ) {
-    let lanes = (crews.len() * Lanes::<S>::LANES) as u64;
+    let per_crew = Lanes::<S>::LANES;
+    let lanes = (crews.len() * per_crew) as u64;
     let bounds: Vec<_> = (0..=lanes).map(|lane| (first + length * lane / lanes) as u32).collect();
     S::vectorize(
         #[inline(always)]
         || {
             for (index, crew) in crews.iter_mut().enumerate() {
-                crew.share_out(
-                    stretch,
-                    &bounds[index * Lanes::<S>::LANES..][..=Lanes::<S>::LANES],
-                    index == 0,
-                );
+                crew.share_out(stretch, &bounds[index * per_crew..][..=per_crew], index == 0);
             }
             loop {
                 let (mut busy, mut goal) = (0, bounds[lanes as usize]);
                 for crew in crews.iter_mut().rev() {
-                    if crew.goal.lanes()[Lanes::<S>::LANES - 1] != goal {
-                        crew.goal.lanes_mut()[Lanes::<S>::LANES - 1] = goal;
-                    }
+                    crew.aim_at(goal);
                     busy += u64::from(crew.begin(stretch));
                     crew.prefetch::<S>(stretch);
                     goal = crew.start();

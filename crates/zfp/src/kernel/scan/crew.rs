@@ -33,13 +33,13 @@ pub(super) struct Crew<V> {
     guesses: Vec<Guess>,
     position: V,
     /// Where each lane may stop: at the next one's guess.
-    pub goal: V,
+    goal: V,
     exponent: V,
     streak: V,
     /// Ones in the lanes that have a block in this round.
     begun: V,
     pub skim: Skim<V>,
-    /// The length of each lane's block in each round, or zero.
+    /// For each round and lane: the length of its block, a count of [`EMPTY_BLOCKS`], or zero.
     log: Vec<V>,
     /// The round in which each lane's guess was made.
     first_round: V,
@@ -84,6 +84,15 @@ impl<V: Vector<Word = u32>> Crew<V> {
         self.guesses[0].start
     }
 
+    /// Sets the last lane's goal.
+    #[inline(always)]
+    pub(super) fn aim_at(&mut self, goal: u32) {
+        // It seldom changes, and a store to one lane would stall the load of all.
+        if self.goal.lanes()[V::LANES - 1] != goal {
+            self.goal.lanes_mut()[V::LANES - 1] = goal;
+        }
+    }
+
     #[inline(always)]
     fn restart(&mut self, lane: usize, exponent: u32, streak: u32) {
         let start = self.guesses[lane].start;
@@ -98,18 +107,12 @@ impl<V: Vector<Word = u32>> Crew<V> {
 
     #[inline(always)]
     fn guess_again(&mut self, Stretch { format, bytes, hint }: Stretch, lane: usize, from: u32) {
-        match self.guesses[lane].hunt(format, bytes, from, hint) {
-            Some(exponent) => self.restart(lane, exponent, 0),
-            None => {
-                self.restart(lane, 0, 0);
-                self.position.lanes_mut()[lane] = i32::MAX as u32;
-            }
+        let exponent = self.guesses[lane].hunt(format, bytes, from, hint);
+        self.restart(lane, exponent.unwrap_or(0), 0);
+        if exponent.is_none() {
+            // Past any goal, so that it stays idle while the lane before takes over its share.
+            self.position.lanes_mut()[lane] = i32::MAX as u32;
         }
-    }
-
-    #[inline(always)]
-    fn busy(&self) -> V::Mask {
-        self.position.lt(self.goal)
     }
 
     /// Begins a round with a likely block in every lane that is busy, and returns their number.
@@ -117,13 +120,14 @@ impl<V: Vector<Word = u32>> Crew<V> {
     pub(super) fn begin(&mut self, stretch: Stretch) -> u32 {
         let Stretch { format, bytes, .. } = stretch;
         loop {
-            let (busy, bits) = (self.busy(), window(bytes, self.position));
+            let (busy, bits) = (self.position.lt(self.goal), window(bytes, self.position));
             let coded = (bits[0] & V::of(1)).nonzero();
             let exponent = bits[0].shr_by(1).low_bits(V::of(format.exponent_bits));
             let step = (exponent - self.exponent).max(self.exponent - exponent);
             let on_trial = busy & coded & self.streak.lt(V::of(CONVINCING_STREAK));
             let wrong = on_trial & V::of(LARGEST_EXPONENT_STEP).lt(step);
-            let empty = if format.has_one_bit_blocks() { busy & !coded } else { busy & !busy };
+            let one_bit = V::of(format.has_one_bit_blocks().into());
+            let empty = busy & one_bit.and_not(bits[0]).nonzero();
             if !(wrong | empty).any() {
                 self.exponent = V::select(on_trial, exponent, self.exponent);
                 self.streak = self.streak + V::of(1).only(on_trial);

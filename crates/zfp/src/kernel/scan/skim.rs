@@ -76,11 +76,7 @@ impl<V: Vector<Word = u32>> Skim<V> {
             } else {
                 count + one + passed
             };
-            let reaches_last = if SIZE >= 64 {
-                passed & V::of(!(SIZE as u32 - 1))
-            } else {
-                (V::of(SIZE as u32 - 1) - count + ones - ones.shr_by(1) - significant) & negative
-            };
+            let reaches_last = (V::of(SIZE as u32 - 1) - passed) & negative;
             if step > 0 {
                 unseen = unseen | ((loaded - one - count) & negative);
             }
