@@ -255,10 +255,11 @@ impl Paths {
         };
         let ends: Vec<String> = End::NAMES.iter().enumerate().filter_map(count).collect();
         show::print(&show::plain(&format!(
-            "{}: {} frames of {} paths: {}",
+            "{}: {} frames of {} path{}: {}",
             output.display(),
             trace.frames.len(),
             seeds.len(),
+            if seeds.len() == 1 { "" } else { "s" },
             ends.join(", ")
         )))
     }

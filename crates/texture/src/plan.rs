@@ -160,7 +160,7 @@ impl Plan {
             _ => {
                 return Err(error!(
                     Usage,
-                    "{name} has shape {shape:?}, and a texture has three axes: select a step or a region"
+                    "{name} has shape {shape:?}, and a texture has three axes: select a region, such as 0 for the first step"
                 ));
             }
         };
