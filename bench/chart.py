@@ -20,7 +20,8 @@ def main() -> None:
     figure, axes = plt.subplots(figsize=(9, 3.4), layout="constrained")
     places = np.arange(len(kinds))
     for side, verb in enumerate(["encode", "decode"]):
-        axes.bar_label(axes.bar(places + 0.4 * side - 0.2, means[:, side], 0.4, label=verb), fmt="%.1f")
+        bars = axes.bar(places + 0.4 * side - 0.2, means[:, side], 0.4, label=verb)
+        axes.bar_label(bars, fmt="%.1f")
     axes.axhline(1, color="black", linewidth=0.8)
     axes.set_xticks(places, [kind.replace(", ", "\n") for kind in kinds])
     axes.set_ylabel("times the faster of libzfp and zfp-rs")
