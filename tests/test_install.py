@@ -118,8 +118,14 @@ def test_the_readme_runs_after_pip_install(source):
     else:
         package = f"git+{ROOT.as_uri()}"
     here(sys.executable, "-m", "venv", "new")
-    # Sharing the checkout's build folder spares compiling every dependency again.
+    # Sharing the checkout's build folder spares compiling everything again, provided that the
+    # files of pip's clone are not newer than that.
+    Path("post-checkout").write_text("#!/bin/sh\ngit ls-files -z | xargs -0 touch -t 200001010000")
+    Path("post-checkout").chmod(0o755)
     settings = {
+        "GIT_CONFIG_COUNT": 1,
+        "GIT_CONFIG_KEY_0": "core.hooksPath",
+        "GIT_CONFIG_VALUE_0": Path.cwd(),
         "MATURIN_PEP517_ARGS": "--profile dev",
         "CARGO_TARGET_DIR": os.environ.get("CARGO_TARGET_DIR", ROOT / "target"),
     }

@@ -112,7 +112,7 @@ def test_outlines_follow_the_levels():
     levels = ndimage.zoom(
         levels, np.divide(drawn.shape, levels.shape), order=0, grid_mode=True, mode="nearest"
     )
-    borders = ndimage.morphological_gradient(levels, 2) > 0
+    borders = ndimage.morphological_gradient(levels, 3) > 0
     assert borders.sum() > 2000
     for one, other in (borders, drawn), (drawn, borders):
         assert ndimage.binary_dilation(one, iterations=5)[other].all()
