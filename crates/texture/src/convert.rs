@@ -140,13 +140,13 @@ fn encode(
         let blocks = first..count.min(first + step);
         texels.resize(blocks.len() * side * side, [0.0; 4]);
         exact.resize(texels.len(), [0.0; 4]);
-        let (mut at, mut filled) = (first, 0);
+        let mut at = first;
         while at < blocks.end {
             let run = if side == 1 { (width - at % width).min(blocks.end - at) } else { 1 };
             let corner = [at % width * side, at / width % height * side, at / width / height];
-            let own = filled..filled + run * side * side;
-            (at, filled) = (at + run, own.end);
+            let own = (at - first) * side * side..(at - first + run) * side * side;
             values.patch(plan, scaling, corner, &mut texels[own.clone()], &mut exact[own]);
+            at += run;
         }
         let (bytes, mut errors) = (encode_texels(plan, texels)?, Errors::default());
         decode(plan, &bytes, texels);

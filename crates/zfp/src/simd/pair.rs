@@ -1,4 +1,5 @@
-//! Two registers as one vector, so that 64-bit lanes are as many as 32-bit ones.
+//! Two registers as one vector, so that 64-bit lanes are as many as 32-bit ones, or so that two
+//! chains of dependent steps overlap.
 
 use std::ops::{BitAnd, BitOr, Not};
 

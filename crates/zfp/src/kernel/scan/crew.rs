@@ -10,7 +10,7 @@ use super::{
 use crate::{
     bits,
     format::Format,
-    kernel::read::window,
+    kernel::{block_header::BlockHeader, read::window},
     simd::{Mask, Simd, Vector},
 };
 
@@ -36,8 +36,6 @@ pub(super) struct Crew<V> {
     goal: V,
     exponent: V,
     streak: V,
-    /// Ones in the lanes that have a block in this round.
-    begun: V,
     pub skim: Skim<V>,
     /// For each round and lane: the length of its block, a count of [`EMPTY_BLOCKS`], or zero.
     log: Vec<V>,
@@ -54,7 +52,6 @@ impl<V: Vector<Word = u32>> Crew<V> {
             goal: zero,
             exponent: zero,
             streak: zero,
-            begun: zero,
             skim: Skim::zeroed(),
             log: Vec::with_capacity(2 * super::BLOCKS_A_LANE as usize),
             first_round: zero,
@@ -115,14 +112,19 @@ impl<V: Vector<Word = u32>> Crew<V> {
         }
     }
 
+    #[inline(always)]
+    fn busy(&self) -> V::Mask {
+        self.position.lt(self.goal)
+    }
+
     /// Begins a round with a likely block in every lane that is busy, and returns their number.
     #[inline(always)]
     pub(super) fn begin(&mut self, stretch: Stretch) -> u32 {
         let Stretch { format, bytes, .. } = stretch;
         loop {
-            let (busy, bits) = (self.position.lt(self.goal), window(bytes, self.position));
+            let (busy, bits) = (self.busy(), window(bytes, self.position));
             let coded = (bits[0] & V::of(1)).nonzero();
-            let exponent = bits[0].shr_by(1).low_bits(V::of(format.exponent_bits));
+            let header @ BlockHeader { exponent, .. } = BlockHeader::read(format, bits[0]);
             let step = (exponent - self.exponent).max(self.exponent - exponent);
             let on_trial = busy & coded & self.streak.lt(V::of(CONVINCING_STREAK));
             let wrong = on_trial & V::of(LARGEST_EXPONENT_STEP).lt(step);
@@ -131,8 +133,7 @@ impl<V: Vector<Word = u32>> Crew<V> {
             if !(wrong | empty).any() {
                 self.exponent = V::select(on_trial, exponent, self.exponent);
                 self.streak = self.streak + V::of(1).only(on_trial);
-                self.begun = V::ones().only(busy);
-                self.skim = Skim::begin(format, self.position, bits, busy);
+                self.skim = Skim::begin(self.position, bits, header, busy);
                 return V::mask_bits(busy).count_ones();
             }
             if empty.any() {
@@ -173,7 +174,7 @@ impl<V: Vector<Word = u32>> Crew<V> {
         let lengths = (self.skim.ends::<SIZE>(bytes) - self.position)
             .max(V::of(format.min_bits))
             .min(V::of(format.max_bits))
-            & self.begun;
+            .only(self.busy());
         self.position = self.position + lengths;
         self.log.push(lengths);
     }

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::Chain;
-use crate::{bits, format::Format};
+use crate::{bits, format::Format, kernel::block_header::BlockHeader};
 
 const MOST_TRIES: u32 = 64;
 /// The places that one word can be searched at.
@@ -27,7 +27,7 @@ impl Hint {
         mean_length: u64,
     ) -> Option<Self> {
         let exponent = if format.is_float() {
-            Some(exponent(format, chain.latest_header(stream)?))
+            Some(BlockHeader::read_one(format, chain.latest_header(stream)?).exponent)
         } else {
             None
         };
@@ -65,18 +65,15 @@ impl Guess {
             let found = headers_near(format, bits, hint.exponent?, (2 + blocks_passed / 3).min(5));
             if found != 0 {
                 self.start = position + found.trailing_zeros();
-                return Some(exponent(format, bits >> found.trailing_zeros()));
+                return Some(
+                    BlockHeader::read_one(format, bits >> found.trailing_zeros()).exponent,
+                );
             }
             position += PLACES;
         }
         self.start = self.share.end;
         None
     }
-}
-
-#[inline(always)]
-fn exponent(format: &Format, header: u64) -> u32 {
-    bits::low(header >> 1, format.exponent_bits) as u32
 }
 
 /// Marks every place in `bits` with a one, and then an exponent that is near `exponent` once its

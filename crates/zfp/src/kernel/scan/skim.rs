@@ -8,7 +8,6 @@ use bytemuck::Zeroable;
 
 use crate::{
     bits,
-    format::Format,
     kernel::{
         block_header::BlockHeader,
         lead::Lead,
@@ -32,8 +31,13 @@ pub(super) struct Skim<V> {
 impl<V: Vector<Word = u32>> Skim<V> {
     /// Passes the headers and leads of the blocks at `starts`, where the stream has `low` and `high`.
     #[inline(always)]
-    pub(super) fn begin(format: &Format, starts: V, [low, high]: [V; 2], busy: V::Mask) -> Self {
-        let BlockHeader { length, precision, .. } = BlockHeader::read(format, low);
+    pub(super) fn begin(
+        starts: V,
+        [low, high]: [V; 2],
+        header: BlockHeader<V>,
+        busy: V::Mask,
+    ) -> Self {
+        let BlockHeader { length, precision, .. } = header;
         let precision = precision.only(busy);
         let lead = Lead::read(V::funnel_shr(low, high, length), precision, V::of(V::BITS));
         Self {
