@@ -3,16 +3,17 @@
 //! Any chain of codecs comes down to an order of axes, a serializer and some compressors. The order
 //! is only a change of strides, so each element moves once, straight to the caller's buffer.
 
-mod blosc;
+pub(crate) mod blosc;
 mod compressor;
 mod packbits;
 mod pcodec;
 pub(crate) mod zfp;
 
 use fieldpack_array::{Array, DataType, Endian, Layout, Order, Region, View, ViewMut};
-use fieldpack_model::{Context, Result, bail, ensure};
+use fieldpack_model::{Context, Result, bail, ensure, error};
 use serde_json::{Value, json};
 
+use self::compressor::Decoded;
 pub(crate) use self::{
     compressor::{Compressor, crc32c, without_crc32c},
     packbits::PackBits,
@@ -48,6 +49,17 @@ pub(crate) struct Chain {
 pub(crate) struct Scratch {
     buffers: [Vec<u8>; 2],
     chunk: Array,
+    blosc: blosc::Workspace,
+}
+
+/// The first `size` bytes of a buffer that is kept for reuse, with whatever they hold.
+pub(crate) fn room(buffer: &mut Vec<u8>, size: usize) -> Result<&mut [u8]> {
+    if size > buffer.len() {
+        // New zeroed pages take no memory until there is something to put in them.
+        *buffer = bytemuck::try_zeroed_vec(size)
+            .map_err(|()| error!(OutOfMemory, "not enough memory for a chunk of {size} bytes"))?;
+    }
+    Ok(&mut buffer[..size])
 }
 
 /// Decodes a whole chunk into `output`. `codecs` is their list as in an array's metadata.
@@ -195,16 +207,18 @@ impl Chain {
         output: &mut ViewMut,
         scratch: &mut Scratch,
     ) -> Result<()> {
-        let Scratch { buffers: [current, next], chunk } = scratch;
+        let Scratch { buffers: [current, next], chunk, blosc } = scratch;
         let (mut buffered, mut length) = (false, encoded.len());
         for compressor in self.compressors.iter().rev() {
             let input = if buffered { &current[..length] } else { &encoded[..length] };
-            if let Some(kept) = compressor.decode(input, next, self.size_limit())? {
-                length = kept;
-            } else {
-                std::mem::swap(current, next);
-                (buffered, length) = (true, current.len());
-            }
+            length = match compressor.decode(input, next, self.size_limit(), blosc)? {
+                Decoded::InInput(length) => length,
+                Decoded::InOutput(length) => {
+                    std::mem::swap(current, next);
+                    buffered = true;
+                    length
+                }
+            };
         }
         let (bytes, layout) =
             (if buffered { &current[..length] } else { &encoded[..length] }, self.layout());
@@ -244,31 +258,37 @@ impl Chain {
         Ok(())
     }
 
-    /// Makes `bytes` those of a whole chunk, losslessly, by any serializer but ZFP. `step` is what
-    /// most values are multiples of, if that is known.
-    pub(crate) fn serialize(
+    /// The bytes of a whole chunk, losslessly, by any serializer but ZFP. They are the chunk's own,
+    /// or are made in `buffer`. `step` is what most values are multiples of, if that is known.
+    pub(crate) fn serialize<'a>(
         &self,
-        chunk: &Array,
+        chunk: &'a Array,
         step: Option<f64>,
-        bytes: &mut Vec<u8>,
-    ) -> Result<()> {
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<&'a [u8]> {
         let codes = self.sub_byte.map(|small| small.narrow(chunk)).transpose()?;
         let elements = codes.as_deref().unwrap_or(chunk.bytes());
-        bytes.clear();
+        buffer.clear();
         match self.serializer {
+            Serializer::Bytes(Endian::Little) if codes.is_none() => return Ok(chunk.bytes()),
             Serializer::Bytes(endian) => {
-                bytes.extend_from_slice(elements);
-                endian.convert(if codes.is_some() { DataType::U8 } else { self.data_type }, bytes);
+                buffer.extend_from_slice(elements);
+                endian.convert(if codes.is_some() { DataType::U8 } else { self.data_type }, buffer);
             }
-            Serializer::PackBits(packing) => packing.encode(elements, bytes),
-            _ => *bytes = pcodec::encode(chunk, step)?,
+            Serializer::PackBits(packing) => packing.encode(elements, buffer),
+            _ => *buffer = pcodec::encode(chunk, step)?,
         }
-        Ok(())
+        Ok(buffer)
     }
 
     /// Passes serialized `bytes` through the compressors, and appends them to `output`. Chains that
     /// we write have at most one compressor before their checksum.
-    pub(crate) fn compress(&self, bytes: &[u8], output: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn compress(
+        &self,
+        bytes: &[u8],
+        output: &mut Vec<u8>,
+        workspace: &mut blosc::Workspace,
+    ) -> Result<()> {
         let start = output.len();
         if self.compressors.first().is_none_or(|first| *first == Compressor::Crc32c) {
             output.extend_from_slice(bytes);
@@ -276,8 +296,8 @@ impl Chain {
         for compressor in &self.compressors {
             match compressor {
                 Compressor::Crc32c => output.extend(crc32c(&output[start..])),
-                Compressor::Blosc(level) => {
-                    blosc::compress(bytes, self.element_size(), *level, output)?;
+                Compressor::Blosc(settings) => {
+                    settings.compress(bytes, self.element_size(), output, workspace)?;
                 }
                 Compressor::Zstd => {
                     output.extend(zstd::bulk::compress(bytes, compressor::ZSTD_LEVEL)?);

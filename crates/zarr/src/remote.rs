@@ -82,6 +82,8 @@ impl Remote {
     }
 
     fn connect(&self) -> Result<Connection> {
+        // It fails only if the process has a provider already, and then that one serves.
+        _ = rustls::crypto::ring::default_provider().install_default();
         let retry = RetryConfig {
             max_retries: 5,
             retry_timeout: Duration::from_mins(1),

@@ -5,15 +5,14 @@ use std::io::Read;
 use fieldpack_model::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::blosc;
+use super::blosc::{self, Blosc};
 use crate::metadata::{member, v3::extension};
 
 pub(super) const ZSTD_LEVEL: i32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Compressor {
-    /// At this level.
-    Blosc(i32),
+    Blosc(Blosc),
     Crc32c,
     Gzip,
     Zlib,
@@ -38,9 +37,7 @@ impl Compressor {
     pub(super) fn parse(codec: &Value) -> Result<Self> {
         let (name, configuration) = extension(codec);
         Ok(match name {
-            "blosc" | "numcodecs.blosc" => {
-                Self::Blosc(configuration["clevel"].as_i64().unwrap_or(0) as i32)
-            }
+            "blosc" | "numcodecs.blosc" => Self::Blosc(Blosc::parse(configuration)),
             "crc32c" => Self::Crc32c,
             "numcodecs.crc32c" if configuration["location"] != "start" => Self::Crc32c,
             "gzip" | "numcodecs.gzip" => Self::Gzip,
@@ -56,9 +53,7 @@ impl Compressor {
     /// With the settings that we write.
     pub(super) fn to_json(self, element_size: usize) -> Value {
         match self {
-            Self::Blosc(level) => json!({"name": "blosc", "configuration": {
-                "cname": "zstd", "clevel": level, "shuffle": "shuffle", "typesize": element_size, "blocksize": blosc::BLOCK_SIZE,
-            }}),
+            Self::Blosc(settings) => settings.to_json(element_size),
             Self::Zstd => {
                 json!({"name": "zstd", "configuration": {"level": ZSTD_LEVEL, "checksum": false}})
             }
@@ -69,30 +64,37 @@ impl Compressor {
         }
     }
 
-    /// Makes `output` the decoded bytes, or returns how many of `input`'s first bytes those are.
+    /// Undoes this codec. The result may be at most `limit` bytes.
     pub(super) fn decode(
         self,
         input: &[u8],
         output: &mut Vec<u8>,
         limit: usize,
-    ) -> Result<Option<usize>> {
-        output.clear();
+        workspace: &mut blosc::Workspace,
+    ) -> Result<Decoded> {
         let mut read = |reader: &mut dyn Read, name| {
-            reader.take(limit as u64 + 1).read_to_end(output).or_damaged(name).map(drop)
+            output.clear();
+            reader.take(limit as u64 + 1).read_to_end(output).or_damaged(name)
         };
-        match self {
-            Self::Crc32c => return Ok(Some(without_crc32c(input)?.len())),
+        let length = match self {
+            Self::Crc32c => return Ok(Decoded::InInput(without_crc32c(input)?.len())),
             Self::Gzip => read(&mut flate2::bufread::MultiGzDecoder::new(input), "gzip")?,
             Self::Zlib => read(&mut flate2::bufread::ZlibDecoder::new(input), "zlib")?,
             Self::Zstd => read(&mut zstd::Decoder::with_buffer(input)?, "zstd")?,
-            Self::Blosc(_) => blosc::decompress(input, output, limit)?,
-            Self::Shuffle(size) => {
-                let count = input.len() / size;
-                output.extend((0..count * size).map(|at| input[at % size * count + at / size]));
-                output.extend_from_slice(&input[count * size..]);
+            Self::Blosc(_) => blosc::decompress(input, output, limit, workspace)?,
+            Self::Shuffle(element_size) => {
+                let planes = blosc::Planes::new(blosc::Shuffle::Bytes, element_size, input.len());
+                planes.join(input, super::room(output, input.len())?);
+                input.len()
             }
-        }
-        ensure!(output.len() <= limit, Damaged, "a chunk expands to far more than its size");
-        Ok(None)
+        };
+        ensure!(length <= limit, Damaged, "a chunk expands to far more than its size");
+        Ok(Decoded::InOutput(length))
     }
+}
+
+/// Which buffer begins with the decoded bytes, and how many they are.
+pub(super) enum Decoded {
+    InInput(usize),
+    InOutput(usize),
 }

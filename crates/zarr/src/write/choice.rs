@@ -14,7 +14,11 @@ use super::{
 use crate::{
     Bound, Fidelity,
     bound::Limit,
-    codec::{Chain, Compressor, PackBits, Serializer, zfp::squeezed},
+    codec::{
+        Chain, Compressor, PackBits, Serializer,
+        blosc::{Blosc, Shuffle},
+        zfp::squeezed,
+    },
 };
 
 const SAMPLED_CHUNKS: usize = 8;
@@ -96,7 +100,10 @@ impl WriteOptions {
             Codec::Blosc => {
                 let level =
                     if self.codec == Codec::Smallest { THOROUGH_BLOSC } else { QUICK_BLOSC };
-                vec![Compressor::Blosc(level), Compressor::Crc32c]
+                vec![
+                    Compressor::Blosc(Blosc { level, shuffle: Shuffle::Bytes }),
+                    Compressor::Crc32c,
+                ]
             }
             Codec::Zstd => vec![Compressor::Zstd, Compressor::Crc32c],
             _ => vec![Compressor::Crc32c],

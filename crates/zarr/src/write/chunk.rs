@@ -10,7 +10,7 @@ use fieldpack_zfp::{self as zfp, Encoder, ErrorBound, Mode, Scalar, with_scalar}
 use super::round::{round, round_to, widest_step};
 use crate::{
     bound::{Errors, Limit},
-    codec::{Chain, Serializer, zfp::squeezed},
+    codec::{Chain, Serializer, blosc, zfp::squeezed},
 };
 
 /// All that is the same for the chunks of one array.
@@ -30,6 +30,7 @@ pub(super) struct ChunkEncoder {
     decoded: Array,
     serialized: Vec<u8>,
     streams: [Vec<u8>; 2],
+    blosc: blosc::Workspace,
 }
 
 impl ChunkEncoder {
@@ -58,13 +59,13 @@ impl ChunkEncoder {
                 (Limit::Abs(bound), Some(step)) => round_to::<T>(self.chunk.values_mut(), step, bound, format.markers),
                 _ => round::<T>(self.chunk.values_mut(), limit, format.markers),
             });
-            chain.serialize(&self.chunk, step, &mut self.serialized)?;
-            return chain.compress(&self.serialized, output).map(|()| errors);
+            let bytes = chain.serialize(&self.chunk, step, &mut self.serialized)?;
+            return chain.compress(bytes, output, &mut self.blosc).map(|()| errors);
         };
         self.repeat_edges(&valid)?;
         let (length, errors) =
             with_scalar!(scalar, T => self.encode_zfp::<T>(format, &valid, limit))?;
-        chain.compress(&self.streams[0][..length], output).map(|()| errors)
+        chain.compress(&self.streams[0][..length], output, &mut self.blosc).map(|()| errors)
     }
 
     /// Repeats the array's last values up to the end of their ZFP blocks. Zeros there would cost
