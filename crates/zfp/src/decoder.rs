@@ -8,6 +8,7 @@ use crate::{
         scan::{Chain, Goal, Scan},
         walk::Walk,
     },
+    simd::Job,
     threads,
     view::x_first,
 };
@@ -129,15 +130,8 @@ impl<'a> Decoder<'a> {
         let outcomes = threads::map(parts, |(ViewMut { values, layout }, origin)| {
             let (walk, values) =
                 (Walk::region(shape, origin, layout.shape), bytemuck::cast_slice_mut(values));
-            path.run(Decode {
-                format: &format,
-                stream: self.stream,
-                offsets,
-                walk,
-                origin,
-                values,
-                layout,
-            })
+            Decode { format: &format, stream: self.stream, offsets, walk, origin, values, layout }
+                .run_on(path)
         });
         outcomes.into_iter().collect()
     }
@@ -166,14 +160,8 @@ impl<'a> Decoder<'a> {
             available.div_ceil(self.header.block_count() as u64).min(format.max_bits.into());
         let grow = |chain: &mut Chain, position: u64, ahead: &[Chain]| {
             let goal = Goal { blocks, position };
-            path.run(Scan {
-                format: &format,
-                stream: self.stream,
-                chain,
-                goal,
-                ahead,
-                mean_length,
-            });
+            Scan { format: &format, stream: self.stream, chain, goal, ahead, mean_length }
+                .run_on(path);
         };
         // Other threads start blindly. Parsing noise soon lands on a true block by chance.
         let expected = available.min(mean_length * blocks as u64);

@@ -9,6 +9,7 @@ use crate::{
         fit::EncodeWithin,
         walk::Walk,
     },
+    simd::Job,
     threads,
 };
 
@@ -103,7 +104,8 @@ impl Encoder {
         threads::encode(&format, header.block_count(), self.threads, &mut sink, |range, sink| {
             let walk = Walk::range(array.layout.shape, range);
             let values = cast_slice(array.values);
-            path.run(Encode(Blocks { format: &format, values, layout: array.layout, walk }, sink))
+            Encode(Blocks { format: &format, values, layout: array.layout, walk }, sink)
+                .run_on(path)
         })?;
         sink.pad();
         Ok(sink.position)
@@ -135,7 +137,7 @@ impl Encoder {
             layout: array.layout,
             walk,
         };
-        let fit = path.run(EncodeWithin { blocks, header: &header, bound, sink: &mut sink })?;
+        let fit = EncodeWithin { blocks, header: &header, bound, sink: &mut sink }.run_on(path)?;
         Ok(fit.inspect(|_| sink.pad()))
     }
 
@@ -161,6 +163,6 @@ impl Encoder {
             layout: array.layout,
             walk,
         };
-        path.run(Reconstruct(blocks, cast_slice_mut(output.values), output.layout))
+        Reconstruct(blocks, cast_slice_mut(output.values), output.layout).run_on(path)
     }
 }

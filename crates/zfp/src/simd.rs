@@ -104,4 +104,10 @@ pub(crate) trait Job {
     type Output;
 
     fn run<S: Simd>(self) -> Self::Output;
+
+    /// Runs it with the vectors of `path`, which must be supported.
+    ///
+    /// Every job writes this out as `path.run(self)`. As a function without type parameters it is
+    /// compiled here, once. Otherwise each crate that encodes would compile all the kernels again.
+    fn run_on(self, path: SimdPath) -> Self::Output;
 }

@@ -13,7 +13,7 @@ use crate::{
     Error, bits,
     format::Format,
     index::Offsets,
-    simd::{Job, Mask, Simd, Vector, Word, resize},
+    simd::{Job, Mask, Simd, SimdPath, Vector, Word, resize},
     view::Layout,
 };
 
@@ -30,6 +30,11 @@ pub(crate) struct Decode<'a> {
 
 impl Job for Decode<'_> {
     type Output = Result<(), Error>;
+
+    #[inline(never)]
+    fn run_on(self, path: SimdPath) -> Self::Output {
+        path.run(self)
+    }
 
     fn run<S: Simd>(self) -> Self::Output {
         match self.format.word_bits {

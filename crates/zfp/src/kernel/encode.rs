@@ -15,7 +15,7 @@ pub(crate) use super::{forward::Blocks, write::pieces::Sink};
 use crate::{
     Error, coefficient_order,
     format::Format,
-    simd::{Job, Simd, Vector, Word, resize},
+    simd::{Job, Simd, SimdPath, Vector, Word, resize},
     view::Layout,
 };
 
@@ -24,6 +24,11 @@ pub(crate) struct Encode<'a, 'b>(pub Blocks<'a>, pub &'a mut Sink<'b>);
 
 impl Job for Encode<'_, '_> {
     type Output = Result<(), Error>;
+
+    #[inline(never)]
+    fn run_on(self, path: SimdPath) -> Self::Output {
+        path.run(self)
+    }
 
     fn run<S: Simd>(self) -> Self::Output {
         let Self(blocks, sink) = self;
@@ -137,6 +142,11 @@ pub(crate) struct Reconstruct<'a>(pub Blocks<'a>, pub &'a mut [u8], pub Layout);
 
 impl Job for Reconstruct<'_> {
     type Output = Result<(), Error>;
+
+    #[inline(never)]
+    fn run_on(self, path: SimdPath) -> Self::Output {
+        path.run(self)
+    }
 
     fn run<S: Simd>(self) -> Self::Output {
         match self.0.format.word_bits {

@@ -14,7 +14,7 @@ use crate::{
     Error, ErrorBound, Fit, Header, Mode, Params,
     format::Format,
     mode::floor_log2,
-    simd::{Job, Mask, Simd, Vector, Word},
+    simd::{Job, Mask, Simd, SimdPath, Vector, Word},
 };
 
 /// Where the search starts, in powers of two above the bound. Looser ones hardly ever pass.
@@ -32,6 +32,11 @@ pub(crate) struct EncodeWithin<'a, 'b> {
 
 impl Job for EncodeWithin<'_, '_> {
     type Output = Result<Option<Fit>, Error>;
+
+    #[inline(never)]
+    fn run_on(self, path: SimdPath) -> Self::Output {
+        path.run(self)
+    }
 
     fn run<S: Simd>(self) -> Self::Output {
         match self.blocks.format.word_bits {

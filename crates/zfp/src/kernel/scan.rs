@@ -15,7 +15,7 @@ mod skim;
 use crate::{
     bits,
     format::Format,
-    simd::{Job, Mask, Pair, Simd, Vector},
+    simd::{Job, Mask, Pair, Simd, SimdPath, Vector},
 };
 pub(crate) use chain::{Chain, Goal};
 use crew::{Crew, Stretch};
@@ -35,6 +35,11 @@ pub(crate) struct Scan<'a> {
 
 impl Job for Scan<'_> {
     type Output = ();
+
+    #[inline(never)]
+    fn run_on(self, path: SimdPath) -> Self::Output {
+        path.run(self)
+    }
 
     fn run<S: Simd>(self) {
         match self.format.rank {
