@@ -2,17 +2,21 @@
 
 use crate::{DataType, Element, Error, Layout, Order, View, ViewMut, checked_len, with_element};
 
+const HUGE_PAGE: usize = 2 << 20;
+
 /// A dense array, with its axes in any order.
 #[derive(Clone, Debug)]
 pub struct Array {
     /// Words, so that the elements are aligned whatever their type.
     words: Vec<u64>,
+    /// The word at which the elements begin.
+    first_word: usize,
     layout: Layout,
 }
 
 impl Default for Array {
     fn default() -> Self {
-        Self { words: Vec::new(), layout: Layout::c_order(DataType::U8, &[0]) }
+        Self { words: Vec::new(), first_word: 0, layout: Layout::c_order(DataType::U8, &[0]) }
     }
 }
 
@@ -37,13 +41,27 @@ impl Array {
         axes: &[usize],
     ) -> Result<(), Error> {
         let words = (checked_len(data_type, shape)? * data_type.size()).div_ceil(8);
-        if words > self.words.len() {
-            self.words =
-                bytemuck::try_zeroed_vec(words).map_err(|()| Error::OutOfMemory(shape.to_vec()))?;
-            #[cfg(target_os = "linux")]
-            ask_for_huge_pages(&mut self.words);
+        if words > self.words.len() - self.first_word {
+            self.allocate(words).map_err(|()| Error::OutOfMemory(shape.to_vec()))?;
         }
         self.layout = Layout::dense(data_type, shape, axes);
+        Ok(())
+    }
+
+    /// Touching a large array for the first time costs more than filling it, unless its pages are
+    /// huge. Only whole, aligned ones can be, so it gets a margin that is never touched.
+    fn allocate(&mut self, words: usize) -> Result<(), ()> {
+        const HUGE_PAGE_WORDS: usize = HUGE_PAGE / 8;
+        if words < HUGE_PAGE_WORDS || !cfg!(target_os = "linux") {
+            self.words = bytemuck::try_zeroed_vec(words)?;
+            self.first_word = 0;
+            return Ok(());
+        }
+        let in_whole_pages = words.next_multiple_of(HUGE_PAGE_WORDS);
+        self.words = bytemuck::try_zeroed_vec(in_whole_pages + HUGE_PAGE_WORDS)?;
+        self.first_word = self.words.as_ptr().addr().wrapping_neg() % HUGE_PAGE / 8;
+        #[cfg(target_os = "linux")]
+        ask_for_huge_pages(&mut self.words[self.first_word..][..in_whole_pages]);
         Ok(())
     }
 
@@ -63,6 +81,7 @@ impl Array {
     pub fn vector<T: Element>(values: &[T]) -> Self {
         Self {
             words: bytemuck::pod_collect_to_vec(values),
+            first_word: 0,
             layout: Layout::c_order(T::TYPE, &[values.len()]),
         }
     }
@@ -84,13 +103,14 @@ impl Array {
 
     /// The elements in the order of memory.
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.layout.len() * self.data_type().size()]
+        &bytemuck::cast_slice(&self.words[self.first_word..])
+            [..self.layout.len() * self.data_type().size()]
     }
 
     /// The elements in the order of memory.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         let size = self.bytes().len();
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..size]
+        &mut bytemuck::cast_slice_mut(&mut self.words[self.first_word..])[..size]
     }
 
     /// The memory read as `T`, which is for the caller to match to the type.
@@ -120,21 +140,9 @@ impl Array {
     }
 }
 
-/// Touching a large array for the first time costs more than filling it, unless its pages are huge.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-fn ask_for_huge_pages(words: &mut [u64]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let bytes: &mut [u8] = bytemuck::cast_slice_mut(words);
-    let before = bytes.as_ptr().align_offset(HUGE_PAGE);
-    if let Some(pages) = bytes.get_mut(before..).filter(|pages| pages.len() >= 2 * HUGE_PAGE) {
-        // SAFETY: the range is ours, and this advice never changes its contents.
-        unsafe {
-            libc::madvise(
-                pages.as_mut_ptr().cast(),
-                pages.len() / HUGE_PAGE * HUGE_PAGE,
-                libc::MADV_HUGEPAGE,
-            )
-        };
-    }
+fn ask_for_huge_pages(pages: &mut [u64]) {
+    // SAFETY: the range is ours, and this advice never changes its contents.
+    unsafe { libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE) };
 }

@@ -67,6 +67,27 @@ pub(crate) fn copy(source: &[u8], from: &Layout, destination: &mut [u8], to: &La
     let fastest = (0..axes.len()).min_by_key(|&axis| axes[axis].from.unsigned_abs());
     let rows = fastest.map_or(Axis { length: 1, from: 0, to: 0 }, |axis| axes.remove(axis));
 
+    let start = Place { from: from.offset * size, to: to.offset * size };
+
+    // The few components of a vector are too short an axis to turn, but with the next one they are
+    // one long run of the source.
+    let follows_rows = |axis: &Axis| axis.from == rows.from * rows.length as isize;
+    let is_turned = [rows.from, columns.to] == [item as isize; 2] && columns.length >= SQUARE;
+    if let Some(outer) = axes.iter().position(follows_rows)
+        && is_turned
+        && rows.length < SQUARE
+        && matches!(item, 4 | 8)
+    {
+        let outer = axes.remove(outer);
+        let row_offset = |row: usize| {
+            (row % rows.length) as isize * rows.to + (row / rows.length) as isize * outer.to
+        };
+        let offsets: Vec<isize> = (0..rows.length * outer.length).map(row_offset).collect();
+        let turn = if item == 4 { turn_rows::<4> } else { turn_rows::<8> };
+        each_place(&axes, start, &mut |place| turn(source, destination, place, &offsets, columns));
+        return;
+    }
+
     let plane = match item {
         1 => copy_plane::<1>,
         2 => copy_plane::<2>,
@@ -81,7 +102,6 @@ pub(crate) fn copy(source: &[u8], from: &Layout, destination: &mut [u8], to: &La
         256 => copy_plane::<256>,
         _ => copy_runs,
     };
-    let start = Place { from: from.offset * size, to: to.offset * size };
     each_place(&axes, start, &mut |place| plane(source, destination, place, [rows, columns], item));
 }
 
@@ -126,24 +146,64 @@ fn copy_plane<const ITEM: usize>(
         }
         return;
     }
+    let is_picking = columns.to == ITEM as isize
+        && columns.from > 0
+        && columns.from % ITEM as isize == 0
+        && columns.from <= (ITEM * SQUARE) as isize;
+    if is_picking {
+        for Place { from, to } in (0..rows.length).map(|row| start.along(rows, row)) {
+            let picked = source[from..].as_chunks::<ITEM>().0.iter();
+            let row = &mut destination[to..].as_chunks_mut().0[..columns.length];
+            for (item, picked) in row.iter_mut().zip(picked.step_by(columns.from as usize / ITEM)) {
+                *item = *picked;
+            }
+        }
+        return;
+    }
     if rows.length == 1 || columns.from.unsigned_abs() <= rows.from.unsigned_abs() {
         return copy_runs(source, destination, start, plane, ITEM);
     }
-    let transposes = ITEM == 4 && rows.from == 4 && columns.to == 4;
     for row in (0..rows.length).step_by(SQUARE) {
-        if transposes {
-            let band = Axis { length: SQUARE.min(rows.length - row), ..rows };
-            touch(destination, start.along(rows, row), band, 4 * columns.length.min(READ_AHEAD));
+        let band = Axis { length: SQUARE.min(rows.length - row), ..rows };
+        let corner = start.along(rows, row);
+        if [rows.from, columns.to] == [ITEM as isize; 2] {
+            let offsets: [isize; SQUARE] = std::array::from_fn(|row| row as isize * rows.to);
+            turn_rows::<ITEM>(source, destination, corner, &offsets[..band.length], columns);
+            continue;
         }
         for column in (0..columns.length).step_by(SQUARE) {
-            let (height, width) =
-                (SQUARE.min(rows.length - row), SQUARE.min(columns.length - column));
-            let corner = start.along(rows, row).along(columns, column);
-            if transposes && height == SQUARE && width == SQUARE {
-                transpose_square(source, destination, corner, plane);
-            } else {
-                let square = [Axis { length: height, ..rows }, Axis { length: width, ..columns }];
-                copy_runs(source, destination, corner, square, ITEM);
+            let square = [band, Axis { length: SQUARE.min(columns.length - column), ..columns }];
+            copy_runs(source, destination, corner.along(columns, column), square, ITEM);
+        }
+    }
+}
+
+/// Transposes a plane whose rows are neighbours in the source, and whose columns are neighbours in
+/// the destination. There each row begins at its offset from `start`.
+fn turn_rows<const ITEM: usize>(
+    source: &[u8],
+    destination: &mut [u8],
+    start: Place,
+    row_offsets: &[isize],
+    columns: Axis,
+) {
+    for (number, band) in row_offsets.chunks(SQUARE).enumerate() {
+        let start = Place { from: start.from + number * SQUARE * ITEM, ..start };
+        touch(destination, start.to, band, ITEM * columns.length.min(READ_AHEAD));
+        for column in (0..columns.length).step_by(SQUARE) {
+            let corner = start.along(columns, column);
+            let width = SQUARE.min(columns.length - column);
+            if ITEM == 4 && band.len() == SQUARE && width == SQUARE {
+                transpose_square(source, destination, corner, band, columns);
+                continue;
+            }
+            for (row, &offset) in band.iter().enumerate() {
+                let to = corner.to.wrapping_add_signed(offset);
+                let items = &mut destination[to..].as_chunks_mut::<ITEM>().0[..width];
+                for (column, item) in items.iter_mut().enumerate() {
+                    let from = corner.along(columns, column).from + row * ITEM;
+                    item.copy_from_slice(&source[from..from + ITEM]);
+                }
             }
         }
     }
@@ -152,10 +212,10 @@ fn copy_plane<const ITEM: usize>(
 /// Reads each cache line in the first `width` bytes of some rows. Loads miss the cache side by
 /// side, whereas stores that are spread among a transpose's own would miss a few at a time.
 #[inline]
-fn touch(bytes: &[u8], corner: Place, rows: Axis, width: usize) {
+fn touch(bytes: &[u8], start: usize, row_offsets: &[isize], width: usize) {
     let mut all = 0;
-    for row in 0..rows.length {
-        let first = corner.along(rows, row).to;
+    for &offset in row_offsets {
+        let first = start.wrapping_add_signed(offset);
         for line in (0..width).step_by(64) {
             all ^= bytes[first + line];
         }
@@ -170,7 +230,8 @@ fn transpose_square(
     source: &[u8],
     destination: &mut [u8],
     corner: Place,
-    [rows, columns]: [Axis; 2],
+    row_offsets: &[isize],
+    columns: Axis,
 ) {
     let mut turned = [[f32x4::ZERO; 4]; SQUARE];
     for group in 0..4 {
@@ -187,8 +248,8 @@ fn transpose_square(
             }
         }
     }
-    for (row, line) in turned.iter().enumerate() {
-        destination[corner.along(rows, row).to..][..4 * SQUARE]
+    for (line, &offset) in turned.iter().zip(row_offsets) {
+        destination[corner.to.wrapping_add_signed(offset)..][..4 * SQUARE]
             .copy_from_slice(bytemuck::bytes_of(line));
     }
 }

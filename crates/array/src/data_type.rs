@@ -237,3 +237,24 @@ macro_rules! with_float {
         }
     };
 }
+
+/// Evaluates an expression with the constant `$SIZE` as the size of a [`DataType`], for code that
+/// moves elements without looking at them.
+#[macro_export]
+macro_rules! with_element_size {
+    ($data_type:expr, $SIZE:ident => $body:expr) => {
+        $crate::with_element_size!(@ $data_type, $SIZE, $body, 1, 2, 4, 8)
+    };
+    (@ $data_type:expr, $SIZE:ident, $body:expr, $($size:literal),+) => {
+        match $data_type.size() {
+            $($size => {
+                const $SIZE: usize = $size;
+                $body
+            })+
+            _ => {
+                const $SIZE: usize = 16;
+                $body
+            }
+        }
+    };
+}

@@ -129,6 +129,7 @@ impl Layout {
     }
 
     /// The place of the element at `index`.
+    #[inline]
     pub fn place(&self, index: &[usize]) -> usize {
         let steps = index.iter().zip(&self.strides).map(|(&at, &stride)| at as isize * stride);
         self.offset.wrapping_add_signed(steps.sum())

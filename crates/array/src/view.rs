@@ -58,6 +58,14 @@ impl<'a> View<'a> {
         self.bytes
     }
 
+    /// The elements alone, if they lie without gaps in any order of the axes.
+    pub fn dense_bytes(&self) -> Option<&'a [u8]> {
+        let layout = &self.layout;
+        let size = layout.data_type.size();
+        let is_dense = layout.is_dense_in(&layout.axes()) && !layout.is_empty();
+        is_dense.then(|| &self.bytes[layout.offset * size..][..layout.len() * size])
+    }
+
     /// The same memory in another layout.
     pub fn map(&self, change: impl FnOnce(Layout) -> Layout) -> Self {
         Self::new(self.bytes, change(self.layout.clone()))

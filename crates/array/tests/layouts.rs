@@ -34,8 +34,12 @@ fn a_copy_moves_each_element_and_nothing_else() {
             DataType::Complex128,
         ];
         let (data_type, rank) = (rng.choice(types).unwrap(), rng.usize(..5));
-        let shape: Vec<usize> =
+        let mut shape: Vec<usize> =
             (0..rank).map(|_| rng.usize(1..[1, 200, 60, 36, 7][rank])).collect();
+        // Vectors on a grid have a path of their own.
+        if rank == 2 && rng.bool() {
+            shape.push(rng.usize(2..7));
+        }
         let (from, source) = random_layout(&mut rng, data_type, &shape);
         let (to, mut destination) = random_layout(&mut rng, data_type, &shape);
 
