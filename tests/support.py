@@ -1,11 +1,13 @@
 """What the tests share: the command, the real data, and the meaning of each bound."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -102,6 +104,20 @@ def files(folder):
         for path in sorted(Path(folder).rglob("*"))
         if path.is_file()
     }
+
+
+@contextlib.contextmanager
+def counting_reads():
+    """Gives an object whose `bytes` are afterwards those that this process has read meanwhile."""
+
+    def total():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    if not Path("/proc/self/io").exists():
+        pytest.skip("this system does not count a process's reads")
+    reads = SimpleNamespace(bytes=-total())
+    yield reads
+    reads.bytes += total()
 
 
 def build(*command, **options):

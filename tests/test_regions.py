@@ -3,7 +3,8 @@
 import fieldpack as fp
 import numpy as np
 import pytest
-from support import assert_same_bits, random_bits, refusal, run
+import zarr
+from support import assert_same_bits, counting_reads, random_bits, refusal, run
 
 VALUES = random_bits((23, 70, 9, 37), np.float32)
 
@@ -65,7 +66,65 @@ def test_advanced_indexing(key):
     assert_same_bits(fp.open("in.npy")["data"][key], VALUES[key])
 
 
-@pytest.mark.parametrize("key", [23, -24, (0, 0, 0, 0, 0), [23], 1.5])
+def random_advanced_key(rng):
+    """Arrays that broadcast together, among slices, integers, masks, new axes and an ellipsis."""
+    shape = tuple(rng.integers(0, 6, rng.integers(1, 3)))
+    parts = []
+    for length in VALUES.shape[: rng.integers(1, 5)]:
+        choices = [
+            random_key(rng, length),
+            rng.integers(-length, length, shape),
+            rng.integers(-length, length, shape[-1:]).tolist(),
+            np.isin(np.arange(length), rng.choice(length, shape[-1], replace=False)),
+        ]
+        parts.append(choices[rng.integers(len(choices))])
+    for extra in None, Ellipsis:
+        if rng.random() < 0.2:
+            parts.insert(len(parts) if extra is Ellipsis else rng.integers(len(parts) + 1), extra)
+    return tuple(parts)
+
+
+def test_random_advanced_indexing(field):
+    rng = np.random.default_rng(1)
+    for _ in range(200):
+        key = random_advanced_key(rng)
+        assert_same_bits(np.asarray(field[key]), np.asarray(VALUES[key]))
+
+
+@pytest.mark.parametrize("source", ["in.npy", "in.zarr"])
+def test_a_list_of_rows_reads_only_those(source):
+    values = random_bits((200, 128, 128), np.float32)
+    np.save("in.npy", values)
+    fp.pack(values, "in.zarr", chunks=(1, 128, 128))
+    field = fp.open(source)["data"]
+    with counting_reads() as reads:
+        found = field[[3, 140]]
+    assert_same_bits(found, values[[3, 140]])
+    assert 2 * values[0].nbytes <= reads.bytes < 2.5 * values[0].nbytes
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_threads_share_a_read_whose_chunks_lie_side_by_side(order):
+    values = random_bits((8, 700, 8, 31), np.float32)
+    fp.pack(values, "in.zarr", chunks=(8, 16, 4, 31))
+    assert_same_bits(fp.open("in.zarr")["data"].read(order=order, threads=3), values)
+    larger = np.tile(values, (1, 5, 1, 1))
+    fp.pack(larger, "larger.zarr", chunks=(8, 16, 4, 31))
+    assert_same_bits(fp.open("larger.zarr")["data"].read(order=order, threads=3), larger)
+
+
+def test_an_open_field_sees_what_another_program_writes_to_its_shards():
+    values = random_bits((64, 64), np.int32)
+    array = zarr.create_array("in.zarr", shape=(64, 64), dtype="i4", chunks=(8, 8), shards=(64, 64))
+    field = fp.open("in.zarr")["data"]
+    expected = np.zeros_like(values)
+    for rows in np.s_[40:], np.s_[:8], np.s_[:]:
+        array[rows] = expected[rows] = values[rows] // (1 + np.count_nonzero(expected))
+        assert_same_bits(field[40:], expected[40:])
+        assert_same_bits(field[...], expected)
+
+
+@pytest.mark.parametrize("key", [23, -24, (0, 0, 0, 0, 0), [23], 1.5, ([1, 2], [1, 2, 3]), [True]])
 def test_a_bad_index_is_an_index_error(key):
     np.save("in.npy", VALUES)
     with pytest.raises(IndexError):

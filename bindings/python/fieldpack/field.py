@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
 from ._convert import Array, Order, as_ids, as_points, order_text
+from ._indexing import is_basic, read_advanced
 from .device import DeviceArray, borrow, is_on_device
 
 Resampling: TypeAlias = Literal["conservative", "trilinear"]
@@ -49,10 +50,6 @@ def _key(key: Any) -> int | tuple[int | None, int | None, int | None] | str:
     if isinstance(key, slice):
         return key.start, key.stop, key.step
     return operator.index(key)
-
-
-def _is_basic(key: Any) -> bool:
-    return key is Ellipsis or (isinstance(key, slice | int | np.integer) and type(key) is not bool)
 
 
 class Field:
@@ -108,11 +105,10 @@ class Field:
 
     def __getitem__(self, region: Any) -> Any:
         keys = region if isinstance(region, tuple) else (region,)
-        if all(map(_is_basic, keys)):
+        if all(map(is_basic, keys)):
             values = self.read(keys)
             return values if values.ndim or any(key is Ellipsis for key in keys) else values[()]
-        outer, inner = _enclose(keys, self.shape)
-        return self.read(outer)[inner]
+        return read_advanced(self, keys)
 
     def read(
         self,
@@ -211,35 +207,3 @@ class Field:
         if isinstance(target, Grid):
             return target.shape, target.extent, target.periodic
         return self._native.grid(target)
-
-
-def _enclose(
-    keys: tuple[Any, ...], shape: tuple[int, ...]
-) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
-    """Splits advanced indexing into a box to read, and what NumPy should then take from that."""
-    keys = tuple(key if key is None or _is_basic(key) else np.asarray(key) for key in keys)
-    masks = [isinstance(key, np.ndarray) and key.dtype == bool for key in keys]
-    widths = [
-        key.ndim if mask else int(key is not None and key is not Ellipsis)
-        for key, mask in zip(keys, masks, strict=True)
-    ]
-    outer: list[Any] = []
-    inner: list[Any] = []
-    for key, mask, width in zip(keys, masks, widths, strict=True):
-        if key is None or key is Ellipsis or mask:
-            outer += [slice(None)] * (len(shape) - sum(widths) if key is Ellipsis else width)
-            inner.append(key)
-        elif isinstance(key, slice) or len(outer) >= len(shape):
-            outer.append(key if isinstance(key, slice) else 0)
-            inner.append(slice(None))
-        else:
-            indices, length = np.asarray(key, None if np.size(key) else int), shape[len(outer)]
-            if indices.dtype.kind not in "iu":
-                raise IndexError("only integers, slices and arrays of integers or booleans index")
-            if np.any((indices < -length) | (indices >= length)):
-                raise IndexError(f"an index is outside axis {len(outer)} of length {length}")
-            indices = indices.astype(np.int64) % max(length, 1)
-            first = indices.min(initial=length)
-            outer.append(slice(first, indices.max(initial=-1) + 1))
-            inner.append(indices - first)
-    return tuple(outer), tuple(inner)
