@@ -31,3 +31,13 @@ def test_a_frozen_store_reads_as_it_did(archive, name):
     expected = json.loads(Path("expected.json").read_text())[name]
     assert digests(fp.open(f"{name}.zarr")) == expected["digests"]
     assert max(fp.verify(f"{name}.zarr", expected["source"]).values()) > 0
+
+
+@pytest.mark.parametrize("name", ["plain", "markers", "refined", "vdf", "series"])
+def test_a_store_of_format_1_repacks_without_further_loss(name):
+    shutil.unpack_archive(ROOT / "tests/frozen/format-1.zip")
+    expected = json.loads(Path("expected.json").read_text())[name]
+    with pytest.warns(fp.PackWarning, match="already lossy"):
+        fp.pack(f"{name}.zarr", "new.zarr")
+    assert digests(fp.open("new.zarr")) == expected["digests"]
+    fp.verify("new.zarr", expected["source"])

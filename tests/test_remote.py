@@ -50,7 +50,7 @@ def test_s3_lists_a_foreign_store_and_misses_a_lost_shard(bucket):
         bucket.put_object(Key=f"in.zarr/{key}", Body=content)
     run("pack", "s3://runs/in.zarr", "s3://runs/out.zarr")
     assert_same_bits(fp.open("s3://runs/out.zarr")["a/b"][...], VALUES)
-    bucket.Object("out.zarr/a/b/c/0/0/0").delete()
+    bucket.Object("out.zarr/a/b/c.0.0.0").delete()
     assert "is missing" in refusal("verify", "s3://runs/out.zarr")
     assert "no zarr.json" in refusal("info", "s3://runs/none.zarr")
 
@@ -61,7 +61,7 @@ class Files(BaseHTTPRequestHandler):
 
     def do_GET(self):
         path, server = Path(self.path[1:]), self.server
-        fault = server.faults.pop() if "/c/" in self.path and server.faults else None
+        fault = server.faults.pop() if path.name != "zarr.json" and server.faults else None
         server.requests.append(self.path)
         if fault in (403, 404, 500, 503) or not path.is_file():
             return self.send_error(fault or 404)
@@ -98,7 +98,15 @@ def web():
 def test_neighbouring_chunks_come_in_one_request(web):
     fp.pack(VALUES, "out.zarr", chunks=(70, 8, 8))
     assert_same_bits(fp.open(f"{web.url}/out.zarr/")["data"].read(threads=1), VALUES)
-    assert web.requests.count("/out.zarr/data/c/0/0/0") == 2
+    assert web.requests.count("/out.zarr/data/c.0.0.0") == 2
+
+
+def test_a_shards_index_is_fetched_once(web):
+    fp.pack(VALUES, "out.zarr", chunks=(70, 8, 8))
+    field = fp.open(f"{web.url}/out.zarr")["data"]
+    for column in range(0, 40, 8):
+        assert_same_bits(field[:, column, 0], VALUES[:, column, 0])
+    assert web.requests.count("/out.zarr/data/c.0.0.0") == 1 + 5
 
 
 def test_a_passing_failure_is_retried(web):
@@ -119,7 +127,7 @@ def test_a_faulty_server_never_gives_wrong_values(web, fault):
     fp.pack(VALUES, "out.zarr")
     for store in ["out.zarr"] if fault == 404 else ["out.zarr", "in.zarr"]:
         web.faults[:] = [fault] * 1000
-        with pytest.raises(OSError, match=f"{store}.*/c/0/0/0"):
+        with pytest.raises(OSError, match=f"{store}.*/c[./]0[./]0[./]0"):
             fp.open(f"{web.url}/{store}")["data"][:3]
 
 

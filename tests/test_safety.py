@@ -25,7 +25,7 @@ from support import (
 )
 
 VALUES = wave((40, 50, 60))
-SHARD = Path("out.zarr/data/c/0/0/0")
+SHARD = Path("out.zarr/data/c.0.0.0")
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_any_flipped_bit_of_a_shard_is_an_error():
     size = 8 * SHARD.stat().st_size
     for bit in [*np.random.default_rng(0).integers(0, size, 100), *range(size - 1100, size, 7)]:
         flip(SHARD, bit)
-        with pytest.raises(fp.DamagedError, match=r"c/0/0/0.*checksum"):
+        with pytest.raises(fp.DamagedError, match=r"c.0.0.0.*checksum"):
             fp.open("out.zarr")["data"][...]
         flip(SHARD, bit)
     flip(SHARD, 200)
@@ -96,7 +96,7 @@ def test_verify_finds_a_value_outside_the_bound():
 @pytest.mark.usefixtures("store")
 def test_a_later_format_is_refused():
     root = json.loads(Path("out.zarr/zarr.json").read_text())
-    root["attributes"]["fieldpack_format"] = 2
+    root["attributes"]["fieldpack_format"] = 3
     Path("out.zarr/zarr.json").write_text(json.dumps(root))
     assert "upgrade" in refusal("info", "out.zarr")
 
@@ -104,15 +104,18 @@ def test_a_later_format_is_refused():
 @pytest.fixture(scope="module")
 def series(tmp_path_factory):
     folder = tmp_path_factory.mktemp("series")
-    for step in range(24):
-        np.save(folder / f"{step:02}.npy", wave((64, 64, 128), seed=step))
+    # Four steps fill a shard, and there are five shards. Most of each step costs no time.
+    values = np.zeros((256, 128, 128), np.float32)
+    for step in range(20):
+        values[:32] = wave((32, 128, 128), seed=step)
+        np.save(folder / f"{step:02}.npy", values)
     return sorted(folder.iterdir())
 
 
-def stopped_pack(*arguments):
+def stopped_pack(*arguments, after="c.1.0.0.0"):
     """A pack that is frozen after it has written some shards."""
     process = subprocess.Popen([*COMMAND, "pack", *map(str, arguments), "--threads", "1"])
-    while not Path("out.zarr.partial/store/data/c/2").exists():
+    while not Path("out.zarr.partial/store/data", after).exists():
         assert process.poll() is None
         time.sleep(0.001)
     process.send_signal(signal.SIGSTOP)
@@ -130,12 +133,27 @@ def test_a_killed_pack_never_opens_and_can_be_resumed(series):
 
     assert "options have changed" in refusal("pack", *call[:-1], "1e-2", "--resume")
     assert "inputs have changed" in refusal("pack", *call[1:], "--resume")
-    first = Path("out.zarr.partial/store/data/c/0/0/0/0").stat().st_ino
+    first = Path("out.zarr.partial/store/data/c.0.0.0.0").stat().st_ino
     run("pack", *call, "--resume")
-    assert Path("out.zarr/data/c/0/0/0/0").stat().st_ino == first
+    assert Path("out.zarr/data/c.0.0.0.0").stat().st_ino == first
     run("pack", *series, "whole.zarr", "--rel-range", "1e-3", "--threads", "3")
     assert files("out.zarr") == files("whole.zarr")
     assert sorted(os.listdir()) == ["out.zarr", "whole.zarr"]
+
+
+def test_one_large_array_is_resumed_from_its_last_shard():
+    values = np.zeros((5 * 64, 512, 512), np.float32)
+    values[::64] = wave((5, 512, 512))
+    np.save("in.npy", values)
+    call = ["in.npy", "out.zarr", "--rel-range", "1e-3"]
+    process = stopped_pack(*call, after="c.1.0.0")
+    process.kill()
+    process.wait()
+    first = Path("out.zarr.partial/store/data/c.0.0.0").stat().st_ino
+    run("pack", *call, "--resume")
+    assert Path("out.zarr/data/c.0.0.0").stat().st_ino == first
+    run("pack", "in.npy", "whole.zarr", "--rel-range", "1e-3")
+    assert files("out.zarr") == files("whole.zarr")
 
 
 def test_a_killed_overwrite_keeps_the_old_store(series, store):
@@ -203,6 +221,7 @@ def test_an_input_that_changes_while_open_is_an_error():
 def test_a_store_that_is_replaced_while_open_is_an_error():
     fp.pack(VALUES, "out.zarr")
     field = fp.open("out.zarr")["data"]
+    assert field[1, 2, 3] == VALUES[1, 2, 3]
     fp.pack(VALUES + 1, "out.zarr", overwrite=True)
     with pytest.raises(OSError, match="changed since"):
         field[...]

@@ -109,14 +109,18 @@ def test_stock_xarray_sees_each_level_within_the_bound(name):
             if own is None:
                 continue
             seen.add(own)
-            if node.name.startswith("level"):
-                here = levels == int(node.name[5:])
+            if node.name == "level0":
+                here = levels == 0
                 cells = tuple(
                     np.abs(node[dim].values - centres[here, axis, None]).argmin(1)
                     for axis, dim in enumerate("xyz")
                 )
+                assert (node["cell_state"].values[cells] == 1).all()
                 assert (node["cell_state"].values == 1).sum() == here.sum()
                 values, original = values[cells], source[own].cells(ids[here])
+            elif node.name == "cells":
+                assert np.array_equal(np.sort(array["cell_id"]), ids[levels > 0])
+                original = source[own].cells(array["cell_id"].values)
             else:
                 original = source[own][...]
             if values.dtype.kind == "f" and "categorical" not in array.attrs:
@@ -250,4 +254,4 @@ def test_resolved_distributions_reach_a_ratio_of_15():
     assert packed.variables["vdf/proton"].ratio >= 15
     stored = xr.open_zarr("out.zarr", group="vdf/proton", chunks=None)["values"].values
     assert_within(stored, blocks, "abs", 1e-15)
-    assert b"zfp\x05" in Path("out.zarr/vdf/proton/values/c/0/0/0/0").read_bytes()[:4]
+    assert b"zfp\x05" in Path("out.zarr/vdf/proton/values/c.0.0.0.0").read_bytes()[:4]

@@ -154,11 +154,10 @@ def test_a_nan_cell_stays_distinct_from_one_that_does_not_exist():
     assert_within(
         fp.open("out.zarr")["vg_holes"][...], fp.open("in.vlsv")["vg_holes"][...], "abs", 0.01
     )
-    level = xr.open_zarr("out.zarr", group="vg/level2", chunks=None)
-    is_nan, state = level["vg_holes"].isnull(), level["cell_state"]
-    assert is_nan.where(state == 0, True).all()
-    assert (is_nan & (state == 1)).any()
-    assert (~is_nan & (state == 1)).any()
+    finer = xr.open_zarr("out.zarr", group="vg/cells", chunks=None)["vg_holes"]
+    centres = fp.open("in.vlsv").cell_centres(finer["cell_id"].values)
+    assert np.array_equal(finer.isnull(), centres[:, 0] > 0)
+    assert 0 < finer.isnull().sum() < finer.size
 
 
 def test_cost_follows_the_cells_and_not_the_finest_grid():

@@ -12,6 +12,7 @@ import pytest
 import tensorstore
 import zarr
 from support import assert_same_bits, assert_within, built, program, random_bits, refusal, wave
+from vlsv_writer import Writer, refine
 
 SHAPE, CHUNKS, PART = (11, 7, 14), (4, 3, 9), np.s_[3:10, 2, 1:12]
 TYPES = ["bool", "float16", "float32", "float64", "complex64", "complex128"] + [
@@ -63,7 +64,8 @@ def describe(dtype, codecs, shard_index=None, keys=("default", "/"), shape=SHAPE
 class ZarrPython:
     def read(self, path, like):
         array = zarr.open_array(path)
-        assert_same_bits(array[PART], array[...][PART])
+        part = PART[: array.ndim]
+        assert_same_bits(array[part], array[...][part])
         return array[...]
 
     def write(self, path, values):
@@ -110,7 +112,12 @@ class Zarrs:
 @pytest.fixture(scope="session")
 def zarrs():
     program("cmake")
-    binary = built("zarrs-peer")
+    program("c++")
+    try:
+        binary = built("zarrs-peer")
+    except AssertionError as failure:
+        cause = "libclang is not installed" if "libclang" in str(failure) else str(failure)[-300:]
+        pytest.skip(f"zarrs cannot be built: {cause}")
     with subprocess.Popen(binary, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as own:
         yield Zarrs(own)
 
@@ -169,7 +176,7 @@ def test_a_raw_chunk_is_numpys_tobytes(order, endian):
     )
     chunk = values[4:8, 3:6, 0:9].astype(values.dtype.newbyteorder(endian))
     expected = chunk.tobytes(order) if order in ("C", "F") else chunk.transpose(order).tobytes()
-    assert Path("out.zarr/data/c/1/1/0").read_bytes()[:-4] == expected
+    assert Path("out.zarr/data/c.1.1.0").read_bytes()[:-4] == expected
 
 
 def test_transposes_in_a_row_and_around_a_shard(zarrs):
@@ -299,3 +306,57 @@ def test_the_registered_zfp_refuses_what_it_cannot_keep(spoiler):
         "pack", "in.npy", "out.zarr", "--codec", "zfp", "--abs", "1e-4"
     )
     assert [path.name for path in Path().iterdir()] == ["in.npy"]
+
+
+def test_peers_read_shards_whose_steps_share_a_chunk(peer):
+    steps = np.stack([wave((40, 40))] * 5)
+    steps[3, 0, 0] += 1
+    for number, step in enumerate(steps):
+        np.save(f"{number}.npy", step)
+    fp.pack(sorted(Path().glob("*.npy")), "out.zarr", codec="none")
+    assert Path("out.zarr/data/c.0.0.0").stat().st_size < 2.1 * steps[0].nbytes
+    assert_same_bits(peer.read("out.zarr/data", steps), steps)
+    assert_same_bits(fp.open("out.zarr")["data"][...], steps)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+@pytest.mark.parametrize("count", [5, 1003, 70_000, 1_100_001])
+def test_peers_read_our_blosc_frames(peer, dtype, count):
+    fp.pack(wave((count,), dtype), "out.zarr", rel_value=1e-2, codec="blosc", chunks=[count])
+    ours = fp.open("out.zarr")["data"][...]
+    assert_same_bits(peer.read("out.zarr/data", ours), ours)
+
+
+@pytest.mark.parametrize("cname", ["blosclz", "lz4", "lz4hc", "snappy", "zlib", "zstd"])
+@pytest.mark.parametrize("shuffle", ["noshuffle", "shuffle", "bitshuffle"])
+def test_we_read_every_compressor_of_blosc(cname, shuffle):
+    rng = np.random.default_rng(0)
+    for number in range(12):
+        # Repeats from far back need the longest kind of match.
+        period = wave((int(rng.integers(1, 12_000)),), seed=number).round()
+        values = np.resize(period, rng.integers(1, 90_000))
+        settings = {
+            "cname": cname,
+            "shuffle": shuffle,
+            "clevel": int(rng.integers(0, 10)),
+            "typesize": int(rng.choice([1, 2, 3, 4, 4, 4, 8, 16, 40])),
+            "blocksize": int(rng.choice([0, 0, 300, 20_000])),
+        }
+        metadata = {
+            "shape": list(values.shape),
+            "data_type": "float32",
+            "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [len(values)]}},
+            "codecs": [codec("bytes", endian="little"), codec("blosc", **settings)],
+        }
+        spec = {"driver": "zarr3", "kvstore": f"file://{Path.cwd()}/{number}", "metadata": metadata}
+        tensorstore.open(spec, create=True).result().write(values).result()
+        assert_same_bits(fp.open(str(number))["data"][...], values)
+
+
+def test_zarrs_reads_leaves_that_zfp_sees_as_cubes(zarrs):
+    ids, _, centres = refine((4, 4, 4), 1, lambda centres, _: centres[:, 0] < 0.7)
+    writer = Writer().spatial_grid((4, 4, 4), [0, 0, 0, 1, 1, 1], ids, 1)
+    writer.variable("vg_rho", centres.sum(axis=1).astype("f4")).save("in.vlsv")
+    fp.pack("in.vlsv", "out.zarr", abs=1e-3, codec="zfpy")
+    expected = zarr.open_array("out.zarr/vg/cells/vg_rho")[...]
+    assert_same_bits(zarrs.read("out.zarr/vg/cells/vg_rho", expected), expected)

@@ -5,13 +5,13 @@
 
 mod mutate;
 
-use std::{fmt, fs, io::Cursor, num::NonZero, sync::Arc};
+use std::{fmt, fs, io::Cursor, num::NonZero, path::PathBuf, sync::Arc};
 
 use fieldpack::{
     Dataset, Field, Interpolation, PackOptions, Region, Result, error, silent,
     zfp::{Decoder, Error as ZfpError, Scalar, SimdPath, ViewMut, with_scalar},
 };
-use fieldpack_zarr::{ByteRange, Storage, Store};
+use fieldpack_zarr::{ByteRange, Storage, Store, Version};
 pub use mutate::mutate;
 use tempfile::TempDir;
 
@@ -22,6 +22,11 @@ thread_local! {
     static SCRATCH: TempDir = {
         let folder = tempfile::tempdir().unwrap();
         zip::ZipArchive::new(Cursor::new(FROZEN)).unwrap().extract(&folder).unwrap();
+        for name in STORES {
+            let frozen = fieldpack::open(folder.path().join(format!("{name}.zarr"))).unwrap();
+            let repacked = folder.path().join(format!("{name}-repacked.zarr"));
+            fieldpack::pack(&frozen, repacked, &PackOptions::default(), &mut silent).unwrap();
+        }
         folder
     };
 }
@@ -61,12 +66,17 @@ pub fn chunks(bytes: &[u8]) -> Result<()> {
     }
 
     impl Storage for Objects {
-        fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<bool> {
+        fn read(
+            &self,
+            key: &str,
+            range: &ByteRange,
+            buffer: &mut Vec<u8>,
+        ) -> Result<Option<Version>> {
             let object = self.0.splitn(2, |&byte| byte == 0).nth(usize::from(key != "zarr.json"));
-            let Some(object) = object else { return Ok(false) };
+            let Some(object) = object else { return Ok(None) };
             let range = range.within(object.len() as u64)?;
             object[range.start as usize..range.end as usize].clone_into(buffer);
-            Ok(true)
+            Ok(Some(Version::default()))
         }
 
         fn folders(&self, _: &str) -> Result<Vec<String>> {
@@ -83,11 +93,26 @@ pub fn chunks(bytes: &[u8]) -> Result<()> {
     read_corners(&store.field(path, metadata)?)
 }
 
-/// A digit that chooses a frozen store, and then its root's metadata.
+/// The frozen store of format 1 that a digit chooses, or for a letter the same in today's format.
+fn chosen_store(choice: u8) -> PathBuf {
+    let name = STORES[usize::from(choice % 16) % STORES.len()];
+    let suffix = if choice.is_ascii_alphabetic() { "-repacked" } else { "" };
+    SCRATCH.with(|folder| folder.path().join(format!("{name}{suffix}.zarr")))
+}
+
+/// Inputs for [`store`] in today's format, which is not yet frozen. They must be asked for first.
+pub fn current_store_seeds() -> Vec<Vec<u8>> {
+    let seed = |letter: u8| {
+        let metadata = fs::read(chosen_store(letter).join("zarr.json")).unwrap();
+        [vec![letter], metadata].concat()
+    };
+    (b'a'..).take(STORES.len()).map(seed).collect()
+}
+
+/// A byte that chooses a store, and then its root's metadata.
 pub fn store(bytes: &[u8]) -> Result<()> {
     let (choice, metadata) = bytes.split_first().unwrap_or((&0, &[]));
-    let name = format!("{}.zarr", STORES[usize::from(choice % 16) % STORES.len()]);
-    let path = SCRATCH.with(|folder| folder.path().join(name));
+    let path = chosen_store(*choice);
     fs::write(path.join("zarr.json"), metadata)?;
     let dataset = fieldpack::open(path)?;
     let step = dataset.step(dataset.step_count() - 1)?;

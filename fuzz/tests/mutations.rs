@@ -15,7 +15,10 @@ fn files(folder: &str) -> Vec<Vec<u8>> {
 }
 
 fn check(name: &str, target: fn(&[u8]) -> fieldpack::Result<()>) {
-    let seeds = files(&format!("seeds/{name}"));
+    let mut seeds = files(&format!("seeds/{name}"));
+    if name == "store" {
+        seeds.extend(fieldpack_fuzz::current_store_seeds());
+    }
     seeds.iter().for_each(|seed| target(seed).unwrap());
     files(&format!("regressions/{name}")).iter().for_each(|input| _ = target(input));
     let is_refused = |&seed: &u64| {

@@ -137,7 +137,7 @@ def test_a_zfpy_store_of_another_writer_with_missing_chunks(chunks):
     )
     Path("in.zarr/c/0/0").mkdir(parents=True)
     stream = zfpy.compress_numpy(wave(chunks), tolerance=0.1)
-    Path("in.zarr/c/0/0/0").write_bytes(stream)
+    Path("in.zarr/c.0.0.0").write_bytes(stream)
     field = fp.open("in.zarr")["data"]
     assert_same_bits(field.read(np.s_[2:, 1:], device="cuda").get(), array[2:, 1:])
     Path("in.zarr/c/0/0/0").write_bytes(stream[: len(stream) // 2 + 3])
@@ -294,7 +294,7 @@ def test_device_pointers_in_c():
 def test_a_store_becomes_a_texture_without_returning_to_the_host(driver, options):
     values = VALUES[:20, :21, :22].astype("f8") + 90
     values[3:6, 4:9, 7:12], values[9, 9, 9] = 1e20, np.nan
-    field = stored(values, abs=0.1)
+    field = stored(values, abs=0.1, codec="zfpy")
     texture = fp.texture(field, device="cuda", mipmaps=True, **options)
     assert driver.downloaded < 300
     assert driver.uploaded < values.nbytes / 2

@@ -70,6 +70,17 @@ class Dataset(Mapping[str, Field]):
     def __reduce__(self) -> Recipe:
         return self._recipe
 
+    def _recipe_for_steps(self, start: int, stop: int) -> Recipe:
+        """How to open some steps. For a series of files, that opens only their own."""
+        reopen, arguments = self._recipe
+        if reopen is not _open or len(self._inputs) == 1:
+            return self._recipe
+        return _open, (self._inputs[start:stop], *arguments[1:])
+
+    @cached_property
+    def _inputs(self) -> Sequence[Path]:
+        return self._native.inputs()
+
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __getitem__(self, name: str) -> Field:

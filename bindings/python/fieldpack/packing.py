@@ -11,6 +11,7 @@ from . import _native, _sources
 from ._convert import Order, order_text
 from .dataset import Dataset, Path
 from .errors import PackWarning
+from .field import Recipe
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -38,9 +39,15 @@ class Packed:
     """What `pack` did."""
 
     variables: dict[str, PackedVariable]
-    #: The size of all chunks, with those of meshes and indexes.
+    #: The size of the input files or stores or, where they have none, of the values.
+    source_bytes: int
+    #: The size of the whole store, with its meshes, indexes and metadata.
     stored_bytes: int
     left_out: tuple[str, ...]
+
+    @property
+    def ratio(self) -> float:
+        return self.source_bytes / self.stored_bytes
 
 
 def _bound(setting: str | Mapping[str, float | None]) -> str:
@@ -129,12 +136,14 @@ def pack(
         )
         for own in report["variables"]
     }
-    return Packed(packed, report["stored_bytes"], tuple(report["left_out"]))
+    return Packed(packed, report["source_bytes"], report["stored_bytes"], tuple(report["left_out"]))
 
 
-def _pack_steps(start: int, stop: int, job: tuple[Any, ...]) -> str:
-    (reopen, arguments), options, shared = job
-    return _native.pack_steps(reopen(*arguments)._native, options, shared, start, stop)
+def _pack_steps(
+    start: int, stop: int, recipe: Recipe, options: dict[str, Any], share: tuple[Any, str]
+) -> str:
+    reopen, arguments = recipe
+    return _native.pack_steps(reopen(*arguments)._native, options, share, start, stop)
 
 
 def _pack_on_cluster(
@@ -145,23 +154,22 @@ def _pack_on_cluster(
 
     if dataset is None:
         raise ValueError("a cluster packs files: for a Dask array, leave `client` out")
-    steps = len(dataset.description["times"] or [0])
     shared = _native.SharedPack(dataset._native, store, options)
+    tasks = []
     try:
+        share = shared.share()
         # Dask gives a task one core.
-        job = (dataset.__reduce__(), options | {"threads": options["threads"] or 1}, shared.share())
-        size = math.ceil(steps / (_TASKS_A_THREAD * max(sum(client.nthreads().values()), 1)))
-        tasks = [
-            client.submit(_pack_steps, start, min(start + size, steps), job, pure=False)
-            for start in range(1, steps, size)
-        ]
-        try:
-            for task in as_completed(tasks):
-                shared.adopt(task.result())
-        finally:
-            client.cancel(tasks)
+        task_options = options | {"threads": options["threads"] or 1}
+        threads = max(sum(client.nthreads().values()), 1)
+        for start, stop in shared.tasks(_TASKS_A_THREAD * threads):
+            recipe = dataset._recipe_for_steps(start, stop)
+            task = client.submit(_pack_steps, start, stop, recipe, task_options, share, pure=False)
+            tasks.append(task)
+        for task in as_completed(tasks):
+            shared.adopt(task.result())
         return shared.finish()
     finally:
+        client.cancel(tasks)
         # A traceback would keep it, and with it the lock on the output.
         del shared
 

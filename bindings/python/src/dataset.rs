@@ -104,6 +104,11 @@ pub(crate) fn from_arrays(
 
 #[pymethods]
 impl Dataset {
+    /// The files or stores, in the order of their steps.
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.0.inputs.clone()
+    }
+
     /// As JSON.
     fn describe(&self, py: Python) -> PyResult<String> {
         released(py, || Ok(fieldpack::describe(&self.0)?.to_string()))

@@ -2,7 +2,7 @@
 
 use std::{num::NonZero, path::PathBuf};
 
-use fieldpack::{PackOptions, Packed, Result, WriteOptions};
+use fieldpack::{PackOptions, Packed, Result, Share, WriteOptions};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -62,7 +62,7 @@ impl Options {
 
 fn report(packed: Packed) -> String {
     let variables = packed.variables.iter().map(|own| json!({"name": own.name, "raw_bytes": own.raw_bytes, "codecs": own.codecs, "record": own.record}));
-    json!({"variables": variables.collect::<Vec<_>>(), "stored_bytes": packed.stored_bytes, "left_out": packed.left_out, "warnings": packed.warnings}).to_string()
+    json!({"variables": variables.collect::<Vec<_>>(), "source_bytes": packed.source_bytes(), "stored_bytes": packed.stored_bytes, "left_out": packed.left_out, "warnings": packed.warnings}).to_string()
 }
 
 #[pyfunction]
@@ -91,7 +91,13 @@ impl SharedPack {
     }
 
     fn share(&self, py: Python) -> PyResult<(PathBuf, String)> {
-        interruptible(py, self.1, |progress| self.0.share(progress))
+        let share = interruptible(py, self.1, |progress| self.0.share(progress))?;
+        Ok((share.folder, share.settled))
+    }
+
+    /// The first step of each task, and the one after its last.
+    fn tasks(&self, count: usize) -> Vec<(usize, usize)> {
+        self.0.tasks(count).into_iter().map(|steps| (steps.start, steps.end)).collect()
     }
 
     fn adopt(&self, journal: &str) -> PyResult<()> {
@@ -112,8 +118,10 @@ pub(crate) fn pack_steps(
     start: usize,
     stop: usize,
 ) -> PyResult<String> {
+    let (folder, settled) = shared;
+    let share = Share { folder, settled };
     interruptible(py, options.threads, |_| {
-        fieldpack::pack_steps(&dataset.0, &options.parse()?, (&shared.0, &shared.1), start..stop)
+        fieldpack::pack_steps(&dataset.0, &options.parse()?, &share, start..stop)
     })
 }
 

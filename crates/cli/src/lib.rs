@@ -11,6 +11,7 @@ mod input;
 mod pack;
 mod plot;
 mod probe;
+mod progress;
 mod show;
 mod texture;
 mod trace;

@@ -7,7 +7,7 @@ use fieldpack::{
     Bound, Codec, Endian, Order, PackOptions, Packed, Result, SubByte, WriteOptions, bail, error,
 };
 
-use crate::{input::Reading, show};
+use crate::{input::Reading, progress::with_progress, show};
 
 /// Stores inputs as Zarr v3, losslessly or within a bound that is checked for every value
 #[derive(Args)]
@@ -131,9 +131,8 @@ impl Pack {
             resume: self.resume,
         };
         let dataset = self.reading.open(&self.inputs)?;
-        let packed = show::with_progress(|progress| {
-            fieldpack::pack(&dataset, &self.output, &options, progress)
-        })?;
+        let packed =
+            with_progress(|progress| fieldpack::pack(&dataset, &self.output, &options, progress))?;
         report(&packed, &self.output.display().to_string())
     }
 }
@@ -148,19 +147,22 @@ fn report(packed: &Packed, output: &str) -> Result<()> {
         [variable.name.clone(), variable.codecs.join(", "), ratio, show::bound(record), error]
     });
     show::table(["variable", "codec", "ratio", "bound", "largest error"], rows)?;
-    let (raw, stored) =
-        (packed.variables.iter().map(|variable| variable.raw_bytes).sum(), packed.stored_bytes);
-    let ratio = Some(show::ratio(raw, stored))
-        .filter(|ratio| !ratio.is_empty())
-        .map(|ratio| format!(", ratio {ratio}"));
-    show::print(&show::plain(&format!(
-        "{output}: {} in {}{}",
-        show::bytes(raw),
-        show::bytes(stored),
-        ratio.unwrap_or_default()
-    )))?;
     if !packed.left_out.is_empty() {
         show::print(&show::plain(&format!("left out: {}", packed.left_out.join(", "))))?;
     }
-    packed.warnings.iter().try_for_each(|warning| show::warn(warning))
+    for warning in &packed.warnings {
+        show::warn(warning)?;
+    }
+    let source_bytes = packed.source_bytes();
+    let what = if packed.input_bytes.is_some() { "" } else { " of values" };
+    let caveat = match packed.left_out.len() {
+        count if count > 0 && packed.input_bytes.is_some() => format!(", with {count} left out"),
+        _ => String::new(),
+    };
+    show::print(&show::plain(&format!(
+        "{output}: {}{what} in {}, ratio {}{caveat}",
+        show::bytes(source_bytes),
+        show::bytes(packed.stored_bytes),
+        show::ratio(source_bytes, packed.stored_bytes)
+    )))
 }

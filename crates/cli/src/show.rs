@@ -1,15 +1,8 @@
-//! Tables, numbers and progress.
+//! Tables and numbers.
 
-use std::{
-    io::{self, Write},
-    time::{Duration, Instant},
-};
+use std::io::{self, Write};
 
 use fieldpack::{Context, Error, Record, Result, error};
-use indicatif::{ProgressBar, ProgressStyle};
-
-/// Work that ends sooner than this shows no bar.
-const PATIENCE: Duration = Duration::from_millis(500);
 
 pub(crate) fn closed_pipe() -> Error {
     error!(Interrupted, "standard output was closed")
@@ -87,24 +80,6 @@ pub(crate) fn largest_error(absolute: f64, relative: Option<f64>) -> String {
         Some(relative) => format!("{absolute:.3e} ({relative:.2e} of the value)"),
         None => format!("{absolute:.3e}"),
     }
-}
-
-/// Runs `work` with a bar on standard error, if that is a terminal and the work is long.
-pub(crate) fn with_progress<T>(work: impl FnOnce(fieldpack::Progress) -> Result<T>) -> Result<T> {
-    let (start, mut bar) = (Instant::now(), None);
-    let outcome = work(&mut |done, total| {
-        if start.elapsed() > PATIENCE {
-            let style = || {
-                ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left")
-                    .unwrap_or(ProgressStyle::default_bar())
-            };
-            bar.get_or_insert_with(|| ProgressBar::new(total).with_style(style()))
-                .set_position(done);
-        }
-        Ok(())
-    });
-    bar.iter().for_each(ProgressBar::finish_and_clear);
-    outcome
 }
 
 /// C's `%.Ng`.

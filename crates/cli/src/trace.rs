@@ -15,6 +15,7 @@ use sample::{Drawing, Sample};
 
 use crate::{
     input::{Reading, numbers},
+    progress::with_progress,
     show,
 };
 
@@ -242,7 +243,7 @@ impl Paths {
         let inputs: Vec<PathBuf> =
             dataset.iter().flat_map(|own| own.inputs.clone()).chain(given.file).collect();
         let mut trace = trace::Trace::new(kind, &fields, &seeds, &options)?;
-        show::with_progress(|progress| {
+        with_progress(|progress| {
             fieldpack::trace_to_file(&mut trace, &output, &inputs, self.overwrite, progress)
         })?;
         let count = |(reason, name): (usize, &&str)| {

@@ -7,7 +7,7 @@ use fieldpack::{Order, Result, UnpackOptions};
 
 use crate::{
     input::{Part, Reading},
-    show,
+    progress::with_progress,
 };
 
 /// Writes a variable, or a region of it, as a .npy file
@@ -39,6 +39,6 @@ impl Unpack {
         let field = self.part.of(&dataset)?;
         let options =
             UnpackOptions { order: self.order, overwrite: self.overwrite, inputs: dataset.inputs };
-        show::with_progress(|progress| fieldpack::unpack(&field, &self.output, &options, progress))
+        with_progress(|progress| fieldpack::unpack(&field, &self.output, &options, progress))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use fieldpack::Result;
 
-use crate::{input::Reading, show};
+use crate::{input::Reading, progress::with_progress, show};
 
 /// Checks that every chunk of a store is there, matches its checksum and decodes
 #[derive(Args)]
@@ -24,9 +24,8 @@ impl Verify {
     pub(crate) fn run(self) -> Result<()> {
         let source =
             (!self.against.is_empty()).then(|| self.reading.open(&self.against)).transpose()?;
-        let verified = show::with_progress(|progress| {
-            fieldpack::verify(&self.store, source.as_ref(), progress)
-        })?;
+        let verified =
+            with_progress(|progress| fieldpack::verify(&self.store, source.as_ref(), progress))?;
         let rows = verified.compared.iter().map(|own| {
             [
                 own.name.clone(),

@@ -2,12 +2,16 @@
 //! and come back. docs/format.md specifies it.
 
 mod distributions;
+mod history;
+mod leaves;
+mod levels;
 mod plan;
 mod restore;
 
-use fieldpack_model::{Attributes, Context, Grid, Result};
-pub(crate) use plan::{Item, Plan, Role};
-pub(crate) use restore::restore;
+use fieldpack_model::{Attributes, Context, Dataset, Grid, Result};
+pub(crate) use history::{History, StepFacts};
+pub(crate) use plan::{Item, Part, Plan, Role, StoredPart};
+pub(crate) use restore::{restore, variables_by_array};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -32,6 +36,8 @@ enum Group {
         grid: StoredGrid,
         deepest_level: usize,
         leaf_counts: Vec<usize>,
+        /// Format 1 has no bricks.
+        brick_counts: Option<Vec<usize>>,
     },
     Triangles {
         mesh: String,
@@ -97,7 +103,18 @@ fn level_path(mesh: &str, level: usize) -> String {
     format!("{mesh}/level{level}")
 }
 
+/// The group that has the leaves of a refined mesh's finer levels.
+fn cells_path(mesh: &str) -> String {
+    format!("{mesh}/cells")
+}
+
+/// The names of a dataset's variables and distributions, as `--var` has them.
+pub(crate) fn stored_names(dataset: &Dataset) -> Vec<String> {
+    let populations = dataset.populations.iter().map(|each| distributions_name(&each.name));
+    dataset.variables().map(String::from).chain(populations).collect()
+}
+
 /// What `--var` and `--bound` call a population's distributions.
-pub(crate) fn distributions_name(population: &str) -> String {
+fn distributions_name(population: &str) -> String {
     format!("vdf/{population}")
 }

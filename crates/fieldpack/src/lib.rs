@@ -11,6 +11,7 @@ mod probe;
 mod read;
 mod unpack;
 mod verify;
+mod waves;
 
 pub use dds::DdsFiles;
 pub use describe::describe;
@@ -18,6 +19,7 @@ pub use fieldpack_array::{
     Array, DataType, Element, Endian, Layout, Order, Region, Selection, Slice, View, ViewMut,
     checked_len, with_element,
 };
+pub use fieldpack_bound::{Bound, Errors};
 pub use fieldpack_cuda as cuda;
 pub use fieldpack_model::{
     Attributes, Blocks, Context, Dataset, Error, ErrorKind, Field, Grid, Interpolation, Levels,
@@ -28,11 +30,11 @@ pub use fieldpack_model::{
 };
 pub use fieldpack_plasma::{TensorOrder, constants, trace};
 pub use fieldpack_texture as texture;
-pub use fieldpack_zarr::{Bound, Codec, Errors, Record, SubByte, WriteOptions, decode_chunk};
+pub use fieldpack_zarr::{Codec, Record, SubByte, WriteOptions, decode_chunk};
 pub use fieldpack_zfp as zfp;
 pub use new_file::NewFile;
 pub use open::{OpenOptions, open, open_with};
-pub use pack::{PackOptions, Packed, PackedVariable, SharedPack, pack, pack_steps};
+pub use pack::{PackOptions, Packed, PackedVariable, Share, SharedPack, pack, pack_steps};
 pub use paths::{trace_to_dataset, trace_to_file, write_seeds};
 pub use probe::{line, probe};
 pub use read::raw::Raw;

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fieldpack_model::{Context, Result, ensure};
+use fieldpack_model::{Context, Result, ensure, sync_name};
 use tempfile::NamedTempFile;
 
 /// A file under a temporary name. Dropping it leaves nothing behind.
@@ -62,11 +62,11 @@ impl NewFile {
     /// Gives it its name.
     pub fn finish(self) -> Result<()> {
         let Self { path, staged, overwrite } = self;
-        if path.exists() {
-            // The old file goes only once the new one is on the disk.
-            staged.as_file().sync_all().about(path.display())?;
-        }
+        // Its source may be deleted next, so it gets its name only once it is on the disk.
+        staged.as_file().sync_all().about(path.display())?;
         let moved = if overwrite { staged.persist(&path) } else { staged.persist_noclobber(&path) };
-        moved.map(drop).map_err(|failure| failure.error).about(path.display())
+        moved.map_err(|failure| failure.error).about(path.display())?;
+        sync_name(&path);
+        Ok(())
     }
 }

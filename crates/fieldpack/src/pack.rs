@@ -2,17 +2,19 @@
 
 mod chunks;
 mod job;
+mod outline;
+mod section;
+mod shared;
+mod strips;
+mod totals;
 
-use std::{
-    ops::Range,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use fieldpack_model::{Context, Dataset, Error, ErrorKind, Result, Stamp, ensure};
-use fieldpack_zarr::{
-    Bound, Journal, Record, Remote, RemoteStaging, Staging, StagingFolder, WriteOptions,
-};
-use job::Job;
+use fieldpack_bound::Bound;
+use fieldpack_model::{Dataset, Result, ensure};
+use fieldpack_zarr::{Journal, Record, Remote, RemoteStaging, Staging, WriteOptions};
+use job::{Job, Output};
+pub use shared::{Share, SharedPack, pack_steps};
 
 use crate::Progress;
 
@@ -44,12 +46,22 @@ pub struct PackOptions {
 pub struct Packed {
     /// Each variable, and each population's distributions.
     pub variables: Vec<PackedVariable>,
-    /// The size of all chunks, with those of meshes and indexes.
+    /// The size of the input files and stores, if they are in a file system.
+    pub input_bytes: Option<u64>,
+    /// The size of the whole store, with its meshes, indexes and metadata.
     pub stored_bytes: u64,
     /// What was not asked for.
     pub left_out: Vec<String>,
     /// Bounds that look too coarse, and bounds that add to earlier ones.
     pub warnings: Vec<String>,
+}
+
+impl Packed {
+    /// What the store's size is to be compared with: that of the inputs or else of their values.
+    pub fn source_bytes(&self) -> u64 {
+        let of_values = || self.variables.iter().map(|variable| variable.raw_bytes).sum();
+        self.input_bytes.unwrap_or_else(of_values)
+    }
 }
 
 /// One variable of a store.
@@ -67,8 +79,8 @@ pub struct PackedVariable {
 
 /// Stores `dataset` at `output`, a path or an `s3://` URL. The store appears only when it is whole.
 ///
-/// Values stream through in pieces of about a megabyte. A lossy variable is read twice: first for
-/// its range and markers, and then to be encoded and checked.
+/// Values stream through in pieces of about a megabyte. Each is read once, except under a bound
+/// from the range, which must first be found.
 pub fn pack(
     dataset: &Dataset,
     output: impl AsRef<Path>,
@@ -81,10 +93,13 @@ pub fn pack(
     ensure!(!options.resume, Usage, "{remote}: only a pack to a file system can be resumed");
     let job = Job::new(dataset.clone(), options.clone())?;
     let staging = RemoteStaging::begin(remote, &dataset.inputs, options.overwrite)?;
-    let packed = job
-        .write_all(&staging, &Journal::default(), progress)
-        .and_then(|packed| staging.commit().map(|()| packed));
-    packed.inspect_err(|_| _ = staging.discard())
+    let output = Output { destination: &staging, journal: &Journal::default() };
+    let packed = job.write_all(output, progress);
+    let committed = packed.and_then(|packed| staging.commit().map(|()| packed));
+    if committed.is_err() {
+        _ = staging.discard();
+    }
+    committed
 }
 
 /// Refuses an output that [`pack`] would, before other long work. Returns the folder that it is in.
@@ -99,109 +114,4 @@ pub(crate) fn check_output(
             .discard()
             .and_then(|()| Ok(std::path::absolute(output)?.parent().map(Path::to_owned))),
     }
-}
-
-/// A pack to a file system, whose steps other processes that share it can write with [`pack_steps`].
-pub struct SharedPack {
-    job: Job,
-    staging: Staging,
-}
-
-impl SharedPack {
-    /// Checks the call, and takes the output.
-    pub fn begin(
-        dataset: &Dataset,
-        output: impl AsRef<Path>,
-        options: &PackOptions,
-    ) -> Result<Self> {
-        let (output, job) = (output.as_ref(), Job::new(dataset.clone(), options.clone())?);
-        ensure!(
-            Remote::at(output)?.is_none(),
-            Usage,
-            "a pack can be shared only through a file system"
-        );
-        ensure!(
-            !options.resume || !dataset.inputs.is_empty(),
-            Usage,
-            "only a pack of files can be resumed"
-        );
-        let staging = Staging::begin(output, &dataset.inputs, options.overwrite, options.resume)?;
-        check_same_run(dataset, options, &staging.journal).about(output.display())?;
-        Ok(Self { job, staging })
-    }
-
-    /// Writes the first step, which settles the codecs. Returns what [`pack_steps`] needs: the
-    /// folder to write to, and the journal so far.
-    pub fn share(&self, progress: Progress) -> Result<(PathBuf, String)> {
-        let (destination, journal) = (self.staging.destination(), &self.staging.journal);
-        let written = self.job.write_steps(0..1, &destination, journal, progress);
-        written.map_err(|cause| self.give_up(cause))?;
-        Ok((std::path::absolute(destination.0)?, journal.lines(true)))
-    }
-
-    /// Takes what [`pack_steps`] returned.
-    pub fn adopt(&self, journal: &str) -> Result<()> {
-        self.staging.journal.adopt(journal.as_bytes())
-    }
-
-    /// Writes the steps that are left, and then completes the store.
-    pub fn finish(&self, progress: Progress) -> Result<Packed> {
-        let Self { job, staging } = self;
-        let mut finish = || {
-            let packed = job.write_all(&staging.destination(), &staging.journal, progress)?;
-            if staging.journal.is_resumed() {
-                // What an interrupted run wrote may never have reached the disk.
-                let checked = crate::verify(staging.store_path(), None, &mut crate::silent);
-                checked.or_damaged(
-                    "the interrupted run left damage, so pack again without --resume",
-                )?;
-            }
-            staging.commit().map(|()| packed)
-        };
-        finish().map_err(|cause| self.give_up(cause))
-    }
-
-    /// Keeps the work if the cause may pass, and else leaves nothing behind.
-    fn give_up(&self, cause: Error) -> Error {
-        let may_pass = matches!(cause.kind(), ErrorKind::Io | ErrorKind::Interrupted);
-        if may_pass && !self.job.dataset.inputs.is_empty() && self.staging.journal.has_shards() {
-            return Error::new(cause.kind(), format_args!("{cause}: --resume goes on from here"));
-        }
-        _ = self.staging.discard();
-        cause
-    }
-}
-
-/// Writes some steps for a [`SharedPack`] of the same inputs and options, and returns their journal.
-/// Doing so twice does no harm.
-pub fn pack_steps(
-    dataset: &Dataset,
-    options: &PackOptions,
-    (folder, shared): (&Path, &str),
-    steps: Range<usize>,
-) -> Result<String> {
-    let (job, journal) = (Job::new(dataset.clone(), options.clone())?, Journal::default());
-    journal.adopt(shared.as_bytes())?;
-    check_same_run(dataset, options, &journal)?;
-    job.write_steps(steps, &StagingFolder(folder.into()), &journal, &mut crate::silent)?;
-    Ok(journal.lines(false))
-}
-
-fn check_same_run(dataset: &Dataset, options: &PackOptions, journal: &Journal) -> Result<()> {
-    let stamp = |path: &Path| {
-        let whole = path.canonicalize().unwrap_or_else(|_| path.into());
-        format!("{:?} {:?}", whole.to_string_lossy(), Stamp::of(path))
-    };
-    let inputs = dataset.inputs.iter().map(|path| stamp(path)).collect::<Vec<_>>().join(", ");
-    let options = PackOptions { overwrite: false, resume: false, ..options.clone() };
-    let options = format!("{} {options:?} {}", env!("CARGO_PKG_VERSION"), dataset.reading);
-    for (what, now) in [("inputs", inputs), ("options", options)] {
-        let then: String = journal.once(what, || Ok(now.clone()))?;
-        ensure!(
-            then == now,
-            Exists,
-            "the {what} have changed since the interrupted run: pack without --resume to start again"
-        );
-    }
-    Ok(())
 }

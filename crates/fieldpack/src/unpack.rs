@@ -6,7 +6,7 @@ use std::{
 };
 
 use fieldpack_array::{Array, Layout, Order, Region, tile_shape};
-use fieldpack_model::{Context, Field, Result, ensure, parallel};
+use fieldpack_model::{Context, Field, Result, ensure, parallel, start_writeback};
 
 use crate::{NewFile, Progress, read::npy};
 
@@ -70,8 +70,19 @@ pub fn unpack(
                 .write_all_at(bytes, (header.len() + layout.place(&index) * size) as u64)
                 .about(&name)?;
         }
-        Ok(values.bytes().len() as u64)
+        Ok(tile)
     };
-    parallel::pipeline(tiles, write, crate::counting(field.byte_size(), progress))?;
+    let mut progress = crate::counting(field.byte_size(), progress);
+    let mut complete = 0;
+    parallel::pipeline(tiles, write, |tile| {
+        // The last tile of a layer completes the file up to its own end.
+        if axes.iter().skip(1).all(|&axis| tile.range(axis).end == shape[axis]) {
+            let last: Vec<usize> = tile.ranges().map(|range| range.end - 1).collect();
+            let end = (header.len() + (layout.place(&last) + 1) * size) as u64;
+            start_writeback(staged.file(), complete, Some(end));
+            complete = end.max(complete);
+        }
+        progress((tile.len() * size) as u64)
+    })?;
     staged.finish()
 }

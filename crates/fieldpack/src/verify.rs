@@ -1,16 +1,16 @@
 //! Checks a store: that all of it reads, and that it is within its bounds of a source.
 
-use std::path::Path;
+mod compare;
 
-use fieldpack_array::{Array, Element, Region, with_float};
-use fieldpack_model::{Context, Dataset, Field, Result, bail, ensure, parallel};
-use fieldpack_zarr::{Bound, Errors, Fidelity, Record};
+use std::{collections::HashSet, path::Path};
 
-use crate::{
-    Progress,
-    form::{self, Plan, Role, distributions_name},
-    open::open_store,
-};
+use fieldpack_array::{Array, Region};
+use fieldpack_bound::Errors;
+use fieldpack_model::{Context, Dataset, Field, Result, parallel};
+use fieldpack_zarr::{Record, Store};
+
+use self::compare::Comparison;
+use crate::{Progress, form, open::open_store, waves};
 
 const TILE_BYTES: usize = 1 << 20;
 
@@ -49,170 +49,71 @@ pub fn verify(
 ) -> Result<Verified> {
     let store = open_store(path.as_ref())?;
     store.unreadable.first().map_or(Ok(()), |entry| Err(entry.1.clone()))?;
-    let arrays = store
-        .arrays
-        .iter()
-        .map(|(path, metadata)| store.field(path, metadata))
-        .collect::<Result<Vec<_>>>()?;
-    let total: u64 = arrays
-        .iter()
-        .filter(|array| !array.is_sparse())
-        .fold(0, |total, array| total.saturating_add(array.byte_size()));
-    let mut progress =
-        crate::counting(total.saturating_mul(1 + u64::from(source.is_some())), progress);
-
-    let unchecked = store
-        .arrays
-        .iter()
-        .filter(|(_, metadata)| !metadata.codec_names().iter().any(|name| name == "crc32c"))
-        .count();
-    let mut verified = Verified { arrays: arrays.len(), unchecked, ..Verified::default() };
-    for array in &arrays {
-        let read = |tile: Region, values: &mut Array| {
-            array.read_reusing(&tile, values).map(|()| values.bytes().len() as u64)
-        };
-        parallel::pipeline(array.tiles(TILE_BYTES)?, read, |bytes| {
-            verified.bytes += bytes;
-            progress(bytes)
-        })?;
-    }
     let stored = form::restore(&store, crate::OpenOptions::default()).about(store.name())?;
-    for step in 0..stored.step_count() {
-        stored.step(step)?.refined_mesh().ok().map(|mesh| mesh.leaves()).transpose()?;
+    let comparison = source.map(|source| Comparison::new(&stored, source));
+    let comparison = comparison.transpose().about(store.name())?;
+
+    let mut verified = Verified { arrays: store.arrays.len(), ..Verified::default() };
+    let mut arrays = Vec::new();
+    for (path, metadata) in &store.arrays {
+        let array = store.field(path, metadata)?;
+        verified.unchecked += usize::from(!metadata.has_checksums());
+        verified.bytes = verified.bytes.saturating_add(stored_bytes(&array)?);
+        arrays.push(array);
     }
-    source
-        .map_or(Ok(()), |source| compare_all(&stored, source, &mut verified, &mut progress))
-        .about(store.name())?;
+    let mut progress = crate::counting(verified.bytes, progress);
+
+    let Some(comparison) = comparison else {
+        read_arrays(&arrays, &mut progress)?;
+        check_meshes(&stored)?;
+        return Ok(verified);
+    };
+    read_arrays(&not_compared(&store, arrays, &comparison)?, &mut progress)?;
+    verified.compared = comparison.run(&mut progress).about(store.name())?;
+    verified.left_out = comparison.left_out;
     Ok(verified)
 }
 
-fn names(dataset: &Dataset) -> Vec<String> {
-    dataset
-        .variables()
-        .map(String::from)
-        .chain(dataset.populations.iter().map(|own| distributions_name(&own.name)))
-        .collect()
+/// The size of an array's values, without the chunks that it leaves out as fill.
+fn stored_bytes(array: &Field) -> Result<u64> {
+    if !array.is_sparse() {
+        return Ok(array.byte_size());
+    }
+    let values: usize = array.tiles(TILE_BYTES)?.map(|tile| tile.len()).sum();
+    Ok((values * array.data_type().size()) as u64)
 }
 
-fn compare_all(
-    stored: &Dataset,
-    source: &Dataset,
-    verified: &mut Verified,
-    progress: &mut dyn FnMut(u64) -> Result<()>,
-) -> Result<()> {
-    let times = |dataset: &Dataset| dataset.series.as_ref().map(|series| series.times().to_vec());
-    ensure!(
-        times(stored) == times(source),
-        Damaged,
-        "its {} steps are not the {} of {}",
-        stored.step_count(),
-        source.step_count(),
-        source.name
-    );
-    let (kept, all) = (names(stored), names(source));
-    if let Some(name) = kept.iter().find(|name| !all.contains(name)) {
-        bail!(Damaged, "it has {name}, which {} lacks", source.name);
-    }
-    verified.left_out = all.into_iter().filter(|name| !kept.contains(name)).collect();
+/// Those of `arrays` that the comparison does not read in full. No chunk need be decoded twice.
+fn not_compared(
+    store: &Store,
+    mut arrays: Vec<Field>,
+    comparison: &Comparison,
+) -> Result<Vec<Field>> {
+    let variables = form::variables_by_array(store)?;
+    // If several arrays claim one name, only the first is that variable.
+    let mut unclaimed: HashSet<&String> = comparison.names.iter().collect();
+    arrays.retain(|array| !variables.get(&array.name).is_some_and(|name| unclaimed.remove(name)));
+    Ok(arrays)
+}
 
-    let (plan, own_plan) =
-        (Plan::of(source, |name| kept.iter().any(|own| own == name))?, Plan::of(stored, |_| true)?);
-    let mut results: Vec<Option<Compared>> = vec![None; plan.items.len()];
-    for index in 0..source.step_count() {
-        let (source, stored) = (source.step(index)?, stored.step(index)?);
-        for (item, result) in
-            plan.items.iter().zip(&mut results).filter(|(item, _)| item.timed || index == 0)
-        {
-            let Some(own) = own_plan.items.iter().find(|own| own.name == item.name) else {
-                bail!(Damaged, "it lacks {}", item.name)
-            };
-            let (original, values) = ((item.values)(&source)?, (own.values)(&stored)?);
-            let record = Record::of(&values.attrs)?.unwrap_or_else(|| Record {
-                bound: Bound::Lossless.to_string(),
-                ..Record::default()
-            });
-            let errors = compare(&original, &values, &record, progress)
-                .about(format_args!("{} differs from {}", item.name, source.name))?;
-            let errors = result.iter().fold(errors, |errors, earlier| errors.max(earlier.errors));
-            *result = (item.role != Role::Structure).then(|| Compared {
-                name: item.name.clone(),
-                record,
-                errors,
-            });
-        }
+fn read_arrays(arrays: &[Field], progress: &mut dyn FnMut(u64) -> Result<()>) -> Result<()> {
+    let mut tiles = Vec::new();
+    for array in arrays {
+        tiles.push(array.tiles(TILE_BYTES)?.map(move |tile| (array, tile)));
     }
-    verified.compared = results.into_iter().flatten().collect();
+    let read = |(array, tile): (&Field, Region), values: &mut Array| {
+        array.read_reusing(&tile, values)?;
+        Ok(values.bytes().len() as u64)
+    };
+    parallel::pipeline(tiles.into_iter().flatten(), read, progress)
+}
+
+fn check_meshes(stored: &Dataset) -> Result<()> {
+    for batch in waves::batches(0..stored.step_count()) {
+        parallel::map(batch, |index| match stored.step(index)?.refined_mesh() {
+            Ok(mesh) => mesh.index().map(drop),
+            Err(_) => Ok(()),
+        })?;
+    }
     Ok(())
-}
-
-fn compare(
-    original: &Field,
-    stored: &Field,
-    record: &Record,
-    progress: &mut dyn FnMut(u64) -> Result<()>,
-) -> Result<Errors> {
-    let (data_type, shape) = (original.data_type(), original.shape());
-    let alike = (data_type, shape) == (stored.data_type(), stored.shape());
-    ensure!(
-        alike,
-        Damaged,
-        "it is {} {:?} instead of {data_type} {shape:?}",
-        stored.data_type(),
-        stored.shape()
-    );
-
-    // The record has only the largest bound of any component and file. Each has its own.
-    let (abs, rel) = record.limits();
-    let mut bounds = vec![abs; original.components()];
-    if let (setting @ Bound::RelRange(_), None) = (record.setting()?, &record.source_bound) {
-        let own = Fidelity::of(original, setting, &record.markers, &mut |_| Ok(()))?.absolute;
-        bounds.iter_mut().zip(own).for_each(|(bound, own)| *bound = bound.min(own));
-    }
-    // Without a promise, the limit is the recorded error, which was rounded.
-    let slack = if record.abs_bound.or(record.rel_bound).is_none() || record.source_bound.is_some()
-    {
-        1.0 + 1e-6
-    } else {
-        1.0
-    };
-    let check = |tile: Region, (): &mut ()| {
-        let (expected, found) = (original.read(&tile)?, stored.read(&tile)?);
-        let (size, mut errors) = (data_type.size(), Errors::default());
-        let differs = |&at: &usize| {
-            expected.bytes()[at * size..][..size] != found.bytes()[at * size..][..size]
-        };
-        let fault = if expected.bytes() == found.bytes() {
-            None
-        } else if record.is_lossless() || !data_type.is_float() {
-            (0..tile.len()).find(differs)
-        } else {
-            let bounds = &bounds[original.component_axis().map_or(0..1, |axis| tile.range(axis))];
-            with_float!(data_type, T => {
-                let pairs = expected.values::<T>().iter().zip(found.values::<T>()).zip(bounds.iter().cycle());
-                pairs.enumerate().position(|(at, ((&expected, &found), bound))| {
-                    let (expected, found) = (Element::to_f64(expected), Element::to_f64(found));
-                    if [expected, found].iter().any(|value| !value.is_finite() || record.markers.contains(value)) {
-                        return differs(&at);
-                    }
-                    errors = errors.max(Errors::between(expected, found));
-                    (found - expected).abs() > (bound + rel * expected.abs()) * slack
-                })
-            })
-        };
-        let Some(at) = fault else { return Ok((errors, found.bytes().len() as u64)) };
-        let [expected, found] =
-            [expected, found].map(|values| values.to_f64()[at * size / data_type.part_size()]);
-        bail!(
-            Damaged,
-            "at {:?} it has {found:e} for {expected:e}, outside its bound ({})",
-            tile.index_at(at),
-            record.bound
-        )
-    };
-    let mut largest = Errors::default();
-    parallel::pipeline(stored.tiles(TILE_BYTES)?, check, |(errors, bytes)| {
-        largest = largest.max(errors);
-        progress(bytes)
-    })?;
-    Ok(largest)
 }

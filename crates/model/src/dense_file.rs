@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fieldpack_array::{Array, Endian, Layout, Region, View, ViewMut, tile_shape};
 
-use crate::{InputFile, Result, Source, Tiling};
+use crate::{FileReader, InputFile, Result, Source, Tiling};
 
 /// Reading this many unwanted bytes costs about as much as another system call.
 const BRIDGED_GAP: usize = 4096;
@@ -50,6 +50,7 @@ impl DenseFile {
 
     fn read_in_order(
         &self,
+        reader: FileReader,
         region: &Region,
         output: &mut ViewMut,
         staged: &mut Vec<u8>,
@@ -61,7 +62,7 @@ impl DenseFile {
             let (from, mut to) = (from.region(&piece), output.region(&piece));
             let read = |bytes: &mut [u8]| {
                 let outcome =
-                    self.file.read_at(self.offset + (from.offset * data_type.size()) as u64, bytes);
+                    reader.read_at(self.offset + (from.offset * data_type.size()) as u64, bytes);
                 outcome.map(|()| self.endian.convert(data_type, bytes))
             };
             if let Some(bytes) = to.dense_bytes(&axes).filter(|_| from.is_dense_in(&axes)) {
@@ -74,10 +75,14 @@ impl DenseFile {
         }
         Ok(())
     }
-}
 
-impl Source for DenseFile {
-    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+    /// As [`Source::read`], as one of several reads of its file.
+    pub fn read_with(
+        &self,
+        reader: FileReader,
+        region: &Region,
+        output: &mut ViewMut,
+    ) -> Result<()> {
         let (axes, data_type, mut staged) = (self.layout.axes(), self.layout.data_type, Vec::new());
         let long = |axes: Vec<usize>| {
             axes.into_iter().filter(|&axis| region.shape[axis] > 4).collect::<Vec<_>>()
@@ -86,7 +91,7 @@ impl Source for DenseFile {
         let Some(&fastest) =
             wanted.last().filter(|&fastest| long(axes.clone()).last() != Some(fastest))
         else {
-            return self.read_in_order(region, output, &mut staged);
+            return self.read_in_order(reader, region, output, &mut staged);
         };
         // To be turned around well, a tile needs some length along the output's fastest axis.
         let (mut granule, mut tile) = (vec![1; axes.len()], Array::default());
@@ -94,10 +99,21 @@ impl Source for DenseFile {
         let shape = tile_shape(&granule, &region.shape, &axes, 8 * STAGED / data_type.size());
         for part in Region::whole(&region.shape).tiles(&shape) {
             tile.reuse(data_type, &part.shape, &axes)?;
-            self.read_in_order(&part.moved_by(&region.start), &mut tile.view_mut(), &mut staged)?;
+            self.read_in_order(
+                reader,
+                &part.moved_by(&region.start),
+                &mut tile.view_mut(),
+                &mut staged,
+            )?;
             output.region(&part).copy_from(&tile.view());
         }
         Ok(())
+    }
+}
+
+impl Source for DenseFile {
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        self.file.reading(|reader| self.read_with(reader, region, output))
     }
 
     fn tiling(&self) -> Option<Tiling> {

@@ -91,6 +91,11 @@ pub trait VdfSource: Send + Sync {
         Ok(self.read(record)?.ids)
     }
 
+    /// The values of all records one after another, if they are stored so, with ascending blocks.
+    fn flat_values(&self) -> Result<Option<Field>> {
+        Ok(None)
+    }
+
     /// What a compressed record holds before it is put on the mesh, where that is an array: the
     /// box of OCTREE, or the coefficients of HERMITE.
     fn coefficients(&self, _record: usize) -> Result<Option<Array>> {

@@ -6,7 +6,7 @@ mod gather;
 mod pointwise;
 mod select;
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::Range, sync::Arc};
 
 use fieldpack_array::{Array, DataType, Layout, Region, View, ViewMut, tile_shape};
 pub use forward::{Coded, Receiver};
@@ -22,6 +22,11 @@ pub trait Source: Send + Sync {
     /// See [`Field::forward`]. Returns false, having sent nothing, if it has no streams to offer.
     fn forward(&self, _region: &Region, _place: &Layout, _to: &mut dyn Receiver) -> Result<bool> {
         Ok(false)
+    }
+
+    /// An array whose first values are its own, if it keeps them in aligned memory.
+    fn in_memory(&self) -> Option<&Array> {
+        None
     }
 
     /// Which regions are cheap. `None` means any, in C order.
@@ -56,6 +61,10 @@ impl Source for View<'_> {
 impl Source for Array {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
         self.view().read(region, output)
+    }
+
+    fn in_memory(&self) -> Option<&Array> {
+        Some(self)
     }
 
     fn tiling(&self) -> Option<Tiling> {
@@ -219,6 +228,27 @@ impl Field {
             * self.data_type.size() as u64
     }
 
+    /// As [`Field::byte_size`], but a refined variable counts only its leaves.
+    pub fn stored_size(&self) -> u64 {
+        match &self.placement {
+            Placement::Refined(variable) => {
+                let row_size = self.components() * self.data_type.size();
+                (variable.mesh.leaf_count as u64).saturating_mul(row_size as u64)
+            }
+            _ => self.byte_size(),
+        }
+    }
+
+    /// The same field with its values in memory, for reading them more than once.
+    pub fn loaded(&self) -> Result<Self> {
+        if let Placement::Refined(variable) = &self.placement {
+            return Ok(self.showing(variable.loaded()?));
+        }
+        let mut values = Array::default();
+        self.read_reusing(&Region::whole(&self.shape), &mut values)?;
+        Ok(Self { source: Arc::new(values), ..self.clone() })
+    }
+
     /// The last axis, if it counts the components of a vector or a tensor.
     pub fn component_axis(&self) -> Option<usize> {
         let axis = self.shape.len().checked_sub(1)?;
@@ -228,6 +258,19 @@ impl Field {
     /// How many components each value has.
     pub fn components(&self) -> usize {
         self.component_axis().map_or(1, |axis| self.shape[axis])
+    }
+
+    /// The components that a region of it holds.
+    pub fn components_in(&self, region: &Region) -> Range<usize> {
+        self.component_axis().map_or(0..1, |axis| region.range(axis))
+    }
+
+    /// The source's order of axes, but with the component slowest, so that each one's values lie
+    /// together.
+    pub fn planar_axes(&self) -> Vec<usize> {
+        let mut axes = self.tiling().axes;
+        axes.sort_by_key(|&axis| Some(axis) != self.component_axis());
+        axes
     }
 
     /// Whether its values are labels or counts, which must be neither averaged nor rounded.
@@ -291,6 +334,33 @@ impl Field {
         })
     }
 
+    /// The smallest box of whole `chunk`s by which the field is read without much waste, as far as
+    /// `most` elements allow. `shape` is the field's own, or one that it may grow to.
+    pub fn tile_of_chunks(&self, chunk: &[usize], shape: &[usize], most: usize) -> Vec<usize> {
+        /// A tile that is so many granules long cuts through few of them.
+        const MANY: usize = 16;
+        const AFFORDABLE_BYTES: usize = 16 << 20;
+        let Tiling { mut granule, axes } = self.tiling();
+        if let Some(axis) = self.component_axis() {
+            granule[axis] = shape[axis];
+        }
+        let within_shape = |lengths: Vec<usize>| -> Vec<usize> {
+            lengths.into_iter().zip(shape).map(|(length, &limit)| length.min(limit)).collect()
+        };
+        let tile = tile_shape(chunk, &within_shape(granule.clone()), &axes, most);
+
+        // A granule that two tiles share is read for each, so tiles grow until their edges fall
+        // between granules.
+        let aligned = |(&side, &granule): (&usize, &usize)| {
+            let mut multiples = (1..MANY).map(|count| side * count);
+            multiples.find(|length| length % granule.max(1) == 0).unwrap_or(MANY * side)
+        };
+        let wanted = within_shape(tile.iter().zip(&granule).map(aligned).collect());
+        let affordable =
+            (AFFORDABLE_BYTES / self.data_type.size()).max(4 * tile.iter().product::<usize>());
+        tile_shape(&tile, &wanted, &axes, most.min(affordable))
+    }
+
     /// Fills `output`, which may have any strides, with a region of its shape.
     pub fn read_into(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
         let (name, layout) = (&self.name, output.layout());
@@ -351,6 +421,12 @@ impl Field {
         self.check(region)?;
         array.reuse(self.data_type, &region.shape, &self.tiling().axes)?;
         self.read_into(region, &mut array.view_mut())
+    }
+
+    /// A region where it lies, if the field is in memory.
+    pub fn view(&self, region: &Region) -> Option<View<'_>> {
+        let values = self.source.in_memory().filter(|_| region.is_within(&self.shape))?;
+        Some(values.view().region(region))
     }
 
     /// A region in C order.

@@ -73,6 +73,7 @@ impl Grid {
     }
 
     /// The number of cells.
+    #[inline]
     pub fn cell_count(&self) -> usize {
         self.shape.iter().product()
     }

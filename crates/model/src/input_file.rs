@@ -73,19 +73,19 @@ impl InputFile {
         self.opened.len()
     }
 
-    /// Fills `buffer` with the bytes from `offset` on.
-    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
-        let outcome = self.file.read_exact_at(buffer, offset);
+    /// Does any number of reads, and then checks once that the file is as it was when opened.
+    pub fn reading<T>(&self, read: impl FnOnce(FileReader) -> Result<T>) -> Result<T> {
+        let outcome = read(FileReader(self));
         let now = self.file.metadata().about(self)?;
         let unchanged =
             now.len() == self.size() && now.modified().ok() == self.opened.modified().ok();
         ensure!(unchanged, Io, "{self}: the file changed while it was being read");
-        match outcome {
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                bail!(Damaged, "{self}: the file is truncated")
-            }
-            outcome => outcome.about(self),
-        }
+        outcome
+    }
+
+    /// Fills `buffer` with the bytes from `offset` on.
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.reading(|reader| reader.read_at(offset, buffer))
     }
 
     /// The `length` bytes from `offset` on. Nothing is allocated unless the file has them.
@@ -97,6 +97,22 @@ impl InputFile {
         );
         let mut bytes = vec![0; length as usize];
         self.read_at(offset, &mut bytes).map(|()| bytes)
+    }
+}
+
+/// Reads for [`InputFile::reading`].
+#[derive(Clone, Copy)]
+pub struct FileReader<'a>(&'a InputFile);
+
+impl FileReader<'_> {
+    /// Fills `buffer` with the bytes from `offset` on.
+    pub fn read_at(self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        match self.0.file.read_exact_at(buffer, offset) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                bail!(Damaged, "{}: the file is truncated", self.0)
+            }
+            outcome => outcome.about(self.0),
+        }
     }
 }
 

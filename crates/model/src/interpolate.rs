@@ -135,7 +135,7 @@ impl Field {
     }
 
     fn linear_on_leaves(&self, mesh: &RefinedMesh, points: &[Point]) -> Result<Array> {
-        mesh.leaves()?;
+        mesh.index()?;
         let (mut weights, mut terms) = (LeafWeights { mesh, known: HashMap::new() }, Vec::new());
         for (index, (&point, id)) in points.iter().zip(mesh.cells_at(points)?).enumerate() {
             let level = mesh.levels.locate(id)?.0;

@@ -5,12 +5,14 @@
 
 mod dataset;
 mod dense_file;
+mod disk;
 mod distribution;
 mod error;
 mod field;
 mod grid;
 mod input_file;
 mod interpolate;
+mod lazy;
 pub mod markers;
 pub mod parallel;
 mod refined;
@@ -20,14 +22,17 @@ pub mod stream;
 
 pub use dataset::{Dataset, Mesh};
 pub use dense_file::DenseFile;
+pub use disk::{size_on_disk, start_writeback, sync_name};
 pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
 pub use error::{Context, Error, ErrorKind, Result, nearest_name};
 pub use field::{Coded, Field, Placement, Receiver, Source, Sparse, Tiling, component_dim};
 pub use grid::{Grid, Point, Staggering};
-pub use input_file::{InputFile, Stamp};
+pub use input_file::{FileReader, InputFile, Stamp};
 pub use interpolate::Interpolation;
+pub use lazy::Lazy;
 pub use refined::{
-    CellSource, CellState, LeafSource, Levels, RefinedMesh, RefinedVariable, gallop,
+    Brick, Bricks, CellSource, LeafCollector, LeafIndex, LeafSource, Levels, RefinedMesh,
+    RefinedVariable,
 };
 pub use resample::Resampling;
 pub use series::{Series, Steps};
@@ -42,16 +47,5 @@ pub fn number(value: f64) -> serde_json::Value {
         f64::NEG_INFINITY => "-Infinity".into(),
         _ if value.is_nan() => "NaN".into(),
         _ => value.into(),
-    }
-}
-
-/// The value of a [`std::sync::OnceLock`], made by a function that can fail and be tried again.
-pub fn get_or_try_init<T>(
-    cell: &std::sync::OnceLock<T>,
-    make: impl FnOnce() -> Result<T>,
-) -> Result<&T> {
-    match cell.get() {
-        Some(value) => Ok(value),
-        None => make().map(|value| cell.get_or_init(|| value)),
     }
 }

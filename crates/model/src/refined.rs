@@ -1,22 +1,34 @@
 //! A mesh whose cells may be split into eight, again and again. Only its *leaves* hold values.
 
+mod bricks;
+mod index;
 mod levels;
+mod lists;
 mod mesh;
 mod paint;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
-use fieldpack_array::{Array, DataType, Region, ViewMut};
+pub use bricks::{Brick, Bricks};
+use fieldpack_array::{Array, DataType};
+pub use index::{LeafCollector, LeafIndex};
 pub use levels::Levels;
-pub use mesh::{LeafSource, RefinedMesh, gallop};
-pub use paint::CellState;
+pub use mesh::{LeafSource, RefinedMesh};
 
-use crate::{Attributes, Field, Placement, Result, Source, Steps, bail, component_dim, ensure};
+use crate::{Attributes, Field, Placement, Result, Steps, bail, ensure, error};
 
 /// Where the values of a refined variable come from.
 pub trait CellSource: Send + Sync {
     /// Fills `output` with the components of each leaf in turn.
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()>;
+
+    /// Fills `planes` with every leaf in the order of their places, one component after another.
+    /// Returns false, having read nothing, if it has no faster way than by ID.
+    fn read_all(&self, _index: &LeafIndex, _planes: &mut Array) -> Result<bool> {
+        Ok(false)
+    }
 }
 
 /// A variable on a refined mesh, and the level on whose grid it is shown.
@@ -27,6 +39,8 @@ pub struct RefinedVariable {
     /// Coarser leaves are repeated on this level, and finer ones averaged.
     pub level: usize,
     cells: Arc<dyn CellSource>,
+    /// What [`CellSource::read_all`] gives, if it is kept in memory.
+    held: Option<Arc<Array>>,
     data_type: DataType,
     /// `None` for a scalar.
     components: Option<usize>,
@@ -42,12 +56,18 @@ impl RefinedMesh {
         components: Option<usize>,
         cells: impl CellSource + 'static,
     ) -> Result<Field> {
-        let (mesh, level) = (self.clone(), self.levels.deepest);
-        let variable =
-            RefinedVariable { mesh, level, cells: Arc::new(cells), data_type, components };
+        let variable = RefinedVariable {
+            mesh: self.clone(),
+            level: self.levels.deepest,
+            cells: Arc::new(cells),
+            held: None,
+            data_type,
+            components,
+        };
         fieldpack_array::checked_len(data_type, &variable.shape())?;
-        let mut field = variable.painted(false, None);
-        (field.name, field.attrs) = (name.into(), attrs);
+        let mut field = variable.painted(false);
+        field.name = name.into();
+        field.attrs = attrs;
         Ok(field)
     }
 
@@ -59,8 +79,10 @@ impl RefinedMesh {
 
 impl CellSource for Levels {
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
-        let mut pairs = ids.iter().zip(output);
-        pairs.try_for_each(|(&id, level)| self.locate(id).map(|own| *level = own.0 as u8))
+        for (&id, level) in ids.iter().zip(output) {
+            *level = self.level_of(id)? as u8;
+        }
+        Ok(())
     }
 }
 
@@ -69,13 +91,38 @@ impl RefinedVariable {
         self.mesh.levels.grid(self.level).shape.into_iter().chain(self.components).collect()
     }
 
+    /// The shape of a list of `count` leaves.
+    fn list_shape(&self, count: usize) -> Vec<usize> {
+        [count].into_iter().chain(self.components).collect()
+    }
+
+    /// A row for each ID.
     fn read(&self, ids: &[u64]) -> Result<Array> {
-        let shape: Vec<usize> = [ids.len()].into_iter().chain(self.components).collect();
-        let mut rows = Array::zeros(self.data_type, &shape)?;
-        if !ids.is_empty() {
-            self.cells.read(ids, rows.bytes_mut())?;
+        let mut rows = Array::zeros(self.data_type, &self.list_shape(ids.len()))?;
+        if ids.is_empty()
+            || self.mesh.is_every_leaf(ids)? && self.read_all_by_id(rows.bytes_mut())?
+        {
+            return Ok(rows);
+        }
+        match &self.held {
+            Some(planes) => self.pick(planes, ids, rows.bytes_mut())?,
+            None => self.cells.read(ids, rows.bytes_mut())?,
         }
         Ok(rows)
+    }
+
+    fn pick(&self, planes: &Array, ids: &[u64], rows: &mut [u8]) -> Result<()> {
+        let size = self.data_type.size();
+        let places = self.mesh.index()?.bricks().places_of(ids);
+        for (place, row) in places.zip(rows.chunks_mut(rows.len() / ids.len())) {
+            let place = place
+                .ok_or_else(|| error!(UnknownName, "a cell that was asked for does not exist"))?;
+            for (component, value) in row.chunks_mut(size).enumerate() {
+                let element = planes.layout().place(&[place, component]);
+                value.copy_from_slice(&planes.bytes()[element * size..][..size]);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -88,16 +135,9 @@ impl Field {
         }
     }
 
-    fn on_level(&self, level: usize) -> Result<RefinedVariable> {
-        let variable = self.refined()?;
-        let deepest = variable.mesh.levels.deepest;
-        ensure!(
-            level <= deepest,
-            OutOfRange,
-            "{} has levels 0 to {deepest}, not {level}",
-            self.name
-        );
-        Ok(RefinedVariable { level, ..variable.clone() })
+    /// The mesh of a refined variable.
+    pub fn refined_mesh(&self) -> Result<&Arc<RefinedMesh>> {
+        Ok(&self.refined()?.mesh)
     }
 
     /// A refined variable on the grid of `level`. A coarser leaf's value is repeated. Finer leaves
@@ -106,15 +146,20 @@ impl Field {
         if let Some(series) = self.map_steps(move |step| step.at_level(level)) {
             return series;
         }
-        Ok(self.on_level(level)?.painted(self.is_categorical(), None).described_as(self))
+        let variable = self.refined()?;
+        let deepest = variable.mesh.levels.deepest;
+        ensure!(
+            level <= deepest,
+            OutOfRange,
+            "{} has levels 0 to {deepest}, not {level}",
+            self.name
+        );
+        Ok(self.showing(RefinedVariable { level, ..variable.clone() }))
     }
 
-    /// As [`Field::at_level`], but cells that lie within a coarser leaf hold the element `fill`.
-    pub fn only_level(&self, level: usize, fill: &[u8]) -> Result<Self> {
-        Ok(self
-            .on_level(level)?
-            .painted(self.is_categorical(), Some(fill.to_vec()))
-            .described_as(self))
+    /// This field's name and attributes for `variable`.
+    pub(crate) fn showing(&self, variable: RefinedVariable) -> Self {
+        variable.painted(self.is_categorical()).described_as(self)
     }
 
     /// The values of leaves, one row for each ID. A series has the time axis before that.
@@ -130,26 +175,5 @@ impl Field {
     /// As [`Field::cells`], for IDs that are known to be leaves.
     pub fn known_cells(&self, ids: &[u64]) -> Result<Array> {
         self.refined()?.read(ids)
-    }
-
-    /// The values of all leaves in the order of their IDs, with one axis for them.
-    pub fn leaves(&self) -> Result<Self> {
-        let variable = self.refined()?.clone();
-        let shape: Vec<usize> =
-            [variable.mesh.leaves()?.len()].into_iter().chain(variable.components).collect();
-        let dims = ["cell".into(), component_dim(self.components())];
-        Ok(Self::new("", self.data_type(), &shape, Leaves(variable))
-            .described_as(self)
-            .with_dims(dims))
-    }
-}
-
-struct Leaves(RefinedVariable);
-
-impl Source for Leaves {
-    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let rows = self.0.read(&self.0.mesh.leaves()?[region.range(0)])?;
-        output.copy_from(&rows.view().region(&region.clone().with_range(0, 0..region.shape[0])));
-        Ok(())
     }
 }

@@ -17,6 +17,7 @@ type StepField = Arc<dyn Fn(usize) -> Result<Field> + Send + Sync>;
 /// The steps of a series, opened when they are needed.
 pub struct Series {
     times: Vec<f64>,
+    growth: u64,
     open: Opener,
     recent: Mutex<Vec<(usize, Arc<Dataset>)>>,
 }
@@ -29,17 +30,24 @@ pub struct Steps {
 }
 
 impl Series {
-    /// Steps at ascending `times`, of which there is at least one.
+    /// Steps at ascending `times`, of which there is at least one. See [`Series::growth`].
     pub fn new(
         times: Vec<f64>,
+        growth: u64,
         open: impl Fn(usize) -> Result<Dataset> + Send + Sync + 'static,
     ) -> Arc<Self> {
-        Arc::new(Self { times, open: Box::new(open), recent: Mutex::default() })
+        Arc::new(Self { times, growth, open: Box::new(open), recent: Mutex::default() })
     }
 
     /// The time of each step.
     pub fn times(&self) -> &[f64] {
         &self.times
+    }
+
+    /// By about how many bytes a step may be larger than the first, as its mesh is refined or its
+    /// distributions spread.
+    pub fn growth(&self) -> u64 {
+        self.growth
     }
 
     /// The dataset of one step.
@@ -143,11 +151,19 @@ struct Stacked {
 impl Source for Stacked {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
         let within: Region = region.ranges().skip(1).collect();
+        let read = |step: usize, output: &mut ViewMut| {
+            (self.steps.field)(step)?.read_into(&within, output).about(format_args!("step {step}"))
+        };
+        // With a step for each thread, each opens its own. With fewer, each step uses all threads.
+        if region.shape[0] >= parallel::threads() && output.separable_axis() == Some(0) {
+            let mut rest = output.map(|layout| layout);
+            let slabs = region.range(0).map(|step| (step, rest.split_off(0, 1)));
+            return parallel::for_each(slabs, |(step, mut slab), (): &mut ()| {
+                read(step, &mut slab.map(|layout| layout.slab(0)))
+            });
+        }
         for (place, step) in region.range(0).enumerate() {
-            let mut output = output.map(|layout| layout.slab(place));
-            (self.steps.field)(step)?
-                .read_into(&within, &mut output)
-                .about(format_args!("step {step}"))?;
+            read(step, &mut output.map(|layout| layout.slab(place)))?;
         }
         Ok(())
     }

@@ -3,13 +3,13 @@
 use std::{
     collections::HashMap,
     ops::Range,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
-use fieldpack_array::{Array, DataType};
+use fieldpack_array::{Array, DataType, with_element_size};
 use fieldpack_model::{
-    Attributes, CellSource, Context, Field, Grid, LeafSource, Levels, RefinedMesh, Result, bail,
-    ensure, error, gallop, get_or_try_init,
+    Attributes, CellSource, Context, Field, FileReader, Grid, Lazy, LeafCollector, LeafIndex,
+    LeafSource, Levels, RefinedMesh, Result, bail, ensure, error,
 };
 
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
     footer::{Footer, Table},
 };
 
-/// Up to this many IDs are searched for. More are worth sorting all rows.
+/// Up to this many IDs are searched for. More are worth indexing all rows.
 const MOST_SEARCHED: usize = 48;
 /// The bytes that are read at a time, and the most unwanted ones between two wanted rows.
 const STAGED: usize = 128 << 10;
@@ -38,10 +38,17 @@ struct RowsInner {
     levels: Levels,
     /// Each rank's numbers of cells, and the box around them.
     domains: Option<[Table; 2]>,
-    /// All IDs in ascending order, and their rows.
-    sorted: OnceLock<(Arc<[u64]>, Vec<u32>)>,
+    indexed: Lazy<Indexed>,
+    /// The row of the leaf at each place.
+    rows_by_place: Lazy<Vec<u32>>,
     /// The rows that searches have found.
     found: Mutex<HashMap<u64, usize>>,
+}
+
+struct Indexed {
+    index: Arc<LeafIndex>,
+    /// The place of the leaf in each row.
+    places: Vec<u32>,
 }
 
 impl SpatialGrid {
@@ -78,7 +85,8 @@ impl SpatialGrid {
             ids,
             levels,
             domains,
-            sorted: OnceLock::new(),
+            indexed: Lazy::default(),
+            rows_by_place: Lazy::default(),
             found: Mutex::default(),
         }));
         Ok(Self {
@@ -91,34 +99,41 @@ impl SpatialGrid {
     pub(crate) fn variable(&self, table: &Table, attrs: Attributes) -> Result<Field> {
         let cells = self.mesh.leaf_count;
         ensure!(table.rows == cells, Damaged, "it has {} rows for {cells} cells", table.rows);
-        self.mesh.variable(
-            "",
-            attrs,
-            table.data_type()?,
-            table.components(),
-            Variable { table: table.clone(), rows: self.rows.clone() },
-        )
+        let data_type = table.data_type()?;
+        if table.attribute("name") == Some("CellID") && data_type == DataType::U64 {
+            return self.mesh.variable("", attrs, data_type, None, OwnIds);
+        }
+        let cells = Variable { table: table.clone(), rows: self.rows.clone() };
+        self.mesh.variable("", attrs, data_type, table.components(), cells)
     }
 }
 
 impl Rows {
-    fn sorted(&self) -> Result<&(Arc<[u64]>, Vec<u32>)> {
-        get_or_try_init(&self.0.sorted, || {
-            let mut ids = self.0.ids.all_integers()?;
-            let row_bits = ids.len().next_power_of_two().ilog2();
-            if ids.iter().fold(0, |all, id| all | id).leading_zeros() < row_bits {
-                let mut pairs: Vec<(u64, u32)> = ids.into_iter().zip(0..).collect();
-                pairs.sort_unstable();
-                return Ok((
-                    pairs.iter().map(|pair| pair.0).collect(),
-                    pairs.iter().map(|pair| pair.1).collect(),
-                ));
+    fn indexed(&self) -> Result<&Indexed> {
+        self.0.indexed.get_or_make(|| {
+            let table = &self.0.ids;
+            let mut collector = LeafCollector::new(self.0.levels, table.rows);
+            let mut staged = Array::default();
+            table.file().reading(|reader| {
+                for rows in stretches(0..table.rows, STAGED / 8) {
+                    table.read_reusing(reader, rows, &mut staged)?;
+                    collector.add(&table.as_integers(&staged)?)?;
+                }
+                Ok(())
+            })?;
+            let (index, places) = collector.finish()?;
+            Ok(Indexed { index: Arc::new(index), places })
+        })
+    }
+
+    fn rows_by_place(&self) -> Result<&Vec<u32>> {
+        self.0.rows_by_place.get_or_make(|| {
+            let places = &self.indexed()?.places;
+            let mut rows = vec![0; places.len()];
+            for (row, &place) in places.iter().enumerate() {
+                rows[place as usize] = row as u32;
             }
-            // Sorting is twice as fast with the row inside the ID's own word.
-            ids.iter_mut().zip(0..).for_each(|(id, row)| *id = (*id << row_bits) | row);
-            ids.sort_unstable();
-            let rows = ids.iter().map(|&both| (both & !(u64::MAX << row_bits)) as u32).collect();
-            Ok((ids.iter().map(|both| both >> row_bits).collect(), rows))
+            Ok(rows)
         })
     }
 
@@ -156,30 +171,25 @@ impl Rows {
         let (table, mut staged) = (&self.0.ids, Array::default());
         let finest: Vec<u64> =
             candidates.chunks(group).filter_map(|group| group.last().copied()).collect();
-        let stretches = self
-            .likely_rows(&finest)
-            .unwrap_or_default()
-            .into_iter()
-            .chain(std::iter::once(0..table.rows));
-        for rows in stretches.flat_map(|rows| {
-            rows.clone()
-                .step_by(STAGED / 8)
-                .map(move |start| start..rows.end.min(start + STAGED / 8))
-        }) {
-            table.read_reusing(rows.clone(), &mut staged)?;
-            for &id in candidates {
-                found.extend(position(staged.values(), id).map(|at| (id, rows.start + at)));
+        let mut likely = self.likely_rows(&finest).unwrap_or_default();
+        likely.push(0..table.rows);
+        table.file().reading(|reader| {
+            for rows in likely.into_iter().flat_map(|rows| stretches(rows, STAGED / 8)) {
+                table.read_reusing(reader, rows.clone(), &mut staged)?;
+                for &id in candidates {
+                    found.extend(position(staged.values(), id).map(|at| (id, rows.start + at)));
+                }
+                if !answers(&found).contains(&None) {
+                    break;
+                }
             }
-            if !answers(&found).contains(&None) {
-                break;
-            }
-        }
-        Ok(answers(&found))
+            Ok(answers(&found))
+        })
     }
 
     fn is_worth_searching(&self, ids: usize) -> bool {
         ids <= MOST_SEARCHED
-            && self.0.sorted.get().is_none()
+            && self.0.indexed.get().is_none()
             && self.0.ids.data_type() == Ok(DataType::U64)
     }
 
@@ -187,19 +197,19 @@ impl Rows {
         let rows: Option<_> = if self.is_worth_searching(ids.len()) {
             self.search(ids, 1)?.into_iter().map(|found| Some(found?.1)).collect()
         } else {
-            let ((sorted, rows), mut at) = (self.sorted()?, 0);
-            // IDs mostly come in ascending order, so the next is soon after the last.
-            let row = |&id: &u64| {
-                at = if sorted.get(at).is_some_and(|&last| last <= id) { at } else { 0 };
-                at += gallop(&sorted[at..], id);
-                (sorted.get(at) == Some(&id)).then(|| rows[at] as usize)
-            };
-            ids.iter().map(row).collect()
+            let rows = self.rows_by_place()?;
+            let places = self.indexed()?.index.bricks().places_of(ids);
+            places.map(|place| Some(rows[place?] as usize)).collect()
         };
         rows.ok_or_else(|| {
             error!(UnknownName, "{}: a cell that was asked for does not exist", self.0.ids.file())
         })
     }
+}
+
+/// `rows` in parts of at most `length`.
+fn stretches(rows: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
+    rows.clone().step_by(length).map(move |start| start..rows.end.min(start + length))
 }
 
 /// Comparing the low halves of whole groups first lets the compiler use vectors.
@@ -213,8 +223,8 @@ fn position(ids: &[u64], wanted: u64) -> Option<usize> {
 }
 
 impl LeafSource for Rows {
-    fn leaves(&self) -> Result<Arc<[u64]>> {
-        Ok(self.sorted()?.0.clone())
+    fn index(&self) -> Result<Arc<LeafIndex>> {
+        Ok(self.indexed()?.index.clone())
     }
 
     fn find(&self, candidates: &[u64], group: usize) -> Result<Option<Vec<u64>>> {
@@ -234,8 +244,69 @@ struct Variable {
     rows: Rows,
 }
 
+/// The variable `CellID`, whose values need not be read.
+struct OwnIds;
+
+impl CellSource for OwnIds {
+    fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
+        output.copy_from_slice(bytemuck::cast_slice(ids));
+        Ok(())
+    }
+
+    fn read_all(&self, index: &LeafIndex, planes: &mut Array) -> Result<bool> {
+        index.ids_at(0, planes.values_mut());
+        Ok(true)
+    }
+}
+
 impl CellSource for Variable {
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
+        self.table.file().reading(|reader| self.gather(reader, ids, output))
+    }
+
+    /// Reads the table straight through, and sends each row to its place.
+    fn read_all(&self, _: &LeafIndex, planes: &mut Array) -> Result<bool> {
+        let table = &self.table;
+        let places = &self.rows.indexed()?.places;
+        let data_type = planes.data_type();
+        let mut staged = Array::default();
+        table.file().reading(|reader| {
+            for rows in stretches(0..table.rows, STAGED.div_ceil(table.width * data_type.size())) {
+                table.read_reusing(reader, rows.clone(), &mut staged)?;
+                with_element_size!(data_type, SIZE => {
+                    let planes = planes.bytes_mut().as_chunks_mut().0;
+                    scatter::<SIZE>(staged.bytes().as_chunks().0, &places[rows], planes);
+                });
+            }
+            Ok(true)
+        })
+    }
+}
+
+/// Puts each component of each row at the row's place in that component's plane.
+fn scatter<const SIZE: usize>(rows: &[[u8; SIZE]], places: &[u32], planes: &mut [[u8; SIZE]]) {
+    let components = rows.len() / places.len();
+    let count = planes.len() / components;
+    if components == 3 {
+        // The usual case gets one pass, with a constant length of row.
+        let (xs, rest) = planes.split_at_mut(count);
+        let (ys, zs) = rest.split_at_mut(count);
+        for (&[x, y, z], &place) in rows.as_chunks().0.iter().zip(places) {
+            xs[place as usize] = x;
+            ys[place as usize] = y;
+            zs[place as usize] = z;
+        }
+        return;
+    }
+    for (component, plane) in planes.chunks_mut(count).enumerate() {
+        for (row, &place) in rows.chunks_exact(components).zip(places) {
+            plane[place as usize] = row[component];
+        }
+    }
+}
+
+impl Variable {
+    fn gather(&self, reader: FileReader, ids: &[u64], output: &mut [u8]) -> Result<()> {
         let size = output.len() / ids.len();
         let mut wanted: Vec<u64> = self
             .rows
@@ -255,7 +326,7 @@ impl CellSource for Variable {
         };
         for near in wanted.chunk_by(together) {
             let first = row(near[0]);
-            self.table.read_reusing(first..row(near[near.len() - 1]) + 1, &mut staged)?;
+            self.table.read_reusing(reader, first..row(near[near.len() - 1]) + 1, &mut staged)?;
             let bytes = staged.bytes();
             for &both in near {
                 output[both as u32 as usize * size..][..size]

@@ -1,10 +1,10 @@
 //! The container: raw arrays back to back, and then a footer that lists them.
 
-use std::{collections::HashSet, fmt, ops::Range, sync::Arc};
+use std::{borrow::Cow, collections::HashSet, fmt, ops::Range, sync::Arc};
 
 use fieldpack_array::{Array, DataType, Endian, Layout};
 use fieldpack_model::{
-    Attributes, Context, DenseFile, InputFile, Result, bail, ensure, error, number,
+    Attributes, Context, DenseFile, FileReader, InputFile, Result, bail, ensure, error, number,
 };
 use quick_xml::events::{BytesStart, Event};
 
@@ -268,7 +268,12 @@ impl Table {
     }
 
     /// Makes `array` some rows, of shape `[rows, width]`.
-    pub(crate) fn read_reusing(&self, rows: Range<usize>, array: &mut Array) -> Result<()> {
+    pub(crate) fn read_reusing(
+        &self,
+        reader: FileReader,
+        rows: Range<usize>,
+        array: &mut Array,
+    ) -> Result<()> {
         ensure!(
             rows.end <= self.rows,
             Damaged,
@@ -279,7 +284,7 @@ impl Table {
         );
         let data_type = self.data_type()?;
         array.reuse(data_type, &[rows.len(), self.width], &[0, 1])?;
-        self.file.read_at(
+        reader.read_at(
             self.offset + (rows.start * self.width * self.element_size) as u64,
             array.bytes_mut(),
         )?;
@@ -289,7 +294,8 @@ impl Table {
 
     pub(crate) fn read(&self, rows: Range<usize>) -> Result<Array> {
         let mut array = Array::default();
-        self.read_reusing(rows, &mut array).map(|()| array)
+        self.file.reading(|reader| self.read_reusing(reader, rows, &mut array))?;
+        Ok(array)
     }
 
     pub(crate) fn read_all(&self) -> Result<Array> {
@@ -310,9 +316,13 @@ impl Table {
 
     /// Counts or IDs, whose width and sign differ between releases.
     pub(crate) fn integers(&self, rows: Range<usize>) -> Result<Vec<u64>> {
-        let values = self.read(rows)?;
+        Ok(self.as_integers(&self.read(rows)?)?.into_owned())
+    }
+
+    /// As [`Table::integers`], for rows that have been read.
+    pub(crate) fn as_integers<'a>(&self, values: &'a Array) -> Result<Cow<'a, [u64]>> {
         let integers = match values.data_type() {
-            DataType::U64 => Some(values.values().to_vec()),
+            DataType::U64 => Some(values.values().into()),
             DataType::I64 => {
                 values.values::<i64>().iter().map(|&value| value.try_into().ok()).collect()
             }

@@ -4,7 +4,9 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use fieldpack_array::{Region, ViewMut};
-use fieldpack_model::{Field, Grid, Result, Source, Staggering, Tiling, bail, ensure, parallel};
+use fieldpack_model::{
+    Field, FileReader, Grid, Result, Source, Staggering, Tiling, bail, ensure, parallel,
+};
 
 use crate::{
     FSGRID,
@@ -136,27 +138,33 @@ struct Variable {
     table: Table,
 }
 
+impl Variable {
+    /// Reads its part of `region` from each rank's box.
+    fn read_boxes(&self, reader: FileReader, region: &Region, output: &mut ViewMut) -> Result<()> {
+        let touched = |axis: usize| {
+            let wanted = region.range(axis);
+            let before = |cell: usize| {
+                let parts = 0..self.grid.parts[axis];
+                parts.take_while(|&part| self.grid.part(axis, part).end <= cell).count()
+            };
+            before(wanted.start)..before(wanted.end - 1) + 1
+        };
+        for (cells, first_row) in self.grid.boxes(&(0..3).map(touched).collect()) {
+            let stored = self.table.dense(&cells.shape, first_row)?;
+            let whole: Region =
+                cells.ranges().chain(self.table.components().map(|count| 0..count)).collect();
+            let part = whole.intersect(region);
+            let mut output = output.region(&part.relative_to(region));
+            stored.read_with(reader, &part.relative_to(&whole), &mut output)?;
+        }
+        Ok(())
+    }
+}
+
 impl Source for Variable {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        parallel::in_slabs(region, output, |region, output| {
-            let touched = |axis: usize| {
-                let (wanted, parts) = (region.range(axis), 0..self.grid.parts[axis]);
-                let before = |cell: usize| {
-                    parts.clone().take_while(|&part| self.grid.part(axis, part).end <= cell).count()
-                };
-                before(wanted.start)..before(wanted.end - 1) + 1
-            };
-            for (cells, first_row) in self.grid.boxes(&(0..3).map(touched).collect()) {
-                let stored = self.table.dense(&cells.shape, first_row)?;
-                let whole: Region =
-                    cells.ranges().chain(self.table.components().map(|count| 0..count)).collect();
-                let part = whole.intersect(region);
-                stored.read(
-                    &part.relative_to(&whole),
-                    &mut output.region(&part.relative_to(region)),
-                )?;
-            }
-            Ok(())
+        self.table.file().reading(|reader| {
+            parallel::in_slabs(region, output, |slab, output| self.read_boxes(reader, slab, output))
         })
     }
 

@@ -5,15 +5,12 @@ mod mlp;
 mod octree;
 mod record;
 
-use std::{
-    ops::Range,
-    sync::{Arc, OnceLock},
-};
+use std::{ops::Range, sync::Arc};
 
 use fieldpack_array::{Array, DataType};
 use fieldpack_model::{
-    Attributes, Blocks, Context, Population, RefinedMesh, Result, VdfSource, VelocityMesh, bail,
-    ensure, get_or_try_init,
+    Attributes, Blocks, Context, Lazy, Population, RefinedMesh, Result, VdfSource, VelocityMesh,
+    bail, ensure,
 };
 
 use crate::{
@@ -48,7 +45,7 @@ struct Distributions {
     block_counts: Table,
     byte_counts: Option<Table>,
     values: Table,
-    index: OnceLock<Index>,
+    index: Lazy<Index>,
 }
 
 /// The cells in ascending order, and where each one's record is.
@@ -61,7 +58,7 @@ struct Record {
     blocks: Range<usize>,
     bytes: Range<u64>,
     /// For the codecs that keep no list of blocks, how many decoding gave.
-    decoded_blocks: OnceLock<usize>,
+    decoded_blocks: Lazy<usize>,
 }
 
 pub(crate) fn population(
@@ -145,7 +142,7 @@ pub(crate) fn population(
             .transpose()?,
         compression,
         values: values.clone(),
-        index: OnceLock::new(),
+        index: Lazy::default(),
     };
     let cell_count = source.cells.len();
     Ok(Population {
@@ -217,7 +214,7 @@ impl Distributions {
             let record = |&row: &usize| Record {
                 blocks: blocks[row].start as usize..blocks[row].end as usize,
                 bytes: bytes.as_ref().map_or(0..0, |bytes| bytes[row].clone()),
-                decoded_blocks: OnceLock::new(),
+                decoded_blocks: Lazy::default(),
             };
             let index = Index {
                 cells: order.iter().map(|&row| cells[row]).collect(),
@@ -231,7 +228,7 @@ impl Distributions {
             );
             Ok(index)
         };
-        get_or_try_init(&self.index, || read().about(self.values.file()))
+        self.index.get_or_make(|| read().about(self.values.file()))
     }
 
     fn id_table(&self) -> Option<&Table> {
@@ -287,8 +284,7 @@ impl VdfSource for Distributions {
         let record = &self.index()?.records[number];
         match self.id_table() {
             Some(_) => Ok(record.blocks.len()),
-            None => get_or_try_init(&record.decoded_blocks, || Ok(self.read(number)?.ids.len()))
-                .copied(),
+            None => record.decoded_blocks.get_or_make(|| Ok(self.read(number)?.ids.len())).copied(),
         }
     }
 

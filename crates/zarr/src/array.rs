@@ -4,20 +4,21 @@
 //! the destination, fetch neighbouring chunks together, and decode each straight to its place.
 
 mod forward;
+mod indexes;
 
 use std::{
     num::NonZero,
     ops::Range,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, PoisonError},
 };
 
-use fieldpack_array::{Layout, Region, ViewMut};
-use fieldpack_model::{
-    Context, Receiver, Result, Source, Sparse, Tiling, ensure, get_or_try_init, parallel,
-};
+use fieldpack_array::{Array, Layout, Region, ViewMut};
+use fieldpack_model::{Context, Lazy, Receiver, Result, Source, Sparse, Tiling, ensure, parallel};
 
+use self::indexes::{KnownIndex, RecentIndexes};
 use crate::{
-    ArrayMetadata, ByteRange, Storage, codec::Scratch, record::Manifest, shard::ShardIndex, store,
+    ArrayMetadata, ByteRange, Storage, Version, codec::Scratch, record::Manifest, shard::Sharding,
+    storage::close_kept_files, store,
 };
 
 /// The most bytes that are fetched at once, unless one chunk has more.
@@ -26,13 +27,14 @@ const LONGEST_FETCH: u64 = 8 << 20;
 const WORTH_A_THREAD: usize = 1 << 20;
 
 pub(crate) struct StoredArray {
-    pub storage: Arc<dyn Storage>,
+    storage: Arc<dyn Storage>,
     /// What its keys begin with.
-    pub prefix: String,
+    prefix: String,
     pub metadata: ArrayMetadata,
     /// For our own stores.
-    pub manifest: Option<Manifest>,
-    pub confirmed: OnceLock<()>,
+    manifest: Option<Manifest>,
+    confirmed: Lazy<()>,
+    indexes: RecentIndexes,
 }
 
 /// One chunk of a plan.
@@ -40,19 +42,44 @@ struct ChunkRead {
     /// Its place in the array's grid of chunks.
     index: Vec<usize>,
     key: Arc<str>,
-    /// Whether its object was written, and so must be there.
-    expected: bool,
     bytes: Bytes,
 }
 
+/// Where a chunk is in its object.
 #[derive(Clone, PartialEq)]
 enum Bytes {
     Absent,
-    Whole,
-    Span(Range<u64>),
+    /// All of the object, which must exist if it is `expected`.
+    Whole {
+        expected: bool,
+    },
+    /// Part of this version of a shard.
+    Span(Range<u64>, Version),
+}
+
+/// One thread's memory for reading.
+#[derive(Default)]
+struct Memory {
+    fetched: Vec<u8>,
+    scratch: Scratch,
+}
+
+thread_local! {
+    /// Small reads come in their thousands, and making a decoder's memory costs more than using it.
+    static SPARE_MEMORY: std::cell::Cell<Option<Memory>> = const { std::cell::Cell::new(None) };
 }
 
 impl StoredArray {
+    pub(crate) fn new(
+        storage: Arc<dyn Storage>,
+        prefix: String,
+        metadata: ArrayMetadata,
+        manifest: Option<Manifest>,
+    ) -> Self {
+        let indexes = RecentIndexes::default();
+        Self { storage, prefix, metadata, manifest, confirmed: Lazy::default(), indexes }
+    }
+
     fn name(&self, key: &str) -> String {
         format!("{}/{key}", self.storage)
     }
@@ -77,11 +104,7 @@ impl StoredArray {
             );
             Ok(())
         };
-        if self.manifest.is_some() {
-            get_or_try_init(&self.confirmed, compare).copied()
-        } else {
-            Ok(())
-        }
+        if self.manifest.is_some() { self.confirmed.get_or_make(compare).copied() } else { Ok(()) }
     }
 
     fn fetch(
@@ -90,10 +113,11 @@ impl StoredArray {
         expected: bool,
         range: &ByteRange,
         buffer: &mut Vec<u8>,
-    ) -> Result<bool> {
-        let exists = self.storage.read(key, range, buffer)?;
-        ensure!(exists || !expected, Damaged, "{}: it was written, but is missing", self.name(key));
-        Ok(exists)
+    ) -> Result<Option<Version>> {
+        let version = self.storage.read(key, range, buffer)?;
+        let is_lost = expected && version.is_none();
+        ensure!(!is_lost, Damaged, "{}: it was written, but is missing", self.name(key));
+        Ok(version)
     }
 
     /// The chunks of `region` that the object at `place` holds.
@@ -103,32 +127,51 @@ impl StoredArray {
         region: &Region,
         buffer: &mut Vec<u8>,
     ) -> Result<Vec<ChunkRead>> {
-        let (metadata, chunk_shape) = (&self.metadata, self.metadata.chunk_shape());
+        let metadata = &self.metadata;
         let key: Arc<str> = metadata.keys.key(&self.prefix, place).into();
-        let mut expected = self
-            .manifest
-            .as_ref()
-            .is_some_and(|list| list.contains(metadata.objects().position_of(place)));
-        let mut shard: Option<ShardIndex> = None;
-        if let Some(sharding) = &metadata.sharding
-            && self.fetch(&key, expected, &sharding.index_bytes(chunk_shape), buffer)?
-        {
-            (shard, expected) = (Some(sharding.decode_index(buffer).about(self.name(&key))?), true);
-        }
-        let limit = metadata.chain.size_limit();
-        let chunk = |index: Vec<usize>| {
-            let bytes = match (&metadata.sharding, &shard) {
-                (None, _) => Bytes::Whole,
-                (_, None) => Bytes::Absent,
-                (Some(sharding), Some(shard)) => shard
-                    .get(sharding.slot(chunk_shape, &index), limit)?
-                    .map_or(Bytes::Absent, Bytes::Span),
-            };
-            Ok(ChunkRead { index, key: key.clone(), expected, bytes })
+        let position = metadata.objects().position_of(place);
+        let expected = self.manifest.as_ref().is_some_and(|list| list.contains(position));
+        let chunks = Region::cell(place, metadata.object_shape()).intersect(region);
+        let chunks = chunks.cells(metadata.chunk_shape());
+        let all_at = |bytes: Bytes| {
+            let chunk = |index| ChunkRead { index, key: key.clone(), bytes: bytes.clone() };
+            chunks.clone().indices().map(chunk).collect()
         };
-        let chunks =
-            Region::cell(place, metadata.object_shape()).intersect(region).cells(chunk_shape);
-        chunks.indices().map(chunk).collect::<Result<_>>().about(self.name(&key))
+        let Some(sharding) = &metadata.sharding else {
+            return Ok(all_at(Bytes::Whole { expected }));
+        };
+
+        if let Some(known) = self.indexes.get(&key) {
+            let plan = self.plan_shard(sharding, &known, &chunks)?;
+            // Fetching a chunk shows whether the index still holds. An absent one would not.
+            if plan.iter().all(|chunk| chunk.bytes != Bytes::Absent) {
+                return Ok(plan);
+            }
+        }
+        let index_bytes = sharding.index_bytes(metadata.chunk_shape());
+        let Some(version) = self.fetch(&key, expected, &index_bytes, buffer)? else {
+            return Ok(all_at(Bytes::Absent));
+        };
+        let index = sharding.decode_index(buffer).about(self.name(&key))?;
+        let known = Arc::new(KnownIndex { key, version, index });
+        self.indexes.add(known.clone());
+        self.plan_shard(sharding, &known, &chunks)
+    }
+
+    fn plan_shard(
+        &self,
+        sharding: &Sharding,
+        shard: &KnownIndex,
+        chunks: &Region,
+    ) -> Result<Vec<ChunkRead>> {
+        let limit = self.metadata.chain.size_limit();
+        let chunk = |index: Vec<usize>| {
+            let span = shard.index.get(sharding.slot(self.metadata.chunk_shape(), &index), limit);
+            let span = span.map_err(|cause| cause.about(self.name(&shard.key)))?;
+            let bytes = span.map_or(Bytes::Absent, |span| Bytes::Span(span, shard.version));
+            Ok(ChunkRead { index, key: shard.key.clone(), bytes })
+        };
+        chunks.clone().indices().map(chunk).collect()
     }
 
     /// Fetches `chunks`, neighbours together, and gives `take` each with its bytes if it has any.
@@ -140,17 +183,18 @@ impl StoredArray {
     ) -> Result<()> {
         let chain = &self.metadata.chain;
         let span = |chunk: &ChunkRead| {
-            if let Bytes::Span(span) = &chunk.bytes { span.clone() } else { 0..0 }
+            if let Bytes::Span(span, _) = &chunk.bytes { span.clone() } else { 0..0 }
         };
         chunks.sort_by(|a, b| (&a.key, span(a).start).cmp(&(&b.key, span(b).start)));
         let mut rest = &*chunks;
         while let [first, others @ ..] = rest {
             let mut fetched = span(first);
             let is_near = |next: &&ChunkRead| {
-                let near = matches!((&first.bytes, &next.bytes), (Bytes::Span(_), Bytes::Span(_)))
-                    && next.key == first.key
-                    && span(next).start <= fetched.end + self.storage.bridged_gap()
-                    && span(next).end - fetched.start <= LONGEST_FETCH;
+                let near =
+                    matches!((&first.bytes, &next.bytes), (Bytes::Span(..), Bytes::Span(..)))
+                        && next.key == first.key
+                        && span(next).start <= fetched.end + self.storage.bridged_gap()
+                        && span(next).end - fetched.start <= LONGEST_FETCH;
                 fetched.end = fetched.end.max(if near { span(next).end } else { 0 });
                 near
             };
@@ -158,19 +202,26 @@ impl StoredArray {
             (together, rest) = rest.split_at(1 + others.iter().take_while(is_near).count());
             let exists = match first.bytes {
                 Bytes::Absent => false,
-                Bytes::Whole => self.fetch(
-                    &first.key,
-                    first.expected,
-                    &ByteRange::All(chain.size_limit() as u64),
-                    buffer,
-                )?,
-                Bytes::Span(_) => {
-                    self.fetch(&first.key, true, &ByteRange::Span(fetched.clone()), buffer)?
+                Bytes::Whole { expected } => {
+                    let all = ByteRange::All(chain.size_limit() as u64);
+                    self.fetch(&first.key, expected, &all, buffer)?.is_some()
+                }
+                Bytes::Span(_, indexed) => {
+                    let range = ByteRange::Span(fetched.clone());
+                    let version = self.fetch(&first.key, true, &range, buffer)?;
+                    let name = || self.name(&first.key);
+                    ensure!(
+                        version == Some(indexed),
+                        Io,
+                        "{}: it changed while it was read",
+                        name()
+                    );
+                    true
                 }
             };
             for chunk in together {
                 let encoded = exists.then(|| match &chunk.bytes {
-                    Bytes::Span(span) => {
+                    Bytes::Span(span, _) => {
                         &buffer[(span.start - fetched.start) as usize
                             ..(span.end - fetched.start) as usize]
                     }
@@ -192,17 +243,29 @@ impl StoredArray {
         chunks: &mut [ChunkRead],
         region: &Region,
         output: &mut ViewMut,
-        (buffer, scratch): &mut (Vec<u8>, Scratch),
+        memory: &mut Memory,
     ) -> Result<()> {
-        self.visit(chunks, buffer, |whole, encoded| {
+        let Memory { fetched, scratch } = memory;
+        self.visit(chunks, fetched, |whole, encoded| {
             let part = whole.intersect(region);
             let mut output = output.region(&part.relative_to(region));
-            let Some(encoded) = encoded else {
-                output.fill(&self.metadata.fill);
-                return Ok(());
-            };
-            self.metadata.chain.decode(encoded, &part.relative_to(whole), &mut output, scratch)
+            self.decode(encoded, &part.relative_to(whole), &mut output, scratch)
         })
+    }
+
+    /// Fills `output` with `part` of a chunk, which may be absent.
+    fn decode(
+        &self,
+        encoded: Option<&[u8]>,
+        part: &Region,
+        output: &mut ViewMut,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
+        let Some(encoded) = encoded else {
+            output.fill(&self.metadata.fill);
+            return Ok(());
+        };
+        self.metadata.chain.decode(encoded, part, output, scratch)
     }
 
     fn plan(&self, region: &Region, is_slow: bool) -> Result<Vec<ChunkRead>> {
@@ -228,38 +291,102 @@ impl StoredArray {
     }
 
     fn read_planned(&self, region: &Region, output: &mut ViewMut, is_slow: bool) -> Result<()> {
-        let (chunk_shape, mut plan) = (self.metadata.chunk_shape(), self.plan(region, is_slow)?);
-        let decoded =
-            plan.len() * chunk_shape.iter().product::<usize>() * self.metadata.data_type().size();
-        let Some(axis) = output.separable_axis().filter(|_| is_slow || decoded >= WORTH_A_THREAD)
-        else {
-            return self.execute(&mut plan, region, output, &mut Default::default());
-        };
+        let mut plan = self.plan(region, is_slow)?;
+        let decoded = plan.len().saturating_mul(self.chunk_bytes());
+        if parallel::threads() == 1 || !is_slow && decoded < WORTH_A_THREAD {
+            let mut memory = SPARE_MEMORY.take().unwrap_or_default();
+            self.execute(&mut plan, region, output, &mut memory)?;
+            if self.chunk_bytes() <= WORTH_A_THREAD {
+                SPARE_MEMORY.set(Some(memory));
+            }
+            return Ok(());
+        }
+        let chunks = region.cells(self.metadata.chunk_shape());
+        // Slabs are quicker, if there are enough. Requests that wait for a server need only a few.
+        let enough = if is_slow { 4 } else { parallel::threads() };
+        match output.separable_axis() {
+            Some(axis) if chunks.shape[axis] >= enough => {
+                self.execute_in_slabs(&mut plan, region, output, axis)
+            }
+            _ => self.execute_in_turns(&mut plan, region, output, is_slow),
+        }
+    }
+
+    fn chunk_bytes(&self) -> usize {
+        self.metadata.chunk_shape().iter().product::<usize>() * self.metadata.data_type().size()
+    }
+
+    /// Each thread decodes straight into slabs of its own, which are cut along `axis`.
+    fn execute_in_slabs(
+        &self,
+        plan: &mut [ChunkRead],
+        region: &Region,
+        output: &mut ViewMut,
+        axis: usize,
+    ) -> Result<()> {
         plan.sort_by_key(|chunk| chunk.index[axis]);
-        let (mut rest, mut slabs) = (output.map(|layout| layout), Vec::new());
+        let mut rest = output.map(|layout| layout);
+        let mut slabs = Vec::new();
         for chunks in plan.chunk_by_mut(|a, b| a.index[axis] == b.index[axis]) {
-            let rows = Region::cell(&chunks[0].index, chunk_shape).intersect(region).range(axis);
-            slabs.push((
-                chunks,
-                rest.split_off(axis, rows.len()),
-                region.clone().with_range(axis, rows),
-            ));
+            let first = Region::cell(&chunks[0].index, self.metadata.chunk_shape());
+            let rows = first.intersect(region).range(axis);
+            let output = rest.split_off(axis, rows.len());
+            slabs.push((chunks, output, region.clone().with_range(axis, rows)));
         }
         parallel::for_each(slabs.into_iter(), |(chunks, mut output, slab), memory| {
             self.execute(chunks, &slab, &mut output, memory)
+        })
+    }
+
+    /// For chunks that lie side by side in the output's memory, where no slabs can be cut. Each
+    /// thread decodes into memory of its own, and they take turns to copy from that.
+    fn execute_in_turns(
+        &self,
+        plan: &mut [ChunkRead],
+        region: &Region,
+        output: &mut ViewMut,
+        is_slow: bool,
+    ) -> Result<()> {
+        let data_type = self.metadata.data_type();
+        let axes = output.layout().axes();
+        let output = Mutex::new(output);
+        let batch_bytes = if is_slow { LONGEST_FETCH as usize } else { WORTH_A_THREAD / 2 };
+        let batches = plan.chunks_mut(batch_bytes.div_ceil(self.chunk_bytes()));
+        parallel::for_each(batches, |chunks, (memory, staged): &mut (Memory, Array)| {
+            let Memory { fetched, scratch } = memory;
+            self.visit(chunks, fetched, |whole, encoded| {
+                let part = whole.intersect(region);
+                staged.reuse(data_type, &part.shape, &axes)?;
+                self.decode(encoded, &part.relative_to(whole), &mut staged.view_mut(), scratch)?;
+                let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
+                output.region(&part.relative_to(region)).copy_from(&staged.view());
+                Ok(())
+            })
         })
     }
 }
 
 impl Source for StoredArray {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        self.with_requests(|is_slow| self.read_planned(region, output, is_slow))
+        let mut read = || self.with_requests(|is_slow| self.read_planned(region, output, is_slow));
+        let has_indexes = !self.indexes.is_empty();
+        match read() {
+            // Another program may have rewritten a shard since its index was read.
+            Err(_) if has_indexes => {
+                self.indexes.clear();
+                close_kept_files();
+                read()
+            }
+            outcome => outcome,
+        }
     }
 
     fn forward(&self, region: &Region, place: &Layout, to: &mut dyn Receiver) -> Result<bool> {
         if !self.metadata.chain.is_bare_zfp() {
             return Ok(false);
         }
+        // What has been sent cannot be taken back, so the indexes must be right the first time.
+        self.indexes.clear();
         self.with_requests(|is_slow| {
             self.forward_planned(self.plan(region, is_slow)?, region, place, to)
         })

@@ -3,7 +3,6 @@
 //! This crate knows arrays and groups. What they mean as meshes is the `fieldpack` crate's business.
 
 mod array;
-mod bound;
 mod codec;
 mod metadata;
 mod record;
@@ -11,18 +10,16 @@ mod remote;
 mod shard;
 mod storage;
 mod store;
-mod survey;
 mod write;
 
-pub use bound::{Bound, Errors, Fidelity};
 pub use codec::decode_chunk;
 pub use metadata::{ArrayMetadata, SubByte};
 pub use record::Record;
 pub use remote::{Remote, RemoteStaging};
-pub use storage::{ByteRange, Folder, Storage};
+pub use storage::{ByteRange, Folder, Storage, Version};
 pub use store::{FORMAT_VERSION, Store};
-pub use survey::Survey;
 pub use write::{
-    ArrayWriter, Codec, Destination, Journal, Staging, StagingFolder, Upload, WriteOptions,
-    keep_apart, write_metadata,
+    ArrayLayout, ArrayRequest, ArrayWriter, Codec, Content, Destination, EncodedStrip, Findings,
+    Journal, SHARD_BYTES, Scratch, Shard, ShardWriter, Staging, StagingFolder, Upload,
+    WriteOptions, Written, keep_apart, write_metadata,
 };

@@ -14,7 +14,10 @@ use jiter::JsonValue;
 use serde_json::Value;
 pub use sub_byte::SubByte;
 
-use crate::{codec::Chain, shard::Sharding};
+use crate::{
+    codec::{Chain, Compressor},
+    shard::Sharding,
+};
 
 /// The most bytes in a decoded chunk.
 pub(crate) const LARGEST_CHUNK: usize = 1 << 31;
@@ -94,6 +97,11 @@ impl ArrayMetadata {
             .filter_map(|codec| codec["name"].as_str())
             .map(String::from)
             .collect()
+    }
+
+    /// Whether each chunk has a checksum.
+    pub fn has_checksums(&self) -> bool {
+        self.chain.compressors.contains(&Compressor::Crc32c)
     }
 
     /// The shape of what one key holds.

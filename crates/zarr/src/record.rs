@@ -2,11 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use fieldpack_bound::Bound;
 use fieldpack_model::{Attributes, Context, Result, error};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::Bound;
 
 const PREFIX: &str = "fieldpack_";
 
@@ -94,7 +93,7 @@ impl Record {
     }
 
     /// Adds what the source had lost already.
-    pub(crate) fn after(self, source: &Self) -> Self {
+    pub fn after(self, source: &Self) -> Self {
         let ((abs, rel), (old_abs, old_rel)) = (self.limits(), source.limits());
         let earlier = source.source_bound.iter().map(String::as_str).chain([&*source.bound]);
         Self {
@@ -115,6 +114,7 @@ pub(crate) struct Manifest(Vec<RangeInclusive<usize>>);
 impl Manifest {
     pub(crate) const ATTRIBUTE: &str = "fieldpack_shards";
 
+    /// `place` must be above those so far.
     pub(crate) fn add(&mut self, place: usize) {
         match self.0.last_mut() {
             Some(last) if last.end() + 1 == place => *last = *last.start()..=place,
@@ -131,13 +131,6 @@ impl Manifest {
         self.0
             .get(self.0.partition_point(|range| *range.end() < place))
             .is_some_and(|range| range.contains(&place))
-    }
-
-    pub(crate) fn sorted(&self) -> Self {
-        let (mut places, mut sorted): (Vec<usize>, _) = (self.places().collect(), Self::default());
-        places.sort_unstable();
-        places.into_iter().for_each(|place| sorted.add(place));
-        sorted
     }
 
     /// Such as `2x3:0-2,5`. `grid` is the number of objects along each axis.

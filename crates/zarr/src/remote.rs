@@ -18,7 +18,7 @@ use object_store::{
 pub use staging::RemoteStaging;
 use tokio::runtime::Runtime;
 
-use crate::{ByteRange, Storage};
+use crate::{ByteRange, Storage, Version};
 
 /// A store at an `s3://`, `http://` or `https://` URL. S3 takes its settings from the `AWS_*`
 /// environment variables.
@@ -82,8 +82,10 @@ impl Remote {
     }
 
     fn connect(&self) -> Result<Connection> {
+        #[allow(deprecated, reason = "ring lacks only post-quantum key exchange")]
+        let provider = rustls::crypto::ring::default_provider();
         // It fails only if the process has a provider already, and then that one serves.
-        _ = rustls::crypto::ring::default_provider().install_default();
+        _ = provider.install_default();
         let retry = RetryConfig {
             max_retries: 5,
             retry_timeout: Duration::from_mins(1),
@@ -142,7 +144,7 @@ impl fmt::Display for Remote {
 }
 
 impl Storage for Remote {
-    fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<bool> {
+    fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<Option<Version>> {
         let mut read = || {
             let wanted = match range {
                 ByteRange::All(_) => None,
@@ -155,16 +157,19 @@ impl Storage for Remote {
                 (key_in(&self.root, key)?, GetOptions { range: wanted, ..GetOptions::default() });
             let reply = match self.request(async |client| client.get_opts(&key, options).await) {
                 Err(cause) if cause.kind() == fieldpack_model::ErrorKind::NotFound => {
-                    return Ok(false);
+                    return Ok(None);
                 }
                 reply => reply?,
             };
             let expected = range.within(reply.meta.size)?;
+            // The servers behind one web address may each have their own tag for a file.
+            let tag = reply.meta.e_tag.as_ref().filter(|_| self.url.starts_with("s3"));
+            let version = Version::of((reply.meta.size, reply.meta.last_modified, tag));
             let bytes = self.request(async |_| reply.bytes().await)?;
             let (got, length) = (bytes.len() as u64, expected.end - expected.start);
             ensure!(got == length, Io, "the server sent {got} bytes instead of {length}");
             *buffer = bytes.into();
-            Ok(true)
+            Ok(Some(version))
         };
         read().about(format_args!("{self}/{key}"))
     }

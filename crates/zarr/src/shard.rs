@@ -128,8 +128,13 @@ impl ShardIndex {
         }
     }
 
-    pub(crate) fn set(&mut self, slot: usize, offset: u64, length: usize) {
-        self.0[slot] = [offset, length as u64];
+    pub(crate) fn set(&mut self, slot: usize, bytes: Range<u64>) {
+        self.0[slot] = [bytes.start, bytes.end - bytes.start];
+    }
+
+    /// The memory that it takes.
+    pub(crate) fn byte_size(&self) -> usize {
+        size_of_val(&self.0[..])
     }
 
     /// As we write it.

@@ -1,16 +1,30 @@
 //! Named objects, of which any bytes can be read.
 
+mod folder;
+
 use std::{
     fmt,
-    fs::{self, File},
-    io::ErrorKind,
+    hash::{DefaultHasher, Hash, Hasher},
     num::NonZero,
     ops::Range,
-    os::unix::fs::FileExt,
-    path::{Path, PathBuf},
 };
 
-use fieldpack_model::{Context, Result, Stamp, ensure};
+use fieldpack_model::{Result, ensure};
+pub use folder::Folder;
+pub(crate) use folder::close_kept_files;
+
+/// What tells an object from another that had its key before or after.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Version(u64);
+
+impl Version {
+    /// That of an object with these marks, such as its size and time.
+    pub(crate) fn of(marks: impl Hash) -> Self {
+        let mut hasher = DefaultHasher::new();
+        marks.hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
 
 /// Some bytes of an object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,8 +63,8 @@ impl ByteRange {
 
 /// Where a store's objects are. It displays as the store's path or URL.
 pub trait Storage: fmt::Display + Send + Sync {
-    /// Makes `buffer` exactly those bytes, and returns whether the object exists.
-    fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<bool>;
+    /// Makes `buffer` exactly those bytes, if the object exists.
+    fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<Option<Version>>;
 
     /// The names of the folders in the one at `prefix`, which is empty or ends in `/`.
     fn folders(&self, prefix: &str) -> Result<Vec<String>>;
@@ -63,62 +77,12 @@ pub trait Storage: fmt::Display + Send + Sync {
         Ok(())
     }
 
+    /// Says that every chunk has a checksum, so that an object that was just read may be read again
+    /// without looking whether it has changed.
+    fn rely_on_checksums(&self) {}
+
     /// How many requests to have under way, where waiting for them costs more than decoding.
     fn concurrency(&self) -> Option<NonZero<usize>> {
         None
-    }
-}
-
-/// A store in the file system.
-#[derive(Debug)]
-pub struct Folder(PathBuf, Stamp);
-
-impl Folder {
-    /// The store that is at `path` now.
-    pub fn at(path: &Path) -> Self {
-        Self(path.into(), Stamp::of(path))
-    }
-}
-
-impl fmt::Display for Folder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.components().as_path().display().fmt(f)
-    }
-}
-
-impl Storage for Folder {
-    fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<bool> {
-        let mut read = || -> Result<bool> {
-            let file = match File::open(self.0.join(key)) {
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-                {
-                    return Ok(false);
-                }
-                file => file?,
-            };
-            let range = range.within(file.metadata()?.len())?;
-            buffer.resize((range.end - range.start) as usize, 0);
-            file.read_exact_at(buffer, range.start)?;
-            Ok(true)
-        };
-        read().about(format_args!("{self}/{key}"))
-    }
-
-    fn folders(&self, prefix: &str) -> Result<Vec<String>> {
-        let list = || -> Result<Vec<String>> {
-            let entries = fs::read_dir(self.0.join(prefix))?.collect::<Result<Vec<_>, _>>()?;
-            let folders = entries.iter().filter(|entry| entry.path().is_dir());
-            Ok(folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
-        };
-        list().about(format_args!("{self}/{prefix}"))
-    }
-
-    fn bridged_gap(&self) -> u64 {
-        4096
-    }
-
-    fn expect_unchanged(&self) -> Result<()> {
-        self.1.expect(&self.0)
     }
 }

@@ -1,8 +1,8 @@
 //! The groups and arrays of a store.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use fieldpack_model::{Attributes, Context, Error, Field, Result, bail, ensure};
+use fieldpack_model::{Attributes, Context, Error, Field, Result, ensure};
 use serde_json::Value;
 
 use crate::{
@@ -13,8 +13,9 @@ use crate::{
 };
 
 /// The version of the stored form that this code writes, in the root's `fieldpack_format`.
-pub const FORMAT_VERSION: u64 = 1;
-/// Marks an array of which only some chunks are stored.
+pub const FORMAT_VERSION: u64 = 2;
+pub(crate) const FORMAT_ATTRIBUTE: &str = "fieldpack_format";
+/// Marks an array of format 1 of which only some chunks are stored.
 pub(crate) const SPARSE: &str = "fieldpack_sparse";
 const LARGEST_METADATA: u64 = 256 << 20;
 const DEEPEST_GROUP: usize = 32;
@@ -37,8 +38,8 @@ pub struct Store {
 
 pub(crate) fn read_json(storage: &dyn Storage, key: &str) -> Result<Option<Value>> {
     let mut bytes = Vec::new();
-    let exists = storage.read(key, &ByteRange::All(LARGEST_METADATA), &mut bytes)?;
-    exists.then(|| parse_json(&bytes).about(format_args!("{storage}/{key}"))).transpose()
+    let version = storage.read(key, &ByteRange::All(LARGEST_METADATA), &mut bytes)?;
+    version.map(|_| parse_json(&bytes).about(format_args!("{storage}/{key}"))).transpose()
 }
 
 pub(crate) fn prefix(path: &str) -> String {
@@ -76,21 +77,28 @@ impl Store {
                 store.storage
             );
         }
-        match store.attrs.get("fieldpack_format") {
-            Some(version) if *version != FORMAT_VERSION => {
-                bail!(
-                    Unsupported,
-                    "{}: its format is {version}, and this fieldpack reads {FORMAT_VERSION}: upgrade",
-                    store.storage
-                )
+        if let Some(version) = store.attrs.get(FORMAT_ATTRIBUTE) {
+            ensure!(
+                store.format().is_some_and(|format| (1..=FORMAT_VERSION).contains(&format)),
+                Unsupported,
+                "{}: its format is {version}, and this fieldpack reads up to {FORMAT_VERSION}: upgrade",
+                store.storage
+            );
+            if store.arrays.iter().all(|(_, array)| array.has_checksums()) {
+                store.storage.rely_on_checksums();
             }
-            _ => Ok(store),
         }
+        Ok(store)
+    }
+
+    /// The version of the stored form, if fieldpack wrote it.
+    pub fn format(&self) -> Option<u64> {
+        self.attrs.get(FORMAT_ATTRIBUTE)?.as_u64()
     }
 
     /// Whether fieldpack wrote it.
     pub fn is_ours(&self) -> bool {
-        self.attrs.contains_key("fieldpack_format")
+        self.format().is_some()
     }
 
     fn add_array(&mut self, path: &str, metadata: Result<ArrayMetadata>) {
@@ -203,13 +211,7 @@ impl Store {
         };
         let (dims, shape): (Vec<_>, _) =
             (metadata.dims.iter().enumerate().map(name).collect(), metadata.shape.clone());
-        let source = StoredArray {
-            storage: self.storage.clone(),
-            prefix: prefix(path),
-            metadata,
-            manifest,
-            confirmed: OnceLock::new(),
-        };
+        let source = StoredArray::new(self.storage.clone(), prefix(path), metadata, manifest);
         let mut field =
             Field::new(path, source.metadata.data_type(), &shape, source).with_dims(dims);
         field.attrs = attrs;

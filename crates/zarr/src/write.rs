@@ -4,16 +4,20 @@ mod array;
 mod choice;
 mod chunk;
 mod journal;
-mod round;
+mod layout;
+mod shard;
 mod staging;
 
 use std::{collections::HashMap, str::FromStr};
 
-pub use array::ArrayWriter;
+pub use array::{ArrayWriter, EncodedStrip, Scratch, Shard};
+pub use chunk::Findings;
 use fieldpack_array::{Endian, Order};
 use fieldpack_model::{Attributes, Error, Result, ensure, error, parallel};
 pub use journal::Journal;
+pub use layout::{ArrayLayout, ArrayRequest, Content, SHARD_BYTES};
 use serde_json::{Value, json};
+pub use shard::{ShardWriter, Written};
 pub use staging::{Staging, StagingFolder, keep_apart};
 
 use crate::{ArrayMetadata, FORMAT_VERSION, SubByte, metadata::v3, store};
@@ -42,7 +46,7 @@ pub trait Upload {
 /// How chunks are stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Codec {
-    /// ZFP under an absolute bound. Otherwise ZFP, unless blosc is 15% smaller on a sample.
+    /// Whichever of ZFP and blosc is the faster for the bound, unless the other is clearly smaller.
     #[default]
     Auto,
     /// Whichever of ZFP, blosc and pcodec is smallest on a sample.
@@ -51,7 +55,7 @@ pub enum Codec {
     Zfpy,
     /// ZFP as the registered `zfp`, which has one mode for all chunks.
     Zfp,
-    /// Shuffle and zstd, in blosc.
+    /// A shuffle of bits or bytes and zstd, in blosc.
     Blosc,
     /// Plain zstd.
     Zstd,
@@ -114,12 +118,13 @@ pub struct WriteOptions {
 }
 
 /// Writes the metadata of every node. The root's goes last, and has a copy of all the others.
+/// Returns the size of it all.
 pub fn write_metadata(
     destination: &dyn Destination,
     mut attrs: Attributes,
     groups: &[(String, Attributes)],
     arrays: &[(String, ArrayMetadata)],
-) -> Result<()> {
+) -> Result<u64> {
     let mut nodes = Attributes::new();
     let groups = groups.iter().map(|(path, attrs)| (path, v3::group_to_json(attrs)));
     for (path, node) in
@@ -146,10 +151,19 @@ pub fn write_metadata(
             "two nodes have the path {path:?}"
         );
     }
-    let put = |key: &str, node: &Value| destination.put(key, format!("{node}\n").as_bytes());
-    parallel::for_each(nodes.iter(), |(path, node), (): &mut ()| {
-        put(&format!("{path}/zarr.json"), node)
-    })?;
+    let put = |key: &str, node: &Value| {
+        let text = format!("{node}\n");
+        destination.put(key, text.as_bytes()).map(|()| text.len() as u64)
+    };
+    let mut size = 0;
+    parallel::pipeline(
+        nodes.iter(),
+        |(path, node), (): &mut ()| put(&format!("{path}/zarr.json"), node),
+        |bytes| {
+            size += bytes;
+            Ok(())
+        },
+    )?;
     // zarr-python 3.1 loses nodes unless the children of each group come together.
     let mut nodes: Vec<(String, Value)> = nodes.into_iter().collect();
     let mut parents = HashMap::new();
@@ -159,9 +173,9 @@ pub fn write_metadata(
         *parents.entry(parent).or_insert(count)
     });
     let nodes: Attributes = nodes.into_iter().collect();
-    attrs.insert("fieldpack_format".into(), FORMAT_VERSION.into());
+    attrs.insert(store::FORMAT_ATTRIBUTE.into(), FORMAT_VERSION.into());
     let mut root = v3::group_to_json(&attrs);
     root["consolidated_metadata"] =
         json!({"kind": "inline", "must_understand": false, "metadata": nodes});
-    put("zarr.json", &root)
+    Ok(size + put("zarr.json", &root)?)
 }

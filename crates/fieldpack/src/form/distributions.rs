@@ -1,12 +1,10 @@
 //! A population as four flat arrays: its cells, their numbers of blocks, and the blocks' IDs and
 //! values, cell after cell.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use fieldpack_array::{Array, DataType, Region, View, ViewMut};
-use fieldpack_model::{
-    Blocks, Field, Population, Result, Source, Vdf, VdfSource, ensure, get_or_try_init,
-};
+use fieldpack_array::{Array, DataType, Region, Selection, Slice, View, ViewMut};
+use fieldpack_model::{Blocks, Field, Lazy, Population, Result, Source, Vdf, VdfSource, ensure};
 
 pub(super) const ARRAYS: [&str; 4] = ["cell_id", "block_count", "block_id", "values"];
 /// A distribution can span many strips, which several threads are at.
@@ -23,6 +21,11 @@ fn starts(counts: impl Iterator<Item = Result<usize>>) -> Result<Vec<usize>> {
 
 /// The array `ARRAYS[which]`.
 pub(super) fn flatten(population: &Population, which: usize) -> Result<Field> {
+    if ARRAYS[which] == "values"
+        && let Some(values) = population.source.flat_values()?
+    {
+        return Ok(as_values(values, population));
+    }
     let (name, cells, width) = (ARRAYS[which], population.cells()?, population.mesh.block_width);
     let starts = starts((0..cells.len()).map(|record| population.source.block_count(record)))?;
     let total = starts[cells.len()];
@@ -33,15 +36,17 @@ pub(super) fn flatten(population: &Population, which: usize) -> Result<Field> {
         0 => Field::from_array(name, Array::vector(cells)).with_dims(["cell"]),
         1 => Field::from_array(name, Array::vector(&counts)).with_dims(["cell"]),
         2 => Field::new(name, DataType::U32, &[total], flat).with_dims(["block"]),
-        _ => Field::new(
-            super::distributions_name(&population.name),
-            population.data_type,
-            &[total, width, width, width],
-            flat,
-        )
-        .with_dims(["block", "k", "j", "i"])
-        .with_attr("units", "s^3/m^6"),
+        _ => {
+            let shape = [total, width, width, width];
+            as_values(Field::new(name, population.data_type, &shape, flat), population)
+        }
     })
+}
+
+fn as_values(mut values: Field, population: &Population) -> Field {
+    values.name = super::distributions_name(&population.name);
+    values.attrs.clear();
+    values.with_dims(["block", "k", "j", "i"]).with_attr("units", "s^3/m^6")
 }
 
 struct Flat {
@@ -89,7 +94,7 @@ impl Source for Flat {
 pub(super) struct Stored {
     pub arrays: [Field; 4],
     pub cell_count: usize,
-    pub index: OnceLock<(Vec<u64>, Vec<usize>)>,
+    pub index: Lazy<(Vec<u64>, Vec<usize>)>,
 }
 
 impl Stored {
@@ -107,7 +112,7 @@ impl Stored {
     }
 
     fn index(&self) -> Result<&(Vec<u64>, Vec<usize>)> {
-        get_or_try_init(&self.index, || {
+        self.index.get_or_make(|| {
             let [cells, counts] =
                 [0, 1].map(|which| self.arrays[which].read(&Region::whole(&[self.cell_count])));
             let (cells, counts) = (cells?.values::<u64>().to_vec(), counts?);
@@ -136,6 +141,12 @@ impl VdfSource for Stored {
 
     fn read(&self, record: usize) -> Result<Blocks> {
         Ok(Blocks { ids: self.block_ids(record)?, values: self.rows(3, record)? })
+    }
+
+    fn flat_values(&self) -> Result<Option<Field>> {
+        let blocks = self.index()?.1[self.cell_count];
+        let used = Slice::Range(None, Some(blocks as isize), None);
+        self.arrays[3].select(&Selection(vec![used])).map(Some)
     }
 
     fn block_ids(&self, record: usize) -> Result<Vec<u32>> {

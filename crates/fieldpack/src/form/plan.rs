@@ -6,13 +6,14 @@ use std::{
 };
 
 use fieldpack_array::Array;
-use fieldpack_model::{Attributes, Dataset, Field, Grid, Mesh, Result, bail};
-use fieldpack_plasma::TensorOrder;
+use fieldpack_model::{Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Result, bail};
 use serde_json::Value;
 
-use super::{Group, NAME, STEPS, distributions, distributions_name, level_path};
+use super::{
+    Group, History, NAME, STEPS, cells_path, distributions, distributions_name, leaves, level_path,
+};
 
-/// Finds an array's values in one step, of the source or of the store that was made from it.
+/// Finds an item's field in one step, of the source or of the store that was made from it.
 type Getter = Arc<dyn Fn(&Dataset) -> Result<Field> + Send + Sync>;
 
 /// What an [`Item`] is, which decides how faithful it must be and how it is chunked.
@@ -27,83 +28,108 @@ pub(crate) enum Role {
     Structure,
 }
 
+impl Role {
+    /// Whether the user's chunks, order and sub-byte type apply.
+    pub(crate) fn follows_layout(self) -> bool {
+        matches!(self, Self::Variable | Self::Refined)
+    }
+}
+
 /// Values that share a bound, and the arrays that hold them.
 pub(crate) struct Item {
     pub name: String,
     pub role: Role,
     /// Whether a series has it for each step.
-    pub timed: bool,
-    /// The values that the bound is about.
-    pub values: Getter,
-    pub arrays: Vec<(String, Getter)>,
-    /// The most rows that any step has, where their number varies.
-    pub rows: Option<usize>,
+    pub is_timed: bool,
+    /// Whether it is a list, whose length may change from step to step.
+    is_list: bool,
+    pub get: Getter,
+    pub arrays: Vec<StoredPart>,
+}
+
+/// An array of the store.
+pub(crate) struct StoredPart {
+    pub path: String,
+    pub part: Part,
+}
+
+/// Which of an item's values an array holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    Whole,
+    /// Level 0 of a refined variable: its leaves, and the means of the other cells.
+    Overview,
+    FinerLeaves,
+}
+
+impl Item {
+    /// What tells it from the other items. A variable may have any name, even a structure's path.
+    pub(crate) fn key(&self) -> String {
+        let kind = if self.role == Role::Structure { "structure" } else { "variable" };
+        format!("{kind} {}", self.name)
+    }
+
+    /// The values of its `field` that the bound is about.
+    pub(crate) fn values(&self, field: &Field) -> Result<Field> {
+        if self.role == Role::Refined {
+            field.leaves_by_place(usize::MAX)
+        } else {
+            Ok(field.clone())
+        }
+    }
+
+    /// Whether the length of an array's first axis may change from step to step.
+    pub(crate) fn has_varying_rows(&self, part: Part) -> bool {
+        self.is_list || part == Part::FinerLeaves
+    }
+
+    /// Whether the user's shape of a chunk applies to an array.
+    pub(crate) fn follows_chunks(&self, part: Part) -> bool {
+        self.role.follows_layout() && part != Part::FinerLeaves
+    }
+}
+
+impl Part {
+    /// This part of an item's `field`.
+    pub(crate) fn of(self, field: &Field) -> Result<Field> {
+        match self {
+            Self::Whole => Ok(field.clone()),
+            Self::Overview => field.at_level(0),
+            Self::FinerLeaves => {
+                let count = field.refined_mesh()?.index()?.finer_count();
+                Ok(field.leaves_by_place(count)?.with_attr("coordinates", leaves::CELL_ID))
+            }
+        }
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Plan {
-    pub attrs: Attributes,
-    pub groups: Vec<(String, Attributes)>,
     pub items: Vec<Item>,
+    /// The source's own groups.
+    groups: Vec<(String, Attributes)>,
+    /// Those of meshes, distributions and steps. Their lists for each step are empty.
+    own_groups: Vec<(String, Group)>,
     /// The paths so far, in lower case, since some file systems ignore case.
     taken: HashSet<String>,
     /// The lengths of the dimensions that have no real name.
     dim_lengths: HashMap<String, usize>,
 }
 
-/// What varies through a series.
-#[derive(Default)]
-struct Steps {
-    leaf_counts: Vec<usize>,
-    /// For each population: its cells in each step, and the most blocks in any.
-    populations: HashMap<String, (Vec<usize>, usize)>,
-    /// The root attributes of the first.
-    first: Attributes,
-    changes: Attributes,
-}
-
-impl Steps {
-    fn of(dataset: &Dataset, wanted: &impl Fn(&str) -> bool) -> Result<Self> {
-        let (mut steps, mut latest) = (Self::default(), Attributes::new());
-        for index in 0..dataset.step_count() {
-            let step = dataset.step(index)?;
-            steps.leaf_counts.extend(step.refined_mesh().ok().map(|mesh| mesh.leaf_count));
-            for population in
-                step.populations.iter().filter(|own| wanted(&distributions_name(&own.name)))
-            {
-                let (cells, blocks) = steps.populations.entry(population.name.clone()).or_default();
-                cells.push(population.cell_count);
-                *blocks = distributions::flatten(population, 2)?.shape()[0].max(*blocks);
-            }
-            let attrs = TensorOrder::recorded(&step);
-            if index == 0 {
-                (steps.first, latest) = (attrs.clone(), attrs.clone());
-            }
-            for (name, value) in attrs.iter().filter(|(name, _)| !name.starts_with("fieldpack_")) {
-                if latest.insert(name.clone(), value.clone()).as_ref() != Some(value) {
-                    steps
-                        .changes
-                        .entry(name)
-                        .or_insert_with(|| vec![Value::Null; dataset.step_count()].into())[index] =
-                        value.clone();
-                }
-            }
-        }
-        Ok(steps)
-    }
-}
-
 impl Plan {
-    /// With the variables and distributions whose names are `wanted`, and what those need.
-    pub(crate) fn of(dataset: &Dataset, wanted: impl Fn(&str) -> bool) -> Result<Self> {
-        let (mut plan, mut steps, first) =
-            (Self::default(), Steps::of(dataset, &wanted)?, dataset.step(0)?);
-        plan.attrs = std::mem::take(&mut steps.first);
-        let times = dataset.series.as_ref().map(|series| series.times().to_vec());
-        if let Some(times) = times.clone() {
+    /// For the variables and distributions with these `names`, and what those need. `first` is the
+    /// first step, and `times` are those of a series.
+    pub(crate) fn of(first: &Dataset, times: Option<&[f64]>, names: &[String]) -> Self {
+        let names: HashSet<&str> = names.iter().map(String::as_str).collect();
+        let wanted = |name: &str| names.contains(name);
+        let mut populations: Vec<&Population> = first.populations.iter().collect();
+        populations.retain(|population| wanted(&distributions_name(&population.name)));
+
+        let mut plan = Self::default();
+        if let Some(times) = times {
             plan.add_group(
                 STEPS,
-                &Group::Steps { times, changes: std::mem::take(&mut steps.changes) },
+                Group::Steps { times: times.to_vec(), changes: Attributes::new() },
             );
         }
         plan.groups
@@ -123,8 +149,8 @@ impl Plan {
                 .iter()
                 .any(|field| field.mesh.as_ref() == Some(name) && wanted(&field.name));
             // Distributions need the refined mesh for their cells' places.
-            if is_used || matches!(mesh, Mesh::Refined(_)) && !steps.populations.is_empty() {
-                places.insert(name.as_str(), plan.add_mesh(name, mesh, &steps, times.as_deref()));
+            if is_used || matches!(mesh, Mesh::Refined(_)) && !populations.is_empty() {
+                places.insert(name.as_str(), plan.add_mesh(name, mesh, times));
             }
         }
         let coordinates = coordinates(&first.fields);
@@ -150,12 +176,25 @@ impl Plan {
                 None => plan.add_variable(field, &plain_path(&field.name), role),
             }
         }
-        for population in &first.populations {
-            if let Some((cell_counts, blocks)) = steps.populations.remove(&population.name) {
-                plan.add_population(population, cell_counts, blocks, times.as_deref());
-            }
+        for population in populations {
+            plan.add_population(population, times);
         }
-        Ok(plan)
+        plan
+    }
+
+    pub(crate) fn has_refined_mesh(&self) -> bool {
+        self.own_groups.iter().any(|(_, group)| matches!(group, Group::Refined { .. }))
+    }
+
+    /// The path and the attributes of every group, for a store whose steps have this history.
+    pub(crate) fn groups(&self, history: &History) -> Vec<(String, Attributes)> {
+        let mut groups = self.groups.clone();
+        for (path, group) in &self.own_groups {
+            let mut group = group.clone();
+            history.complete(&mut group);
+            groups.push((path.clone(), group.to_attributes()));
+        }
+        groups
     }
 
     /// `path`, or that with a number if it is taken.
@@ -165,9 +204,9 @@ impl Plan {
         candidates.find(|candidate| self.taken.insert(candidate.to_lowercase())).unwrap_or_default()
     }
 
-    fn add_group(&mut self, path: &str, group: &Group) -> String {
+    fn add_group(&mut self, path: &str, group: Group) -> String {
         let path = self.claim(path);
-        self.groups.push((path.clone(), group.to_attributes()));
+        self.own_groups.push((path.clone(), group));
         path
     }
 
@@ -178,15 +217,15 @@ impl Plan {
         role: Role,
         get: impl Fn(&Dataset) -> Result<Field> + Send + Sync + 'static,
     ) -> &mut Item {
-        let (values, path): (Getter, _) = (Arc::new(get), self.claim(path));
+        let arrays = vec![StoredPart { path: self.claim(path), part: Part::Whole }];
         let last = self.items.len();
         self.items.push(Item {
             name: name.into(),
             role,
-            timed: true,
-            arrays: vec![(path, values.clone())],
-            values,
-            rows: None,
+            is_timed: true,
+            is_list: false,
+            get: Arc::new(get),
+            arrays,
         });
         &mut self.items[last]
     }
@@ -203,70 +242,33 @@ impl Plan {
         let field = Field::from_array(name, Array::vector(values))
             .with_dims([name])
             .with_attr("units", units);
-        self.add_structure(&format!("{group}/{name}"), move |_| Ok(field.clone())).timed = false;
+        self.add_structure(&format!("{group}/{name}"), move |_| Ok(field.clone())).is_timed = false;
     }
 
     fn add_axes(&mut self, group: &str, grid: Option<&Grid>, times: Option<&[f64]>) {
-        for (grid, (axis, name)) in grid
-            .into_iter()
-            .flat_map(|grid| ["x", "y", "z"].into_iter().enumerate().map(move |axis| (grid, axis)))
-        {
-            self.add_axis(group, name, "m", &grid.centres(axis));
+        if let Some(grid) = grid {
+            for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
+                self.add_axis(group, name, "m", &grid.centres(axis));
+            }
         }
-        times.into_iter().for_each(|times| self.add_axis(group, "time", "s", times));
+        if let Some(times) = times {
+            self.add_axis(group, "time", "s", times);
+        }
     }
 
     /// Returns the path of its group.
-    fn add_mesh(
-        &mut self,
-        name: &str,
-        mesh: &Mesh,
-        steps: &Steps,
-        times: Option<&[f64]>,
-    ) -> String {
-        let own = name.to_owned();
+    fn add_mesh(&mut self, name: &str, mesh: &Mesh, times: Option<&[f64]>) -> String {
         match mesh {
             Mesh::Uniform(grid) => {
-                let path = self.add_group(
-                    &plain_name(name),
-                    &Group::Uniform { mesh: own, grid: (*grid).into() },
-                );
+                let group = Group::Uniform { mesh: name.into(), grid: (*grid).into() };
+                let path = self.add_group(&plain_name(name), group);
                 self.add_axes(&path, Some(grid), times);
                 path
             }
-            Mesh::Refined(mesh) => {
-                let (levels, leaf_counts) = (mesh.levels, steps.leaf_counts.clone());
-                let path = self.add_group(
-                    "vg",
-                    &Group::Refined {
-                        mesh: own,
-                        grid: levels.base.into(),
-                        deepest_level: levels.deepest,
-                        leaf_counts,
-                    },
-                );
-                let states = |level: usize| {
-                    let get: Getter = Arc::new(move |step| {
-                        let states = step
-                            .refined_mesh()?
-                            .states(level)
-                            .with_attr("flag_values", vec![0, 1, 2]);
-                        Ok(states.with_attr("flag_meanings", "absent leaf refined"))
-                    });
-                    (self.claim(&format!("{}/cell_state", level_path(&path, level))), get)
-                };
-                let arrays = (0..=levels.deepest).map(states).collect();
-                let leaves = |step: &Dataset| {
-                    Ok(Field::from_array("cells", Array::vector(step.refined_mesh()?.leaves()?)))
-                };
-                self.add_structure(&format!("{path}/cells"), leaves).arrays = arrays;
-                (0..=levels.deepest).for_each(|level| {
-                    self.add_axes(&level_path(&path, level), Some(&levels.grid(level)), times);
-                });
-                path
-            }
+            Mesh::Refined(mesh) => self.add_refined_mesh(name, mesh.levels, times),
             Mesh::Triangles { .. } => {
-                let path = self.add_group(&plain_name(name), &Group::Triangles { mesh: own });
+                let path =
+                    self.add_group(&plain_name(name), Group::Triangles { mesh: name.into() });
                 for (part, wants_nodes) in [("nodes", true), ("corners", false)] {
                     let name = name.to_owned();
                     self.add_structure(&format!("{path}/{part}"), move |step| {
@@ -282,6 +284,34 @@ impl Plan {
                 path
             }
         }
+    }
+
+    fn add_refined_mesh(&mut self, name: &str, levels: Levels, times: Option<&[f64]>) -> String {
+        let group = Group::Refined {
+            mesh: name.into(),
+            grid: levels.base.into(),
+            deepest_level: levels.deepest,
+            leaf_counts: Vec::new(),
+            brick_counts: None,
+        };
+        let path = self.add_group("vg", group);
+        let bricks = |step: &Dataset| leaves::brick_table(step.refined_mesh()?);
+        self.add_structure(&format!("{path}/{}", leaves::BRICKS), bricks).is_list = true;
+
+        let overview = level_path(&path, 0);
+        let states = |step: &Dataset| leaves::cell_states(step.refined_mesh()?);
+        self.add_structure(&format!("{overview}/{}", leaves::CELL_STATE), states);
+        self.add_axes(&overview, Some(&levels.base), times);
+        // A variable has one name in both groups, so it must keep clear of the arrays of either.
+        self.claim(&format!("{overview}/{}", leaves::CELL_ID));
+
+        if levels.deepest > 0 {
+            let cells = cells_path(&path);
+            let ids = |step: &Dataset| leaves::cell_ids(step.refined_mesh()?);
+            self.add_structure(&format!("{cells}/{}", leaves::CELL_ID), ids).is_list = true;
+            self.add_axes(&cells, None, times);
+        }
+        path
     }
 
     fn add_variable(&mut self, field: &Field, path: &str, role: Role) {
@@ -302,52 +332,20 @@ impl Plan {
     }
 
     fn add_refined(&mut self, field: &Field, mesh: &str, deepest: usize) {
-        // A cell that does not exist holds NaN, or an integer that no real cell is likely to.
-        let (data_type, name) = (field.data_type(), field.name.clone());
-        let unused = 64 - 8 * data_type.size().min(8) as u32;
-        let marker: Option<Value> = match data_type.kind() {
-            'u' if name == "CellID" => Some(0.into()),
-            'u' => Some((u64::MAX >> unused).into()),
-            'i' => Some((i64::MIN >> unused).into()),
-            _ => None,
-        };
-        let level = |level: usize| {
-            let (name, marker) = (name.clone(), marker.clone());
-            let get: Getter = Arc::new(move |step| {
-                let mut field = step.field(&name)?.with_attr(NAME, &*name);
-                field.attrs.extend(
-                    marker
-                        .clone()
-                        .filter(|_| level > 0)
-                        .map(|marker| ("_FillValue".into(), marker)),
-                );
-                field.only_level(
-                    level,
-                    &field.integer_fill().unwrap_or_else(|| data_type.float_bytes(f64::NAN)),
-                )
-            });
-            (self.claim(&format!("{}/{}", level_path(mesh, level), plain_name(&field.name))), get)
-        };
-        let arrays = (0..=deepest).map(level).collect();
-        let values = Arc::new(move |step: &Dataset| step.field(&name)?.leaves());
-        self.items.push(Item {
-            name: field.name.clone(),
-            role: Role::Refined,
-            timed: true,
-            values,
-            arrays,
-            rows: None,
-        });
+        let name = field.name.clone();
+        let path = format!("{}/{}", level_path(mesh, 0), plain_name(&name));
+        let get = move |step: &Dataset| Ok(step.field(&name)?.with_attr(NAME, &*name));
+        let item = self.add(&field.name, &path, Role::Refined, get);
+        item.arrays[0].part = Part::Overview;
+        if deepest > 0 {
+            let array_name = item.arrays[0].path.rsplit('/').next().unwrap_or_default();
+            let path = format!("{}/{array_name}", cells_path(mesh));
+            item.arrays.push(StoredPart { path, part: Part::FinerLeaves });
+        }
     }
 
-    fn add_population(
-        &mut self,
-        population: &fieldpack_model::Population,
-        cell_counts: Vec<usize>,
-        blocks: usize,
-        times: Option<&[f64]>,
-    ) {
-        let (mesh, cells) = (population.mesh, cell_counts.iter().copied().max());
+    fn add_population(&mut self, population: &Population, times: Option<&[f64]>) {
+        let mesh = population.mesh;
         let mut attrs = population.attrs.clone();
         attrs.retain(|name, _| !name.starts_with("fieldpack_"));
         let group = Group::Distributions {
@@ -355,10 +353,10 @@ impl Plan {
             blocks: mesh.blocks(),
             block_width: mesh.block_width,
             extent: mesh.grid.extent(),
-            cell_counts,
+            cell_counts: Vec::new(),
             attrs,
         };
-        let path = self.add_group(&format!("vdf/{}", plain_name(&population.name)), &group);
+        let path = self.add_group(&format!("vdf/{}", plain_name(&population.name)), group);
         for (which, array) in distributions::ARRAYS.into_iter().enumerate() {
             let (name, path) = (population.name.clone(), format!("{path}/{array}"));
             let item = self.add_structure(&path, move |step| {
@@ -372,7 +370,7 @@ impl Plan {
                 field.attrs.extend(record.map(|(name, value)| (name.clone(), value.clone())));
                 Ok(field)
             });
-            item.rows = if which < 2 { cells } else { Some(blocks) };
+            item.is_list = true;
             if array == "values" {
                 (item.name, item.role) =
                     (distributions_name(&population.name), Role::Distributions);

@@ -1,22 +1,20 @@
 //! The dataset that a store holds.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, OnceLock},
-};
+use std::{collections::HashMap, sync::Arc};
 
-use fieldpack_array::{Array, DataType, Region};
 use fieldpack_model::{
-    Attributes, CellSource, CellState, Context, Dataset, Field, LeafSource, Levels, Mesh,
-    Population, RefinedMesh, Result, Series, Staggering, VelocityMesh, ensure, error,
+    CellSource, Context, Dataset, Field, Lazy, Levels, Mesh, Population, RefinedMesh, Result,
+    Series, Staggering, VelocityMesh, ensure, error,
 };
 use fieldpack_zarr::{Record, Store};
 
-use super::{Group, NAME, distributions, level_path};
+use super::{
+    Group, NAME, cells_path, distributions, distributions_name,
+    leaves::{self, StoredMesh},
+    level_path,
+    levels::LevelArrays,
+};
 use crate::{OpenOptions, read::LONE_ARRAY};
-
-/// Up to this many cells are looked up one by one. More are worth listing all leaves.
-const MOST_LOOKED_UP: usize = 48;
 
 struct Contents {
     options: OpenOptions,
@@ -58,9 +56,37 @@ pub(crate) fn restore(store: &Store, options: OpenOptions) -> Result<Dataset> {
         if let Group::Steps { times, .. } = group { Some(times.clone()) } else { None }
     });
     let contents = Contents { options, outline, groups, arrays, by_path };
+    let growth = contents.listed_bytes();
     let Some(times) = times else { return contents.step(None) };
     ensure!(!times.is_empty(), Damaged, "its series has no steps");
-    Dataset::of_series(store.name(), Series::new(times, move |step| contents.step(Some(step))))
+    let series = Series::new(times, growth, move |step| contents.step(Some(step)));
+    Dataset::of_series(store.name(), series)
+}
+
+/// For each array that is read in full when the values of a variable are, that variable's name.
+pub(crate) fn variables_by_array(store: &Store) -> Result<HashMap<String, String>> {
+    let mut groups = Vec::new();
+    for (path, attrs) in store.groups.iter().filter(|_| store.is_ours()) {
+        groups.extend(Group::of(path, attrs)?.map(|group| (path, group)));
+    }
+    let mut variables = HashMap::new();
+    for (path, array) in &store.arrays {
+        let name = array.attrs.get(NAME).and_then(|name| name.as_str());
+        let variable = match groups.iter().find(|(group, _)| is_within(path, group)) {
+            None => Some(name.unwrap_or(or_lone(path)).to_owned()),
+            Some((mesh, Group::Refined { deepest_level, brick_counts, .. })) => {
+                // Where there are finer levels, an overview also holds means.
+                let has_only_leaves = is_within(path, &cells_path(mesh)) || *deepest_level == 0;
+                name.filter(|_| has_only_leaves && brick_counts.is_some()).map(String::from)
+            }
+            Some((group, Group::Distributions { population, .. })) => {
+                (*path == format!("{group}/values")).then(|| distributions_name(population))
+            }
+            Some(_) => name.map(String::from),
+        };
+        variables.extend(variable.map(|variable| (path.clone(), variable)));
+    }
+    Ok(variables)
 }
 
 fn or_lone(path: &str) -> &str {
@@ -83,7 +109,28 @@ fn named(mut field: Field) -> Field {
     field
 }
 
+/// A mesh of one step.
+struct OpenMesh<'a> {
+    /// That of its group.
+    path: &'a str,
+    name: &'a str,
+    mesh: Mesh,
+    /// For a refined mesh, unless it is in format 1.
+    bricks: Option<StoredMesh>,
+}
+
 impl Contents {
+    /// The bytes in one step of the arrays of a series that are as long as their longest step.
+    fn listed_bytes(&self) -> u64 {
+        let is_list = |array: &&Field| {
+            array.dims().get(1).is_some_and(|dim| ["cell", "block"].contains(&dim.as_str()))
+        };
+        let sizes = self.arrays.iter().filter(is_list);
+        sizes
+            .map(|array| array.byte_size() / array.shape()[0].max(1) as u64)
+            .fold(0, u64::saturating_add)
+    }
+
     fn array(&self, path: &str, step: Option<usize>) -> Result<Field> {
         let array = self.by_path.get(path).map(|&at| &self.arrays[at]);
         let cause = self
@@ -100,73 +147,30 @@ impl Contents {
 
     fn step(&self, step: Option<usize>) -> Result<Dataset> {
         let mut dataset = self.outline.clone();
+        // By the path of the group that holds their variables.
         let mut meshes = HashMap::new();
         for (path, group) in &self.groups {
-            let (name, mesh, holder) = match group {
-                Group::Uniform { mesh, grid } => {
-                    (mesh, Mesh::Uniform(grid.checked()?), path.clone())
+            if let (Group::Steps { changes, .. }, Some(step)) = (group, step) {
+                for (name, values) in changes {
+                    let so_far = values.as_array().and_then(|values| values.get(..=step));
+                    let latest =
+                        so_far.and_then(|values| values.iter().rfind(|value| !value.is_null()));
+                    dataset.attrs.extend(latest.map(|value| (name.clone(), value.clone())));
                 }
-                Group::Refined { mesh, grid, deepest_level, leaf_counts } => {
-                    let levels = Levels::new(grid.checked()?, *deepest_level)?;
-                    let states = self.levels(levels, path, "cell_state", step)?;
-                    let sound = states.arrays[0].data_type() == DataType::U8
-                        && states.arrays[0].shape().len() == 3;
-                    ensure!(sound, Damaged, "the cell states are not bytes");
-                    let leaves = count(leaf_counts, step)?;
-                    let possible =
-                        levels.base.cell_count()..=levels.grid(levels.deepest).cell_count();
-                    ensure!(
-                        possible.contains(&leaves),
-                        Damaged,
-                        "its mesh cannot have {leaves} cells"
-                    );
-                    let refined = RefinedMesh::new(dataset.name.clone(), levels, leaves, states);
-                    (mesh, Mesh::Refined(refined), level_path(path, 0))
-                }
-                Group::Triangles { mesh } => {
-                    let [nodes, corners] = ["nodes", "corners"]
-                        .map(|part| self.array(&format!("{path}/{part}"), step).map(Box::new));
-                    (mesh, Mesh::Triangles { nodes: nodes?, corners: corners? }, path.clone())
-                }
-                Group::Steps { changes, .. } => {
-                    let latest = |values: &serde_json::Value| {
-                        values
-                            .as_array()?
-                            .get(..=step?)?
-                            .iter()
-                            .rfind(|value| !value.is_null())
-                            .cloned()
-                    };
-                    dataset.attrs.extend(
-                        changes
-                            .iter()
-                            .filter_map(|(name, values)| Some((name.clone(), latest(values)?))),
-                    );
-                    continue;
-                }
-                Group::Distributions { .. } => continue,
-            };
-            meshes.insert(holder, (path, name, mesh.clone()));
-            dataset.meshes.push((name.clone(), mesh));
+            }
+            if let Some(open) = self.mesh(path, group, step)? {
+                let is_refined = matches!(open.mesh, Mesh::Refined(_));
+                dataset.meshes.push((open.name.into(), open.mesh.clone()));
+                meshes.insert(if is_refined { level_path(path, 0) } else { path.clone() }, open);
+            }
         }
 
         for array in &self.arrays {
-            let (holder, own) = array.name.rsplit_once('/').unwrap_or(("", &array.name));
+            let (holder, array_name) = array.name.rsplit_once('/').unwrap_or(("", &array.name));
             match meshes.get(holder) {
-                Some((path, name, mesh)) if array.attrs.contains_key(NAME) => {
-                    let mut field = named(self.array(&array.name, step)?);
-                    match mesh {
-                        Mesh::Uniform(grid) => {
-                            field = field.clone().on_grid(*grid, Staggering::of(&field.attrs))?;
-                        }
-                        Mesh::Refined(mesh) => {
-                            field =
-                                self.levels(mesh.levels, path, own, step)?.variable(field, mesh)?;
-                        }
-                        Mesh::Triangles { .. } => {}
-                    }
-                    field.mesh = Some((*name).clone());
-                    dataset.fields.push(field);
+                Some(mesh) if array.attrs.contains_key(NAME) => {
+                    let field = named(self.array(&array.name, step)?);
+                    dataset.fields.push(self.on_mesh(field, array_name, mesh, step)?);
                 }
                 _ if self.groups.iter().any(|(path, _)| is_within(&array.name, path)) => {}
                 _ => dataset.fields.push(named(self.array(&array.name, step)?)),
@@ -174,6 +178,75 @@ impl Contents {
         }
         self.add_populations(&mut dataset, step)?;
         self.options.complete(dataset)
+    }
+
+    /// The mesh that a group stands for, if any.
+    fn mesh<'a>(
+        &self,
+        path: &'a str,
+        group: &'a Group,
+        step: Option<usize>,
+    ) -> Result<Option<OpenMesh<'a>>> {
+        let mut bricks = None;
+        let (name, mesh) = match group {
+            Group::Uniform { mesh, grid } => (mesh, Mesh::Uniform(grid.checked()?)),
+            Group::Refined { mesh, grid, deepest_level, leaf_counts, brick_counts } => {
+                let levels = Levels::new(grid.checked()?, *deepest_level)?;
+                let leaves = count(leaf_counts, step)?;
+                let most = levels.grid(levels.deepest).cell_count().min(u32::MAX as usize);
+                let is_possible = (levels.base.cell_count()..=most).contains(&leaves);
+                ensure!(is_possible, Damaged, "its mesh cannot have {leaves} cells");
+                let origin = self.outline.name.clone();
+                let refined = if let Some(brick_counts) = brick_counts {
+                    let table = self.array(&format!("{path}/{}", leaves::BRICKS), step)?;
+                    let stored = StoredMesh::new(levels, table, count(brick_counts, step)?)?;
+                    RefinedMesh::new(origin, levels, leaves, bricks.insert(stored).clone())
+                } else {
+                    let states = self.levels(levels, path, leaves::CELL_STATE, step)?;
+                    RefinedMesh::new(origin, levels, leaves, states.into_states()?)
+                };
+                (mesh, Mesh::Refined(refined))
+            }
+            Group::Triangles { mesh } => {
+                let nodes = Box::new(self.array(&format!("{path}/nodes"), step)?);
+                let corners = Box::new(self.array(&format!("{path}/corners"), step)?);
+                (mesh, Mesh::Triangles { nodes, corners })
+            }
+            Group::Steps { .. } | Group::Distributions { .. } => return Ok(None),
+        };
+        Ok(Some(OpenMesh { path, name, mesh, bricks }))
+    }
+
+    /// The variable of which `field`, called `array_name` in its group, is all or level 0.
+    fn on_mesh(
+        &self,
+        field: Field,
+        array_name: &str,
+        open: &OpenMesh,
+        step: Option<usize>,
+    ) -> Result<Field> {
+        let mut variable = match (&open.mesh, &open.bricks) {
+            (Mesh::Uniform(grid), _) => {
+                let staggering = Staggering::of(&field.attrs);
+                field.on_grid(*grid, staggering)?
+            }
+            (Mesh::Refined(mesh), Some(bricks)) => {
+                let overview = field.on_grid(mesh.levels.base, Staggering::Cell)?;
+                let finer_path = format!("{}/{array_name}", cells_path(open.path));
+                let finer = (mesh.levels.deepest > 0).then(|| self.array(&finer_path, step));
+                let finer = finer.transpose()?;
+                let cells = bricks.cells(overview.clone(), finer.clone())?;
+                refined_variable(mesh, &overview, finer.as_slice(), cells)?
+            }
+            (Mesh::Refined(mesh), None) => {
+                let cells = self.levels(mesh.levels, open.path, array_name, step)?;
+                let finer = cells.arrays[1..].to_vec();
+                refined_variable(mesh, &field, &finer, cells)?
+            }
+            (Mesh::Triangles { .. }, _) => field,
+        };
+        variable.mesh = Some(open.name.into());
+        Ok(variable)
     }
 
     fn add_populations(&self, dataset: &mut Dataset, step: Option<usize>) -> Result<()> {
@@ -194,7 +267,7 @@ impl Contents {
                 let (mut attrs, data_type) = (attrs.clone(), arrays[3].data_type());
                 Record::of(&arrays[3].attrs)?.iter().for_each(|record| record.write_to(&mut attrs));
                 let mesh = VelocityMesh::new(*blocks, *block_width, *extent).or_damaged(path)?;
-                let source = distributions::Stored { arrays, cell_count, index: OnceLock::new() }
+                let source = distributions::Stored { arrays, cell_count, index: Lazy::default() }
                     .checked(*block_width)?;
                 let space = dataset.refined_mesh().or_damaged(path)?.clone();
                 dataset.populations.push(Population {
@@ -211,6 +284,7 @@ impl Contents {
         Ok(())
     }
 
+    /// The arrays of format 1 that are called `name`.
     fn levels(
         &self,
         levels: Levels,
@@ -222,99 +296,24 @@ impl Contents {
             self.array(&format!("{}/{name}", level_path(mesh, level)), step)?
                 .on_grid(levels.grid(level), Staggering::Cell)
         };
-        let arrays = (0..=levels.deepest).map(array).collect::<Result<Vec<_>>>()?;
-        let alike = arrays.iter().all(|own| {
-            (own.data_type(), &own.shape()[3..]) == (arrays[0].data_type(), &arrays[0].shape()[3..])
-        });
-        ensure!(alike, Damaged, "the levels of {name} do not agree");
-        Ok(LevelArrays { levels, arrays })
+        LevelArrays::new(levels, (0..=levels.deepest).map(array).collect::<Result<_>>()?)
     }
 }
 
-/// One array for each level.
-struct LevelArrays {
-    levels: Levels,
-    arrays: Vec<Field>,
-}
-
-impl LevelArrays {
-    /// `coarsest` is level 0, with the variable's name.
-    fn variable(self, coarsest: Field, mesh: &Arc<RefinedMesh>) -> Result<Field> {
-        let records =
-            self.arrays.iter().map(|array| Record::of(&array.attrs)).collect::<Result<Vec<_>>>()?;
-        let mut attrs: Attributes = coarsest.attrs.clone();
-        records
-            .into_iter()
-            .flatten()
-            .reduce(|all, level| all.with(&level))
-            .iter()
-            .for_each(|record| record.write_to(&mut attrs));
-        mesh.variable(
-            &coarsest.name,
-            attrs,
-            coarsest.data_type(),
-            coarsest.shape().get(3).copied(),
-            self,
-        )
-    }
-}
-
-impl CellSource for LevelArrays {
-    fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
-        let (size, located) = (
-            output.len() / ids.len(),
-            ids.iter().map(|&id| self.levels.locate(id)).collect::<Result<Vec<_>>>()?,
-        );
-        for (level, array) in self.arrays.iter().enumerate() {
-            let own = located.iter().enumerate().filter(|(_, place)| place.0 == level);
-            let (rows, cells): (Vec<usize>, Vec<[usize; 3]>) =
-                own.map(|(row, place)| (row, place.1)).unzip();
-            let mut values = vec![0; rows.len() * size];
-            array.gather(&cells, &mut values)?;
-            rows.iter()
-                .zip(values.chunks(size))
-                .for_each(|(row, value)| output[row * size..][..size].copy_from_slice(value));
+/// `coarsest` is level 0, with the variable's name. The record is that of all its arrays together.
+fn refined_variable(
+    mesh: &Arc<RefinedMesh>,
+    coarsest: &Field,
+    finer: &[Field],
+    cells: impl CellSource + 'static,
+) -> Result<Field> {
+    let mut attrs = coarsest.attrs.clone();
+    if let Some(mut record) = Record::of(&attrs)? {
+        for array in finer {
+            record = record.with(&Record::of(&array.attrs)?.unwrap_or_default());
         }
-        Ok(())
+        record.write_to(&mut attrs);
     }
-}
-
-/// For the arrays of cell states.
-impl LeafSource for LevelArrays {
-    fn leaves(&self) -> Result<Arc<[u64]>> {
-        let (mut leaves, mut states) = (Vec::new(), Array::default());
-        for (level, array) in self.arrays.iter().enumerate() {
-            for tile in array.tiles(1 << 16)? {
-                states.reuse(DataType::U8, &tile.shape, &[2, 1, 0])?;
-                array.read_into(&tile, &mut states.view_mut())?;
-                let rows = Region {
-                    start: vec![tile.start[2], tile.start[1]],
-                    shape: vec![tile.shape[2], tile.shape[1]],
-                };
-                for (row, states) in rows.indices().zip(states.bytes().chunks(tile.shape[0])) {
-                    let first = self.levels.id(level, [tile.start[0], row[1], row[0]]);
-                    leaves.extend(
-                        (first..)
-                            .zip(states)
-                            .filter(|cell| *cell.1 == CellState::Leaf as u8)
-                            .map(|cell| cell.0),
-                    );
-                }
-            }
-        }
-        leaves.sort_unstable();
-        Ok(leaves.into())
-    }
-
-    fn find(&self, candidates: &[u64], group: usize) -> Result<Option<Vec<u64>>> {
-        if candidates.is_empty() || candidates.len() > MOST_LOOKED_UP {
-            return Ok(None);
-        }
-        let mut states = vec![0; candidates.len()];
-        self.read(candidates, &mut states)?;
-        let leaf = |(ids, states): (&[u64], &[u8])| {
-            states.iter().position(|&state| state == CellState::Leaf as u8).map_or(0, |at| ids[at])
-        };
-        Ok(Some(candidates.chunks(group).zip(states.chunks(group)).map(leaf).collect()))
-    }
+    let components = coarsest.shape().get(3).copied();
+    mesh.variable(&coarsest.name, attrs, coarsest.data_type(), components, cells)
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use fieldpack_model::{
-    Dataset, Error, Field, Mesh, Result, Series, Stamp, bail, ensure, error, parallel,
+    Dataset, Error, Field, Mesh, Result, Series, Stamp, bail, ensure, error, parallel, size_on_disk,
 };
 
 use super::{OpenOptions, open_one};
@@ -57,11 +57,13 @@ pub(super) fn open(paths: Vec<PathBuf>, options: &OpenOptions) -> Result<Dataset
         steps.iter().map(|own| (own.0, own.1.clone())).unzip();
     let (name, options) =
         (format!("{} and {} more", inputs[0].display(), inputs.len() - 1), options.clone());
+    let sizes: Vec<u64> = inputs.iter().map(|input| size_on_disk(input).unwrap_or(0)).collect();
+    let growth = sizes.iter().max().map_or(0, |largest| largest - sizes[0]);
     let reopen = move |step: usize| {
         let (_, path, stamp) = &steps[step];
         open_one(path, &options).and_then(|opened| stamp.expect(path).map(|()| opened))
     };
-    let mut dataset = Dataset::of_series(name, Series::new(times, reopen))?;
+    let mut dataset = Dataset::of_series(name, Series::new(times, growth, reopen))?;
     dataset.fields.retain(|field| unreadable.iter().all(|entry| entry.0 != field.name));
     Ok(Dataset { unreadable, inputs, ..dataset })
 }

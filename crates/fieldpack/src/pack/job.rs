@@ -1,318 +1,231 @@
-//! Turns a plan and the options into writers, and feeds them step by step.
+//! A pack from its first step to its metadata.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use fieldpack_array::Order;
-use fieldpack_model::{Context, Dataset, Error, Field, Result, bail, ensure, error, nearest_name};
+use fieldpack_model::{Dataset, Field, Result, error};
 use fieldpack_zarr::{
-    ArrayWriter, Bound, Destination, Fidelity, Journal, Record, WriteOptions, write_metadata,
+    ArrayMetadata, ArrayWriter, Destination, Journal, Record, WriteOptions, write_metadata,
 };
 
-use super::{PackOptions, Packed, PackedVariable, chunks};
+use super::{
+    PackOptions, Packed, PackedVariable, chunks,
+    outline::Outline,
+    section::Section,
+    totals::{Totals, repacking_warning},
+};
 use crate::{
     Progress,
-    form::{Item, Plan, Role, distributions_name},
+    form::{Item, Part, Plan, Role, StoredPart, stored_names},
 };
 
-/// A bound above this fraction of a variable's typical magnitude gets a warning.
-const COARSE: f64 = 0.01;
-
 pub(super) struct Job {
+    /// All steps or, in a process that writes only some, perhaps those alone.
     pub dataset: Dataset,
-    options: PackOptions,
-    plan: Plan,
-    left_out: Vec<String>,
+    /// Which of all steps is the dataset's first.
+    offset: usize,
+    /// The dataset's first step.
+    first: Arc<Dataset>,
+    pub options: PackOptions,
+    pub outline: Outline,
+    pub plan: Plan,
 }
 
-/// An item that is being written.
-#[derive(Default)]
-pub(super) struct Writing {
-    writers: Vec<ArrayWriter>,
-    raw_bytes: u64,
-    warning: Option<String>,
+/// Where a job's work goes.
+#[derive(Clone, Copy)]
+pub(super) struct Output<'a> {
+    pub destination: &'a dyn Destination,
+    pub journal: &'a Journal,
 }
+
+/// The journal's name for the section that begins at a step.
+pub(super) fn section_entry(first_step: usize) -> String {
+    format!("section {first_step}")
+}
+
+/// The journal's name for the layout of an item's array.
+pub(super) fn layout_entry(item: &Item, array: usize) -> String {
+    format!("{LAYOUT}{array} {}", item.key())
+}
+
+pub(super) const LAYOUT: &str = "layout ";
 
 impl Job {
+    /// Checks the call.
     pub(super) fn new(dataset: Dataset, options: PackOptions) -> Result<Self> {
-        for bound in options.bounds.iter().map(|entry| entry.1).chain([options.bound]) {
-            options.write.check(bound.checked()?)?;
-        }
-        ensure!(
-            options.chunks.iter().flatten().all(|&length| length > 0),
-            Usage,
-            "a chunk cannot have length 0"
-        );
-        let populations =
-            dataset.populations.iter().map(|population| distributions_name(&population.name));
-        let stored: Vec<String> =
-            dataset.variables().map(String::from).chain(populations).collect();
-        let is_named = |names: &[String], name: &str| names.iter().any(|own| own == name);
-        let wanted = |name: &str| {
-            (options.variables.is_empty() || is_named(&options.variables, name))
-                && !is_named(&options.skip, name)
-        };
-        let unreadable: Vec<_> =
-            dataset.unreadable.iter().filter(|entry| wanted(&entry.0)).collect();
-        if let Some((_, cause)) = unreadable.first() {
-            let skips: Vec<String> =
-                unreadable.iter().map(|entry| format!("--skip {}", entry.0)).collect();
-            let remedy = if stored.iter().any(|name| wanted(name)) {
-                format!(": to pack the rest, add {}", skips.join(" "))
-            } else {
-                String::new()
-            };
-            return Err(Error::new(cause.kind(), format_args!("{cause}{remedy}")));
-        }
-        let mut named = options
-            .variables
-            .iter()
-            .chain(&options.skip)
-            .chain(options.bounds.iter().map(|entry| &entry.0));
-        if let Some(name) = named.find(|&name| {
-            !stored.contains(name) && dataset.unreadable.iter().all(|entry| entry.0 != *name)
-        }) {
-            return Err(nearest_name("stored variable", name, stored.iter().map(String::as_str))
-                .about(&dataset.name));
-        }
-        let plan = Plan::of(&dataset, |name| wanted(name) && stored.iter().any(|own| own == name))?;
-        let all = stored.iter().chain(dataset.unreadable.iter().map(|entry| &entry.0));
-        let left_out =
-            all.filter(|&name| plan.items.iter().all(|item| item.name != *name)).cloned().collect();
-        let job = Self { dataset, options, plan, left_out };
-        job.check_layout()?;
-        Ok(job)
+        let first = dataset.step(0)?;
+        let (outline, plan) = Outline::settle(&dataset, &first, &options)?;
+        Ok(Self { dataset, offset: 0, first, options, outline, plan })
     }
 
-    /// Chunks and an order apply to the variables of their rank, and there must be one.
-    fn check_layout(&self) -> Result<()> {
-        let (first, timed) = (self.dataset.step(0)?, self.dataset.series.is_some());
-        let laid_out = self.plan.items.iter().filter(|item| follows_layout(item.role));
-        let fields = laid_out.map(|item| first.field(&item.name)).collect::<Result<Vec<_>>>()?;
-        let (Some(example), order) = (fields.first(), &self.options.write.order) else {
-            return Ok(());
-        };
-        let misfit = |what: String| {
-            error!(
-                Usage,
-                "{what} suits no variable: {} has shape {:?}",
-                example.name,
-                example.shape()
-            )
-        };
-        if let Some(shape) = &self.options.chunks
-            && fields.iter().all(|field| chunks::fit_shape(shape, field, timed).is_none())
+    /// Part of a job that another process has settled. `dataset` begins at step `offset`.
+    pub(super) fn part_of(
+        outline: Outline,
+        dataset: Dataset,
+        offset: usize,
+        options: PackOptions,
+    ) -> Result<Self> {
+        let first = dataset.step(0)?;
+        let mut plan = Plan::of(&first, None, &outline.names);
+        plan.items.retain(|item| outline.bounds.contains_key(&item.key()));
+        Ok(Self { dataset, offset, first, options, outline, plan })
+    }
+
+    pub(super) fn step(&self, index: usize) -> Result<Arc<Dataset>> {
+        match index - self.offset {
+            0 => Ok(self.first.clone()),
+            later => self.dataset.step(later),
+        }
+    }
+
+    /// The sections that begin among `steps`.
+    pub(super) fn sections(&self, steps: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let Outline { section_length, step_count, .. } = self.outline;
+        let starts = steps.start.next_multiple_of(section_length)..steps.end.min(step_count);
+        starts
+            .step_by(section_length)
+            .map(move |start| start..step_count.min(start + section_length))
+    }
+
+    /// About how many bytes are read for each step, which is how progress is counted.
+    pub(super) fn work_of_a_step(&self) -> Result<u64> {
+        let mut work = 0u64;
+        for item in &self.plan.items {
+            let field = (item.get)(&self.first)?;
+            let passes = 1 + u64::from(self.fidelity(item, &field).needs_survey());
+            work = work.saturating_add(passes * field.stored_size());
+        }
+        Ok(work)
+    }
+
+    /// What can be known of an item's fidelity without reading its `field`.
+    pub(super) fn fidelity(&self, item: &Item, field: &Field) -> fieldpack_bound::Fidelity {
+        let bound = self.outline.bounds[&item.key()];
+        fieldpack_bound::Fidelity::new(field, bound, &self.options.fill_values)
+    }
+
+    /// What one of an item's arrays holds of its `field`.
+    pub(super) fn array_values(&self, item: &Item, part: Part, field: &Field) -> Result<Field> {
+        let mut values = part.of(field)?;
+        // The first fill value that was given is declared, so that xarray masks it.
+        let data_type = values.data_type();
+        if let Some(&fill) = self.options.fill_values.first()
+            && item.role == Role::Variable
+            && data_type.is_float()
         {
-            return Err(misfit(format!("the chunk shape {shape:?}")));
+            let fill = fieldpack_model::number(data_type.nearest_float(fill));
+            values.attrs.entry("_FillValue").or_insert(fill);
         }
-        if let Order::Axes(axes) = order {
-            order.axes(axes.len())?;
-            fields
-                .iter()
-                .find_map(|field| chunks::fit_order(order, field, timed))
-                .ok_or_else(|| misfit(format!("the order {axes:?}")))?;
-        }
-        Ok(())
+        Ok(values)
     }
 
-    fn bound(&self, item: &Item) -> Bound {
-        let own =
-            self.options.bounds.iter().rfind(|entry| entry.0 == item.name).map(|entry| entry.1);
-        own.unwrap_or(if matches!(item.role, Role::Coordinate | Role::Structure) {
-            Bound::Lossless
-        } else {
-            self.options.bound
-        })
+    pub(super) fn is_timed(&self, item: &Item) -> bool {
+        item.is_timed && self.outline.is_series
     }
 
-    fn fidelity(
-        &self,
-        item: &Item,
-        step: &Dataset,
-        values: &Field,
-        progress: &mut dyn FnMut(u64) -> Result<()>,
-    ) -> Result<Fidelity> {
-        let mut fidelity =
-            Fidelity::of(values, self.bound(item), &self.options.fill_values, progress)?;
-        // The range is set by the peak, so a bound from it would wipe out the tails.
-        if item.role == Role::Distributions && matches!(fidelity.bound, Bound::RelRange(_)) {
-            let threshold = sparsity_threshold(step, item.name.trim_start_matches("vdf/"))?;
-            fidelity.absolute.iter_mut().for_each(|bound| *bound = bound.min(threshold));
-        }
-        Ok(fidelity)
-    }
-
-    fn writer(
-        &self,
-        item: &Item,
-        path: &str,
-        source: (&Field, &Fidelity),
-        journal: &Journal,
-    ) -> Result<ArrayWriter> {
-        let (field, timed) = (source.0, item.timed && self.dataset.series.is_some());
-        let mut shape = field.shape().to_vec();
-        item.rows.iter().for_each(|&rows| shape[0] = rows);
-        let mut options =
-            WriteOptions { order: Order::C, sub_byte: None, ..self.options.write.clone() };
-        let mut chunk = chunks::default_shape(field, &shape, item.role);
-        if follows_layout(item.role) {
-            chunk = self
-                .options
-                .chunks
-                .as_ref()
-                .and_then(|given| chunks::fit_shape(given, field, timed))
-                .unwrap_or(chunk);
-            options.order =
-                chunks::fit_order(&self.options.write.order, field, timed).unwrap_or_default();
-            options.sub_byte = self.options.write.sub_byte;
-        }
-        if timed {
-            shape.insert(0, self.dataset.step_count());
-            chunk.insert(0, 1);
-        }
-        ArrayWriter::new(path, &shape, &chunk, source, &options, journal)
-    }
-
-    /// Declares the first fill value that was given, so that xarray masks it.
-    fn with_fill(&self, item: &Item, mut field: Field) -> Field {
-        if let (Role::Variable, true, Some(&fill)) =
-            (item.role, field.data_type().is_float(), self.options.fill_values.first())
-        {
-            let fill = fieldpack_model::number(field.data_type().nearest_float(fill));
-            field.attrs.entry("_FillValue").or_insert(fill);
-        }
-        field
-    }
-
-    /// Goes file by file, so that each is opened and indexed once. The first step always comes
-    /// first, since it shapes the arrays. What the journal has is not done again.
-    pub(super) fn write_steps(
-        &self,
-        steps: Range<usize>,
-        destination: &dyn Destination,
-        journal: &Journal,
-        progress: Progress,
-    ) -> Result<Vec<Writing>> {
-        let first = self.dataset.step(0)?;
-        let work = |item: &Item| {
-            Ok((item.values)(&first)?.byte_size()
-                * if self.bound(item) == Bound::Lossless { 1 } else { 2 })
-        };
-        let mut progress = crate::counting(
-            self.plan.items.iter().map(work).sum::<Result<u64>>()? * steps.len() as u64,
-            progress,
-        );
-        let mut states: Vec<Writing> = self.plan.items.iter().map(|_| Writing::default()).collect();
-        for index in std::iter::once(0).chain(steps.filter(|&index| index > 0)) {
-            let step = self.dataset.step(index)?;
-            for (item, state) in
-                self.plan.items.iter().zip(&mut states).filter(|(item, _)| item.timed || index == 0)
-            {
-                let values = (item.values)(&step)?;
-                let mut survey = || self.fidelity(item, &step, &values, &mut progress);
-                let is_lossless = self.bound(item) == Bound::Lossless;
-                let fidelity = if is_lossless {
-                    survey()
-                } else {
-                    journal.once(&format!("survey {index} {}", item.name), survey)
-                }?;
-                state.raw_bytes += values.byte_size();
-                state.warning =
-                    state.warning.take().or_else(|| coarseness_warning(&item.name, &fidelity));
-                for (place, (path, get)) in item.arrays.iter().enumerate() {
-                    let field = self.with_fill(item, get(&step)?);
-                    if index == 0 {
-                        state.writers.push(
-                            self.writer(item, path, (&field, &fidelity), journal)
-                                .about(&item.name)?,
-                        );
-                    }
-                    let at = self.dataset.series.as_ref().filter(|_| item.timed).map(|_| index);
-                    state.writers[place].write(
-                        at,
-                        (&field, &fidelity),
-                        (destination, journal),
-                        &mut progress,
-                    )?;
-                }
+    /// The user's options, as far as they apply to one array.
+    pub(super) fn write_options(&self, item: &Item, part: Part, values: &Field) -> WriteOptions {
+        let given = &self.options.write;
+        let mut options = WriteOptions { order: Order::C, sub_byte: None, ..given.clone() };
+        if item.role.follows_layout() {
+            options.sub_byte = given.sub_byte;
+            if part != Part::FinerLeaves {
+                let order = chunks::fit_order(&given.order, values, self.is_timed(item));
+                options.order = order.unwrap_or_default();
             }
         }
-        Ok(states)
+        options
     }
 
-    pub(super) fn write_all(
-        &self,
-        destination: &dyn Destination,
-        journal: &Journal,
-        progress: Progress,
-    ) -> Result<Packed> {
-        let states =
-            self.write_steps(0..self.dataset.step_count(), destination, journal, progress)?;
-        let (left_out, warnings) = (self.left_out.clone(), self.dataset.warnings.clone());
-        let (mut packed, mut arrays) =
-            (Packed { left_out, warnings, ..Packed::default() }, Vec::new());
-        for (item, Writing { writers, raw_bytes, warning }) in self.plan.items.iter().zip(states) {
-            let mut codecs: Vec<_> = writers.iter().map(|writer| writer.codec().name()).collect();
-            codecs.sort_unstable();
-            codecs.dedup();
-            let mut records = Vec::new();
-            for writer in writers {
-                let (path, metadata, record) = writer.finish()?;
-                arrays.push((path, metadata));
-                records.push(record);
+    /// Writes every section that the journal lacks, and then the metadata.
+    pub(super) fn write_all(&self, output: Output, progress: Progress) -> Result<Packed> {
+        let step_count = self.outline.step_count;
+        let work_of_a_step = self.work_of_a_step()?;
+        let mut progress =
+            crate::counting(work_of_a_step.saturating_mul(step_count as u64), progress);
+        let mut totals = Totals::default();
+        for steps in self.sections(0..step_count) {
+            let entry = section_entry(steps.start);
+            if let Some(done) = output.journal.get(&entry)? {
+                totals.extend(done);
+                progress(work_of_a_step * steps.len() as u64)?;
+                continue;
             }
-            let Some(record) = records.into_iter().reduce(|all, level| all.with(&level)) else {
-                bail!(Damaged, "{} has no arrays", item.name)
-            };
-            packed.stored_bytes += record.stored_bytes;
-            packed
-                .warnings
-                .extend(warning.into_iter().chain(repacking_warning(&item.name, &record)));
+            let section = Section::write(self, steps, output, &mut progress)?;
+            output.journal.put_for_later(&entry, &section)?;
+            totals.extend(section);
+        }
+        self.finish(&totals, output)
+    }
+
+    fn finish(&self, totals: &Totals, output: Output) -> Result<Packed> {
+        let mut packed = Packed {
+            input_bytes: self.input_bytes(),
+            left_out: self.left_out(),
+            warnings: self.dataset.warnings.clone(),
+            ..Packed::default()
+        };
+        let mut arrays = Vec::new();
+        for item in &self.plan.items {
+            let variable = self.finish_item(item, totals, output.journal, &mut arrays)?;
+            packed.stored_bytes += variable.record.stored_bytes;
             if item.role != Role::Structure {
-                packed.variables.push(PackedVariable {
-                    name: item.name.clone(),
-                    raw_bytes,
-                    codecs,
-                    record,
-                });
+                packed.warnings.extend(totals.items[&item.key()].coarseness_warning(&item.name));
+                packed.warnings.extend(repacking_warning(&item.name, &variable.record));
+                packed.variables.push(variable);
             }
         }
-        write_metadata(destination, self.plan.attrs.clone(), &self.plan.groups, &arrays)
-            .map(|()| packed)
+        let attrs = totals.history.root_attributes();
+        let groups = self.plan.groups(&totals.history);
+        packed.stored_bytes += write_metadata(output.destination, attrs, &groups, &arrays)?;
+        Ok(packed)
     }
-}
 
-fn follows_layout(role: Role) -> bool {
-    matches!(role, Role::Variable | Role::Refined)
-}
+    /// Adds the path and the metadata of each of an item's arrays to `arrays`.
+    fn finish_item(
+        &self,
+        item: &Item,
+        totals: &Totals,
+        journal: &Journal,
+        arrays: &mut Vec<(String, ArrayMetadata)>,
+    ) -> Result<PackedVariable> {
+        let unwritten = || error!(Damaged, "{} was not written for every step", item.name);
+        let totals = totals.items.get(&item.key()).ok_or_else(unwritten)?;
+        let step_count = if item.is_timed { self.outline.step_count } else { 1 };
+        let field = (item.get)(&self.first)?;
+        let source = Record::of(&field.attrs)?;
+        let mut codecs = Vec::new();
+        let mut records = Vec::new();
+        for (index, (StoredPart { part, .. }, array)) in
+            item.arrays.iter().zip(&totals.arrays).enumerate()
+        {
+            let layout = journal.get(&layout_entry(item, index))?;
+            let layout = layout.filter(|_| array.rows.len() == step_count).ok_or_else(unwritten)?;
+            let values = self.array_values(item, *part, &field)?;
+            let writer =
+                ArrayWriter::new(layout, &values, &self.write_options(item, *part, &values))?;
+            let record = totals.record(array, source.as_ref());
+            arrays.push((writer.path().to_owned(), writer.metadata(&array.rows, &record)));
+            codecs.push(writer.codec_name());
+            records.push(record);
+        }
+        codecs.sort_unstable();
+        codecs.dedup();
+        let record =
+            records.into_iter().reduce(|all, part| all.with(&part)).ok_or_else(unwritten)?;
+        Ok(PackedVariable { name: item.name.clone(), raw_bytes: totals.raw_bytes, codecs, record })
+    }
 
-/// The lowest threshold that is in force anywhere.
-fn sparsity_threshold(step: &Dataset, population: &str) -> Result<f64> {
-    const VLASIATOR_DEFAULT: f64 = 1e-15;
-    let configured = step.population(Some(population))?.property("sparsity_threshold");
-    let effective = step.field(&format!("{population}/vg_effectivesparsitythreshold")).ok();
-    let effective = effective
-        .map(|field| field.leaves()?.read_all())
-        .transpose()?
-        .map(|values| values.to_f64());
-    let known =
-        effective.into_iter().flatten().chain(configured).filter(|&threshold| threshold > 0.0);
-    Ok(known.reduce(f64::min).unwrap_or(VLASIATOR_DEFAULT))
-}
+    fn left_out(&self) -> Vec<String> {
+        let mut names = stored_names(&self.dataset);
+        names.extend(self.dataset.unreadable.iter().map(|(name, _)| name.clone()));
+        names.retain(|name| self.plan.items.iter().all(|item| item.name != *name));
+        names
+    }
 
-fn coarseness_warning(name: &str, fidelity: &Fidelity) -> Option<String> {
-    let typical = fidelity.typical?;
-    let (bound, remedy) = match fidelity.bound {
-        Bound::RelValue(fraction) => (fraction * typical, ""),
-        _ => (fidelity.largest_absolute()?, ": --rel-value keeps small values"),
-    };
-    let percent = 100.0 * bound / typical;
-    (bound > COARSE * typical).then(|| format!("{name}: the bound {bound:.2e} is {percent:.1}% of its typical magnitude {typical:.2e}{remedy}"))
-}
-
-fn repacking_warning(name: &str, record: &Record) -> Option<String> {
-    let (earlier, (abs, rel)) = (record.source_bound.as_ref()?, record.limits());
-    let relative = if rel > 0.0 { format!(" + {rel:.3e} × |value|") } else { String::new() };
-    Some(format!(
-        "{name}: its source was already lossy ({earlier}), so the bounds add up to {abs:.3e}{relative}"
-    ))
+    fn input_bytes(&self) -> Option<u64> {
+        let inputs = &self.dataset.inputs;
+        let sizes = inputs.iter().map(|input| fieldpack_model::size_on_disk(input).ok());
+        sizes.sum::<Option<u64>>().filter(|_| !inputs.is_empty())
+    }
 }

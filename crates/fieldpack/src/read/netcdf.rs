@@ -133,12 +133,13 @@ struct Records {
 impl Source for Records {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
         let within = region.ranges().skip(1).collect();
-        region.range(0).enumerate().try_for_each(|(place, record)| {
-            let slab = DenseFile {
-                offset: self.first.offset + record as u64 * self.record_size,
-                ..self.first.clone()
-            };
-            slab.read(&within, &mut output.map(|layout| layout.slab(place)))
+        self.first.file.reading(|reader| {
+            for (place, record) in region.range(0).enumerate() {
+                let offset = self.first.offset + record as u64 * self.record_size;
+                let slab = DenseFile { offset, ..self.first.clone() };
+                slab.read_with(reader, &within, &mut output.map(|layout| layout.slab(place)))?;
+            }
+            Ok(())
         })
     }
 }

@@ -36,11 +36,13 @@ impl Levels {
     }
 
     /// The grid of `level`.
+    #[inline]
     pub fn grid(&self, level: usize) -> Grid {
         Grid { shape: self.base.shape.map(|length| length << level), ..self.base }
     }
 
     /// The IDs of `level`.
+    #[inline]
     pub fn ids(&self, level: usize) -> Range<u64> {
         let count = (self.base.cell_count() as u64) << (3 * level);
         let first = 1 + (count - self.base.cell_count() as u64) / 7;
@@ -48,28 +50,33 @@ impl Levels {
     }
 
     /// The ID of a cell of `level`.
+    #[inline]
     pub fn id(&self, level: usize, [x, y, z]: [usize; 3]) -> u64 {
         let [nx, ny, _] = self.grid(level).shape;
         self.ids(level).start + (x + nx * (y + ny * z)) as u64
     }
 
     /// The cell of `level` that has `id`.
+    #[inline]
     pub(crate) fn cell_on(&self, level: usize, id: u64) -> [usize; 3] {
         let ([nx, ny, _], index) = (self.grid(level).shape, (id - self.ids(level).start) as usize);
         [index % nx, index / nx % ny, index / nx / ny]
     }
 
+    /// The level of an ID.
+    #[inline]
+    pub fn level_of(&self, id: u64) -> Result<usize> {
+        (0..=self.deepest).find(|&level| self.ids(level).contains(&id)).ok_or_else(|| {
+            let last = self.ids(self.deepest).end - 1;
+            crate::error!(UnknownName, "there is no cell {id}: IDs run from 1 to {last}")
+        })
+    }
+
     /// The level and the cell of an ID.
+    #[inline]
     pub fn locate(&self, id: u64) -> Result<(usize, [usize; 3])> {
-        let level = (0..=self.deepest).find(|&level| self.ids(level).contains(&id));
-        let unknown = || {
-            crate::error!(
-                UnknownName,
-                "there is no cell {id}: IDs run from 1 to {}",
-                self.ids(self.deepest).end - 1
-            )
-        };
-        level.map(|level| (level, self.cell_on(level, id))).ok_or_else(unknown)
+        let level = self.level_of(id)?;
+        Ok((level, self.cell_on(level, id)))
     }
 
     /// The centre of a cell.

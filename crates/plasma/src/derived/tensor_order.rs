@@ -1,15 +1,10 @@
 //! The order of the pressure tensor's off-diagonal components, which changed without a mark.
 
-use std::{
-    fmt,
-    str::FromStr,
-    sync::{Arc, OnceLock},
-};
+use std::{fmt, str::FromStr, sync::Arc};
 
 use fieldpack_array::DataType;
 use fieldpack_model::{
-    Attributes, CellSource, Dataset, Error, Field, Placement, Population, Result, bail, error,
-    get_or_try_init,
+    Attributes, CellSource, Dataset, Error, Field, Lazy, Placement, Population, Result, bail, error,
 };
 use fieldpack_vlsv::TENSOR_ORDER_BY_RELEASE;
 
@@ -71,8 +66,8 @@ impl TensorOrder {
     }
 
     pub(super) fn lazily(dataset: &Dataset) -> Settler {
-        let (dataset, order) = (dataset.clone(), OnceLock::new());
-        Arc::new(move || get_or_try_init(&order, || Self::of(&dataset)).copied())
+        let (dataset, order) = (dataset.clone(), Lazy::default());
+        Arc::new(move || order.get_or_make(|| Self::of(&dataset)).copied())
     }
 
     /// The whole tensor, row by row.

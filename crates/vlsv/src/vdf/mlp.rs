@@ -1,10 +1,10 @@
 //! MLP: a small neural network for each group of cells, from Fourier features of the velocity to
 //! the logarithm of each cell's distribution.
 
-use std::{collections::HashMap, f64::consts::TAU, ops::Range, sync::OnceLock};
+use std::{collections::HashMap, f64::consts::TAU, ops::Range};
 
 use fieldpack_array::DataType;
-use fieldpack_model::{Attributes, Blocks, Result, bail, ensure, get_or_try_init};
+use fieldpack_model::{Attributes, Blocks, Lazy, Result, bail, ensure};
 
 use super::{
     Target,
@@ -22,7 +22,7 @@ pub(super) struct Networks {
     fourier_order: usize,
     hidden_widths: Vec<usize>,
     /// For each cell, the bytes of its group's record and its place in the group.
-    places: OnceLock<HashMap<u64, (Range<u64>, usize)>>,
+    places: Lazy<HashMap<u64, (Range<u64>, usize)>>,
 }
 
 struct Header {
@@ -56,11 +56,11 @@ impl Networks {
         let sound = widths.iter().chain([&order]).all(|width| (1..=WIDEST_LAYER).contains(width));
         ensure!(sound, Unsupported, "an MLP layer is outside the limits of 1 to {WIDEST_LAYER}");
         let hidden_widths = widths.into_iter().map(|width| width as usize).collect();
-        Ok(Self { fourier_order: order as usize, hidden_widths, places: OnceLock::new() })
+        Ok(Self { fourier_order: order as usize, hidden_widths, places: Lazy::default() })
     }
 
     fn find(&self, records: &Table, cell: u64, data_type: DataType) -> Result<(Range<u64>, usize)> {
-        let places = get_or_try_init(&self.places, || {
+        let places = self.places.get_or_make(|| {
             let (mut places, mut start) = (HashMap::new(), 0);
             while start < records.byte_size() {
                 let header = Header::parse(

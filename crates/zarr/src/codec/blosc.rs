@@ -105,6 +105,13 @@ impl Header {
     }
 }
 
+/// Room that begins on a cache line, since planes are written a line at a time.
+fn aligned_room(buffer: &mut Vec<u8>, size: usize) -> Result<&mut [u8]> {
+    let room = super::room(buffer, size + planes::LINE)?;
+    let skipped = room.as_ptr().addr().wrapping_neg() % planes::LINE;
+    Ok(&mut room[skipped..skipped + size])
+}
+
 fn number_at(bytes: &[u8], offset: usize) -> Option<usize> {
     Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?) as usize)
 }
@@ -197,7 +204,7 @@ impl Blosc {
         workspace: &mut Workspace,
     ) -> Result<()> {
         let shape = Planes::new(self.shuffle, element_size, block.len());
-        let planes = super::room(&mut workspace.planes, block.len())?;
+        let planes = aligned_room(&mut workspace.planes, block.len())?;
         shape.split(block, planes);
 
         output.extend([0; 4]);
@@ -257,7 +264,7 @@ fn decompress_block(
     block: &mut [u8],
     workspace: &mut Workspace,
 ) -> Result<()> {
-    let planes = super::room(&mut workspace.planes, block.len())?;
+    let planes = aligned_room(&mut workspace.planes, block.len())?;
     let stream_count = header.streams(block.len());
     ensure!(block.len().is_multiple_of(stream_count), Damaged, "a block ends within an element");
     for part in planes.chunks_mut(block.len() / stream_count) {

@@ -58,12 +58,14 @@ pub(crate) fn squeezed(shape: &[usize]) -> Vec<usize> {
 }
 
 /// Whether `header` is `chunk` with some neighbouring axes joined, so that the order is the same.
+/// A chunk with one long axis has only one order, so its header may cut that into any shape.
 fn joins(header: &[usize], chunk: &[usize]) -> bool {
     let strides = |shape: &[usize]| {
         (0..shape.len()).map(|axis| shape[axis..].iter().product()).collect::<Vec<usize>>()
     };
     let (joined, whole) = (strides(&squeezed(header)), strides(&squeezed(chunk)));
-    joined[0] == whole[0] && joined.iter().all(|stride| whole.contains(stride))
+    joined[0] == whole[0]
+        && (whole.len() == 1 || joined.iter().all(|stride| whole.contains(stride)))
 }
 
 /// A decoder for a chunk's stream, whose header is checked against the chain.

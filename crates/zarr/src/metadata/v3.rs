@@ -94,7 +94,7 @@ pub(crate) fn array_to_json(array: &ArrayMetadata) -> Value {
         "shape": array.shape,
         "data_type": chain.sub_byte.map_or(chain.data_type.name(), SubByte::name),
         "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": array.object_shape()}},
-        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "/"}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": array.keys.separator}},
         "fill_value": fill,
         "codecs": if array.sharding.is_some() { vec![Sharding::to_json(chain)] } else { chain.to_json() },
         "attributes": array.attrs,

@@ -1,32 +1,74 @@
 //! Chooses an array's codecs.
 
 use fieldpack_array::{Array, DataType, Endian, Region};
+use fieldpack_bound::{Bound, Fidelity, Limit};
 use fieldpack_model::{
     Field, Result, bail, ensure,
+    markers::HUGE,
     stream::{native_scalar, zfp_error},
 };
-use fieldpack_zfp::{Header, Mode};
+use fieldpack_zfp::Header;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Codec, WriteOptions,
-    chunk::{ChunkEncoder, ChunkFormat},
+    ArrayLayout, ArrayWriter, Codec, Content, Findings, WriteOptions,
+    chunk::{ChunkEncoder, zfp_mode},
 };
-use crate::{
-    Bound, Fidelity,
-    bound::Limit,
-    codec::{
-        Chain, Compressor, PackBits, Serializer,
-        blosc::{Blosc, Shuffle},
-        zfp::squeezed,
-    },
+use crate::codec::{
+    Chain, Compressor, PackBits, Serializer,
+    blosc::{Blosc, Shuffle},
+    zfp::squeezed,
 };
 
-const SAMPLED_CHUNKS: usize = 8;
-const QUICK_BLOSC: i32 = 3;
+const MOST_SAMPLES: usize = 8;
+/// Sampling reads about this fraction of an array, between the least and the most samples.
+const SAMPLED_SHARE: usize = 64;
+/// Level 3 gains about 1% on shuffled numbers, and takes half as long again.
+const QUICK_BLOSC: i32 = 1;
 /// Level 9 gains a few percent more, and takes ten times as long.
 const THOROUGH_BLOSC: i32 = 7;
-/// `auto` leaves ZFP, which is faster and decodes on a GPU, only for this much less.
-const BLOSC_MUST_SHRINK_TO: f64 = 0.85;
+
+/// What a [`Codec`] comes to for one array, once any choice is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Encoding {
+    Zfpy,
+    Zfp,
+    BloscBits,
+    BloscBytes,
+    Zstd,
+    Pcodec,
+    Packbits,
+    None,
+}
+
+impl Encoding {
+    pub(super) fn codec(self) -> Codec {
+        match self {
+            Self::Zfpy => Codec::Zfpy,
+            Self::Zfp => Codec::Zfp,
+            Self::BloscBits | Self::BloscBytes => Codec::Blosc,
+            Self::Zstd => Codec::Zstd,
+            Self::Pcodec => Codec::Pcodec,
+            Self::Packbits => Codec::Packbits,
+            Self::None => Codec::None,
+        }
+    }
+}
+
+/// An encoding that is being tried on samples.
+struct Trial {
+    encoding: Encoding,
+    chain: Chain,
+    /// Its size counts this many times, so that a slower encoding must be clearly smaller to win.
+    handicap: f64,
+    size: usize,
+}
+
+impl Trial {
+    fn cost(&self) -> f64 {
+        self.handicap * self.size as f64
+    }
+}
 
 impl WriteOptions {
     /// Refuses what contradicts itself, whatever the data.
@@ -34,7 +76,7 @@ impl WriteOptions {
         let (codec, name) = (self.codec, self.codec.name());
         let has_no_endian =
             matches!(codec, Codec::Zfp | Codec::Zfpy | Codec::Pcodec | Codec::Packbits);
-        let asks_for_zfp = bound.zfp_mode().is_some()
+        let asks_for_zfp = bound.is_zfp_mode()
             || codec == Codec::Auto && matches!(bound, Bound::Abs(_) | Bound::RelRange(_));
         let endian_fits = self.endian.is_none() || !(has_no_endian || asks_for_zfp);
         ensure!(
@@ -44,7 +86,7 @@ impl WriteOptions {
         );
         let is_zfp = matches!(codec, Codec::Auto | Codec::Smallest | Codec::Zfp | Codec::Zfpy);
         ensure!(
-            is_zfp || bound.zfp_mode().is_none(),
+            is_zfp || !bound.is_zfp_mode(),
             Usage,
             "{bound} is a mode of ZFP, so it cannot go with --codec {name}"
         );
@@ -64,14 +106,14 @@ impl WriteOptions {
         Ok(())
     }
 
-    /// The codecs that `codec` stands for. It must not be one that stands for a choice.
+    /// The codecs of a chunk.
     pub(super) fn chain(
         &self,
-        codec: Codec,
+        encoding: Encoding,
         data_type: DataType,
-        shape: &[usize],
-        fidelity: &Fidelity,
+        layout: &ArrayLayout,
     ) -> Result<Chain> {
+        let shape = &layout.chunk;
         let mut chain = Chain {
             axes: self.order.axes(shape.len())?,
             ..Chain::plain(data_type, self.sub_byte, shape)
@@ -85,126 +127,178 @@ impl WriteOptions {
                 small.data_type
             );
         }
-        chain.serializer = match codec {
-            Codec::Zfpy => Serializer::Zfpy,
-            Codec::Zfp => Serializer::Zfp(match fidelity.limit(0..fidelity.absolute.len()) {
-                Limit::Abs(tolerance) => Mode::Accuracy(tolerance),
-                Limit::Mode(mode) => mode,
-                Limit::Exact | Limit::Rel(_) => Mode::Reversible,
-            }),
-            Codec::Pcodec => Serializer::Pcodec,
-            Codec::Packbits => Serializer::PackBits(PackBits::whole(&chain)),
+        chain.serializer = match encoding {
+            Encoding::Zfpy => Serializer::Zfpy,
+            Encoding::Zfp => Serializer::Zfp(zfp_mode(layout.limit)),
+            Encoding::Pcodec => Serializer::Pcodec,
+            Encoding::Packbits => Serializer::PackBits(PackBits::whole(&chain)),
             _ => Serializer::Bytes(self.endian.unwrap_or(Endian::Little)),
         };
-        chain.compressors = match codec {
-            Codec::Blosc => {
-                let level =
-                    if self.codec == Codec::Smallest { THOROUGH_BLOSC } else { QUICK_BLOSC };
-                vec![
-                    Compressor::Blosc(Blosc { level, shuffle: Shuffle::Bytes }),
-                    Compressor::Crc32c,
-                ]
+        let level = if self.codec == Codec::Smallest { THOROUGH_BLOSC } else { QUICK_BLOSC };
+        let compressor = match encoding {
+            Encoding::BloscBits => Some(Compressor::Blosc(Blosc { level, shuffle: Shuffle::Bits })),
+            Encoding::BloscBytes => {
+                Some(Compressor::Blosc(Blosc { level, shuffle: Shuffle::Bytes }))
             }
-            Codec::Zstd => vec![Compressor::Zstd, Compressor::Crc32c],
-            _ => vec![Compressor::Crc32c],
+            Encoding::Zstd => Some(Compressor::Zstd),
+            _ => None,
         };
+        chain.compressors = compressor.into_iter().chain([Compressor::Crc32c]).collect();
         Ok(chain)
     }
 
-    /// The codecs to choose from, the preferred first. A type that a codec lacks goes to blosc.
+    /// The encodings to choose from, the preferred first. A type that a codec lacks goes to blosc.
     fn candidates(
         &self,
+        layout: &ArrayLayout,
         field: &Field,
-        chunk: &[usize],
-        fidelity: &Fidelity,
-        sparse: bool,
-    ) -> Result<Vec<Codec>> {
+        bound: Bound,
+    ) -> Result<Vec<Encoding>> {
+        use Encoding::{BloscBits, BloscBytes, Pcodec, Zfp, Zfpy};
+
         let data_type = field.data_type();
-        let plain = self.endian.is_none() && self.sub_byte.is_none() && !chunk.is_empty();
-        let pcodec_fits = plain && data_type.size() > 1 && data_type.kind() != 'c';
-        let Some(scalar) =
-            native_scalar(data_type).filter(|_| plain || fidelity.bound.zfp_mode().is_some())
-        else {
-            return Ok(match self.codec {
-                Codec::Smallest if pcodec_fits => vec![Codec::Blosc, Codec::Pcodec],
-                Codec::Pcodec if pcodec_fits => vec![Codec::Pcodec],
-                Codec::Auto | Codec::Smallest | Codec::Zfp | Codec::Zfpy | Codec::Pcodec => {
-                    vec![Codec::Blosc]
+        let is_plain = self.endian.is_none() && self.sub_byte.is_none() && !layout.chunk.is_empty();
+        let is_part_of_mesh = matches!(layout.content, Content::Overview | Content::Cubes);
+        let mut candidates = match (self.codec, bound) {
+            (Codec::Auto | Codec::Smallest, _) if bound.is_zfp_mode() => vec![Zfpy],
+            (Codec::Auto, _) if field.is_categorical() => vec![BloscBits, BloscBytes],
+            (Codec::Auto, Bound::Abs(_) | Bound::RelRange(_)) => vec![Zfpy, BloscBits, BloscBytes],
+            (Codec::Auto, Bound::RelValue(_)) if is_part_of_mesh => vec![BloscBits],
+            (Codec::Auto, _) => vec![BloscBits, BloscBytes, Zfpy],
+            (Codec::Smallest, _) => vec![Zfpy, BloscBytes, BloscBits, Pcodec],
+            (Codec::Blosc, _) => vec![BloscBits, BloscBytes],
+            (Codec::Zfpy, _) => vec![Zfpy],
+            (Codec::Zfp, _) => vec![Zfp],
+            (Codec::Pcodec, _) => vec![Pcodec],
+            (Codec::Zstd, _) => vec![Encoding::Zstd],
+            (Codec::Packbits, _) => vec![Encoding::Packbits],
+            (Codec::None, _) => vec![Encoding::None],
+        };
+
+        let mut zfp_fits = false;
+        if let Some(scalar) = native_scalar(data_type).filter(|_| is_plain || bound.is_zfp_mode()) {
+            let chunk = &layout.chunk;
+            let shape = if self.codec == Codec::Zfp { chunk.clone() } else { squeezed(chunk) };
+            let limit = if bound.is_zfp_mode() { layout.limit } else { Limit::Exact };
+            let header = Header::new(scalar, &shape, zfp_mode(limit));
+            match header.and_then(|header| header.check_writable()) {
+                Ok(()) => zfp_fits = true,
+                Err(cause) if matches!(candidates[..], [Zfpy | Zfp]) => {
+                    bail!(Usage, "ZFP cannot take chunks of {chunk:?}: {}", zfp_error(cause))
                 }
-                codec => vec![codec],
-            });
-        };
-        let mut candidates = match (self.codec, fidelity.bound) {
-            (Codec::Auto | Codec::Smallest, Bound::Rate(_) | Bound::Precision(_)) => {
-                vec![Codec::Zfpy]
+                Err(_) => {}
             }
-            (Codec::Auto, _) if field.is_categorical() => vec![Codec::Blosc],
-            (Codec::Auto, Bound::Abs(_) | Bound::RelRange(_)) if !sparse => vec![Codec::Zfpy],
-            (Codec::Auto, _) => vec![Codec::Zfpy, Codec::Blosc],
-            (Codec::Smallest, _) => vec![Codec::Zfpy, Codec::Blosc, Codec::Pcodec],
-            (codec, _) => vec![codec],
-        };
-        let zfp_shape = if self.codec == Codec::Zfp { chunk.to_vec() } else { squeezed(chunk) };
-        let mode = fidelity.bound.zfp_mode().unwrap_or(Mode::Reversible);
-        let header = Header::new(scalar, &zfp_shape, mode)
-            .and_then(|header| header.check_writable())
-            .map_err(zfp_error);
-        if let (Err(cause), Codec::Zfpy | Codec::Zfp) = (header, candidates[0]) {
-            if matches!(self.codec, Codec::Zfp | Codec::Zfpy) || fidelity.bound.zfp_mode().is_some()
-            {
-                bail!(Usage, "ZFP cannot take chunks of {chunk:?}: {cause}");
-            }
-            candidates[0] = Codec::Blosc;
-            candidates.dedup();
+        }
+        candidates.retain(|encoding| match encoding {
+            Zfpy | Zfp => zfp_fits,
+            Pcodec => is_plain && data_type.size() > 1 && data_type.kind() != 'c',
+            _ => true,
+        });
+        if candidates.is_empty() {
+            candidates = vec![BloscBits, BloscBytes];
         }
         Ok(candidates)
     }
 
-    /// Chooses by encoding some chunks of `field`. `format` has any chain of the right shape.
+    /// How many times its size an encoding counts for, beside the `preferred` one.
+    fn handicap(&self, encoding: Encoding, preferred: Encoding, bound: Bound) -> f64 {
+        match (preferred, encoding, bound) {
+            _ if self.codec == Codec::Smallest || encoding == preferred => 1.0,
+            // ZFP also decodes on a GPU.
+            (Encoding::Zfpy, Encoding::BloscBits, _) => 1.15,
+            (Encoding::Zfpy, _, _) => 1.2,
+            // Under this bound the others take three times as long as a shuffle of bits.
+            (_, _, Bound::RelValue(_)) => 1.15,
+            _ => 1.05,
+        }
+    }
+
+    /// Chooses by encoding some chunks of `field`. `array` has any encoding.
     pub(super) fn choose(
         &self,
+        array: &ArrayWriter,
         field: &Field,
-        format: ChunkFormat,
         fidelity: &Fidelity,
-    ) -> Result<Codec> {
-        let chunk = &format.chain.shape[format.chain.shape.len() - field.shape().len()..];
-        let occupied = field.occupied(chunk)?;
-        let candidates =
-            self.candidates(field, &format.chain.shape, fidelity, occupied.is_some())?;
-        if let [only] = candidates[..] {
-            return Ok(only);
+    ) -> Result<Encoding> {
+        let layout = &array.layout;
+        let candidates = self.candidates(layout, field, fidelity.bound)?;
+        let preferred = candidates[0];
+        if candidates.len() == 1 {
+            return Ok(preferred);
         }
-        let chains = candidates
-            .iter()
-            .map(|&codec| self.chain(codec, field.data_type(), &format.chain.shape, fidelity));
-        let chains = chains.collect::<Result<Vec<_>>>()?;
-        let whole = Region::whole(field.shape());
-        let (grid, mut outputs) = (whole.cells(chunk), vec![Vec::new(); chains.len()]);
-        let count = occupied.as_ref().map_or(grid.len(), Vec::len);
-        let (mut values, mut encoder) = (Array::default(), ChunkEncoder::default());
-        for sample in 0..count.min(SAMPLED_CHUNKS) {
-            // Steps of the golden ratio spread out without falling in step with the grid.
-            let at = if count <= SAMPLED_CHUNKS {
-                sample
-            } else {
-                ((0.5 + sample as f64 * 0.618_034).fract() * count as f64) as usize
-            };
-            let index =
-                occupied.as_ref().map_or_else(|| grid.index_at(at), |cells| cells[at].clone());
-            let region = Region::cell(&index, chunk).intersect(&whole);
-            field.read_reusing(&region, &mut values)?;
-            let values = super::array::with_time_axis(values.view(), format.chain);
-            let limit =
-                fidelity.limit(field.component_axis().map_or(0..1, |axis| region.range(axis)));
-            for (chain, output) in chains.iter().zip(&mut outputs) {
-                encoder.encode(ChunkFormat { chain, ..format }, &values, limit, output)?;
+        let mut samples = Vec::new();
+        for region in self.sampled_chunks(array, field) {
+            let values = Array::copy_of(&array.read(&region, field, &mut Array::default())?)?;
+            samples.push((region, values));
+        }
+        // On a whole grid of ordinary values, ZFP under an absolute bound is fast and never far off.
+        let is_zfp_at_home = self.codec == Codec::Auto
+            && preferred == Encoding::Zfpy
+            && matches!(layout.content, Content::Grid | Content::Blocks)
+            && !samples.iter().any(|(_, values)| is_masked(values, &fidelity.markers));
+        if is_zfp_at_home {
+            return Ok(preferred);
+        }
+
+        let mut trials = Vec::new();
+        for encoding in candidates {
+            let chain = self.chain(encoding, field.data_type(), layout)?;
+            let handicap = self.handicap(encoding, preferred, fidelity.bound);
+            trials.push(Trial { encoding, chain, handicap, size: 0 });
+        }
+        let mut encoder = ChunkEncoder::default();
+        let mut encoded = Vec::new();
+        for (region, values) in &samples {
+            for trial in &mut trials {
+                let format = array.format(&trial.chain, region, field, fidelity);
+                encoded.clear();
+                encoder.encode(format, &values.view(), &mut encoded, &mut Findings::default())?;
+                trial.size += encoded.len();
+            }
+            drop_the_hopeless(&mut trials, values.bytes().len());
+            if trials.len() == 1 {
+                break;
             }
         }
-        let cost = |&at: &usize| {
-            let handicap =
-                if self.codec == Codec::Auto && at > 0 { BLOSC_MUST_SHRINK_TO } else { 1.0 };
-            (outputs[at].len() as f64 / handicap) as u64
+        let best = trials.iter().min_by(|a, b| a.cost().total_cmp(&b.cost()));
+        Ok(best.map_or(preferred, |trial| trial.encoding))
+    }
+
+    /// Chunks from all over one step of the array.
+    fn sampled_chunks(&self, array: &ArrayWriter, field: &Field) -> Vec<Region> {
+        let chunk = &array.layout.chunk;
+        let whole = Region::whole(&array.metadata.shape);
+        let grid = whole.cells(chunk);
+        // A sample costs the source at least one of its own chunks.
+        let granule: usize = field.tiling().granule.iter().product();
+        let sample_cost = granule.max(chunk.iter().product());
+        let affordable = whole.len() / SAMPLED_SHARE / sample_cost;
+        let wanted = if self.codec == Codec::Smallest { MOST_SAMPLES } else { 3 };
+        let least = wanted.min(whole.len().div_ceil(sample_cost));
+        let count = affordable.clamp(least, MOST_SAMPLES).min(grid.len());
+
+        let chunk_at = |sample: usize| {
+            // Steps of the golden ratio spread out without falling in step with the grid.
+            let fraction = (0.4 + sample as f64 * 0.618_034).fract();
+            let spread = (fraction * grid.len() as f64) as usize;
+            let position = if count == grid.len() { sample } else { spread };
+            Region::cell(&grid.index_at(position), chunk).intersect(&whole)
         };
-        Ok(candidates[(0..candidates.len()).min_by_key(cost).unwrap_or(0)])
+        (0..count).map(chunk_at).collect()
+    }
+}
+
+/// Whether any value is NaN, infinite, or may be a marker. ZFP has no lossy mode for those.
+fn is_masked(values: &Array, markers: &[f64]) -> bool {
+    let is_ordinary = |value: &f64| value.abs() < HUGE && !markers.contains(value);
+    !values.to_f64().iter().all(is_ordinary)
+}
+
+/// Stops trying what is far behind, once the samples have held more than a few constants.
+fn drop_the_hopeless(trials: &mut Vec<Trial>, sample_size: usize) {
+    const FAR_BEHIND: f64 = 1.15;
+    let best = trials.iter().map(Trial::cost).fold(f64::INFINITY, f64::min);
+    if best > sample_size as f64 / 16.0 {
+        trials.retain(|trial| trial.cost() <= FAR_BEHIND * best);
     }
 }

@@ -1,26 +1,57 @@
 //! Encodes one chunk within its limit.
 
-use fieldpack_array::{Array, Element, Layout, Region, View, with_float};
+use fieldpack_array::{Array, Element, Region, View};
+use fieldpack_bound::{Errors, Limit, Magnitudes, Survey, Tolerance};
 use fieldpack_model::{
     Result, error,
     stream::{native_scalar, zfp_error},
 };
 use fieldpack_zfp::{self as zfp, Encoder, ErrorBound, Mode, Scalar, with_scalar};
+use serde::{Deserialize, Serialize};
 
-use super::round::{round, round_to, widest_step};
-use crate::{
-    bound::{Errors, Limit},
-    codec::{Chain, Serializer, blosc, zfp::squeezed},
-};
+use super::Content;
+use crate::codec::{Chain, Serializer, blosc, room, zfp::squeezed};
 
-/// All that is the same for the chunks of one array.
+/// The values in one of [`Content::Cubes`].
+const CUBE: usize = 64;
+
+/// How one chunk is to be encoded.
 #[derive(Clone, Copy)]
 pub(super) struct ChunkFormat<'a> {
     pub chain: &'a Chain,
     pub fill: &'a [u8],
+    pub content: Content,
+    pub limit: Limit,
     pub markers: &'a [f64],
-    /// Whether the first axis counts blocks, each of which ZFP should see on its own.
-    pub stacked_blocks: bool,
+    /// Whether `markers` has the undeclared ones.
+    pub is_surveyed: bool,
+}
+
+/// What encoding lossy values showed of them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Findings {
+    /// The largest errors.
+    pub errors: Errors,
+    /// Of the values that had not been surveyed before.
+    pub survey: Survey,
+    /// Of a sample of the values.
+    pub magnitudes: Magnitudes,
+}
+
+impl Findings {
+    /// Takes in those of other values.
+    pub fn merge(&mut self, other: &Self) {
+        self.errors = self.errors.max(other.errors);
+        self.survey.merge(&other.survey);
+        self.magnitudes.merge(&other.magnitudes);
+    }
+}
+
+/// A ZFP stream at the start of a buffer.
+#[derive(Clone, Copy)]
+struct Stream {
+    length: usize,
+    errors: Errors,
 }
 
 /// One thread's memory for encoding.
@@ -29,8 +60,21 @@ pub(super) struct ChunkEncoder {
     chunk: Array,
     decoded: Array,
     serialized: Vec<u8>,
-    streams: [Vec<u8>; 2],
+    /// The ZFP stream that was made last.
+    stream: Vec<u8>,
+    /// One that is kept while another is tried.
+    rival: Vec<u8>,
     blosc: blosc::Workspace,
+}
+
+/// ZFP's mode for a limit, where all chunks must have the same.
+pub(super) fn zfp_mode(limit: Limit) -> Mode {
+    match limit {
+        Limit::Abs(tolerance) => Mode::Accuracy(tolerance),
+        Limit::Rate(bits) => Mode::Rate(bits),
+        Limit::Precision(planes) => Mode::Precision(planes),
+        Limit::Exact | Limit::Rel(_) => Mode::Reversible,
+    }
 }
 
 impl ChunkEncoder {
@@ -39,33 +83,61 @@ impl ChunkEncoder {
         &mut self,
         format: ChunkFormat,
         values: &View,
-        limit: Limit,
         output: &mut Vec<u8>,
-    ) -> Result<Errors> {
-        let (chain, valid) = (format.chain, Region::whole(&values.layout().shape));
-        let scalar = native_scalar(chain.data_type)
-            .filter(|_| matches!(chain.serializer, Serializer::Zfpy | Serializer::Zfp(_)));
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let chain = format.chain;
+        let valid = Region::whole(&values.layout().shape);
+        let is_zfp = matches!(chain.serializer, Serializer::Zfpy | Serializer::Zfp(_));
         self.chunk.reuse(chain.data_type, &chain.shape, &chain.axes)?;
-        if valid.shape != chain.shape {
-            let numeric = scalar.is_some() || chain.serializer == Serializer::Pcodec;
-            self.chunk.view_mut().fill(if numeric { &[0; 8] } else { format.fill });
+        let is_numeric = is_zfp || chain.serializer == Serializer::Pcodec;
+        for padding in padding(&valid, &chain.shape) {
+            let fill = if is_numeric { &[0; 8] } else { format.fill };
+            self.chunk.view_mut().region(&padding).fill(fill);
         }
         self.chunk.view_mut().region(&valid).copy_from(values);
-        let Some(scalar) = scalar else {
-            let step = widest_step(chain.data_type, limit)
-                .filter(|_| chain.serializer == Serializer::Pcodec);
-            let errors = with_float!(chain.data_type, T => match (limit, step) {
-                (Limit::Exact, _) => Errors::default(),
-                (Limit::Abs(bound), Some(step)) => round_to::<T>(self.chunk.values_mut(), step, bound, format.markers),
-                _ => round::<T>(self.chunk.values_mut(), limit, format.markers),
-            });
-            let bytes = chain.serialize(&self.chunk, step, &mut self.serialized)?;
-            return chain.compress(bytes, output, &mut self.blosc).map(|()| errors);
+
+        let mut markers = format.markers.to_vec();
+        if format.limit != Limit::Exact {
+            if !format.is_surveyed {
+                let survey = Survey::of(chain.data_type, self.chunk.bytes(), format.markers);
+                markers.extend(survey.markers());
+                findings.survey.merge(&survey);
+            }
+            findings.magnitudes.sample(&self.chunk, &markers);
+        }
+        let format = ChunkFormat { markers: &markers, ..format };
+
+        let errors = if let Some(scalar) = native_scalar(chain.data_type).filter(|_| is_zfp) {
+            self.repeat_edges(&valid)?;
+            let stream = with_scalar!(scalar, T => self.encode_zfp::<T>(format, &valid))?;
+            chain.compress(&self.stream[..stream.length], output, &mut self.blosc)?;
+            stream.errors
+        } else {
+            self.encode_rounded(format, output)?
         };
-        self.repeat_edges(&valid)?;
-        let (length, errors) =
-            with_scalar!(scalar, T => self.encode_zfp::<T>(format, &valid, limit))?;
-        chain.compress(&self.streams[0][..length], output, &mut self.blosc).map(|()| errors)
+        findings.errors = findings.errors.max(errors);
+        Ok(())
+    }
+
+    /// For the codecs that are lossless themselves.
+    fn encode_rounded(&mut self, format: ChunkFormat, output: &mut Vec<u8>) -> Result<Errors> {
+        let ChunkFormat { chain, limit, markers, .. } = format;
+        let step = match (chain.serializer, limit) {
+            (Serializer::Pcodec, Limit::Abs(bound)) => {
+                fieldpack_bound::widest_step(chain.data_type, bound)
+            }
+            _ => None,
+        };
+        let errors = match (limit, step) {
+            (Limit::Abs(bound), Some(step)) => {
+                fieldpack_bound::round_to_multiples(&mut self.chunk, step, bound, markers)
+            }
+            _ => fieldpack_bound::round(&mut self.chunk, limit, markers),
+        };
+        let bytes = chain.serialize(&self.chunk, step, &mut self.serialized)?;
+        chain.compress(bytes, output, &mut self.blosc)?;
+        Ok(errors)
     }
 
     /// Repeats the array's last values up to the end of their ZFP blocks. Zeros there would cost
@@ -90,102 +162,106 @@ impl ChunkEncoder {
         Ok(())
     }
 
-    /// Leaves the stream in the first buffer, and returns its length.
     fn encode_zfp<T: Scalar + Element>(
         &mut self,
         format: ChunkFormat,
         valid: &Region,
-        limit: Limit,
-    ) -> Result<(usize, Errors)> {
-        let (chain, markers) = (format.chain, format.markers);
-        let mut shape = chain.stored_shape();
+    ) -> Result<Stream> {
+        let ChunkFormat { chain, limit, markers, .. } = format;
         if let Serializer::Zfp(mode) = chain.serializer {
-            let shape = if shape.is_empty() { vec![1] } else { shape };
-            let outcome =
-                self.attempt::<T>(Encoder::new(mode).header(false), &shape, valid, limit, markers)?;
+            let shape = if chain.shape.is_empty() { vec![1] } else { chain.stored_shape() };
+            let stream =
+                self.attempt::<T>(Encoder::new(mode).header(false), &shape, valid, format)?;
             let refusal = "--codec zfp has one mode for all chunks, and here that loses NaN, a fill marker or the bound";
-            return outcome.ok_or_else(|| error!(Unsupported, "{refusal}: use --codec zfpy"));
+            return stream.ok_or_else(|| error!(Unsupported, "{refusal}: use --codec zfpy"));
         }
-        if format.stacked_blocks && chain.axes.is_sorted() {
-            let blocks = shape.remove(0);
-            shape[0] *= blocks;
-        }
-        let shape = squeezed(&shape);
+        let shape = header_shape(format);
         let lossy = match limit {
             Limit::Exact => None,
-            Limit::Mode(mode) => {
-                self.attempt::<T>(Encoder::new(mode), &shape, valid, limit, markers)?
+            Limit::Rate(_) | Limit::Precision(_) => {
+                self.attempt::<T>(Encoder::new(zfp_mode(limit)), &shape, valid, format)?
             }
-            Limit::Abs(_) | Limit::Rel(_) => self.fit::<T>(&shape, valid, limit, markers)?,
+            Limit::Abs(bound) => {
+                self.fit::<T>(ErrorBound::Absolute(bound), &shape, valid, markers)?
+            }
+            Limit::Rel(bound) => {
+                self.fit::<T>(ErrorBound::Relative(bound), &shape, valid, markers)?
+            }
         };
-        // Where values differ greatly in size, keeping the smallest costs more than rounding all.
-        let is_poor = |length: usize| {
-            matches!(limit, Limit::Rel(_)) && 3 * length > valid.len() * size_of::<T>()
-        };
-        if let Some(lossy) = lossy.filter(|lossy| !is_poor(lossy.0)) {
-            return Ok(lossy);
+        if let Some(lossy) = lossy {
+            // Where values differ greatly in size, keeping the smallest costs more than rounding all.
+            let is_poor = 3 * lossy.length > valid.len() * size_of::<T>();
+            if !(is_poor && matches!(limit, Limit::Rel(_))) {
+                return Ok(lossy);
+            }
         }
-        self.streams.swap(0, 1);
-        let errors = round::<T>(self.chunk.values_mut(), limit, markers);
-        let length = self.write::<T>(Encoder::new(Mode::Reversible), &shape).map_err(zfp_error)?;
-        let smaller = lossy.filter(|lossy| lossy.0 < length).inspect(|_| self.streams.swap(0, 1));
-        Ok(smaller.unwrap_or((length, errors)))
+
+        std::mem::swap(&mut self.stream, &mut self.rival);
+        let errors = fieldpack_bound::round(&mut self.chunk, limit, markers);
+        let length = self.write::<T>(Encoder::new(Mode::Reversible), &shape)?.unwrap_or_default();
+        match lossy {
+            Some(lossy) if lossy.length < length => {
+                std::mem::swap(&mut self.stream, &mut self.rival);
+                Ok(lossy)
+            }
+            _ => Ok(Stream { length, errors }),
+        }
     }
 
+    /// Returns the stream's length, or `None` if a lossy mode meets NaN or an infinity.
     fn write<T: Scalar + Element>(
         &mut self,
         encoder: Encoder,
         shape: &[usize],
-    ) -> Result<usize, zfp::Error> {
-        let stream = room(&mut self.streams[0], encoder.max_size(<T as Scalar>::TYPE, shape)?);
-        encoder
-            .encode_into(&zfp::View::new(self.chunk.values::<T>(), shape)?, stream)
-            .map(padded_length)
+    ) -> Result<Option<usize>> {
+        let size = encoder.max_size(<T as Scalar>::TYPE, shape).map_err(zfp_error)?;
+        let values = zfp::View::new(self.chunk.values::<T>(), shape).map_err(zfp_error)?;
+        match encoder.encode_into(&values, room(&mut self.stream, size)?) {
+            Ok(bits) => Ok(Some(padded_length(bits))),
+            Err(zfp::Error::NotFinite) => Ok(None),
+            Err(cause) => Err(zfp_error(cause)),
+        }
     }
 
-    /// Encodes at the loosest tolerance that keeps the limit, if any does.
+    /// Encodes at the loosest tolerance that keeps `bound`, if any does.
     fn fit<T: Scalar + Element>(
         &mut self,
+        bound: ErrorBound,
         shape: &[usize],
         valid: &Region,
-        limit: Limit,
         markers: &[f64],
-    ) -> Result<Option<(usize, Errors)>> {
-        let (bound, reach) = match limit {
-            Limit::Rel(amount) => (ErrorBound::Relative(amount), [0.0, amount]),
-            Limit::Abs(amount) => (ErrorBound::Absolute(amount), [amount, 0.0]),
-            _ => return Ok(None),
+    ) -> Result<Option<Stream>> {
+        let tolerance = match bound {
+            ErrorBound::Absolute(absolute) => Tolerance { absolute, relative: 0.0 },
+            ErrorBound::Relative(relative) => Tolerance { absolute: 0.0, relative },
         };
         let values = self.chunk.values::<T>();
-        if markers.iter().any(|&marker| could_become(values, marker, reach)) {
+        if markers.iter().any(|&marker| could_become(values, marker, tolerance)) {
             return Ok(None);
         }
         let encoder = Encoder::new(Mode::Reversible);
-        let stream = room(
-            &mut self.streams[0],
-            encoder.max_size(<T as Scalar>::TYPE, shape).map_err(zfp_error)?,
-        );
-        let fit = match zfp::View::new(values, shape)
-            .and_then(|view| encoder.encode_within(&view, bound, stream))
-        {
+        let size = encoder.max_size(<T as Scalar>::TYPE, shape).map_err(zfp_error)?;
+        let values = zfp::View::new(values, shape).map_err(zfp_error)?;
+        let fit = match encoder.encode_within(&values, bound, room(&mut self.stream, size)?) {
             Ok(Some(fit)) => fit,
             Ok(None) | Err(zfp::Error::NotFinite) => return Ok(None),
             Err(cause) => return Err(zfp_error(cause)),
         };
-        // The search counts the copies that pad partial blocks, and only absolute errors.
-        let unpadded = valid
-            .shape
-            .iter()
-            .zip(self.chunk.shape())
-            .all(|(length, &whole)| whole == 1 || length % 4 == 0);
-        if unpadded && reach[1] == 0.0 {
-            return Ok(Some((
-                padded_length(fit.end),
-                Errors { absolute: fit.largest_error, relative: 0.0 },
-            )));
+        let length = padded_length(fit.end);
+
+        // The search finds only absolute errors, and counts the values that pad partial blocks.
+        let chunk_shape = self.chunk.shape();
+        let is_reshaped = shape.len() > squeezed(chunk_shape).len();
+        let block_length = if is_reshaped { CUBE } else { 4 };
+        let mut lengths = valid.shape.iter().zip(chunk_shape);
+        let has_whole_blocks =
+            lengths.all(|(length, &whole)| whole == 1 || length % block_length == 0);
+        if has_whole_blocks && tolerance.relative == 0.0 {
+            let errors = Errors { absolute: fit.largest_error, relative: 0.0 };
+            return Ok(Some(Stream { length, errors }));
         }
         let errors = self.errors::<T>(Encoder::new(fit.mode), shape, valid, &[])?;
-        Ok(errors.map(|errors| (padded_length(fit.end), errors)))
+        Ok(errors.map(|errors| Stream { length, errors }))
     }
 
     /// Encodes in a given mode, if that keeps the limit and all that is special.
@@ -194,25 +270,21 @@ impl ChunkEncoder {
         encoder: Encoder,
         shape: &[usize],
         valid: &Region,
-        limit: Limit,
-        markers: &[f64],
-    ) -> Result<Option<(usize, Errors)>> {
-        let length = match self.write::<T>(encoder, shape) {
-            Err(zfp::Error::NotFinite) => return Ok(None),
-            length => length.map_err(zfp_error)?,
-        };
+        format: ChunkFormat,
+    ) -> Result<Option<Stream>> {
+        let Some(length) = self.write::<T>(encoder, shape)? else { return Ok(None) };
         if encoder.mode() == Mode::Reversible {
-            return Ok(Some((length, Errors::default())));
+            return Ok(Some(Stream { length, errors: Errors::default() }));
         }
-        let keeps = |errors: &Errors| match limit {
-            Limit::Mode(_) => true,
+        let Some(errors) = self.errors::<T>(encoder, shape, valid, format.markers)? else {
+            return Ok(None);
+        };
+        let keeps_limit = match format.limit {
+            Limit::Rate(_) | Limit::Precision(_) => true,
             Limit::Abs(bound) => errors.absolute <= bound,
             Limit::Exact | Limit::Rel(_) => errors.absolute == 0.0,
         };
-        Ok(self
-            .errors::<T>(encoder, shape, valid, markers)?
-            .filter(keeps)
-            .map(|errors| (length, errors)))
+        Ok(keeps_limit.then_some(Stream { length, errors }))
     }
 
     /// The errors within the array, unless a value overflows, or a marker is lost or made.
@@ -224,30 +296,44 @@ impl ChunkEncoder {
         markers: &[f64],
     ) -> Result<Option<Errors>> {
         let Self { chunk, decoded, .. } = self;
-        let axes = chunk.layout().axes();
-        decoded.reuse(chunk.data_type(), chunk.shape(), &axes)?;
-        let views = zfp::View::new(chunk.values::<T>(), shape)
-            .and_then(|from| Ok((from, zfp::ViewMut::new(decoded.values_mut(), shape)?)));
-        views.and_then(|(from, mut to)| encoder.reconstruct(&from, &mut to)).map_err(zfp_error)?;
-
-        let Layout { shape: lengths, strides, .. } = chunk.layout();
-        let fastest = (0..lengths.len()).find(|&axis| strides[axis] == 1 && lengths[axis] > 1);
-        let (rows, width) = match fastest {
-            _ if valid.shape == *lengths => (Region::whole(&[]), valid.len()),
-            Some(axis) => (valid.clone().with_range(axis, 0..1), valid.shape[axis]),
-            None => (valid.clone(), 1),
-        };
-        let row = |index: Vec<usize>| {
-            let places = chunk.layout().place(&index)..chunk.layout().place(&index) + width;
-            compare(&chunk.values::<T>()[places.clone()], &decoded.values::<T>()[places], markers)
-        };
-        Ok(rows.indices().map(row).try_fold(Errors::default(), |all, row| Some(all.max(row?))))
+        let data_type = chunk.data_type();
+        decoded.reuse(data_type, chunk.shape(), &chunk.layout().axes())?;
+        let originals = zfp::View::new(chunk.values::<T>(), shape).map_err(zfp_error)?;
+        let mut output = zfp::ViewMut::new(decoded.values_mut(), shape).map_err(zfp_error)?;
+        encoder.reconstruct(&originals, &mut output).map_err(zfp_error)?;
+        // What lies outside the array does not count.
+        for padding in padding(valid, chunk.shape()) {
+            decoded.view_mut().region(&padding).copy_from(&chunk.view().region(&padding));
+        }
+        let (originals, decoded) = (chunk.bytes(), decoded.bytes());
+        Ok(fieldpack_bound::compare(data_type, originals, decoded, Tolerance::ANY, markers).ok())
     }
 }
 
-fn room(buffer: &mut Vec<u8>, size: usize) -> &mut [u8] {
-    buffer.resize(size.max(buffer.len()), 0);
-    buffer
+/// The boxes that make up the rest of a chunk of `shape`, whose low corner is `valid`.
+fn padding(valid: &Region, shape: &[usize]) -> Vec<Region> {
+    let mut boxes = Vec::new();
+    let mut rest = Region::whole(shape);
+    for (axis, &length) in valid.shape.iter().enumerate() {
+        if length < shape[axis] {
+            boxes.push(rest.clone().with_range(axis, length..shape[axis]));
+            rest.shape[axis] = length;
+        }
+    }
+    boxes
+}
+
+/// The shape that ZFP is told, so that its blocks of 4³ are those that the values have.
+fn header_shape(format: ChunkFormat) -> Vec<usize> {
+    let stored = format.chain.stored_shape();
+    let is_in_c_order = format.chain.axes.is_sorted();
+    match (format.content, &stored[..], &squeezed(&stored)[..]) {
+        (Content::Blocks, &[.., blocks, k, j, i], _) if is_in_c_order => {
+            squeezed(&[blocks * k, j, i])
+        }
+        (Content::Cubes, _, &[length]) if length.is_multiple_of(CUBE) => vec![length / 16, 4, 4],
+        (_, _, long_axes) => long_axes.to_vec(),
+    }
 }
 
 /// zfpy reads whole words of 8 bytes.
@@ -255,31 +341,10 @@ fn padded_length(bits: u64) -> usize {
     bits.div_ceil(64) as usize * 8
 }
 
-/// Whether any value is `marker`, or is within an absolute or a relative `reach` of it.
+/// Whether any value is `marker`, or is within `tolerance` of it.
 #[multiversion::multiversion(targets("x86_64+avx2"))]
-fn could_become<T: Element>(values: &[T], marker: f64, reach: [f64; 2]) -> bool {
-    let is_near = |value: f64| (value - marker).abs() <= reach[0] + reach[1] * value.abs();
+fn could_become<T: Element>(values: &[T], marker: f64, tolerance: Tolerance) -> bool {
+    let Tolerance { absolute, relative } = tolerance;
+    let is_near = |value: f64| (value - marker).abs() <= absolute + relative * value.abs();
     values.iter().fold(false, |any, value| any | is_near(value.to_f64()))
-}
-
-#[multiversion::multiversion(targets("x86_64+avx2"))]
-fn compare<T: Element>(originals: &[T], decoded: &[T], markers: &[f64]) -> Option<Errors> {
-    // Floats without a sign compare as their bits do, and integer maxima vectorise.
-    let (mut absolute, mut relative) = (0i64, 0i64);
-    for (original, decoded) in originals.iter().zip(decoded) {
-        let (error, size) = ((decoded.to_f64() - original.to_f64()).abs(), original.to_f64().abs());
-        absolute = absolute.max(error.to_bits() as i64);
-        relative = relative.max(if size > 0.0 { (error / size).to_bits() as i64 } else { 0 });
-    }
-    let differs = |marker: &f64| {
-        originals
-            .iter()
-            .zip(decoded)
-            .any(|(a, b)| (a.to_f64() == *marker) != (b.to_f64() == *marker))
-    };
-    let errors = Errors {
-        absolute: f64::from_bits(absolute as u64),
-        relative: f64::from_bits(relative as u64).min(f64::MAX),
-    };
-    (errors.absolute.is_finite() && !markers.iter().any(differs)).then_some(errors)
 }

@@ -5,15 +5,16 @@
 
 use std::{
     fs::{self, File, Permissions, TryLockError},
-    io::{ErrorKind, Write},
+    io::{self, ErrorKind, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use fieldpack_model::{Context, Result, bail, ensure, parallel};
-use tempfile::NamedTempFile;
+use fieldpack_model::{Context, Result, bail, ensure, parallel, start_writeback, sync_name};
+use tempfile::TempPath;
 
 use super::{Destination, Journal, Upload};
+use crate::storage::close_kept_files;
 
 const JOURNAL: &str = "fieldpack-journal";
 const NEW: &str = "store";
@@ -107,6 +108,11 @@ impl Staging {
         self.folder.join(NEW)
     }
 
+    /// Whether any object has been completed, so that there is work worth resuming.
+    pub fn has_objects(&self) -> bool {
+        self.store_path().exists()
+    }
+
     /// Puts the store on the disk, and then in its place.
     pub fn commit(&self) -> Result<()> {
         let mut paths = vec![self.store_path()];
@@ -138,6 +144,8 @@ impl Staging {
         fs::rename(self.store_path(), output)
             .inspect_err(|_| _ = fs::rename(&old, output))
             .about(output.display())?;
+        sync_name(output);
+        close_kept_files();
         self.discard()
     }
 
@@ -213,24 +221,69 @@ pub struct StagingFolder(pub PathBuf);
 
 impl Destination for StagingFolder {
     fn create(&self, key: &str) -> Result<Box<dyn Upload + '_>> {
-        let path = self.0.join(NEW).join(key);
-        let file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(self.0.join(PENDING));
-        Ok(Box::new((file.about(path.display())?, path)))
+        Ok(Box::new(PendingFile {
+            folder: self.0.join(PENDING),
+            path: self.0.join(NEW).join(key),
+            temporary: None,
+            waiting: Vec::new(),
+            written: 0,
+        }))
     }
 }
 
-impl Upload for (NamedTempFile, PathBuf) {
-    fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.0.as_file().write_all(bytes).about(self.1.display())
+/// A file that is open only while it is written to, since every array of a series may have one under
+/// way, and there may be thousands.
+struct PendingFile {
+    folder: PathBuf,
+    /// Where it goes when it is whole.
+    path: PathBuf,
+    temporary: Option<TempPath>,
+    /// Bytes that are too few to be worth opening it for.
+    waiting: Vec<u8>,
+    written: u64,
+}
+
+impl PendingFile {
+    /// Writes what is waiting, and then `bytes`.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<File> {
+        let mut file = if let Some(temporary) = &self.temporary {
+            File::options().append(true).open(temporary)?
+        } else {
+            let permissions = Permissions::from_mode(0o666);
+            let new =
+                tempfile::Builder::new().permissions(permissions).tempfile_in(&self.folder)?;
+            let (file, temporary) = new.into_parts();
+            self.temporary = Some(temporary);
+            file
+        };
+        file.write_all(&self.waiting)?;
+        file.write_all(bytes)?;
+        let end = self.written + (self.waiting.len() + bytes.len()) as u64;
+        start_writeback(&file, self.written, Some(end));
+        self.written = end;
+        self.waiting.clear();
+        Ok(file)
     }
 
-    fn finish(self: Box<Self>) -> Result<()> {
-        let (file, path) = *self;
-        fs::create_dir_all(path.parent().unwrap_or(&path))
-            .and_then(|()| Ok(file.persist(&path)?))
-            .map(drop)
-            .about(path.display())
+    fn move_into_place(&mut self) -> io::Result<()> {
+        let file = self.write(&[])?;
+        start_writeback(&file, self.written, None);
+        fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
+        self.temporary.take().map_or(Ok(()), |temporary| Ok(temporary.persist(&self.path)?))
+    }
+}
+
+impl Upload for PendingFile {
+    fn append(&mut self, bytes: &[u8]) -> Result<()> {
+        const MOST_WAITING: usize = 64 << 10;
+        if self.waiting.len() + bytes.len() <= MOST_WAITING {
+            self.waiting.extend_from_slice(bytes);
+            return Ok(());
+        }
+        self.write(bytes).map(drop).about(self.path.display())
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        self.move_into_place().about(self.path.display())
     }
 }

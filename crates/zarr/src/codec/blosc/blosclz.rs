@@ -1,4 +1,4 @@
-//! BloscLZ, blosc's own compressor, which is only read.
+//! Blosc's own compressor, `blosclz`, which is only read.
 //!
 //! A stream is a row of commands. A command's first byte has a count in its three high bits, and
 //! five low bits. A count of 0 means literal bytes, and any other a copy of earlier output.
@@ -16,7 +16,7 @@ pub(super) fn decompress(mut stream: &[u8], output: &mut [u8]) -> Option<usize> 
         // The first command is always for literals, and its count holds a version.
         let count = if end == 0 { 0 } else { command >> 5 };
         if count == 0 {
-            let literals = stream.split_off(..low_bits + 1)?;
+            let literals = stream.split_off(..=low_bits)?;
             output.get_mut(end..end + literals.len())?.copy_from_slice(literals);
             end += literals.len();
             continue;

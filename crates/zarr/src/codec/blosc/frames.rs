@@ -84,7 +84,11 @@ fn append_frame(
     if bytes.is_empty() {
         return Ok(());
     }
+    // Short matches in planes are mostly chance, and cost more time than they save bytes. Zero
+    // leaves the slower levels their own choice.
+    let shortest_match = if level <= 1 { 7 } else { 0 };
     compressor.set_parameter(CParameter::CompressionLevel(level)).map_err(zstd_error)?;
+    compressor.set_parameter(CParameter::MinMatch(shortest_match)).map_err(zstd_error)?;
     output.reserve(zstd_safe::compress_bound(bytes.len()));
     let end = output.len() as u64;
     let mut cursor = Cursor::new(output);

@@ -8,11 +8,13 @@
 //! long *record*, so that the transpose leaves the same byte of all eight in eight rows, one below
 //! the other. An 8 × 8 transpose of bits down those rows then finishes the job.
 
+#![allow(clippy::inline_always, reason = "only inlined code gets its caller's instruction set")]
+
 use wide::u8x16;
 
 /// The bytes of one row that are made at a time. Planes are often a power of two apart, and then
 /// evict each other from the cache, so each cache line is written once and whole.
-const LINE: usize = 64;
+pub(super) const LINE: usize = 64;
 const LANES: usize = 16;
 
 type Line = [u8x16; LINE / LANES];
@@ -103,14 +105,11 @@ impl Planes {
         }
     }
 
-    /// The row of a tile that gets byte `byte` of each record.
-    #[inline]
-    fn row_of<const WIDTH: usize>(self, byte: usize) -> usize {
-        if !self.of_bits || WIDTH < 8 {
-            return byte;
-        }
-        let element_size = WIDTH / 8;
-        8 * (byte % element_size) + byte / element_size
+    /// The row of a tile that gets each byte of a record.
+    fn row_of_byte<const WIDTH: usize>(self) -> [usize; WIDTH] {
+        let element_size = WIDTH.div_ceil(8);
+        let beside_its_like = |byte: usize| 8 * (byte % element_size) + byte / element_size;
+        std::array::from_fn(|byte| if self.of_bits { beside_its_like(byte) } else { byte })
     }
 }
 
@@ -123,6 +122,7 @@ enum Direction {
 /// A *tile* is [`LINE`] records of `WIDTH` bytes, and gives one line of each plane.
 #[multiversion::multiversion(targets("x86_64+avx2"))]
 fn split_in_tiles<const WIDTH: usize>(shape: Planes, elements: &[u8], planes: &mut [u8]) {
+    let row_of_byte = shape.row_of_byte::<WIDTH>();
     let mut padded = [[0; LINE]; WIDTH];
     let mut tile = [Line::default(); WIDTH];
     for start in (0..shape.length).step_by(LINE) {
@@ -133,10 +133,9 @@ fn split_in_tiles<const WIDTH: usize>(shape: Planes, elements: &[u8], planes: &m
             records = padded.as_flattened();
         }
         for (quarter, records) in records.chunks_exact(LANES * WIDTH).enumerate() {
-            let vectors: [u8x16; WIDTH] = bytemuck::pod_read_unaligned(records);
-            for (byte, row) in rotate_indices(vectors, LANES.ilog2()).into_iter().enumerate() {
-                tile[shape.row_of::<WIDTH>(byte)][quarter] = row;
-            }
+            records_to_rows::<WIDTH>(records, |byte, row| {
+                tile[row_of_byte[byte]][quarter] = row;
+            });
         }
         if shape.of_bits {
             transpose_bits(&mut tile);
@@ -150,6 +149,8 @@ fn split_in_tiles<const WIDTH: usize>(shape: Planes, elements: &[u8], planes: &m
 /// The steps of [`split_in_tiles`], backwards.
 #[multiversion::multiversion(targets("x86_64+avx2"))]
 fn join_in_tiles<const WIDTH: usize>(shape: Planes, planes: &[u8], elements: &mut [u8]) {
+    let row_of_byte = shape.row_of_byte::<WIDTH>();
+    let mut padded = [[0; LINE]; WIDTH];
     let mut tile = [Line::default(); WIDTH];
     for start in (0..shape.length).step_by(LINE) {
         let count = LINE.min(shape.length - start);
@@ -159,17 +160,59 @@ fn join_in_tiles<const WIDTH: usize>(shape: Planes, planes: &[u8], elements: &mu
         if shape.of_bits {
             transpose_bits(&mut tile);
         }
-        let records = &mut elements[start * WIDTH..][..count * WIDTH];
-        for (quarter, records) in records.chunks_mut(LANES * WIDTH).enumerate() {
-            let rows: [u8x16; WIDTH] =
-                std::array::from_fn(|byte| tile[shape.row_of::<WIDTH>(byte)][quarter]);
-            let vectors = rotate_indices(rows, WIDTH.ilog2());
-            let bytes: &[u8] = bytemuck::cast_slice(&vectors);
-            if records.len() == bytes.len() {
-                records.copy_from_slice(bytes);
-            } else {
-                records.copy_from_slice(&bytes[..records.len()]);
-            }
+        let target = &mut elements[start * WIDTH..][..count * WIDTH];
+        let records = if count < LINE { padded.as_flattened_mut() } else { &mut *target };
+        for (quarter, records) in records.chunks_exact_mut(LANES * WIDTH).enumerate() {
+            rows_to_records::<WIDTH>(|byte| tile[row_of_byte[byte]][quarter], records);
+        }
+        if count < LINE {
+            target.copy_from_slice(&padded.as_flattened()[..target.len()]);
+        }
+    }
+}
+
+/// Gives `put` a row for each byte of a record, which has that byte of all sixteen `records`.
+#[inline(always)]
+fn records_to_rows<const WIDTH: usize>(records: &[u8], mut put: impl FnMut(usize, u8x16)) {
+    let vectors: &[[u8; LANES]] = &records.as_chunks().0[..WIDTH];
+    if WIDTH < LANES {
+        let vectors: [u8x16; WIDTH] =
+            std::array::from_fn(|index| u8x16::from_array(vectors[index]));
+        let rows = rotate_indices(vectors, LANES.ilog2());
+        for (byte, &row) in rows.iter().enumerate() {
+            put(byte, row);
+        }
+        return;
+    }
+    // Long records go by squares of 16 × 16 bytes, which nearly fit in the registers.
+    let squares = WIDTH / LANES;
+    for square in 0..squares {
+        let parts =
+            std::array::from_fn(|record| u8x16::from_array(vectors[record * squares + square]));
+        let rows: [u8x16; LANES] = rotate_indices(parts, LANES.ilog2());
+        for (byte, &row) in rows.iter().enumerate() {
+            put(square * LANES + byte, row);
+        }
+    }
+}
+
+/// The inverse of [`records_to_rows`].
+#[inline(always)]
+fn rows_to_records<const WIDTH: usize>(row: impl Fn(usize) -> u8x16, records: &mut [u8]) {
+    let vectors: &mut [[u8; LANES]] = &mut records.as_chunks_mut().0[..WIDTH];
+    if WIDTH < LANES {
+        let joined: [u8x16; WIDTH] = rotate_indices(std::array::from_fn(row), WIDTH.ilog2());
+        for index in 0..WIDTH {
+            vectors[index] = joined[index].to_array();
+        }
+        return;
+    }
+    let squares = WIDTH / LANES;
+    for square in 0..squares {
+        let rows = std::array::from_fn(|byte| row(square * LANES + byte));
+        let parts: [u8x16; LANES] = rotate_indices(rows, LANES.ilog2());
+        for record in 0..LANES {
+            vectors[record * squares + square] = parts[record].to_array();
         }
     }
 }
@@ -190,17 +233,30 @@ fn copy_line(source: &[u8], target: &mut [u8], count: usize) {
 /// rotation, and takes one instruction for each vector. An index has the record in its high bits and
 /// the byte in its low ones, so rotating the record's bits to the bottom is a transpose.
 #[inline(always)]
-fn rotate_indices<const WIDTH: usize>(mut vectors: [u8x16; WIDTH], times: u32) -> [u8x16; WIDTH] {
-    for _ in 0..times {
-        let before = vectors;
-        for index in 0..WIDTH / 2 {
-            let first = before[index];
-            let second = before[index + WIDTH / 2];
-            vectors[2 * index] = first.interleave_low(second);
-            vectors[2 * index + 1] = first.interleave_high(second);
-        }
+fn rotate_indices<const COUNT: usize>(vectors: [u8x16; COUNT], times: u32) -> [u8x16; COUNT] {
+    debug_assert!((1..=4).contains(&times));
+    // A loop would keep the vectors in memory.
+    let once = perfect_shuffle(vectors);
+    let twice = perfect_shuffle(once);
+    let thrice = perfect_shuffle(twice);
+    match times {
+        1 => once,
+        2 => twice,
+        3 => thrice,
+        _ => perfect_shuffle(thrice),
     }
-    vectors
+}
+
+#[inline(always)]
+fn perfect_shuffle<const COUNT: usize>(vectors: [u8x16; COUNT]) -> [u8x16; COUNT] {
+    let mut shuffled = vectors;
+    for index in 0..COUNT / 2 {
+        let first = vectors[index];
+        let second = vectors[index + COUNT / 2];
+        shuffled[2 * index] = first.interleave_low(second);
+        shuffled[2 * index + 1] = first.interleave_high(second);
+    }
+    shuffled
 }
 
 /// In each eight rows, swaps bit `i` of row `j` with bit `j` of row `i`, for every byte at once.
@@ -209,20 +265,28 @@ fn rotate_indices<const WIDTH: usize>(mut vectors: [u8x16; WIDTH], times: u32) -
 /// quarter. Three rounds of masked exchanges do that, and the result is its own inverse.
 #[inline(always)]
 fn transpose_bits(tile: &mut [Line]) {
-    const ROUNDS: [(usize, u64); 3] =
-        [(4, 0x0f0f_0f0f_0f0f_0f0f), (2, 0x3333_3333_3333_3333), (1, 0x5555_5555_5555_5555)];
     let squares: &mut [[[u64; LINE / 8]; 8]] = bytemuck::cast_slice_mut(tile);
     for rows in squares {
-        for (distance, mask) in ROUNDS {
-            for upper in (0..8).filter(|row| row & distance == 0) {
-                let lower = upper + distance;
-                for word in 0..LINE / 8 {
-                    let differing = ((rows[upper][word] >> distance) ^ rows[lower][word]) & mask;
-                    rows[lower][word] ^= differing;
-                    rows[upper][word] ^= differing << distance;
-                }
+        // The compiler turns this loop into vectors.
+        for word in 0..LINE / 8 {
+            let mut column: [u64; 8] = std::array::from_fn(|row| rows[row][word]);
+            exchange_quarters(&mut column, [0, 1, 2, 3], 4, 0x0f0f_0f0f_0f0f_0f0f);
+            exchange_quarters(&mut column, [0, 1, 4, 5], 2, 0x3333_3333_3333_3333);
+            exchange_quarters(&mut column, [0, 2, 4, 6], 1, 0x5555_5555_5555_5555);
+            for (row, bits) in rows.iter_mut().zip(column) {
+                row[word] = bits;
             }
         }
+    }
+}
+
+/// Swaps the high bits of each `upper` row with the `low_bits` of the row `distance` below it.
+#[inline(always)]
+fn exchange_quarters(rows: &mut [u64; 8], upper: [usize; 4], distance: usize, low_bits: u64) {
+    for row in upper {
+        let differing = ((rows[row] >> distance) ^ rows[row + distance]) & low_bits;
+        rows[row + distance] ^= differing;
+        rows[row] ^= differing << distance;
     }
 }
 

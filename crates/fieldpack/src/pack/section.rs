@@ -1,0 +1,252 @@
+//! Writes the shards of one section of steps, wave by wave.
+//!
+//! Each wave is loaded, surveyed, laid out and encoded. Threads encode strips in any order, and the
+//! caller's thread appends them in a fixed one, so the store does not depend on the threads.
+
+use std::{collections::HashMap, ops::Range, sync::Arc};
+
+use fieldpack_bound::{Bound, Fidelity};
+use fieldpack_model::{Context, Dataset, Field, Result, parallel};
+use fieldpack_zarr::{ArrayLayout, ArrayRequest, ArrayWriter};
+
+use super::{
+    chunks,
+    job::{Job, Output, layout_entry},
+    strips::{ArrayId, OpenShards, Piece},
+    totals::Totals,
+};
+use crate::{
+    form::{Item, Role, StepFacts, StoredPart},
+    waves::{self, Surveyed, Weight},
+};
+
+/// One item of one step.
+struct Unit {
+    step_index: usize,
+    step: Arc<Dataset>,
+    /// Its index in the plan.
+    item: usize,
+    field: Field,
+    fidelity: Fidelity,
+    /// Whether `field` is, or is to be, loaded into memory.
+    is_held: bool,
+}
+
+pub(super) struct Section<'a> {
+    job: &'a Job,
+    steps: Range<usize>,
+    output: Output<'a>,
+    writers: HashMap<ArrayId, Arc<ArrayWriter>>,
+    shards: OpenShards<'a>,
+    totals: Totals,
+}
+
+impl<'a> Section<'a> {
+    /// Goes file by file, so that each is opened and indexed once.
+    pub(super) fn write(
+        job: &'a Job,
+        steps: Range<usize>,
+        output: Output<'a>,
+        progress: &mut dyn FnMut(u64) -> Result<()>,
+    ) -> Result<Totals> {
+        let mut section = Self {
+            job,
+            steps: steps.clone(),
+            output,
+            writers: HashMap::new(),
+            shards: OpenShards::new(output),
+            totals: Totals::default(),
+        };
+        for batch in waves::batches(steps) {
+            let mut units = Vec::new();
+            for (facts, of_step) in parallel::map(batch, |index| open_step(job, index))? {
+                section.totals.history.push(facts);
+                units.extend(of_step);
+            }
+            for wave in waves::cut(units, Unit::weight) {
+                section.write_wave(wave, progress)?;
+            }
+        }
+        Ok(section.into_totals())
+    }
+
+    fn write_wave(
+        &mut self,
+        mut wave: Vec<Unit>,
+        progress: &mut dyn FnMut(u64) -> Result<()>,
+    ) -> Result<()> {
+        let held: Vec<&mut Unit> = wave.iter_mut().filter(|unit| unit.is_held).collect();
+        parallel::map(held.into_iter(), |unit| {
+            unit.field.loaded().map(|field| unit.field = field)
+        })?;
+        self.survey(&mut wave, progress)?;
+        self.lay_out(&wave)?;
+
+        let mut pieces = Vec::new();
+        for unit in &wave {
+            let item = &self.job.plan.items[unit.item];
+            let totals = self.totals.items.entry(item.key()).or_default();
+            totals.add_step(unit.field.stored_size(), &unit.fidelity, item.arrays.len());
+            for (array, StoredPart { part, .. }) in item.arrays.iter().enumerate() {
+                let id = ArrayId { item: unit.item, array };
+                let values = self.job.array_values(item, *part, &unit.field)?;
+                totals.arrays[array].rows.push(values.shape().first().copied().unwrap_or(1));
+                pieces.push(Piece {
+                    id,
+                    writer: self.writers[&id].clone(),
+                    step: unit.step_index,
+                    ends_section: unit.step_index + 1 == self.steps.end,
+                    values,
+                    fidelity: &unit.fidelity,
+                });
+            }
+        }
+        self.shards.write(&pieces, progress)
+    }
+
+    /// Finds the range and the markers of the units that must know them beforehand.
+    fn survey(&self, wave: &mut [Unit], progress: &mut dyn FnMut(u64) -> Result<()>) -> Result<()> {
+        let journal = self.output.journal;
+        let items = &self.job.plan.items;
+        let entry = |unit: &Unit| format!("survey {} {}", unit.step_index, items[unit.item].key());
+        let mut units = Vec::new();
+        let mut fields = Vec::new();
+        for unit in wave {
+            let item = &items[unit.item];
+            // An overview's means of markers would hide the markers from a survey of its chunks.
+            let has_means = item.role == Role::Refined && !unit.fidelity.is_lossless();
+            if !unit.fidelity.needs_survey() && !has_means {
+                continue;
+            }
+            if let Some(fidelity) = journal.get(&entry(unit))? {
+                unit.fidelity = fidelity;
+                continue;
+            }
+            fields.push(item.values(&unit.field)?);
+            units.push(unit);
+        }
+
+        let mut surveyed = Vec::new();
+        for (values, unit) in fields.iter().zip(&units) {
+            surveyed.push(Surveyed { values, declared: &unit.fidelity.markers });
+        }
+        // Only a survey for the range was reckoned with in the total.
+        let counts = units.iter().any(|unit| unit.fidelity.needs_survey());
+        let surveys =
+            waves::survey(&surveyed, &mut |bytes| progress(if counts { bytes } else { 0 }))?;
+        for (unit, components) in units.into_iter().zip(surveys) {
+            unit.fidelity.apply_surveys(&components);
+            keep_the_tails(&items[unit.item], unit)?;
+            if self.steps.len() == 1 {
+                journal.put_for_later(&entry(unit), &unit.fidelity)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a writer for each array that is met for the first time.
+    fn lay_out(&mut self, wave: &[Unit]) -> Result<()> {
+        let mut new = Vec::new();
+        for unit in wave.iter().filter(|unit| unit.step_index == self.steps.start) {
+            let arrays = 0..self.job.plan.items[unit.item].arrays.len();
+            new.extend(arrays.map(|array| (unit, ArrayId { item: unit.item, array })));
+        }
+        let (job, output) = (self.job, self.output);
+        let writers = parallel::map(new.into_iter(), |(unit, id)| {
+            let name = &job.plan.items[id.item].name;
+            Ok((id, Arc::new(writer(job, unit, id, output).about(name)?)))
+        })?;
+        self.writers.extend(writers);
+        Ok(())
+    }
+
+    fn into_totals(mut self) -> Totals {
+        for (id, written) in self.shards.into_written() {
+            if let Some(item) = self.totals.items.get_mut(&self.job.plan.items[id.item].key()) {
+                item.arrays[id.array].written = written;
+            }
+        }
+        self.totals
+    }
+}
+
+impl Unit {
+    fn weight(&self) -> Weight {
+        let size = self.field.stored_size();
+        if self.is_held {
+            Weight { held: size, streamed: 0 }
+        } else {
+            Weight { held: 0, streamed: size }
+        }
+    }
+}
+
+/// Opens a step and indexes its mesh.
+fn open_step(job: &Job, step_index: usize) -> Result<(StepFacts, Vec<Unit>)> {
+    let step = job.step(step_index)?;
+    let facts = StepFacts::of(&step, &job.plan)?;
+    let mut units = Vec::new();
+    for (index, item) in job.plan.items.iter().enumerate() {
+        if !item.is_timed && step_index > 0 {
+            continue;
+        }
+        let field = (item.get)(&step)?;
+        let fidelity = job.fidelity(item, &field);
+        // The first step is also sampled for a codec.
+        let is_read_twice = fidelity.needs_survey() || step_index == 0;
+        let is_held =
+            item.role != Role::Structure && waves::is_worth_holding(&field, is_read_twice);
+        units.push(Unit { step_index, step: step.clone(), item: index, field, fidelity, is_held });
+    }
+    Ok((facts, units))
+}
+
+/// The writer of an array. Its layout is that in the journal, or else is chosen on `unit`.
+fn writer(job: &Job, unit: &Unit, id: ArrayId, output: Output) -> Result<ArrayWriter> {
+    let item = &job.plan.items[id.item];
+    let StoredPart { path, part } = &item.arrays[id.array];
+    let values = job.array_values(item, *part, &unit.field)?;
+    let options = job.write_options(item, *part, &values);
+    let choose = || {
+        let is_timed = job.is_timed(item);
+        let content = chunks::content(item, *part);
+        let growth = (is_timed && item.has_varying_rows(*part)).then_some(job.outline.growth);
+        let capacity = chunks::capacity(&values, growth);
+        let given = job.options.chunks.as_ref().filter(|_| item.follows_chunks(*part));
+        let chunk = given
+            .and_then(|given| chunks::fit_shape(given, &values, is_timed))
+            .unwrap_or_else(|| chunks::default_shape(&values, &capacity, content));
+        ArrayLayout::choose(&ArrayRequest {
+            path,
+            field: &values,
+            fidelity: &unit.fidelity,
+            content,
+            chunk,
+            capacity,
+            most_steps: is_timed.then_some(job.outline.section_length),
+            options: &options,
+        })
+    };
+    let layout = output.journal.once(&layout_entry(item, id.array), choose)?;
+    ArrayWriter::new(layout, &values, &options)
+}
+
+/// The range of a distribution is set by its peak, so a bound from it would wipe out the tails. It
+/// is held to the lowest sparsity threshold that is in force anywhere.
+fn keep_the_tails(item: &Item, unit: &mut Unit) -> Result<()> {
+    const VLASIATOR_DEFAULT: f64 = 1e-15;
+    if item.role != Role::Distributions || !matches!(unit.fidelity.bound, Bound::RelRange(_)) {
+        return Ok(());
+    }
+    let population = item.name.trim_start_matches("vdf/");
+    let mut thresholds = Vec::new();
+    thresholds.extend(unit.step.population(Some(population))?.property("sparsity_threshold"));
+    if let Ok(effective) = unit.step.field(&format!("{population}/vg_effectivesparsitythreshold")) {
+        thresholds.extend(effective.leaves()?.read_all()?.to_f64());
+    }
+    let lowest = thresholds.into_iter().filter(|&threshold| threshold > 0.0).reduce(f64::min);
+    for bound in &mut unit.fidelity.absolute {
+        *bound = bound.min(lowest.unwrap_or(VLASIATOR_DEFAULT));
+    }
+    Ok(())
+}

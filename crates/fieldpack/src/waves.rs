@@ -1,0 +1,101 @@
+//! How `pack` and `verify` share the work on many steps and variables among threads.
+//!
+//! Steps are opened a *batch* at a time. Their variables are then cut into *waves*. Each stage of
+//! the work, such as loading, surveying or encoding, is one flat pipeline over all the pieces of a
+//! wave. So a thousand small variables keep the threads as busy as one large one, and memory holds
+//! only one wave.
+
+use std::ops::Range;
+
+use fieldpack_array::{Array, Region};
+use fieldpack_bound::Survey;
+use fieldpack_model::{Field, Placement, Result, parallel};
+
+/// The most that is held in memory, for each thread and for all. A wave has at least one variable.
+const HELD_FOR_EACH_THREAD: u64 = 16 << 20;
+const MOST_HELD: u64 = 512 << 20;
+/// A wave that is read twice is read from the system's cache the second time, if it is this small.
+const MOST_STREAMED: u64 = 1 << 30;
+/// A variable in a source's own chunks is held up to this size, since those are costly to decode.
+const MOST_HELD_OF_CHUNKS: u64 = 64 << 20;
+/// A source that fetches at least so many values together counts as chunked.
+const SMALLEST_CHUNK: usize = 4096;
+const SURVEY_TILE_BYTES: usize = 512 << 10;
+
+/// `steps` in batches, whose files are open together.
+pub(crate) fn batches(steps: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let length = (4 * parallel::threads()).min(32);
+    steps.clone().step_by(length).map(move |start| start..steps.end.min(start + length))
+}
+
+/// Whether to load `field` into memory, so that its source is read once.
+///
+/// A refined variable is in no useful order in its file, so each piece of it needs all its bytes.
+pub(crate) fn is_worth_holding(field: &Field, is_read_twice: bool) -> bool {
+    if matches!(field.placement(), Placement::Refined(_)) {
+        return field.stored_size() <= MOST_HELD;
+    }
+    let is_chunked = field.tiling().granule.iter().product::<usize>() >= SMALLEST_CHUNK;
+    is_read_twice && is_chunked && field.stored_size() <= MOST_HELD_OF_CHUNKS
+}
+
+/// What one variable of one step adds to a wave.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Weight {
+    pub held: u64,
+    pub streamed: u64,
+}
+
+/// Cuts `units` into waves, in order.
+pub(crate) fn cut<Unit>(units: Vec<Unit>, weigh: impl Fn(&Unit) -> Weight) -> Vec<Vec<Unit>> {
+    let most_held = MOST_HELD.min(HELD_FOR_EACH_THREAD * parallel::threads() as u64);
+    let mut waves: Vec<Vec<Unit>> = Vec::new();
+    let mut total = Weight::default();
+    for unit in units {
+        let weight = weigh(&unit);
+        total.held += weight.held;
+        total.streamed += weight.streamed;
+        match waves.last_mut() {
+            Some(wave) if total.held <= most_held && total.streamed <= MOST_STREAMED => {
+                wave.push(unit);
+            }
+            _ => {
+                waves.push(vec![unit]);
+                total = weight;
+            }
+        }
+    }
+    waves
+}
+
+/// Values to survey, and the markers that are declared for them.
+pub(crate) struct Surveyed<'a> {
+    pub values: &'a Field,
+    pub declared: &'a [f64],
+}
+
+/// Reads all of each field, and returns the survey of each of its components.
+pub(crate) fn survey(
+    fields: &[Surveyed],
+    progress: &mut dyn FnMut(u64) -> Result<()>,
+) -> Result<Vec<Vec<Survey>>> {
+    let mut surveys = Vec::new();
+    let mut tiles = Vec::new();
+    for (index, field) in fields.iter().enumerate() {
+        surveys.push(vec![Survey::default(); field.values.components()]);
+        tiles.push(field.values.tiles(SURVEY_TILE_BYTES)?.map(move |tile| (index, tile)));
+    }
+    let read = |(index, tile): (usize, Region), buffer: &mut Array| {
+        let Surveyed { values, declared } = fields[index];
+        let found = Survey::of_components(values, &tile, declared, buffer)?;
+        Ok((index, tile, found))
+    };
+    parallel::pipeline(tiles.into_iter().flatten(), read, |(index, tile, found)| {
+        let values = fields[index].values;
+        for (component, survey) in values.components_in(&tile).zip(&found) {
+            surveys[index][component].merge(survey);
+        }
+        progress((tile.len() * values.data_type().size()) as u64)
+    })?;
+    Ok(surveys)
+}

@@ -1,0 +1,375 @@
+//! The order of a mesh's leaves, which is worked out once and serves all its variables.
+//!
+//! The leaves of the finer levels come first, and those of level 0 last. Within each part, full
+//! bricks come before the others, so that a codec can see them as cubes. Then bricks go by level, and
+//! along a Morton curve, so that a box of cells is a few stretches of places.
+
+use std::ops::Range;
+
+use fieldpack_array::Layout;
+use foldhash::HashMap;
+
+use super::{
+    Brick, Bricks, Levels,
+    bricks::{WIDTH, bit_of, bits, cell_of, mask_of_box, origin_of},
+};
+use crate::{Result, bail, ensure};
+
+/// The eight children of one cell, in the low corner of a brick.
+pub(super) const FAMILY: u64 = 0x0033_0033;
+/// The bit of the first child of each of a brick's eight families.
+pub(super) const FIRST_CHILDREN: u64 = 0x0000_0505_0000_0505;
+
+/// The leaves of a mesh, which are known to tile its box exactly, and their places.
+#[derive(Debug, PartialEq)]
+pub struct LeafIndex {
+    bricks: Bricks,
+    /// The bricks in the order of their places.
+    by_place: Vec<Brick>,
+    finer_count: usize,
+}
+
+impl LeafIndex {
+    /// Checks the bricks, and gives them their places whatever they had.
+    pub fn new(mut bricks: Bricks) -> Result<Self> {
+        check_tiling(&bricks)?;
+        let mut order = Vec::with_capacity(bricks.rows.len());
+        for (row, brick) in bricks.rows.iter().enumerate() {
+            let (level, origin) = bricks.levels.locate(brick.corner)?;
+            order.push((level == 0, brick.mask != u64::MAX, level, morton(origin), row));
+        }
+        order.sort_unstable();
+
+        let mut by_place = Vec::with_capacity(order.len());
+        let mut count = 0;
+        let mut finer_count = 0;
+        for (is_on_level_0, .., row) in order {
+            let brick = &mut bricks.rows[row];
+            brick.start = count as u64;
+            by_place.push(*brick);
+            count = brick.places().end;
+            if !is_on_level_0 {
+                finer_count = count;
+            }
+        }
+        Ok(Self { bricks, by_place, finer_count })
+    }
+
+    /// The bricks, in the order of their corners' IDs.
+    pub fn bricks(&self) -> &Bricks {
+        &self.bricks
+    }
+
+    /// The number of leaves.
+    pub fn leaf_count(&self) -> usize {
+        self.by_place.last().map_or(0, |brick| brick.places().end)
+    }
+
+    /// The number of leaves that are not on level 0. Theirs are the first places.
+    pub fn finer_count(&self) -> usize {
+        self.finer_count
+    }
+
+    /// Fills `ids` with those of the leaves from place `first` on.
+    pub fn ids_at(&self, first: usize, ids: &mut [u64]) {
+        let places = first..first + ids.len();
+        let levels = &self.bricks.levels;
+        let skipped = self.by_place.partition_point(|brick| brick.places().end <= first);
+        let mut level_ids = 0..0;
+        let mut offsets = [0; 64];
+        for brick in self.by_place[skipped..].iter().take_while(|b| b.places().start < places.end) {
+            if !level_ids.contains(&brick.corner) {
+                let level = levels.level_of(brick.corner).unwrap_or(0);
+                level_ids = levels.ids(level);
+                offsets = std::array::from_fn(|bit| {
+                    levels.id(level, cell_of([0; 3], bit)) - level_ids.start
+                });
+            }
+            let Range { start, end } = brick.places();
+            let wanted = start.max(first)..end.min(places.end);
+            let wanted_bits = bits(brick.mask).skip(wanted.start - start);
+            for (id, bit) in
+                ids[wanted.start - first..wanted.end - first].iter_mut().zip(wanted_bits)
+            {
+                *id = brick.corner + offsets[bit];
+            }
+        }
+    }
+
+    /// Gives `visit` the ID and the place of every leaf, in the order of their IDs.
+    ///
+    /// IDs run along rows of cells. So each row of bricks is passed sixteen times, and gives four
+    /// cells of each brick in each pass.
+    #[inline]
+    pub(super) fn for_each_by_id(&self, mut visit: impl FnMut(u64, usize)) {
+        let levels = &self.bricks.levels;
+        for level in 0..=levels.deepest {
+            let [nx, ny, _] = levels.grid(level).shape.map(|length| length as u64);
+            let first_id = levels.ids(level).start;
+            let row_of = |brick: &Brick| (brick.corner - first_id) / nx;
+            for layer in
+                self.bricks.on_level(level).chunk_by(|a, b| row_of(a) / ny == row_of(b) / ny)
+            {
+                let rows: Vec<&[Brick]> = layer.chunk_by(|a, b| row_of(a) == row_of(b)).collect();
+                // Each pass takes a brick's next leaves, so their places need no counting of bits.
+                let mut next_places: Vec<usize> = layer.iter().map(|b| b.start as usize).collect();
+                for z in 0..WIDTH {
+                    let mut rest = &mut next_places[..];
+                    for row in &rows {
+                        let next_places = rest.split_off_mut(..row.len()).unwrap_or_default();
+                        for y in 0..WIDTH {
+                            let shift = bit_of([0, y, z]);
+                            let offset = nx * (y as u64 + ny * z as u64);
+                            for (brick, place) in row.iter().zip(&mut *next_places) {
+                                for x in bits((brick.mask >> shift) & 0xf) {
+                                    visit(brick.corner + offset + x as u64, *place);
+                                    *place += 1;
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Copies each leaf of level 0 from `grid`, which has `layout`, to its place in `plane`.
+    pub fn pick_level_0<T: Copy>(&self, grid: &[T], layout: &Layout, plane: &mut [T]) {
+        let offsets: [usize; 64] =
+            std::array::from_fn(|bit| layout.place(&cell_of([0; 3], bit)) - layout.offset);
+        for brick in self.bricks.on_level(0) {
+            let corner = layout.place(&self.bricks.levels.cell_on(0, brick.corner));
+            for (value, bit) in plane[brick.places()].iter_mut().zip(bits(brick.mask)) {
+                *value = grid[corner + offsets[bit]];
+            }
+        }
+    }
+}
+
+/// The bits of a brick's indices, interleaved with x lowest.
+fn morton(origin: [usize; 3]) -> u128 {
+    let mut code = 0;
+    for (axis, cell) in origin.into_iter().enumerate() {
+        for bit in bits((cell / WIDTH) as u64) {
+            code |= 1u128.unbounded_shl((3 * bit + axis) as u32);
+        }
+    }
+    code
+}
+
+/// From the deepest level up, cells must come in families of eight whose parent is no leaf.
+fn check_tiling(bricks: &Bricks) -> Result<()> {
+    let levels = &bricks.levels;
+    for brick in bricks.rows.first().into_iter().chain(bricks.rows.last()) {
+        levels.locate(brick.corner)?;
+    }
+    // The cells of the level that are refined, as a mask for each corner.
+    let mut refined = HashMap::<u64, u64>::default();
+    for level in (0..=levels.deepest).rev() {
+        let whole_grid = levels.grid(level).shape.map(|length| 0..length);
+        let mut existing: Vec<(u64, u64)> = Vec::new();
+        for brick in bricks.on_level(level) {
+            let origin = levels.cell_on(level, brick.corner);
+            let is_inside = brick.mask & !mask_of_box(origin, &whole_grid) == 0;
+            ensure!(
+                origin == origin_of(origin) && brick.mask != 0 && is_inside,
+                Damaged,
+                "the brick at cell {} is wrong",
+                brick.corner
+            );
+            let refined_here = refined.remove(&brick.corner).unwrap_or(0);
+            if let Some(bit) = bits(brick.mask & refined_here).next() {
+                let id = levels.id(level, cell_of(origin, bit));
+                bail!(Damaged, "cell {id} overlaps finer ones");
+            }
+            existing.push((brick.corner, brick.mask | refined_here));
+        }
+        existing.extend(refined.drain());
+        if level == 0 {
+            let count: usize = existing.iter().map(|(_, mask)| mask.count_ones() as usize).sum();
+            ensure!(count == levels.base.cell_count(), Damaged, "they leave gaps");
+        } else {
+            existing.sort_unstable();
+            for (corner, mask) in existing {
+                mark_parents(levels, level, corner, mask, &mut refined)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Adds to `refined` the parents of the cells in one brick, which are all in one brick too.
+fn mark_parents(
+    levels: &Levels,
+    level: usize,
+    corner: u64,
+    cells: u64,
+    refined: &mut HashMap<u64, u64>,
+) -> Result<()> {
+    let origin = levels.cell_on(level, corner);
+    let mut parents = 0;
+    for first_child in bits(FIRST_CHILDREN) {
+        let family = FAMILY << first_child;
+        let Some(member) = bits(cells & family).next() else { continue };
+        if cells & family != family {
+            bail!(Damaged, "cell {} lacks a sibling", levels.id(level, cell_of(origin, member)));
+        }
+        parents |= 1 << bit_of(cell_of(origin, first_child).map(|index| index / 2));
+    }
+    let parent_corner = levels.id(level - 1, origin_of(origin.map(|index| index / 2)));
+    *refined.entry(parent_corner).or_default() |= parents;
+    Ok(())
+}
+
+const RECENT_BITS: u32 = 12;
+
+/// Makes a [`LeafIndex`] of IDs that come in any order, in time that is linear in their number.
+pub struct LeafCollector {
+    levels: Levels,
+    numberings: Numberings,
+    /// In the order in which they were met.
+    bricks: Vec<Brick>,
+    brick_numbers: HashMap<u64, u32>,
+    /// A cache of those numbers.
+    recent: Box<[u32; 1 << RECENT_BITS]>,
+    /// For each ID so far, the number of its brick and its bit.
+    numbers: Vec<u32>,
+    bits: Vec<u8>,
+    /// The corners of the latest IDs.
+    corners: Vec<u64>,
+}
+
+/// For each level. Those that the mesh lacks begin above every ID.
+type Numberings = [Numbering; 16];
+const _: () = assert!(Levels::LIMIT < 16);
+
+/// How one level numbers its cells.
+struct Numbering {
+    first_id: u64,
+    nx: Divisor,
+    ny: Divisor,
+}
+
+/// A number with its reciprocal, since multiplying is several times as fast as dividing.
+#[derive(Clone, Copy)]
+struct Divisor {
+    value: u64,
+    /// 2^64 over the value, rounded down.
+    reciprocal: u64,
+}
+
+impl Divisor {
+    fn new(value: usize) -> Self {
+        Self { value: value as u64, reciprocal: u64::MAX / value as u64 }
+    }
+
+    /// The quotient and the remainder.
+    #[inline]
+    fn divide(self, number: u64) -> (u64, u64) {
+        // The reciprocal is short by less than 2^-63, so the quotient is short by at most one.
+        debug_assert!(number < 1 << 63);
+        let estimate = ((u128::from(number) * u128::from(self.reciprocal)) >> 64) as u64;
+        let quotient = estimate + u64::from(number - estimate * self.value >= self.value);
+        (quotient, number - quotient * self.value)
+    }
+}
+
+/// The corner of the brick that has a valid ID, and the ID's bit in that.
+#[inline]
+fn corner_and_bit(numberings: &Numberings, id: u64) -> (u64, u8) {
+    // A search of fixed length has no branch, which would be mispredicted where levels are mixed.
+    let mut level = 0;
+    for step in [8, 4, 2, 1] {
+        level += step * usize::from(numberings[level + step].first_id <= id);
+    }
+    let Numbering { first_id, nx, ny } = numberings[level];
+    let (row, x) = nx.divide(id - first_id);
+    let (z, y) = ny.divide(row);
+    let [x, y, z] = [x, y, z].map(|index| index % WIDTH as u64);
+    let corner = id - (x + nx.value * (y + ny.value * z));
+    (corner, bit_of([x as usize, y as usize, z as usize]) as u8)
+}
+
+impl LeafCollector {
+    /// With room for `count` IDs.
+    pub fn new(levels: Levels, count: usize) -> Self {
+        let numbering = |level: usize| {
+            let [nx, ny, _] = levels.grid(level.min(levels.deepest)).shape.map(Divisor::new);
+            let first_id = if level > levels.deepest { u64::MAX } else { levels.ids(level).start };
+            Numbering { first_id, nx, ny }
+        };
+        Self {
+            levels,
+            numberings: std::array::from_fn(numbering),
+            corners: Vec::new(),
+            bricks: Vec::new(),
+            brick_numbers: HashMap::default(),
+            recent: Box::new([0; _]),
+            numbers: Vec::with_capacity(count),
+            bits: Vec::with_capacity(count),
+        }
+    }
+
+    /// Takes the next IDs.
+    pub fn add(&mut self, ids: &[u64]) -> Result<()> {
+        let all_ids = 1..self.levels.ids(self.levels.deepest).end;
+        if let Some(&id) = ids.iter().find(|id| !all_ids.contains(id)) {
+            self.levels.level_of(id)?;
+        }
+        // The arithmetic has a loop of its own, where nothing waits for the table.
+        let first_bit = self.bits.len();
+        self.bits.resize(first_bit + ids.len(), 0);
+        self.corners.resize(ids.len(), 0);
+        let bits = &mut self.bits[first_bit..];
+        for ((&id, corner), bit) in ids.iter().zip(&mut self.corners).zip(bits) {
+            (*corner, *bit) = corner_and_bit(&self.numberings, id);
+        }
+
+        for (index, &id) in ids.iter().enumerate() {
+            let number = self.brick_number(self.corners[index]);
+            let bit = self.bits[first_bit + index];
+            let mask = &mut self.bricks[number as usize].mask;
+            ensure!((*mask >> bit) & 1 == 0, Damaged, "cell {id} is listed twice");
+            *mask |= 1 << bit;
+            self.numbers.push(number);
+        }
+        Ok(())
+    }
+
+    /// The number of the brick with this corner, which is added if it is new.
+    #[inline]
+    fn brick_number(&mut self, corner: u64) -> u32 {
+        // A file's cells come rank by rank, so nearly all are in one of a few hundred recent bricks.
+        // Multiplying by 2^64 over the golden ratio spreads their corners over the slots.
+        let slot = (corner.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize;
+        let recent = self.recent[slot];
+        if self.bricks.get(recent as usize).is_some_and(|brick| brick.corner == corner) {
+            return recent;
+        }
+        let number = *self.brick_numbers.entry(corner).or_insert_with(|| {
+            self.bricks.push(Brick { corner, mask: 0, start: 0 });
+            self.bricks.len() as u32 - 1
+        });
+        self.recent[slot] = number;
+        number
+    }
+
+    /// The index, and the place of each ID in the order that they came in.
+    pub fn finish(mut self) -> Result<(LeafIndex, Vec<u32>)> {
+        let mut sorted = self.bricks.clone();
+        sorted.sort_unstable_by_key(|brick| brick.corner);
+        let index = LeafIndex::new(Bricks::new(self.levels, sorted)?)?;
+        for brick in &index.bricks.rows {
+            self.bricks[self.brick_numbers[&brick.corner] as usize] = *brick;
+        }
+        numbers_to_places(&self.bricks, &self.bits, &mut self.numbers);
+        Ok((index, self.numbers))
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+popcnt+bmi2"))]
+fn numbers_to_places(bricks: &[Brick], bits: &[u8], numbers: &mut [u32]) {
+    for (number, &bit) in numbers.iter_mut().zip(bits) {
+        *number = bricks[*number as usize].place_of(bit.into()) as u32;
+    }
+}
