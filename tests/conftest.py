@@ -7,6 +7,17 @@ from moto.server import ThreadedMotoServer
 from support import build, program
 
 
+def pytest_addoption(parser):
+    parser.addoption("--list-skipped", type=Path, help="writes the skipped tests' IDs to this file")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if path := config.getoption("--list-skipped"):
+        # xdist adds a test's group to its ID.
+        skipped = terminalreporter.stats.get("skipped", [])
+        path.write_text("".join(f"{test.nodeid.removesuffix('@install')}\n" for test in skipped))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """In CI everything is installed, so only a missing processor feature may skip a test."""

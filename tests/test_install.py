@@ -116,6 +116,7 @@ def test_the_readme_runs_after_pip_install(source):
         )
         (package,) = Path().glob("fieldpack-*-abi3-*.whl")
     else:
+        program("git")
         package = f"git+{ROOT.as_uri()}"
     here(sys.executable, "-m", "venv", "new")
     # Sharing the checkout's build folder spares compiling everything again, provided that the
