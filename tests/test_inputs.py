@@ -178,6 +178,43 @@ def test_hdf5_layouts(layout, libver):
     assert field.attrs == {"units": "K", "limits": [1.5, "Infinity"], "seed": 2**63 + 1}
 
 
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "f4", ">f8", "c8"])
+def test_hdf5_filters_in_random_chunks(dtype):
+    rng = np.random.default_rng(0)
+    with h5py.File("in.h5", "w") as file:
+        for number in range(40):
+            shape = tuple(rng.integers(1, 300 if number % 2 else 40, 2 if number % 2 else 3))
+            values = random_bits(shape, dtype, number) if number % 3 else np.full(shape, 255, dtype)
+            file.create_dataset(
+                str(number),
+                data=values,
+                chunks=tuple(rng.integers(np.array(shape) // 3 + 1, np.array(shape) + 1)),
+                compression=rng.choice([None, "gzip"]),
+                shuffle=rng.random() < 0.5,
+                fletcher32=rng.random() < 0.5,
+            )
+        skipping = file.create_dataset("skipping", (8,), dtype, chunks=(4,), compression="gzip")
+        skipping[...] = 7
+        skipping.id.write_direct_chunk((4,), np.arange(4).astype(dtype).tobytes(), filter_mask=1)
+    with h5py.File("in.h5") as file:
+        for name, field in fp.open("in.h5").items():
+            assert_same_bits(field[...], file[name][...])
+            assert_same_bits(field[1::3], file[name][1::3])
+
+
+@pytest.mark.parametrize("filters", [{"fletcher32": True}, {"compression": "gzip"}])
+def test_a_flipped_bit_in_an_hdf5_chunk_is_an_error(filters):
+    with h5py.File("in.h5", "w") as file:
+        chunk = file.create_dataset("air", data=VALUES, chunks=(5, 4, 9), **filters).id
+        chunk = chunk.get_chunk_info(3)
+    content = Path("in.h5").read_bytes()
+    for place in range(chunk.byte_offset + 2, chunk.byte_offset + chunk.size, 13):
+        flipped = bytes([content[place] ^ 1])
+        Path("bad.h5").write_bytes(content[:place] + flipped + content[place + 1 :])
+        with pytest.raises(fp.DamagedError, match=r"bad\.h5: air"):
+            fp.open("bad.h5")["air"][...]
+
+
 def test_hdf5_types():
     arrays = {
         code: random_bits((5, 3), code)

@@ -90,13 +90,7 @@ impl InputFile {
 
     /// The `length` bytes from `offset` on. Nothing is allocated unless the file has them.
     pub fn read_vec(&self, offset: u64, length: u64) -> Result<Vec<u8>> {
-        ensure!(
-            offset.saturating_add(length) <= self.size(),
-            Damaged,
-            "{self}: the file is truncated"
-        );
-        let mut bytes = vec![0; length as usize];
-        self.read_at(offset, &mut bytes).map(|()| bytes)
+        self.reading(|reader| reader.read_vec(offset, length))
     }
 }
 
@@ -113,6 +107,15 @@ impl FileReader<'_> {
             }
             outcome => outcome.about(self.0),
         }
+    }
+
+    /// See [`InputFile::read_vec`].
+    pub fn read_vec(self, offset: u64, length: u64) -> Result<Vec<u8>> {
+        let is_within = offset.saturating_add(length) <= self.0.size();
+        ensure!(is_within, Damaged, "{}: the file is truncated", self.0);
+        let mut bytes = vec![0; length as usize];
+        self.read_at(offset, &mut bytes)?;
+        Ok(bytes)
     }
 }
 

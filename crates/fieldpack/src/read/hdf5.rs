@@ -1,18 +1,19 @@
 //! HDF5, and so NetCDF-4.
 //!
-//! Values come from `hdf5-pure`. The library behind `netcdf-reader` is known to misplace the chunks
+//! `hdf5-pure` reads the structure. The library behind `netcdf-reader` is known to misplace the chunks
 //! of some extendible datasets, so it is asked only for the names of dimensions and links.
 
 mod links;
+mod values;
 
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
 };
 
-use fieldpack_array::{DataType, Endian, Layout, Region, View, ViewMut, checked_len};
+use fieldpack_array::{DataType, Endian, checked_len};
 use fieldpack_model::{
-    Attributes, Context, Dataset, Field, InputFile, Result, Source, Tiling, ensure, error, number,
+    Attributes, Context, Dataset, Field, InputFile, Result, ensure, error, number,
 };
 use hdf5_pure::{AttrValue, DType, Datatype, DatatypeByteOrder, FormatError, Group};
 use serde_json::Value;
@@ -164,17 +165,7 @@ impl Walk<'_> {
         let shape: Vec<usize> =
             stored.shape().or_damaged(what)?.into_iter().map(|length| length as usize).collect();
         checked_len(data_type, &shape).or_damaged("its shape is wrong")?;
-        let chunk =
-            stored.chunk_shape().or_damaged(what)?.filter(|chunk| chunk.len() == shape.len());
-        let granule = chunk.map_or(vec![1; shape.len()], |chunk| {
-            chunk.into_iter().map(|length| length.max(1) as usize).collect()
-        });
-        let mut field = Field::new(
-            path,
-            data_type,
-            &shape,
-            Values { stored, endian, granule, name: format!("{}: {path}", self.file) },
-        );
+        let mut field = values::field(self.file, path, stored, data_type, endian, &shape)?;
 
         if all.contains_key("DIMENSION_LIST")
             || values.get("CLASS").and_then(AttrValue::as_str) == Some("DIMENSION_SCALE")
@@ -244,49 +235,4 @@ fn element(kind: &DType, datatype: &Datatype) -> Option<(DataType, Endian)> {
         _ => return None,
     };
     DataType::from_kind(letter, size).zip(endian(order))
-}
-
-struct Values {
-    stored: hdf5_pure::Dataset,
-    endian: Endian,
-    granule: Vec<usize>,
-    name: String,
-}
-
-impl Source for Values {
-    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        const STAGED: usize = 4 << 20;
-        let (data_type, axes): (_, Vec<usize>) =
-            (output.layout().data_type, (0..region.shape.len()).collect());
-        for part in region.tiles(&fieldpack_array::tile_shape(
-            &self.granule,
-            &region.moved_by(&region.shape).start,
-            &axes,
-            STAGED,
-        )) {
-            let [start, count] = [&part.start, &part.shape]
-                .map(|numbers| numbers.iter().map(|&number| number as u64).collect::<Vec<_>>());
-            let read = if axes.is_empty() {
-                self.stored.read_raw()
-            } else {
-                self.stored.read_raw_region(&start, &count)
-            };
-            let mut bytes = read.or_damaged(&self.name)?;
-            ensure!(
-                bytes.len() == part.len() * data_type.size(),
-                Damaged,
-                "{}: it has too few values",
-                self.name
-            );
-            self.endian.convert(data_type, &mut bytes);
-            output
-                .region(&part.relative_to(region))
-                .copy_from(&View::new(&bytes, Layout::c_order(data_type, &part.shape)));
-        }
-        Ok(())
-    }
-
-    fn tiling(&self) -> Option<Tiling> {
-        Some(Tiling { granule: self.granule.clone(), axes: (0..self.granule.len()).collect() })
-    }
 }

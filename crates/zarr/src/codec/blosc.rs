@@ -7,12 +7,11 @@
 
 mod blosclz;
 mod frames;
-mod planes;
 
 use std::io::Read;
 
+use fieldpack_array::{Planes, Shuffle};
 use fieldpack_model::{Context, Result, bail, ensure, error};
-pub(crate) use planes::{Planes, Shuffle};
 use serde_json::{Value, json};
 use zstd::zstd_safe::{CCtx, DCtx};
 
@@ -107,8 +106,8 @@ impl Header {
 
 /// Room that begins on a cache line, since planes are written a line at a time.
 fn aligned_room(buffer: &mut Vec<u8>, size: usize) -> Result<&mut [u8]> {
-    let room = super::room(buffer, size + planes::LINE)?;
-    let skipped = room.as_ptr().addr().wrapping_neg() % planes::LINE;
+    let room = super::room(buffer, size + Planes::ALIGNMENT)?;
+    let skipped = room.as_ptr().addr().wrapping_neg() % Planes::ALIGNMENT;
     Ok(&mut room[skipped..skipped + size])
 }
 

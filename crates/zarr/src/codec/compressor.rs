@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use fieldpack_array::{Planes, Shuffle};
 use fieldpack_model::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
@@ -83,7 +84,7 @@ impl Compressor {
             Self::Zstd => read(&mut zstd::Decoder::with_buffer(input)?, "zstd")?,
             Self::Blosc(_) => blosc::decompress(input, output, limit, workspace)?,
             Self::Shuffle(element_size) => {
-                let planes = blosc::Planes::new(blosc::Shuffle::Bytes, element_size, input.len());
+                let planes = Planes::new(Shuffle::Bytes, element_size, input.len());
                 planes.join(input, super::room(output, input.len())?);
                 input.len()
             }

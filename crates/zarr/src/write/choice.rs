@@ -1,6 +1,6 @@
 //! Chooses an array's codecs.
 
-use fieldpack_array::{Array, DataType, Endian, Region};
+use fieldpack_array::{Array, DataType, Endian, Region, Shuffle};
 use fieldpack_bound::{Bound, Fidelity, Limit};
 use fieldpack_model::{
     Field, Result, bail, ensure,
@@ -14,11 +14,7 @@ use super::{
     ArrayLayout, ArrayWriter, Codec, Content, Findings, WriteOptions,
     chunk::{ChunkEncoder, zfp_mode},
 };
-use crate::codec::{
-    Chain, Compressor, PackBits, Serializer,
-    blosc::{Blosc, Shuffle},
-    zfp::squeezed,
-};
+use crate::codec::{Chain, Compressor, PackBits, Serializer, blosc::Blosc, zfp::squeezed};
 
 const MOST_SAMPLES: usize = 8;
 /// Sampling reads about this fraction of an array, between the least and the most samples.

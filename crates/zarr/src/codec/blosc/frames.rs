@@ -6,10 +6,9 @@
 
 use std::io::Cursor;
 
+use fieldpack_array::Planes;
 use fieldpack_model::{Error, Result, error};
 use zstd::zstd_safe::{self, CCtx, CParameter};
-
-use super::planes::Planes;
 
 /// Negative levels have no entropy coder, and still find long repeats, as of a field that is the
 /// same along one axis.

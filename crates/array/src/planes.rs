@@ -1,4 +1,4 @@
-//! Blosc's shuffles, which sort the bytes or the bits of elements into *planes*.
+//! The shuffles of blosc and HDF5, which sort the bytes or the bits of elements into *planes*.
 //!
 //! Byte plane `k` has byte `k` of every element. Bit plane `k` has bit `k` of every element, eight
 //! elements to a byte with the first in the lowest bit. Neighbouring numbers share their leading
@@ -14,22 +14,25 @@ use wide::u8x16;
 
 /// The bytes of one row that are made at a time. Planes are often a power of two apart, and then
 /// evict each other from the cache, so each cache line is written once and whole.
-pub(super) const LINE: usize = 64;
+const LINE: usize = 64;
 const LANES: usize = 16;
 
 type Line = [u8x16; LINE / LANES];
 
 /// How a block's elements are rearranged before it is compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shuffle {
+pub enum Shuffle {
+    /// Not at all.
     None,
+    /// Into a plane for each byte of an element.
     Bytes,
+    /// Into a plane for each bit.
     Bits,
 }
 
 /// How a block is cut into planes. Any bytes after the last whole record stay as they are.
 #[derive(Clone, Copy)]
-pub(crate) struct Planes {
+pub struct Planes {
     /// The number of planes, which is also the bytes in a record.
     pub count: usize,
     /// The bytes in each plane, which is also the number of records.
@@ -38,8 +41,11 @@ pub(crate) struct Planes {
 }
 
 impl Planes {
+    /// Planes are quickest to fill in memory that begins at a multiple of this.
+    pub const ALIGNMENT: usize = LINE;
+
     /// Those of a block of `block_size` bytes.
-    pub(crate) fn new(shuffle: Shuffle, element_size: usize, block_size: usize) -> Self {
+    pub fn new(shuffle: Shuffle, element_size: usize, block_size: usize) -> Self {
         let elements = block_size / element_size;
         match shuffle {
             Shuffle::Bytes => Self { count: element_size, length: elements, of_bits: false },
@@ -52,7 +58,7 @@ impl Planes {
     }
 
     /// Fills `planes` from `elements`, which is as long.
-    pub(crate) fn split(self, elements: &[u8], planes: &mut [u8]) {
+    pub fn split(self, elements: &[u8], planes: &mut [u8]) {
         let shuffled = self.count * self.length;
         match self.count {
             1 => planes[..shuffled].copy_from_slice(&elements[..shuffled]),
@@ -68,7 +74,7 @@ impl Planes {
     }
 
     /// The inverse of [`Planes::split`].
-    pub(crate) fn join(self, planes: &[u8], elements: &mut [u8]) {
+    pub fn join(self, planes: &[u8], elements: &mut [u8]) {
         let shuffled = self.count * self.length;
         match self.count {
             1 => elements[..shuffled].copy_from_slice(&planes[..shuffled]),
