@@ -137,10 +137,19 @@ impl LeafIndex {
     pub fn pick_level_0<T: Copy>(&self, grid: &[T], layout: &Layout, plane: &mut [T]) {
         let offsets: [usize; 64] =
             std::array::from_fn(|bit| layout.place(&cell_of([0; 3], bit)) - layout.offset);
-        for brick in self.bricks.on_level(0) {
+        // Along the Morton curve, a brick finds the grid's cache lines where its neighbours left them.
+        let finer_bricks = self.by_place.partition_point(|b| b.places().end <= self.finer_count);
+        for brick in &self.by_place[finer_bricks..] {
             let corner = layout.place(&self.bricks.levels.cell_on(0, brick.corner));
-            for (value, bit) in plane[brick.places()].iter_mut().zip(bits(brick.mask)) {
-                *value = grid[corner + offsets[bit]];
+            let values = &mut plane[brick.places()];
+            if brick.mask == u64::MAX {
+                for (value, offset) in values.iter_mut().zip(offsets) {
+                    *value = grid[corner + offset];
+                }
+            } else {
+                for (value, bit) in values.iter_mut().zip(bits(brick.mask)) {
+                    *value = grid[corner + offsets[bit]];
+                }
             }
         }
     }

@@ -74,7 +74,7 @@ struct Canvas<'a> {
 
 impl Canvas<'_> {
     /// The element that shows `cell`. For a cell outside the box it is only good to add offsets to.
-    #[inline]
+    #[inline(always)]
     fn element_of(&self, cell: [usize; 3]) -> usize {
         let step = |axis: usize| {
             (cell[axis] as isize - self.region.start[axis] as isize) * self.layout.strides[axis]
