@@ -6,7 +6,7 @@ import sys
 import tempfile
 import warnings
 
-PARTS = ["codec", "sizes", "stores", "vlsv", "textures", "trace", "scale"]
+PARTS = ["job", "codec", "sizes", "stores", "vlsv", "textures", "trace", "scale"]
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - {*PARTS, "gpu"}:

@@ -30,6 +30,17 @@ def write_zfpy(values: np.ndarray, store: str) -> None:
     )
 
 
+def unpack_with_fieldpack() -> None:
+    Path("out.npy").unlink(missing_ok=True)
+    command("unpack ours.zarr out.npy")
+
+
+def unpack_with_zarr() -> None:
+    """Unlike fieldpack, this does not sync its file."""
+    Path("out.npy").unlink(missing_ok=True)
+    np.save("out.npy", zarr.open_array("theirs.zarr")[...])
+
+
 def files_to_stores_and_back() -> None:
     np.save("in.npy", tiled(FIELD, (256, 512, 512)))
     heading("256 MiB", "fieldpack, ms", "zarr-python + zfpy, ms", "Times faster")
@@ -38,11 +49,7 @@ def files_to_stores_and_back() -> None:
         lambda: fp.pack("in.npy", "ours.zarr", rel_range=1e-3, threads=1, overwrite=True),
         lambda: write_zfpy(np.load("in.npy"), "theirs.zarr"),
     )
-    versus(
-        "unpack",
-        lambda: (Path("out.npy").unlink(missing_ok=True), command("unpack ours.zarr out.npy")),
-        lambda: (Path("out.npy").unlink(), np.save("out.npy", zarr.open_array("theirs.zarr")[...])),
-    )
+    versus("unpack", unpack_with_fieldpack, unpack_with_zarr)
 
 
 def reads() -> None:
