@@ -39,7 +39,12 @@ pub(super) fn field(
                 .or_damaged("its chunks are wrong")?;
             let filters = by_library.stored.filter_pipeline().or_damaged("it cannot be read")?;
             if filters.iter().all(|filter| is_usual(filter.parameters())) {
-                let values = Chunks { file: file.clone(), by_library, table: Lazy::default() };
+                let values = Chunks {
+                    file: file.clone(),
+                    by_library,
+                    table: Lazy::default(),
+                    fill_value: Lazy::default(),
+                };
                 return Ok(Field::new(path, data_type, shape, values));
             }
         }
@@ -59,6 +64,8 @@ struct Chunks {
     by_library: ByLibrary,
     /// The chunks that were written, by the index of their first element.
     table: Lazy<HashMap<Vec<u64>, Chunk>>,
+    /// The element that the other chunks are full of.
+    fill_value: Lazy<Vec<u8>>,
 }
 
 impl Chunks {
@@ -94,9 +101,12 @@ impl Chunks {
 
     /// Fills `output` with a part of one chunk that was never written, and so is all alike.
     fn fill(&self, part: &Region, output: &mut ViewMut) -> Result<()> {
-        let first = Region { start: part.start.clone(), shape: vec![1; part.shape.len()] };
-        let element = self.by_library.bytes(&first, output.layout().data_type)?;
-        output.fill(&element);
+        let data_type = output.layout().data_type;
+        let element = self.fill_value.get_or_make(|| {
+            let first = Region { start: part.start.clone(), shape: vec![1; part.shape.len()] };
+            self.by_library.bytes(&first, data_type)
+        })?;
+        output.fill(element);
         Ok(())
     }
 }
