@@ -1,6 +1,7 @@
 //! A mesh whose cells may be split into eight, again and again. Only its *leaves* hold values.
 
 mod bricks;
+mod collector;
 mod index;
 mod levels;
 mod lists;
@@ -12,8 +13,9 @@ mod tests;
 use std::sync::Arc;
 
 pub use bricks::{Brick, Bricks};
+pub use collector::LeafCollector;
 use fieldpack_array::{Array, DataType};
-pub use index::{LeafCollector, LeafIndex};
+pub use index::LeafIndex;
 pub use levels::Levels;
 pub use mesh::{LeafSource, RefinedMesh};
 
