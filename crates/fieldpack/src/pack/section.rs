@@ -151,7 +151,8 @@ impl<'a> Section<'a> {
             let arrays = 0..self.job.plan.items[unit.item].arrays.len();
             new.extend(arrays.map(|array| (unit, ArrayId { item: unit.item, array })));
         }
-        let (job, output) = (self.job, self.output);
+        let job = self.job;
+        let output = self.output;
         let writers = parallel::map(new.into_iter(), |(unit, id)| {
             let name = &job.plan.items[id.item].name;
             Ok((id, Arc::new(writer(job, unit, id, output).about(name)?)))

@@ -140,7 +140,8 @@ impl<'a> Comparison<'a> {
         unit.original = pair.original.values(&unit.original)?;
         unit.stored = pair.stored.values(&unit.stored)?;
         let form = |field: &Field| format!("{} {:?}", field.data_type(), field.shape());
-        let (found, expected) = (form(&unit.stored), form(&unit.original));
+        let found = form(&unit.stored);
+        let expected = form(&unit.original);
         if found != expected {
             return Err(self.difference(unit, format!("it is {found} instead of {expected}")));
         }

@@ -66,7 +66,8 @@ impl TensorOrder {
     }
 
     pub(super) fn lazily(dataset: &Dataset) -> Settler {
-        let (dataset, order) = (dataset.clone(), Lazy::default());
+        let dataset = dataset.clone();
+        let order = Lazy::default();
         Arc::new(move || order.get_or_make(|| Self::of(&dataset)).copied())
     }
 
