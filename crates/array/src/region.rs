@@ -109,6 +109,21 @@ impl Region {
         let (whole, shape) = (self.clone(), shape.to_vec());
         self.cells(&shape).indices().map(move |index| Self::cell(&index, &shape).intersect(&whole))
     }
+
+    /// Up to `count` of its [tiles](Region::tiles), from all over it.
+    pub fn spread_tiles(&self, shape: &[usize], count: usize) -> Vec<Self> {
+        let grid = self.cells(shape);
+        if count >= grid.len() {
+            return self.tiles(shape).collect();
+        }
+        let tile = |sample: usize| {
+            // Steps of the golden ratio spread out without falling in step with the grid.
+            let fraction = (0.4 + sample as f64 * 0.618_034).fract();
+            let position = (fraction * grid.len() as f64) as usize;
+            Self::cell(&grid.index_at(position), shape).intersect(self)
+        };
+        (0..count).map(tile).collect()
+    }
 }
 
 impl FromIterator<Range<usize>> for Region {

@@ -222,11 +222,7 @@ impl WriteOptions {
         if candidates.len() == 1 {
             return Ok(preferred);
         }
-        let mut samples = Vec::new();
-        for region in self.sampled_chunks(array, field) {
-            let values = Array::copy_of(&array.read(&region, field, &mut Array::default())?)?;
-            samples.push((region, values));
-        }
+        let samples = self.samples(array, field)?;
         // On a whole grid of ordinary values, ZFP under an absolute bound is fast and never far off.
         let is_zfp_at_home = self.codec == Codec::Auto
             && preferred == Encoding::Zfpy
@@ -260,27 +256,32 @@ impl WriteOptions {
         Ok(best.map_or(preferred, |trial| trial.encoding))
     }
 
-    /// Chunks from all over one step of the array.
-    fn sampled_chunks(&self, array: &ArrayWriter, field: &Field) -> Vec<Region> {
+    /// Chunks from all over one step of the array, and where each is.
+    ///
+    /// A chunk costs the source all of its own chunks that it cuts through. Where those are many or
+    /// large, fewer such boxes are read, and several samples are taken from each.
+    fn samples(&self, array: &ArrayWriter, field: &Field) -> Result<Vec<(Region, Array)>> {
         let chunk = &array.layout.chunk;
+        let mut box_shape = chunk.clone();
+        for (side, granule) in box_shape.iter_mut().rev().zip(field.tiling().granule.iter().rev()) {
+            *side = granule.next_multiple_of(*side);
+        }
         let whole = Region::whole(&array.metadata.shape);
-        let grid = whole.cells(chunk);
-        // A sample costs the source at least one of its own chunks.
-        let granule: usize = field.tiling().granule.iter().product();
-        let sample_cost = granule.max(chunk.iter().product());
-        let affordable = whole.len() / SAMPLED_SHARE / sample_cost;
         let wanted = if self.codec == Codec::Smallest { MOST_SAMPLES } else { 3 };
-        let least = wanted.min(whole.len().div_ceil(sample_cost));
-        let count = affordable.clamp(least, MOST_SAMPLES).min(grid.len());
+        let fewest_boxes = if box_shape == *chunk { wanted } else { 1 };
+        let affordable = whole.cells(&box_shape).len() / SAMPLED_SHARE;
+        let boxes = whole.spread_tiles(&box_shape, affordable.clamp(fewest_boxes, MOST_SAMPLES));
 
-        let chunk_at = |sample: usize| {
-            // Steps of the golden ratio spread out without falling in step with the grid.
-            let fraction = (0.4 + sample as f64 * 0.618_034).fract();
-            let spread = (fraction * grid.len() as f64) as usize;
-            let position = if count == grid.len() { sample } else { spread };
-            Region::cell(&grid.index_at(position), chunk).intersect(&whole)
-        };
-        (0..count).map(chunk_at).collect()
+        let mut samples = Vec::new();
+        let mut buffer = Array::default();
+        for outer in &boxes {
+            let values = array.read(outer, field, &mut buffer)?;
+            for region in outer.spread_tiles(chunk, wanted.div_ceil(boxes.len())) {
+                let sample = Array::copy_of(&values.region(&region.relative_to(outer)))?;
+                samples.push((region, sample));
+            }
+        }
+        Ok(samples)
     }
 }
 
