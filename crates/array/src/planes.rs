@@ -126,7 +126,7 @@ enum Direction {
 }
 
 /// A *tile* is [`LINE`] records of `WIDTH` bytes, and gives one line of each plane.
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn split_in_tiles<const WIDTH: usize>(shape: Planes, elements: &[u8], planes: &mut [u8]) {
     let row_of_byte = shape.row_of_byte::<WIDTH>();
     let mut padded = [[0; LINE]; WIDTH];
@@ -153,7 +153,7 @@ fn split_in_tiles<const WIDTH: usize>(shape: Planes, elements: &[u8], planes: &m
 }
 
 /// The steps of [`split_in_tiles`], backwards.
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn join_in_tiles<const WIDTH: usize>(shape: Planes, planes: &[u8], elements: &mut [u8]) {
     let row_of_byte = shape.row_of_byte::<WIDTH>();
     let mut padded = [[0; LINE]; WIDTH];

@@ -59,7 +59,7 @@ pub fn compare(
     })
 }
 
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn compare_blocks<T: Stored>(
     originals: &[T],
     decoded: &[T],

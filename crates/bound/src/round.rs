@@ -104,7 +104,7 @@ impl<F: Float> Rule<F> for Significand<F> {
     }
 }
 
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn apply<T: Stored, R: Rule<T::Wide>>(values: &mut [T], rule: R, markers: &[f64]) -> Errors {
     let zero = <T::Wide as Float>::ZERO;
     let mut spare = [zero; BLOCK];

@@ -126,7 +126,7 @@ impl Survey {
 }
 
 /// Those of the finite values that are not `excluded`, if there are any.
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn extremes<T: Stored>(values: &[T], excluded: &[f64]) -> Option<Extremes> {
     let nan = <T::Wide as Float>::NAN;
     let infinity = <T::Wide as Float>::INFINITY;
