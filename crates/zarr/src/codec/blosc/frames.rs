@@ -8,7 +8,7 @@ use std::io::Cursor;
 
 use fieldpack_array::Planes;
 use fieldpack_model::{Error, Result, error};
-use zstd::zstd_safe::{self, CCtx, CParameter};
+use zstd::zstd_safe::{self, CCtx, CParameter, ParamSwitch};
 
 /// Negative levels have no entropy coder, and still find long repeats, as of a field that is the
 /// same along one axis.
@@ -83,11 +83,20 @@ fn append_frame(
     if bytes.is_empty() {
         return Ok(());
     }
-    // Short matches in planes are mostly chance, and cost more time than they save bytes. Zero
-    // leaves the slower levels their own choice.
+    // Short matches in planes are mostly chance, and cost more time than they save bytes. So the
+    // quick level wants long ones, and looks for them only at every fourth byte. That would also
+    // switch its entropy coder off. Zero leaves a level its own choice.
     let shortest_match = if level <= 1 { 7 } else { 0 };
-    compressor.set_parameter(CParameter::CompressionLevel(level)).map_err(zstd_error)?;
-    compressor.set_parameter(CParameter::MinMatch(shortest_match)).map_err(zstd_error)?;
+    let search_stride = if level == 1 { 4 } else { 0 };
+    let entropy_coder = if level >= 1 { ParamSwitch::Enable } else { ParamSwitch::Disable };
+    for parameter in [
+        CParameter::CompressionLevel(level),
+        CParameter::MinMatch(shortest_match),
+        CParameter::TargetLength(search_stride),
+        CParameter::LiteralCompressionMode(entropy_coder),
+    ] {
+        compressor.set_parameter(parameter).map_err(zstd_error)?;
+    }
     output.reserve(zstd_safe::compress_bound(bytes.len()));
     let end = output.len() as u64;
     let mut cursor = Cursor::new(output);
