@@ -38,7 +38,7 @@ impl Job for Scan<'_> {
 
     #[inline(never)]
     fn run_on(self, path: SimdPath) -> Self::Output {
-        path.run(self)
+        path.run(self);
     }
 
     fn run<S: Simd>(self) {

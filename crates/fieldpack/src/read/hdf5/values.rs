@@ -70,7 +70,7 @@ struct Chunks {
 
 impl Chunks {
     /// The elements of a chunk, of which there must be `size` bytes.
-    fn decode(&self, reader: FileReader, chunk: &Chunk, size: usize) -> Result<Vec<u8>> {
+    fn decode(reader: FileReader, chunk: &Chunk, size: usize) -> Result<Vec<u8>> {
         let mut bytes = reader.read_vec(chunk.address, chunk.storage_size)?;
         let filters: Vec<_> = chunk.filters().dispositions().collect();
         for (filter, disposition) in filters.into_iter().rev() {
@@ -130,7 +130,7 @@ impl Source for Chunks {
                     continue;
                 };
                 let mut bytes =
-                    self.decode(reader, chunk, layout.len() * data_type.size()).about(name)?;
+                    Self::decode(reader, chunk, layout.len() * data_type.size()).about(name)?;
                 endian.convert(data_type, &mut bytes);
                 output.copy_from(&View::new(&bytes, layout.region(&part.relative_to(&whole))));
             }
