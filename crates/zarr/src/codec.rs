@@ -133,7 +133,9 @@ impl Chain {
             Unsupported,
             "sub-byte types need the bytes or packbits codec"
         );
-        self.compressors = compressors.iter().map(Compressor::parse).collect::<Result<_>>()?;
+        let element_size = self.element_size();
+        let parse = |codec| Compressor::parse(codec, element_size);
+        self.compressors = compressors.iter().map(parse).collect::<Result<_>>()?;
         Ok(())
     }
 

@@ -35,7 +35,7 @@ pub(crate) fn without_crc32c(bytes: &[u8]) -> Result<&[u8]> {
 }
 
 impl Compressor {
-    pub(super) fn parse(codec: &Value) -> Result<Self> {
+    pub(super) fn parse(codec: &Value, element_size: usize) -> Result<Self> {
         let (name, configuration) = extension(codec);
         Ok(match name {
             "blosc" | "numcodecs.blosc" => Self::Blosc(Blosc::parse(configuration)),
@@ -44,9 +44,12 @@ impl Compressor {
             "gzip" | "numcodecs.gzip" => Self::Gzip,
             "zlib" | "numcodecs.zlib" => Self::Zlib,
             "zstd" | "numcodecs.zstd" => Self::Zstd,
-            "numcodecs.shuffle" => Self::Shuffle(
-                member::<Option<usize>>(configuration, "elementsize")?.unwrap_or(4).max(1),
-            ),
+            "numcodecs.shuffle" => Self::Shuffle(match member(configuration, "elementsize")? {
+                None => 4,
+                // So NCZarr writes it, for the size of the array's type.
+                Some(0) => element_size,
+                Some(size) => size,
+            }),
             _ => bail!(Unsupported, "the codec {name:?} is not supported"),
         })
     }
