@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
@@ -58,6 +59,28 @@ def stock(store, name="data"):
         return dataset[name].values
 
 
+def netcdf(path, attrs=None, format="NETCDF4", **variables):
+    """Writes each `name=(dimensions, stored values, attributes)` as it is, and returns the path."""
+    with netCDF4.Dataset(path, "w", format=format) as file:
+        file.setncatts(attrs or {})
+        for name, (dims, values, own) in variables.items():
+            values, own = np.asarray(values), dict(own)
+            for dim, length in zip(dims.split(), values.shape, strict=True):
+                if dim not in file.dimensions:
+                    file.createDimension(dim, length)
+            fill = own.pop("_FillValue", None)
+            variable = file.createVariable(name, values.dtype, dims.split(), fill_value=fill)
+            variable.set_auto_maskandscale(False)
+            variable[...] = values
+            variable.setncatts(own)
+    return path
+
+
+def unpacked(source, *options):
+    run("unpack", source, "unpacked.npy", "--overwrite", *options)
+    return np.load("unpacked.npy")
+
+
 def wave(shape, dtype=np.float32, seed=0):
     """A smooth field with some noise."""
     rng = np.random.default_rng(seed)
@@ -87,6 +110,9 @@ def assert_within(found, original, kind, amount, markers=()):
     found, original = (values[~special].astype(np.longdouble) for values in (found, original))
     assert np.isfinite(found).all()
     assert not np.isin(found, markers).any()
+    if (original >= 0).all():
+        assert (found >= 0).all()
+        assert not found[original == 0].any()
     error = np.abs(found - original)
     if kind == "abs":
         assert (error <= amount).all()

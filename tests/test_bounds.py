@@ -166,7 +166,7 @@ def test_repacking_adds_the_bounds_and_says_so():
     assert "already lossy" in run("pack", "first.zarr", "second.zarr", "--abs", "0.5").stderr
     run("pack", "second.zarr", "third.zarr", "--codec", "zstd")
     for store in "second.zarr", "third.zarr":
-        assert fp.open(store)["data"].attrs["fieldpack_abs_bound"] == 0.75
+        assert fp.open(store)["data"].packed["abs_bound"] == 0.75
         assert 0.25 < fp.verify(store, SMOOTH)["data"] <= 0.75
 
 

@@ -254,4 +254,6 @@ def test_resolved_distributions_reach_a_ratio_of_15():
     assert packed.variables["vdf/proton"].ratio >= 15
     stored = xr.open_zarr("out.zarr", group="vdf/proton", chunks=None)["values"].values
     assert_within(stored, blocks, "abs", 1e-15)
+    assert stored[blocks >= 0].min() == 0
+    assert stored.sum(dtype=float) == pytest.approx(blocks.sum(dtype=float), rel=1e-4)
     assert b"zfp\x05" in Path("out.zarr/vdf/proton/values/c.0.0.0.0").read_bytes()[:4]

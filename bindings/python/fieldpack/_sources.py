@@ -59,14 +59,19 @@ def _is_xarray(source: Any, name: str) -> bool:
 def _encode(dataset: Any) -> tuple[dict[Any, Any], dict[Any, Any]]:
     """Times as numbers, and coordinates named in attributes, by the CF conventions.
 
-    Other encodings are dropped: packing into a file's integers again would lose edits.
+    Other encodings are dropped: packing into a file's integers again would lose edits. Floats that
+    were decoded from integers are marked instead, so that they stay exact.
     """
     from xarray import conventions
 
     variables, attrs = conventions.encode_dataset_coordinates(dataset)
     for name, variable in variables.items():
+        packed = variable.encoding.get("fieldpack_packed") or {}
+        variable.attrs = variable.attrs | {f"fieldpack_{key}": packed[key] for key in packed}
         if variable.dtype.kind in "mMO":
             variables[name] = conventions.encode_cf_variable(variable, name=name)
+        elif variable.dtype.kind == "f" and np.dtype(variable.encoding.get("dtype")).kind in "iu":
+            variable.attrs["fieldpack_role"] = "decoded"
     return variables, attrs
 
 

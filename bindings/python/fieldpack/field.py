@@ -67,6 +67,8 @@ class Field:
         self.dims: tuple[str, ...] = tuple(description["dims"])
         self.attrs: dict[str, Any] = description["attributes"]
         self.units: str | None = self.attrs.get("units")
+        #: In a store, its bound and largest error, as `fieldpack info --json` has them.
+        self.packed: dict[str, Any] | None = description["packed"]
         #: The name of the mesh that it is on.
         self.mesh: str | None = description["mesh"]
         #: The boxes that its source fetches whole.
@@ -188,6 +190,13 @@ class Field:
     def component(self, index: int) -> Self:
         """One component of a vector."""
         return self._derived("component", index)
+
+    def physical(self) -> Self:
+        """The values in their units: with `scale_factor`, `add_offset` and `_Unsigned` applied.
+
+        Scaled values are float64, with NaN for fill values. Other fields are unchanged.
+        """
+        return self._derived("physical")
 
     def magnitude(self) -> Self:
         """The length of each vector, in float64."""

@@ -53,8 +53,9 @@ def _assemble(source: Dataset, fields: dict[str, Field], attrs: dict[str, Any]) 
             for key in ("_FillValue", "missing_value")
             if field.attrs.get(key) in ("NaN", "Infinity", "-Infinity")
         }
+        encoding = {"preferred_chunks": chunks, "fieldpack_packed": field.packed}
         values = indexing.LazilyIndexedArray(_LazyField(field))
-        variables[name] = xr.Variable(dims, values, own_attrs, {"preferred_chunks": chunks})
+        variables[name] = xr.Variable(dims, values, own_attrs, encoding)
     if source.times is not None and fields:
         variables["time"] = "time", source.times, {"units": "s"}
     return xr.Dataset(variables, attrs=attrs)

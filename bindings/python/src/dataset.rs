@@ -89,8 +89,9 @@ pub(crate) fn from_arrays(
                 fieldpack::Field::new("", layout.data_type, &layout.shape, array)
             }
         };
-        (field.name, field.attrs, field.mesh) = (name, attributes(&attrs)?, None);
-        dataset.fields.push(field.with_dims(dims));
+        field.name = name;
+        field.mesh = None;
+        dataset.fields.push(field.with_dims(dims).with_attrs(attributes(&attrs)?));
     }
     for (path, attrs) in groups {
         if path.is_empty() {
@@ -99,6 +100,7 @@ pub(crate) fn from_arrays(
             dataset.groups.push((path, attributes(&attrs)?));
         }
     }
+    fieldpack::separate_notes(&mut dataset).map_err(exception)?;
     Ok(Dataset(dataset.into()))
 }
 

@@ -43,7 +43,8 @@ impl Field {
             "shape": field.shape(),
             "dims": field.dims(),
             "mesh": field.mesh,
-            "attributes": field.attrs,
+            "attributes": field.attrs(),
+            "packed": field.meaning.record,
             "chunks": field.tiling().granule,
         });
         description.to_string()
@@ -131,6 +132,10 @@ impl Field {
 
     fn component(&self, py: Python, index: usize) -> PyResult<Self> {
         released(py, || self.0.component(index).map(Self))
+    }
+
+    fn physical(&self, py: Python) -> PyResult<Self> {
+        released(py, || self.0.physical().map(Self))
     }
 
     fn magnitude(&self, py: Python) -> PyResult<Self> {

@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use fieldpack_model::{Field, markers};
+use fieldpack_model::{
+    Field,
+    markers::{Extremes, Ordinary, Survey},
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{Bound, Survey};
+use crate::{Bound, Magnitudes};
 
 /// A bound as it applies to the values of one variable in one input file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -14,11 +17,17 @@ pub struct Fidelity {
     pub bound: Bound,
     /// Under an absolute bound or one from the range: that of each component.
     pub absolute: Vec<f64>,
-    /// The finite values that must come back exactly, and that no other may turn into.
-    pub markers: Vec<f64>,
-    /// Whether `markers` has the undeclared ones. If not, each chunk must look for its own.
-    pub is_surveyed: bool,
+    /// The values that may change.
+    pub ordinary: Ordinary,
+    /// That of all the values, whose markers `ordinary` then has. Without it, each chunk must look
+    /// for its own.
+    pub survey: Option<Survey>,
+    /// Whether the bound was a ceiling, and has been tightened to suit the values.
+    pub is_tightened: bool,
 }
+
+/// A ceiling is lowered to this fraction of a variable's typical magnitude.
+const COARSEST: f64 = 0.1;
 
 /// What one chunk is held to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,15 +47,11 @@ pub enum Limit {
 impl Fidelity {
     /// All that can be known without reading `field`. Integers and categories are lossless.
     pub fn new(field: &Field, bound: Bound, fill_values: &[f64]) -> Self {
-        // Readers apply these to what is stored, and the bound must hold for what they then see.
-        let number = |name: &str| field.attrs.get(name)?.as_f64();
-        let scale = number("scale_factor").unwrap_or(1.0);
-        let offset = number("add_offset").unwrap_or(0.0);
-
+        let packing = field.meaning.packing;
         let data_type = field.data_type();
         let cannot_apply = match bound {
             Bound::Lossless => true,
-            Bound::RelValue(_) => offset != 0.0,
+            Bound::RelValue(_) => packing.offset != 0.0,
             Bound::Rate(_) | Bound::Precision(_) => data_type.size() < 4,
             Bound::Abs(_) | Bound::RelRange(_) => false,
         };
@@ -54,10 +59,16 @@ impl Fidelity {
             return Self::default();
         }
         let absolute = match bound {
-            Bound::Abs(amount) => vec![amount / scale.abs().max(1.0); field.components()],
+            // The bound must also hold for the physical values.
+            Bound::Abs(amount) => vec![amount / packing.scale.abs().max(1.0); field.components()],
             _ => Vec::new(),
         };
-        Self { bound, absolute, markers: markers::declared(field, fill_values), is_surveyed: false }
+        Self {
+            bound,
+            absolute,
+            ordinary: Ordinary::declared(field, fill_values),
+            ..Self::default()
+        }
     }
 
     /// Whether no value may change.
@@ -67,7 +78,7 @@ impl Fidelity {
 
     /// Whether all values must be seen before any can be encoded.
     pub fn needs_survey(&self) -> bool {
-        matches!(self.bound, Bound::RelRange(_)) && !self.is_surveyed
+        matches!(self.bound, Bound::RelRange(_)) && self.survey.is_none()
     }
 
     /// Takes in the survey of each component.
@@ -76,12 +87,44 @@ impl Fidelity {
         for survey in components {
             whole.merge(survey);
         }
-        self.markers.extend(whole.markers());
+        self.ordinary.exclude(&whole.markers());
         if let Bound::RelRange(fraction) = self.bound {
-            let bound = |survey: &Survey| survey.fraction_of_range(fraction, &self.markers);
+            let range = |survey: &Survey| survey.extremes_without(&self.ordinary.markers);
+            let bound = |survey: &Survey| fraction_of_range(fraction, range(survey));
             self.absolute = components.iter().map(bound).collect();
         }
-        self.is_surveyed = true;
+        self.survey = Some(whole);
+    }
+
+    /// The markers that were known before any survey.
+    pub fn declared_markers(&self) -> Vec<f64> {
+        let found = self.survey.as_ref().map(Survey::markers).unwrap_or_default();
+        self.ordinary.markers.iter().copied().filter(|marker| !found.contains(marker)).collect()
+    }
+
+    /// Whether some ordinary value is known to be below zero.
+    pub fn has_negatives(&self) -> bool {
+        let range = |survey: &Survey| survey.extremes_without(&self.ordinary.markers);
+        self.survey.as_ref().and_then(range).is_some_and(|range| range.min < 0.0)
+    }
+
+    /// Whether a `sample` of the values leaves no doubt that [`Fidelity::tighten`] would do nothing.
+    pub fn is_clearly_fine(&self, sample: &Magnitudes) -> bool {
+        const MARGIN: f64 = 2.0;
+        let lower_quartile = sample.quantile(0.25).filter(|_| sample.counted_share() > 0.25);
+        let bound = self.largest_absolute().unwrap_or(0.0);
+        lower_quartile.is_some_and(|low| MARGIN * bound <= COARSEST * low)
+    }
+
+    /// Lowers an absolute bound that is a ceiling to a tenth of the typical one of `magnitudes`.
+    pub fn tighten(&mut self, magnitudes: &Magnitudes) {
+        let typical = magnitudes.quantile(0.5);
+        // Where there is nothing but zeros, no error is needed.
+        let coarsest = COARSEST * typical.unwrap_or(0.0);
+        for bound in self.absolute.iter_mut().filter(|bound| **bound > coarsest) {
+            *bound = coarsest;
+            self.is_tightened = typical.is_some();
+        }
     }
 
     /// The limit of a chunk that holds these components.
@@ -101,4 +144,16 @@ impl Fidelity {
     pub fn largest_absolute(&self) -> Option<f64> {
         self.absolute.iter().copied().reduce(f64::max)
     }
+}
+
+/// `fraction` of the distance between some extremes.
+pub fn fraction_of_range(fraction: f64, range: Option<Extremes>) -> f64 {
+    let Some(Extremes { min, max }) = range else { return 0.0 };
+    let amount = if (max - min).is_finite() {
+        fraction * (max - min)
+    } else {
+        // Halving first keeps a range of ±MAX finite.
+        fraction * (max / 2.0 - min / 2.0) * 2.0
+    };
+    amount.min(f64::MAX)
 }

@@ -10,6 +10,7 @@
 use std::ops::{Add, BitOr, Div, Mul, Sub};
 
 use fieldpack_array::Element;
+use fieldpack_model::ValidRange;
 use half::{f16, slice::HalfFloatSliceExt};
 
 use crate::Errors;
@@ -153,6 +154,13 @@ impl Stored for f16 {
     }
 }
 
+/// The least and the greatest finite value of `T` that is in a range. The limits of the range are
+/// themselves values of that type.
+pub(crate) fn finite_limits<T: Stored>(valid: ValidRange) -> [T::Wide; 2] {
+    let largest = T::LARGEST.to_f64();
+    [valid.min.max(-largest), valid.max.min(largest)].map(Element::from_f64)
+}
+
 /// `values` as a block, followed by copies of `padding`. It is made in `spare` if need be.
 #[inline(always)]
 pub(crate) fn load<'a, T: Stored>(
@@ -236,14 +244,25 @@ impl<F: Float> LargestErrors<F> {
 pub(crate) mod testing {
     use fieldpack_array::{Array, DataType, with_float};
 
+    use fieldpack_model::{ValidRange, markers::Ordinary};
+
     use super::Element;
 
-    /// Floats of a random type and length. Some are any bits at all, and some are `marker`.
-    pub(crate) fn awkward_values(random: &mut fastrand::Rng, marker: f64) -> Array {
+    const MARKER: f64 = -96.0;
+
+    /// With a marker, and half the time a valid range.
+    pub(crate) fn awkward_ordinary(random: &mut fastrand::Rng) -> Ordinary {
+        let narrow = ValidRange { min: -97.5, max: 41.125 };
+        let valid_range = if random.bool() { narrow } else { ValidRange::ALL };
+        Ordinary { markers: vec![MARKER], valid_range }
+    }
+
+    /// Floats of a random type and length. Some are any bits at all, and some are the marker.
+    pub(crate) fn awkward_values(random: &mut fastrand::Rng) -> Array {
         let data_type = [DataType::F16, DataType::F32, DataType::F64][random.usize(..3)];
         let mut values = Array::zeros(data_type, &[random.usize(1..1500)]).unwrap();
         random.fill(values.bytes_mut());
-        let specials = [marker, marker * 1.0005, 0.0, -0.0, f64::INFINITY, f64::NAN];
+        let specials = [MARKER, MARKER * 1.0005, 0.0, -0.0, f64::INFINITY, f64::NAN];
         with_float!(data_type, T => {
             for value in values.values_mut::<T>() {
                 match random.u8(..10) {

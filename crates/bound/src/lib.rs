@@ -4,7 +4,8 @@
 //! and for one chunk a [`Limit`]. [`round`] keeps a limit for any lossless codec, and [`compare`]
 //! checks what came back. This crate knows no file format.
 //!
-//! *Ordinary* values are the finite ones that are not fill markers. All others stay exact.
+//! Only [ordinary](fieldpack_model::markers::Ordinary) values may change, and they stay ordinary.
+//! Where no value is negative, none becomes so, and zeros stay zero.
 
 #![allow(clippy::inline_always, reason = "only inlined code gets its caller's instruction set")]
 
@@ -16,9 +17,9 @@ mod magnitudes;
 mod round;
 mod survey;
 
-pub use compare::{Errors, Outside, Tolerance, compare};
-pub use fidelity::{Fidelity, Limit};
+pub use compare::{Differences, Errors, Outside, Tolerance, compare};
+pub use fidelity::{Fidelity, Limit, fraction_of_range};
 pub use kind::Bound;
 pub use magnitudes::Magnitudes;
 pub use round::{round, round_to_multiples, widest_step};
-pub use survey::Survey;
+pub use survey::{survey, survey_components};

@@ -2,32 +2,39 @@
 
 use fieldpack_array::{Array, DataType, with_float};
 
+use fieldpack_model::markers::Ordinary;
+
 use crate::{
     Errors, Limit,
-    float::{BLOCK, Flags, Float, LargestErrors, Stored, load},
+    float::{BLOCK, Flags, Float, LargestErrors, Stored, finite_limits, load},
 };
 
 /// Rounds the ordinary values of an array of floats. A value stays as it is if rounding would miss
-/// the limit, overflow, or turn it into a marker.
-pub fn round(values: &mut Array, limit: Limit, markers: &[f64]) -> Errors {
+/// the limit, or it would no longer be ordinary. Zeros stay zero, and no sign turns.
+pub fn round(values: &mut Array, limit: Limit, ordinary: &Ordinary) -> Errors {
     match limit {
         Limit::Abs(bound) => {
             // The largest power of two within twice the bound. A float's exponent alone is that.
             let step = f64::from_bits((2.0 * bound).to_bits() & f64::INFINITY.to_bits());
-            round_to_multiples(values, step, bound, markers)
+            round_to_multiples(values, step, bound, ordinary)
         }
         Limit::Rel(fraction) => with_float!(values.data_type(), T => {
             let Some(rule) = Significand::within(fraction) else { return Errors::default() };
-            apply::<T, _>(values.values_mut(), rule, markers)
+            apply::<T, _>(values.values_mut(), rule, ordinary)
         }),
         Limit::Exact | Limit::Rate(_) | Limit::Precision(_) => Errors::default(),
     }
 }
 
 /// As [`round`] under an absolute `bound`, to multiples of `step`.
-pub fn round_to_multiples(values: &mut Array, step: f64, bound: f64, markers: &[f64]) -> Errors {
+pub fn round_to_multiples(
+    values: &mut Array,
+    step: f64,
+    bound: f64,
+    ordinary: &Ordinary,
+) -> Errors {
     with_float!(values.data_type(), T => {
-        apply::<T, _>(values.values_mut(), Multiples::new(step, bound), markers)
+        apply::<T, _>(values.values_mut(), Multiples::new(step, bound), ordinary)
     })
 }
 
@@ -105,15 +112,17 @@ impl<F: Float> Rule<F> for Significand<F> {
 }
 
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
-fn apply<T: Stored, R: Rule<T::Wide>>(values: &mut [T], rule: R, markers: &[f64]) -> Errors {
+fn apply<T: Stored, R: Rule<T::Wide>>(values: &mut [T], rule: R, ordinary: &Ordinary) -> Errors {
     let zero = <T::Wide as Float>::ZERO;
     let mut spare = [zero; BLOCK];
     let mut rounded = [zero; BLOCK];
     let mut involves_marker = Flags::none();
     let mut largest = LargestErrors::new();
+    let [lowest, highest] = finite_limits::<T>(ordinary.valid_range);
+    let is_valid = |value: T::Wide| (lowest <= value) & (value <= highest);
     for block in values.chunks_mut(BLOCK) {
         let originals = load(block, zero, &mut spare);
-        involves_marker.mark(originals, markers, |value, marker| {
+        involves_marker.mark(originals, &ordinary.markers, |value, marker| {
             (value == marker) | (rule.rounded(value) == marker)
         });
         for (index, (result, &original)) in rounded.iter_mut().zip(originals).enumerate() {
@@ -121,7 +130,8 @@ fn apply<T: Stored, R: Rule<T::Wide>>(values: &mut [T], rule: R, markers: &[f64]
             let error = (candidate - original).abs();
             // NaN and the infinities have an error of NaN, which no rule allows.
             let is_allowed = rule.allows(error, original.abs())
-                & (candidate.abs() <= T::LARGEST)
+                & is_valid(original)
+                & is_valid(candidate)
                 & !involves_marker.is_set(index);
             *result = if is_allowed { candidate } else { original };
             largest.add(if is_allowed { error } else { zero }, original.abs());
@@ -134,12 +144,12 @@ fn apply<T: Stored, R: Rule<T::Wide>>(values: &mut [T], rule: R, markers: &[f64]
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::float::testing::awkward_values;
+    use crate::float::testing::{awkward_ordinary, awkward_values};
 
     #[test]
     fn a_thousandth_keeps_ten_bits_and_ties_go_to_even() {
         let mut values = Array::vector(&[1023.4f32, 1025.0, 1027.0, -0.0]);
-        let errors = round(&mut values, Limit::Rel(1e-3), &[]);
+        let errors = round(&mut values, Limit::Rel(1e-3), &Ordinary::default());
         let bits = |values: &[f32]| values.iter().map(|value| value.to_bits()).collect::<Vec<_>>();
         assert_eq!(bits(values.values()), bits(&[1023.0, 1024.0, 1028.0, -0.0]));
         assert_eq!(errors.absolute, 1.0);
@@ -148,30 +158,30 @@ mod tests {
     #[test]
     fn an_absolute_bound_rounds_to_a_power_of_two() {
         let mut values = Array::vector(&[0.3f64, -0.1, 7.76]);
-        round(&mut values, Limit::Abs(0.3), &[]);
+        round(&mut values, Limit::Abs(0.3), &Ordinary::default());
         assert_eq!(values.values::<f64>(), [0.5, 0.0, 8.0]);
     }
 
     #[test]
     fn any_values_keep_any_limit_and_the_errors_are_reported() {
-        const MARKER: f64 = -96.0;
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..2000 {
-            let originals = awkward_values(&mut random, MARKER);
+            let ordinary = awkward_ordinary(&mut random);
+            let originals = awkward_values(&mut random);
             let limit = match random.u8(..3) {
                 0 => Limit::Rel(10f64.powf(-17.0 * random.f64())),
                 1 => Limit::Abs(10f64.powf(-6.0 * random.f64())),
                 _ => Limit::Abs(2f64.powi(random.i32(-1074..1024))),
             };
             let mut rounded = originals.clone();
-            let reported = round(&mut rounded, limit, &[MARKER]);
+            let reported = round(&mut rounded, limit, &ordinary);
 
             let size = originals.data_type().size();
             let mut largest_error = 0f64;
             for (index, (before, after)) in
                 originals.to_f64().into_iter().zip(rounded.to_f64()).enumerate()
             {
-                if !before.is_finite() || before == MARKER || after == MARKER {
+                if !ordinary.contains(before) || !ordinary.contains(after) {
                     let bytes = index * size..(index + 1) * size;
                     assert_eq!(originals.bytes()[bytes.clone()], rounded.bytes()[bytes]);
                     continue;
@@ -182,6 +192,7 @@ mod tests {
                     _ => unreachable!(),
                 };
                 assert!((after - before).abs() <= allowed, "{before} became {after} in {limit:?}");
+                assert!(before * after >= 0.0 && (before != 0.0 || after == 0.0));
                 largest_error = largest_error.max((after - before).abs());
             }
             assert_eq!(reported.absolute, largest_error);

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use fieldpack::{Context, Error, Record, Result, error};
+use fieldpack::{Bound, Context, Error, Record, Result, error};
 
 pub(crate) fn closed_pipe() -> Error {
     error!(Interrupted, "standard output was closed")
@@ -66,11 +66,13 @@ pub(crate) fn ratio(raw: u64, stored: u64) -> String {
 /// The setting, and what it came to.
 pub(crate) fn bound(record: &Record) -> String {
     match (&record.source_bound, record.abs_bound) {
-        (Some(earlier), _) => format!("{earlier} + {}", record.bound),
         (None, Some(absolute)) if record.bound.starts_with("rel-range") => {
             format!("{} = {absolute:.3e}", record.bound)
         }
-        _ => record.bound.clone(),
+        (None, Some(absolute)) if record.bound != Bound::Abs(absolute).to_string() => {
+            format!("{}, held to {absolute:.3e}", record.bound)
+        }
+        _ => record.settings(),
     }
 }
 

@@ -26,6 +26,9 @@ pub(crate) struct Unpack {
     /// The order of the file: C or F
     #[arg(long, default_value = "C")]
     order: Order,
+    /// Writes the values as they are stored, without scale_factor, add_offset and _Unsigned applied
+    #[arg(long)]
+    stored: bool,
     /// Replaces a file at OUTPUT, once the new one is whole
     #[arg(long)]
     overwrite: bool,
@@ -37,8 +40,12 @@ impl Unpack {
     pub(crate) fn run(self) -> Result<()> {
         let dataset = self.reading.open(&self.inputs)?;
         let field = self.part.of(&dataset)?;
-        let options =
-            UnpackOptions { order: self.order, overwrite: self.overwrite, inputs: dataset.inputs };
+        let options = UnpackOptions {
+            order: self.order,
+            stored: self.stored,
+            overwrite: self.overwrite,
+            inputs: dataset.inputs,
+        };
         with_progress(|progress| fieldpack::unpack(&field, &self.output, &options, progress))
     }
 }

@@ -1,15 +1,13 @@
 //! What a dataset holds, from its metadata alone.
 
-use fieldpack_model::{Attributes, Dataset, Field, Grid, Mesh, Placement, Population, Result};
-use fieldpack_zarr::Record;
+use fieldpack_model::{Dataset, Field, Grid, Mesh, Placement, Population, Result};
 use serde_json::{Value, json};
 
 /// Everything that is known of a dataset without reading its values. docs/cli.md lists the keys.
 pub fn describe(dataset: &Dataset) -> Result<Value> {
     let first = dataset.step(0)?;
-    let fields = |fields: &[Field]| {
-        fields.iter().map(|field| variable(field, &first)).collect::<Result<Vec<_>>>()
-    };
+    let fields =
+        |fields: &[Field]| fields.iter().map(|field| variable(field, &first)).collect::<Vec<_>>();
     let unreadable = dataset
         .unreadable
         .iter()
@@ -21,9 +19,9 @@ pub fn describe(dataset: &Dataset) -> Result<Value> {
         "attributes": dataset.attrs,
         "groups": dataset.groups.iter().map(|(path, attrs)| json!({"name": path, "attributes": attrs})).collect::<Vec<_>>(),
         "meshes": dataset.meshes.iter().map(|(name, own)| mesh(name, own)).collect::<Vec<_>>(),
-        "populations": dataset.populations.iter().map(population).collect::<Result<Vec<_>>>()?,
-        "variables": fields(&dataset.fields)?,
-        "derived": fields(&dataset.derived)?,
+        "populations": dataset.populations.iter().map(population).collect::<Vec<_>>(),
+        "variables": fields(&dataset.fields),
+        "derived": fields(&dataset.derived),
         "unreadable": unreadable.collect::<Vec<_>>(),
     }))
 }
@@ -44,30 +42,20 @@ fn mesh(name: &str, mesh: &Mesh) -> Value {
     }
 }
 
-/// Adds the attributes, with those of a store's record apart.
-fn with_attributes(mut description: Value, attrs: &Attributes) -> Result<Value> {
-    let own = attrs
-        .iter()
-        .filter(|(name, _)| !name.starts_with("fieldpack_"))
-        .map(|(name, value)| (name.clone(), value.clone()));
-    description["attributes"] = own.collect::<Attributes>().into();
-    description["packed"] = json!(Record::of(attrs)?);
-    Ok(description)
-}
-
-fn population(population: &Population) -> Result<Value> {
-    let description = json!({
+fn population(population: &Population) -> Value {
+    json!({
         "name": population.name,
         "dtype": population.data_type.name(),
         "blocks": population.mesh.blocks(),
         "block_width": population.mesh.block_width,
         "extent": population.mesh.grid.extent(),
         "cells": population.cell_count,
-    });
-    with_attributes(description, &population.attrs)
+        "attributes": population.attrs,
+        "packed": population.record,
+    })
 }
 
-fn variable(field: &Field, first_step: &Dataset) -> Result<Value> {
+fn variable(field: &Field, first_step: &Dataset) -> Value {
     let steps =
         if matches!(field.placement(), Placement::Series(_)) { field.shape()[0] } else { 1 };
     let raw_bytes = match field.mesh.as_deref().map(|name| first_step.mesh(name)) {
@@ -76,7 +64,7 @@ fn variable(field: &Field, first_step: &Dataset) -> Result<Value> {
         }
         _ => field.byte_size(),
     };
-    let description = json!({
+    json!({
         "name": field.name,
         "dtype": field.data_type().name(),
         "shape": field.shape(),
@@ -84,6 +72,7 @@ fn variable(field: &Field, first_step: &Dataset) -> Result<Value> {
         "mesh": field.mesh,
         "units": field.units(),
         "raw_bytes": raw_bytes,
-    });
-    with_attributes(description, &field.attrs)
+        "attributes": field.attrs(),
+        "packed": field.meaning.record,
+    })
 }

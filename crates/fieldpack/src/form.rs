@@ -15,8 +15,6 @@ pub(crate) use restore::{restore, variables_by_array};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// The attribute of an array that has its variable's own name.
-const NAME: &str = "fieldpack_name";
 /// The attribute of a group that says which [`Group`] it is.
 const KIND: &str = "fieldpack_group";
 const STEPS: &str = "fieldpack_steps";

@@ -23,14 +23,15 @@ pub use fieldpack_bound::{Bound, Errors};
 pub use fieldpack_cuda as cuda;
 pub use fieldpack_model::{
     Attributes, Blocks, Context, Dataset, Error, ErrorKind, Field, Grid, Interpolation, Levels,
-    Mesh, Moments, Placement, Point, Population, RefinedMesh, Resampling, Result, Series, Source,
-    Staggering, Tiling, Vdf, VelocityMesh, bail, ensure, error, markers, nearest_name, number,
+    Meaning, Mesh, Moments, Packing, Placement, Point, Population, Record, RefinedMesh, Resampling,
+    Result, Role, Series, Source, Staggering, Tiling, ValidRange, Vdf, VelocityMesh, bail, ensure,
+    error, markers, nearest_name, number,
     parallel::{threads, with_threads},
     stream,
 };
 pub use fieldpack_plasma::{TensorOrder, constants, trace};
 pub use fieldpack_texture as texture;
-pub use fieldpack_zarr::{Codec, Record, SubByte, WriteOptions, decode_chunk};
+pub use fieldpack_zarr::{Codec, SubByte, WriteOptions, decode_chunk, separate_notes};
 pub use fieldpack_zfp as zfp;
 pub use new_file::NewFile;
 pub use open::{OpenOptions, open, open_with};

@@ -10,7 +10,7 @@ use std::{
 
 use fieldpack_model::{Context, Dataset, InputFile, Result, bail, ensure};
 use fieldpack_plasma::TensorOrder;
-use fieldpack_zarr::{Folder, Remote, Staging, Store};
+use fieldpack_zarr::{Folder, Remote, Staging, Store, separate_notes};
 
 use crate::{
     form,
@@ -106,7 +106,10 @@ fn open_one(path: &Path, options: &OpenOptions) -> Result<Dataset> {
     let dataset = if path.is_dir() || !path.exists() {
         form::restore(&open_store(path)?, options.clone())
     } else {
-        open_file(path, options).and_then(|dataset| options.complete(dataset))
+        open_file(path, options).and_then(|mut dataset| {
+            separate_notes(&mut dataset)?;
+            options.complete(dataset)
+        })
     };
     Ok(Dataset {
         inputs: vec![path.into()],

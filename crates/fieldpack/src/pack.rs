@@ -11,8 +11,8 @@ mod totals;
 use std::path::{Path, PathBuf};
 
 use fieldpack_bound::Bound;
-use fieldpack_model::{Dataset, Result, ensure};
-use fieldpack_zarr::{Journal, Record, Remote, RemoteStaging, Staging, WriteOptions};
+use fieldpack_model::{Dataset, Record, Result, ensure};
+use fieldpack_zarr::{Journal, Remote, RemoteStaging, Staging, WriteOptions};
 use job::{Job, Output};
 pub use shared::{Share, SharedPack, pack_steps};
 
@@ -21,7 +21,8 @@ use crate::Progress;
 /// What to pack, and how. The default is everything, without loss.
 #[derive(Clone, Debug, Default)]
 pub struct PackOptions {
-    /// The bound of every variable that has none of its own.
+    /// The bound of every variable that has none of its own, apart from coordinates, geometry and
+    /// short lists. Where several share it, it is tightened to a tenth of each one's typical magnitude.
     pub bound: Bound,
     /// Variables' own bounds. A population's distributions are called `vdf/NAME`.
     pub bounds: Vec<(String, Bound)>,

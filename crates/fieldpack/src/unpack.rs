@@ -17,6 +17,8 @@ const TILE_BYTES: usize = 2 << 20;
 pub struct UnpackOptions {
     /// C or F.
     pub order: Order,
+    /// Writes the values as they are stored, and not the [physical](Field::physical) ones.
+    pub stored: bool,
     /// Replaces a file at the output, once the new one is whole.
     pub overwrite: bool,
     /// What the field is read from, which is never written to.
@@ -30,7 +32,10 @@ pub fn unpack(
     options: &UnpackOptions,
     progress: Progress,
 ) -> Result<()> {
-    let (output, data_type, shape) = (output.as_ref(), field.data_type(), field.shape());
+    let field = &if options.stored { field.clone() } else { field.physical()? };
+    let output = output.as_ref();
+    let data_type = field.data_type();
+    let shape = field.shape();
     let name = output.display();
     ensure!(matches!(options.order, Order::C | Order::F), Usage, "a .npy file is in order C or F");
     let staged = NewFile::begin(output, &options.inputs, options.overwrite)?;

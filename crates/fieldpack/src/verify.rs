@@ -6,8 +6,8 @@ use std::{collections::HashSet, path::Path};
 
 use fieldpack_array::{Array, Region};
 use fieldpack_bound::Errors;
-use fieldpack_model::{Context, Dataset, Field, Result, parallel};
-use fieldpack_zarr::{Record, Store};
+use fieldpack_model::{Context, Dataset, Field, Record, Result, parallel};
+use fieldpack_zarr::Store;
 
 use self::compare::Comparison;
 use crate::{Progress, form, open::open_store, waves};

@@ -7,9 +7,13 @@
 
 use std::ops::Range;
 
-use fieldpack_array::{Array, Region};
-use fieldpack_bound::Survey;
-use fieldpack_model::{Field, Placement, Result, parallel};
+use fieldpack_array::{Array, Region, tile_shape};
+use fieldpack_bound::{Magnitudes, survey_components};
+use fieldpack_model::{
+    Field, Placement, Result,
+    markers::{Ordinary, Survey},
+    parallel,
+};
 
 /// The most that is held in memory, for each thread and for all. A wave has at least one variable.
 const HELD_FOR_EACH_THREAD: u64 = 16 << 20;
@@ -35,8 +39,7 @@ pub(crate) fn is_worth_holding(field: &Field, is_read_twice: bool) -> bool {
     if matches!(field.placement(), Placement::Refined(_)) {
         return field.stored_size() <= MOST_HELD;
     }
-    let is_chunked = field.tiling().granule.iter().product::<usize>() >= SMALLEST_CHUNK;
-    is_read_twice && is_chunked && field.stored_size() <= MOST_HELD_OF_CHUNKS
+    is_read_twice && is_chunked(field) && field.stored_size() <= MOST_HELD_OF_CHUNKS
 }
 
 /// What one variable of one step adds to a wave.
@@ -68,10 +71,11 @@ pub(crate) fn cut<Unit>(units: Vec<Unit>, weigh: impl Fn(&Unit) -> Weight) -> Ve
     waves
 }
 
-/// Values to survey, and the markers that are declared for them.
+/// Values to look through, and which of them are known to be ordinary.
+#[derive(Clone, Copy)]
 pub(crate) struct Surveyed<'a> {
     pub values: &'a Field,
-    pub declared: &'a [f64],
+    pub declared: &'a Ordinary,
 }
 
 /// Reads all of each field, and returns the survey of each of its components.
@@ -87,7 +91,7 @@ pub(crate) fn survey(
     }
     let read = |(index, tile): (usize, Region), buffer: &mut Array| {
         let Surveyed { values, declared } = fields[index];
-        let found = Survey::of_components(values, &tile, declared, buffer)?;
+        let found = survey_components(values, &tile, declared, buffer)?;
         Ok((index, tile, found))
     };
     parallel::pipeline(tiles.into_iter().flatten(), read, |(index, tile, found)| {
@@ -98,4 +102,58 @@ pub(crate) fn survey(
         progress((tile.len() * values.data_type().size()) as u64)
     })?;
     Ok(surveys)
+}
+
+/// Reads all of each field, and counts the magnitudes of its values.
+pub(crate) fn count_magnitudes(
+    fields: &[Surveyed],
+    progress: &mut dyn FnMut(u64) -> Result<()>,
+) -> Result<Vec<Magnitudes>> {
+    let mut tiles = Vec::new();
+    for (index, field) in fields.iter().enumerate() {
+        tiles.push(field.values.tiles(SURVEY_TILE_BYTES)?.map(move |tile| (index, tile)));
+    }
+    let count = |(index, tile): (usize, Region), buffer: &mut Array| {
+        let Surveyed { values, declared } = fields[index];
+        values.read_reusing(&tile, buffer)?;
+        let mut found = Magnitudes::default();
+        found.count(buffer, &with_own_markers(buffer, declared));
+        Ok((index, found, buffer.bytes().len() as u64))
+    };
+    let mut magnitudes = vec![Magnitudes::default(); fields.len()];
+    parallel::pipeline(tiles.into_iter().flatten(), count, |(index, found, bytes)| {
+        magnitudes[index].merge(&found);
+        progress(bytes)
+    })?;
+    Ok(magnitudes)
+}
+
+/// The magnitudes of values from all over a field.
+pub(crate) fn sample(Surveyed { values, declared }: Surveyed) -> Result<Magnitudes> {
+    const PLACES: usize = 32;
+    const VALUES_AT_A_PLACE: usize = 1024;
+    /// Each place costs a source in chunks a whole chunk.
+    const PLACES_IN_CHUNKS: usize = 8;
+    let tiling = values.tiling();
+    let tile = tile_shape(&tiling.granule, values.shape(), &tiling.axes, VALUES_AT_A_PLACE);
+    let places = if is_chunked(values) { PLACES_IN_CHUNKS } else { PLACES };
+    let mut magnitudes = Magnitudes::default();
+    let mut buffer = Array::default();
+    for region in Region::whole(values.shape()).spread_tiles(&tile, places) {
+        values.read_reusing(&region, &mut buffer)?;
+        magnitudes.sample(&buffer, &with_own_markers(&buffer, declared));
+    }
+    Ok(magnitudes)
+}
+
+/// Adds the undeclared markers of `values`, which may be most of them.
+fn with_own_markers(values: &Array, declared: &Ordinary) -> Ordinary {
+    let mut ordinary = declared.clone();
+    ordinary
+        .exclude(&fieldpack_bound::survey(values.data_type(), values.bytes(), declared).markers());
+    ordinary
+}
+
+fn is_chunked(field: &Field) -> bool {
+    field.tiling().granule.iter().product::<usize>() >= SMALLEST_CHUNK
 }

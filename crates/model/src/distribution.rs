@@ -110,6 +110,8 @@ pub struct Population {
     pub name: String,
     /// `mass` (kg), `charge` (C) and `sparsity_threshold` where they are known, and the like.
     pub attrs: Attributes,
+    /// How far the values may be from those of their first source, if a store has said so.
+    pub record: Option<crate::Record>,
     /// Its velocity mesh.
     pub mesh: VelocityMesh,
     /// The mesh that its cell IDs refer to.

@@ -6,12 +6,14 @@ mod gather;
 mod pointwise;
 mod select;
 
-use std::{fmt, ops::Range, sync::Arc};
+use std::{fmt, ops::Range, path::PathBuf, sync::Arc};
 
 use fieldpack_array::{Array, DataType, Layout, Region, View, ViewMut, tile_shape};
 pub use forward::{Coded, Receiver};
 
-use crate::{Attributes, Grid, RefinedVariable, Result, Staggering, Steps, bail, ensure};
+use crate::{
+    Attributes, Grid, Meaning, RefinedVariable, Result, Role, Staggering, Steps, bail, ensure,
+};
 
 /// Where a [`Field`]'s values come from.
 pub trait Source: Send + Sync {
@@ -107,10 +109,13 @@ pub enum Placement {
 pub struct Field {
     /// Its name in its dataset.
     pub name: String,
-    /// Units and the like.
-    pub attrs: Attributes,
+    /// What its numbers stand for.
+    pub meaning: Meaning,
     /// The name of the mesh that it is on.
     pub mesh: Option<String>,
+    /// The files or stores that it is read from, which no output may replace.
+    pub inputs: Arc<[PathBuf]>,
+    attrs: Attributes,
     data_type: DataType,
     shape: Vec<usize>,
     dims: Vec<String>,
@@ -133,8 +138,10 @@ impl Field {
     ) -> Self {
         Self {
             name: name.into(),
-            attrs: Attributes::new(),
+            meaning: Meaning::default(),
             mesh: None,
+            inputs: Arc::default(),
+            attrs: Attributes::new(),
             data_type,
             shape: shape.to_vec(),
             dims: (0..shape.len()).map(|axis| format!("dim_{axis}")).collect(),
@@ -155,18 +162,46 @@ impl Field {
         self
     }
 
-    /// Adds an attribute.
-    pub fn with_attr(mut self, name: &str, value: impl Into<serde_json::Value>) -> Self {
-        self.attrs.insert(name.into(), value.into());
+    /// Replaces the attributes, and with them all of the meaning that attributes can declare.
+    pub fn with_attrs(mut self, attrs: Attributes) -> Self {
+        let declared = Meaning::declared_in(&attrs, self.data_type);
+        self.meaning = Meaning {
+            role: declared.role.max(self.meaning.role),
+            unwritten: self.meaning.unwritten,
+            record: self.meaning.record,
+            ..declared
+        };
+        self.attrs = attrs;
         self
     }
 
-    /// Takes another field's name, attributes and mesh.
+    /// Adds an attribute.
+    pub fn with_attr(mut self, name: &str, value: impl Into<serde_json::Value>) -> Self {
+        let mut attrs = std::mem::take(&mut self.attrs);
+        attrs.insert(name.into(), value.into());
+        self.with_attrs(attrs)
+    }
+
+    /// Removes an attribute, if it has it.
+    pub fn without_attr(mut self, name: &str) -> Self {
+        let mut attrs = std::mem::take(&mut self.attrs);
+        attrs.shift_remove(name);
+        self.with_attrs(attrs)
+    }
+
+    /// Drops the attributes and the meaning, for values that have become another quantity.
+    pub fn undescribed(self) -> Self {
+        Self { attrs: Attributes::new(), meaning: Meaning::default(), ..self }
+    }
+
+    /// Takes another field's name, attributes, meaning, mesh and inputs.
     pub fn described_as(self, other: &Self) -> Self {
         Self {
             name: other.name.clone(),
             attrs: other.attrs.clone(),
+            meaning: other.meaning.clone(),
             mesh: other.mesh.clone(),
+            inputs: other.inputs.clone(),
             ..self
         }
     }
@@ -217,9 +252,14 @@ impl Field {
         &self.placement
     }
 
-    /// The `units` attribute.
+    /// The attributes, as its source has them.
+    pub fn attrs(&self) -> &Attributes {
+        &self.attrs
+    }
+
+    /// Those of its physical values.
     pub fn units(&self) -> Option<&str> {
-        self.attrs.get("units")?.as_str()
+        self.meaning.units.as_deref()
     }
 
     /// The size of all its values in bytes.
@@ -275,8 +315,7 @@ impl Field {
 
     /// Whether its values are labels or counts, which must be neither averaged nor rounded.
     pub fn is_categorical(&self) -> bool {
-        !matches!(self.data_type.kind(), 'f' | 'c')
-            || self.attrs.get("categorical") == Some(&"true".into())
+        !matches!(self.data_type.kind(), 'f' | 'c') || self.meaning.role == Role::Category
     }
 
     /// The grid that its `[x, y, z]` refer to.
@@ -308,13 +347,6 @@ impl Field {
             .as_sparse()
             .map(|sparse| sparse.occupied(&Region::whole(&self.shape), tile))
             .transpose()
-    }
-
-    /// The bytes of its `_FillValue`, if that and its type are integers.
-    pub fn integer_fill(&self) -> Option<Vec<u8>> {
-        let fill = self.attrs.get("_FillValue")?.as_number()?.as_i128()?;
-        matches!(self.data_type.kind(), 'i' | 'u')
-            .then(|| fill.to_le_bytes()[..self.data_type.size()].to_vec())
     }
 
     /// Regions of about `bytes` that cover the field, or all of it but fill, and are cheap to read.

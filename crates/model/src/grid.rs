@@ -1,6 +1,6 @@
 //! A box cut into equal cells.
 
-use crate::{Attributes, Result, ensure};
+use crate::{Result, ensure};
 
 /// A position, in the units of its grid.
 pub type Point = [f64; 3];
@@ -31,15 +31,6 @@ pub enum Staggering {
 }
 
 impl Staggering {
-    /// As a field's `staggering` attribute gives it.
-    pub fn of(attrs: &Attributes) -> Self {
-        match attrs.get("staggering").and_then(|name| name.as_str()) {
-            Some("face") => Self::Face,
-            Some("edge") => Self::Edge,
-            _ => Self::Cell,
-        }
-    }
-
     /// The fractions of a cell at which `component` is.
     pub fn offsets(self, component: usize) -> Point {
         [0, 1, 2].map(|axis| match self {

@@ -14,7 +14,9 @@ mod input_file;
 mod interpolate;
 mod lazy;
 pub mod markers;
+mod meaning;
 pub mod parallel;
+mod record;
 mod refined;
 mod resample;
 mod series;
@@ -30,6 +32,8 @@ pub use grid::{Grid, Point, Staggering};
 pub use input_file::{FileReader, InputFile, Stamp};
 pub use interpolate::Interpolation;
 pub use lazy::Lazy;
+pub use meaning::{Meaning, Packing, Role, ValidRange, locators};
+pub use record::Record;
 pub use refined::{
     Brick, Bricks, CellSource, LeafCollector, LeafIndex, LeafSource, Levels, RefinedMesh,
     RefinedVariable,

@@ -19,7 +19,7 @@ pub use index::LeafIndex;
 pub use levels::Levels;
 pub use mesh::{LeafSource, RefinedMesh};
 
-use crate::{Attributes, Field, Placement, Result, Steps, bail, ensure, error};
+use crate::{Field, Placement, Result, Steps, bail, ensure, error};
 
 /// Where the values of a refined variable come from.
 pub trait CellSource: Send + Sync {
@@ -53,7 +53,6 @@ impl RefinedMesh {
     pub fn variable(
         self: &Arc<Self>,
         name: &str,
-        attrs: Attributes,
         data_type: DataType,
         components: Option<usize>,
         cells: impl CellSource + 'static,
@@ -69,13 +68,12 @@ impl RefinedMesh {
         fieldpack_array::checked_len(data_type, &variable.shape())?;
         let mut field = variable.painted(false);
         field.name = name.into();
-        field.attrs = attrs;
         Ok(field)
     }
 
     /// Each leaf's level, as a variable.
     pub fn leaf_levels(self: &Arc<Self>) -> Result<Field> {
-        self.variable("level", Attributes::new(), DataType::U8, None, self.levels)
+        self.variable("level", DataType::U8, None, self.levels)
     }
 }
 

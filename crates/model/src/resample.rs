@@ -61,11 +61,10 @@ impl Field {
             if method == Resampling::Conservative { self.cell_centred()? } else { self.clone() };
         let shape: Vec<usize> =
             target.shape.into_iter().chain(self.shape().get(3).copied()).collect();
-        let mut resampled =
+        let resampled =
             Self::new("", DataType::F64, &shape, Resampled { field, target, method, outside })
                 .described_as(self);
-        resampled.attrs.shift_remove("staggering");
-        resampled.on_grid(target, Staggering::Cell)
+        resampled.without_attr("staggering").on_grid(target, Staggering::Cell)
     }
 
     /// A staggered field at the cell centres: the mean of two faces or four edges. At the high end

@@ -61,7 +61,9 @@ impl Adding<'_> {
         if self.find(name).is_none() && self.0.unreadable.iter().all(|entry| entry.0 != name) {
             let mut field = make()?;
             field.name = name.into();
-            field.attrs.extend((!units.is_empty()).then(|| ("units".into(), units.into())));
+            if !units.is_empty() {
+                field = field.with_attr("units", units);
+            }
             self.0.derived.push(field);
         }
         Ok(())

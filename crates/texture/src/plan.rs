@@ -3,7 +3,7 @@
 use fieldpack_array::DataType;
 use fieldpack_model::{Field, Grid, Placement, Result, Staggering, bail, ensure, error};
 
-use crate::{Storage, ViewFormat};
+use crate::{Scaling, Storage, ViewFormat};
 
 /// What to make of a field.
 #[derive(Clone, Debug, Default)]
@@ -170,7 +170,7 @@ impl Plan {
             _ => None,
         };
         let shape = axes.map(|axis| axis.map_or(1, |axis| shape[axis]));
-        let categorical = field.is_categorical() && !field.attrs.contains_key("scale_factor");
+        let categorical = field.is_categorical() && !field.meaning.packing.is_scaled();
         let mut plan = Self {
             format,
             storage,
@@ -233,6 +233,7 @@ impl Plan {
     /// The field as it is converted, in f32 or f64, and its axes in the order that puts components
     /// fastest in memory, and then x, y and z.
     pub fn source(&self, field: &Field) -> Result<(Field, Vec<usize>)> {
+        let field = &Scaling::readable(field)?;
         let is_narrow = field.data_type() == DataType::F32 || field.data_type().size() < 4;
         let unused = (0..self.rank).filter(|&axis| !self.axes.contains(&Some(axis)));
         let order = unused

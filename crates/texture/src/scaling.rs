@@ -2,11 +2,14 @@
 
 use bytemuck::{Pod, Zeroable};
 use fieldpack_array::DataType;
-use fieldpack_model::{Field, Result, ensure, markers};
+use fieldpack_model::{
+    Field, Result, ValidRange, ensure,
+    markers::{Extremes, Ordinary, Survey},
+};
 
 use crate::{Plan, Storage};
 
-const MOST_DECLARED: usize = 8;
+const MOST_MARKERS: usize = 12;
 /// Below this, halves are evenly spaced. BC6H interpolates their bits, so only here is it linear
 /// across zero: over a wider range, a block that changes sign would have nothing near its middle.
 const LINEAR_HALVES: f64 = 2047.0 / (1 << 24) as f64;
@@ -20,8 +23,8 @@ pub struct Scaling {
     /// For each component.
     pub offset: [f64; 4],
     /// NaN where there is none.
-    markers: [f64; MOST_DECLARED + markers::MOST_UNDECLARED],
-    /// The field's own `scale_factor` and `add_offset`.
+    markers: [f64; MOST_MARKERS],
+    /// The field's own scale and offset.
     packing: [f64; 2],
     log: u64,
 }
@@ -42,6 +45,16 @@ impl Default for Ranges {
 }
 
 impl Scaling {
+    /// `field`, decoded beforehand if its meaning has more than a scale, an offset and markers.
+    pub(crate) fn readable(field: &Field) -> Result<Field> {
+        let meaning = &field.meaning;
+        if meaning.packing.is_unsigned || meaning.valid_range != ValidRange::ALL {
+            field.masked()
+        } else {
+            Ok(field.clone())
+        }
+    }
+
     /// Fits the field's ordinary values. `survey` finds their ranges under a scaling's markers.
     pub fn fit(
         field: &Field,
@@ -49,43 +62,38 @@ impl Scaling {
         log: bool,
         mut survey: impl FnMut(&Self) -> Result<Ranges>,
     ) -> Result<(Self, Ranges)> {
-        let number = |name, default| {
-            field.attrs.get(name).and_then(serde_json::Value::as_f64).unwrap_or(default)
+        let has_floats = field.data_type().is_float();
+        let field = Self::readable(field)?;
+        let declared = Ordinary::declared(&field, &[]).markers;
+        let mut without = |undeclared: &[f64]| {
+            let markers = [&declared, undeclared].concat();
+            ensure!(
+                markers.len() <= MOST_MARKERS,
+                Unsupported,
+                "{} has more than {MOST_MARKERS} fill values",
+                field.name
+            );
+            let scaling = Self {
+                scale: [1.0; 4],
+                offset: [0.0; 4],
+                markers: std::array::from_fn(|at| markers.get(at).copied().unwrap_or(f64::NAN)),
+                packing: [field.meaning.packing.scale, field.meaning.packing.offset],
+                log: log.into(),
+            };
+            Ok((scaling, survey(&scaling)?))
         };
-        let mut known = markers::declared(field, &[]);
-        ensure!(
-            known.len() <= MOST_DECLARED,
-            Unsupported,
-            "{} has more than {MOST_DECLARED} fill values",
-            field.name
-        );
-        let with = |known: &[f64]| Self {
-            scale: [1.0; 4],
-            offset: [0.0; 4],
-            markers: std::array::from_fn(|at| known.get(at).copied().unwrap_or(f64::NAN)),
-            packing: [number("scale_factor", 1.0), number("add_offset", 0.0)],
-            log: log.into(),
-        };
-        let largest = |ranges: &Ranges| {
-            let finite =
-                ranges.extremes.as_flattened().iter().copied().filter(|value| value.is_finite());
-            finite.max_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0)
-        };
-        // Takes the largest value out again and again, and keeps the most that stand clear.
-        let mut best = (with(&known), survey(&with(&known))?);
-        let mut candidate = largest(&best.1);
-        for _ in 0..markers::MOST_UNDECLARED {
-            if candidate.abs() < markers::HUGE {
-                break;
+
+        let (mut scaling, mut ranges) = without(&[])?;
+        if has_floats {
+            let found = Survey::gather(|excluded| {
+                let ranges = if excluded.is_empty() { ranges } else { without(excluded)?.1 };
+                let ends = ranges.extremes.into_iter().flatten();
+                Ok(Extremes::of(ends.filter(|end| end.is_finite())))
+            })?;
+            if !found.markers().is_empty() {
+                (scaling, ranges) = without(&found.markers())?;
             }
-            known.push(candidate);
-            let ranges = survey(&with(&known))?;
-            if candidate.abs() / markers::GAP >= largest(&ranges).abs() {
-                best = (with(&known), ranges);
-            }
-            candidate = largest(&ranges);
         }
-        let (mut scaling, ranges) = best;
         for (component, extremes) in ranges.extremes.iter().enumerate() {
             if let [Some(a), Some(b)] = extremes.map(|value| scaling.physical(value)) {
                 let [low, high] = [a.min(b), a.max(b)].map(|value| scaling.stretched(value));

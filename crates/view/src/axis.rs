@@ -63,7 +63,7 @@ impl Axis {
             .filter_map(|group| dataset.field(&format!("{group}{}", by_index.name)).ok())
             .find(|own| own.shape() == [cells] && cells > 1 && own.data_type().kind() != 'c');
         let Some(coordinate) = coordinate else { return Ok(by_index) };
-        let centres = crate::quantity::physical(&coordinate)?.read_all()?.to_f64();
+        let centres = coordinate.masked()?.read_all()?.to_f64();
         let (first, last) = (centres[0], centres[cells - 1]);
         let step = (last - first) / (cells - 1) as f64;
         let is_even = |(at, centre): (usize, &f64)| {

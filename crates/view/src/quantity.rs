@@ -43,7 +43,7 @@ impl Quantity {
     pub(crate) fn whole(&self, dataset: &Dataset, step: usize) -> Result<Field> {
         let own = dataset.step(step)?.field_or_only(self.variable.as_deref())?;
         ensure!(own.data_type().kind() != 'c', Unsupported, "{} is complex", own.name);
-        let Some(source) = &self.against else { return physical(&own) };
+        let Some(source) = &self.against else { return own.masked() };
         let times = |dataset: &Dataset| dataset.series.as_ref().map(|own| own.times().to_vec());
         ensure!(times(dataset) == times(source), Usage, "{} has other steps", source.name);
         let original = source.step(step)?.field_or_only(Some(&own.name))?;
@@ -77,24 +77,6 @@ fn derived_from(original: &Field, field: Field) -> Field {
     original.units().into_iter().fold(field, |field, units| field.with_attr("units", units))
 }
 
-/// With its `scale_factor` and `add_offset` applied, and NaN for its declared markers.
-pub(crate) fn physical(field: &Field) -> Result<Field> {
-    let number = |name| field.attrs.get(name).and_then(serde_json::Value::as_f64);
-    let (scale, offset) = (number("scale_factor"), number("add_offset"));
-    let markers = markers::declared(field, &[]);
-    if scale.or(offset).is_none() && markers.is_empty() {
-        return Ok(field.clone());
-    }
-    let unpack = move |stored: &[f64], values: &mut [f64]| {
-        for (value, stored) in values.iter_mut().zip(stored) {
-            let unpacked = stored * scale.unwrap_or(1.0) + offset.unwrap_or(0.0);
-            *value = if markers.contains(stored) { f64::NAN } else { unpacked };
-        }
-    };
-    Field::pointwise(&field.name, std::slice::from_ref(field), field.components(), unpack)
-        .map(|unpacked| derived_from(field, unpacked))
-}
-
 fn difference(own: &Field, original: &Field, relative: bool) -> Result<Field> {
     let has_same_cells = match (own.placement(), original.placement()) {
         (Placement::Refined(a), Placement::Refined(b)) => a.mesh.leaves()? == b.mesh.leaves()?,
@@ -104,8 +86,8 @@ fn difference(own: &Field, original: &Field, relative: bool) -> Result<Field> {
     ensure!(is_alike, Usage, "its {} has other cells", own.name);
     // Moving staggered values to the centres would average their errors away.
     let in_place = |field: &Field| match field.placement() {
-        Placement::Uniform(grid, _) => physical(&field.clone().on_grid(*grid, Staggering::Cell)?),
-        _ => physical(field),
+        Placement::Uniform(grid, _) => field.clone().on_grid(*grid, Staggering::Cell)?.masked(),
+        _ => field.masked(),
     };
     let subtract = move |both: &[f64], errors: &mut [f64]| {
         let (found, exact) = both.split_at(errors.len());
@@ -121,7 +103,7 @@ fn difference(own: &Field, original: &Field, relative: bool) -> Result<Field> {
 
 /// Makes NaN of what would spoil a scale: infinities, and markers that were not declared.
 pub(crate) fn blank_markers(values: &mut [f64]) {
-    let found = markers::undeclared(values);
+    let found = markers::Survey::of(values).markers();
     for value in values.iter_mut().filter(|own| own.is_infinite() || found.contains(own)) {
         *value = f64::NAN;
     }

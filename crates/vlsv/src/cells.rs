@@ -96,15 +96,15 @@ impl SpatialGrid {
         })
     }
 
-    pub(crate) fn variable(&self, table: &Table, attrs: Attributes) -> Result<Field> {
+    pub(crate) fn variable(&self, table: &Table) -> Result<Field> {
         let cells = self.mesh.leaf_count;
         ensure!(table.rows == cells, Damaged, "it has {} rows for {cells} cells", table.rows);
         let data_type = table.data_type()?;
         if table.attribute("name") == Some("CellID") && data_type == DataType::U64 {
-            return self.mesh.variable("", attrs, data_type, None, OwnIds);
+            return self.mesh.variable("", data_type, None, OwnIds);
         }
         let cells = Variable { table: table.clone(), rows: self.rows.clone() };
-        self.mesh.variable("", attrs, data_type, table.components(), cells)
+        self.mesh.variable("", data_type, table.components(), cells)
     }
 }
 

@@ -15,8 +15,7 @@ mod vdf;
 use std::{path::Path, sync::Arc};
 
 use fieldpack_model::{
-    Attributes, Context, Dataset, Field, Grid, InputFile, Mesh, Result, Staggering, bail,
-    component_dim, ensure,
+    Attributes, Context, Dataset, Field, Grid, InputFile, Mesh, Result, bail, component_dim, ensure,
 };
 pub use names::under_current_names;
 pub use species::{ELECTRON_MASS, ELEMENTARY_CHARGE, PROTON_MASS, Species, species};
@@ -80,23 +79,21 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
 
     for table in footer.distinct("VARIABLE") {
         let (name, mesh) = (table.attribute("name").unwrap_or_default(), table.attribute("mesh"));
-        let attrs = names::variable_attributes(table);
         let field = match (mesh, &surface) {
             _ if dataset.variables().any(|other| other == name) => {
                 bail!(Unsupported, "two meshes have a variable called {name:?}")
             }
-            (Some(SPATIAL_GRID), _) => spatial.variable(table, attrs.clone()),
-            (Some(FSGRID), _) => {
-                fields.clone().and_then(|fields| fields.variable(table, Staggering::of(&attrs)))
-            }
+            (Some(SPATIAL_GRID), _) => spatial.variable(table),
+            (Some(FSGRID), _) => fields
+                .clone()
+                .and_then(|fields| fields.variable(table, names::staggering_of(table))),
             (Some(IONOSPHERE), Some(surface)) => ionosphere::variable(surface, table),
             _ => rows(table, &format!("{}_row", mesh.unwrap_or(name))),
         };
         match field.about(format_args!("variable {name}")).about(&file) {
-            Ok(mut field) => {
-                let mesh = mesh.filter(|&mesh| dataset.mesh(mesh).is_ok());
-                (field.name, field.attrs, field.mesh) =
-                    (name.into(), attrs, mesh.map(String::from));
+            Ok(field) => {
+                let mut field = names::describe(field, table);
+                field.mesh = mesh.filter(|&mesh| dataset.mesh(mesh).is_ok()).map(String::from);
                 dataset.fields.push(field);
             }
             Err(cause) => dataset.unreadable.push((name.into(), cause)),

@@ -1,6 +1,6 @@
 //! What a variable's name says that the file does not, and the names of older releases.
 
-use fieldpack_model::{Attributes, Dataset, Field, Result, Staggering};
+use fieldpack_model::{Attributes, Dataset, Field, Result, Role, Staggering};
 
 use crate::footer::Table;
 
@@ -22,6 +22,22 @@ const CATEGORIES: [&str; 16] = [
     "openclosed",
     "rank",
     "reflevel",
+];
+
+/// The positions and sizes of cells and nodes, likewise.
+const GEOMETRY: [&str; 12] = [
+    "cellarea",
+    "coordinates",
+    "dx",
+    "dy",
+    "dz",
+    "latitude",
+    "longitude",
+    "upmappedarea",
+    "upmappednodecoords",
+    "x",
+    "y",
+    "z",
 ];
 
 /// Names up to release 4, and those since release 5. They hold within a population too.
@@ -70,7 +86,17 @@ fn staggering(name: &str) -> Option<&'static str> {
     }
 }
 
-pub(crate) fn variable_attributes(table: &Table) -> Attributes {
+/// Where in its cell each component of a table's variable is.
+pub(crate) fn staggering_of(table: &Table) -> Staggering {
+    match table.attribute("name").and_then(staggering).filter(|_| table.width == 3) {
+        Some("face") => Staggering::Face,
+        Some(_) => Staggering::Edge,
+        None => Staggering::Cell,
+    }
+}
+
+/// Gives the values of a table their name, attributes and meaning.
+pub(crate) fn describe(mut field: Field, table: &Table) -> Field {
     const STRUCTURAL: [&str; 6] =
         ["arraysize", "datasize", "datatype", "mesh", "name", "vectorsize"];
     let own = table
@@ -97,7 +123,11 @@ pub(crate) fn variable_attributes(table: &Table) -> Attributes {
             .filter(|_| table.width == 3)
             .map(|place| ("staggering".into(), place.into())),
     );
-    attrs
+    if GEOMETRY.contains(&plain) {
+        field.meaning.role = Role::Geometry;
+    }
+    field.name = name.into();
+    field.with_attrs(attrs)
 }
 
 fn current_name(name: &str) -> Option<String> {
@@ -128,7 +158,8 @@ pub fn under_current_names(dataset: &Dataset) -> Result<Vec<Field>> {
                 continue;
             }
             field = field.with_attr("staggering", place);
-            let (grid, staggering) = (field.grid()?, Staggering::of(&field.attrs));
+            let grid = field.grid()?;
+            let staggering = field.meaning.staggering;
             field = field.on_grid(grid, staggering)?;
         }
         field.name = name;

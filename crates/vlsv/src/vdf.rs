@@ -148,6 +148,7 @@ pub(crate) fn population(
     Ok(Population {
         name: name.into(),
         attrs,
+        record: None,
         mesh,
         space: space.clone(),
         data_type,

@@ -17,8 +17,8 @@ use fieldpack_model::{Context, Lazy, Receiver, Result, Source, Sparse, Tiling, e
 
 use self::indexes::{KnownIndex, RecentIndexes};
 use crate::{
-    ArrayMetadata, ByteRange, Storage, Version, codec::Scratch, record::Manifest, shard::Sharding,
-    storage::close_kept_files, store,
+    ArrayMetadata, ByteRange, Storage, Version, codec::Scratch, manifest::Manifest,
+    shard::Sharding, storage::close_kept_files, store,
 };
 
 /// The most bytes that are fetched at once, unless one chunk has more.
@@ -94,7 +94,11 @@ impl StoredArray {
                 .transpose()
                 .about(self.name(&key))?;
             let same = own.is_some_and(|own| {
-                ArrayMetadata { attrs: self.metadata.attrs.clone(), ..own } == self.metadata
+                ArrayMetadata {
+                    attrs: self.metadata.attrs.clone(),
+                    notes: self.metadata.notes.clone(),
+                    ..own
+                } == self.metadata
             });
             ensure!(
                 same,
@@ -401,7 +405,7 @@ impl Source for StoredArray {
     }
 
     fn as_sparse(&self) -> Option<&dyn Sparse> {
-        (self.manifest.is_some() && self.metadata.attrs.contains_key(store::SPARSE)).then_some(self)
+        (self.manifest.is_some() && self.metadata.notes.sparse.is_some()).then_some(self)
     }
 }
 

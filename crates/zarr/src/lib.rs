@@ -4,8 +4,9 @@
 
 mod array;
 mod codec;
+mod manifest;
 mod metadata;
-mod record;
+mod notes;
 mod remote;
 mod shard;
 mod storage;
@@ -14,7 +15,7 @@ mod write;
 
 pub use codec::decode_chunk;
 pub use metadata::{ArrayMetadata, SubByte};
-pub use record::Record;
+pub use notes::{Notes, separate_notes};
 pub use remote::{Remote, RemoteStaging};
 pub use storage::{ByteRange, Folder, Storage, Version};
 pub use store::{FORMAT_VERSION, Store};

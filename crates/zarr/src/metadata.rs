@@ -9,12 +9,13 @@ use std::fmt::Write;
 
 use fieldpack_array::{DataType, Region, checked_len};
 use fieldpack_model::{Attributes, Context, Result, ensure, error};
-pub(crate) use fill::{decode_fill_attribute, encode_fill_attribute};
+pub(crate) use fill::{unwritten, written_fill};
 use jiter::JsonValue;
 use serde_json::Value;
 pub use sub_byte::SubByte;
 
 use crate::{
+    Notes,
     codec::{Chain, Compressor},
     shard::Sharding,
 };
@@ -30,8 +31,10 @@ pub struct ArrayMetadata {
     pub shape: Vec<usize>,
     /// Each axis's name, if it has one.
     pub dims: Vec<Option<String>>,
-    /// The attributes, as stored.
+    /// The user's attributes.
     pub attrs: Attributes,
+    /// Ours.
+    pub notes: Notes,
     /// The element that stands for what is not stored.
     pub(crate) fill: Vec<u8>,
     pub(crate) keys: Keys,
@@ -149,7 +152,7 @@ impl ArrayMetadata {
     }
 }
 
-/// Reads JSON as Python writes it, with bare `NaN` and `Infinity`, which become null.
+/// Reads JSON as Python writes it, with bare `NaN` and `Infinity`, which become words.
 pub(crate) fn parse_json(bytes: &[u8]) -> Result<Value> {
     fn converted(parsed: &JsonValue) -> Value {
         match parsed {
@@ -157,7 +160,7 @@ pub(crate) fn parse_json(bytes: &[u8]) -> Result<Value> {
             JsonValue::Bool(truth) => (*truth).into(),
             JsonValue::Int(number) => (*number).into(),
             JsonValue::BigInt(number) => number.to_string().parse().unwrap_or_default(),
-            JsonValue::Float(number) => (*number).into(),
+            JsonValue::Float(number) => fieldpack_model::number(*number),
             JsonValue::Str(text) => text.as_ref().into(),
             JsonValue::Array(items) => items.iter().map(converted).collect(),
             JsonValue::Object(members) => {

@@ -8,15 +8,13 @@ use serde_json::Value;
 use crate::{
     ArrayMetadata, ByteRange, Storage,
     array::StoredArray,
-    metadata::{decode_fill_attribute, parse_json, v2, v3},
-    record::Manifest,
+    manifest::Manifest,
+    metadata::{parse_json, unwritten, v2, v3},
 };
 
 /// The version of the stored form that this code writes, in the root's `fieldpack_format`.
 pub const FORMAT_VERSION: u64 = 2;
 pub(crate) const FORMAT_ATTRIBUTE: &str = "fieldpack_format";
-/// Marks an array of format 1 of which only some chunks are stored.
-pub(crate) const SPARSE: &str = "fieldpack_sparse";
 const LARGEST_METADATA: u64 = 256 << 20;
 const DEEPEST_GROUP: usize = 32;
 
@@ -194,27 +192,24 @@ impl Store {
 
     /// The array with this path and metadata, as a field whose name is the path.
     pub fn field(&self, path: &str, metadata: &ArrayMetadata) -> Result<Field> {
-        let (mut attrs, mut metadata) = (metadata.attrs.clone(), metadata.clone());
-        let list = attrs.shift_remove(Manifest::ATTRIBUTE).filter(|_| self.is_ours());
-        let manifest = list
-            .map(|list| {
-                Manifest::parse(list.as_str().unwrap_or_default(), &metadata.objects().shape)
-            })
-            .transpose();
-        let manifest = manifest.about(format_args!("{}/{path}", self.storage))?.flatten();
-        attrs.shift_remove(SPARSE);
-        decode_fill_attribute(&mut attrs, metadata.data_type());
-        metadata.attrs.retain(|name, _| name == SPARSE);
-
-        let name = |(axis, dim): (usize, &Option<String>)| {
+        let mut manifest = None;
+        if let Some(list) = metadata.notes.shards.as_ref().filter(|_| self.is_ours()) {
+            let parsed = Manifest::parse(list, &metadata.objects().shape);
+            manifest = parsed.about(format_args!("{}/{path}", self.storage))?;
+        }
+        let data_type = metadata.data_type();
+        let source =
+            StoredArray::new(self.storage.clone(), prefix(path), metadata.clone(), manifest);
+        let dim_name = |(axis, dim): (usize, &Option<String>)| {
             dim.clone().unwrap_or_else(|| format!("dim_{axis}"))
         };
-        let (dims, shape): (Vec<_>, _) =
-            (metadata.dims.iter().enumerate().map(name).collect(), metadata.shape.clone());
-        let source = StoredArray::new(self.storage.clone(), prefix(path), metadata, manifest);
-        let mut field =
-            Field::new(path, source.metadata.data_type(), &shape, source).with_dims(dims);
-        field.attrs = attrs;
+        let mut field = Field::new(path, data_type, &metadata.shape, source)
+            .with_dims(metadata.dims.iter().enumerate().map(dim_name))
+            .with_attrs(metadata.attrs.clone());
+        let meaning = &mut field.meaning;
+        meaning.role = meaning.role.max(metadata.notes.role.unwrap_or_default());
+        meaning.record.clone_from(&metadata.notes.record);
+        meaning.set_unwritten(unwritten(&metadata.fill, data_type));
         Ok(field)
     }
 

@@ -5,6 +5,7 @@ mod choice;
 mod chunk;
 mod journal;
 mod layout;
+mod nudge;
 mod shard;
 mod staging;
 

@@ -45,7 +45,8 @@ pub(super) fn flatten(population: &Population, which: usize) -> Result<Field> {
 
 fn as_values(mut values: Field, population: &Population) -> Field {
     values.name = super::distributions_name(&population.name);
-    values.attrs.clear();
+    values = values.undescribed();
+    values.meaning.record.clone_from(&population.record);
     values.with_dims(["block", "k", "j", "i"]).with_attr("units", "s^3/m^6")
 }
 

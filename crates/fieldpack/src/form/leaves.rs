@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use fieldpack_array::{Array, DataType, Region, View, ViewMut, with_element_size};
 use fieldpack_model::{
-    Attributes, Brick, Bricks, CellSource, Field, Lazy, LeafIndex, LeafSource, Levels, RefinedMesh,
-    Result, Source, component_dim, ensure, error,
+    Brick, Bricks, CellSource, Field, Lazy, LeafIndex, LeafSource, Levels, RefinedMesh, Result,
+    Source, component_dim, ensure, error,
 };
 
 pub(super) const BRICKS: &str = "bricks";
@@ -68,7 +68,7 @@ pub(super) fn cell_states(mesh: &Arc<RefinedMesh>) -> Result<Field> {
     }
 
     let states = States(mesh.levels);
-    let field = mesh.variable(CELL_STATE, Attributes::new(), DataType::U8, None, states)?;
+    let field = mesh.variable(CELL_STATE, DataType::U8, None, states)?;
     let field = field.at_level(0)?.with_attr("flag_values", vec![LEAF, REFINED]);
     Ok(field.with_attr("flag_meanings", "leaf refined"))
 }

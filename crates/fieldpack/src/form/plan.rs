@@ -6,11 +6,12 @@ use std::{
 };
 
 use fieldpack_array::Array;
-use fieldpack_model::{Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Result, bail};
-use serde_json::Value;
+use fieldpack_model::{
+    Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Result, bail, locators,
+};
 
 use super::{
-    Group, History, NAME, STEPS, cells_path, distributions, distributions_name, leaves, level_path,
+    Group, History, STEPS, cells_path, distributions, distributions_name, leaves, level_path,
 };
 
 /// Finds an item's field in one step, of the source or of the store that was made from it.
@@ -20,7 +21,7 @@ type Getter = Arc<dyn Fn(&Dataset) -> Result<Field> + Send + Sync>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Variable,
-    /// A variable that others are indexed by. It is exact unless it is given a bound of its own.
+    /// A variable that says where others are.
     Coordinate,
     Refined,
     Distributions,
@@ -41,6 +42,10 @@ pub(crate) struct Item {
     pub role: Role,
     /// Whether a series has it for each step.
     pub is_timed: bool,
+    /// Whether it takes a bound that is given for all variables.
+    pub is_data: bool,
+    /// Its name, if its arrays must note that, since it is on a mesh or its path differs.
+    pub noted_name: Option<String>,
     /// Whether it is a list, whose length may change from step to step.
     is_list: bool,
     pub get: Getter,
@@ -153,14 +158,14 @@ impl Plan {
                 places.insert(name.as_str(), plan.add_mesh(name, mesh, times));
             }
         }
-        let coordinates = coordinates(&first.fields);
+        let coordinates = locators(first);
         let is_needed = |name: &str| {
             coordinates.get(name).is_some_and(|users| users.iter().any(|user| wanted(user)))
         };
         for field in
             first.fields.iter().filter(|field| wanted(&field.name) || is_needed(&field.name))
         {
-            let role = if coordinates.contains_key(&*field.name) || is_time(field) {
+            let role = if coordinates.contains_key(&*field.name) {
                 Role::Coordinate
             } else {
                 Role::Variable
@@ -223,6 +228,8 @@ impl Plan {
             name: name.into(),
             role,
             is_timed: true,
+            is_data: false,
+            noted_name: None,
             is_list: false,
             get: Arc::new(get),
             arrays,
@@ -325,17 +332,19 @@ impl Plan {
         let name = field.name.clone();
         let is_renamed =
             field.mesh.is_some() || path != name || self.taken.contains(&path.to_lowercase());
-        self.add(&field.name, path, role, move |step| {
-            let field = step.field(&name)?.with_dims(&dims);
-            Ok(if is_renamed { field.with_attr(NAME, &*name) } else { field })
-        });
+        let get = move |step: &Dataset| Ok(step.field(&name)?.with_dims(&dims));
+        let item = self.add(&field.name, path, role, get);
+        item.is_data = role == Role::Variable && is_worth_a_bound(field);
+        item.noted_name = is_renamed.then(|| field.name.clone());
     }
 
     fn add_refined(&mut self, field: &Field, mesh: &str, deepest: usize) {
         let name = field.name.clone();
         let path = format!("{}/{}", level_path(mesh, 0), plain_name(&name));
-        let get = move |step: &Dataset| Ok(step.field(&name)?.with_attr(NAME, &*name));
+        let get = move |step: &Dataset| step.field(&name);
         let item = self.add(&field.name, &path, Role::Refined, get);
+        item.is_data = is_worth_a_bound(field);
+        item.noted_name = Some(field.name.clone());
         item.arrays[0].part = Part::Overview;
         if deepest > 0 {
             let array_name = item.arrays[0].path.rsplit('/').next().unwrap_or_default();
@@ -346,34 +355,25 @@ impl Plan {
 
     fn add_population(&mut self, population: &Population, times: Option<&[f64]>) {
         let mesh = population.mesh;
-        let mut attrs = population.attrs.clone();
-        attrs.retain(|name, _| !name.starts_with("fieldpack_"));
         let group = Group::Distributions {
             population: population.name.clone(),
             blocks: mesh.blocks(),
             block_width: mesh.block_width,
             extent: mesh.grid.extent(),
             cell_counts: Vec::new(),
-            attrs,
+            attrs: population.attrs.clone(),
         };
         let path = self.add_group(&format!("vdf/{}", plain_name(&population.name)), group);
         for (which, array) in distributions::ARRAYS.into_iter().enumerate() {
             let (name, path) = (population.name.clone(), format!("{path}/{array}"));
             let item = self.add_structure(&path, move |step| {
-                let population = step.population(Some(&name))?;
-                let mut field = distributions::flatten(population, which)?;
-                // What the values have lost already goes with them.
-                let record = population
-                    .attrs
-                    .iter()
-                    .filter(|(name, _)| array == "values" && name.starts_with("fieldpack_"));
-                field.attrs.extend(record.map(|(name, value)| (name.clone(), value.clone())));
-                Ok(field)
+                distributions::flatten(step.population(Some(&name))?, which)
             });
             item.is_list = true;
             if array == "values" {
-                (item.name, item.role) =
-                    (distributions_name(&population.name), Role::Distributions);
+                item.name = distributions_name(&population.name);
+                item.role = Role::Distributions;
+                item.is_data = true;
             }
         }
         self.add_axes(&path, None, times);
@@ -397,38 +397,13 @@ fn plain_path(path: &str) -> String {
     path.split('/').map(plain_name).collect::<Vec<_>>().join("/")
 }
 
-fn is_time(field: &Field) -> bool {
-    field.units().is_some_and(|units| units.contains(" since "))
-}
-
-/// Each variable that locates others, by the CF conventions, with the variables that it locates.
-fn coordinates(fields: &[Field]) -> HashMap<&str, Vec<&str>> {
-    let by_name: HashMap<&str, &Field> = fields.iter().map(|field| (&*field.name, field)).collect();
-    let direct = |field: &Field| {
-        let lists = ["coordinates", "bounds", "climatology", "grid_mapping"]
-            .map(|key| field.attrs.get(key).and_then(Value::as_str));
-        let names = field
-            .dims()
-            .iter()
-            .map(String::as_str)
-            .chain(lists.into_iter().flatten().flat_map(str::split_whitespace));
-        // A name is looked for in the variable's own group, and then in those above.
-        let groups =
-            || field.name.rmatch_indices('/').map(|(slash, _)| &field.name[..=slash]).chain([""]);
-        let find = |name: &str| {
-            groups().find_map(|group| {
-                by_name.get(&*format!("{group}{}", name.trim_start_matches('/'))).copied()
-            })
-        };
-        names.filter_map(find).collect::<Vec<&Field>>()
-    };
-    let mut users = HashMap::<_, Vec<_>>::new();
-    for field in fields.iter().filter(|field| field.mesh.is_none()) {
-        for coordinate in
-            direct(field).into_iter().flat_map(|own| direct(own).into_iter().chain([own]))
-        {
-            users.entry(&*coordinate.name).or_default().push(&*field.name);
-        }
-    }
-    users
+/// Whether a variable holds data, and enough of it for a bound to save anything.
+fn is_worth_a_bound(field: &Field) -> bool {
+    /// So many `f32` fill one block of a file system. Such a list is mostly of weights, coefficients
+    /// or positions that nothing declares.
+    const LONGEST_EXACT_LIST: usize = 1024;
+    let is_small = field.mesh.is_none()
+        && field.shape().len() <= 1
+        && field.shape().iter().all(|&length| length <= LONGEST_EXACT_LIST);
+    field.data_type().is_float() && field.meaning.role == fieldpack_model::Role::Data && !is_small
 }

@@ -6,10 +6,10 @@ use fieldpack_model::{
     CellSource, Context, Dataset, Field, Lazy, Levels, Mesh, Population, RefinedMesh, Result,
     Series, Staggering, VelocityMesh, ensure, error,
 };
-use fieldpack_zarr::{Record, Store};
+use fieldpack_zarr::{Store, separate_notes};
 
 use super::{
-    Group, NAME, cells_path, distributions, distributions_name,
+    Group, cells_path, distributions, distributions_name,
     leaves::{self, StoredMesh},
     level_path,
     levels::LevelArrays,
@@ -24,6 +24,8 @@ struct Contents {
     /// Named by their paths.
     arrays: Vec<Field>,
     by_path: HashMap<String, usize>,
+    /// By their paths, the names of the variables whose arrays note them.
+    names: HashMap<String, String>,
 }
 
 pub(crate) fn restore(store: &Store, options: OpenOptions) -> Result<Dataset> {
@@ -45,6 +47,7 @@ pub(crate) fn restore(store: &Store, options: OpenOptions) -> Result<Dataset> {
     let is_part_of_mesh =
         |path: &str| groups.iter().any(|(own, _)| is_within(path, own) || is_within(own, path));
     outline.groups.retain(|(path, _)| !is_part_of_mesh(path));
+    separate_notes(&mut outline)?;
     let arrays = store
         .arrays
         .iter()
@@ -55,7 +58,11 @@ pub(crate) fn restore(store: &Store, options: OpenOptions) -> Result<Dataset> {
     let times = groups.iter().find_map(|(_, group)| {
         if let Group::Steps { times, .. } = group { Some(times.clone()) } else { None }
     });
-    let contents = Contents { options, outline, groups, arrays, by_path };
+    let noted = |(path, array): &(String, fieldpack_zarr::ArrayMetadata)| {
+        Some((path.clone(), array.notes.name.clone()?))
+    };
+    let names = store.arrays.iter().filter_map(noted).collect();
+    let contents = Contents { options, outline, groups, arrays, by_path, names };
     let growth = contents.listed_bytes();
     let Some(times) = times else { return contents.step(None) };
     ensure!(!times.is_empty(), Damaged, "its series has no steps");
@@ -71,7 +78,7 @@ pub(crate) fn variables_by_array(store: &Store) -> Result<HashMap<String, String
     }
     let mut variables = HashMap::new();
     for (path, array) in &store.arrays {
-        let name = array.attrs.get(NAME).and_then(|name| name.as_str());
+        let name = array.notes.name.as_deref();
         let variable = match groups.iter().find(|(group, _)| is_within(path, group)) {
             None => Some(name.unwrap_or(or_lone(path)).to_owned()),
             Some((mesh, Group::Refined { deepest_level, brick_counts, .. })) => {
@@ -101,14 +108,6 @@ fn count(counts: &[usize], step: Option<usize>) -> Result<usize> {
     counts.get(step.unwrap_or(0)).copied().ok_or_else(|| error!(Damaged, "a mesh lacks a step"))
 }
 
-/// Gives an array its variable's name.
-fn named(mut field: Field) -> Field {
-    let name = field.attrs.shift_remove(NAME);
-    field.name =
-        name.as_ref().and_then(|name| name.as_str()).unwrap_or(or_lone(&field.name)).into();
-    field
-}
-
 /// A mesh of one step.
 struct OpenMesh<'a> {
     /// That of its group.
@@ -129,6 +128,13 @@ impl Contents {
         sizes
             .map(|array| array.byte_size() / array.shape()[0].max(1) as u64)
             .fold(0, u64::saturating_add)
+    }
+
+    /// Gives an array its variable's name.
+    fn named(&self, mut field: Field) -> Field {
+        field.name =
+            self.names.get(&field.name).map_or(or_lone(&field.name), String::as_str).into();
+        field
     }
 
     fn array(&self, path: &str, step: Option<usize>) -> Result<Field> {
@@ -168,12 +174,12 @@ impl Contents {
         for array in &self.arrays {
             let (holder, array_name) = array.name.rsplit_once('/').unwrap_or(("", &array.name));
             match meshes.get(holder) {
-                Some(mesh) if array.attrs.contains_key(NAME) => {
-                    let field = named(self.array(&array.name, step)?);
+                Some(mesh) if self.names.contains_key(&array.name) => {
+                    let field = self.named(self.array(&array.name, step)?);
                     dataset.fields.push(self.on_mesh(field, array_name, mesh, step)?);
                 }
                 _ if self.groups.iter().any(|(path, _)| is_within(&array.name, path)) => {}
-                _ => dataset.fields.push(named(self.array(&array.name, step)?)),
+                _ => dataset.fields.push(self.named(self.array(&array.name, step)?)),
             }
         }
         self.add_populations(&mut dataset, step)?;
@@ -227,7 +233,7 @@ impl Contents {
     ) -> Result<Field> {
         let mut variable = match (&open.mesh, &open.bricks) {
             (Mesh::Uniform(grid), _) => {
-                let staggering = Staggering::of(&field.attrs);
+                let staggering = field.meaning.staggering;
                 field.on_grid(*grid, staggering)?
             }
             (Mesh::Refined(mesh), Some(bricks)) => {
@@ -264,15 +270,16 @@ impl Contents {
                     distributions::ARRAYS.map(|array| self.array(&format!("{path}/{array}"), step));
                 let (arrays, cell_count) =
                     ([cells?, counts?, ids?, values?], count(cell_counts, step)?);
-                let (mut attrs, data_type) = (attrs.clone(), arrays[3].data_type());
-                Record::of(&arrays[3].attrs)?.iter().for_each(|record| record.write_to(&mut attrs));
+                let data_type = arrays[3].data_type();
+                let record = arrays[3].meaning.record.clone();
                 let mesh = VelocityMesh::new(*blocks, *block_width, *extent).or_damaged(path)?;
                 let source = distributions::Stored { arrays, cell_count, index: Lazy::default() }
                     .checked(*block_width)?;
                 let space = dataset.refined_mesh().or_damaged(path)?.clone();
                 dataset.populations.push(Population {
                     name: population.clone(),
-                    attrs,
+                    attrs: attrs.clone(),
+                    record,
                     mesh,
                     space,
                     data_type,
@@ -307,13 +314,10 @@ fn refined_variable(
     finer: &[Field],
     cells: impl CellSource + 'static,
 ) -> Result<Field> {
-    let mut attrs = coarsest.attrs.clone();
-    if let Some(mut record) = Record::of(&attrs)? {
-        for array in finer {
-            record = record.with(&Record::of(&array.attrs)?.unwrap_or_default());
-        }
-        record.write_to(&mut attrs);
-    }
     let components = coarsest.shape().get(3).copied();
-    mesh.variable(&coarsest.name, attrs, coarsest.data_type(), components, cells)
+    let mut variable =
+        mesh.variable("", coarsest.data_type(), components, cells)?.described_as(coarsest);
+    let records = finer.iter().chain([coarsest]).filter_map(|array| array.meaning.record.clone());
+    variable.meaning.record = records.reduce(|all, record| record.with(&all));
+    Ok(variable)
 }

@@ -3,9 +3,10 @@
 use std::{ops::Range, sync::Arc};
 
 use fieldpack_array::Order;
+use fieldpack_bound::Fidelity;
 use fieldpack_model::{Dataset, Field, Result, error};
 use fieldpack_zarr::{
-    ArrayMetadata, ArrayWriter, Destination, Journal, Record, WriteOptions, write_metadata,
+    ArrayMetadata, ArrayWriter, Codec, Destination, Journal, Notes, WriteOptions, write_metadata,
 };
 
 use super::{
@@ -92,16 +93,22 @@ impl Job {
         let mut work = 0u64;
         for item in &self.plan.items {
             let field = (item.get)(&self.first)?;
-            let passes = 1 + u64::from(self.fidelity(item, &field).needs_survey());
+            let passes = 1 + u64::from(self.needs_pass_beforehand(&self.fidelity(item, &field)));
             work = work.saturating_add(passes * field.stored_size());
         }
         Ok(work)
     }
 
     /// What can be known of an item's fidelity without reading its `field`.
-    pub(super) fn fidelity(&self, item: &Item, field: &Field) -> fieldpack_bound::Fidelity {
+    pub(super) fn fidelity(&self, item: &Item, field: &Field) -> Fidelity {
         let bound = self.outline.bounds[&item.key()];
-        fieldpack_bound::Fidelity::new(field, bound, &self.options.fill_values)
+        Fidelity::new(field, bound, &self.options.fill_values)
+    }
+
+    /// Whether all values must be read once before they are encoded. The codec that has no fallback
+    /// must know whether the variable has negative values, and cannot go by a chunk's alone.
+    pub(super) fn needs_pass_beforehand(&self, fidelity: &Fidelity) -> bool {
+        fidelity.needs_survey() || self.options.write.codec == Codec::Zfp && !fidelity.is_lossless()
     }
 
     /// What one of an item's arrays holds of its `field`.
@@ -112,9 +119,10 @@ impl Job {
         if let Some(&fill) = self.options.fill_values.first()
             && item.role == Role::Variable
             && data_type.is_float()
+            && !values.attrs().contains_key("_FillValue")
         {
             let fill = fieldpack_model::number(data_type.nearest_float(fill));
-            values.attrs.entry("_FillValue").or_insert(fill);
+            values = values.with_attr("_FillValue", fill);
         }
         Ok(values)
     }
@@ -170,7 +178,7 @@ impl Job {
             let variable = self.finish_item(item, totals, output.journal, &mut arrays)?;
             packed.stored_bytes += variable.record.stored_bytes;
             if item.role != Role::Structure {
-                packed.warnings.extend(totals.items[&item.key()].coarseness_warning(&item.name));
+                packed.warnings.extend(totals.items[&item.key()].bound_warning(&item.name));
                 packed.warnings.extend(repacking_warning(&item.name, &variable.record));
                 packed.variables.push(variable);
             }
@@ -193,7 +201,6 @@ impl Job {
         let totals = totals.items.get(&item.key()).ok_or_else(unwritten)?;
         let step_count = if item.is_timed { self.outline.step_count } else { 1 };
         let field = (item.get)(&self.first)?;
-        let source = Record::of(&field.attrs)?;
         let mut codecs = Vec::new();
         let mut records = Vec::new();
         for (index, (StoredPart { part, .. }, array)) in
@@ -204,8 +211,12 @@ impl Job {
             let values = self.array_values(item, *part, &field)?;
             let writer =
                 ArrayWriter::new(layout, &values, &self.write_options(item, *part, &values))?;
-            let record = totals.record(array, source.as_ref());
-            arrays.push((writer.path().to_owned(), writer.metadata(&array.rows, &record)));
+            let record = totals.record(array);
+            let mut notes = Notes::default();
+            notes.name.clone_from(&item.noted_name);
+            notes.role = Some(field.meaning.role).filter(|role| role.is_undeclared());
+            notes.record = Some(record.clone());
+            arrays.push((writer.path().to_owned(), writer.metadata(&array.rows, notes)));
             codecs.push(writer.codec_name());
             records.push(record);
         }

@@ -1,6 +1,6 @@
 //! What a pack is to do, as its options and its first step settle it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fieldpack_array::Order;
 use fieldpack_bound::Bound;
@@ -31,6 +31,8 @@ pub(super) struct Outline {
     pub names: Vec<String>,
     /// The bound of each item, by its key.
     pub bounds: BTreeMap<String, Bound>,
+    /// The keys of the items whose bound is only a ceiling.
+    pub ceilings: BTreeSet<String>,
 }
 
 impl Outline {
@@ -58,8 +60,9 @@ impl Outline {
                 longest_section(&plan, first, growth)?.min(step_count.next_power_of_two());
         }
         let bounds = plan.items.iter().map(|item| (item.key(), bound_of(item, options))).collect();
+        let ceilings = ceilings(&plan, options);
         let is_series = times.is_some();
-        Ok((Self { step_count, is_series, section_length, growth, names, bounds }, plan))
+        Ok((Self { step_count, is_series, section_length, growth, names, bounds, ceilings }, plan))
     }
 }
 
@@ -78,13 +81,23 @@ fn longest_section(plan: &Plan, first: &Dataset, growth: u64) -> Result<usize> {
     Ok(1 << steps.clamp(1, MOST_STEPS_IN_A_SECTION).ilog2())
 }
 
-fn bound_of(item: &Item, options: &PackOptions) -> Bound {
+/// The bound that was given for an item by its name.
+fn own_bound(item: &Item, options: &PackOptions) -> Option<Bound> {
     let requested = options.bounds.iter().rfind(|(name, _)| *name == item.name);
-    match (requested, item.role) {
-        (_, Role::Structure) | (None, Role::Coordinate) => Bound::Lossless,
-        (Some((_, bound)), _) => *bound,
-        (None, _) => options.bound,
-    }
+    requested.map(|(_, bound)| *bound).filter(|_| item.role != Role::Structure)
+}
+
+fn bound_of(item: &Item, options: &PackOptions) -> Bound {
+    own_bound(item, options).unwrap_or(if item.is_data { options.bound } else { Bound::Lossless })
+}
+
+/// One amount seldom suits several variables, which have different units. So where several share
+/// one that could erase their values, it is only a ceiling.
+fn ceilings(plan: &Plan, options: &PackOptions) -> BTreeSet<String> {
+    let shares_it = |item: &&Item| item.is_data && own_bound(item, options).is_none();
+    let sharing: BTreeSet<String> = plan.items.iter().filter(shares_it).map(Item::key).collect();
+    let could_erase = matches!(options.bound, Bound::Abs(_) | Bound::RelRange(_));
+    if could_erase && sharing.len() > 1 { sharing } else { BTreeSet::new() }
 }
 
 /// Refuses names that the dataset lacks, and wanted variables that cannot be read.

@@ -80,13 +80,14 @@ impl<'a> Section<'a> {
             unit.field.loaded().map(|field| unit.field = field)
         })?;
         self.survey(&mut wave, progress)?;
+        self.tighten_ceilings(&mut wave, progress)?;
         self.lay_out(&wave)?;
 
         let mut pieces = Vec::new();
         for unit in &wave {
             let item = &self.job.plan.items[unit.item];
             let totals = self.totals.items.entry(item.key()).or_default();
-            totals.add_step(unit.field.stored_size(), &unit.fidelity, item.arrays.len());
+            totals.add_step(&unit.field, &unit.fidelity, item.arrays.len());
             for (array, StoredPart { part, .. }) in item.arrays.iter().enumerate() {
                 let id = ArrayId { item: unit.item, array };
                 let values = self.job.array_values(item, *part, &unit.field)?;
@@ -115,7 +116,7 @@ impl<'a> Section<'a> {
             let item = &items[unit.item];
             // An overview's means of markers would hide the markers from a survey of its chunks.
             let has_means = item.role == Role::Refined && !unit.fidelity.is_lossless();
-            if !unit.fidelity.needs_survey() && !has_means {
+            if !self.job.needs_pass_beforehand(&unit.fidelity) && !has_means {
                 continue;
             }
             if let Some(fidelity) = journal.get(&entry(unit))? {
@@ -128,10 +129,10 @@ impl<'a> Section<'a> {
 
         let mut surveyed = Vec::new();
         for (values, unit) in fields.iter().zip(&units) {
-            surveyed.push(Surveyed { values, declared: &unit.fidelity.markers });
+            surveyed.push(Surveyed { values, declared: &unit.fidelity.ordinary });
         }
-        // Only a survey for the range was reckoned with in the total.
-        let counts = units.iter().any(|unit| unit.fidelity.needs_survey());
+        // A survey only for the sake of means was not reckoned with in the total.
+        let counts = units.iter().any(|unit| self.job.needs_pass_beforehand(&unit.fidelity));
         let surveys =
             waves::survey(&surveyed, &mut |bytes| progress(if counts { bytes } else { 0 }))?;
         for (unit, components) in units.into_iter().zip(surveys) {
@@ -140,6 +141,35 @@ impl<'a> Section<'a> {
             if self.steps.len() == 1 {
                 journal.put_for_later(&entry(unit), &unit.fidelity)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Lowers each bound that is a ceiling to what suits its values. A sample mostly shows that there
+    /// is no need, and only otherwise are they all read.
+    fn tighten_ceilings(
+        &self,
+        wave: &mut [Unit],
+        progress: &mut dyn FnMut(u64) -> Result<()>,
+    ) -> Result<()> {
+        let items = &self.job.plan.items;
+        let has_ceiling =
+            |unit: &&mut Unit| self.job.outline.ceilings.contains(&items[unit.item].key());
+        let doubtful = parallel::map(wave.iter_mut().filter(has_ceiling), |unit| {
+            let values = items[unit.item].values(&unit.field)?;
+            let sample =
+                waves::sample(Surveyed { values: &values, declared: &unit.fidelity.ordinary })?;
+            Ok((!unit.fidelity.is_clearly_fine(&sample)).then_some((unit, values)))
+        })?;
+        let doubtful: Vec<(&mut Unit, Field)> = doubtful.into_iter().flatten().collect();
+
+        let mut surveyed = Vec::new();
+        for (unit, values) in &doubtful {
+            surveyed.push(Surveyed { values, declared: &unit.fidelity.ordinary });
+        }
+        let magnitudes = waves::count_magnitudes(&surveyed, &mut |_| progress(0))?;
+        for ((unit, _), magnitudes) in doubtful.into_iter().zip(&magnitudes) {
+            unit.fidelity.tighten(magnitudes);
         }
         Ok(())
     }
@@ -194,7 +224,9 @@ fn open_step(job: &Job, step_index: usize) -> Result<(StepFacts, Vec<Unit>)> {
         let field = (item.get)(&step)?;
         let fidelity = job.fidelity(item, &field);
         // The first step is also sampled for a codec.
-        let is_read_twice = fidelity.needs_survey() || step_index == 0;
+        let is_read_twice = job.needs_pass_beforehand(&fidelity)
+            || job.outline.ceilings.contains(&item.key())
+            || step_index == 0;
         let is_held =
             item.role != Role::Structure && waves::is_worth_holding(&field, is_read_twice);
         units.push(Unit { step_index, step: step.clone(), item: index, field, fidelity, is_held });

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use fieldpack_bound::{Bound, Fidelity};
-use fieldpack_zarr::{Findings, Record, Written};
+use fieldpack_model::{Field, Record, markers::Survey};
+use fieldpack_zarr::{Findings, Written};
 use serde::{Deserialize, Serialize};
 
 use crate::form::History;
@@ -27,7 +28,14 @@ pub(super) struct ItemTotals {
     bound: Bound,
     /// The largest that it came to, in any step and component.
     abs_bound: Option<f64>,
+    /// The least that it was tightened to, where it was a ceiling.
+    tightened_to: Option<f64>,
+    /// Those that were declared.
     markers: Vec<f64>,
+    /// Of the steps that were surveyed beforehand.
+    survey: Survey,
+    /// What holds for all steps of the source, if any had lost something already.
+    source: Option<Record>,
     /// In the order of the item's arrays.
     pub arrays: Vec<ArrayTotals>,
 }
@@ -44,42 +52,55 @@ impl Totals {
     pub(super) fn extend(&mut self, later: Self) {
         self.history.extend(later.history);
         for (key, later) in later.items {
-            let item = self.items.entry(key).or_default();
-            item.raw_bytes += later.raw_bytes;
-            item.add_bound(later.bound, later.abs_bound, &later.markers);
-            item.arrays.resize(later.arrays.len(), ArrayTotals::default());
-            for (array, later) in item.arrays.iter_mut().zip(later.arrays) {
-                array.written.merge(&later.written);
-                array.rows.extend(later.rows);
-            }
+            self.items.entry(key).or_default().extend(later);
         }
     }
 }
 
 impl ItemTotals {
-    /// Counts one step's values, which go to `array_count` arrays.
-    pub(super) fn add_step(&mut self, raw_bytes: u64, fidelity: &Fidelity, array_count: usize) {
-        self.raw_bytes += raw_bytes;
-        self.add_bound(fidelity.bound, fidelity.largest_absolute(), &fidelity.markers);
-        self.arrays.resize(array_count, ArrayTotals::default());
+    /// Counts one step's `values`, which go to `array_count` arrays.
+    pub(super) fn add_step(&mut self, values: &Field, fidelity: &Fidelity, array_count: usize) {
+        self.extend(Self {
+            raw_bytes: values.stored_size(),
+            bound: fidelity.bound,
+            abs_bound: fidelity.largest_absolute(),
+            tightened_to: fidelity.largest_absolute().filter(|_| fidelity.is_tightened),
+            markers: fidelity.declared_markers(),
+            survey: fidelity.survey.clone().unwrap_or_default(),
+            source: values.meaning.record.clone().filter(|record| !record.is_lossless()),
+            arrays: vec![ArrayTotals::default(); array_count],
+        });
     }
 
-    fn add_bound(&mut self, bound: Bound, abs_bound: Option<f64>, markers: &[f64]) {
-        if bound != Bound::Lossless {
-            self.bound = bound;
+    fn extend(&mut self, later: Self) {
+        self.raw_bytes += later.raw_bytes;
+        if later.bound != Bound::Lossless {
+            self.bound = later.bound;
         }
-        self.abs_bound = self.abs_bound.into_iter().chain(abs_bound).reduce(f64::max);
-        self.markers = sorted_union(&self.markers, markers);
+        self.abs_bound = self.abs_bound.into_iter().chain(later.abs_bound).reduce(f64::max);
+        self.tightened_to =
+            self.tightened_to.into_iter().chain(later.tightened_to).reduce(f64::min);
+        self.markers = sorted_union(&self.markers, &later.markers);
+        self.survey.merge(&later.survey);
+        self.source =
+            self.source.take().into_iter().chain(later.source).reduce(|all, next| all.or(&next));
+        self.arrays.resize(later.arrays.len(), ArrayTotals::default());
+        for (array, later) in self.arrays.iter_mut().zip(later.arrays) {
+            array.written.merge(&later.written);
+            array.rows.extend(later.rows);
+        }
     }
 
-    /// The record of one of its arrays, whose values had the record `source`.
-    pub(super) fn record(&self, array: &ArrayTotals, source: Option<&Record>) -> Record {
+    /// The record of one of its arrays.
+    pub(super) fn record(&self, array: &ArrayTotals) -> Record {
         let Findings { errors, survey, .. } = &array.written.findings;
+        let mut whole = self.survey.clone();
+        whole.merge(survey);
         let mut record = Record {
             bound: self.bound.to_string(),
             abs_bound: self.abs_bound,
             max_error: errors.absolute,
-            markers: sorted_union(&self.markers, survey.markers()),
+            markers: sorted_union(&self.markers, &whole.markers()),
             stored_bytes: array.written.bytes,
             ..Record::default()
         };
@@ -87,19 +108,26 @@ impl ItemTotals {
             record.rel_bound = Some(fraction);
             record.max_rel_error = Some(errors.relative);
         }
-        match source {
-            Some(source) if !source.is_lossless() => record.after(source),
-            _ => record,
+        match &self.source {
+            Some(source) => record.after(source),
+            None => record,
         }
     }
 
-    /// A warning, if the bound is large beside the values of the variable `name`.
-    pub(super) fn coarseness_warning(&self, name: &str) -> Option<String> {
+    /// A warning, if the bound of the variable `name` was tightened, or is large beside its values.
+    pub(super) fn bound_warning(&self, name: &str) -> Option<String> {
+        if let Some(tightened) = self.tightened_to {
+            return Some(format!(
+                "{name}: {bound} would erase its values, so it is tightened to {tightened:.2e}, a tenth of \
+                 their typical magnitude: --bound {name}={bound} overrides that",
+                bound = self.bound
+            ));
+        }
         let mut findings = Findings::default();
         for array in &self.arrays {
             findings.merge(&array.written.findings);
         }
-        let typical = findings.magnitudes.median()?;
+        let typical = findings.magnitudes.quantile(0.5)?;
         let (bound, remedy) = match self.bound {
             Bound::RelValue(fraction) => (fraction * typical, ""),
             _ => (self.abs_bound?, ": --rel-value keeps small values"),

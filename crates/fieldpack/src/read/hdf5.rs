@@ -182,8 +182,7 @@ impl Walk<'_> {
             );
             field = field.with_dims(dims.iter().map(|dim| &dim.0));
         }
-        field.attrs = self.attributes(path, &values, all);
-        Ok(Some(field))
+        Ok(Some(field.with_attrs(self.attributes(path, &values, all))))
     }
 }
 

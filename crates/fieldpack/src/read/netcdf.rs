@@ -10,7 +10,7 @@ use netcdf_reader::{
     FileStorage, NcAttrValue, NcAttribute, NcFile, NcGroup, NcMetadataMode, NcOpenOptions, NcType,
     NcVariable,
 };
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 pub(crate) const MAGIC: &[u8] = b"CDF";
 
@@ -120,9 +120,26 @@ fn classic_variable(
     } else {
         Field::new(&variable.name, data_type, &shape, first)
     };
-    let mut field = field.with_dims(variable.dimensions.iter().map(|dim| &dim.name));
-    field.attrs = attributes(&variable.attributes);
+    let mut field = field
+        .with_dims(variable.dimensions.iter().map(|dim| &dim.name))
+        .with_attrs(attributes(&variable.attributes));
+    if !field.attrs().contains_key("_FillValue") {
+        field.meaning.set_unwritten(default_fill(data_type));
+    }
     Ok(field)
+}
+
+/// What NetCDF has where nothing was written, unless a variable declares another value. Those of
+/// 8 and 16 bits are left out, since packed data often uses them as values.
+pub(super) fn default_fill(data_type: DataType) -> Option<Number> {
+    match data_type {
+        DataType::I32 => Some((i32::MIN + 1).into()),
+        DataType::U32 => Some(u32::MAX.into()),
+        DataType::I64 => Some((i64::MIN + 2).into()),
+        DataType::U64 => Some((u64::MAX - 1).into()),
+        DataType::F32 | DataType::F64 => Number::from_f64(9.969_209_968_386_869e36),
+        _ => None,
+    }
 }
 
 struct Records {

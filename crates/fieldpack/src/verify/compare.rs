@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 
 use fieldpack_array::{Array, Region, tile_shape};
-use fieldpack_bound::{Bound, Errors, Fidelity, Outside, Tolerance};
-use fieldpack_model::{Dataset, Error, Field, Result, bail, ensure, error, parallel};
-use fieldpack_zarr::{Record, SHARD_BYTES};
+use fieldpack_bound::{Bound, Differences, Errors, Outside, Tolerance, fraction_of_range};
+use fieldpack_model::{
+    Dataset, Error, Field, Record, Result, bail, ensure, error, markers::Ordinary, parallel,
+};
+use fieldpack_zarr::SHARD_BYTES;
 
 use super::{Compared, TILE_BYTES};
 use crate::{
@@ -37,6 +39,8 @@ struct Unit {
     original: Field,
     stored: Field,
     record: Record,
+    /// The values that were allowed to change.
+    ordinary: Ordinary,
     /// The absolute bound of each component.
     bounds: Vec<f64>,
     /// Whether the fields are, or are to be, loaded into memory.
@@ -117,13 +121,13 @@ impl<'a> Comparison<'a> {
             }
             let original = (pair.original.get)(&source_step)?;
             let stored = (pair.stored.get)(&stored_step)?;
-            let lossless = || Record { bound: Bound::Lossless.to_string(), ..Record::default() };
-            let record = Record::of(&stored.attrs)?.unwrap_or_else(lossless);
-            let is_read_twice = has_own_bounds(&record)?;
+            let record = stored.meaning.record.clone().unwrap_or_else(Record::lossless);
+            let ordinary = Ordinary::declared(&original, &record.markers);
+            let is_read_twice = fraction_of_own_range(&record).is_some();
             let is_held = pair.original.role != Role::Structure
                 && waves::is_worth_holding(&original, is_read_twice);
             let bounds = vec![record.limits().0; original.components()];
-            units.push(Unit { pair: number, original, stored, record, bounds, is_held });
+            units.push(Unit { pair: number, original, stored, record, ordinary, bounds, is_held });
         }
         Ok(units)
     }
@@ -255,35 +259,35 @@ impl Unit {
             absolute: (self.bounds[component] * slack).min(f64::MAX),
             relative: record.limits().1 * slack,
         };
-        fieldpack_bound::compare(data_type, expected, found, tolerance, &record.markers)
+        fieldpack_bound::compare(data_type, expected, found, tolerance, &self.ordinary)
+            .map(|found: Differences| found.errors)
     }
 }
 
-/// Whether each component of each step has its own bound, of which the record has only the largest.
-fn has_own_bounds(record: &Record) -> Result<bool> {
-    Ok(matches!(record.setting()?, Bound::RelRange(_)) && record.source_bound.is_none())
+/// The fraction of its range that each component of each step was held to, if it was so. The record
+/// has only the largest of those bounds.
+fn fraction_of_own_range(record: &Record) -> Option<f64> {
+    match record.bound.parse() {
+        Ok(Bound::RelRange(fraction)) if record.source_bound.is_none() => Some(fraction),
+        _ => None,
+    }
 }
 
 /// Tightens the bounds that come from the range to those that `pack` had.
 fn find_own_bounds(wave: &mut [Unit], progress: &mut dyn FnMut(u64) -> Result<()>) -> Result<()> {
     let mut units = Vec::new();
-    let mut fidelities = Vec::new();
-    for unit in wave {
-        let fidelity = Fidelity::new(&unit.original, unit.record.setting()?, &unit.record.markers);
-        if has_own_bounds(&unit.record)? && fidelity.needs_survey() {
-            units.push(unit);
-            fidelities.push(fidelity);
-        }
+    for unit in wave.iter_mut().filter(|unit| unit.original.data_type().is_float()) {
+        units.extend(fraction_of_own_range(&unit.record).map(|fraction| (unit, fraction)));
     }
     let mut surveyed = Vec::new();
-    for (unit, fidelity) in units.iter().zip(&fidelities) {
-        surveyed.push(Surveyed { values: &unit.original, declared: &fidelity.markers });
+    for (unit, _) in &units {
+        surveyed.push(Surveyed { values: &unit.original, declared: &unit.ordinary });
     }
     let surveys = waves::survey(&surveyed, &mut |_| progress(0))?;
-    for ((unit, mut fidelity), components) in units.into_iter().zip(fidelities).zip(surveys) {
-        fidelity.apply_surveys(&components);
-        for (bound, own) in unit.bounds.iter_mut().zip(fidelity.absolute) {
-            *bound = bound.min(own);
+    for ((unit, fraction), components) in units.into_iter().zip(surveys) {
+        for (bound, survey) in unit.bounds.iter_mut().zip(components) {
+            // The record lists the markers, so whatever else looks like one was taken as data.
+            *bound = bound.min(fraction_of_range(fraction, survey.extremes_without(&[])));
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use fieldpack_array::{Array, DataType, Region, Selection, Slice, View, ViewMut, tile_shape};
 
 use super::{Field, Placement, Source, Tiling, component_dim};
-use crate::{Attributes, CellSource, RefinedVariable, Result, Staggering, Steps, ensure};
+use crate::{CellSource, RefinedVariable, Result, Staggering, Steps, ensure};
 
 /// Takes the components of all inputs in turn, and gives those of the result.
 type Formula = Arc<dyn Fn(&[f64], &mut [f64]) + Send + Sync>;
@@ -57,13 +57,11 @@ impl Field {
                 input.name
             );
         }
+        let files = inputs.iter().flat_map(|input| input.inputs.iter().cloned()).collect();
         let source = Pointwise { inputs, rank: shape.len(), components, formula: formula.clone() };
         let field = if let Placement::Refined(variable) = &first.placement {
             let vector = (components > 1).then_some(components);
-            variable
-                .mesh
-                .variable(name, Attributes::new(), DataType::F64, vector, source)?
-                .at_level(variable.level)?
+            variable.mesh.variable(name, DataType::F64, vector, source)?.at_level(variable.level)?
         } else {
             let dims = first.dims[..shape.len()].iter().cloned().chain([component_dim(components)]);
             shape.extend((components > 1).then_some(components));
@@ -72,7 +70,7 @@ impl Field {
                 ..Self::new(name, DataType::F64, &shape, source).with_dims(dims)
             }
         };
-        Ok(Self { mesh: first.mesh, ..field })
+        Ok(Self { mesh: first.mesh, inputs: files, ..field })
     }
 
     /// The length of each vector.
@@ -108,8 +106,8 @@ impl Field {
             }
             Placement::Refined(RefinedVariable { mesh, level, .. }) => {
                 let cells = OneComponent { field: self.clone(), index };
-                mesh.variable(&self.name, self.attrs.clone(), self.data_type, None, cells)?
-                    .at_level(*level)?
+                let variable = mesh.variable("", self.data_type, None, cells)?;
+                variable.described_as(self).at_level(*level)?
             }
             _ => self.map_steps(move |step| step.component(index)).unwrap_or(Ok(selected))?,
         };

@@ -108,8 +108,7 @@ fn any_box_of_any_level_shows_its_leaves() {
         let index = Arc::new(collect(levels, &ids).unwrap().0);
         ids.sort_unstable();
         let mesh = RefinedMesh::new("test".into(), levels, ids.len(), index);
-        let mut field =
-            mesh.variable("", Attributes::new(), DataType::F64, Some(2), OwnIds).unwrap();
+        let mut field = mesh.variable("", DataType::F64, Some(2), OwnIds).unwrap();
         let averages = random.bool();
         if !averages {
             field = field.with_attr("categorical", "true");

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use fieldpack_array::{DataType, Region, View, ViewMut};
 use fieldpack_model::{
-    Attributes, CellSource, Field, Grid, Interpolation, Placement, RefinedMesh, Result, Source,
-    Staggering,
+    CellSource, Field, Grid, Interpolation, Placement, RefinedMesh, Result, Source, Staggering,
 };
 use fieldpack_vlsv::SPATIAL_GRID;
 
@@ -23,24 +22,15 @@ pub(super) fn add(adding: &mut Adding) -> Result<()> {
         adding.find(name).filter(|field| field.components() == 3).filter(fits).cloned()
     };
     let on_leaves = |source| {
-        let mut field = mesh.variable(
-            "",
-            Attributes::new(),
-            DataType::F64,
-            Some(3),
-            OnLeaves(mesh.clone(), source),
-        )?;
+        let mut field =
+            mesh.variable("", DataType::F64, Some(3), OnLeaves(mesh.clone(), source))?;
         field.mesh = Some(SPATIAL_GRID.into());
         Ok(field)
     };
     for (letter, units) in [('b', "T"), ('e', "V/m")] {
         let name = format!("fg_{letter}_vol");
         if let Some(staggered) = on_grid(adding, &format!("fg_{letter}")) {
-            adding.add(&name, units, || {
-                let mut field = staggered.cell_centred()?;
-                field.attrs.clear();
-                Ok(field)
-            })?;
+            adding.add(&name, units, || Ok(staggered.cell_centred()?.undescribed()))?;
         }
         if let Some(centred) = on_grid(adding, &name) {
             adding

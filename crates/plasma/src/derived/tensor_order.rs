@@ -133,8 +133,7 @@ pub(super) fn whole_tensor(diagonal: &Field, rest: &Field, order: Settler) -> Re
         bail!(Damaged, "{} is not refined", diagonal.name)
     };
     let source = WholeTensor([diagonal.clone(), rest.clone()], order);
-    let mut field =
-        variable.mesh.variable("", Attributes::new(), DataType::F64, Some(9), source)?;
+    let mut field = variable.mesh.variable("", DataType::F64, Some(9), source)?;
     field.mesh.clone_from(&diagonal.mesh);
     Ok(field)
 }

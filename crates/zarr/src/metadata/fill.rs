@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fieldpack_array::{Array, DataType, Element, with_element};
-use fieldpack_model::{Attributes, Result, error, number};
+use fieldpack_model::{Attributes, Field, Result, error, number};
 use serde_json::Value;
 
 use super::SubByte;
@@ -63,28 +63,79 @@ pub(super) fn to_json(element: &[u8], data_type: DataType) -> Value {
     }
 }
 
-/// In version 3, xarray wants a float `_FillValue` as the base64 of a little-endian `f64`.
-pub(crate) fn encode_fill_attribute(attrs: &mut Attributes, data_type: DataType) {
-    let encode = |value: &Value| match value.as_f64().or_else(|| value.as_str()?.parse().ok()) {
-        Some(fill) => BASE64_STANDARD.encode(f64::to_le_bytes(fill)).into(),
-        None => value.clone(),
-    };
-    change_parts(attrs, data_type, encode);
+const ATTRIBUTE: &str = "_FillValue";
+
+/// An array's fill value, if it is a finite number.
+pub(crate) fn unwritten(element: &[u8], data_type: DataType) -> Option<serde_json::Number> {
+    to_json(element, data_type).as_number().cloned()
 }
 
-pub(crate) fn decode_fill_attribute(attrs: &mut Attributes, data_type: DataType) {
-    let decode = |value: &Value| {
-        Some(number(f64::from_le_bytes(
-            BASE64_STANDARD.decode(value.as_str()?).ok()?.try_into().ok()?,
-        )))
+/// The fill value for the array that `field` is written to.
+pub(crate) fn written_fill(field: &Field) -> Vec<u8> {
+    let data_type = field.data_type();
+    let declared = field.attrs().get(ATTRIBUTE).and_then(|fill| as_integer(fill, data_type));
+    let unwritten = field.meaning.unwritten.clone().map(Value::from);
+    let fill = match unwritten.or(declared) {
+        None if data_type.is_float() => number(f64::NAN),
+        fill => fill.unwrap_or_default(),
     };
-    change_parts(attrs, data_type, |value| decode(value).unwrap_or_else(|| value.clone()));
+    parse(&fill, data_type, None).unwrap_or_else(|_| vec![0; data_type.size()])
 }
 
-fn change_parts(attrs: &mut Attributes, data_type: DataType, change: impl Fn(&Value) -> Value) {
-    match (attrs.get_mut("_FillValue"), data_type.kind()) {
-        (Some(Value::Array(parts)), 'c') => parts.iter_mut().for_each(|part| *part = change(part)),
-        (Some(value), 'f') => *value = change(value),
-        _ => {}
+/// The same number as an integer, if the integer type can hold it, with a sign or without.
+fn as_integer(value: &Value, data_type: DataType) -> Option<Value> {
+    let number = value.as_number().filter(|_| matches!(data_type.kind(), 'i' | 'u'))?;
+    let whole = number.as_f64().filter(|float| float.fract() == 0.0).map(|float| float as i128);
+    let integer = number.as_i128().or(whole)?;
+    let count = 1i128 << (8 * data_type.size());
+    let fits = (-count / 2..count).contains(&integer);
+    serde_json::Number::from_i128(integer).filter(|_| fits).map(Value::from)
+}
+
+/// Gives the attributes that declare missing values the form that xarray wants. Those that have no
+/// such form, such as NaN for integers, are removed and returned.
+pub(super) fn encode_attributes(attrs: &mut Attributes, data_type: DataType) -> Attributes {
+    // A float is the base64 of a little-endian `f64`.
+    let float = |value: &Value| {
+        let word = value
+            .as_str()
+            .and_then(|word| word.parse().ok())
+            .filter(|word: &f64| !word.is_finite());
+        Some(Value::from(BASE64_STANDARD.encode(value.as_f64().or(word)?.to_le_bytes())))
+    };
+    let mut withheld = Attributes::new();
+    attrs.retain(|name, value| {
+        let encoded = match (&**name, data_type.kind(), &*value) {
+            (ATTRIBUTE, 'f', _) => float(value),
+            (ATTRIBUTE, 'c', Value::Array(parts)) if parts.len() == 2 => {
+                parts.iter().map(float).collect()
+            }
+            (ATTRIBUTE, 'b', Value::Bool(_)) => return true,
+            (ATTRIBUTE, ..) => as_integer(value, data_type),
+            ("missing_value", _, Value::String(_)) => None,
+            _ => return true,
+        };
+        let Some(encoded) = encoded else {
+            withheld.insert(name.clone(), value.take());
+            return false;
+        };
+        *value = encoded;
+        true
+    });
+    withheld
+}
+
+/// Turns xarray's form of a float `_FillValue` back into a number.
+pub(super) fn decode_attribute(attrs: &mut Attributes, data_type: DataType) {
+    let parts = match (attrs.get_mut(ATTRIBUTE), data_type.kind()) {
+        (Some(Value::Array(parts)), 'c') => &mut parts[..],
+        (Some(value), 'f') => std::slice::from_mut(value),
+        _ => &mut [],
+    };
+    for part in parts {
+        let bytes = part.as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
+        if let Some(bytes) = bytes.and_then(|bytes| bytes.try_into().ok()) {
+            *part = number(f64::from_le_bytes(bytes));
+        }
     }
 }

@@ -5,7 +5,7 @@ use fieldpack_model::{Attributes, Result, bail};
 use serde_json::{Value, json};
 
 use super::{ArrayMetadata, Keys, fill, member};
-use crate::codec::Chain;
+use crate::{Notes, codec::Chain};
 
 pub(crate) fn parse_array(node: &Value, mut attrs: Attributes) -> Result<ArrayMetadata> {
     let Some((data_type, endian)) = node["dtype"].as_str().and_then(DataType::from_numpy) else {
@@ -39,6 +39,7 @@ pub(crate) fn parse_array(node: &Value, mut attrs: Attributes) -> Result<ArrayMe
     ArrayMetadata {
         dims: dims.unwrap_or(vec![None; shape.len()]),
         shape,
+        notes: Notes::take(&mut attrs)?,
         attrs,
         fill,
         keys,

@@ -5,7 +5,7 @@ use fieldpack_model::{Attributes, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{ArrayMetadata, Keys, SubByte, fill, member};
-use crate::{codec::Chain, shard::Sharding};
+use crate::{Notes, codec::Chain, shard::Sharding};
 
 const ARRAY_KEYS: [&str; 11] = [
     "zarr_format",
@@ -68,11 +68,14 @@ pub(crate) fn parse_array(node: &Value) -> Result<ArrayMetadata> {
         }
         rest => chain.take_codecs(rest).map(|()| None)?,
     };
+    let mut attrs = attributes(node)?;
+    fill::decode_attribute(&mut attrs, data_type);
     ArrayMetadata {
         dims: member::<Option<_>>(node, "dimension_names")?
             .unwrap_or_else(|| vec![None; shape.len()]),
         shape,
-        attrs: attributes(node)?,
+        notes: Notes::take(&mut attrs)?,
+        attrs,
         fill: fill::parse(&node["fill_value"], data_type, sub_byte)?,
         keys,
         sharding,
@@ -88,6 +91,11 @@ pub(crate) fn array_to_json(array: &ArrayMetadata) -> Value {
         Some(_) if chain.data_type.is_float() => "0x00".into(),
         _ => fill::to_json(&array.fill, chain.data_type),
     };
+    let mut attrs = array.attrs.clone();
+    let mut notes = array.notes.clone();
+    let withheld = fill::encode_attributes(&mut attrs, chain.data_type);
+    notes.withheld = (!withheld.is_empty()).then(|| Value::from(withheld).to_string());
+    notes.put(&mut attrs);
     json!({
         "zarr_format": 3,
         "node_type": "array",
@@ -97,7 +105,7 @@ pub(crate) fn array_to_json(array: &ArrayMetadata) -> Value {
         "chunk_key_encoding": {"name": "default", "configuration": {"separator": array.keys.separator}},
         "fill_value": fill,
         "codecs": if array.sharding.is_some() { vec![Sharding::to_json(chain)] } else { chain.to_json() },
-        "attributes": array.attrs,
+        "attributes": attrs,
         "dimension_names": array.dims,
     })
 }

@@ -9,10 +9,10 @@ use super::{
     chunk::{ChunkEncoder, ChunkFormat},
 };
 use crate::{
-    ArrayMetadata, Record,
+    ArrayMetadata, Notes,
     codec::Chain,
-    metadata::{Keys, encode_fill_attribute},
-    record::Manifest,
+    manifest::Manifest,
+    metadata::{Keys, written_fill},
     shard::Sharding,
     store,
 };
@@ -65,9 +65,8 @@ impl ArrayWriter {
         ensure!(store::is_plain_path(path), Usage, "{path:?} cannot be a path in a store");
         let data_type = field.data_type();
         let fill = match options.sub_byte {
-            Some(_) => None,
-            None if data_type.is_float() => Some(data_type.float_bytes(f64::NAN)),
-            None => field.integer_fill(),
+            Some(_) => vec![0; data_type.size()],
+            None => written_fill(field),
         };
         let mut shape = field.shape().to_vec();
         let mut dims: Vec<_> = field.dims().iter().cloned().map(Some).collect();
@@ -79,8 +78,9 @@ impl ArrayWriter {
         let metadata = ArrayMetadata {
             shape,
             dims,
-            attrs: field.attrs.clone(),
-            fill: fill.unwrap_or_else(|| vec![0; data_type.size()]),
+            attrs: field.attrs().clone(),
+            notes: Notes::default(),
+            fill,
             keys: Keys { prefixed: true, separator: '.' },
             sharding: is_sharded.then(|| Sharding::new(layout.shard.clone())),
             chain: options.chain(layout.encoding, data_type, &layout)?,
@@ -157,8 +157,7 @@ impl ArrayWriter {
             fill: &self.metadata.fill,
             content: self.layout.content,
             limit: fidelity.limit(components),
-            markers: &fidelity.markers,
-            is_surveyed: fidelity.is_surveyed,
+            fidelity,
         }
     }
 
@@ -217,7 +216,7 @@ impl ArrayWriter {
     }
 
     /// The metadata of the whole array. `rows` has the length of each step's first axis.
-    pub fn metadata(&self, rows: &[usize], record: &Record) -> ArrayMetadata {
+    pub fn metadata(&self, rows: &[usize], notes: Notes) -> ArrayMetadata {
         let mut metadata = self.metadata.clone();
         let is_timed = self.layout.is_timed;
         if is_timed {
@@ -243,10 +242,7 @@ impl ArrayWriter {
                 manifest.add(position);
             }
         }
-        let data_type = metadata.data_type();
-        record.write_to(&mut metadata.attrs);
-        metadata.attrs.insert(Manifest::ATTRIBUTE.into(), manifest.to_text(&objects.shape).into());
-        encode_fill_attribute(&mut metadata.attrs, data_type);
+        metadata.notes = Notes { shards: Some(manifest.to_text(&objects.shape)), ..notes };
         metadata
     }
 }

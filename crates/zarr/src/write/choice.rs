@@ -4,7 +4,7 @@ use fieldpack_array::{Array, DataType, Endian, Region, Shuffle};
 use fieldpack_bound::{Bound, Fidelity, Limit};
 use fieldpack_model::{
     Field, Result, bail, ensure,
-    markers::HUGE,
+    markers::Extremes,
     stream::{native_scalar, zfp_error},
 };
 use fieldpack_zfp::Header;
@@ -226,8 +226,8 @@ impl WriteOptions {
         // On a whole grid of ordinary values, ZFP under an absolute bound is fast and never far off.
         let is_zfp_at_home = self.codec == Codec::Auto
             && preferred == Encoding::Zfpy
-            && matches!(layout.content, Content::Grid | Content::Blocks)
-            && !samples.iter().any(|(_, values)| is_masked(values, &fidelity.markers));
+            && layout.content == Content::Grid
+            && !samples.iter().any(|(_, values)| is_awkward_for_zfp(values, fidelity));
         if is_zfp_at_home {
             return Ok(preferred);
         }
@@ -285,10 +285,15 @@ impl WriteOptions {
     }
 }
 
-/// Whether any value is NaN, infinite, or may be a marker. ZFP has no lossy mode for those.
-fn is_masked(values: &Array, markers: &[f64]) -> bool {
-    let is_ordinary = |value: &f64| value.abs() < HUGE && !markers.contains(value);
-    !values.to_f64().iter().all(is_ordinary)
+/// Whether a chunk is likely to need ZFP's reversible mode. It does if some values are not ordinary,
+/// or if none is negative and an error could take one to zero.
+fn is_awkward_for_zfp(values: &Array, fidelity: &Fidelity) -> bool {
+    let survey = fieldpack_bound::survey(values.data_type(), values.bytes(), &fidelity.ordinary);
+    let is_masked = !survey.markers().is_empty()
+        || !values.to_f64().into_iter().all(|value| fidelity.ordinary.contains(value));
+    let reach = fidelity.largest_absolute().unwrap_or(0.0);
+    let is_near_zero = |range: Extremes| (0.0..=reach).contains(&range.min) && range.max > 0.0;
+    is_masked || !fidelity.has_negatives() && survey.extremes_without(&[]).is_some_and(is_near_zero)
 }
 
 /// Stops trying what is far behind, once the samples have held more than a few constants.

@@ -21,10 +21,18 @@ pub enum Content {
     Grid,
     /// The same, but too small a part of its variable to be worth a long search for a codec.
     Overview,
-    /// Blocks of three axes, stacked along a first, that have nothing to do with each other.
+    /// Distributions: blocks of three axes, stacked along a first.
     Blocks,
     /// One axis, along which each 64 values are mostly a cube of 4³.
     Cubes,
+}
+
+impl Content {
+    /// Whether no value may turn negative even where some are. A distribution is a density, but a
+    /// solver's rounding leaves traces below zero in nearly every one.
+    pub(super) fn keeps_signs(self) -> bool {
+        self == Self::Blocks
+    }
 }
 
 /// An array that is to be written.

@@ -1,0 +1,126 @@
+//! Our bookkeeping in a store's attributes. docs/format.md specifies it.
+//!
+//! Other programs copy attributes along with values. So ours are taken out as soon as they are read,
+//! from whatever format, and never pass for the user's.
+
+use fieldpack_model::{Attributes, Context, Dataset, Record, Result, Role};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+const PREFIX: &str = "fieldpack_";
+
+/// What follows the prefix in a [`Record`]'s attributes.
+const OF_A_RECORD: [&str; 8] = [
+    "bound",
+    "abs_bound",
+    "rel_bound",
+    "max_error",
+    "max_rel_error",
+    "markers",
+    "source_bound",
+    "stored_bytes",
+];
+/// The same for all others, of arrays, of groups and of the root.
+const OTHERS: [&str; 12] = [
+    "name",
+    "role",
+    "withheld",
+    "shards",
+    "digests",
+    "sparse",
+    "group",
+    "format",
+    "checksum",
+    "source_names",
+    "source_bytes",
+    "repacked_from",
+];
+
+/// What we note of an array.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    /// The variable's own name, if it is on a mesh or its path differs.
+    pub name: Option<String>,
+    /// Its role, if its attributes do not say it.
+    pub role: Option<Role>,
+    /// How faithful it is.
+    #[serde(skip)]
+    pub record: Option<Record>,
+    /// The user's attributes on which xarray would fail, as JSON.
+    pub(crate) withheld: Option<String>,
+    /// With `digests`, the text of a [`crate::manifest::Manifest`].
+    pub(crate) shards: Option<String>,
+    pub(crate) digests: Option<String>,
+    /// Marks an array of format 1 of which only some chunks are stored.
+    pub(crate) sparse: Option<Value>,
+}
+
+/// Removes the attributes that have one of these names after the prefix, and returns them without it.
+fn take_prefixed(attrs: &mut Attributes, names: &[&str]) -> Attributes {
+    let mut taken = Attributes::new();
+    attrs.retain(|name, value| {
+        let ours = name.strip_prefix(PREFIX).filter(|name| names.contains(name));
+        taken.extend(ours.map(|name| (name.to_owned(), value.take())));
+        ours.is_none()
+    });
+    taken
+}
+
+/// Adds the members of a struct that have a value, with the prefix.
+pub(crate) fn put_prefixed(attrs: &mut Attributes, members: &impl Serialize) {
+    if let Ok(Value::Object(members)) = serde_json::to_value(members) {
+        for (name, value) in members.into_iter().filter(|(_, value)| !value.is_null()) {
+            attrs.insert(format!("{PREFIX}{name}"), value);
+        }
+    }
+}
+
+/// Removes all our attributes, and returns those that `T` has members for.
+pub(crate) fn take_notes<T: serde::de::DeserializeOwned>(attrs: &mut Attributes) -> Result<T> {
+    take_prefixed(attrs, &OF_A_RECORD);
+    serde_json::from_value(take_prefixed(attrs, &OTHERS).into()).or_damaged(WRONG)
+}
+
+const WRONG: &str = "its fieldpack attributes are wrong";
+
+impl Notes {
+    /// Leaves `attrs` as the user had them.
+    pub(crate) fn take(attrs: &mut Attributes) -> Result<Self> {
+        let record = take_prefixed(attrs, &OF_A_RECORD);
+        let mut notes: Self = take_notes(attrs)?;
+        if record.contains_key("bound") {
+            notes.record = Some(serde_json::from_value(record.into()).or_damaged(WRONG)?);
+        }
+        if let Some(withheld) = notes.withheld.take() {
+            for (name, value) in serde_json::from_str::<Attributes>(&withheld).or_damaged(WRONG)? {
+                attrs.entry(name).or_insert(value);
+            }
+        }
+        Ok(notes)
+    }
+
+    pub(crate) fn put(&self, attrs: &mut Attributes) {
+        put_prefixed(attrs, &self.record);
+        put_prefixed(attrs, self);
+    }
+}
+
+/// Takes our attributes out of a dataset that came from a store by way of another program. What they
+/// say of the values still holds: their role, and the loss that they carry.
+pub fn separate_notes(dataset: &mut Dataset) -> Result<()> {
+    for field in &mut dataset.fields {
+        if !field.attrs().keys().any(|name| name.starts_with(PREFIX)) {
+            continue;
+        }
+        let mut attrs = field.attrs().clone();
+        let notes = Notes::take(&mut attrs).about(&field.name)?;
+        *field = field.clone().with_attrs(attrs);
+        field.meaning.role = field.meaning.role.max(notes.role.unwrap_or_default());
+        field.meaning.record = notes.record;
+    }
+    for attrs in dataset.groups.iter_mut().map(|(_, attrs)| attrs).chain([&mut dataset.attrs]) {
+        take_notes::<serde::de::IgnoredAny>(attrs)?;
+    }
+    Ok(())
+}
