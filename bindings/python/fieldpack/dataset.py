@@ -73,13 +73,13 @@ class Dataset(Mapping[str, Field]):
     def _recipe_for_steps(self, start: int, stop: int) -> Recipe:
         """How to open some steps. For a series of files, that opens only their own."""
         reopen, arguments = self._recipe
-        if reopen is not _open or len(self._inputs) == 1:
+        if reopen is not _open or self._inputs is None:
             return self._recipe
         return _open, (self._inputs[start:stop], *arguments[1:])
 
     @cached_property
-    def _inputs(self) -> Sequence[Path]:
-        return self._native.inputs()
+    def _inputs(self) -> Sequence[Path] | None:
+        return self._native.separable_inputs()
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 

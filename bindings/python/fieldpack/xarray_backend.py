@@ -56,8 +56,12 @@ def _assemble(source: Dataset, fields: dict[str, Field], attrs: dict[str, Any]) 
         encoding = {"preferred_chunks": chunks, "fieldpack_packed": field.packed}
         values = indexing.LazilyIndexedArray(_LazyField(field))
         variables[name] = xr.Variable(dims, values, own_attrs, encoding)
-    if source.times is not None and fields:
-        variables["time"] = "time", source.times, {"units": "s"}
+    if source.times is not None and fields and "time" not in variables:
+        about = {
+            "units": source.description["time_units"],
+            "calendar": source.description["calendar"],
+        }
+        variables["time"] = "time", source.times, {key: own for key, own in about.items() if own}
     return xr.Dataset(variables, attrs=attrs)
 
 

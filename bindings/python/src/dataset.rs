@@ -106,9 +106,9 @@ pub(crate) fn from_arrays(
 
 #[pymethods]
 impl Dataset {
-    /// The files or stores, in the order of their steps.
-    fn inputs(&self) -> Vec<PathBuf> {
-        self.0.inputs.clone()
+    /// The file or store of each step, if any run of them opens as the same steps.
+    fn separable_inputs(&self) -> Option<Vec<PathBuf>> {
+        self.0.inputs_stand_alone.then(|| self.0.inputs.clone())
     }
 
     /// As JSON.

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 /// Everything that is known of a dataset without reading its values. docs/cli.md lists the keys.
 pub fn describe(dataset: &Dataset) -> Result<Value> {
     let first = dataset.step(0)?;
+    let timeline = dataset.series.as_ref().map(|series| series.timeline());
     let fields =
         |fields: &[Field]| fields.iter().map(|field| variable(field, &first)).collect::<Vec<_>>();
     let unreadable = dataset
@@ -15,7 +16,10 @@ pub fn describe(dataset: &Dataset) -> Result<Value> {
     Ok(json!({
         "name": dataset.name,
         "format": dataset.format,
-        "times": dataset.series.as_ref().map(|series| series.times()),
+        "times": timeline.map(|timeline| &timeline.times),
+        "time_units": timeline.and_then(|timeline| timeline.units.as_ref()),
+        "calendar": timeline.and_then(|timeline| timeline.calendar.as_ref()),
+        "sources": dataset.sources,
         "attributes": dataset.attrs,
         "groups": dataset.groups.iter().map(|(path, attrs)| json!({"name": path, "attributes": attrs})).collect::<Vec<_>>(),
         "meshes": dataset.meshes.iter().map(|(name, own)| mesh(name, own)).collect::<Vec<_>>(),

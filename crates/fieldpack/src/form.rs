@@ -1,15 +1,19 @@
 //! The stored form: how a dataset's meshes, distributions and steps become Zarr groups and arrays,
 //! and come back. docs/format.md specifies it.
 
+mod changes;
 mod distributions;
 mod history;
 mod leaves;
 mod levels;
+mod names;
 mod plan;
 mod restore;
 
-use fieldpack_model::{Attributes, Context, Dataset, Grid, Result};
-pub(crate) use history::{History, StepFacts};
+use changes::Changes;
+pub(crate) use changes::Owner;
+use fieldpack_model::{Attributes, Context, Dataset, Grid, Result, Timeline};
+pub(crate) use history::History;
 pub(crate) use plan::{Item, Part, Plan, Role, StoredPart};
 pub(crate) use restore::{restore, variables_by_array};
 use serde::{Deserialize, Serialize};
@@ -17,6 +21,8 @@ use serde_json::Value;
 
 /// The attribute of a group that says which [`Group`] it is.
 const KIND: &str = "fieldpack_group";
+/// That of one of the source's groups that has its own name, if its path differs.
+const GROUP_NAME: &str = "fieldpack_name";
 const STEPS: &str = "fieldpack_steps";
 
 /// What a group stands for. Lists of counts have one for each step.
@@ -49,11 +55,12 @@ enum Group {
         #[serde(flatten)]
         attrs: Attributes,
     },
-    /// The root attributes that change: a list for each, with null for "as the step before".
     Steps {
-        times: Vec<f64>,
         #[serde(flatten)]
-        changes: Attributes,
+        timeline: Timeline,
+        /// The paths of the `time` coordinates that were added to the source's own groups.
+        time_axes: Vec<String>,
+        changes: Changes,
     },
 }
 
@@ -88,12 +95,25 @@ impl Group {
             .unwrap_or_default()
     }
 
-    fn of(path: &str, attrs: &Attributes) -> Result<Option<Self>> {
-        let parse = || {
+    /// What a group of a store in this `format` stands for, if it is one of ours.
+    fn of(path: &str, attrs: &Attributes, format: Option<u64>) -> Result<Option<Self>> {
+        let Some(kind) = attrs.get(KIND).filter(|_| format.is_some()) else { return Ok(None) };
+        let group = if kind == "steps" && format == Some(1) {
+            Self::steps_of_format_1(attrs.clone())
+        } else {
             serde_json::from_value(Value::Object(attrs.clone()))
-                .or_damaged(format_args!("the attributes of {path} are wrong"))
         };
-        attrs.contains_key(KIND).then(parse).transpose()
+        group.map(Some).or_damaged(format_args!("the attributes of {path} are wrong"))
+    }
+
+    /// There the changes of root attributes stand beside the times, whose units are not said.
+    fn steps_of_format_1(mut attrs: Attributes) -> serde_json::Result<Self> {
+        let times: Vec<f64> =
+            serde_json::from_value(attrs.shift_remove("times").unwrap_or_default())?;
+        let mut timeline = Timeline::counted(times.len());
+        timeline.is_counted = times == timeline.times && !attrs.contains_key("time");
+        timeline.times = times;
+        Ok(Self::Steps { timeline, time_axes: Vec::new(), changes: Changes::of_format_1(&attrs) })
     }
 }
 

@@ -23,9 +23,9 @@ pub use fieldpack_bound::{Bound, Errors};
 pub use fieldpack_cuda as cuda;
 pub use fieldpack_model::{
     Attributes, Blocks, Context, Dataset, Error, ErrorKind, Field, Grid, Interpolation, Levels,
-    Meaning, Mesh, Moments, Packing, Placement, Point, Population, Record, RefinedMesh, Resampling,
-    Result, Role, Series, Source, Staggering, Tiling, ValidRange, Vdf, VelocityMesh, bail, ensure,
-    error, markers, nearest_name, number,
+    Meaning, Mesh, Moments, Omission, Packing, Placement, Point, Population, Record, RefinedMesh,
+    Resampling, Result, Role, Series, Source, SourceFile, Staggering, Tiling, Timeline, ValidRange,
+    Vdf, VelocityMesh, bail, ensure, error, markers, nearest_name, number,
     parallel::{threads, with_threads},
     stream,
 };

@@ -8,7 +8,9 @@ use std::{
     sync::Arc,
 };
 
-use fieldpack_model::{Context, Dataset, InputFile, Result, bail, ensure};
+use fieldpack_model::{
+    Context, Dataset, InputFile, Result, SourceFile, bail, ensure, size_on_disk,
+};
 use fieldpack_plasma::TensorOrder;
 use fieldpack_zarr::{Folder, Remote, Staging, Store, separate_notes};
 
@@ -30,14 +32,16 @@ pub struct OpenOptions {
 }
 
 impl OpenOptions {
-    /// Adds to one step what follows from its variables.
-    pub(crate) fn complete(&self, mut step: Dataset) -> Result<Dataset> {
+    /// Adds to one step of the input at `path` what follows from its variables.
+    pub(crate) fn complete(&self, mut step: Dataset, path: &Path) -> Result<Dataset> {
         step.attrs.extend(
             self.tensor_order
                 .map(|order| (TensorOrder::ATTRIBUTE.into(), order.to_string().into())),
         );
         step.derived = fieldpack_vlsv::under_current_names(&step)?;
-        fieldpack_plasma::add_derived(&mut step).map(|()| step)
+        fieldpack_plasma::add_derived(&mut step)?;
+        step.mark_fields_as_from(&[path.into()]);
+        Ok(step)
     }
 }
 
@@ -46,7 +50,7 @@ pub fn open(path: impl AsRef<Path>) -> Result<Dataset> {
     open_with(&[path.as_ref().to_owned()], &OpenOptions::default())
 }
 
-/// As [`open`]. Several inputs make a series, ordered by their `time`.
+/// As [`open`]. Several inputs make a series, ordered by their times.
 pub fn open_with(paths: &[PathBuf], options: &OpenOptions) -> Result<Dataset> {
     let paths = match paths {
         [] => bail!(Usage, "there is no input"),
@@ -103,19 +107,23 @@ pub(crate) fn open_store(path: &Path) -> Result<Store> {
 }
 
 fn open_one(path: &Path, options: &OpenOptions) -> Result<Dataset> {
-    let dataset = if path.is_dir() || !path.exists() {
-        form::restore(&open_store(path)?, options.clone())
+    let opened = if path.is_dir() || !path.exists() {
+        form::restore(&open_store(path)?, path, options.clone())
     } else {
         open_file(path, options).and_then(|mut dataset| {
             separate_notes(&mut dataset)?;
-            options.complete(dataset)
+            options.complete(dataset, path)
         })
     };
-    Ok(Dataset {
-        inputs: vec![path.into()],
-        reading: format!("{options:?}"),
-        ..dataset.about(path.components().as_path().display())?
-    })
+    let mut dataset = opened.about(path.components().as_path().display())?;
+    dataset.inputs = vec![path.into()];
+    dataset.reading = format!("{options:?}");
+    if dataset.sources.is_empty() && dataset.series.is_none() {
+        // A folder's size would take a walk through all its chunks.
+        let bytes = if path.is_file() { size_on_disk(path)? } else { 0 };
+        dataset.sources = vec![SourceFile { name: SourceFile::name_of(path), bytes }];
+    }
+    Ok(dataset)
 }
 
 fn open_file(path: &Path, options: &OpenOptions) -> Result<Dataset> {

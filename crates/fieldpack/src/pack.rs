@@ -92,8 +92,8 @@ pub fn pack(
         return SharedPack::begin(dataset, output, options)?.finish(progress);
     };
     ensure!(!options.resume, Usage, "{remote}: only a pack to a file system can be resumed");
-    let job = Job::new(dataset.clone(), options.clone())?;
-    let staging = RemoteStaging::begin(remote, &dataset.inputs, options.overwrite)?;
+    let job = Job::new(dataset.clone(), output.as_ref(), options.clone())?;
+    let staging = RemoteStaging::begin(remote, &dataset.all_inputs(), options.overwrite)?;
     let output = Output { destination: &staging, journal: &Journal::default() };
     let packed = job.write_all(output, progress);
     let committed = packed.and_then(|packed| staging.commit().map(|()| packed));

@@ -49,7 +49,8 @@ pub fn verify(
 ) -> Result<Verified> {
     let store = open_store(path.as_ref())?;
     store.unreadable.first().map_or(Ok(()), |entry| Err(entry.1.clone()))?;
-    let stored = form::restore(&store, crate::OpenOptions::default()).about(store.name())?;
+    let stored =
+        form::restore(&store, path.as_ref(), crate::OpenOptions::default()).about(store.name())?;
     let comparison = source.map(|source| Comparison::new(&stored, source));
     let comparison = comparison.transpose().about(store.name())?;
 

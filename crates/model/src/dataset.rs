@@ -1,6 +1,10 @@
 //! Everything in one file, store or series.
 
-use std::{fmt, path::PathBuf, sync::Arc};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use crate::{
     Attributes, Context, Error, Field, Grid, Population, RefinedMesh, Result, Series, Vdf, bail,
@@ -19,6 +23,31 @@ pub enum Mesh {
     Triangles { nodes: Box<Field>, corners: Box<Field> },
 }
 
+/// A file that values first came from.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct SourceFile {
+    /// Its name, without its folder.
+    pub name: String,
+    /// Its size, or 0 if that is not known.
+    pub bytes: u64,
+}
+
+impl SourceFile {
+    /// The name that is kept of the input at `path`.
+    pub fn name_of(path: &Path) -> String {
+        path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+/// Something in a source that is no variable and cannot be read, such as an attribute or a link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Omission {
+    /// Its path. That of an attribute is its owner's, `@` and its own name.
+    pub name: String,
+    /// A sentence that names it, and says why.
+    pub cause: String,
+}
+
 /// Attributes, meshes, distributions and fields.
 #[derive(Clone, Default)]
 pub struct Dataset {
@@ -26,7 +55,12 @@ pub struct Dataset {
     pub name: String,
     /// The files or stores that it is read from.
     pub inputs: Vec<PathBuf>,
-    /// The options that they were opened with, as text.
+    /// Whether any run of those, opened alone, gives the same steps. It does unless they had to be
+    /// converted to agree, or were given in an unusual order.
+    pub inputs_stand_alone: bool,
+    /// For each step, the file that it first came from, through any repacking. It may be empty.
+    pub sources: Vec<SourceFile>,
+    /// The options that the inputs were opened with, as text.
     pub reading: String,
     /// The name of its format.
     pub format: &'static str,
@@ -42,7 +76,9 @@ pub struct Dataset {
     pub derived: Vec<Field>,
     /// Variables that exist but cannot be read, and why.
     pub unreadable: Vec<(String, Error)>,
-    /// What the source has besides variables, and could not be read.
+    /// What else the source has, and cannot be read.
+    pub omissions: Vec<Omission>,
+    /// What was done in reading it that a user might not expect.
     pub warnings: Vec<String>,
     /// For a series, those of its first step.
     pub populations: Vec<Population>,
@@ -54,6 +90,26 @@ impl Dataset {
     /// A dataset of one field.
     pub fn of(name: impl Into<String>, format: &'static str, field: Field) -> Self {
         Self { name: name.into(), format, fields: vec![field], ..Self::default() }
+    }
+
+    /// The files and stores that any of it is read from, which no output may replace.
+    pub fn all_inputs(&self) -> Vec<PathBuf> {
+        let mut inputs = self.inputs.clone();
+        let of_fields = self.fields.iter().chain(&self.derived).map(|field| &field.inputs);
+        let mut lists: Vec<_> = of_fields.collect();
+        lists.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        inputs.extend(lists.into_iter().flat_map(|list| list.iter().cloned()));
+        inputs.sort();
+        inputs.dedup();
+        inputs
+    }
+
+    /// Says of every field that it is read from `inputs`.
+    pub fn mark_fields_as_from(&mut self, inputs: &[PathBuf]) {
+        let inputs: Arc<[PathBuf]> = inputs.into();
+        for field in self.fields.iter_mut().chain(&mut self.derived) {
+            field.inputs = inputs.clone();
+        }
     }
 
     /// The names of the stored variables.

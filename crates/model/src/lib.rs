@@ -22,7 +22,7 @@ mod resample;
 mod series;
 pub mod stream;
 
-pub use dataset::{Dataset, Mesh};
+pub use dataset::{Dataset, Mesh, Omission, SourceFile};
 pub use dense_file::DenseFile;
 pub use disk::{size_on_disk, start_writeback, sync_name};
 pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
@@ -32,14 +32,14 @@ pub use grid::{Grid, Point, Staggering};
 pub use input_file::{FileReader, InputFile, Stamp};
 pub use interpolate::Interpolation;
 pub use lazy::Lazy;
-pub use meaning::{Meaning, Packing, Role, ValidRange, locators};
+pub use meaning::{Calendar, Meaning, Packing, Role, TimeUnits, ValidRange, locators};
 pub use record::Record;
 pub use refined::{
     Brick, Bricks, CellSource, LeafCollector, LeafIndex, LeafSource, Levels, RefinedMesh,
     RefinedVariable,
 };
 pub use resample::Resampling;
-pub use series::{Series, Steps};
+pub use series::{Series, Steps, Timeline};
 
 /// Names and JSON values, in the order of their source.
 pub type Attributes = serde_json::Map<String, serde_json::Value>;

@@ -4,10 +4,13 @@
 //! asks the [`Meaning`], and never looks at an attribute.
 
 mod conventions;
+mod time;
 
 pub use conventions::locators;
 use fieldpack_array::DataType;
 use serde::{Deserialize, Serialize};
+
+pub use time::{Calendar, TimeUnits};
 
 use crate::{Record, Staggering};
 

@@ -4,6 +4,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use fieldpack_array::{Array, Layout, Region, ViewMut};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     Context, Dataset, Field, Placement, Receiver, Result, Source, Tiling, ensure, parallel,
 };
@@ -14,9 +16,33 @@ const OPEN_STEPS: usize = 4;
 type Opener = Box<dyn Fn(usize) -> Result<Dataset> + Send + Sync>;
 type StepField = Arc<dyn Fn(usize) -> Result<Field> + Send + Sync>;
 
+/// When the steps of a series are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Timeline {
+    /// Ascending. There is at least one.
+    pub times: Vec<f64>,
+    /// Such as `s` or `hours since 2001-01-01`, if the sources say.
+    #[serde(rename = "time_units", skip_serializing_if = "Option::is_none")]
+    pub units: Option<String>,
+    /// That in which the units count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calendar: Option<String>,
+    /// Whether the sources have no times, so that these only count the steps.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_counted: bool,
+}
+
+impl Timeline {
+    /// For steps that have no times.
+    pub fn counted(step_count: usize) -> Self {
+        let times = (0..step_count).map(|step| step as f64).collect();
+        Self { times, units: None, calendar: None, is_counted: true }
+    }
+}
+
 /// The steps of a series, opened when they are needed.
 pub struct Series {
-    times: Vec<f64>,
+    timeline: Timeline,
     growth: u64,
     open: Opener,
     recent: Mutex<Vec<(usize, Arc<Dataset>)>>,
@@ -30,18 +56,23 @@ pub struct Steps {
 }
 
 impl Series {
-    /// Steps at ascending `times`, of which there is at least one. See [`Series::growth`].
+    /// `open` gives each step. See [`Series::growth`].
     pub fn new(
-        times: Vec<f64>,
+        timeline: Timeline,
         growth: u64,
         open: impl Fn(usize) -> Result<Dataset> + Send + Sync + 'static,
     ) -> Arc<Self> {
-        Arc::new(Self { times, growth, open: Box::new(open), recent: Mutex::default() })
+        Arc::new(Self { timeline, growth, open: Box::new(open), recent: Mutex::default() })
     }
 
     /// The time of each step.
     pub fn times(&self) -> &[f64] {
-        &self.times
+        &self.timeline.times
+    }
+
+    /// The times, and what they mean.
+    pub fn timeline(&self) -> &Timeline {
+        &self.timeline
     }
 
     /// By about how many bytes a step may be larger than the first, as its mesh is refined or its
@@ -53,10 +84,10 @@ impl Series {
     /// The dataset of one step.
     pub fn step(&self, index: usize) -> Result<Arc<Dataset>> {
         ensure!(
-            index < self.times.len(),
+            index < self.times().len(),
             OutOfRange,
             "there are {} steps, so none is number {index}",
-            self.times.len()
+            self.times().len()
         );
         let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
         let known = recent().iter().find(|entry| entry.0 == index).map(|entry| entry.1.clone());
@@ -80,7 +111,7 @@ impl Series {
         field: impl Fn(usize) -> Result<Field> + Send + Sync + 'static,
     ) -> Result<Field> {
         let (first, steps) = (field(0)?, Steps { series: self.clone(), field: Arc::new(field) });
-        let shape = [&[self.times.len()], first.shape()].concat();
+        let shape = [&[self.times().len()], first.shape()].concat();
         fieldpack_array::checked_len(first.data_type(), &shape)?;
         let dims = std::iter::once("time").chain(first.dims().iter().map(String::as_str));
         let source = Stacked { steps: steps.clone(), tiling: first.tiling() };
@@ -94,13 +125,13 @@ impl Series {
     pub(crate) fn stack(&self, read: impl Fn(usize) -> Result<Array> + Sync) -> Result<Array> {
         let (mut stacked, mut step) = (Array::default(), 0);
         parallel::pipeline(
-            0..self.times.len(),
+            0..self.times().len(),
             |step, (): &mut ()| read(step),
             |array| {
                 if step == 0 {
                     stacked = Array::zeros(
                         array.data_type(),
-                        &[&[self.times.len()], array.shape()].concat(),
+                        &[&[self.times().len()], array.shape()].concat(),
                     )?;
                 }
                 let alike = array.data_type() == stacked.data_type()

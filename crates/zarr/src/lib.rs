@@ -15,7 +15,7 @@ mod write;
 
 pub use codec::decode_chunk;
 pub use metadata::{ArrayMetadata, SubByte};
-pub use notes::{Notes, separate_notes};
+pub use notes::{Notes, Provenance, separate_notes};
 pub use remote::{Remote, RemoteStaging};
 pub use storage::{ByteRange, Folder, Storage, Version};
 pub use store::{FORMAT_VERSION, Store};

@@ -3,7 +3,7 @@
 //! Other programs copy attributes along with values. So ours are taken out as soon as they are read,
 //! from whatever format, and never pass for the user's.
 
-use fieldpack_model::{Attributes, Context, Dataset, Record, Result, Role};
+use fieldpack_model::{Attributes, Context, Dataset, Record, Result, Role, SourceFile};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -54,6 +54,47 @@ pub struct Notes {
     pub(crate) digests: Option<String>,
     /// Marks an array of format 1 of which only some chunks are stored.
     pub(crate) sparse: Option<Value>,
+}
+
+/// What we note of a store's origin, in the root's attributes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    /// For each step, the name of the file that it first came from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source_names: Vec<String>,
+    /// The sizes of those files.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source_bytes: Vec<u64>,
+    /// The names of the stores that it was packed from, if they had sources of their own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repacked_from: Vec<String>,
+}
+
+impl Provenance {
+    /// That of a store that is made of `dataset`.
+    pub fn of(dataset: &Dataset) -> Self {
+        let source_names: Vec<String> =
+            dataset.sources.iter().map(|file| file.name.clone()).collect();
+        let inputs: Vec<String> =
+            dataset.inputs.iter().map(|input| SourceFile::name_of(input)).collect();
+        Self {
+            source_bytes: dataset.sources.iter().map(|file| file.bytes).collect(),
+            repacked_from: if inputs == source_names { Vec::new() } else { inputs },
+            source_names,
+        }
+    }
+
+    /// The files that the steps first came from.
+    pub fn sources(&self) -> Vec<SourceFile> {
+        let files = self.source_names.iter().zip(&self.source_bytes);
+        files.map(|(name, &bytes)| SourceFile { name: name.clone(), bytes }).collect()
+    }
+
+    /// The names of the files or stores that it was packed from itself.
+    pub fn input_names(&self) -> &[String] {
+        if self.repacked_from.is_empty() { &self.source_names } else { &self.repacked_from }
+    }
 }
 
 /// Removes the attributes that have one of these names after the prefix, and returns them without it.

@@ -6,7 +6,7 @@ use fieldpack_model::{Attributes, Context, Error, Field, Result, ensure};
 use serde_json::Value;
 
 use crate::{
-    ArrayMetadata, ByteRange, Storage,
+    ArrayMetadata, ByteRange, Provenance, Storage,
     array::StoredArray,
     manifest::Manifest,
     metadata::{parse_json, unwritten, v2, v3},
@@ -92,6 +92,11 @@ impl Store {
     /// The version of the stored form, if fieldpack wrote it.
     pub fn format(&self) -> Option<u64> {
         self.attrs.get(FORMAT_ATTRIBUTE)?.as_u64()
+    }
+
+    /// Where its values came from.
+    pub fn provenance(&self) -> Result<Provenance> {
+        crate::notes::take_notes(&mut self.attrs.clone()).about(&self.storage)
     }
 
     /// Whether fieldpack wrote it.

@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 pub use shard::{ShardWriter, Written};
 pub use staging::{Staging, StagingFolder, keep_apart};
 
-use crate::{ArrayMetadata, FORMAT_VERSION, SubByte, metadata::v3, store};
+use crate::{ArrayMetadata, FORMAT_VERSION, Provenance, SubByte, metadata::v3, notes, store};
 
 /// Where a store's objects go.
 pub trait Destination: Sync {
@@ -123,6 +123,7 @@ pub struct WriteOptions {
 pub fn write_metadata(
     destination: &dyn Destination,
     mut attrs: Attributes,
+    provenance: &Provenance,
     groups: &[(String, Attributes)],
     arrays: &[(String, ArrayMetadata)],
 ) -> Result<u64> {
@@ -174,6 +175,7 @@ pub fn write_metadata(
         *parents.entry(parent).or_insert(count)
     });
     let nodes: Attributes = nodes.into_iter().collect();
+    notes::put_prefixed(&mut attrs, provenance);
     attrs.insert(store::FORMAT_ATTRIBUTE.into(), FORMAT_VERSION.into());
     let mut root = v3::group_to_json(&attrs);
     root["consolidated_metadata"] =

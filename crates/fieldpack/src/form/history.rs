@@ -2,95 +2,105 @@
 
 use std::collections::BTreeMap;
 
-use fieldpack_model::{Attributes, Dataset, Result};
+use fieldpack_model::{Attributes, Dataset, Result, ValidRange};
 use fieldpack_plasma::TensorOrder;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::{Group, Plan};
+use super::{
+    Group, Plan,
+    changes::{Changes, Key, Owner, Snapshot},
+};
 
 /// The facts of consecutive steps.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct History {
-    steps: Vec<StepFacts>,
-    /// The root attributes as the last step leaves them.
-    #[serde(skip)]
-    latest: Attributes,
+    /// Those of the first step.
+    root_attrs: Attributes,
+    counts: Vec<Counts>,
+    first: Snapshot,
+    last: Snapshot,
+    changes: Changes,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct StepFacts {
-    /// The root attributes. In a history, only those that differ from the step before.
-    attrs: Attributes,
-    leaf_count: usize,
-    brick_count: usize,
+/// The lengths of one step's lists.
+#[derive(Default, Serialize, Deserialize)]
+struct Counts {
+    leaves: usize,
+    bricks: usize,
     /// How many cells have a distribution, for each population.
-    cell_counts: BTreeMap<String, usize>,
-}
-
-impl StepFacts {
-    pub(crate) fn of(step: &Dataset, plan: &Plan) -> Result<Self> {
-        let populations = step.populations.iter();
-        let cell_counts = populations.map(|each| (each.name.clone(), each.cell_count)).collect();
-        let attrs = TensorOrder::recorded(step);
-        let mut facts = Self { attrs, leaf_count: 0, brick_count: 0, cell_counts };
-        if plan.has_refined_mesh() {
-            let index = step.refined_mesh()?.index()?;
-            facts.leaf_count = index.leaf_count();
-            facts.brick_count = index.bricks().rows().len();
-        }
-        Ok(facts)
-    }
+    cells: BTreeMap<String, usize>,
 }
 
 impl History {
-    /// Adds the next step.
-    pub(crate) fn push(&mut self, mut facts: StepFacts) {
-        facts.attrs.retain(|name, value| self.latest.get(name) != Some(value));
-        self.latest.extend(facts.attrs.clone());
-        self.steps.push(facts);
+    /// That of one step.
+    pub(crate) fn of(step: &Dataset, plan: &Plan) -> Result<Self> {
+        let populations = step.populations.iter();
+        let cells = populations.map(|each| (each.name.clone(), each.cell_count)).collect();
+        let mut counts = Counts { cells, ..Counts::default() };
+        if plan.has_refined_mesh() {
+            let index = step.refined_mesh()?.index()?;
+            counts.leaves = index.leaf_count();
+            counts.bricks = index.bricks().rows().len();
+        }
+        let root_attrs = TensorOrder::recorded(step);
+        let first = Snapshot::of(step, &root_attrs, &plan.names());
+        Ok(Self {
+            root_attrs,
+            counts: vec![counts],
+            last: first.clone(),
+            first,
+            changes: Changes::default(),
+        })
     }
 
     /// Adds the steps that come next.
     pub(crate) fn extend(&mut self, later: Self) {
-        for facts in later.steps {
-            self.push(facts);
+        if self.counts.is_empty() {
+            *self = later;
+            return;
         }
+        let offset = self.counts.len();
+        self.changes.add_step(offset, &self.last, &later.first);
+        self.changes.add_later(later.changes, offset);
+        self.counts.extend(later.counts);
+        self.last = later.last;
     }
 
     /// Those of the first step.
     pub(crate) fn root_attributes(&self) -> Attributes {
-        self.steps.first().map(|first| first.attrs.clone()).unwrap_or_default()
+        self.root_attrs.clone()
+    }
+
+    /// The attributes of first steps that an array must not have for all: valid ranges that change,
+    /// by which other programs would mask the values of later steps.
+    pub(crate) fn only_of_the_first_step(&self) -> impl Iterator<Item = &Key> {
+        let is_range = |key: &&Key| {
+            matches!(key.of, Owner::Variable(_)) && ValidRange::ATTRIBUTES.contains(&&*key.name)
+        };
+        self.changes.keys().filter(is_range)
     }
 
     /// Fills in the lists that `group` has for the steps.
     pub(super) fn complete(&self, group: &mut Group) {
-        let steps = self.steps.iter();
+        let steps = self.counts.iter();
         match group {
             Group::Refined { leaf_counts, brick_counts, .. } => {
-                *leaf_counts = steps.clone().map(|step| step.leaf_count).collect();
-                *brick_counts = Some(steps.map(|step| step.brick_count).collect());
+                *leaf_counts = steps.clone().map(|step| step.leaves).collect();
+                *brick_counts = Some(steps.map(|step| step.bricks).collect());
             }
             Group::Distributions { population, cell_counts, .. } => {
-                let count = |step: &StepFacts| step.cell_counts.get(population).copied();
-                *cell_counts = steps.map(|step| count(step).unwrap_or(0)).collect();
+                *cell_counts =
+                    steps.map(|step| step.cells.get(population).copied().unwrap_or(0)).collect();
             }
-            Group::Steps { changes, .. } => *changes = self.changes(),
+            Group::Steps { changes, .. } => {
+                changes.clone_from(&self.changes);
+                for key in self.only_of_the_first_step() {
+                    if let Some(value) = self.first.0.get(key) {
+                        changes.add(key.clone(), 0, value.clone());
+                    }
+                }
+            }
             Group::Uniform { .. } | Group::Triangles { .. } => {}
         }
-    }
-
-    /// A list for each root attribute that changes, with null for "as the step before".
-    fn changes(&self) -> Attributes {
-        let mut changes = Attributes::new();
-        for (index, step) in self.steps.iter().enumerate().skip(1) {
-            for (name, value) in
-                step.attrs.iter().filter(|(name, _)| !name.starts_with("fieldpack_"))
-            {
-                let unchanged = || vec![Value::Null; self.steps.len()].into();
-                changes.entry(name).or_insert_with(unchanged)[index] = value.clone();
-            }
-        }
-        changes
     }
 }

@@ -1,17 +1,19 @@
 //! The groups and arrays that a dataset becomes.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
 use fieldpack_array::Array;
 use fieldpack_model::{
-    Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Result, bail, locators,
+    Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Result, Timeline, bail, locators,
 };
 
 use super::{
-    Group, History, STEPS, cells_path, distributions, distributions_name, leaves, level_path,
+    Changes, GROUP_NAME, Group, History, STEPS, cells_path, distributions, distributions_name,
+    leaves, level_path,
+    names::{Leaf, Paths, Wish, plain_name},
 };
 
 /// Finds an item's field in one step, of the source or of the store that was made from it.
@@ -115,76 +117,120 @@ pub(crate) struct Plan {
     groups: Vec<(String, Attributes)>,
     /// Those of meshes, distributions and steps. Their lists for each step are empty.
     own_groups: Vec<(String, Group)>,
-    /// The paths so far, in lower case, since some file systems ignore case.
-    taken: HashSet<String>,
+    paths: Paths,
+    /// That of a series.
+    timeline: Option<Timeline>,
     /// The lengths of the dimensions that have no real name.
     dim_lengths: HashMap<String, usize>,
 }
 
 impl Plan {
     /// For the variables and distributions with these `names`, and what those need. `first` is the
-    /// first step, and `times` are those of a series.
-    pub(crate) fn of(first: &Dataset, times: Option<&[f64]>, names: &[String]) -> Self {
+    /// first step. `ignores_case` is said of the store's file system.
+    pub(crate) fn of(
+        first: &Dataset,
+        timeline: Option<&Timeline>,
+        names: &[String],
+        ignores_case: bool,
+    ) -> Self {
         let names: HashSet<&str> = names.iter().map(String::as_str).collect();
-        let wanted = |name: &str| names.contains(name);
         let mut populations: Vec<&Population> = first.populations.iter().collect();
-        populations.retain(|population| wanted(&distributions_name(&population.name)));
+        populations.retain(|population| names.contains(&*distributions_name(&population.name)));
+        let locators = locators(first);
+        let is_wanted = |field: &&Field| {
+            let located = locators.get(&*field.name).into_iter().flatten();
+            names.contains(&*field.name) || { located }.any(|name| names.contains(name))
+        };
+        let fields: Vec<&Field> = first.fields.iter().filter(is_wanted).collect();
 
-        let mut plan = Self::default();
-        if let Some(times) = times {
-            plan.add_group(
-                STEPS,
-                Group::Steps { times: times.to_vec(), changes: Attributes::new() },
-            );
-        }
-        plan.groups
-            .extend(first.groups.iter().map(|(path, attrs)| (plain_path(path), attrs.clone())));
-        plan.taken.extend(plan.groups.iter().map(|group| group.0.to_lowercase()));
-
-        // A name with slashes implies groups, and no array may take their paths.
-        for field in first.fields.iter().filter(|field| field.mesh.is_none()) {
-            let path = plain_path(&field.name).to_lowercase();
-            plan.taken.extend(path.match_indices('/').map(|(slash, _)| path[..slash].to_owned()));
-        }
-
-        let mut places = HashMap::new();
+        let mut plan = Self {
+            paths: Paths::new(ignores_case),
+            timeline: timeline.cloned(),
+            ..Self::default()
+        };
+        // The source's own names come first, so that none of ours displaces them.
+        let plain = fields.iter().filter(|field| field.mesh.is_none());
+        let leaves = plain.map(|field| Leaf {
+            name: &field.name,
+            is_coordinate: locators.contains_key(&*field.name),
+        });
+        let mut paths = plan.add_tree(first, &leaves.collect::<Vec<_>>());
+        let mut meshes = HashMap::new();
         for (name, mesh) in &first.meshes {
-            let is_used = first
-                .fields
-                .iter()
-                .any(|field| field.mesh.as_ref() == Some(name) && wanted(&field.name));
-            // Distributions need the refined mesh for their cells' places.
-            if is_used || matches!(mesh, Mesh::Refined(_)) && !populations.is_empty() {
-                places.insert(name.as_str(), plan.add_mesh(name, mesh, times));
+            let on_it = fields.iter().filter(|field| field.mesh.as_ref() == Some(name));
+            let on_it: Vec<&str> = on_it.map(|field| &*field.name).collect();
+            let is_needed = match mesh {
+                Mesh::Uniform(_) => false,
+                // Distributions need it for their cells' places.
+                Mesh::Refined(_) => !populations.is_empty(),
+                // Nothing else says where its nodes are.
+                Mesh::Triangles { .. } => fields.len() == first.fields.len(),
+            };
+            if is_needed || !on_it.is_empty() {
+                let holder = plan.add_mesh(name, mesh);
+                let wishes: Vec<Wish> = on_it.iter().map(|name| Wish::new(name)).collect();
+                let claimed = plan.paths.claim_all(&format!("{holder}/"), &wishes);
+                paths.extend(on_it.into_iter().map(String::from).zip(claimed));
+                meshes.insert(name, mesh);
             }
         }
-        let coordinates = locators(first);
-        let is_needed = |name: &str| {
-            coordinates.get(name).is_some_and(|users| users.iter().any(|user| wanted(user)))
-        };
-        for field in
-            first.fields.iter().filter(|field| wanted(&field.name) || is_needed(&field.name))
-        {
-            let role = if coordinates.contains_key(&*field.name) {
-                Role::Coordinate
-            } else {
-                Role::Variable
-            };
-            match field.mesh.as_deref().and_then(|name| places.get(name).zip(first.mesh(name).ok()))
-            {
-                Some((path, Mesh::Refined(mesh))) => {
-                    plan.add_refined(field, path, mesh.levels.deepest);
+
+        for field in fields {
+            // A field whose mesh the dataset lacks has no path yet.
+            let path = paths
+                .remove(&field.name)
+                .unwrap_or_else(|| plan.paths.claim(&plain_name(&field.name)));
+            match field.mesh.as_ref().and_then(|name| meshes.get(name)) {
+                Some(Mesh::Refined(mesh)) => plan.add_refined(field, &path, mesh.levels.deepest),
+                _ if locators.contains_key(&*field.name) => {
+                    plan.add_variable(field, &path, Role::Coordinate);
                 }
-                Some((path, _)) => {
-                    plan.add_variable(field, &format!("{path}/{}", plain_name(&field.name)), role);
-                }
-                None => plan.add_variable(field, &plain_path(&field.name), role),
+                _ => plan.add_variable(field, &path, Role::Variable),
             }
         }
         for population in populations {
-            plan.add_population(population, times);
+            plan.add_population(population);
         }
         plan
+    }
+
+    /// Adds the source's groups and, for a series, its steps. Returns the paths of `variables`.
+    fn add_tree(&mut self, first: &Dataset, variables: &[Leaf]) -> HashMap<String, String> {
+        let attrs: HashMap<&str, &Attributes> =
+            first.groups.iter().map(|(name, attrs)| (&**name, attrs)).collect();
+        let names: Vec<&str> = first.groups.iter().map(|(name, _)| &**name).collect();
+        let tree = self.paths.claim_tree(&names, variables);
+        for (name, path) in &tree.groups {
+            let mut attrs = attrs.get(&**name).copied().cloned().unwrap_or_default();
+            if name != path {
+                attrs.insert(GROUP_NAME.into(), name.as_str().into());
+            }
+            self.groups.push((path.clone(), attrs));
+        }
+
+        if let Some(timeline) = self.timeline.clone() {
+            // Each group gets the coordinate, since xarray opens one at a time.
+            let beside = |path: &String| {
+                format!("{}time", path.rfind('/').map_or("", |slash| &path[..=slash]))
+            };
+            let wanted: BTreeSet<String> = tree.variables.values().map(beside).collect();
+            let is_free = |path: &String| !timeline.is_counted && self.paths.try_claim(path);
+            let time_axes: Vec<String> = wanted.into_iter().filter(is_free).collect();
+            for path in &time_axes {
+                self.add_time_axis(path);
+            }
+            self.add_group(
+                STEPS,
+                Group::Steps { timeline, time_axes, changes: Changes::default() },
+            );
+        }
+        tree.variables
+    }
+
+    /// The variables and distributions that it has.
+    pub(crate) fn names(&self) -> BTreeSet<String> {
+        let named = self.items.iter().filter(|item| item.role != Role::Structure);
+        named.map(|item| item.name.clone()).collect()
     }
 
     pub(crate) fn has_refined_mesh(&self) -> bool {
@@ -202,15 +248,8 @@ impl Plan {
         groups
     }
 
-    /// `path`, or that with a number if it is taken.
-    fn claim(&mut self, path: &str) -> String {
-        let mut candidates = std::iter::once(path.to_owned())
-            .chain((2..usize::MAX).map(|number| format!("{path}_{number}")));
-        candidates.find(|candidate| self.taken.insert(candidate.to_lowercase())).unwrap_or_default()
-    }
-
     fn add_group(&mut self, path: &str, group: Group) -> String {
-        let path = self.claim(path);
+        let path = self.paths.claim(path);
         self.own_groups.push((path.clone(), group));
         path
     }
@@ -222,7 +261,7 @@ impl Plan {
         role: Role,
         get: impl Fn(&Dataset) -> Result<Field> + Send + Sync + 'static,
     ) -> &mut Item {
-        let arrays = vec![StoredPart { path: self.claim(path), part: Part::Whole }];
+        let arrays = vec![StoredPart { path: path.into(), part: Part::Whole }];
         let last = self.items.len();
         self.items.push(Item {
             name: name.into(),
@@ -242,37 +281,49 @@ impl Plan {
         path: &str,
         get: impl Fn(&Dataset) -> Result<Field> + Send + Sync + 'static,
     ) -> &mut Item {
+        self.paths.try_claim(path);
         self.add(path, path, Role::Structure, get)
     }
 
-    fn add_axis(&mut self, group: &str, name: &str, units: &str, values: &[f64]) {
-        let field = Field::from_array(name, Array::vector(values))
-            .with_dims([name])
-            .with_attr("units", units);
-        self.add_structure(&format!("{group}/{name}"), move |_| Ok(field.clone())).is_timed = false;
+    fn add_axis(&mut self, path: &str, axis: Field) {
+        self.add_structure(path, move |_| Ok(axis.clone())).is_timed = false;
     }
 
-    fn add_axes(&mut self, group: &str, grid: Option<&Grid>, times: Option<&[f64]>) {
-        if let Some(grid) = grid {
-            for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
-                self.add_axis(group, name, "m", &grid.centres(axis));
+    /// Nothing is added unless it is a series.
+    fn add_time_axis(&mut self, path: &str) {
+        let Some(Timeline { times, units, calendar, .. }) = &self.timeline else { return };
+        let mut axis = Field::from_array("time", Array::vector(times)).with_dims(["time"]);
+        for (name, value) in [("units", units), ("calendar", calendar)] {
+            if let Some(value) = value {
+                axis = axis.with_attr(name, value.as_str());
             }
         }
-        if let Some(times) = times {
-            self.add_axis(group, "time", "s", times);
-        }
+        self.add_axis(path, axis);
     }
 
-    /// Returns the path of its group.
-    fn add_mesh(&mut self, name: &str, mesh: &Mesh, times: Option<&[f64]>) -> String {
+    fn add_axes(&mut self, group: &str, grid: Option<&Grid>) {
+        if let Some(grid) = grid {
+            for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
+                let centres = Field::from_array(name, Array::vector(&grid.centres(axis)));
+                self.add_axis(
+                    &format!("{group}/{name}"),
+                    centres.with_dims([name]).with_attr("units", "m"),
+                );
+            }
+        }
+        self.add_time_axis(&format!("{group}/time"));
+    }
+
+    /// Returns the path of the group that holds its variables, or their overviews.
+    fn add_mesh(&mut self, name: &str, mesh: &Mesh) -> String {
         match mesh {
             Mesh::Uniform(grid) => {
                 let group = Group::Uniform { mesh: name.into(), grid: (*grid).into() };
                 let path = self.add_group(&plain_name(name), group);
-                self.add_axes(&path, Some(grid), times);
+                self.add_axes(&path, Some(grid));
                 path
             }
-            Mesh::Refined(mesh) => self.add_refined_mesh(name, mesh.levels, times),
+            Mesh::Refined(mesh) => self.add_refined_mesh(name, mesh.levels),
             Mesh::Triangles { .. } => {
                 let path =
                     self.add_group(&plain_name(name), Group::Triangles { mesh: name.into() });
@@ -287,13 +338,13 @@ impl Plan {
                         }
                     });
                 }
-                self.add_axes(&path, None, times);
+                self.add_axes(&path, None);
                 path
             }
         }
     }
 
-    fn add_refined_mesh(&mut self, name: &str, levels: Levels, times: Option<&[f64]>) -> String {
+    fn add_refined_mesh(&mut self, name: &str, levels: Levels) -> String {
         let group = Group::Refined {
             mesh: name.into(),
             grid: levels.base.into(),
@@ -308,17 +359,17 @@ impl Plan {
         let overview = level_path(&path, 0);
         let states = |step: &Dataset| leaves::cell_states(step.refined_mesh()?);
         self.add_structure(&format!("{overview}/{}", leaves::CELL_STATE), states);
-        self.add_axes(&overview, Some(&levels.base), times);
+        self.add_axes(&overview, Some(&levels.base));
         // A variable has one name in both groups, so it must keep clear of the arrays of either.
-        self.claim(&format!("{overview}/{}", leaves::CELL_ID));
+        self.paths.try_claim(&format!("{overview}/{}", leaves::CELL_ID));
 
         if levels.deepest > 0 {
             let cells = cells_path(&path);
             let ids = |step: &Dataset| leaves::cell_ids(step.refined_mesh()?);
             self.add_structure(&format!("{cells}/{}", leaves::CELL_ID), ids).is_list = true;
-            self.add_axes(&cells, None, times);
+            self.add_axes(&cells, None);
         }
-        path
+        overview
     }
 
     fn add_variable(&mut self, field: &Field, path: &str, role: Role) {
@@ -330,30 +381,29 @@ impl Plan {
         };
         let dims: Vec<String> = field.dims().iter().zip(field.shape()).map(&mut distinct).collect();
         let name = field.name.clone();
-        let is_renamed =
-            field.mesh.is_some() || path != name || self.taken.contains(&path.to_lowercase());
+        let is_renamed = field.mesh.is_some() || path != name;
         let get = move |step: &Dataset| Ok(step.field(&name)?.with_dims(&dims));
         let item = self.add(&field.name, path, role, get);
         item.is_data = role == Role::Variable && is_worth_a_bound(field);
         item.noted_name = is_renamed.then(|| field.name.clone());
     }
 
-    fn add_refined(&mut self, field: &Field, mesh: &str, deepest: usize) {
+    fn add_refined(&mut self, field: &Field, overview: &str, deepest: usize) {
         let name = field.name.clone();
-        let path = format!("{}/{}", level_path(mesh, 0), plain_name(&name));
         let get = move |step: &Dataset| step.field(&name);
-        let item = self.add(&field.name, &path, Role::Refined, get);
+        let item = self.add(&field.name, overview, Role::Refined, get);
         item.is_data = is_worth_a_bound(field);
         item.noted_name = Some(field.name.clone());
         item.arrays[0].part = Part::Overview;
         if deepest > 0 {
-            let array_name = item.arrays[0].path.rsplit('/').next().unwrap_or_default();
+            let (level_0, array_name) = overview.rsplit_once('/').unwrap_or_default();
+            let (mesh, _) = level_0.rsplit_once('/').unwrap_or_default();
             let path = format!("{}/{array_name}", cells_path(mesh));
             item.arrays.push(StoredPart { path, part: Part::FinerLeaves });
         }
     }
 
-    fn add_population(&mut self, population: &Population, times: Option<&[f64]>) {
+    fn add_population(&mut self, population: &Population) {
         let mesh = population.mesh;
         let group = Group::Distributions {
             population: population.name.clone(),
@@ -376,25 +426,8 @@ impl Plan {
                 item.is_data = true;
             }
         }
-        self.add_axes(&path, None, times);
+        self.add_axes(&path, None);
     }
-}
-
-/// A name that is safe as one part of a path, on any file system and in any Zarr library.
-fn plain_name(name: &str) -> String {
-    let safe = |letter: char| {
-        if letter.is_control() || r#"\:*?"<>|"#.contains(letter) { '_' } else { letter }
-    };
-    let name: String = name.replace('/', "__").chars().map(safe).take(60).collect();
-    if name.is_empty() || name.starts_with('.') || name.starts_with("__") || name == "zarr.json" {
-        format!("v{name}")
-    } else {
-        name
-    }
-}
-
-fn plain_path(path: &str) -> String {
-    path.split('/').map(plain_name).collect::<Vec<_>>().join("/")
 }
 
 /// Whether a variable holds data, and enough of it for a bound to save anything.

@@ -1,25 +1,46 @@
 //! The dataset that a store holds.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use fieldpack_model::{
-    CellSource, Context, Dataset, Field, Lazy, Levels, Mesh, Population, RefinedMesh, Result,
-    Series, Staggering, VelocityMesh, ensure, error,
+    Attributes, CellSource, Context, Dataset, Field, Lazy, Levels, Mesh, Population, RefinedMesh,
+    Result, Series, SourceFile, Staggering, VelocityMesh, ensure, error,
 };
 use fieldpack_zarr::{Store, separate_notes};
 
 use super::{
-    Group, cells_path, distributions, distributions_name,
+    GROUP_NAME, Group, cells_path, distributions, distributions_name,
     leaves::{self, StoredMesh},
     level_path,
     levels::LevelArrays,
+    names::suits,
 };
 use crate::{OpenOptions, read::LONE_ARRAY};
 
+/// The arrays in our groups that are not variables, besides those of distributions.
+const STRUCTURES: [&str; 9] = [
+    "x",
+    "y",
+    "z",
+    "time",
+    "nodes",
+    "corners",
+    leaves::BRICKS,
+    leaves::CELL_ID,
+    leaves::CELL_STATE,
+];
+
 struct Contents {
+    path: PathBuf,
     options: OpenOptions,
     /// All but what depends on the step.
     outline: Dataset,
+    /// Those of a series, which the outline then lacks.
+    sources: Vec<SourceFile>,
     groups: Vec<(String, Group)>,
     /// Named by their paths.
     arrays: Vec<Field>,
@@ -28,57 +49,46 @@ struct Contents {
     names: HashMap<String, String>,
 }
 
-pub(crate) fn restore(store: &Store, options: OpenOptions) -> Result<Dataset> {
-    let format = if store.zarr_format == 3 { "Zarr v3" } else { "Zarr v2" };
-    let mut outline =
-        Dataset { name: store.name(), format, attrs: store.attrs.clone(), ..Dataset::default() };
-    outline.unreadable = store
-        .unreadable
-        .iter()
-        .map(|(path, cause)| (or_lone(path).into(), cause.clone()))
-        .collect();
-    let mut groups = Vec::new();
-    for (path, attrs) in &store.groups {
-        match Group::of(path, attrs)?.filter(|_| store.is_ours()) {
-            Some(group) => groups.push((path.clone(), group)),
-            None => outline.groups.push((path.clone(), attrs.clone())),
+/// The dataset in the store that is at `path`.
+pub(crate) fn restore(store: &Store, path: &Path, options: OpenOptions) -> Result<Dataset> {
+    Contents::of(store, store.format(), path, options)?.into_dataset()
+}
+
+/// By their paths, the names of the variables whose arrays note them.
+fn noted_names(store: &Store) -> HashMap<String, String> {
+    let paths: HashSet<&str> = store.arrays.iter().map(|(path, _)| &**path).collect();
+    let mut claimed = HashSet::new();
+    let mut names = HashMap::new();
+    for (path, array) in store.arrays.iter().filter(|_| store.is_ours()) {
+        let Some(name) = array.notes.name.as_ref().filter(|name| suits(name, path)) else {
+            continue;
+        };
+        // Of an array and its copy in one group, only the first is the variable.
+        let holder = path.rsplit_once('/').map(|(holder, _)| holder);
+        let is_anothers = name != path && paths.contains(&**name);
+        if claimed.insert((holder, name)) && !is_anothers {
+            names.insert(path.clone(), name.clone());
         }
     }
-    let is_part_of_mesh =
-        |path: &str| groups.iter().any(|(own, _)| is_within(path, own) || is_within(own, path));
-    outline.groups.retain(|(path, _)| !is_part_of_mesh(path));
-    separate_notes(&mut outline)?;
-    let arrays = store
-        .arrays
-        .iter()
-        .map(|(path, metadata)| store.field(path, metadata))
-        .collect::<Result<Vec<_>>>()?;
-    let by_path = arrays.iter().map(|array| array.name.clone()).zip(0..).collect();
+    names
+}
 
-    let times = groups.iter().find_map(|(_, group)| {
-        if let Group::Steps { times, .. } = group { Some(times.clone()) } else { None }
-    });
-    let noted = |(path, array): &(String, fieldpack_zarr::ArrayMetadata)| {
-        Some((path.clone(), array.notes.name.clone()?))
-    };
-    let names = store.arrays.iter().filter_map(noted).collect();
-    let contents = Contents { options, outline, groups, arrays, by_path, names };
-    let growth = contents.listed_bytes();
-    let Some(times) = times else { return contents.step(None) };
-    ensure!(!times.is_empty(), Damaged, "its series has no steps");
-    let series = Series::new(times, growth, move |step| contents.step(Some(step)));
-    Dataset::of_series(store.name(), series)
+/// The name that one of the source's groups had.
+fn group_name(path: &str, attrs: &Attributes) -> String {
+    let noted = attrs.get(GROUP_NAME).and_then(|name| name.as_str());
+    noted.filter(|name| suits(name, path)).unwrap_or(path).into()
 }
 
 /// For each array that is read in full when the values of a variable are, that variable's name.
 pub(crate) fn variables_by_array(store: &Store) -> Result<HashMap<String, String>> {
     let mut groups = Vec::new();
-    for (path, attrs) in store.groups.iter().filter(|_| store.is_ours()) {
-        groups.extend(Group::of(path, attrs)?.map(|group| (path, group)));
+    for (path, attrs) in &store.groups {
+        groups.extend(Group::of(path, attrs, store.format())?.map(|group| (path, group)));
     }
     let mut variables = HashMap::new();
-    for (path, array) in &store.arrays {
-        let name = array.notes.name.as_deref();
+    let names = noted_names(store);
+    for (path, _) in &store.arrays {
+        let name = names.get(path).map(String::as_str);
         let variable = match groups.iter().find(|(group, _)| is_within(path, group)) {
             None => Some(name.unwrap_or(or_lone(path)).to_owned()),
             Some((mesh, Group::Refined { deepest_level, brick_counts, .. })) => {
@@ -94,6 +104,10 @@ pub(crate) fn variables_by_array(store: &Store) -> Result<HashMap<String, String
         variables.extend(variable.map(|variable| (path.clone(), variable)));
     }
     Ok(variables)
+}
+
+fn has_time_axis(array: &Field) -> bool {
+    array.dims().first().is_some_and(|dim| dim == "time")
 }
 
 fn or_lone(path: &str) -> &str {
@@ -119,6 +133,90 @@ struct OpenMesh<'a> {
 }
 
 impl Contents {
+    /// Without a `format`, all groups are taken as the user's own.
+    fn of(store: &Store, format: Option<u64>, path: &Path, options: OpenOptions) -> Result<Self> {
+        let mut outline = Dataset {
+            name: store.name(),
+            format: if store.zarr_format == 3 { "Zarr v3" } else { "Zarr v2" },
+            attrs: store.attrs.clone(),
+            sources: store.provenance()?.sources(),
+            ..Dataset::default()
+        };
+        for (path, cause) in &store.unreadable {
+            outline.unreadable.push((or_lone(path).into(), cause.clone()));
+        }
+        let mut groups = Vec::new();
+        for (path, attrs) in &store.groups {
+            groups.extend(Group::of(path, attrs, format)?.map(|group| (path.clone(), group)));
+        }
+        let is_ours = |path: &str| {
+            groups
+                .iter()
+                .any(|(own, _)| path == own || is_within(path, own) || is_within(own, path))
+        };
+        for (path, attrs) in store.groups.iter().filter(|(path, _)| !is_ours(path)) {
+            outline.groups.push((group_name(path, attrs), attrs.clone()));
+        }
+        separate_notes(&mut outline)?;
+
+        let arrays = store.arrays.iter().map(|(path, metadata)| store.field(path, metadata));
+        let arrays = arrays.collect::<Result<Vec<_>>>()?;
+        let by_path = arrays.iter().map(|array| array.name.clone()).zip(0..).collect();
+        let names = if format.is_some() { noted_names(store) } else { HashMap::new() };
+        Ok(Self {
+            path: path.into(),
+            options,
+            outline,
+            sources: Vec::new(),
+            groups,
+            arrays,
+            by_path,
+            names,
+        })
+    }
+
+    fn into_dataset(mut self) -> Result<Dataset> {
+        let timeline = self.groups.iter().find_map(|(_, group)| match group {
+            Group::Steps { timeline, .. } => Some(timeline.clone()),
+            _ => None,
+        });
+        let Some(mut timeline) = timeline else { return self.step(None) };
+        let step_count = timeline.times.len();
+        ensure!(step_count > 0, Damaged, "its series has no steps");
+        for array in self.arrays.iter().filter(|array| has_time_axis(array)) {
+            let has_all = array.shape()[0] == step_count;
+            ensure!(
+                has_all,
+                Damaged,
+                "{} does not have the {step_count} steps of its series",
+                array.name
+            );
+        }
+        // Format 1 does not say so, but only Vlasiator's files have meshes.
+        if self.groups.len() > 1 {
+            timeline.units.get_or_insert_with(|| "s".into());
+        }
+        let name = self.outline.name.clone();
+        let growth = self.listed_bytes();
+        let sources = std::mem::take(&mut self.outline.sources);
+        self.sources.clone_from(&sources);
+        let series = Series::new(timeline, growth, move |step| self.step(Some(step)));
+        Ok(Dataset { sources, ..Dataset::of_series(name, series)? })
+    }
+
+    /// Whether an array is a part of a mesh or of distributions, or a time axis that was added.
+    fn is_structure(&self, path: &str) -> bool {
+        let own_name = path.rsplit('/').next().unwrap_or(path);
+        self.groups.iter().any(|(holder, group)| match group {
+            Group::Steps { time_axes, .. } => time_axes.iter().any(|axis| axis == path),
+            _ if !is_within(path, holder) => false,
+            Group::Distributions { .. } => {
+                own_name == "time" || distributions::ARRAYS.contains(&own_name)
+            }
+            _ => STRUCTURES.contains(&own_name) || self.names.contains_key(path),
+        })
+    }
+
     /// The bytes in one step of the arrays of a series that are as long as their longest step.
     fn listed_bytes(&self) -> u64 {
         let is_list = |array: &&Field| {
@@ -148,22 +246,20 @@ impl Contents {
         let array = array.ok_or_else(|| {
             cause.unwrap_or_else(|| error!(Damaged, "the array {path} is missing"))
         })?;
-        step.map_or_else(|| Ok(array.clone()), |step| array.slab(step).or_damaged(path))
+        match step {
+            Some(step) if has_time_axis(array) => array.slab(step).or_damaged(path),
+            _ => Ok(array.clone()),
+        }
     }
 
     fn step(&self, step: Option<usize>) -> Result<Dataset> {
         let mut dataset = self.outline.clone();
+        if let Some(step) = step {
+            dataset.sources.extend(self.sources.get(step).cloned());
+        }
         // By the path of the group that holds their variables.
         let mut meshes = HashMap::new();
         for (path, group) in &self.groups {
-            if let (Group::Steps { changes, .. }, Some(step)) = (group, step) {
-                for (name, values) in changes {
-                    let so_far = values.as_array().and_then(|values| values.get(..=step));
-                    let latest =
-                        so_far.and_then(|values| values.iter().rfind(|value| !value.is_null()));
-                    dataset.attrs.extend(latest.map(|value| (name.clone(), value.clone())));
-                }
-            }
             if let Some(open) = self.mesh(path, group, step)? {
                 let is_refined = matches!(open.mesh, Mesh::Refined(_));
                 dataset.meshes.push((open.name.into(), open.mesh.clone()));
@@ -178,12 +274,17 @@ impl Contents {
                     let field = self.named(self.array(&array.name, step)?);
                     dataset.fields.push(self.on_mesh(field, array_name, mesh, step)?);
                 }
-                _ if self.groups.iter().any(|(path, _)| is_within(&array.name, path)) => {}
+                _ if self.is_structure(&array.name) => {}
                 _ => dataset.fields.push(self.named(self.array(&array.name, step)?)),
             }
         }
         self.add_populations(&mut dataset, step)?;
-        self.options.complete(dataset)
+        for (_, group) in &self.groups {
+            if let (Group::Steps { changes, .. }, Some(step)) = (group, step) {
+                changes.apply(step, &mut dataset);
+            }
+        }
+        self.options.complete(dataset, &self.path)
     }
 
     /// The mesh that a group stands for, if any.

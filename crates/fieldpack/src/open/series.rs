@@ -1,71 +1,107 @@
 //! Several inputs as one dataset with a time axis.
 
-use std::path::PathBuf;
+mod agreement;
+mod order;
+
+use std::{collections::HashMap, path::PathBuf};
 
 use fieldpack_model::{
-    Dataset, Error, Field, Mesh, Result, Series, Stamp, bail, ensure, error, parallel, size_on_disk,
+    Dataset, Error, Field, Mesh, Omission, Record, Result, Series, SourceFile, Stamp, ensure,
+    error, parallel, size_on_disk,
 };
 
+use self::{agreement::Variants, order::Clock};
 use super::{OpenOptions, open_one};
+
+/// What a first look at the files shows. The lists for each file are in the order that was given.
+#[derive(Default)]
+struct Overview {
+    clocks: Vec<Vec<Clock>>,
+    sources: Vec<Vec<SourceFile>>,
+    variants: Variants,
+    /// For each variable that has lost something already, what holds for all its steps.
+    losses: HashMap<String, Record>,
+    unreadable: Vec<(String, Error)>,
+    omissions: Vec<Omission>,
+}
+
+impl Overview {
+    fn add(&mut self, first: &Dataset, step: Dataset, clocks: Vec<Clock>) -> Result<()> {
+        check_alike(first, &step)?;
+        self.clocks.push(clocks);
+        self.variants.add(&step);
+        for field in &step.fields {
+            if let Some(record) =
+                field.meaning.record.as_ref().filter(|record| !record.is_lossless())
+            {
+                let widen = |all: &mut Record| *all = all.clone().or(record);
+                self.losses.entry(field.name.clone()).and_modify(widen).or_insert(record.clone());
+            }
+        }
+        let differences = mismatches(first, &step).chain(mismatches(&step, first));
+        self.add_unreadable(step.unreadable.iter().cloned().chain(differences));
+        for omission in step.omissions {
+            if self.omissions.iter().all(|known| known.name != omission.name) {
+                self.omissions.push(omission);
+            }
+        }
+        self.sources.push(step.sources);
+        Ok(())
+    }
+
+    fn add_unreadable(&mut self, entries: impl Iterator<Item = (String, Error)>) {
+        for (name, cause) in entries {
+            if self.unreadable.iter().all(|(known, _)| *known != name) {
+                self.unreadable.push((name, cause));
+            }
+        }
+    }
+}
 
 /// Opens each input once for its time and its list of variables, and again only when it is read.
 pub(super) fn open(paths: Vec<PathBuf>, options: &OpenOptions) -> Result<Dataset> {
     let stamps: Vec<Stamp> = paths.iter().map(|path| Stamp::of(path)).collect();
     let first = open_one(&paths[0], options)?;
-    let (mut times, mut unreadable) = (Vec::new(), Vec::<(String, Error)>::new());
-    parallel::pipeline(
-        paths.iter(),
-        |path, (): &mut ()| open_one(path, options),
-        |step| {
-            check_alike(&first, &step)?;
-            times.push(step.time());
-            for entry in step
-                .unreadable
-                .iter()
-                .cloned()
-                .chain(mismatches(&first, &step))
-                .chain(mismatches(&step, &first))
-            {
-                if unreadable.iter().all(|known| known.0 != entry.0) {
-                    unreadable.push(entry);
-                }
-            }
-            Ok(())
-        },
-    )?;
-    // Inputs that have no times stay in the order that they were given in.
-    let untimed = times.iter().all(Option::is_none);
-    let mut steps = Vec::new();
-    for (place, (time, path)) in times.into_iter().zip(paths).enumerate() {
-        let time = time.or(untimed.then_some(place as f64)).ok_or_else(|| {
-            error!(Damaged, "{}: it has no time, unlike the others", path.display())
-        })?;
-        steps.push((time, path, stamps[place]));
-    }
-    steps.sort_by(|a, b| a.0.total_cmp(&b.0));
-    if let Some([a, b]) = steps.array_windows().find(|[a, b]| a.0 == b.0) {
-        bail!(
-            Damaged,
-            "{} and {} both have the time {}: leave one out",
-            a.1.display(),
-            b.1.display(),
-            a.0
-        );
-    }
+    let mut overview = Overview::default();
+    let look = |path: &PathBuf, (): &mut ()| {
+        let step = open_one(path, options)?;
+        Ok((order::clocks(&step)?, step))
+    };
+    parallel::pipeline(paths.iter(), look, |(clocks, step)| overview.add(&first, step, clocks))?;
+    let agreement = overview.variants.settle();
+    overview.add_unreadable(agreement.conflicts.iter().cloned());
+    let order = order::order(&paths, &overview.clocks, &agreement)?;
 
-    let (times, inputs): (Vec<f64>, Vec<PathBuf>) =
-        steps.iter().map(|own| (own.0, own.1.clone())).unzip();
-    let (name, options) =
-        (format!("{} and {} more", inputs[0].display(), inputs.len() - 1), options.clone());
+    let inputs: Vec<PathBuf> = order.places.iter().map(|&place| paths[place].clone()).collect();
+    let stamps: Vec<Stamp> = order.places.iter().map(|&place| stamps[place]).collect();
     let sizes: Vec<u64> = inputs.iter().map(|input| size_on_disk(input).unwrap_or(0)).collect();
     let growth = sizes.iter().max().map_or(0, |largest| largest - sizes[0]);
-    let reopen = move |step: usize| {
-        let (_, path, stamp) = &steps[step];
-        open_one(path, &options).and_then(|opened| stamp.expect(path).map(|()| opened))
+    let reopen = {
+        let inputs = inputs.clone();
+        let options = options.clone();
+        let agreement = agreement.clone();
+        move |step: usize| {
+            let opened = open_one(&inputs[step], &options)?;
+            stamps[step].expect(&inputs[step])?;
+            agreement.apply(opened)
+        }
     };
-    let mut dataset = Dataset::of_series(name, Series::new(times, growth, reopen))?;
-    dataset.fields.retain(|field| unreadable.iter().all(|entry| entry.0 != field.name));
-    Ok(Dataset { unreadable, inputs, ..dataset })
+
+    let name = format!("{} and {} more", inputs[0].display(), inputs.len() - 1);
+    let mut dataset = Dataset::of_series(name, Series::new(order.timeline, growth, reopen))?;
+    dataset.fields.retain(|field| overview.unreadable.iter().all(|(name, _)| *name != field.name));
+    for field in &mut dataset.fields {
+        field.meaning.record = overview.losses.remove(&field.name);
+    }
+    dataset.mark_fields_as_from(&inputs);
+    dataset.inputs = inputs;
+    dataset.inputs_stand_alone = agreement.changes_nothing() && order.warning.is_none();
+    dataset.sources =
+        order.places.iter().flat_map(|&place| overview.sources[place].clone()).collect();
+    dataset.unreadable = overview.unreadable;
+    dataset.omissions = overview.omissions;
+    dataset.warnings.extend(agreement.warnings.into_iter().chain(order.warning));
+    Ok(dataset)
 }
 
 fn check_alike(first: &Dataset, step: &Dataset) -> Result<()> {

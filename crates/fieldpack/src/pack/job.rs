@@ -1,12 +1,13 @@
 //! A pack from its first step to its metadata.
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, path::Path, sync::Arc};
 
 use fieldpack_array::Order;
 use fieldpack_bound::Fidelity;
 use fieldpack_model::{Dataset, Field, Result, error};
 use fieldpack_zarr::{
-    ArrayMetadata, ArrayWriter, Codec, Destination, Journal, Notes, WriteOptions, write_metadata,
+    ArrayMetadata, ArrayWriter, Codec, Destination, Journal, Notes, Provenance, WriteOptions,
+    write_metadata,
 };
 
 use super::{
@@ -17,7 +18,7 @@ use super::{
 };
 use crate::{
     Progress,
-    form::{Item, Part, Plan, Role, StoredPart, stored_names},
+    form::{Item, Owner, Part, Plan, Role, StoredPart, stored_names},
 };
 
 pub(super) struct Job {
@@ -53,9 +54,9 @@ pub(super) const LAYOUT: &str = "layout ";
 
 impl Job {
     /// Checks the call.
-    pub(super) fn new(dataset: Dataset, options: PackOptions) -> Result<Self> {
+    pub(super) fn new(dataset: Dataset, output: &Path, options: PackOptions) -> Result<Self> {
         let first = dataset.step(0)?;
-        let (outline, plan) = Outline::settle(&dataset, &first, &options)?;
+        let (outline, plan) = Outline::settle(&dataset, &first, output, &options)?;
         Ok(Self { dataset, offset: 0, first, options, outline, plan })
     }
 
@@ -67,7 +68,8 @@ impl Job {
         options: PackOptions,
     ) -> Result<Self> {
         let first = dataset.step(0)?;
-        let mut plan = Plan::of(&first, None, &outline.names);
+        // The paths that count are those in the layouts that the other process chose.
+        let mut plan = Plan::of(&first, None, &outline.names, false);
         plan.items.retain(|item| outline.bounds.contains_key(&item.key()));
         Ok(Self { dataset, offset, first, options, outline, plan })
     }
@@ -173,6 +175,9 @@ impl Job {
             warnings: self.dataset.warnings.clone(),
             ..Packed::default()
         };
+        let omissions =
+            self.dataset.omissions.iter().filter(|each| !self.options.skip.contains(&each.name));
+        packed.warnings.extend(omissions.map(|omission| omission.cause.clone()));
         let mut arrays = Vec::new();
         for item in &self.plan.items {
             let variable = self.finish_item(item, totals, output.journal, &mut arrays)?;
@@ -185,7 +190,9 @@ impl Job {
         }
         let attrs = totals.history.root_attributes();
         let groups = self.plan.groups(&totals.history);
-        packed.stored_bytes += write_metadata(output.destination, attrs, &groups, &arrays)?;
+        let provenance = Provenance::of(&self.dataset);
+        packed.stored_bytes +=
+            write_metadata(output.destination, attrs, &provenance, &groups, &arrays)?;
         Ok(packed)
     }
 
@@ -198,9 +205,13 @@ impl Job {
         arrays: &mut Vec<(String, ArrayMetadata)>,
     ) -> Result<PackedVariable> {
         let unwritten = || error!(Damaged, "{} was not written for every step", item.name);
+        let mut field = (item.get)(&self.first)?;
+        let owner = Owner::Variable(item.name.clone());
+        for key in totals.history.only_of_the_first_step().filter(|key| key.of == owner) {
+            field = field.without_attr(&key.name);
+        }
         let totals = totals.items.get(&item.key()).ok_or_else(unwritten)?;
         let step_count = if item.is_timed { self.outline.step_count } else { 1 };
-        let field = (item.get)(&self.first)?;
         let mut codecs = Vec::new();
         let mut records = Vec::new();
         for (index, (StoredPart { part, .. }, array)) in

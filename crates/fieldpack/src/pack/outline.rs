@@ -1,6 +1,9 @@
 //! What a pack is to do, as its options and its first step settle it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::Path,
+};
 
 use fieldpack_array::Order;
 use fieldpack_bound::Bound;
@@ -40,6 +43,7 @@ impl Outline {
     pub(super) fn settle(
         dataset: &Dataset,
         first: &Dataset,
+        output: &Path,
         options: &PackOptions,
     ) -> Result<(Self, Plan)> {
         for bound in options.bounds.iter().map(|(_, bound)| *bound).chain([options.bound]) {
@@ -48,9 +52,11 @@ impl Outline {
         let has_empty_chunks = options.chunks.as_ref().is_some_and(|shape| shape.contains(&0));
         ensure!(!has_empty_chunks, Usage, "a chunk cannot have length 0");
         let names = wanted_names(dataset, options)?;
-        let times = dataset.series.as_ref().map(|series| series.times());
-        let plan = Plan::of(first, times, &names);
-        check_layout(&plan, first, options, times.is_some())?;
+        let timeline = dataset.series.as_ref().map(|series| series.timeline());
+        let is_series = timeline.is_some();
+        let ignores_case = has_names_that_differ_in_case(first) && ignores_case(output);
+        let plan = Plan::of(first, timeline, &names, ignores_case);
+        check_layout(&plan, first, options, is_series)?;
 
         let growth = dataset.series.as_ref().map_or(0, |series| series.growth());
         let step_count = dataset.step_count();
@@ -61,9 +67,25 @@ impl Outline {
         }
         let bounds = plan.items.iter().map(|item| (item.key(), bound_of(item, options))).collect();
         let ceilings = ceilings(&plan, options);
-        let is_series = times.is_some();
         Ok((Self { step_count, is_series, section_length, growth, names, bounds, ceilings }, plan))
     }
+}
+
+fn has_names_that_differ_in_case(first: &Dataset) -> bool {
+    let names = first.variables().chain(first.groups.iter().map(|(name, _)| &**name));
+    let mut spellings = HashMap::new();
+    let mut parts = names.flat_map(|name| name.split('/'));
+    parts.any(|part| *spellings.entry(part.to_lowercase()).or_insert(part) != part)
+}
+
+/// Whether the file system that `output` is in takes `t` and `T` for one name, as that of macOS does.
+fn ignores_case(output: &Path) -> bool {
+    let folder =
+        output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let Ok(probe) = tempfile::Builder::new().prefix(".fieldpack-").tempfile_in(folder) else {
+        return false;
+    };
+    probe.path().file_name().is_some_and(|name| folder.join(name.to_ascii_uppercase()).exists())
 }
 
 /// As many steps as the smallest array needs to fill a shard, within the limits.
@@ -125,7 +147,9 @@ fn wanted_names(dataset: &Dataset, options: &PackOptions) -> Result<Vec<String>>
 
     let with_bounds = options.bounds.iter().map(|(name, _)| name);
     for name in options.variables.iter().chain(&options.skip).chain(with_bounds) {
-        if !stored.contains(name) && dataset.unreadable.iter().all(|(other, _)| other != name) {
+        let is_unreadable = dataset.unreadable.iter().any(|(other, _)| other == name)
+            || dataset.omissions.iter().any(|omission| omission.name == *name);
+        if !stored.contains(name) && !is_unreadable {
             let known = stored.iter().map(String::as_str);
             return Err(nearest_name("stored variable", name, known).about(&dataset.name));
         }

@@ -16,7 +16,7 @@ use super::{
     totals::Totals,
 };
 use crate::{
-    form::{Item, Role, StepFacts, StoredPart},
+    form::{History, Item, Role, StoredPart},
     waves::{self, Surveyed, Weight},
 };
 
@@ -59,8 +59,8 @@ impl<'a> Section<'a> {
         };
         for batch in waves::batches(steps) {
             let mut units = Vec::new();
-            for (facts, of_step) in parallel::map(batch, |index| open_step(job, index))? {
-                section.totals.history.push(facts);
+            for (history, of_step) in parallel::map(batch, |index| open_step(job, index))? {
+                section.totals.history.extend(history);
                 units.extend(of_step);
             }
             for wave in waves::cut(units, Unit::weight) {
@@ -213,9 +213,9 @@ impl Unit {
 }
 
 /// Opens a step and indexes its mesh.
-fn open_step(job: &Job, step_index: usize) -> Result<(StepFacts, Vec<Unit>)> {
+fn open_step(job: &Job, step_index: usize) -> Result<(History, Vec<Unit>)> {
     let step = job.step(step_index)?;
-    let facts = StepFacts::of(&step, &job.plan)?;
+    let history = History::of(&step, &job.plan)?;
     let mut units = Vec::new();
     for (index, item) in job.plan.items.iter().enumerate() {
         if !item.is_timed && step_index > 0 {
@@ -231,7 +231,7 @@ fn open_step(job: &Job, step_index: usize) -> Result<(StepFacts, Vec<Unit>)> {
             item.role != Role::Structure && waves::is_worth_holding(&field, is_read_twice);
         units.push(Unit { step_index, step: step.clone(), item: index, field, fidelity, is_held });
     }
-    Ok((facts, units))
+    Ok((history, units))
 }
 
 /// The writer of an array. Its layout is that in the journal, or else is chosen on `unit`.

@@ -44,13 +44,14 @@ impl SharedPack {
         options: &PackOptions,
     ) -> Result<Self> {
         let output = output.as_ref();
-        let job = Job::new(dataset.clone(), options.clone())?;
+        let job = Job::new(dataset.clone(), output, options.clone())?;
         let is_local = Remote::at(output)?.is_none();
         ensure!(is_local, Usage, "a pack can be shared only through a file system");
         let has_files = !dataset.inputs.is_empty();
         ensure!(has_files || !options.resume, Usage, "only a pack of files can be resumed");
 
-        let staging = Staging::begin(output, &dataset.inputs, options.overwrite, options.resume)?;
+        let staging =
+            Staging::begin(output, &dataset.all_inputs(), options.overwrite, options.resume)?;
         let inputs = input_stamps(dataset);
         let settings = settings(dataset, options);
         let check = || {

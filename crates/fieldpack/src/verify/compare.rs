@@ -74,7 +74,13 @@ impl<'a> Comparison<'a> {
         left_out.retain(|name| !names.contains(name));
 
         let items = |dataset: &'a Dataset| -> Result<Vec<Item>> {
-            Ok(Plan::of(&*dataset.step(0)?, times(dataset), &names).items)
+            Ok(Plan::of(
+                &*dataset.step(0)?,
+                source.series.as_ref().map(|series| series.timeline()),
+                &names,
+                false,
+            )
+            .items)
         };
         let mut stored_items: HashMap<String, Item> =
             items(stored)?.into_iter().map(|item| (item.key(), item)).collect();

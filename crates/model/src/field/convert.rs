@@ -22,9 +22,7 @@ impl Field {
         if data_type == self.data_type {
             return Ok(self.clone());
         }
-        let mut converted = self.changed(data_type, Arc::new(|_| {}))?;
-        converted.placement = Placement::Plain;
-        Ok(converted)
+        self.changed_by_index(data_type, Arc::new(|_| {}))
     }
 
     /// The values in their [units](Field::units).
@@ -109,8 +107,24 @@ impl Field {
         field.described_as(self).with_dims(&self.dims).with_attrs(attrs)
     }
 
-    /// The field that `change` makes of each value. It stays on a uniform grid.
+    /// The field that `change` makes of each value, on the same mesh. On a refined one it is `f64`.
     fn changed(&self, data_type: DataType, change: Change) -> Result<Self> {
+        if let Placement::Refined(_) = self.placement {
+            let formula = move |stored: &[f64], values: &mut [f64]| {
+                values.copy_from_slice(stored);
+                change(values);
+            };
+            let inputs = std::slice::from_ref(self);
+            return Ok(Self::pointwise("", inputs, self.components(), formula)?.described_as(self));
+        }
+        let mut field = self.changed_by_index(data_type, change)?;
+        if let Placement::Uniform(..) = self.placement {
+            field.placement = self.placement.clone();
+        }
+        Ok(field)
+    }
+
+    fn changed_by_index(&self, data_type: DataType, change: Change) -> Result<Self> {
         ensure!(
             data_type.is_float() && self.data_type.kind() != 'c',
             Usage,
@@ -119,11 +133,7 @@ impl Field {
             self.data_type
         );
         let source = Converted { field: self.clone(), change };
-        let mut field = Self::new("", data_type, &self.shape, source).described_as(self);
-        if let Placement::Uniform(..) = self.placement {
-            field.placement = self.placement.clone();
-        }
-        Ok(field.with_dims(&self.dims))
+        Ok(Self::new("", data_type, &self.shape, source).described_as(self).with_dims(&self.dims))
     }
 }
 
