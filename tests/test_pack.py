@@ -11,6 +11,7 @@ import numcodecs
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 from fieldpack import _native
 from support import (
     EXAMPLE,
@@ -158,7 +159,7 @@ def test_a_series_has_the_inodes_of_one_file_and_stores_what_does_not_change_onc
     # Only the index grows, by an offset and a length for each of 128 steps.
     static = "vg/level0/proton__vg_rho/c.0.0.0.0"
     growth = Path("all.zarr", static).stat().st_size - Path("two.zarr", static).stat().st_size
-    assert growth == 16 * (128 - 2)
+    assert growth == 20 * (128 - 2)
     fp.verify("all.zarr", series)
 
 
@@ -253,12 +254,5 @@ def test_a_lossless_refined_file_is_no_larger_than_zstd_makes_it():
 def test_a_wrong_table_of_bricks_is_damage(column):
     write_mesh("in.vlsv")
     fp.pack("in.vlsv", "out.zarr")
-    table = xr.open_zarr("out.zarr", group="vg", chunks=None)["bricks"].load()
-    table[100, column] ^= 4
-    fp.pack(table, "table.zarr")
-    layout = json.loads(Path("table.zarr/bricks/zarr.json").read_text())
-    assert (
-        layout["codecs"] == json.loads(Path("out.zarr/vg/bricks/zarr.json").read_text())["codecs"]
-    )
-    shutil.copy("table.zarr/bricks/c.0.0", "out.zarr/vg/bricks")
+    zarr.open_array("out.zarr/vg/bricks", mode="r+")[100, column] ^= 4
     assert "do not make a mesh" in refusal("verify", "out.zarr")

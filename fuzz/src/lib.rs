@@ -13,6 +13,7 @@ use fieldpack::{
 };
 use fieldpack_zarr::{ByteRange, Storage, Store, Version};
 pub use mutate::mutate;
+use serde_json::Value;
 use tempfile::TempDir;
 
 const FROZEN: &[u8] = include_bytes!("../../tests/frozen/format-1.zip");
@@ -76,7 +77,7 @@ pub fn chunks(bytes: &[u8]) -> Result<()> {
             let Some(object) = object else { return Ok(None) };
             let range = range.within(object.len() as u64)?;
             object[range.start as usize..range.end as usize].clone_into(buffer);
-            Ok(Some(Version::default()))
+            Ok(Some(Version::of(object.len() as u64, ())))
         }
 
         fn folders(&self, _: &str) -> Result<Vec<String>> {
@@ -109,11 +110,21 @@ pub fn current_store_seeds() -> Vec<Vec<u8>> {
     (b'a'..).take(STORES.len()).map(seed).collect()
 }
 
-/// A byte that chooses a store, and then its root's metadata.
+/// A byte that chooses a store, and then its root's metadata, from which each node's is taken.
 pub fn store(bytes: &[u8]) -> Result<()> {
     let (choice, metadata) = bytes.split_first().unwrap_or((&0, &[]));
     let path = chosen_store(*choice);
-    fs::write(path.join("zarr.json"), metadata)?;
+    // Without its newline the root counts as edited, and its checksum does not stop the reading.
+    fs::write(path.join("zarr.json"), metadata.trim_ascii_end())?;
+    let root: Value = serde_json::from_slice(metadata).unwrap_or_default();
+    for (node, content) in
+        root["consolidated_metadata"]["metadata"].as_object().into_iter().flatten()
+    {
+        let file = path.join(format!("./{node}/zarr.json"));
+        if !node.contains("..") && file.is_file() {
+            fs::write(file, format!("{content}\n"))?;
+        }
+    }
     let dataset = fieldpack::open(path)?;
     let step = dataset.step(dataset.step_count() - 1)?;
     read_variables(&dataset).and(read_variables(&step)).and(read_distributions(&step))

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -37,13 +37,42 @@ def to_native(source: Any) -> _native.Dataset:
         nodes = {"": source.to_dataset(name="data" if source.name is None else source.name)}
     else:
         arrays = source if isinstance(source, Mapping) else {"data": source}
-        return _native.from_arrays([_variable(*named) for named in arrays.items()], [])
+        variables = [_variable(*named) for named in arrays.items()]
+        return _native.from_arrays(variables, [], _inputs(arrays.values()))
     variables, groups = [], []
     for path, node in nodes.items():
         own, attrs = _encode(node)
         variables += [_variable(f"{path}/{name}".lstrip("/"), own[name]) for name in own]
         groups.append((path, _json(attrs)))
-    return _native.from_arrays(variables, groups)
+    parts = [source, *(own for node in nodes.values() for own in node.variables.values())]
+    return _native.from_arrays(variables, groups, _inputs(parts))
+
+
+def _inputs(arrays: Iterable[Any]) -> list[str]:
+    """The files and stores that xarray, Dask or zarr-python read `arrays` from, as far as they show.
+
+    A lazy array is a chain of wrappers, or a graph of tasks, with the array of a file at its end.
+    """
+    found: set[str] = set()
+    unvisited = list(arrays)
+    while unvisited:
+        array = unvisited.pop()
+        if isinstance(array, np.ndarray):
+            continue
+        if isinstance(array, Field):
+            found.update(map(str, array._native.inputs()))
+        elif hasattr(array, "store_path"):
+            found.add(str(array.store).removeprefix("file://"))
+        elif hasattr(array, "encoding"):
+            found.add(str(array.encoding.get("source", "")))
+            unvisited.append(getattr(getattr(array, "variable", array), "_data", None))
+        elif hasattr(array, "dask"):
+            layers = array.dask.layers
+            unvisited += [layers[key][key] for key in layers if key.startswith("original-")]
+        else:
+            wrapped = (getattr(array, name, None) for name in ("array", "_array", "field", "value"))
+            unvisited += [inner for inner in wrapped if inner is not None]
+    return sorted(found - {""})
 
 
 def as_field(source: Any) -> _native.Field:

@@ -1,6 +1,7 @@
 """Writing stores, and checking them."""
 
 import json
+import logging
 import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -174,11 +175,24 @@ def _pack_on_cluster(
         del shared
 
 
-def verify(store: Path, against: Any = None, *, threads: int | None = None) -> dict[str, float]:
-    """Checks every chunk of a store, and raises `DamagedError` at the first fault.
+def verify(
+    store: Path,
+    against: Any = None,
+    *,
+    variables: str | Iterable[str] = (),
+    skip: str | Iterable[str] = (),
+    threads: int | None = None,
+) -> dict[str, float]:
+    """Checks that every byte of a store is as it was written. The first fault is a `DamagedError`.
 
-    With `against`, which is anything that `pack` takes, it also checks every value against the
-    store's bound, and returns each variable's largest error.
+    With `against`, which is anything that `pack` takes, it also checks that nothing of that is
+    missing and that every value is within its bound. It then returns each variable's largest error.
+    A store that was packed with `variables` or `skip` needs the same here.
+
+    What cannot be checked, in another program's store or one of format 1, is logged as a warning.
     """
     source = None if against is None else _sources.to_native(against)
-    return dict(_native.verify(store, source, threads))
+    errors, unchecked = _native.verify(store, source, _names(variables), _names(skip), threads)
+    for warning in unchecked:
+        logging.getLogger("fieldpack").warning("%s: %s", store, warning)
+    return dict(errors)

@@ -60,11 +60,12 @@ fn attributes(json: &str) -> PyResult<Attributes> {
 }
 
 /// Each variable has a name, values, dimensions and attributes, and each group a path and
-/// attributes. The root's path is empty.
+/// attributes. The root's path is empty. `inputs` are the files that other libraries read them from.
 #[pyfunction]
 pub(crate) fn from_arrays(
     variables: Vec<(String, Values, Vec<String>, String)>,
     groups: Vec<(String, String)>,
+    inputs: Vec<PathBuf>,
 ) -> PyResult<Dataset> {
     let mut dataset =
         fieldpack::Dataset { name: "the arrays".into(), format: "memory", ..Default::default() };
@@ -91,6 +92,7 @@ pub(crate) fn from_arrays(
         };
         field.name = name;
         field.mesh = None;
+        field.inputs = field.inputs.iter().chain(&inputs).cloned().collect();
         dataset.fields.push(field.with_dims(dims).with_attrs(attributes(&attrs)?));
     }
     for (path, attrs) in groups {

@@ -50,6 +50,11 @@ impl Field {
         description.to_string()
     }
 
+    /// The files or stores that it is read from.
+    fn inputs(&self) -> Vec<std::path::PathBuf> {
+        self.0.inputs.to_vec()
+    }
+
     fn grid(&self, py: Python, zoom: f64) -> PyResult<GridParts> {
         released(py, || self.0.grid()?.zoomed(zoom).map(grid_parts))
     }

@@ -2,7 +2,7 @@
 
 use std::{num::NonZero, path::PathBuf};
 
-use fieldpack::{PackOptions, Packed, Result, Share, WriteOptions};
+use fieldpack::{PackOptions, Packed, Result, Share, VerifyOptions, WriteOptions};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -125,16 +125,26 @@ pub(crate) fn pack_steps(
     })
 }
 
-/// Returns the largest error of each variable that was compared.
+/// The largest error of each variable that was compared, and the warnings.
+type Verdict = (Vec<(String, f64)>, Vec<String>);
+
 #[pyfunction]
 pub(crate) fn verify(
     py: Python,
     store: PathBuf,
     source: Option<&Dataset>,
+    variables: Vec<String>,
+    skip: Vec<String>,
     threads: Option<NonZero<usize>>,
-) -> PyResult<Vec<(String, f64)>> {
+) -> PyResult<Verdict> {
+    let options = VerifyOptions { variables, skip };
     let verified = interruptible(py, threads, |progress| {
-        fieldpack::verify(store, source.map(|source| &*source.0), progress)
+        fieldpack::verify_with(store, source.map(|source| &*source.0), &options, progress)
     })?;
-    Ok(verified.compared.into_iter().map(|own| (own.name, own.errors.absolute)).collect())
+    let errors = verified.compared.into_iter().map(|own| (own.name, own.errors.absolute));
+    let mut warnings = verified.warnings;
+    if verified.missing_chunks > 0 {
+        warnings.push(format!("missing chunks, which read as fill: {}", verified.missing_chunks));
+    }
+    Ok((errors.collect(), warnings))
 }

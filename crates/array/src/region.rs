@@ -110,6 +110,26 @@ impl Region {
         self.cells(&shape).indices().map(move |index| Self::cell(&index, &shape).intersect(&whole))
     }
 
+    /// The indices of its [cells](Region::cells), with those that begin in one cell of a coarser grid
+    /// of `granule`s together.
+    pub fn cells_by_granule(
+        &self,
+        shape: &[usize],
+        granule: &[usize],
+    ) -> impl Iterator<Item = Vec<usize>> + use<> {
+        let all = self.cells(shape);
+        let shape = shape.to_vec();
+        let coarser: Vec<usize> =
+            shape.iter().zip(granule).map(|(&side, &granule)| side.max(granule)).collect();
+        self.cells(&coarser).indices().flat_map(move |index| {
+            let granule = Self::cell(&index, &coarser);
+            let beginning = |(range, &side): (Range<usize>, &usize)| {
+                range.start.div_ceil(side)..range.end.div_ceil(side)
+            };
+            granule.ranges().zip(&shape).map(beginning).collect::<Self>().intersect(&all).indices()
+        })
+    }
+
     /// Up to `count` of its [tiles](Region::tiles), from all over it.
     pub fn spread_tiles(&self, shape: &[usize], count: usize) -> Vec<Self> {
         let grid = self.cells(shape);

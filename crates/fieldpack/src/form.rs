@@ -11,7 +11,7 @@ mod plan;
 mod restore;
 
 use changes::Changes;
-pub(crate) use changes::Owner;
+pub(crate) use changes::{Key, Owner, Snapshot};
 use fieldpack_model::{Attributes, Context, Dataset, Grid, Result, Timeline};
 pub(crate) use history::History;
 pub(crate) use plan::{Item, Part, Plan, Role, StoredPart};

@@ -3,6 +3,7 @@
 mod dds;
 mod describe;
 mod form;
+mod limits;
 mod new_file;
 mod open;
 mod pack;
@@ -40,7 +41,7 @@ pub use paths::{trace_to_dataset, trace_to_file, write_seeds};
 pub use probe::{line, probe};
 pub use read::raw::Raw;
 pub use unpack::{UnpackOptions, unpack};
-pub use verify::{Compared, Verified, verify};
+pub use verify::{Compared, Verified, VerifyOptions, verify, verify_with};
 
 /// Told how many bytes of long work are done, and about how many there are in all. It is called
 /// on the caller's thread, and an error from it stops the work.

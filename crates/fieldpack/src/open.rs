@@ -12,7 +12,7 @@ use fieldpack_model::{
     Context, Dataset, InputFile, Result, SourceFile, bail, ensure, size_on_disk,
 };
 use fieldpack_plasma::TensorOrder;
-use fieldpack_zarr::{Folder, Remote, Staging, Store, separate_notes};
+use fieldpack_zarr::{Folder, Remote, Staging, Storage, Store, separate_notes};
 
 use crate::{
     form,
@@ -85,9 +85,10 @@ fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
-pub(crate) fn open_store(path: &Path) -> Result<Store> {
+/// Where the objects of the store at `path` are.
+pub(crate) fn storage_at(path: &Path) -> Result<Arc<dyn Storage>> {
     if let Some(remote) = Remote::at(path)? {
-        return Store::open(Arc::new(remote));
+        return Ok(Arc::new(remote));
     }
     let unfinished = Staging::folder_for(path);
     if !path.exists() && unfinished.exists() {
@@ -103,12 +104,12 @@ pub(crate) fn open_store(path: &Path) -> Result<Store> {
         "{}: it is not a Zarr store",
         path.display()
     );
-    Store::open(Arc::new(Folder::at(path)))
+    Ok(Arc::new(Folder::at(path)))
 }
 
 fn open_one(path: &Path, options: &OpenOptions) -> Result<Dataset> {
     let opened = if path.is_dir() || !path.exists() {
-        form::restore(&open_store(path)?, path, options.clone())
+        form::restore(&Store::open(storage_at(path)?)?, path, options.clone())
     } else {
         open_file(path, options).and_then(|mut dataset| {
             separate_notes(&mut dataset)?;

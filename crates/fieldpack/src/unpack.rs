@@ -1,6 +1,7 @@
 //! From a field to a `.npy` file.
 
 use std::{
+    fs::File,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
@@ -8,7 +9,7 @@ use std::{
 use fieldpack_array::{Array, Layout, Order, Region, tile_shape};
 use fieldpack_model::{Context, Field, Result, ensure, parallel, start_writeback};
 
-use crate::{NewFile, Progress, read::npy};
+use crate::{NewFile, Progress, limits, read::npy};
 
 const TILE_BYTES: usize = 2 << 20;
 
@@ -38,7 +39,10 @@ pub fn unpack(
     let shape = field.shape();
     let name = output.display();
     ensure!(matches!(options.order, Order::C | Order::F), Usage, "a .npy file is in order C or F");
-    let staged = NewFile::begin(output, &options.inputs, options.overwrite)?;
+    limits::check_size(field.byte_size()).about(&field.name)?;
+    let inputs = [&options.inputs, &field.inputs[..]].concat();
+    let staged = NewFile::begin(output, &inputs, options.overwrite)?;
+    expect_room(staged.file(), field.byte_size()).about(&name)?;
     let (header, axes) = (
         npy::header(data_type, shape, options.order == Order::F),
         options.order.axes(shape.len())?,
@@ -90,4 +94,15 @@ pub fn unpack(
         progress((tile.len() * size) as u64)
     })?;
     staged.finish()
+}
+
+/// Refuses to begin a file that would fill its disk.
+fn expect_room(file: &File, size: u64) -> Result<()> {
+    // Some file systems do not know their size.
+    let Some(disk) = rustix::fs::fstatvfs(file).ok().filter(|disk| disk.f_blocks > 0) else {
+        return Ok(());
+    };
+    let free = disk.f_bfree.saturating_mul(disk.f_frsize);
+    ensure!(size <= free, Io, "it needs {size} bytes, and its disk has {free} free");
+    Ok(())
 }

@@ -1,32 +1,51 @@
-//! Checks a store: that all of it reads, and that it is within its bounds of a source.
+//! Checks a store: that all of it is as it was written, and that it has all of a source.
 
 mod compare;
+mod outline;
 
 use std::{collections::HashSet, path::Path};
 
 use fieldpack_array::{Array, Region};
 use fieldpack_bound::Errors;
-use fieldpack_model::{Context, Dataset, Field, Record, Result, parallel};
-use fieldpack_zarr::Store;
+use fieldpack_model::{Context, Dataset, Field, Record, Result, bail, ensure, parallel};
+use fieldpack_zarr::{Audit, Store};
 
 use self::compare::Comparison;
-use crate::{Progress, form, open::open_store, waves};
+use crate::{Progress, form, limits, open::storage_at, waves};
 
 const TILE_BYTES: usize = 1 << 20;
+
+/// What of a source the store is meant to have. The default is all of it.
+#[derive(Clone, Debug, Default)]
+pub struct VerifyOptions {
+    /// The variables to compare. Empty means all.
+    pub variables: Vec<String>,
+    /// Variables that are not compared, and that the store may lack.
+    pub skip: Vec<String>,
+}
+
+impl VerifyOptions {
+    fn wants(&self, name: &str) -> bool {
+        let lists = |names: &[String]| names.iter().any(|listed| listed == name);
+        (self.variables.is_empty() || lists(&self.variables)) && !lists(&self.skip)
+    }
+}
 
 /// What [`verify`] found, if it found no fault.
 #[derive(Clone, Debug, Default)]
 pub struct Verified {
     /// The arrays that were read in full.
     pub arrays: usize,
-    /// How many of those have no checksums, so that only their decoding was checked.
-    pub unchecked: usize,
     /// The size of their values.
     pub bytes: u64,
+    /// In a store that another program wrote, the chunks that are not there and so read as fill.
+    pub missing_chunks: u64,
     /// The variables that were compared with the source.
     pub compared: Vec<Compared>,
-    /// The source's variables that the store lacks.
+    /// The source's variables that the options left out.
     pub left_out: Vec<String>,
+    /// What could not be checked, in a store of another program or of format 1.
+    pub warnings: Vec<String>,
 }
 
 /// A variable that keeps its bound.
@@ -40,39 +59,116 @@ pub struct Compared {
     pub errors: Errors,
 }
 
-/// Reads and decodes every chunk of the store at `path`. With a `source`, also compares every value
-/// with that, against the bound that the store records. The first fault is the error.
+/// Checks that every byte of the store at `path` is as it was written, and that every chunk decodes.
+///
+/// With a `source`, also checks that nothing of that is missing: each variable, attribute and step is
+/// there, and each value is within the bound that the store records. The first fault is the error.
 pub fn verify(
     path: impl AsRef<Path>,
     source: Option<&Dataset>,
     progress: Progress,
 ) -> Result<Verified> {
-    let store = open_store(path.as_ref())?;
-    store.unreadable.first().map_or(Ok(()), |entry| Err(entry.1.clone()))?;
-    let stored =
-        form::restore(&store, path.as_ref(), crate::OpenOptions::default()).about(store.name())?;
-    let comparison = source.map(|source| Comparison::new(&stored, source));
+    verify_with(path, source, &VerifyOptions::default(), progress)
+}
+
+/// As [`verify`], for a store that is meant to have only some of its source.
+pub fn verify_with(
+    path: impl AsRef<Path>,
+    source: Option<&Dataset>,
+    options: &VerifyOptions,
+    progress: Progress,
+) -> Result<Verified> {
+    let path = path.as_ref();
+    check_call(path, source, options)?;
+    let store = Store::open_thoroughly(storage_at(path)?)?;
+    store.unreadable.first().map_or(Ok(()), |(_, cause)| Err(cause.clone()))?;
+    let stored = form::restore(&store, path, crate::OpenOptions::default()).about(store.name())?;
+    let comparison = source.map(|source| Comparison::new(&stored, store.format(), source, options));
     let comparison = comparison.transpose().about(store.name())?;
 
     let mut verified = Verified { arrays: store.arrays.len(), ..Verified::default() };
     let mut arrays = Vec::new();
     for (path, metadata) in &store.arrays {
         let array = store.field(path, metadata)?;
-        verified.unchecked += usize::from(!metadata.has_checksums());
         verified.bytes = verified.bytes.saturating_add(stored_bytes(&array)?);
         arrays.push(array);
     }
+    limits::check_size(verified.bytes).about(store.name())?;
     let mut progress = crate::counting(verified.bytes, progress);
 
-    let Some(comparison) = comparison else {
+    if let Some(comparison) = comparison {
+        read_arrays(&not_compared(&store, arrays, &comparison)?, &mut progress)?;
+        comparison.run(&mut verified, &mut progress).about(store.name())?;
+    } else {
         read_arrays(&arrays, &mut progress)?;
         check_meshes(&stored)?;
-        return Ok(verified);
-    };
-    read_arrays(&not_compared(&store, arrays, &comparison)?, &mut progress)?;
-    verified.compared = comparison.run(&mut progress).about(store.name())?;
-    verified.left_out = comparison.left_out;
+    }
+    let audit = store.audit(&mut || progress(0))?;
+    refuse_edits(&store, &audit)?;
+    verified.missing_chunks = audit.missing_chunks;
+    verified.warnings.extend(unchecked(&store));
     Ok(verified)
+}
+
+fn check_call(path: &Path, source: Option<&Dataset>, options: &VerifyOptions) -> Result<()> {
+    let Some(source) = source else {
+        let names_any = !options.variables.is_empty() || !options.skip.is_empty();
+        ensure!(
+            !names_any,
+            Usage,
+            "variables can be named only where there is a source to compare with"
+        );
+        return Ok(());
+    };
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+    let store = real(path);
+    let is_itself = source.all_inputs().iter().any(|input| real(input).starts_with(&store));
+    ensure!(
+        !is_itself,
+        Usage,
+        "{}: it is its own source, and comparing it with that shows nothing",
+        path.display()
+    );
+    Ok(())
+}
+
+/// A store that another program has changed may be sound, but nothing can show it.
+fn refuse_edits(store: &Store, audit: &Audit) -> Result<()> {
+    const MOST_NAMED: usize = 5;
+    let file =
+        |node: &str| if node.is_empty() { "zarr.json".into() } else { format!("{node}/zarr.json") };
+    let mut files: Vec<String> = store.edited().into_iter().map(file).collect();
+    files.extend_from_slice(&audit.rewritten);
+    if files.is_empty() {
+        return Ok(());
+    }
+    let others = files.len().saturating_sub(MOST_NAMED);
+    files.truncate(MOST_NAMED);
+    if others > 0 {
+        files.push(format!("and {others} more"));
+    }
+    bail!(
+        Damaged,
+        "{}: all of it reads, but another program has written {}: the checksums and the recorded bounds \
+         no longer apply to those",
+        store.name(),
+        files.join(", ")
+    )
+}
+
+/// What a store that is not in today's format leaves unchecked.
+fn unchecked(store: &Store) -> Option<String> {
+    let without_checksums = store.arrays.iter().filter(|(_, array)| !array.has_checksums()).count();
+    match store.format() {
+        Some(1) => Some(
+            "format 1 has no checksums of its metadata or of whole shards, so only --against shows a stale shard".into(),
+        ),
+        Some(_) => None,
+        None if without_checksums > 0 => Some(format!(
+            "{without_checksums} of the arrays have no checksums, so damage that still decodes is not seen"
+        )),
+        None => Some("another program wrote it, so a stale chunk or damaged metadata is not seen".into()),
+    }
 }
 
 /// The size of an array's values, without the chunks that it leaves out as fill.

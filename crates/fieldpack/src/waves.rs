@@ -49,6 +49,17 @@ pub(crate) struct Weight {
     pub streamed: u64,
 }
 
+impl Weight {
+    /// That of a field that is loaded into memory, or else read piece by piece.
+    pub(crate) fn of(field: &Field, is_held: bool) -> Self {
+        if is_held {
+            Self { held: field.stored_size(), streamed: 0 }
+        } else {
+            Self { held: field.size_of_kept_granules(), streamed: field.stored_size() }
+        }
+    }
+}
+
 /// Cuts `units` into waves, in order.
 pub(crate) fn cut<Unit>(units: Vec<Unit>, weigh: impl Fn(&Unit) -> Weight) -> Vec<Vec<Unit>> {
     let most_held = MOST_HELD.min(HELD_FOR_EACH_THREAD * parallel::threads() as u64);

@@ -3,6 +3,7 @@
 mod convert;
 mod forward;
 mod gather;
+mod granules;
 mod pointwise;
 mod select;
 

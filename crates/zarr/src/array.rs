@@ -3,22 +3,29 @@
 //! A read is first a plan: which bytes of which objects hold which chunks. Then threads share out
 //! the destination, fetch neighbouring chunks together, and decode each straight to its place.
 
+mod audit;
 mod forward;
 mod indexes;
 
 use std::{
     num::NonZero,
     ops::Range,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use fieldpack_array::{Array, Layout, Region, ViewMut};
-use fieldpack_model::{Context, Lazy, Receiver, Result, Source, Sparse, Tiling, ensure, parallel};
+use fieldpack_model::{
+    Context, ErrorKind, Receiver, Result, Source, Sparse, Tiling, ensure, error, parallel,
+};
 
+pub use self::audit::Audit;
 use self::indexes::{KnownIndex, RecentIndexes};
 use crate::{
-    ArrayMetadata, ByteRange, Storage, Version, codec::Scratch, manifest::Manifest,
-    shard::Sharding, storage::close_kept_files, store,
+    ArrayMetadata, ByteRange, Storage, Version,
+    codec::Scratch,
+    manifest::{Checksum, Digest, MISPLACED, Manifest, seal_size},
+    shard::Sharding,
+    storage::close_kept_files,
 };
 
 /// The most bytes that are fetched at once, unless one chunk has more.
@@ -33,7 +40,8 @@ pub(crate) struct StoredArray {
     pub metadata: ArrayMetadata,
     /// For our own stores.
     manifest: Option<Manifest>,
-    confirmed: Lazy<()>,
+    /// What separates the indices in its keys, once an object has been found.
+    separator: OnceLock<char>,
     indexes: RecentIndexes,
 }
 
@@ -43,6 +51,8 @@ struct ChunkRead {
     index: Vec<usize>,
     key: Arc<str>,
     bytes: Bytes,
+    /// What it must end with, by its shard's seal.
+    checksum: Option<Checksum>,
 }
 
 /// Where a chunk is in its object.
@@ -77,40 +87,20 @@ impl StoredArray {
         manifest: Option<Manifest>,
     ) -> Self {
         let indexes = RecentIndexes::default();
-        Self { storage, prefix, metadata, manifest, confirmed: Lazy::default(), indexes }
+        Self { storage, prefix, metadata, manifest, separator: OnceLock::new(), indexes }
     }
 
     fn name(&self, key: &str) -> String {
         format!("{}/{key}", self.storage)
     }
 
-    /// JSON has no checksum, but our stores have an array's metadata twice.
-    fn confirm(&self) -> Result<()> {
-        let compare = || {
-            let key = format!("{}zarr.json", self.prefix);
-            let own = store::read_json(&*self.storage, &key)?;
-            let own = own
-                .map(|node| crate::metadata::v3::parse_array(&node))
-                .transpose()
-                .about(self.name(&key))?;
-            let same = own.is_some_and(|own| {
-                ArrayMetadata {
-                    attrs: self.metadata.attrs.clone(),
-                    notes: self.metadata.notes.clone(),
-                    ..own
-                } == self.metadata
-            });
-            ensure!(
-                same,
-                Damaged,
-                "{}: it is missing, or differs from the store's consolidated metadata",
-                self.name(&key)
-            );
-            Ok(())
-        };
-        if self.manifest.is_some() { self.confirmed.get_or_make(compare).copied() } else { Ok(()) }
+    /// Whether the metadata has the digest of each shard.
+    fn is_sealed(&self) -> bool {
+        let has_digests = self.manifest.as_ref().is_some_and(|list| !list.digests.is_empty());
+        has_digests && self.metadata.sharding.is_some()
     }
 
+    /// An object that is `expected` must exist.
     fn fetch(
         &self,
         key: &str,
@@ -118,10 +108,86 @@ impl StoredArray {
         range: &ByteRange,
         buffer: &mut Vec<u8>,
     ) -> Result<Option<Version>> {
+        if self.manifest.is_none() {
+            return self.fetch_with_either_separator(key, range, buffer);
+        }
         let version = self.storage.read(key, range, buffer)?;
         let is_lost = expected && version.is_none();
         ensure!(!is_lost, Damaged, "{}: it was written, but is missing", self.name(key));
         Ok(version)
+    }
+
+    /// Some writers nest their keys without saying so, or say so without doing it. All of such an
+    /// array would read as fill. So both are tried, until an object shows which it has.
+    fn fetch_with_either_separator(
+        &self,
+        key: &str,
+        range: &ByteRange,
+        buffer: &mut Vec<u8>,
+    ) -> Result<Option<Version>> {
+        let declared = self.metadata.keys.separator;
+        let other = if declared == '/' { '.' } else { '/' };
+        let indices = &key[self.prefix.len()..];
+        let separators = match self.separator.get() {
+            Some(&known) => vec![known],
+            None if indices.contains(declared) => vec![declared, other],
+            None => vec![declared],
+        };
+        for separator in separators {
+            let key =
+                format!("{}{}", self.prefix, indices.replace(declared, &separator.to_string()));
+            if let Some(version) = self.storage.read(&key, range, buffer)? {
+                _ = self.separator.set(separator);
+                return Ok(Some(version));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The index of a shard that should have this `digest`. The wrong shard is an error.
+    fn fetch_sealed_index(
+        &self,
+        key: &Arc<str>,
+        sharding: &Sharding,
+        digest: Digest,
+        buffer: &mut Vec<u8>,
+    ) -> Result<KnownIndex> {
+        let index_size = sharding.index_size(self.metadata.chunk_shape());
+        let seal_size = seal_size(sharding.chunk_count(self.metadata.chunk_shape()));
+        let version = match self.fetch(
+            key,
+            true,
+            &ByteRange::Suffix(seal_size as u64 + index_size),
+            buffer,
+        ) {
+            // A shard that another program wrote may be shorter than a seal.
+            Err(cause) if cause.kind() == ErrorKind::Damaged => {
+                self.fetch(key, true, &ByteRange::Suffix(index_size), buffer)?
+            }
+            version => version?,
+        };
+        let (seal, index) = buffer.split_at(buffer.len() - index_size as usize);
+        let checksums = if seal.is_empty() {
+            None
+        } else {
+            digest.unseal(seal, index).about(self.name(key))?
+        };
+        let index = sharding.decode_index(index).about(self.name(key))?;
+        Ok(KnownIndex { key: key.clone(), version: version.unwrap_or_default(), index, checksums })
+    }
+
+    /// The index of a shard that has no seal, if the shard exists.
+    fn fetch_index(
+        &self,
+        key: &Arc<str>,
+        sharding: &Sharding,
+        expected: bool,
+        buffer: &mut Vec<u8>,
+    ) -> Result<Option<KnownIndex>> {
+        let range = sharding.index_bytes(self.metadata.chunk_shape());
+        let Some(version) = self.fetch(key, expected, &range, buffer)? else { return Ok(None) };
+        let index = sharding.decode_index(buffer).about(self.name(key))?;
+        Ok(Some(KnownIndex { key: key.clone(), version, index, checksums: None }))
     }
 
     /// The chunks of `region` that the object at `place` holds.
@@ -134,11 +200,13 @@ impl StoredArray {
         let metadata = &self.metadata;
         let key: Arc<str> = metadata.keys.key(&self.prefix, place).into();
         let position = metadata.objects().position_of(place);
-        let expected = self.manifest.as_ref().is_some_and(|list| list.contains(position));
+        let number = self.manifest.as_ref().and_then(|list| list.number_of(position));
+        let expected = number.is_some();
         let chunks = Region::cell(place, metadata.object_shape()).intersect(region);
         let chunks = chunks.cells(metadata.chunk_shape());
         let all_at = |bytes: Bytes| {
-            let chunk = |index| ChunkRead { index, key: key.clone(), bytes: bytes.clone() };
+            let chunk =
+                |index| ChunkRead { index, key: key.clone(), bytes: bytes.clone(), checksum: None };
             chunks.clone().indices().map(chunk).collect()
         };
         let Some(sharding) = &metadata.sharding else {
@@ -152,12 +220,14 @@ impl StoredArray {
                 return Ok(plan);
             }
         }
-        let index_bytes = sharding.index_bytes(metadata.chunk_shape());
-        let Some(version) = self.fetch(&key, expected, &index_bytes, buffer)? else {
-            return Ok(all_at(Bytes::Absent));
+        let digest =
+            self.manifest.as_ref().zip(number).and_then(|(list, number)| list.digests.get(number));
+        let known = match digest {
+            Some(&digest) => Some(self.fetch_sealed_index(&key, sharding, digest, buffer)?),
+            None if self.is_sealed() => None,
+            None => self.fetch_index(&key, sharding, expected, buffer)?,
         };
-        let index = sharding.decode_index(buffer).about(self.name(&key))?;
-        let known = Arc::new(KnownIndex { key, version, index });
+        let Some(known) = known.map(Arc::new) else { return Ok(all_at(Bytes::Absent)) };
         self.indexes.add(known.clone());
         self.plan_shard(sharding, &known, &chunks)
     }
@@ -170,10 +240,12 @@ impl StoredArray {
     ) -> Result<Vec<ChunkRead>> {
         let limit = self.metadata.chain.size_limit();
         let chunk = |index: Vec<usize>| {
-            let span = shard.index.get(sharding.slot(self.metadata.chunk_shape(), &index), limit);
+            let slot = sharding.slot(self.metadata.chunk_shape(), &index);
+            let checksum = shard.checksums.as_ref().map(|checksums| checksums[slot]);
+            let span = shard.index.get(slot, limit);
             let span = span.map_err(|cause| cause.about(self.name(&shard.key)))?;
             let bytes = span.map_or(Bytes::Absent, |span| Bytes::Span(span, shard.version));
-            Ok(ChunkRead { index, key: shard.key.clone(), bytes })
+            Ok(ChunkRead { index, key: shard.key.clone(), bytes, checksum })
         };
         chunks.clone().indices().map(chunk).collect()
     }
@@ -231,7 +303,13 @@ impl StoredArray {
                     }
                     _ => &buffer[..],
                 });
-                take(&Region::cell(&chunk.index, &chain.shape), encoded).map_err(|cause| {
+                let taken = match encoded.zip(chunk.checksum) {
+                    Some((bytes, checksum)) if !bytes.ends_with(&checksum) => {
+                        Err(error!(Damaged, "{MISPLACED}"))
+                    }
+                    _ => take(&Region::cell(&chunk.index, &chain.shape), encoded),
+                };
+                taken.map_err(|cause| {
                     cause
                         .about(format_args!("chunk {:?}", chunk.index))
                         .about(self.name(&chunk.key))
@@ -289,8 +367,11 @@ impl StoredArray {
     /// Does `work` on as many threads as suit the storage, telling it whether that is slow.
     fn with_requests(&self, work: impl FnOnce(bool) -> Result<()>) -> Result<()> {
         let requests = self.storage.concurrency().filter(|_| parallel::threads() > 1);
-        let read = || parallel::with_threads(requests, || work(requests.is_some()));
-        let outcome = self.confirm().and_then(|()| read());
+        let outcome = parallel::with_threads(requests, || work(requests.is_some()));
+        // Seals show that the shards are this store's, which saves a request.
+        if outcome.is_ok() && self.is_sealed() && self.storage.concurrency().is_some() {
+            return Ok(());
+        }
         self.storage.expect_unchanged().and(outcome)
     }
 
@@ -412,7 +493,6 @@ impl Source for StoredArray {
 impl Sparse for StoredArray {
     fn occupied(&self, within: &Region, tile: &[usize]) -> Result<Vec<Vec<usize>>> {
         let metadata = &self.metadata;
-        self.confirm()?;
         let (whole, mut tiles, mut buffer) =
             (Region::whole(&metadata.shape), Vec::new(), Vec::new());
         let places = self

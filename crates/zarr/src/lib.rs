@@ -4,6 +4,7 @@
 
 mod array;
 mod codec;
+mod document;
 mod manifest;
 mod metadata;
 mod notes;
@@ -13,6 +14,7 @@ mod storage;
 mod store;
 mod write;
 
+pub use array::Audit;
 pub use codec::decode_chunk;
 pub use metadata::{ArrayMetadata, SubByte};
 pub use notes::{Notes, Provenance, separate_notes};

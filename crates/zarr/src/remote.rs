@@ -6,7 +6,7 @@ use std::{
     fmt,
     num::NonZero,
     path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
     time::Duration,
 };
 
@@ -27,6 +27,8 @@ pub struct Remote {
     /// The key of the store's root in its bucket. Over HTTP it is part of the client's URL.
     root: String,
     connection: Mutex<Option<Arc<Connection>>>,
+    /// The key of the root's metadata, and the version that the store was opened at.
+    opened: OnceLock<(String, Version)>,
 }
 
 struct Connection {
@@ -78,7 +80,12 @@ impl Remote {
             "a store's URL cannot have a password or a query"
         );
         let root = if scheme == "s3" { root } else { "" };
-        Ok(Some(Self { url: url.into(), root: root.into(), connection: Mutex::default() }))
+        Ok(Some(Self {
+            url: url.into(),
+            root: root.into(),
+            connection: Mutex::default(),
+            opened: OnceLock::new(),
+        }))
     }
 
     fn connect(&self) -> Result<Connection> {
@@ -147,7 +154,7 @@ impl Storage for Remote {
     fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<Option<Version>> {
         let mut read = || {
             let wanted = match range {
-                ByteRange::All(_) => None,
+                ByteRange::All(_) | ByteRange::Nothing => None,
                 ByteRange::Span(span) => {
                     Some(GetRange::Bounded(span.start..span.end.max(span.start + 1)))
                 }
@@ -164,7 +171,11 @@ impl Storage for Remote {
             let expected = range.within(reply.meta.size)?;
             // The servers behind one web address may each have their own tag for a file.
             let tag = reply.meta.e_tag.as_ref().filter(|_| self.url.starts_with("s3"));
-            let version = Version::of((reply.meta.size, reply.meta.last_modified, tag));
+            let version = Version::of(reply.meta.size, (reply.meta.last_modified, tag));
+            if *range == ByteRange::Nothing {
+                buffer.clear();
+                return Ok(Some(version));
+            }
             let bytes = self.request(async |_| reply.bytes().await)?;
             let (got, length) = (bytes.len() as u64, expected.end - expected.start);
             ensure!(got == length, Io, "the server sent {got} bytes instead of {length}");
@@ -180,6 +191,21 @@ impl Storage for Remote {
         let listing =
             listing.about("it has no consolidated metadata, and cannot be listed").about(self)?;
         Ok(listing.common_prefixes.iter().filter_map(Key::filename).map(String::from).collect())
+    }
+
+    fn can_list(&self) -> bool {
+        self.url.starts_with("s3")
+    }
+
+    fn remember_root(&self, key: &str, version: Version) {
+        _ = self.opened.set((key.into(), version));
+    }
+
+    fn expect_unchanged(&self) -> Result<()> {
+        let Some((key, opened)) = self.opened.get() else { return Ok(()) };
+        let now = self.read(key, &ByteRange::Nothing, &mut Vec::new())?;
+        ensure!(now == Some(*opened), Io, "{self}: it has changed since it was opened");
+        Ok(())
     }
 
     fn bridged_gap(&self) -> u64 {

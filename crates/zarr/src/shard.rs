@@ -83,7 +83,7 @@ impl Sharding {
         }})
     }
 
-    fn chunk_count(&self, chunk_shape: &[usize]) -> usize {
+    pub(crate) fn chunk_count(&self, chunk_shape: &[usize]) -> usize {
         self.shape.iter().zip(chunk_shape).map(|(shard, chunk)| shard / chunk).product()
     }
 
@@ -95,9 +95,12 @@ impl Sharding {
         })
     }
 
+    pub(crate) fn index_size(&self, chunk_shape: &[usize]) -> u64 {
+        16 * self.chunk_count(chunk_shape) as u64 + if self.index_has_checksum { 4 } else { 0 }
+    }
+
     pub(crate) fn index_bytes(&self, chunk_shape: &[usize]) -> ByteRange {
-        let size =
-            16 * self.chunk_count(chunk_shape) as u64 + if self.index_has_checksum { 4 } else { 0 };
+        let size = self.index_size(chunk_shape);
         if self.index_at_start { ByteRange::Span(0..size) } else { ByteRange::Suffix(size) }
     }
 
@@ -130,6 +133,12 @@ impl ShardIndex {
 
     pub(crate) fn set(&mut self, slot: usize, bytes: Range<u64>) {
         self.0[slot] = [bytes.start, bytes.end - bytes.start];
+    }
+
+    /// Where the last chunk ends.
+    pub(crate) fn end(&self) -> u64 {
+        let present = self.0.iter().filter(|entry| **entry != ABSENT);
+        present.map(|[offset, length]| offset.saturating_add(*length)).max().unwrap_or(0)
     }
 
     /// The memory that it takes.

@@ -15,14 +15,17 @@ pub(crate) use folder::close_kept_files;
 
 /// What tells an object from another that had its key before or after.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Version(u64);
+pub struct Version {
+    pub(crate) size: u64,
+    marks: u64,
+}
 
 impl Version {
-    /// That of an object with these marks, such as its size and time.
-    pub(crate) fn of(marks: impl Hash) -> Self {
+    /// That of an object of this size with these other marks, such as its time.
+    pub fn of(size: u64, marks: impl Hash) -> Self {
         let mut hasher = DefaultHasher::new();
         marks.hash(&mut hasher);
-        Self(hasher.finish())
+        Self { size, marks: hasher.finish() }
     }
 }
 
@@ -35,6 +38,8 @@ pub enum ByteRange {
     Span(Range<u64>),
     /// So many at the end.
     Suffix(u64),
+    /// None, to learn only whether it exists.
+    Nothing,
 }
 
 impl ByteRange {
@@ -49,6 +54,7 @@ impl ByteRange {
                 );
                 (0..size, size)
             }
+            Self::Nothing => (0..0, 0),
             Self::Span(range) => (range.clone(), range.end),
             Self::Suffix(length) => (size.saturating_sub(*length)..size, *length),
         };
@@ -68,6 +74,14 @@ pub trait Storage: fmt::Display + Send + Sync {
 
     /// The names of the folders in the one at `prefix`, which is empty or ends in `/`.
     fn folders(&self, prefix: &str) -> Result<Vec<String>>;
+
+    /// Whether `folders` can work at all.
+    fn can_list(&self) -> bool {
+        true
+    }
+
+    /// Says which object is the root's metadata, and which version of it has been read.
+    fn remember_root(&self, _key: &str, _version: Version) {}
 
     /// How many unwanted bytes are cheaper to read than to skip with another request.
     fn bridged_gap(&self) -> u64;

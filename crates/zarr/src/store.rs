@@ -1,43 +1,41 @@
 //! The groups and arrays of a store.
 
-use std::sync::Arc;
+mod walk;
 
-use fieldpack_model::{Attributes, Context, Error, Field, Result, ensure};
-use serde_json::Value;
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
+use fieldpack_model::{Attributes, Context, Error, Field, Result, ensure, error};
+
+use self::walk::{Node, Standing, Walk};
 use crate::{
-    ArrayMetadata, ByteRange, Provenance, Storage,
-    array::StoredArray,
-    manifest::Manifest,
-    metadata::{parse_json, unwritten, v2, v3},
+    ArrayMetadata, Audit, Provenance, Storage, array::StoredArray, document::Document,
+    manifest::Manifest, metadata::unwritten,
 };
 
 /// The version of the stored form that this code writes, in the root's `fieldpack_format`.
 pub const FORMAT_VERSION: u64 = 2;
 pub(crate) const FORMAT_ATTRIBUTE: &str = "fieldpack_format";
-const LARGEST_METADATA: u64 = 256 << 20;
-const DEEPEST_GROUP: usize = 32;
 
-/// A store's hierarchy. Paths have no slash at either end.
+/// A store's hierarchy. Paths have no slash at either end, and the root's is empty.
 #[derive(Clone)]
 pub struct Store {
     storage: Arc<dyn Storage>,
     /// 2 or 3.
     pub zarr_format: u8,
+    format: Option<u64>,
     /// The attributes of the root.
     pub attrs: Attributes,
     /// The groups below the root.
     pub groups: Vec<(String, Attributes)>,
-    /// The arrays. One that is the root has an empty path.
+    /// The arrays.
     pub arrays: Vec<(String, ArrayMetadata)>,
-    /// The arrays that cannot be read, and why.
+    /// The nodes that cannot be read, and why.
     pub unreadable: Vec<(String, Error)>,
-}
-
-pub(crate) fn read_json(storage: &dyn Storage, key: &str) -> Result<Option<Value>> {
-    let mut bytes = Vec::new();
-    let version = storage.read(key, &ByteRange::All(LARGEST_METADATA), &mut bytes)?;
-    version.map(|_| parse_json(&bytes).about(format_args!("{storage}/{key}"))).transpose()
+    /// The nodes whose metadata another program has written.
+    touched: BTreeSet<String>,
 }
 
 pub(crate) fn prefix(path: &str) -> String {
@@ -51,47 +49,117 @@ pub(crate) fn is_plain_path(path: &str) -> bool {
 }
 
 impl Store {
-    /// Reads all metadata: the consolidated copy if there is one, and else that of each node.
+    /// Reads all metadata. Of our own store on a server, that takes one request.
     pub fn open(storage: Arc<dyn Storage>) -> Result<Self> {
+        let is_far = storage.concurrency().is_some();
+        Self::read(storage, is_far)
+    }
+
+    /// As [`Store::open`], but it always reads every file of metadata.
+    pub fn open_thoroughly(storage: Arc<dyn Storage>) -> Result<Self> {
+        Self::read(storage, false)
+    }
+
+    fn read(storage: Arc<dyn Storage>, may_trust_root: bool) -> Result<Self> {
         let mut store = Self {
             storage,
             zarr_format: 3,
+            format: None,
             attrs: Attributes::new(),
-            groups: vec![],
-            arrays: vec![],
-            unreadable: vec![],
+            groups: Vec::new(),
+            arrays: Vec::new(),
+            unreadable: Vec::new(),
+            touched: BTreeSet::new(),
         };
-        if let Some(root) = read_json(&*store.storage, "zarr.json")? {
-            store.add_v3("", &root, true).about(&store.storage)?;
-        } else {
-            store.zarr_format = 2;
-            let consolidated =
-                read_json(&*store.storage, ".zmetadata")?.map(|mut file| file["metadata"].take());
-            let found = store.add_v2("", consolidated.as_ref())?;
-            ensure!(
-                found,
-                NotFound,
-                "{}: it is not a Zarr store, or is unfinished: it has no zarr.json",
-                store.storage
-            );
+        match Document::read(&*store.storage, "zarr.json")? {
+            Some(root) => store.read_v3(&root, may_trust_root)?,
+            None => store.read_v2()?,
         }
-        if let Some(version) = store.attrs.get(FORMAT_ATTRIBUTE) {
-            ensure!(
-                store.format().is_some_and(|format| (1..=FORMAT_VERSION).contains(&format)),
-                Unsupported,
-                "{}: its format is {version}, and this fieldpack reads up to {FORMAT_VERSION}: upgrade",
-                store.storage
-            );
-            if store.arrays.iter().all(|(_, array)| array.has_checksums()) {
-                store.storage.rely_on_checksums();
-            }
+        if store.is_ours() && store.arrays.iter().all(|(_, array)| array.has_checksums()) {
+            store.storage.rely_on_checksums();
         }
         Ok(store)
     }
 
-    /// The version of the stored form, if fieldpack wrote it.
+    fn read_v3(&mut self, document: &Document, may_trust_root: bool) -> Result<()> {
+        let storage = self.storage.clone();
+        let root = document.parse()?;
+        storage.remember_root("zarr.json", document.version);
+        document.check_root(&root["attributes"])?;
+        match Node::of_v3(&root).about(&storage)? {
+            Node::Group(attrs) => self.attrs = attrs,
+            Node::Array(metadata) => {
+                self.add_array("", *metadata);
+                return Ok(());
+            }
+        }
+        if let Some(version) = self.attrs.get(FORMAT_ATTRIBUTE) {
+            self.format = version.as_u64();
+            ensure!(
+                self.format().is_some_and(|format| (1..=FORMAT_VERSION).contains(&format)),
+                Unsupported,
+                "{storage}: its format is {version}, and this fieldpack reads up to {FORMAT_VERSION}: upgrade"
+            );
+        }
+
+        let none = Attributes::new();
+        let consolidated = root["consolidated_metadata"]["metadata"].as_object().unwrap_or(&none);
+        let mut walk = Walk::new(&*storage, 3, consolidated)?;
+        match self.format().filter(|_| document.has_our_form()) {
+            Some(2..) if may_trust_root => walk.copy = Standing::Enough,
+            Some(_) => walk.copy = Standing::Original,
+            None => _ = self.touched.insert(String::new()),
+        }
+        walk.add_members(self, "")?;
+        let places: HashMap<&String, usize> = consolidated.keys().zip(0..).collect();
+        self.arrays.sort_by_key(|(path, _)| places.get(path).copied().unwrap_or(usize::MAX));
+
+        // xarray replaces the root's attributes when it adds a variable.
+        if let Some((_, ours)) = self.arrays.iter().find(|(_, array)| array.notes.shards.is_some())
+        {
+            self.format.get_or_insert(if ours.notes.digests.is_some() { 2 } else { 1 });
+        }
+        Ok(())
+    }
+
+    fn read_v2(&mut self) -> Result<()> {
+        self.zarr_format = 2;
+        let storage = self.storage.clone();
+        let mut consolidated = Attributes::new();
+        for key in [".zmetadata", ".zgroup", ".zarray"] {
+            if let Some(document) = Document::read(&*storage, key)? {
+                storage.remember_root(key, document.version);
+                consolidated =
+                    document.parse()?["metadata"].as_object().cloned().unwrap_or_default();
+                break;
+            }
+        }
+        let walk = Walk::new(&*storage, 2, &consolidated)?;
+        let unfinished = || {
+            error!(
+                NotFound,
+                "{storage}: it is not a Zarr store, or is unfinished: it has no zarr.json"
+            )
+        };
+        match walk.node_of_v2("")?.ok_or_else(unfinished)? {
+            Node::Array(metadata) => self.add_array("", *metadata),
+            Node::Group(attrs) => {
+                self.attrs = attrs;
+                self.touched.insert(String::new());
+                walk.add_members(self, "")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// In a store of ours or a copy of one, the nodes whose metadata another program has written.
+    pub fn edited(&self) -> Vec<&str> {
+        self.touched.iter().filter(|_| self.is_ours()).map(String::as_str).collect()
+    }
+
+    /// The version of the stored form, if fieldpack wrote it or the store that it is a copy of.
     pub fn format(&self) -> Option<u64> {
-        self.attrs.get(FORMAT_ATTRIBUTE)?.as_u64()
+        self.format
     }
 
     /// Where its values came from.
@@ -111,100 +179,29 @@ impl Store {
         }
     }
 
-    fn add_group(&mut self, path: &str, attrs: Attributes) {
-        if path.is_empty() { self.attrs = attrs } else { self.groups.push((path.into(), attrs)) }
+    /// What we noted of an array's objects holds only as long as its metadata is ours.
+    fn source(&self, path: &str, metadata: &ArrayMetadata) -> Result<StoredArray> {
+        let mut manifest = None;
+        if self.is_ours() && !self.touched.contains(path) {
+            let noted = Manifest::of(&metadata.notes, &metadata.objects().shape);
+            manifest = noted.about(format_args!("{}/{path}", self.storage))?;
+        }
+        Ok(StoredArray::new(self.storage.clone(), prefix(path), metadata.clone(), manifest))
     }
 
-    fn children(&self, path: &str) -> Result<Vec<String>> {
-        let shallow = path.split('/').count() < DEEPEST_GROUP;
-        ensure!(
-            shallow,
-            Unsupported,
-            "{}: groups are nested above the limit of {DEEPEST_GROUP}",
-            self.storage
-        );
-        let mut names = self.storage.folders(&prefix(path))?;
-        names.sort();
-        Ok(names.into_iter().map(|name| prefix(path) + &name).collect())
-    }
-
-    fn add_v3(&mut self, path: &str, node: &Value, descend: bool) -> Result<()> {
-        ensure!(
-            node["zarr_format"] == 3,
-            Damaged,
-            "{}zarr.json does not say that it is Zarr version 3",
-            prefix(path)
-        );
-        if node["node_type"] == "array" {
-            self.add_array(path, v3::parse_array(node));
-            return Ok(());
+    /// Checks what reading all values leaves unchecked. An error from `proceed` stops that.
+    pub fn audit(&self, proceed: &mut dyn FnMut() -> Result<()>) -> Result<Audit> {
+        let mut audit = Audit::default();
+        for (path, metadata) in &self.arrays {
+            self.source(path, metadata)?.audit(&mut audit, proceed)?;
         }
-        ensure!(
-            node["node_type"] == "group",
-            Damaged,
-            "{}zarr.json is neither an array nor a group",
-            prefix(path)
-        );
-        self.add_group(path, v3::attributes(node)?);
-        match node["consolidated_metadata"]["metadata"].as_object() {
-            _ if !descend => {}
-            Some(nodes) if path.is_empty() => {
-                for (path, node) in nodes {
-                    ensure!(is_plain_path(path), Damaged, "its metadata has the path {path:?}");
-                    self.add_v3(path, node, false)?;
-                }
-            }
-            _ => {
-                for child in self.children(path)? {
-                    if let Some(node) = read_json(&*self.storage, &format!("{child}/zarr.json"))? {
-                        self.add_v3(&child, &node, true)?;
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns whether there is a node at `path`.
-    fn add_v2(&mut self, path: &str, consolidated: Option<&Value>) -> Result<bool> {
-        let file = |name: &str| match (consolidated, prefix(path) + name) {
-            (Some(files), key) => Ok(files.get(key).cloned()),
-            (None, key) => read_json(&*self.storage, &key),
-        };
-        let attrs =
-            file(".zattrs")?.and_then(|attrs| attrs.as_object().cloned()).unwrap_or_default();
-        if let Some(node) = file(".zarray")? {
-            self.add_array(path, v2::parse_array(&node, attrs));
-        } else if file(".zgroup")?.is_some() {
-            self.add_group(path, attrs);
-            let listed = |files: &Value| {
-                let nodes = files.as_object().into_iter().flatten().filter_map(|(key, _)| {
-                    key.strip_suffix("/.zarray").or(key.strip_suffix("/.zgroup"))
-                });
-                let own = nodes.filter(|node| {
-                    is_plain_path(node) && node.rsplit_once('/').map_or("", |parts| parts.0) == path
-                });
-                Ok(own.map(String::from).collect())
-            };
-            for child in consolidated.map_or_else(|| self.children(path), listed)? {
-                self.add_v2(&child, consolidated)?;
-            }
-        } else {
-            return Ok(false);
-        }
-        Ok(true)
+        Ok(audit)
     }
 
     /// The array with this path and metadata, as a field whose name is the path.
     pub fn field(&self, path: &str, metadata: &ArrayMetadata) -> Result<Field> {
-        let mut manifest = None;
-        if let Some(list) = metadata.notes.shards.as_ref().filter(|_| self.is_ours()) {
-            let parsed = Manifest::parse(list, &metadata.objects().shape);
-            manifest = parsed.about(format_args!("{}/{path}", self.storage))?;
-        }
         let data_type = metadata.data_type();
-        let source =
-            StoredArray::new(self.storage.clone(), prefix(path), metadata.clone(), manifest);
+        let source = self.source(path, metadata)?;
         let dim_name = |(axis, dim): (usize, &Option<String>)| {
             dim.clone().unwrap_or_else(|| format!("dim_{axis}"))
         };

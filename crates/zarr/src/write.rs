@@ -21,7 +21,9 @@ use serde_json::{Value, json};
 pub use shard::{ShardWriter, Written};
 pub use staging::{Staging, StagingFolder, keep_apart};
 
-use crate::{ArrayMetadata, FORMAT_VERSION, Provenance, SubByte, metadata::v3, notes, store};
+use crate::{
+    ArrayMetadata, FORMAT_VERSION, Provenance, SubByte, document, metadata::v3, notes, store,
+};
 
 /// Where a store's objects go.
 pub trait Destination: Sync {
@@ -153,14 +155,12 @@ pub fn write_metadata(
             "two nodes have the path {path:?}"
         );
     }
-    let put = |key: &str, node: &Value| {
-        let text = format!("{node}\n");
-        destination.put(key, text.as_bytes()).map(|()| text.len() as u64)
-    };
+    let put =
+        |key: &str, text: String| destination.put(key, text.as_bytes()).map(|()| text.len() as u64);
     let mut size = 0;
     parallel::pipeline(
         nodes.iter(),
-        |(path, node), (): &mut ()| put(&format!("{path}/zarr.json"), node),
+        |(path, node), (): &mut ()| put(&format!("{path}/zarr.json"), document::text(node)),
         |bytes| {
             size += bytes;
             Ok(())
@@ -180,5 +180,5 @@ pub fn write_metadata(
     let mut root = v3::group_to_json(&attrs);
     root["consolidated_metadata"] =
         json!({"kind": "inline", "must_understand": false, "metadata": nodes});
-    Ok(size + put("zarr.json", &root)?)
+    Ok(size + put("zarr.json", document::root_text(root)?)?)
 }

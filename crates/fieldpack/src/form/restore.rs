@@ -7,8 +7,8 @@ use std::{
 };
 
 use fieldpack_model::{
-    Attributes, CellSource, Context, Dataset, Field, Lazy, Levels, Mesh, Population, RefinedMesh,
-    Result, Series, SourceFile, Staggering, VelocityMesh, ensure, error,
+    Attributes, CellSource, Context, Dataset, ErrorKind, Field, Lazy, Levels, Mesh, Population,
+    RefinedMesh, Result, Series, SourceFile, Staggering, VelocityMesh, ensure, error,
 };
 use fieldpack_zarr::{Store, separate_notes};
 
@@ -51,7 +51,14 @@ struct Contents {
 
 /// The dataset in the store that is at `path`.
 pub(crate) fn restore(store: &Store, path: &Path, options: OpenOptions) -> Result<Dataset> {
-    Contents::of(store, store.format(), path, options)?.into_dataset()
+    let restore = |format| Contents::of(store, format, path, options.clone())?.into_dataset();
+    match restore(store.format()) {
+        // A copy that was cropped or rearranged no longer has its meshes and steps, but has its arrays.
+        Err(cause) if cause.kind() == ErrorKind::Damaged && !store.edited().is_empty() => {
+            restore(None)
+        }
+        dataset => dataset,
+    }
 }
 
 /// By their paths, the names of the variables whose arrays note them.

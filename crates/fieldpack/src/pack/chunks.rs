@@ -100,6 +100,15 @@ pub(super) fn fit_shape(given: &[usize], field: &Field, timed: bool) -> Option<V
     }
 }
 
+/// A chunk is padded to its full shape, so one that is far larger than the array is cut to that.
+pub(super) fn without_waste(chunk: Vec<usize>, shape: &[usize]) -> Vec<usize> {
+    const HARMLESS_VALUES: usize = 1 << 20;
+    let values = |sides: &[usize]| sides.iter().copied().fold(1, usize::saturating_mul);
+    let cut: Vec<usize> =
+        chunk.iter().zip(shape).map(|(&side, &length)| side.min(length.max(1))).collect();
+    if values(&chunk) > HARMLESS_VALUES.max(values(&cut).saturating_mul(4)) { cut } else { chunk }
+}
+
 /// The user's order for the stored array, if it suits. It may leave out the time and the component.
 pub(super) fn fit_order(given: &Order, field: &Field, timed: bool) -> Option<Order> {
     let (Order::Axes(axes), rank) = (given, field.shape().len()) else {

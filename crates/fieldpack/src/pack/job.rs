@@ -227,7 +227,10 @@ impl Job {
             notes.name.clone_from(&item.noted_name);
             notes.role = Some(field.meaning.role).filter(|role| role.is_undeclared());
             notes.record = Some(record.clone());
-            arrays.push((writer.path().to_owned(), writer.metadata(&array.rows, notes)));
+            arrays.push((
+                writer.path().to_owned(),
+                writer.metadata(&array.rows, &array.written, notes),
+            ));
             codecs.push(writer.codec_name());
             records.push(record);
         }

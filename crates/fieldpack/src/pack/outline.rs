@@ -7,12 +7,15 @@ use std::{
 
 use fieldpack_array::Order;
 use fieldpack_bound::Bound;
-use fieldpack_model::{Dataset, Error, Result, ensure, error, nearest_name};
+use fieldpack_model::{Context, Dataset, Error, Result, ensure, error, nearest_name};
 use fieldpack_zarr::SHARD_BYTES;
 use serde::{Deserialize, Serialize};
 
 use super::{PackOptions, chunks};
-use crate::form::{Item, Plan, Role, stored_names};
+use crate::{
+    form::{Item, Plan, Role, stored_names},
+    limits,
+};
 
 /// A section's input is at most this, unless one step has more. That is what an interrupted run
 /// loses, and what a store in S3 keeps in memory once it is compressed.
@@ -60,6 +63,11 @@ impl Outline {
 
         let growth = dataset.series.as_ref().map_or(0, |series| series.growth());
         let step_count = dataset.step_count();
+        let mut step_bytes = 0u64;
+        for item in &plan.items {
+            step_bytes = step_bytes.saturating_add((item.get)(first)?.stored_size());
+        }
+        limits::check_size(step_bytes.saturating_mul(step_count as u64)).about(&dataset.name)?;
         let mut section_length = 1;
         if step_count > 1 && !options.write.no_shards {
             section_length =

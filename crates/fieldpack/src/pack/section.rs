@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     form::{History, Item, Role, StoredPart},
+    limits,
     waves::{self, Surveyed, Weight},
 };
 
@@ -203,12 +204,7 @@ impl<'a> Section<'a> {
 
 impl Unit {
     fn weight(&self) -> Weight {
-        let size = self.field.stored_size();
-        if self.is_held {
-            Weight { held: size, streamed: 0 }
-        } else {
-            Weight { held: 0, streamed: size }
-        }
+        Weight::of(&self.field, self.is_held)
     }
 }
 
@@ -229,6 +225,7 @@ fn open_step(job: &Job, step_index: usize) -> Result<(History, Vec<Unit>)> {
             || step_index == 0;
         let is_held =
             item.role != Role::Structure && waves::is_worth_holding(&field, is_read_twice);
+        let field = if is_held { field } else { field.keeping_huge_granules() };
         units.push(Unit { step_index, step: step.clone(), item: index, field, fidelity, is_held });
     }
     Ok((history, units))
@@ -246,9 +243,10 @@ fn writer(job: &Job, unit: &Unit, id: ArrayId, output: Output) -> Result<ArrayWr
         let growth = (is_timed && item.has_varying_rows(*part)).then_some(job.outline.growth);
         let capacity = chunks::capacity(&values, growth);
         let given = job.options.chunks.as_ref().filter(|_| item.follows_chunks(*part));
-        let chunk = given
-            .and_then(|given| chunks::fit_shape(given, &values, is_timed))
-            .unwrap_or_else(|| chunks::default_shape(&values, &capacity, content));
+        let chunk = match given.and_then(|given| chunks::fit_shape(given, &values, is_timed)) {
+            Some(given) => chunks::without_waste(given, &capacity),
+            None => chunks::default_shape(&values, &capacity, content),
+        };
         ArrayLayout::choose(&ArrayRequest {
             path,
             field: &values,
@@ -261,7 +259,9 @@ fn writer(job: &Job, unit: &Unit, id: ArrayId, output: Output) -> Result<ArrayWr
         })
     };
     let layout = output.journal.once(&layout_entry(item, id.array), choose)?;
-    ArrayWriter::new(layout, &values, &options)
+    let writer = ArrayWriter::new(layout, &values, &options)?;
+    limits::check_shards(writer.object_count(job.outline.step_count))?;
+    Ok(writer)
 }
 
 /// The range of a distribution is set by its peak, so a bound from it would wipe out the tails. It

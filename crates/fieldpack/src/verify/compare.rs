@@ -1,15 +1,15 @@
 //! Compares every value of a store with its source, wave by wave.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use fieldpack_array::{Array, Region, tile_shape};
-use fieldpack_bound::{Bound, Differences, Errors, Outside, Tolerance, fraction_of_range};
+use fieldpack_bound::{Bound, Differences, Outside, Tolerance, fraction_of_range};
 use fieldpack_model::{
-    Dataset, Error, Field, Record, Result, bail, ensure, error, markers::Ordinary, parallel,
+    Dataset, Error, Field, Record, Result, bail, error, markers::Ordinary, parallel,
 };
 use fieldpack_zarr::SHARD_BYTES;
 
-use super::{Compared, TILE_BYTES};
+use super::{Compared, TILE_BYTES, Verified, VerifyOptions, outline};
 use crate::{
     form::{Item, Plan, Role, stored_names},
     waves::{self, Surveyed, Weight},
@@ -18,11 +18,11 @@ use crate::{
 /// A store and its source, which have the same steps.
 pub(super) struct Comparison<'a> {
     stored: &'a Dataset,
+    /// Whether the store's format promises to keep signs.
+    keeps_signs: bool,
     source: &'a Dataset,
-    /// The variables and distributions of the store.
-    pub names: Vec<String>,
-    /// Those that only the source has.
-    pub left_out: Vec<String>,
+    /// The variables and distributions that are compared.
+    pub names: BTreeSet<String>,
     pairs: Vec<Pair>,
 }
 
@@ -56,70 +56,85 @@ struct Buffers {
 }
 
 impl<'a> Comparison<'a> {
-    pub(super) fn new(stored: &'a Dataset, source: &'a Dataset) -> Result<Self> {
-        let times = |dataset: &'a Dataset| dataset.series.as_ref().map(|series| series.times());
-        ensure!(
-            times(stored) == times(source),
-            Damaged,
-            "its {} steps are not the {} of {}",
-            stored.step_count(),
-            source.step_count(),
-            source.name
-        );
-        let names = stored_names(stored);
-        let mut left_out = stored_names(source);
-        if let Some(name) = names.iter().find(|name| !left_out.contains(name)) {
-            bail!(Damaged, "it has {name}, which {} lacks", source.name);
-        }
-        left_out.retain(|name| !names.contains(name));
+    /// `format` is that of the store, if it is ours.
+    pub(super) fn new(
+        stored: &'a Dataset,
+        format: Option<u64>,
+        source: &'a Dataset,
+        options: &VerifyOptions,
+    ) -> Result<Self> {
+        outline::compare_steps(stored, source)?;
+        let names = outline::names_to_compare(stored, source, options)?;
+        let timeline = source.series.as_ref().map(|series| series.timeline());
+        let plan = Plan::of(&*source.step(0)?, timeline, &names, false);
+        // With the variables that say where those are.
+        let names = plan.names();
+        let of_store = Plan::of(&*stored.step(0)?, timeline, &Vec::from_iter(names.clone()), false);
 
-        let items = |dataset: &'a Dataset| -> Result<Vec<Item>> {
-            Ok(Plan::of(
-                &*dataset.step(0)?,
-                source.series.as_ref().map(|series| series.timeline()),
-                &names,
-                false,
-            )
-            .items)
-        };
         let mut stored_items: HashMap<String, Item> =
-            items(stored)?.into_iter().map(|item| (item.key(), item)).collect();
+            of_store.items.into_iter().map(|item| (item.key(), item)).collect();
         let mut pairs = Vec::new();
-        for original in items(source)? {
+        for original in plan.items {
             let Some(stored) = stored_items.remove(&original.key()) else {
-                bail!(Damaged, "it lacks {}", original.name)
+                bail!(Damaged, "it lacks {}, which {} has", original.name, source.name)
             };
             pairs.push(Pair { original, stored });
         }
-        Ok(Self { stored, source, names, left_out, pairs })
+        Ok(Self { stored, keeps_signs: format != Some(1), source, names, pairs })
     }
 
-    /// Returns the largest errors of each variable, or the first fault.
-    pub(super) fn run(&self, progress: &mut dyn FnMut(u64) -> Result<()>) -> Result<Vec<Compared>> {
-        let mut results: Vec<Option<Compared>> = vec![None; self.pairs.len()];
+    /// Adds the largest errors of each variable to `verified`, or returns the first fault.
+    pub(super) fn run(
+        &self,
+        verified: &mut Verified,
+        progress: &mut dyn FnMut(u64) -> Result<()>,
+    ) -> Result<()> {
+        let mut results: Vec<Option<(Record, Differences)>> = vec![None; self.pairs.len()];
         for batch in waves::batches(0..self.source.step_count()) {
             let steps = parallel::map(batch, |index| self.open_step(index))?;
             for mut wave in waves::cut(steps.into_iter().flatten().collect(), Unit::weight) {
                 parallel::map(wave.iter_mut(), |unit| self.prepare(unit))?;
                 find_own_bounds(&mut wave, progress)?;
-                let errors = self.compare_wave(&wave, progress)?;
-                for (unit, errors) in wave.into_iter().zip(errors) {
-                    let item = &self.pairs[unit.pair].original;
-                    if item.role == Role::Structure {
-                        continue;
-                    }
-                    let first = Compared { name: item.name.clone(), record: unit.record, errors };
-                    let result = results[unit.pair].get_or_insert(first);
-                    result.errors = result.errors.max(errors);
+                let found = self.compare_wave(&wave, progress)?;
+                for (unit, differences) in wave.into_iter().zip(found) {
+                    let (_, all) = results[unit.pair].get_or_insert((unit.record, differences));
+                    all.merge(differences);
                 }
             }
         }
-        Ok(results.into_iter().flatten().collect())
+
+        for (Pair { original: item, .. }, result) in self.pairs.iter().zip(results) {
+            let Some((record, differences)) = result.filter(|_| item.role != Role::Structure)
+            else {
+                continue;
+            };
+            if differences.breaks_signs()
+                || differences.turns_negative && item.role == Role::Distributions
+            {
+                let fault = format!("{} has lost zeros or has new negative values", item.name);
+                // What was repacked may have been so already.
+                if self.keeps_signs && record.source_bound.is_none() {
+                    bail!(Damaged, "{fault}, unlike {}", self.source.name);
+                }
+                verified
+                    .warnings
+                    .push(format!("{fault}, within its bound: pack its source again to keep them"));
+            }
+            verified.compared.push(Compared {
+                name: item.name.clone(),
+                record,
+                errors: differences.errors,
+            });
+        }
+        verified.left_out = stored_names(self.source);
+        verified.left_out.retain(|name| !self.names.contains(name));
+        Ok(())
     }
 
     fn open_step(&self, index: usize) -> Result<Vec<Unit>> {
         let source_step = self.source.step(index)?;
         let stored_step = self.stored.step(index)?;
+        outline::compare_descriptions(&stored_step, &source_step, &self.names)?;
         let mut units = Vec::new();
         for (number, pair) in self.pairs.iter().enumerate() {
             if !pair.original.is_timed && index > 0 {
@@ -146,6 +161,8 @@ impl<'a> Comparison<'a> {
             if pair.stored.role == Role::Refined {
                 unit.stored = unit.stored.loaded()?;
             }
+        } else {
+            unit.original = unit.original.keeping_huge_granules();
         }
         unit.original = pair.original.values(&unit.original)?;
         unit.stored = pair.stored.values(&unit.stored)?;
@@ -155,7 +172,8 @@ impl<'a> Comparison<'a> {
         if found != expected {
             return Err(self.difference(unit, format!("it is {found} instead of {expected}")));
         }
-        Ok(())
+        outline::compare_dims(&unit.stored, &unit.original)
+            .map_err(|how| self.difference(unit, how))
     }
 
     fn difference(&self, unit: &Unit, how: String) -> Error {
@@ -163,27 +181,32 @@ impl<'a> Comparison<'a> {
         error!(Damaged, "{name} differs from {}: {how}", self.source.name)
     }
 
-    /// The largest errors of each unit.
+    /// How each unit differs, within its bound.
     fn compare_wave(
         &self,
         wave: &[Unit],
         progress: &mut dyn FnMut(u64) -> Result<()>,
-    ) -> Result<Vec<Errors>> {
+    ) -> Result<Vec<Differences>> {
         let tiles_of = |(index, unit): (usize, &Unit)| unit.tiles().map(move |tile| (index, tile));
         let compare = |(index, tile): (usize, Region), buffers: &mut Buffers| {
-            let errors = self.compare_tile(&wave[index], &tile, buffers)?;
-            Ok((index, errors, buffers.stored.bytes().len() as u64))
+            let found = self.compare_tile(&wave[index], &tile, buffers)?;
+            Ok((index, found, buffers.stored.bytes().len() as u64))
         };
-        let mut largest = vec![Errors::default(); wave.len()];
+        let mut all = vec![Differences::default(); wave.len()];
         let tiles = wave.iter().enumerate().flat_map(tiles_of);
-        parallel::pipeline(tiles, compare, |(index, errors, bytes)| {
-            largest[index] = largest[index].max(errors);
+        parallel::pipeline(tiles, compare, |(index, found, bytes)| {
+            all[index].merge(found);
             progress(bytes)
         })?;
-        Ok(largest)
+        Ok(all)
     }
 
-    fn compare_tile(&self, unit: &Unit, tile: &Region, buffers: &mut Buffers) -> Result<Errors> {
+    fn compare_tile(
+        &self,
+        unit: &Unit,
+        tile: &Region,
+        buffers: &mut Buffers,
+    ) -> Result<Differences> {
         let Buffers { as_read, original, stored } = buffers;
         let data_type = unit.stored.data_type();
         // Each side is read in its own order, and one of them is then turned as a whole.
@@ -201,10 +224,10 @@ impl<'a> Comparison<'a> {
         let components = unit.stored.components_in(tile);
         let plane_size = stored.bytes().len() / components.len();
         let planes = original.bytes().chunks(plane_size).zip(stored.bytes().chunks(plane_size));
-        let mut errors = Errors::default();
+        let mut all = Differences::default();
         for (plane, (expected, found)) in planes.enumerate() {
             match unit.compare_plane(expected, found, components.start + plane) {
-                Ok(found) => errors = errors.max(found),
+                Ok(found) => all.merge(found),
                 Err(Outside { index }) => {
                     let element = plane * plane_size / data_type.size() + index;
                     let number = element * data_type.size() / data_type.part_size();
@@ -219,18 +242,14 @@ impl<'a> Comparison<'a> {
                 }
             }
         }
-        Ok(errors)
+        Ok(all)
     }
 }
 
 impl Unit {
     fn weight(&self) -> Weight {
-        let size = self.original.stored_size();
-        if self.is_held {
-            Weight { held: 2 * size, streamed: 0 }
-        } else {
-            Weight { held: 0, streamed: size }
-        }
+        let weight = Weight::of(&self.original, self.is_held);
+        Weight { held: 2 * weight.held, ..weight }
     }
 
     /// Tiles that take in whole chunks of both sides, as far as memory allows.
@@ -239,8 +258,11 @@ impl Unit {
         let size = self.stored.data_type().size();
         let chunk = self.stored.tiling().granule;
         let smallest = self.original.tile_of_chunks(&chunk, shape, SHARD_BYTES / size);
-        let axes = self.original.tiling().axes;
-        Region::whole(shape).tiles(&tile_shape(&smallest, shape, &axes, TILE_BYTES / size))
+        let tiling = self.original.tiling();
+        let tile = tile_shape(&smallest, shape, &tiling.axes, TILE_BYTES / size);
+        let whole = Region::whole(shape);
+        let places = whole.cells_by_granule(&tile, &tiling.granule);
+        places.map(move |place| Region::cell(&place, &tile).intersect(&whole))
     }
 
     fn compare_plane(
@@ -248,13 +270,13 @@ impl Unit {
         expected: &[u8],
         found: &[u8],
         component: usize,
-    ) -> Result<Errors, Outside> {
+    ) -> Result<Differences, Outside> {
         let record = &self.record;
         let data_type = self.stored.data_type();
-        if expected == found {
-            return Ok(Errors::default());
-        }
         if record.is_lossless() || !data_type.is_float() {
+            if expected == found {
+                return Ok(Differences::default());
+            }
             let first_byte = expected.iter().zip(found).position(|(a, b)| a != b).unwrap_or(0);
             return Err(Outside { index: first_byte / data_type.size() });
         }
@@ -266,7 +288,6 @@ impl Unit {
             relative: record.limits().1 * slack,
         };
         fieldpack_bound::compare(data_type, expected, found, tolerance, &self.ordinary)
-            .map(|found: Differences| found.errors)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::{Version, shard::ShardIndex};
+use crate::{Version, manifest::Checksum, shard::ShardIndex};
 
 const MOST_INDEXES: usize = 64;
 /// The latest is kept whatever its size.
@@ -13,6 +13,8 @@ pub(super) struct KnownIndex {
     pub key: Arc<str>,
     pub version: Version,
     pub index: ShardIndex,
+    /// That of the chunk in each slot, if the shard has a seal.
+    pub checksums: Option<Vec<Checksum>>,
 }
 
 /// The latest is first.

@@ -87,7 +87,7 @@ impl Folder {
             key: key.into(),
             file,
             size: status.len(),
-            version: Version::of((status.ino(), status.len(), status.mtime(), status.mtime_nsec())),
+            version: Version::of(status.len(), (status.ino(), status.mtime(), status.mtime_nsec())),
             opened: Instant::now(),
         })))
     }
@@ -128,7 +128,7 @@ impl fmt::Display for Folder {
 impl Storage for Folder {
     fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<Option<Version>> {
         let mut read = || -> Result<_> {
-            let is_shard = !matches!(range, ByteRange::All(_));
+            let is_shard = matches!(range, ByteRange::Span(_) | ByteRange::Suffix(_));
             let may_keep = is_shard && self.keeps_files.load(SeqCst);
             let found = if may_keep { self.open_or_reuse(key) } else { self.open(key) };
             let Some(found) = found? else { return Ok(None) };

@@ -5,13 +5,13 @@ use fieldpack_bound::Fidelity;
 use fieldpack_model::{Context, Field, Result, ensure};
 
 use super::{
-    ArrayLayout, Destination, Findings, WriteOptions,
+    ArrayLayout, Destination, Findings, WriteOptions, Written,
     chunk::{ChunkEncoder, ChunkFormat},
 };
 use crate::{
     ArrayMetadata, Notes,
     codec::Chain,
-    manifest::Manifest,
+    manifest::{Digest, Manifest},
     metadata::{Keys, written_fill},
     shard::Sharding,
     store,
@@ -40,6 +40,8 @@ pub struct EncodedStrip {
     pub(super) bytes: Vec<u8>,
     pub(super) chunks: Vec<EncodedChunk>,
     pub(super) findings: Findings,
+    /// The digest of its chunks, if they are in no shard.
+    pub(super) loose_chunks: Digest,
 }
 
 pub(super) struct EncodedChunk {
@@ -103,6 +105,16 @@ impl ArrayWriter {
         if self.layout.is_timed { self.layout.shard[0] } else { 1 }
     }
 
+    /// About how many shards, or chunks without shards, it has with so many steps.
+    pub fn object_count(&self, step_count: usize) -> u64 {
+        let rounds = if self.layout.is_timed {
+            step_count.div_ceil(self.metadata.object_shape()[0])
+        } else {
+            1
+        };
+        (self.metadata.objects().len() as u64).saturating_mul(rounds as u64)
+    }
+
     /// The shards that `field` goes to as the given step. Only its first axis may change by step.
     pub fn shards(&self, step: usize, field: &Field) -> Result<impl Iterator<Item = Shard>> {
         let time = self.layout.is_timed.then_some(step..step + 1);
@@ -115,7 +127,11 @@ impl ArrayWriter {
         );
         let covered: Region =
             time.into_iter().chain(Region::whole(field.shape()).ranges()).collect();
-        let places = covered.cells(&self.layout.shard).indices();
+        let mut granule = field.tiling().granule;
+        if self.layout.is_timed {
+            granule.insert(0, 1);
+        }
+        let places = covered.cells_by_granule(&self.layout.shard, &granule);
         let shard = move |place: Vec<usize>| {
             let part = Region::cell(&place, &self.layout.shard).intersect(&covered);
             let strips = Region::whole(&part.shape).tiles(&self.layout.strip);
@@ -189,6 +205,7 @@ impl ArrayWriter {
         let mut bytes = Vec::with_capacity(raw_bytes / 2);
         let mut chunks = Vec::new();
         let mut findings = Findings::default();
+        let mut loose_chunks = Digest::default();
         for index in strip.cells(&chain.shape).indices() {
             let part = Region::cell(&index, &chain.shape).intersect(strip);
             let format = self.format(chain, &part, field, fidelity);
@@ -201,13 +218,15 @@ impl ArrayWriter {
 
             let encoded = &bytes[start..];
             if self.metadata.sharding.is_none() {
-                destination.put(&self.key(&index), encoded)?;
+                let key = self.key(&index);
+                destination.put(&key, encoded)?;
+                loose_chunks.add(Digest::of_chunk(&key, encoded));
             }
             let may_repeat = self.steps_in_shard() > 1;
             let digest = may_repeat.then(|| twox_hash::XxHash3_128::oneshot(encoded));
             chunks.push(EncodedChunk { index, length: encoded.len(), digest });
         }
-        Ok(EncodedStrip { raw_bytes: raw_bytes as u64, bytes, chunks, findings })
+        Ok(EncodedStrip { raw_bytes: raw_bytes as u64, bytes, chunks, findings, loose_chunks })
     }
 
     /// The key of a shard, or without shards of a chunk.
@@ -216,7 +235,7 @@ impl ArrayWriter {
     }
 
     /// The metadata of the whole array. `rows` has the length of each step's first axis.
-    pub fn metadata(&self, rows: &[usize], notes: Notes) -> ArrayMetadata {
+    pub fn metadata(&self, rows: &[usize], written: &Written, notes: Notes) -> ArrayMetadata {
         let mut metadata = self.metadata.clone();
         let is_timed = self.layout.is_timed;
         if is_timed {
@@ -242,7 +261,14 @@ impl ArrayWriter {
                 manifest.add(position);
             }
         }
-        metadata.notes = Notes { shards: Some(manifest.to_text(&objects.shape)), ..notes };
+        let mut shards = written.shards.clone();
+        shards.sort_by(|(a, _), (b, _)| a.cmp(b));
+        manifest.digests = match metadata.sharding {
+            Some(_) => shards.into_iter().map(|(_, digest)| digest).collect(),
+            None => vec![written.loose_chunks],
+        };
+        metadata.notes = notes;
+        manifest.put(&mut metadata.notes, &objects.shape);
         metadata
     }
 }

@@ -6,7 +6,10 @@ use fieldpack_model::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{ArrayWriter, Destination, EncodedStrip, Findings, Upload};
-use crate::shard::ShardIndex;
+use crate::{
+    manifest::{Checksum, Digest},
+    shard::ShardIndex,
+};
 
 /// What has been written of an array.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -15,6 +18,10 @@ pub struct Written {
     pub bytes: u64,
     /// What encoding them showed.
     pub findings: Findings,
+    /// The place and the digest of each shard.
+    pub(super) shards: Vec<(Vec<usize>, Digest)>,
+    /// The digest of the chunks that are in no shard.
+    pub(super) loose_chunks: Digest,
 }
 
 impl Written {
@@ -22,6 +29,8 @@ impl Written {
     pub fn merge(&mut self, other: &Self) {
         self.bytes += other.bytes;
         self.findings.merge(&other.findings);
+        self.shards.extend_from_slice(&other.shards);
+        self.loose_chunks.add(other.loose_chunks);
     }
 }
 
@@ -32,7 +41,10 @@ pub struct ShardWriter<'a> {
 }
 
 struct ShardFile<'a> {
+    place: Vec<usize>,
     upload: Box<dyn Upload + 'a>,
+    /// That of the chunk in each slot.
+    checksums: Vec<Checksum>,
     index: ShardIndex,
     /// Where each distinct chunk is, by its digest.
     stored: HashMap<u128, Range<u64>>,
@@ -48,6 +60,11 @@ impl<'a> ShardWriter<'a> {
         let mut file = None;
         if let Some(sharding) = &array.metadata.sharding {
             file = Some(ShardFile {
+                place: place.to_vec(),
+                checksums: vec![
+                    Checksum::default();
+                    sharding.chunk_count(array.metadata.chunk_shape())
+                ],
                 upload: destination.create(&array.key(place))?,
                 index: sharding.empty_index(array.metadata.chunk_shape()),
                 stored: HashMap::new(),
@@ -62,6 +79,7 @@ impl<'a> ShardWriter<'a> {
         self.written.findings.merge(&strip.findings);
         let (Some(file), Some(sharding)) = (&mut self.file, &array.metadata.sharding) else {
             self.written.bytes += strip.bytes.len() as u64;
+            self.written.loose_chunks.add(strip.loose_chunks);
             return Ok(());
         };
         // The bytes of the strip that are new, and have yet to be sent.
@@ -69,6 +87,8 @@ impl<'a> ShardWriter<'a> {
         for chunk in &strip.chunks {
             let slot = sharding.slot(array.metadata.chunk_shape(), &chunk.index);
             let chunk_end = unsent.end + chunk.length;
+            file.checksums[slot] =
+                strip.bytes[..chunk_end].last_chunk().copied().unwrap_or_default();
             if let Some(twin) = chunk.digest.and_then(|digest| file.stored.get(&digest)) {
                 file.index.set(slot, twin.clone());
                 file.upload.append(&strip.bytes[unsent])?;
@@ -86,12 +106,15 @@ impl<'a> ShardWriter<'a> {
         file.upload.append(&strip.bytes[unsent])
     }
 
-    /// Ends it with its index.
+    /// Ends it with its seal and its index.
     pub fn finish(mut self) -> Result<Written> {
-        if let Some(ShardFile { mut upload, index, .. }) = self.file {
+        if let Some(ShardFile { place, mut upload, checksums, index, .. }) = self.file {
             let index = index.encode();
-            self.written.bytes += index.len() as u64;
-            upload.append(&index)?;
+            let digest = Digest::of_shard(&checksums, &index);
+            let tail = [digest.seal(&checksums), index].concat();
+            self.written.bytes += tail.len() as u64;
+            self.written.shards.push((place, digest));
+            upload.append(&tail)?;
             upload.finish()?;
         }
         Ok(self.written)
