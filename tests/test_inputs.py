@@ -8,7 +8,8 @@ import netCDF4
 import numpy as np
 import pytest
 import xarray as xr
-from support import assert_same_bits, random_bits, refusal, run, stock, wave
+import zarr
+from support import assert_same_bits, assert_within, random_bits, refusal, run, stock, wave
 
 VALUES = wave((12, 17, 23))
 FORMATS = [
@@ -274,3 +275,95 @@ def test_hdf5_is_read_right_or_refused_by_name(add, libver):
         with h5py.File("in.h5") as file:
             return assert_same_bits(fp.open("out.zarr")["odd"][...], file["odd"][...])
     assert "odd" in message or "link into other.h5" in message
+
+
+def n_bit_types():
+    for order in "LE", "BE":
+        for name, precision, offset in ("I32", 17, 0), ("I16", 9, 5), ("U64", 40, 7), ("U8", 3, 2):
+            kind = getattr(h5py.h5t, f"STD_{name}{order}").copy()
+            kind.set_precision(precision), kind.set_offset(offset)
+            yield kind
+        # The example of the HDF5 user's guide, and bfloat16.
+        for fields, offset, size, bias in (
+            ((26, 20, 6, 7, 13), 7, 4, 31),
+            ((15, 7, 8, 0, 7), 0, 2, 127),
+        ):
+            kind = getattr(h5py.h5t, f"IEEE_F32{order}").copy()
+            kind.set_fields(*fields), kind.set_offset(offset)
+            kind.set_precision(fields[0] + 1 - offset), kind.set_size(size), kind.set_ebias(bias)
+            yield kind
+
+
+def test_hdf5_numbers_with_unusual_bits():
+    with h5py.File("in.h5", "w") as file:
+        for number, kind in enumerate(n_bit_types()):
+            values = np.append(VALUES[0, :5] * 10.0 ** np.arange(-14, 9), [0, np.inf, -np.inf])
+            space = h5py.h5s.create_simple(values.shape)
+            stored = h5py.h5d.create(file.id, str(number).encode(), kind, space)
+            stored.write(h5py.h5s.ALL, h5py.h5s.ALL, values)
+    fp.pack("in.h5", "out.zarr")
+    with h5py.File("in.h5") as file:
+        for name in file:
+            assert_same_bits(fp.open("out.zarr")[name][...], file[name][...])
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [(">f4", -1234.5), ("i8", 2 - 2**63), ("u1", 255)])
+def test_an_hdf5_fill_value_is_kept_and_is_a_marker(dtype, fill):
+    with h5py.File("in.h5", "w") as file:
+        stored = file.create_dataset("v", VALUES.shape, dtype, fillvalue=fill)
+        stored[:7] = np.abs(VALUES[:7])
+        expected = stored[...].astype(stored.dtype.newbyteorder("="))
+    fp.pack("in.h5", "out.zarr", rel_range=1e-3)
+    assert zarr.open_array("out.zarr/v").fill_value == fill
+    assert_within(stock("out.zarr", "v"), expected, "rel_range", 1e-3, [fill])
+
+
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+def test_hdf5_attributes_come_back_as_they_were(libver):
+    attrs = {
+        "NAME": "density",
+        "CLASS": "IMAGE",
+        "rotation": np.arange(6.0).reshape(2, 3),
+        "cube": np.arange(4).reshape(2, 1, 2),
+        "words": np.array([["a", "b"], ["c", ""]], h5py.string_dtype()),
+        "periodic": [True, False],
+        "nothing": np.zeros(0),
+        "blank": "",
+    }
+    with h5py.File("in.h5", "w", libver=libver) as file:
+        file["v"] = VALUES
+        for owner in file, file["v"]:
+            owner.attrs.update(attrs | {"units": h5py.Empty("S1"), "null": h5py.Empty("f4")})
+    fp.pack("in.h5", "out.zarr")
+    expected = {name: np.asarray(value).tolist() for name, value in attrs.items()}
+    expected |= {"units": "", "null": []}
+    assert fp.open("out.zarr").attrs == fp.open("out.zarr")["v"].attrs == expected
+    assert fp.open("out.zarr").attrs["periodic"][0] is True
+
+
+def test_hdf5_dimensions_are_named_after_their_scales():
+    with h5py.File("in.h5", "w") as file:
+        file["air"] = VALUES
+        file["edges"], file["grid/lat"] = np.arange(13.0), np.arange(17.0)
+        file["edges"].make_scale("edges of the layers"), file["grid/lat"].make_scale()
+        file["air"].dims[0].attach_scale(file["edges"])
+        file["air"].dims[1].attach_scale(file["grid/lat"])
+        file["air"].dims[2].label = "column"
+    fp.pack("in.h5", "out.zarr")
+    store = fp.open("out.zarr")
+    assert store["air"].dims == ("dim_0", "lat", "column")
+    assert (store["grid/lat"].dims, store["grid/lat"].attrs) == (("lat",), {})
+    assert store["edges"].attrs == {"NAME": "edges of the layers"}
+
+
+def test_netcdf_variables_that_are_named_like_dimensions():
+    with netCDF4.Dataset("in.nc", "w") as file:
+        for dim, length in ("record", None), ("y", 17), ("x", 23):
+            file.createDimension(dim, length)
+        for name, dims in ("y", ["y", "x"]), ("x", ["y"]), ("air", ["record", "y", "x"]):
+            file.createVariable(name, "f4", dims)[:] = np.ones(
+                VALUES.shape[-len(dims) :] if len(dims) > 1 else 17
+            )
+    with netCDF4.Dataset("in.nc") as file:
+        expected = {name: own.dimensions for name, own in file.variables.items()}
+    assert {name: own.dims for name, own in fp.open("in.nc").items()} == expected

@@ -6,8 +6,11 @@ import resource
 import struct
 from pathlib import Path
 
+import fieldpack as fp
+import h5py
 import numpy as np
 import pytest
+import zarr
 import zfpy
 from support import refusal
 from vlsv_writer import Writer
@@ -110,3 +113,37 @@ def test_a_short_zfp_stream_cannot_claim_a_huge_array():
     assert "stream is truncated" in refusal(
         *call, preexec_fn=cap_memory, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}
     )
+
+
+def test_work_on_all_of_a_huge_claim_is_refused():
+    with h5py.File("huge.h5", "w") as file:
+        file.create_dataset("v", (2**18,) * 3, "f4", chunks=(32, 32, 32))
+    zarr.create_array("huge.zarr", shape=(2**18,) * 3, dtype="f4", chunks=(32, 32, 32))
+    zarr.create_array("large.zarr", shape=(2**15,) * 3, dtype="f4", chunks=(32, 32, 32))
+    for call, cause in [
+        ("pack huge.h5 out.zarr", "limit of 256 TiB"),
+        ("pack huge.h5 out.zarr --rel-range 1e-3", "limit of 256 TiB"),
+        ("verify huge.zarr", "limit of 256 TiB"),
+        ("unpack huge.zarr out.npy", "limit of 256 TiB"),
+        ("unpack large.zarr out.npy", "free"),
+        ("pack large.zarr out.zarr --no-shards", "limit of 2^22"),
+    ]:
+        assert cause in refusal(*call.split(), timeout=60)
+    assert sorted(os.listdir()) == ["huge.h5", "huge.zarr", "large.zarr"]
+
+
+def test_hdf5_groups_with_two_names_are_read_under_both_up_to_a_limit():
+    for depth in 2, 28:
+        with h5py.File(f"{depth}.h5", "w") as file:
+            group = file
+            for _ in range(depth):
+                group["b"] = group.create_group("a")
+                group = group["a"]
+            group["v"] = [1]
+    assert fp.open("2.h5").variables == ["a/a/v", "a/b/v", "b/a/v", "b/b/v"]
+    assert "limit of 4096" in refusal("info", "28.h5", timeout=60)
+
+
+def test_a_chunk_far_larger_than_its_array_is_cut_to_it():
+    fp.pack(np.zeros((8, 8, 8), "f4"), "out.zarr", chunks=(800, 800, 80000))
+    assert fp.open("out.zarr")["data"].chunks == (8, 8, 8)

@@ -1,6 +1,6 @@
-//! NetCDF. The library reads the headers, and classic values are plain arrays in the file.
+//! Classic NetCDF. The library reads the header, and the values are plain arrays in the file.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use fieldpack_array::{DataType, Endian, Layout, Region, ViewMut, checked_len};
 use fieldpack_model::{
@@ -22,20 +22,6 @@ fn headers(file: &Arc<InputFile>) -> Result<NcGroup> {
     opened
         .and_then(|file| file.root_group().cloned())
         .or_damaged("its NetCDF header cannot be read")
-}
-
-/// The dimensions of each variable of a NetCDF-4 file, by its path.
-pub(super) fn dimensions(file: &Arc<InputFile>) -> Result<HashMap<String, Vec<(String, u64)>>> {
-    let (root, mut found) = (headers(file)?, HashMap::new());
-    let mut groups = vec![(String::new(), &root)];
-    while let Some((prefix, group)) = groups.pop() {
-        for variable in &group.variables {
-            let dims = variable.dimensions.iter().map(|dim| (dim.name.clone(), dim.size));
-            found.insert(format!("{prefix}{}", variable.name), dims.collect());
-        }
-        groups.extend(group.groups.iter().map(|group| (format!("{prefix}{}/", group.name), group)));
-    }
-    Ok(found)
 }
 
 /// One value stands for itself, as in other NetCDF readers.
