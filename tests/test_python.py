@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import dask.array as da
@@ -208,3 +209,51 @@ def test_a_cluster_that_loses_a_worker_writes_the_same_store():
     assert mark.exists()
     assert files("shared.zarr") == files("alone.zarr")
     assert xr.open_dataset(series, engine="fieldpack")["time"].values.tolist() == list(range(12))
+
+
+def test_threads_may_fill_interleaved_parts_of_one_array():
+    values = wave((4, 40, 50, 60))
+    fp.pack(values, "out.zarr")
+    field, out = fp.open("out.zarr")["data"], np.zeros((40, 50, 60, 4), np.float32)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda part: field.read(part, out=out[..., part]), range(4)))
+    assert_same_bits(out, np.moveaxis(values, 0, -1))
+
+
+def test_threads_that_fill_one_array_take_turns():
+    streams = [fp.zfp.compress_numpy(np.full((128,) * 3, own, np.float32)) for own in range(4)]
+    out = np.zeros((128,) * 3, np.float32)
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(10):
+            list(pool.map(lambda stream: fp.zfp.decompress_numpy(stream, out=out), streams))
+            assert out.min() == out.max()
+
+
+def test_an_output_may_not_overlap_its_input():
+    stream = fp.zfp.compress_numpy(np.ones(1000, np.float32))
+    memory = np.frombuffer(bytearray(stream.ljust(4000, b"\0")), np.uint8)
+    with pytest.raises(ValueError, match="overlaps the input"):
+        fp.zfp.decompress_numpy(memory, out=memory.view(np.float32))
+
+
+def test_each_thread_gets_its_own_exception():
+    together = threading.Barrier(4)
+
+    class Failing:
+        shape, dtype, ndim = (50, 50), np.dtype("f4"), 2
+
+        def __init__(self, number):
+            self.error = KeyError(number)
+
+        def __getitem__(self, _):
+            together.wait(30)
+            raise self.error
+
+    def pack(number):
+        source = Failing(number)
+        with pytest.raises(KeyError) as raised:
+            fp.pack(source, f"{number}.zarr", threads=1)
+        return raised.value is source.error
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(pack, range(40)))

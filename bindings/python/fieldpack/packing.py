@@ -171,7 +171,7 @@ def _pack_on_cluster(
         return shared.finish()
     finally:
         client.cancel(tasks)
-        # A traceback would keep it, and with it the lock on the output.
+        # A traceback would keep it, and with it its hold on the output.
         del shared
 
 

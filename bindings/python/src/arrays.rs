@@ -11,7 +11,10 @@ use pyo3::{
     types::{PyDict, PySlice, PyTuple},
 };
 
-use crate::work::pass_through;
+use crate::{
+    loans::{Loan, Use},
+    work::pass_through,
+};
 
 /// Memory that NumPy takes over, keeping this object alive as its array's base.
 #[pyclass(frozen, module = "fieldpack._native")]
@@ -108,16 +111,43 @@ impl Borrowed {
         )
     }
 
-    pub(crate) fn view(&self) -> View<'_> {
+    fn usage(&self, writes: bool) -> Use {
+        Use { addresses: self.lowest..self.lowest + self.memory().len(), writes }
+    }
+
+    fn view(&self) -> View<'_> {
         // SAFETY: these bytes run from the array's lowest element to its highest, which lie in one
         // allocation that the owner keeps alive.
         View::new(unsafe { &*self.memory() }, self.layout.clone())
     }
 
-    pub(crate) fn view_mut(&mut self) -> Result<ViewMut<'_>> {
+    /// Lets `read` see the array, once no call is writing to it.
+    pub(crate) fn read_with<T>(&self, read: impl FnOnce(&View) -> T) -> T {
+        let _loan = Loan::take(vec![self.usage(false)]);
+        read(&self.view())
+    }
+
+    /// Lets `write` fill the array, once no other call is using it. `input` is what `write` reads.
+    pub(crate) fn write_with(
+        &self,
+        input: Option<&Self>,
+        write: impl FnOnce(&mut ViewMut) -> Result<()>,
+    ) -> Result<()> {
         ensure!(self.writable, Usage, "the output array is read-only");
-        // SAFETY: as in `view`, and NumPy allows writing.
-        Ok(ViewMut::new(unsafe { &mut *self.memory() }, self.layout.clone()))
+        let mut uses = vec![self.usage(true)];
+        if let Some(input) = input {
+            let reading = input.usage(false);
+            ensure!(
+                !reading.conflicts_with(&uses[0]),
+                Usage,
+                "the output array overlaps the input"
+            );
+            uses.push(reading);
+        }
+        let _loan = Loan::take(uses);
+        // SAFETY: as in `view`. NumPy allows writing, and the loan keeps other calls from the memory.
+        let memory = unsafe { &mut *self.memory() };
+        write(&mut ViewMut::new(memory, self.layout.clone()))
     }
 
     /// The bytes of an array that is contiguous.
@@ -144,7 +174,7 @@ impl Borrowed {
 
 impl Source for Borrowed {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        self.view().read(region, output)
+        self.read_with(|view| view.read(region, output))
     }
 
     fn tiling(&self) -> Option<Tiling> {

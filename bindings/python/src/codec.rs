@@ -60,7 +60,7 @@ pub(crate) fn zfp_encode(
             })?;
         }
         fieldpack::with_threads(threads, || {
-            stream::encode(&array.view(), mode, header, &mut buffer)
+            array.read_with(|view| stream::encode(view, mode, header, &mut buffer))
         })
     })?;
     let bytes = PyBytes::new(py, &buffer[..size]);
@@ -116,12 +116,14 @@ pub(crate) fn zfp_decode(
     py: Python,
     data: Borrowed,
     setting: Option<Setting>,
-    mut output: Borrowed,
+    output: Borrowed,
     threads: Option<NonZero<usize>>,
 ) -> PyResult<()> {
     released(py, || {
         fieldpack::with_threads(threads, || {
-            stream::decode(data.bytes()?, setting.map(mode), &mut output.view_mut()?)
+            output.write_with(Some(&data), |output| {
+                stream::decode(data.bytes()?, setting.map(mode), output)
+            })
         })
     })
 }
@@ -132,13 +134,12 @@ pub(crate) fn decode_chunk(
     py: Python,
     codec: &str,
     data: Borrowed,
-    mut output: Borrowed,
+    output: Borrowed,
 ) -> PyResult<()> {
     released(py, || {
-        fieldpack::decode_chunk(
-            &[serde_json::from_str(codec).or_damaged("the codec")?],
-            data.bytes()?,
-            &mut output.view_mut()?,
-        )
+        let codecs = [serde_json::from_str(codec).or_damaged("the codec")?];
+        output.write_with(Some(&data), |output| {
+            fieldpack::decode_chunk(&codecs, data.bytes()?, output)
+        })
     })
 }

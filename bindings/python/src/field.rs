@@ -89,11 +89,11 @@ impl Field {
     fn read_into(
         &self,
         py: Python,
-        mut output: Borrowed,
+        output: Borrowed,
         threads: Option<NonZero<usize>>,
     ) -> PyResult<()> {
         interruptible(py, threads, |progress| {
-            self.0.read_all_into(&mut output.view_mut()?, || progress(0, 0))
+            output.write_with(None, |output| self.0.read_all_into(output, || progress(0, 0)))
         })
     }
 

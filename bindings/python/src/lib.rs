@@ -6,6 +6,7 @@ mod dataset;
 mod device;
 mod dlpack;
 mod field;
+mod loans;
 mod pack;
 mod texture;
 mod trace;

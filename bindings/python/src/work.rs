@@ -1,12 +1,12 @@
 //! Running the library without the GIL, and its errors as exceptions.
 
 use std::{
+    error::Error as _,
     num::NonZero,
-    sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
-use fieldpack::{Error, ErrorKind, Result, error};
+use fieldpack::{Error, ErrorKind, Result};
 use pyo3::{exceptions as builtin, import_exception, prelude::*};
 
 import_exception!(fieldpack.errors, DamagedError);
@@ -16,18 +16,16 @@ import_exception!(fieldpack.errors, UnknownNameError);
 /// Taking the GIL can wait for another thread, so signals are not looked for more often.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// An exception on its way through the library.
-static PASSING: Mutex<Option<PyErr>> = Mutex::new(None);
-
 /// Stops the library's work, so that `exception` comes out of it.
 pub(crate) fn pass_through(exception: PyErr) -> Error {
-    let error = error!(Interrupted, "{exception}");
-    *PASSING.lock().unwrap_or_else(PoisonError::into_inner) = Some(exception);
-    error
+    Error::wrapping(ErrorKind::Interrupted, exception)
 }
 
 pub(crate) fn exception(error: impl Into<Error>) -> PyErr {
     let error = error.into();
+    if let Some(passed) = error.source().and_then(|source| source.downcast_ref::<PyErr>()) {
+        return Python::attach(|py| passed.clone_ref(py));
+    }
     let message = error.to_string();
     match error.kind() {
         ErrorKind::NotFound => builtin::PyFileNotFoundError::new_err(message),
@@ -37,12 +35,7 @@ pub(crate) fn exception(error: impl Into<Error>) -> PyErr {
         ErrorKind::UnknownName => UnknownNameError::new_err(message),
         ErrorKind::OutOfRange => OutOfRangeError::new_err(message),
         ErrorKind::OutOfMemory => builtin::PyMemoryError::new_err(message),
-        ErrorKind::Device => builtin::PyRuntimeError::new_err(message),
-        ErrorKind::Interrupted => PASSING
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take()
-            .unwrap_or_else(|| builtin::PyRuntimeError::new_err(message)),
+        ErrorKind::Device | ErrorKind::Interrupted => builtin::PyRuntimeError::new_err(message),
         _ => builtin::PyValueError::new_err(message),
     }
 }

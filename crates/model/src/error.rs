@@ -1,6 +1,6 @@
 //! One error type for every crate above this one.
 
-use std::{fmt, io};
+use std::{fmt, io, sync::Arc};
 
 /// A result whose error is fieldpack's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -34,16 +34,38 @@ pub enum ErrorKind {
 }
 
 /// A failure, with a message of one line that names the file and the cause.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
+
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.message == other.message
+    }
+}
+
+impl Eq for Error {}
 
 impl Error {
     /// An error of `kind`.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string() }
+        Self { kind, message: message.to_string(), source: None }
+    }
+
+    /// Carries a caller's own error, which [`std::error::Error::source`] gives back.
+    pub fn wrapping(
+        kind: ErrorKind,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        Self { kind, message: source.to_string(), source: Some(Arc::new(source)) }
+    }
+
+    /// Adds what can be done about it.
+    pub fn with_advice(self, advice: impl fmt::Display) -> Self {
+        Self { message: format!("{}: {advice}", self.message), ..self }
     }
 
     /// What went wrong, broadly.
@@ -69,7 +91,11 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
+}
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
