@@ -1,8 +1,6 @@
 """The stored form as docs/format.md specifies it, and what a pack reads, writes and reports."""
 
-import json
 import os
-import shutil
 from pathlib import Path
 
 import fieldpack as fp

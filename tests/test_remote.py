@@ -135,3 +135,22 @@ def test_a_web_server_is_only_read(web):
     assert "S3" in refusal("pack", EXAMPLE, f"{web.url}/out.zarr", status=2)
     assert "secret" not in refusal("info", web.url.replace("//", "//me:secret@"), status=2)
     assert not web.requests
+
+
+@pytest.mark.parametrize("writer", ["ours", "zarr-python"])
+def test_a_store_that_is_replaced_on_its_server_gives_no_mix(web, writer):
+    def write(values):
+        if writer == "ours":
+            return fp.pack(values, "out.zarr", chunks=(10, 64, 64), overwrite=True)
+        group = zarr.create_group(
+            "out.zarr", overwrite=True, attributes={"sum": float(values.sum())}
+        )
+        group.create_array("data", data=values, chunks=(10, 64, 64))
+        return zarr.consolidate_metadata("out.zarr")
+
+    write(VALUES)
+    field = fp.open(f"{web.url}/out.zarr")["data"]
+    assert_same_bits(field[0], VALUES[0])
+    write(-VALUES)
+    with pytest.raises(OSError, match=r"changed since it was opened|it is stale"):
+        field[...]

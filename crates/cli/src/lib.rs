@@ -8,6 +8,7 @@
 mod gpu_check;
 mod info;
 mod input;
+mod interrupt;
 mod pack;
 mod plot;
 mod probe;
@@ -89,7 +90,10 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             // Whoever read our output has what they wanted, as `head` does.
             Err(error) if error == show::closed_pipe() => return 0,
             Err(error) => (if error.kind() == ErrorKind::Usage { 2 } else { 1 }, error.to_string()),
-            Ok(()) => return 0,
+            Ok(()) => {
+                interrupt::pass_on();
+                return 0;
+            }
         },
         Err(help)
             if !help.use_stderr()
@@ -101,6 +105,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Err(wrong) => (2, one_line(&wrong)),
     };
     _ = writeln!(std::io::stderr(), "fieldpack: {message}");
+    interrupt::pass_on();
     status
 }
 

@@ -131,6 +131,9 @@ impl Pack {
             resume: self.resume,
         };
         let dataset = self.reading.open(&self.inputs)?;
+        if self.overwrite {
+            fieldpack::refuse_forgotten_output(&dataset, &self.output)?;
+        }
         let packed =
             with_progress(|progress| fieldpack::pack(&dataset, &self.output, &options, progress))?;
         report(&packed, &self.output.display().to_string())

@@ -8,14 +8,20 @@ use std::{
 use fieldpack::{Progress, Result};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
+use crate::interrupt;
+
 /// Work that ends sooner than this shows no bar.
 const BAR_AFTER: Duration = Duration::from_millis(500);
 /// The first line of a log comes after this. Each wait is then twice the last, up to a limit.
 const FIRST_LINE_AFTER: Duration = Duration::from_secs(5);
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
-/// Runs `work`, and shows its progress if it is long.
+/// Runs `work`, and shows its progress if it is long. A signal stops it with an error.
 pub(crate) fn with_progress<T>(work: impl FnOnce(Progress) -> Result<T>) -> Result<T> {
+    interrupt::deferred(|| show_progress(work))
+}
+
+fn show_progress<T>(work: impl FnOnce(Progress) -> Result<T>) -> Result<T> {
     let start = Instant::now();
     if !io::stderr().is_terminal() {
         let mut log = Log::default();
@@ -24,7 +30,7 @@ pub(crate) fn with_progress<T>(work: impl FnOnce(Progress) -> Result<T>) -> Resu
                 // A log that cannot be written is no reason to give up hours of work.
                 _ = writeln!(io::stderr(), "{line}");
             }
-            Ok(())
+            interrupt::check()
         });
     }
     let mut bar = None;
@@ -32,7 +38,7 @@ pub(crate) fn with_progress<T>(work: impl FnOnce(Progress) -> Result<T>) -> Resu
         if start.elapsed() > BAR_AFTER {
             bar.get_or_insert_with(|| new_bar(total)).set_position(done);
         }
-        Ok(())
+        interrupt::check()
     });
     if let Some(bar) = bar {
         bar.finish_and_clear();

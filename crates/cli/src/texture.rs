@@ -83,6 +83,9 @@ impl Convert {
             return list_formats(self.json);
         };
         let dataset = self.reading.open(&[input])?;
+        if self.overwrite {
+            fieldpack::refuse_forgotten_output(&dataset, &output)?;
+        }
         let (field, files) =
             (self.part.of(&dataset)?, DdsFiles::begin(&output, &dataset.inputs, self.overwrite)?);
         let options = TextureOptions { format, budget, max_error, log, mipmaps, layered };

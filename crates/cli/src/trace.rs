@@ -239,6 +239,9 @@ impl Paths {
         );
         ensure!(!seeds.is_empty(), Usage, "give seeds with --seeds, --l-shell, --sample or --at");
 
+        if let Some(dataset) = dataset.as_ref().filter(|_| self.overwrite) {
+            fieldpack::refuse_forgotten_output(dataset, &output)?;
+        }
         let fields = self.field.of(dataset.as_ref(), kind)?;
         let inputs: Vec<PathBuf> =
             dataset.iter().flat_map(|own| own.inputs.clone()).chain(given.file).collect();

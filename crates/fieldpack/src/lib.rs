@@ -2,6 +2,7 @@
 
 mod dds;
 mod describe;
+mod forgotten_output;
 mod form;
 mod limits;
 mod new_file;
@@ -34,6 +35,7 @@ pub use fieldpack_plasma::{TensorOrder, constants, trace};
 pub use fieldpack_texture as texture;
 pub use fieldpack_zarr::{Codec, SubByte, WriteOptions, decode_chunk, separate_notes};
 pub use fieldpack_zfp as zfp;
+pub use forgotten_output::refuse_forgotten_output;
 pub use new_file::NewFile;
 pub use open::{OpenOptions, open, open_with};
 pub use pack::{PackOptions, Packed, PackedVariable, Share, SharedPack, pack, pack_steps};

@@ -2,19 +2,27 @@
 
 use std::{
     fs::{File, Permissions},
-    io::{BufWriter, Write},
+    io::{self, BufWriter, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
-use fieldpack_model::{Context, Result, ensure, sync_name};
-use tempfile::NamedTempFile;
+use fieldpack_model::{Context, Result, ensure, folder_of, inherit_access, sync_name};
+use tempfile::TempPath;
 
-/// A file under a temporary name. Dropping it leaves nothing behind.
+/// A file that does not have its name yet. Dropping it leaves nothing behind.
 pub struct NewFile {
     path: PathBuf,
-    staged: NamedTempFile,
+    file: File,
+    /// Where the system allows, it has no name at all, and so is gone even after a kill.
+    temporary: Option<TempPath>,
     overwrite: bool,
+}
+
+fn hidden_names() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".fieldpack-").permissions(Permissions::from_mode(0o666));
+    builder
 }
 
 impl NewFile {
@@ -33,24 +41,27 @@ impl NewFile {
         Ok(())
     }
 
-    /// Begins a file that passes [`NewFile::check`].
+    /// Begins a file that passes [`NewFile::check`]. It gets the permissions of one that it replaces.
     pub fn begin(path: &Path, inputs: &[PathBuf], overwrite: bool) -> Result<Self> {
         Self::check(path, inputs, overwrite)?;
         let name = path.display();
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = folder_of(path);
         ensure!(folder.is_dir(), NotFound, "{name}: its folder does not exist");
-        let staged = tempfile::Builder::new()
-            .prefix(".fieldpack-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder)
-            .about(&name)?;
-        Ok(Self { path: path.into(), staged, overwrite })
+        let (file, temporary) = if let Some(file) = nameless::create(folder) {
+            (file, None)
+        } else {
+            let (file, temporary) = hidden_names().tempfile_in(folder).about(&name)?.into_parts();
+            (file, Some(temporary))
+        };
+        if path.exists() {
+            inherit_access(&file, path).about(&name)?;
+        }
+        Ok(Self { path: path.into(), file, temporary, overwrite })
     }
 
     /// Where to write.
     pub fn file(&self) -> &File {
-        self.staged.as_file()
+        &self.file
     }
 
     /// Writes through a buffer.
@@ -61,12 +72,59 @@ impl NewFile {
 
     /// Gives it its name.
     pub fn finish(self) -> Result<()> {
-        let Self { path, staged, overwrite } = self;
+        let path = self.path.clone();
+        self.take_name().about(path.display())
+    }
+
+    fn take_name(self) -> io::Result<()> {
+        let Self { path, file, temporary, overwrite } = self;
         // Its source may be deleted next, so it gets its name only once it is on the disk.
-        staged.as_file().sync_all().about(path.display())?;
-        let moved = if overwrite { staged.persist(&path) } else { staged.persist_noclobber(&path) };
-        moved.map_err(|failure| failure.error).about(path.display())?;
-        sync_name(&path);
-        Ok(())
+        file.sync_all()?;
+        match temporary {
+            Some(temporary) if overwrite => temporary.persist(&path)?,
+            Some(temporary) => temporary.persist_noclobber(&path)?,
+            None if overwrite && path.exists() => {
+                let linked =
+                    hidden_names().make_in(folder_of(&path), |name| nameless::link(&file, name))?;
+                linked.into_temp_path().persist(&path)?;
+            }
+            None => nameless::link(&file, &path)?,
+        }
+        sync_name(&path)
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::{fs::File, io, os::fd::AsRawFd, path::Path};
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    fn in_proc(file: &File) -> String {
+        format!("/proc/self/fd/{}", file.as_raw_fd())
+    }
+
+    /// `None` where the file system has no such files, as NFS has not.
+    pub(super) fn create(folder: &Path) -> Option<File> {
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(folder, flags, Mode::from(0o666)).ok()?);
+        Path::new(&in_proc(&file)).exists().then_some(file)
+    }
+
+    pub(super) fn link(file: &File, path: &Path) -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, in_proc(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use std::{fs::File, io, path::Path};
+
+    pub(super) fn create(_: &Path) -> Option<File> {
+        None
+    }
+
+    pub(super) fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
     }
 }

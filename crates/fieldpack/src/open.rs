@@ -14,6 +14,7 @@ use fieldpack_model::{
 use fieldpack_plasma::TensorOrder;
 use fieldpack_zarr::{Folder, Remote, Staging, Storage, Store, separate_notes};
 
+pub(crate) use self::series::NumberedName;
 use crate::{
     form,
     read::{hdf5, netcdf, npy, npz, raw::Raw},
@@ -81,7 +82,7 @@ fn vlsv_files_in(path: &Path) -> Result<Option<Vec<PathBuf>>> {
     Ok(Some(files).filter(|files| !files.is_empty()))
 }
 
-fn has_extension(path: &Path, extension: &str) -> bool {
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
@@ -89,6 +90,9 @@ fn has_extension(path: &Path, extension: &str) -> bool {
 pub(crate) fn storage_at(path: &Path) -> Result<Arc<dyn Storage>> {
     if let Some(remote) = Remote::at(path)? {
         return Ok(Arc::new(remote));
+    }
+    if let Some(displaced) = Staging::displaced(path) {
+        return Ok(Arc::new(Folder::at(&displaced)));
     }
     let unfinished = Staging::folder_for(path);
     if !path.exists() && unfinished.exists() {

@@ -9,7 +9,7 @@ use std::{
 use fieldpack_array::{Array, Layout, Order, Region, tile_shape};
 use fieldpack_model::{Context, Field, Result, ensure, parallel, start_writeback};
 
-use crate::{NewFile, Progress, limits, read::npy};
+use crate::{NewFile, Progress, limits, open::has_extension, read::npy};
 
 const TILE_BYTES: usize = 2 << 20;
 
@@ -26,6 +26,19 @@ pub struct UnpackOptions {
     pub inputs: Vec<PathBuf>,
 }
 
+/// A file with such a name would mislead, and one that exists is likely an original.
+fn refuse_other_formats(output: &Path) -> Result<()> {
+    const OTHERS: [&str; 11] =
+        ["vlsv", "nc", "nc4", "cdf", "h5", "hdf5", "npz", "zarr", "vtu", "vti", "csv"];
+    ensure!(
+        !OTHERS.iter().any(|extension| has_extension(output, extension)),
+        Usage,
+        "{}: unpack writes only .npy files: give the output a name that ends so",
+        output.display()
+    );
+    Ok(())
+}
+
 /// Streams `field` to `output`, which appears only when it is whole.
 pub fn unpack(
     field: &Field,
@@ -39,6 +52,7 @@ pub fn unpack(
     let shape = field.shape();
     let name = output.display();
     ensure!(matches!(options.order, Order::C | Order::F), Usage, "a .npy file is in order C or F");
+    refuse_other_formats(output)?;
     limits::check_size(field.byte_size()).about(&field.name)?;
     let inputs = [&options.inputs, &field.inputs[..]].concat();
     let staged = NewFile::begin(output, &inputs, options.overwrite)?;

@@ -20,8 +20,13 @@ impl Stamp {
     /// That of what is at `path` now.
     pub fn of(path: &Path) -> Self {
         let roots = ["zarr.json", ".zgroup", ".zarray"].map(|name| path.join(name));
-        let status =
-            roots.iter().find_map(|root| root.metadata().ok()).or_else(|| path.metadata().ok());
+        let mut stamps = roots.iter().map(|root| Self::of_file(root));
+        stamps.find(|stamp| stamp.0.is_some()).unwrap_or_else(|| Self::of_file(path))
+    }
+
+    /// As [`Stamp::of`], for what is known not to be a store.
+    pub fn of_file(path: &Path) -> Self {
+        let status = path.metadata().ok();
         Self(status.and_then(|status| Some((status.len(), status.modified().ok()?))))
     }
 

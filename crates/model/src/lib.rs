@@ -24,7 +24,10 @@ pub mod stream;
 
 pub use dataset::{Dataset, Mesh, Omission, SourceFile};
 pub use dense_file::DenseFile;
-pub use disk::{size_on_disk, start_writeback, sync_name};
+pub use disk::{
+    TreeEntry, folder_of, inherit_access, list_tree, size_on_disk, start_writeback, sync_folder,
+    sync_name,
+};
 pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
 pub use error::{Context, Error, ErrorKind, Result, nearest_name};
 pub use field::{Coded, Field, Placement, Receiver, Source, Sparse, Tiling, component_dim};

@@ -16,8 +16,10 @@ const OUR_START: &str = r#"{"zarr_format":3,""#;
 /// How the root's begins. The checksum is of all that follows its digits.
 const ROOT_START: &str =
     r#"{"zarr_format":3,"node_type":"group","attributes":{"fieldpack_checksum":""#;
-const CHECKSUM: &str = "fieldpack_checksum";
+pub(crate) const CHECKSUM: &str = "fieldpack_checksum";
 const DIGITS: usize = 32;
+/// In a root that stands in while a store is moved into place, the run that has staged the store.
+pub(crate) const POINTER: &str = "fieldpack_moving_from";
 
 /// A file of JSON.
 pub(crate) struct Document {
@@ -36,6 +38,11 @@ impl Document {
 
     pub(crate) fn parse(&self) -> Result<Value> {
         parse_json(&self.bytes).about(&self.name)
+    }
+
+    /// See [`pointed_run`].
+    pub(crate) fn pointed_run(&self) -> Option<String> {
+        pointed_run(&self.bytes)
     }
 
     /// Whether it is laid out as we write it.
@@ -63,6 +70,15 @@ impl Document {
         ensure!(matches, Damaged, "{}: it is damaged: the checksum does not match", self.name);
         Ok(())
     }
+}
+
+/// The name of a run, if these bytes of a root only point to the store that it has staged.
+pub(crate) fn pointed_run(bytes: &[u8]) -> Option<String> {
+    const LONGEST: usize = 1024;
+    let root = parse_json(Some(bytes).filter(|bytes| bytes.len() <= LONGEST)?).ok()?;
+    let name = root[POINTER].as_str()?;
+    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    is_plain.then(|| name.to_owned())
 }
 
 fn checksum(bytes: &[u8]) -> String {

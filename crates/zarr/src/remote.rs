@@ -11,12 +11,14 @@ use std::{
 };
 
 use fieldpack_model::{Context, Error, Result, ensure, error};
+use futures_util::TryStreamExt;
 use object_store::{
-    ClientOptions, GetOptions, GetRange, ObjectStore, RetryConfig, aws::AmazonS3Builder,
-    http::HttpBuilder, path::Path as Key,
+    ClientOptions, GetOptions, GetRange, ObjectMeta, ObjectStore, RetryConfig,
+    aws::AmazonS3Builder, http::HttpBuilder, path::Path as Key,
 };
 pub use staging::RemoteStaging;
 use tokio::runtime::Runtime;
+use twox_hash::XxHash3_128;
 
 use crate::{ByteRange, Storage, Version};
 
@@ -50,7 +52,9 @@ impl Drop for Connection {
 fn remote_error(cause: object_store::Error) -> Error {
     match cause {
         object_store::Error::NotFound { .. } => error!(NotFound, "there is no such object"),
-        object_store::Error::AlreadyExists { .. } => error!(Exists, "it exists"),
+        object_store::Error::AlreadyExists { .. } | object_store::Error::Precondition { .. } => {
+            error!(Exists, "it exists")
+        }
         cause => {
             error!(Io, "{}", cause.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
         }
@@ -120,6 +124,12 @@ impl Remote {
         let runtime =
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         Ok(Connection { process: std::process::id(), runtime: Some(runtime), client })
+    }
+
+    /// The objects in a folder of the bucket, and below it.
+    fn objects_in(&self, folder: &str) -> Result<Vec<ObjectMeta>> {
+        let prefix = key_in(folder, "")?;
+        self.request(async |client| client.list(Some(&prefix)).try_collect().await)
     }
 
     /// Waits for a request, on a connection of this process's own.
@@ -195,6 +205,23 @@ impl Storage for Remote {
 
     fn can_list(&self) -> bool {
         self.url.starts_with("s3")
+    }
+
+    fn staged(&self, run: &str) -> Result<Arc<dyn Storage>> {
+        let url = format!("{self}.partial/{run}");
+        let staged = Self::at(Path::new(&url))?.ok_or_else(|| error!(Usage, "{url}: not a URL"))?;
+        Ok(Arc::new(staged))
+    }
+
+    fn fingerprint(&self) -> Result<Option<u128>> {
+        if !self.can_list() {
+            return Ok(None);
+        }
+        let mut hasher = XxHash3_128::new();
+        for object in self.objects_in(&self.root).about(self)? {
+            hasher.write(format!("{object:?}").as_bytes());
+        }
+        Ok(Some(hasher.finish_128()))
     }
 
     fn remember_root(&self, key: &str, version: Version) {

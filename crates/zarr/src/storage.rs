@@ -7,9 +7,10 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
     num::NonZero,
     ops::Range,
+    sync::Arc,
 };
 
-use fieldpack_model::{Result, ensure};
+use fieldpack_model::{Result, bail, ensure};
 pub use folder::Folder;
 pub(crate) use folder::close_kept_files;
 
@@ -78,6 +79,16 @@ pub trait Storage: fmt::Display + Send + Sync {
     /// Whether `folders` can work at all.
     fn can_list(&self) -> bool {
         true
+    }
+
+    /// Where the store is that `run` has staged, and was moving to this place.
+    fn staged(&self, _run: &str) -> Result<Arc<dyn Storage>> {
+        bail!(Damaged, "{self}: it is unfinished: it was copied while a pack was replacing it")
+    }
+
+    /// What changes whenever any object does, if that can be had without reading them.
+    fn fingerprint(&self) -> Result<Option<u128>> {
+        Ok(None)
     }
 
     /// Says which object is the root's metadata, and which version of it has been read.

@@ -11,8 +11,11 @@ use fieldpack_model::{Attributes, Context, Error, Field, Result, ensure, error};
 
 use self::walk::{Node, Standing, Walk};
 use crate::{
-    ArrayMetadata, Audit, Provenance, Storage, array::StoredArray, document::Document,
-    manifest::Manifest, metadata::unwritten,
+    ArrayMetadata, Audit, Provenance, Storage,
+    array::StoredArray,
+    document::{CHECKSUM, Document},
+    manifest::Manifest,
+    metadata::unwritten,
 };
 
 /// The version of the stored form that this code writes, in the root's `fieldpack_format`.
@@ -60,7 +63,12 @@ impl Store {
         Self::read(storage, false)
     }
 
-    fn read(storage: Arc<dyn Storage>, may_trust_root: bool) -> Result<Self> {
+    fn read(mut storage: Arc<dyn Storage>, may_trust_root: bool) -> Result<Self> {
+        let mut root = Document::read(&*storage, "zarr.json")?;
+        if let Some(run) = root.as_ref().and_then(Document::pointed_run) {
+            storage = storage.staged(&run)?;
+            root = Document::read(&*storage, "zarr.json")?;
+        }
         let mut store = Self {
             storage,
             zarr_format: 3,
@@ -71,10 +79,16 @@ impl Store {
             unreadable: Vec::new(),
             touched: BTreeSet::new(),
         };
-        match Document::read(&*store.storage, "zarr.json")? {
-            Some(root) => store.read_v3(&root, may_trust_root)?,
-            None => store.read_v2()?,
+        let outcome = match root {
+            Some(root) => store.read_v3(&root, may_trust_root),
+            None => store.read_v2(),
+        };
+        // Metadata from several files may be of several stores.
+        let is_from_root = may_trust_root && store.format() >= Some(2) && store.touched.is_empty();
+        if !is_from_root {
+            store.storage.expect_unchanged()?;
         }
+        outcome?;
         if store.is_ours() && store.arrays.iter().all(|(_, array)| array.has_checksums()) {
             store.storage.rely_on_checksums();
         }
@@ -160,6 +174,16 @@ impl Store {
     /// The version of the stored form, if fieldpack wrote it or the store that it is a copy of.
     pub fn format(&self) -> Option<u64> {
         self.format
+    }
+
+    /// What changes whenever its values do. A web server's store has that only if it is one of ours.
+    pub fn fingerprint(&self) -> Result<Option<String>> {
+        if let Some(of_objects) = self.storage.fingerprint()? {
+            return Ok(Some(format!("{of_objects:x}")));
+        }
+        // The root's checksum covers the digests of all chunks.
+        let checksum = self.attrs.get(CHECKSUM).filter(|_| self.touched.is_empty());
+        Ok(checksum.map(ToString::to_string))
     }
 
     /// Where its values came from.

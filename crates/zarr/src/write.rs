@@ -5,7 +5,9 @@ mod choice;
 mod chunk;
 mod journal;
 mod layout;
+pub(crate) mod members;
 mod nudge;
+pub(crate) mod run;
 mod shard;
 mod staging;
 

@@ -98,6 +98,9 @@ impl Drawing {
 impl Sample {
     pub(super) fn run(self) -> Result<()> {
         let dataset = self.reading.open(&[self.input])?;
+        if self.overwrite {
+            fieldpack::refuse_forgotten_output(&dataset, &self.output)?;
+        }
         let file = NewFile::begin(&self.output, &dataset.inputs, self.overwrite)?;
         let seeds = trace::sample(&dataset, &self.drawing.options(self.count))?;
         fieldpack::write_seeds(&seeds, file)?;

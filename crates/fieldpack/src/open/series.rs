@@ -10,6 +10,7 @@ use fieldpack_model::{
     error, parallel, size_on_disk,
 };
 
+pub(crate) use self::order::NumberedName;
 use self::{agreement::Variants, order::Clock};
 use super::{OpenOptions, open_one};
 

@@ -7,7 +7,7 @@ use std::{
 
 use fieldpack_array::Order;
 use fieldpack_bound::Bound;
-use fieldpack_model::{Context, Dataset, Error, Result, ensure, error, nearest_name};
+use fieldpack_model::{Context, Dataset, Error, Result, ensure, error, folder_of, nearest_name};
 use fieldpack_zarr::SHARD_BYTES;
 use serde::{Deserialize, Serialize};
 
@@ -88,8 +88,7 @@ fn has_names_that_differ_in_case(first: &Dataset) -> bool {
 
 /// Whether the file system that `output` is in takes `t` and `T` for one name, as that of macOS does.
 fn ignores_case(output: &Path) -> bool {
-    let folder =
-        output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = folder_of(output);
     let Ok(probe) = tempfile::Builder::new().prefix(".fieldpack-").tempfile_in(folder) else {
         return false;
     };

@@ -6,7 +6,7 @@ use std::{
 };
 
 use fieldpack_model::{Context, Dataset, Error, ErrorKind, Result, Stamp, ensure, error};
-use fieldpack_zarr::{Journal, Remote, Staging, StagingFolder};
+use fieldpack_zarr::{Journal, Remote, Staging, StagingFolder, Store};
 
 use super::{
     PackOptions, Packed,
@@ -14,10 +14,11 @@ use super::{
     outline::Outline,
     section::Section,
 };
-use crate::Progress;
+use crate::{Progress, open::storage_at};
 
 /// The journal's names for what all processes of a run must agree on.
 const INPUTS: &str = "inputs";
+const CONTENTS: &str = "contents";
 const OPTIONS: &str = "options";
 const OUTLINE: &str = "outline";
 
@@ -50,12 +51,17 @@ impl SharedPack {
         let has_files = !dataset.inputs.is_empty();
         ensure!(has_files || !options.resume, Usage, "only a pack of files can be resumed");
 
+        let contents = contents_of_stores(dataset, options.resume)?;
         let staging =
             Staging::begin(output, &dataset.all_inputs(), options.overwrite, options.resume)?;
         let inputs = input_stamps(dataset);
         let settings = settings(dataset, options);
         let check = || {
             expect_same(INPUTS, staging.journal.once(INPUTS, || Ok(inputs.clone()))? == inputs)?;
+            expect_same(
+                INPUTS,
+                staging.journal.once(CONTENTS, || Ok(contents.clone()))? == contents,
+            )?;
             expect_same(
                 OPTIONS,
                 staging.journal.once(OPTIONS, || Ok(settings.clone()))? == settings,
@@ -119,9 +125,12 @@ impl SharedPack {
 
     /// Keeps the work if the cause may pass, and else leaves nothing behind.
     fn give_up(&self, cause: Error) -> Error {
+        if let Err(taken_over) = self.staging.expect_held() {
+            return taken_over;
+        }
         let may_pass = matches!(cause.kind(), ErrorKind::Io | ErrorKind::Interrupted);
         if may_pass && !self.job.dataset.inputs.is_empty() && self.staging.has_objects() {
-            return Error::new(cause.kind(), format_args!("{cause}: --resume goes on from here"));
+            return cause.with_advice("--resume goes on from here");
         }
         _ = self.staging.discard();
         cause
@@ -167,6 +176,22 @@ fn input_stamps(dataset: &Dataset) -> Vec<String> {
         format!("{:?} {:?}", whole.to_string_lossy(), Stamp::of(path))
     };
     dataset.inputs.iter().map(stamp).collect()
+}
+
+/// A store's chunks can change while its root stays as it was.
+fn contents_of_stores(dataset: &Dataset, must_know: bool) -> Result<Vec<Option<String>>> {
+    let mut fingerprints = Vec::new();
+    for path in dataset.inputs.iter().filter(|path| !path.is_file()) {
+        let fingerprint = Store::open(storage_at(path)?)?.fingerprint()?;
+        ensure!(
+            fingerprint.is_some() || !must_know,
+            Usage,
+            "{}: its server cannot tell whether it has changed, so its pack cannot be resumed",
+            path.display()
+        );
+        fingerprints.push(fingerprint);
+    }
+    Ok(fingerprints)
 }
 
 /// All else that decides the store's bytes.

@@ -13,7 +13,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fieldpack_model::{Context, Result, Stamp};
+use fieldpack_model::{Context, Result, Stamp, list_tree};
+use twox_hash::XxHash3_128;
 
 use super::{ByteRange, Storage, Version};
 
@@ -147,6 +148,15 @@ impl Storage for Folder {
             Ok(folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
         };
         list().about(format_args!("{self}/{prefix}"))
+    }
+
+    fn fingerprint(&self) -> Result<Option<u128>> {
+        let mut hasher = XxHash3_128::new();
+        for entry in list_tree(&self.path).about(self)?.iter().filter(|entry| !entry.is_folder) {
+            let stamp = Stamp::of_file(&self.path.join(&entry.path));
+            hasher.write(format!("{} {stamp:?}", entry.path.display()).as_bytes());
+        }
+        Ok(Some(hasher.finish_128()))
     }
 
     fn bridged_gap(&self) -> u64 {
