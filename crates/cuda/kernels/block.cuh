@@ -172,6 +172,8 @@ template <class Word, u32 RANK> struct Block {
         u32 width = format.exponent_bits, biased = width ? exponent() : 0;
         if (!REVERSIBLE) {
             not_finite = biased == NOT_FINITE;
+            // Every decoder would give zeros for a lower exponent.
+            if (biased) biased = most<u32>(biased, INTEGER_BITS + 1 - FRACTION_BITS);
             if (width) fwd_cast(biased);
             lift<true, false>();
             EACH(i, SIZE) values[i] = (values[i] + ODD_BITS) ^ ODD_BITS;

@@ -19,6 +19,8 @@ impl<V: Vector> Float<V> {
     const INTEGER_BITS: u32 = V::BITS - 2;
     /// Below this biased exponent, the scale that leads to integers overflows.
     const TINY: u32 = Self::INTEGER_BITS;
+    /// Below this one, the scale that leads back to floats is zero.
+    const LEAST: u32 = Self::INTEGER_BITS + 1 - Self::FRACTION_BITS;
 
     /// The factor from floats to integers, for blocks that are not tiny.
     #[inline(always)]
@@ -88,6 +90,9 @@ pub(super) fn forward<S: Simd, V: Vector>(format: &Format, values: &mut [V]) -> 
         values.fill(V::zero());
         return Ok(exponent);
     }
+    // Every decoder would give zeros for a lower exponent, and a higher one than needed is valid.
+    let least = V::of(Float::<V>::LEAST);
+    let exponent = V::select(exponent.lt(least) & exponent.nonzero(), least, exponent);
     // Tiny blocks are scaled in two exact steps, where libzfp's one step overflows.
     let boost = V::of(V::BITS).only(tiny);
     if (tiny & exponent.nonzero()).any() {

@@ -12,6 +12,8 @@ pub trait Value: Scalar + zfp_rs::ZfpScalar + Debug {
 
     fn from_f64(value: f64) -> Self;
     fn is_finite(self) -> bool;
+    /// Whether a lossy block of such values comes back from the oracle as zeros.
+    fn is_lost_by_the_oracle(self) -> bool;
 
     fn from_bits(bits: u64) -> Self {
         bytemuck::pod_read_unaligned(&bits.to_le_bytes()[..size_of::<Self>()])
@@ -25,6 +27,14 @@ macro_rules! values {
 
             fn from_f64(value: f64) -> Self {
                 value as Self
+            }
+            fn is_lost_by_the_oracle(self) -> bool {
+                let least = match Self::KIND {
+                    ScalarType::F32 => power_of_two(-120),
+                    ScalarType::F64 => power_of_two(-1013),
+                    _ => 0.0,
+                };
+                (self as f64).abs() < least
             }
             fn is_finite(self) -> bool {
                 (self as f64).is_finite()
@@ -69,7 +79,7 @@ impl<T: Value> Case<T> {
         if !mode.params(rank).unwrap().is_reversible() {
             values
                 .iter_mut()
-                .filter(|value| !value.is_finite())
+                .filter(|value| !value.is_finite() || value.is_lost_by_the_oracle())
                 .for_each(|value| *value = T::from_bits(0));
         }
         Self { seed, rng, shape, mode, values }

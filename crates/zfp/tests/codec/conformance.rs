@@ -118,11 +118,16 @@ fn tiny_blocks_keep_their_values() {
             (0..64).map(|i| T::from_f64(size * (1.0 + f64::from(i).sin()))).collect();
         let stream =
             Encoder::new(Mode::Accuracy(tolerance)).encode(&View::new(&values, &[4; 3]).unwrap());
-        let decoded: Vec<T> = Decoder::new(&stream.unwrap()).unwrap().decode().unwrap();
+        let stream = stream.unwrap();
+        let decoded: Vec<T> = Decoder::new(&stream).unwrap().decode().unwrap();
         values.iter().zip(decoded).map(|(&a, b)| (a.into() - b.into()).abs()).fold(0.0, f64::max)
     }
-    assert!(error::<f32>(1e-30, 1e-33) <= 1e-33);
-    assert!(error::<f64>(1e-295, 1e-298) <= 1e-298);
+    for size in (30..=40).map(|power| 0.1f64.powi(power)) {
+        assert!(error::<f32>(size, size / 1e3) <= size / 1e3, "{size:e}");
+    }
+    for size in (0..=22).map(|power| 1e-295 * 0.1f64.powi(power)) {
+        assert!(error::<f64>(size, size / 1e3) <= size / 1e3, "{size:e}");
+    }
 }
 
 #[test]
