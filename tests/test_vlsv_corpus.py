@@ -57,7 +57,7 @@ def found_for(dataset, key):
 
 
 def check_octree(dataset, cell, expected):
-    """The box is put on the mesh, less the blocks that did not exist or are below the threshold."""
+    """The box is put on the mesh, less the blocks that did not exist."""
     vdf, box = dataset.vdf(cell), expected["dense"]
     close = {"rtol": 0, "atol": 1e-6 * box.max()}
     if dataset.description["format"] == "VLSV":
@@ -67,8 +67,7 @@ def check_octree(dataset, cell, expected):
     np.testing.assert_allclose(found[found != 0], np.pad(box, (0, 1), "edge")[found != 0], **close)
     ids, values = vdf.sparse()
     original = dict(zip(expected["ids"], expected["original_values"], strict=True))
-    assert set(ids) <= set(original)
-    assert {id for id, value in original.items() if value > 0.05 * box.max()} <= set(ids)
+    assert set(ids) == set(original)
     assert np.abs(values - [original[id] for id in ids]).max() < 0.05 * box.max()
 
 
@@ -83,7 +82,7 @@ def test_every_expected_key(name, form):
                 dataset, int(cell), {own: expected.pop(f"vdf/proton/{cell}/{own}") for own in parts}
             )
         counts = dataset.population().block_counts
-        assert ((counts > 0) & (counts <= expected.pop("vmesh/proton/blocks_per_cell"))).all()
+        assert (counts == expected.pop("vmesh/proton/blocks_per_cell")).all()
     for key, values in expected.items():
         found = np.asarray(found_for(dataset, key))
         if key.endswith("original_values"):
@@ -257,3 +256,12 @@ def test_resolved_distributions_reach_a_ratio_of_15():
     assert stored[blocks >= 0].min() == 0
     assert stored.sum(dtype=float) == pytest.approx(blocks.sum(dtype=float), rel=1e-4)
     assert b"zfp\x05" in Path("out.zarr/vdf/proton/values/c.0.0.0.0").read_bytes()[:4]
+
+
+@pytest.mark.parametrize("wrong", [1e-30, 1e-12, 1])
+def test_octree_distributions_do_not_depend_on_the_threshold(wrong):
+    path = real("vlsv/amr2_vdf_octree.vlsv")
+    cell = fp.open(path).population().cells[0]
+    assert_same_bits(
+        fp.open(path, sparsity=wrong).vdf(cell).dense(), fp.open(path).vdf(cell).dense()
+    )

@@ -113,7 +113,7 @@ pub(crate) fn population(
     } else {
         let known = threshold.is_some_and(|threshold| threshold > 0.0);
         ensure!(
-            known,
+            known || method == "OCTREE",
             Damaged,
             "the file lacks the sparsity threshold that {method} needs: give it with --sparsity {name}=VALUE"
         );

@@ -71,9 +71,10 @@ impl Octree {
     }
 
     /// The writer adds the last plane of each axis into the one before. Like Vlasiator, this gives
-    /// both that value, and restores only the blocks that existed and reach the threshold.
+    /// both that value. Every block that existed is restored, so no threshold can lose one.
     pub(super) fn blocks(&self, target: Target) -> Result<Blocks> {
-        let ([nx, ny, nz], mut blocks) = (self.shape, Collector::new(target));
+        let ([nx, ny, nz], mut blocks) =
+            (self.shape, Collector::new(Target { threshold: f64::NEG_INFINITY, ..target }));
         let value = |[x, y, z]: [usize; 3]| {
             self.values[(x.min(nx - 1) * ny + y.min(ny - 1)) * nz + z.min(nz - 1)].into()
         };
