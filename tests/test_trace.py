@@ -208,6 +208,12 @@ SAVED = {
     "decimal commas": (HEADER + CLEAN).replace(",", ";").replace(".", ",").encode(),
     "comments": ("# by me\n\n" + CLEAN.replace("\n", " # note\n,,,,,,\n")).encode(),
     "title and units": ("My seeds,,\n,,\n" + HEADER + "s,m,m,m,[m/s],-,-\n" + CLEAN).encode(),
+    "row numbers from R": b'"t" "x" "y" "z" "vx" "vy" "vz"\n'
+    b'"1" 0.5 1e7 -2.5 3 4e4 5 6\n"2" 0.5 7 8 9 10 11.25 12\n',
+    "row numbers from pandas": ("," + HEADER + "0," + CLEAN.replace("\n", "\n1,", 1)).encode(),
+    "a comment with other names": b"# weight z y x vx vy vz t\n"
+    b"9 3 -2.5 1e7 4e4 5 6 0.5\n9 9 8 7 10 11.25 12 0.5",
+    "a sentence": ("# the columns are t x y z vx vy vz in SI\n" + CLEAN).encode(),
     "fortran": CLEAN.replace("e", "D+0").encode(),
     "named": b'id,"Z (m)",y,x,vx [m/s],vy,vz,time\n'
     b"a,3,-2.5,1e7,4e4,5,6,0.5\nb,9,8,7,10,11.25,12,0.5",
@@ -232,6 +238,9 @@ def test_seed_files_as_people_save_them(form):
         (CLEAN + "#DIV/0!,1,2,3,4,5,6", 'line 3: its t is "#DIV/0!"'),
         (CLEAN + "#####,1,2,3,4,5,6", 'line 3: its t is "#####"'),
         (HEADER + "s,km,km,km,m/s,m/s,m/s\n" + CLEAN, "line 2: it has no numbers"),
+        ("0,1,2,3,4,5,6\n1,1,2,3,4,5,6", "line 1: the first column may be the time or"),
+        ("x y z vx vy vz\n7 1 2 3 4 5 6", "line 1: it names 6 columns, but the rows have 7"),
+        ("# here are vx vy vz x y z\n1 2 3 4 5 6", "line 1: it names 8 columns"),
         ("1,2,3", "line 1: a particle needs vx"),
         ("# nothing\n", "no seeds"),
     ],
