@@ -80,7 +80,7 @@ def test_only_compressed_bytes_cross_the_bus_in_two_launches(driver):
     field = stored(values, abs=0.5)
     array = field.read(device="cuda")
     assert (driver.launches, driver.downloaded) == (2, 4)
-    assert 0 <= driver.uploaded - field.attrs["fieldpack_stored_bytes"] < 24 * 200
+    assert 0 <= driver.uploaded - field.packed["stored_bytes"] < 24 * 200
     assert_same_bits(array.get(), stock("out.zarr"))
 
 
@@ -137,7 +137,7 @@ def test_a_zfpy_store_of_another_writer_with_missing_chunks(chunks):
     )
     Path("in.zarr/c/0/0").mkdir(parents=True)
     stream = zfpy.compress_numpy(wave(chunks), tolerance=0.1)
-    Path("in.zarr/c.0.0.0").write_bytes(stream)
+    Path("in.zarr/c/0/0/0").write_bytes(stream)
     field = fp.open("in.zarr")["data"]
     assert_same_bits(field.read(np.s_[2:, 1:], device="cuda").get(), array[2:, 1:])
     Path("in.zarr/c/0/0/0").write_bytes(stream[: len(stream) // 2 + 3])
@@ -146,7 +146,7 @@ def test_a_zfpy_store_of_another_writer_with_missing_chunks(chunks):
 
 
 def test_a_flipped_bit_is_an_error():
-    field, shard = stored(abs=0.5), Path("out.zarr/data/c/0/0/0")
+    field, shard = stored(abs=0.5), Path("out.zarr/data/c.0.0.0")
     content = bytearray(shard.read_bytes())
     content[5000] ^= 4
     shard.write_bytes(content)
