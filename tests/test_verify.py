@@ -166,7 +166,7 @@ def test_what_cannot_be_read_must_be_said_too():
     [
         (lambda file: file["g/v"].attrs.update(scale_factor=4.0), "scale_factor of g/v is 0.5"),
         (lambda file: file["g/v"].attrs.update(units="K"), "lacks the attribute units"),
-        (lambda file: file["g/v"].attrs.pop("scale_factor"), "has the attribute scale_factor"),
+        (lambda file: file["g/v"].attrs.pop("scale_factor"), "has one scale_factor for g/v"),
         (lambda file: file["g"].attrs.update(run=8), "run of the group g"),
         (lambda file: file.attrs.update(title="other"), "title of the root"),
         (lambda file: file.create_group("more").attrs.update(a=1), "group more"),
@@ -212,7 +212,8 @@ def test_new_negative_values_fail():
 
 def test_format_1_says_what_it_cannot_check():
     shutil.unpack_archive(ROOT / "tests/frozen/format-1.zip")
-    assert "format 1" in run("verify", "plain.zarr", "--against", "plain.npy").stderr
+    assert "format 1" in run("verify", "plain.zarr").stderr
+    assert not run("verify", "plain.zarr", "--against", "plain.npy").stderr
 
 
 def test_markers_of_one_step_or_of_a_few_raise_no_false_alarm():

@@ -106,7 +106,9 @@ pub fn verify_with(
     let audit = store.audit(&mut || progress(0))?;
     refuse_edits(&store, &audit)?;
     verified.missing_chunks = audit.missing_chunks;
-    verified.warnings.extend(unchecked(&store));
+    if source.is_none() {
+        verified.warnings.extend(unchecked(&store));
+    }
     Ok(verified)
 }
 

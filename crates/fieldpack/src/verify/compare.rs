@@ -18,8 +18,8 @@ use crate::{
 /// A store and its source, which have the same steps.
 pub(super) struct Comparison<'a> {
     stored: &'a Dataset,
-    /// Whether the store's format promises to keep signs.
-    keeps_signs: bool,
+    /// Whether the store's format promises to keep signs, and to leave exact what is not data.
+    keeps_meaning: bool,
     source: &'a Dataset,
     /// The variables and distributions that are compared.
     pub names: BTreeSet<String>,
@@ -80,7 +80,7 @@ impl<'a> Comparison<'a> {
             };
             pairs.push(Pair { original, stored });
         }
-        Ok(Self { stored, keeps_signs: format != Some(1), source, names, pairs })
+        Ok(Self { stored, keeps_meaning: format != Some(1), source, names, pairs })
     }
 
     /// Adds the largest errors of each variable to `verified`, or returns the first fault.
@@ -113,12 +113,19 @@ impl<'a> Comparison<'a> {
             {
                 let fault = format!("{} has lost zeros or has new negative values", item.name);
                 // What was repacked may have been so already.
-                if self.keeps_signs && record.source_bound.is_none() {
+                if self.keeps_meaning && record.source_bound.is_none() {
                     bail!(Damaged, "{fault}, unlike {}", self.source.name);
                 }
                 verified
                     .warnings
                     .push(format!("{fault}, within its bound: pack its source again to keep them"));
+            }
+            if !self.keeps_meaning && !item.is_data && differences.errors.absolute > 0.0 {
+                let name = &item.name;
+                let fault = format!(
+                    "{name} is rounded, within its bound: pack its source again to keep it exact"
+                );
+                verified.warnings.push(fault);
             }
             verified.compared.push(Compared {
                 name: item.name.clone(),

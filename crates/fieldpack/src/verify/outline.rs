@@ -138,6 +138,12 @@ fn compare_attributes(stored: &Dataset, source: &Dataset, names: &BTreeSet<Strin
     for key @ Key { of, name } in own.keys().filter(|key| !original.contains_key(key)) {
         let changes_values = ["scale_factor", "add_offset", "_Unsigned"].contains(&&**name);
         if (is_in_files || changes_values) && !is_added_by_pack(key, stored) {
+            ensure!(
+                !changes_values,
+                Damaged,
+                "it has one {name} for {of}, which does not hold for all of {}",
+                source.name
+            );
             bail!(Damaged, "it has the attribute {name} of {of}, which {} lacks", source.name);
         }
     }
