@@ -136,7 +136,7 @@ fn the_loosest_tolerance_keeps_the_bound() {
         let mut case = Case::<T>::new(seed, 5000);
         case.values
             .iter_mut()
-            .filter(|value| !value.is_finite())
+            .filter(|value| !value.is_finite() || value.is_lost_by_the_oracle())
             .for_each(|value| *value = T::from_bits(0));
         let values = || case.values.iter().map(|&value| value.into());
         let fraction = 0.9 * 0.5f64.powi(case.rng.i32(1..30));
