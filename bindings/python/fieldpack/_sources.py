@@ -49,7 +49,7 @@ def to_native(source: Any) -> _native.Dataset:
 
 
 def _inputs(arrays: Iterable[Any]) -> list[str]:
-    """The files and stores that xarray, Dask or zarr-python read `arrays` from, as far as they show.
+    """The files and stores that xarray, Dask or zarr-python show `arrays` to be read from.
 
     A lazy array is a chain of wrappers, or a graph of tasks, with the array of a file at its end.
     """
