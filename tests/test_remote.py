@@ -1,5 +1,6 @@
 """Stores in S3 and on web servers. Both run here, on loopback."""
 
+import contextlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -79,7 +80,9 @@ class Files(BaseHTTPRequestHandler):
             self.send_response(200)
         self.send_header("Content-Length", len(body) - 8 * (fault == "says less" and bool(wanted)))
         self.end_headers()
-        self.wfile.write(body[:-8] if fault in ("hangs up", "says less") else body)
+        # A client that wants only the headers hangs up.
+        with contextlib.suppress(ConnectionError):
+            self.wfile.write(body[:-8] if fault in ("hangs up", "says less") else body)
 
 
 @pytest.fixture
