@@ -1,7 +1,10 @@
 //! What the fuzzers and the mutation tests do with their bytes. An error is a sound answer, and a
 //! panic, a hang or a huge allocation is a fault.
 
-#![allow(clippy::missing_panics_doc, reason = "panics are how faults are reported")]
+#![allow(
+    clippy::missing_panics_doc,
+    reason = "panics are how faults are reported"
+)]
 
 mod mutate;
 
@@ -36,10 +39,15 @@ thread_local! {
 pub fn zfp(bytes: &[u8]) -> Result<()> {
     fn decode<T: Scalar>(decoder: &Decoder) -> Result<Vec<u8>, ZfpError> {
         let (whole, shape) = (decoder.decode::<T>()?, decoder.header().shape());
-        let (last, mut value) =
-            (shape.iter().map(|length| length - 1).collect::<Vec<_>>(), [whole[0]]);
+        let (last, mut value) = (
+            shape.iter().map(|length| length - 1).collect::<Vec<_>>(),
+            [whole[0]],
+        );
         let (index, one) = (decoder.build_index()?, &[1; 4][..shape.len()]);
-        decoder.clone().index(&index).decode_region(&last, &mut ViewMut::new(&mut value, one)?)?;
+        decoder
+            .clone()
+            .index(&index)
+            .decode_region(&last, &mut ViewMut::new(&mut value, one)?)?;
         let whole: &[u8] = bytemuck::cast_slice(&whole);
         assert!(whole.ends_with(bytemuck::cast_slice(&value)));
         Ok(whole.to_vec())
@@ -52,7 +60,11 @@ pub fn zfp(bytes: &[u8]) -> Result<()> {
         with_scalar!(decoder.header().scalar(), T => decode::<T>(&decoder)).map_err(failed)
     };
     let outcomes: Vec<_> = paths.zip(1..).map(on_path).collect();
-    assert!(outcomes.iter().all(|own| own.as_ref().ok() == outcomes[0].as_ref().ok()));
+    assert!(
+        outcomes
+            .iter()
+            .all(|own| own.as_ref().ok() == outcomes[0].as_ref().ok())
+    );
     outcomes[0].clone().map(drop)
 }
 
@@ -73,8 +85,13 @@ pub fn chunks(bytes: &[u8]) -> Result<()> {
             range: &ByteRange,
             buffer: &mut Vec<u8>,
         ) -> Result<Option<Version>> {
-            let object = self.0.splitn(2, |&byte| byte == 0).nth(usize::from(key != "zarr.json"));
-            let Some(object) = object else { return Ok(None) };
+            let object = self
+                .0
+                .splitn(2, |&byte| byte == 0)
+                .nth(usize::from(key != "zarr.json"));
+            let Some(object) = object else {
+                return Ok(None);
+            };
             let range = range.within(object.len() as u64)?;
             object[range.start as usize..range.end as usize].clone_into(buffer);
             Ok(Some(Version::of(object.len() as u64, ())))
@@ -90,14 +107,21 @@ pub fn chunks(bytes: &[u8]) -> Result<()> {
     }
 
     let store = Store::open(Arc::new(Objects(bytes.to_vec())))?;
-    let (path, metadata) = store.arrays.first().ok_or_else(|| error!(Damaged, "no array"))?;
+    let (path, metadata) = store
+        .arrays
+        .first()
+        .ok_or_else(|| error!(Damaged, "no array"))?;
     read_corners(&store.field(path, metadata)?)
 }
 
 /// The frozen store of format 1 that a digit chooses, or for a letter the same in today's format.
 fn chosen_store(choice: u8) -> PathBuf {
     let name = STORES[usize::from(choice % 16) % STORES.len()];
-    let suffix = if choice.is_ascii_alphabetic() { "-repacked" } else { "" };
+    let suffix = if choice.is_ascii_alphabetic() {
+        "-repacked"
+    } else {
+        ""
+    };
     SCRATCH.with(|folder| folder.path().join(format!("{name}{suffix}.zarr")))
 }
 
@@ -117,8 +141,10 @@ pub fn store(bytes: &[u8]) -> Result<()> {
     // Without its newline the root counts as edited, and its checksum does not stop the reading.
     fs::write(path.join("zarr.json"), metadata.trim_ascii_end())?;
     let root: Value = serde_json::from_slice(metadata).unwrap_or_default();
-    for (node, content) in
-        root["consolidated_metadata"]["metadata"].as_object().into_iter().flatten()
+    for (node, content) in root["consolidated_metadata"]["metadata"]
+        .as_object()
+        .into_iter()
+        .flatten()
     {
         let file = path.join(format!("./{node}/zarr.json"));
         if !node.contains("..") && file.is_file() {
@@ -127,7 +153,9 @@ pub fn store(bytes: &[u8]) -> Result<()> {
     }
     let dataset = fieldpack::open(path)?;
     let step = dataset.step(dataset.step_count() - 1)?;
-    read_variables(&dataset).and(read_variables(&step)).and(read_distributions(&step))
+    read_variables(&dataset)
+        .and(read_variables(&step))
+        .and(read_distributions(&step))
 }
 
 /// A VLSV file, for its footer and its meshes.
@@ -136,7 +164,10 @@ pub fn vlsv(bytes: &[u8]) -> Result<()> {
     read_variables(&dataset)?;
     // Packing takes long, so only some are packed.
     if bytes.iter().fold(0, |sum, byte| sum ^ byte) < 16 {
-        let options = PackOptions { overwrite: true, ..PackOptions::default() };
+        let options = PackOptions {
+            overwrite: true,
+            ..PackOptions::default()
+        };
         let output = SCRATCH.with(|folder| folder.path().join("packed.zarr"));
         fieldpack::with_threads(NonZero::new(1), || {
             fieldpack::pack(&dataset, &output, &options, &mut silent)
@@ -163,19 +194,32 @@ fn each<T>(items: impl IntoIterator<Item = T>, work: impl FnMut(T) -> Result<()>
 
 fn read_corners(field: &Field) -> Result<()> {
     let side = if field.shape().len() > 4 { 1 } else { 6 };
-    let first: Region = field.shape().iter().map(|&length| 0..length.min(side)).collect();
-    let last: Region =
-        field.shape().iter().map(|&length| length.saturating_sub(side)..length).collect();
+    let first: Region = field
+        .shape()
+        .iter()
+        .map(|&length| 0..length.min(side))
+        .collect();
+    let last: Region = field
+        .shape()
+        .iter()
+        .map(|&length| length.saturating_sub(side)..length)
+        .collect();
     each([first, last], |region| field.read(&region).map(drop))
 }
 
 fn read_variables(dataset: &Dataset) -> Result<()> {
     fieldpack::describe(dataset)?;
-    let derived = dataset.derived.iter().filter(|field| field.components() > 1);
+    let derived = dataset
+        .derived
+        .iter()
+        .filter(|field| field.components() > 1);
     each(dataset.fields.iter().chain(derived), |field| {
         if let Ok(grid) = field.grid() {
-            let method =
-                if field.is_categorical() { Interpolation::Nearest } else { Interpolation::Linear };
+            let method = if field.is_categorical() {
+                Interpolation::Nearest
+            } else {
+                Interpolation::Linear
+            };
             field.at(&fieldpack::line(grid.low, grid.high, 3), method)?;
         }
         read_corners(field)

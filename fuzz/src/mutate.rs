@@ -6,13 +6,18 @@ use fastrand::Rng;
 pub fn mutate(bytes: &mut Vec<u8>, rng: &mut Rng) {
     let is_digit = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_digit);
     let starts = (0..bytes.len()).filter(|&at| is_digit(at) && !is_digit(at.wrapping_sub(1)));
-    let number = rng
-        .choice(starts.collect::<Vec<_>>())
-        .map(|start| start..(start..=bytes.len()).find(|&at| !is_digit(at)).unwrap_or(start));
+    let number = rng.choice(starts.collect::<Vec<_>>()).map(|start| {
+        start
+            ..(start..=bytes.len())
+                .find(|&at| !is_digit(at))
+                .unwrap_or(start)
+    });
     let edge = if rng.bool() {
         rng.u64(..9)
     } else {
-        (1u64 << rng.u32(..64)).wrapping_mul(rng.u64(1..3)).wrapping_sub(rng.u64(..2))
+        (1u64 << rng.u32(..64))
+            .wrapping_mul(rng.u64(1..3))
+            .wrapping_sub(rng.u64(..2))
     };
     let at = rng.usize(..bytes.len());
     match (rng.u8(..10), number) {
@@ -21,7 +26,9 @@ pub fn mutate(bytes: &mut Vec<u8>, rng: &mut Rng) {
         (5, _) => bytes.truncate(at + 1),
         (6..8, _) => {
             let replaced = bytes[at / 4 * 4..].iter_mut().take(4 << rng.u8(..2));
-            replaced.zip(edge.to_le_bytes()).for_each(|(byte, new)| *byte = new);
+            replaced
+                .zip(edge.to_le_bytes())
+                .for_each(|(byte, new)| *byte = new);
         }
         _ => bytes[at] ^= 1 << rng.u8(..8),
     }

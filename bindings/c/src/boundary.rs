@@ -99,7 +99,8 @@ pub(crate) fn hand_over<T>(
 pub(crate) unsafe fn optional_text<'a>(text: *const c_char) -> Result<Option<&'a str>> {
     // SAFETY: it is not null here, and the caller vouches for the rest.
     let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_str());
-    text.transpose().map_err(|_| error!(Usage, "a name is not UTF-8"))
+    text.transpose()
+        .map_err(|_| error!(Usage, "a name is not UTF-8"))
 }
 
 /// As [`optional_text`].
@@ -116,8 +117,16 @@ pub(crate) unsafe fn path(path: *const c_char) -> Result<PathBuf> {
 }
 
 fn check<T>(start: *const T, count: usize) -> Result<()> {
-    ensure!(!start.is_null() && start.is_aligned(), Usage, "a buffer is null or not aligned");
-    ensure!(count.saturating_mul(size_of::<T>()) < 1 << 60, Usage, "a buffer's size is impossible");
+    ensure!(
+        !start.is_null() && start.is_aligned(),
+        Usage,
+        "a buffer is null or not aligned"
+    );
+    ensure!(
+        count.saturating_mul(size_of::<T>()) < 1 << 60,
+        Usage,
+        "a buffer's size is impossible"
+    );
     Ok(())
 }
 
@@ -171,5 +180,12 @@ pub(crate) unsafe fn copy_text(
     size: Option<&mut usize>,
 ) -> Result<()> {
     // SAFETY: the caller vouches for the buffer.
-    unsafe { copy_out(&[text.as_bytes(), &[0]].concat(), buffer.cast(), capacity, size) }
+    unsafe {
+        copy_out(
+            &[text.as_bytes(), &[0]].concat(),
+            buffer.cast(),
+            capacity,
+            size,
+        )
+    }
 }

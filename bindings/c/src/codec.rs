@@ -72,12 +72,18 @@ pub unsafe extern "C" fn fp_zfp_compress(
     size: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        let ((layout, bytes), size, mode) =
-            (fastest_last(given(array)?, values)?, given(size)?, checked_mode(mode, amount)?);
-        let (values, output) =
-            (View::new(slice(values.cast(), bytes)?, layout), slice_mut(output.cast(), *size)?);
-        *size =
-            with_threads(NonZero::new(threads), || stream::encode(&values, mode, true, output))?;
+        let ((layout, bytes), size, mode) = (
+            fastest_last(given(array)?, values)?,
+            given(size)?,
+            checked_mode(mode, amount)?,
+        );
+        let (values, output) = (
+            View::new(slice(values.cast(), bytes)?, layout),
+            slice_mut(output.cast(), *size)?,
+        );
+        *size = with_threads(NonZero::new(threads), || {
+            stream::encode(&values, mode, true, output)
+        })?;
         Ok(())
     })
 }
@@ -106,9 +112,13 @@ pub unsafe extern "C" fn fp_zfp_decompress(
     values: *mut c_void,
 ) -> fp_status {
     trusted!({
-        let (input, (layout, bytes)) =
-            (slice(input.cast(), size)?, fastest_last(given(array)?, values)?);
+        let (input, (layout, bytes)) = (
+            slice(input.cast(), size)?,
+            fastest_last(given(array)?, values)?,
+        );
         let mut values = ViewMut::new(slice_mut(values.cast(), bytes)?, layout);
-        with_threads(NonZero::new(threads), || stream::decode(input, None, &mut values))
+        with_threads(NonZero::new(threads), || {
+            stream::decode(input, None, &mut values)
+        })
     })
 }

@@ -21,7 +21,9 @@ pub unsafe extern "C" fn fp_open(
     dataset: Option<&mut *mut fp_dataset>,
 ) -> fp_status {
     trusted!({
-        hand_over(dataset, || Ok(fp_dataset(fieldpack::open(boundary::path(path)?)?.into())))
+        hand_over(dataset, || {
+            Ok(fp_dataset(fieldpack::open(boundary::path(path)?)?.into()))
+        })
     })
 }
 
@@ -38,7 +40,9 @@ pub unsafe extern "C" fn fp_open_series(
                 .iter()
                 .map(|&path| boundary::path(path))
                 .collect::<Result<Vec<_>>>()?;
-            Ok(fp_dataset(fieldpack::open_with(&paths, &OpenOptions::default())?.into()))
+            Ok(fp_dataset(
+                fieldpack::open_with(&paths, &OpenOptions::default())?.into(),
+            ))
         })
     })
 }
@@ -138,7 +142,12 @@ pub unsafe extern "C" fn fp_describe(
     size: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        copy_text(&fieldpack::describe(&given(dataset)?.0)?.to_string(), json, capacity, size)
+        copy_text(
+            &fieldpack::describe(&given(dataset)?.0)?.to_string(),
+            json,
+            capacity,
+            size,
+        )
     })
 }
 
@@ -163,7 +172,14 @@ pub unsafe extern "C" fn fp_cell_ids(
     capacity: usize,
     count: Option<&mut usize>,
 ) -> fp_status {
-    trusted!({ copy_out(given(dataset)?.0.refined_mesh()?.leaves()?, ids, capacity, count) })
+    trusted!({
+        copy_out(
+            given(dataset)?.0.refined_mesh()?.leaves()?,
+            ids,
+            capacity,
+            count,
+        )
+    })
 }
 
 /// The ID of the cell that holds the three coordinates at `point`.
@@ -174,7 +190,10 @@ pub unsafe extern "C" fn fp_cell_at(
     id: Option<&mut u64>,
 ) -> fp_status {
     trusted!({
-        *given(id)? = given(dataset)?.0.refined_mesh()?.cells_at(slice(point.cast(), 1)?)?[0];
+        *given(id)? = given(dataset)?
+            .0
+            .refined_mesh()?
+            .cells_at(slice(point.cast(), 1)?)?[0];
         Ok(())
     })
 }

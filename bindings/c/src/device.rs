@@ -70,8 +70,12 @@ pub unsafe extern "C" fn fp_device_compress(
         let size = given(size)?;
         let output =
             DeviceView::from_raw(output.addr() as u64, DataType::U8, &[*size / 8 * 8], &[1])?;
-        let end =
-            queue.encode(&values, checked_mode(mode, amount)?, Framing::default(), &output)?;
+        let end = queue.encode(
+            &values,
+            checked_mode(mode, amount)?,
+            Framing::default(),
+            &output,
+        )?;
         *size = end.div_ceil(64) as usize * 8;
         Ok(())
     })
@@ -114,6 +118,11 @@ pub unsafe extern "C" fn fp_device_pack(
         let (queue, view) = on_device(values, &layout, stream)?;
         queue.wait()?;
         let field = Field::new("data", layout.data_type, &layout.shape, view);
-        pack(&Dataset::of("the array", "memory", field), store, bound, overwrite)
+        pack(
+            &Dataset::of("the array", "memory", field),
+            store,
+            bound,
+            overwrite,
+        )
     })
 }

@@ -62,7 +62,11 @@ pub unsafe extern "C" fn fp_velocity_mesh(
     block_width: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        let mesh = given(dataset)?.0.step(0)?.population(optional_text(population)?)?.mesh;
+        let mesh = given(dataset)?
+            .0
+            .step(0)?
+            .population(optional_text(population)?)?
+            .mesh;
         (*given(grid)?, *given(block_width)?) = (fp_grid::of(mesh.grid), mesh.block_width);
         Ok(())
     })
@@ -79,7 +83,10 @@ pub unsafe extern "C" fn fp_vdf_cells(
 ) -> fp_status {
     trusted!({
         copy_out(
-            given(dataset)?.0.population(optional_text(population)?)?.cells()?,
+            given(dataset)?
+                .0
+                .population(optional_text(population)?)?
+                .cells()?,
             ids,
             capacity,
             count,
@@ -113,7 +120,12 @@ pub unsafe extern "C" fn fp_vdf_open(
     vdf: Option<&mut *mut fp_vdf>,
 ) -> fp_status {
     trusted!({
-        hand_over(vdf, || given(dataset)?.0.vdf(cell, optional_text(population)?).map(fp_vdf))
+        hand_over(vdf, || {
+            given(dataset)?
+                .0
+                .vdf(cell, optional_text(population)?)
+                .map(fp_vdf)
+        })
     })
 }
 

@@ -55,7 +55,14 @@ pub unsafe extern "C" fn fp_field_units(
     capacity: usize,
     size: Option<&mut usize>,
 ) -> fp_status {
-    trusted!({ copy_text(given(field)?.0.units().unwrap_or_default(), units, capacity, size) })
+    trusted!({
+        copy_text(
+            given(field)?.0.units().unwrap_or_default(),
+            units,
+            capacity,
+            size,
+        )
+    })
 }
 
 /// The grid that its x, y and z refer to.
@@ -87,7 +94,10 @@ pub extern "C" fn fp_field_resample(
 ) -> fp_status {
     status(|| {
         hand_over(result, || {
-            given(field)?.0.resampled(given(target)?.checked()?, resampling(method)?).map(fp_field)
+            given(field)?
+                .0
+                .resampled(given(target)?.checked()?, resampling(method)?)
+                .map(fp_field)
         })
     })
 }
@@ -98,7 +108,10 @@ pub(crate) unsafe fn region(start: *const usize, shape: &[usize]) -> Result<Regi
         return Ok(Region::whole(shape));
     }
     // SAFETY: the caller vouches for it.
-    Ok(Region { start: unsafe { slice(start, shape.len()) }?.to_vec(), shape: shape.to_vec() })
+    Ok(Region {
+        start: unsafe { slice(start, shape.len()) }?.to_vec(),
+        shape: shape.to_vec(),
+    })
 }
 
 /// Reads the box that begins at `start`, or at 0 if that is null, and has the shape of `array`.
@@ -113,10 +126,10 @@ pub unsafe extern "C" fn fp_field_read(
     trusted!({
         let (layout, size) = given(array)?.layout(values)?;
         let region = region(start, &layout.shape)?;
-        given(field)?
-            .0
-            .converted(layout.data_type)?
-            .read_into(&region, &mut ViewMut::new(slice_mut(values.cast(), size)?, layout))
+        given(field)?.0.converted(layout.data_type)?.read_into(
+            &region,
+            &mut ViewMut::new(slice_mut(values.cast(), size)?, layout),
+        )
     })
 }
 
@@ -131,10 +144,16 @@ pub unsafe extern "C" fn fp_field_at(
     capacity: usize,
 ) -> fp_status {
     trusted!({
-        let method =
-            if is_linear(method)? { Interpolation::Linear } else { Interpolation::Nearest };
+        let method = if is_linear(method)? {
+            Interpolation::Linear
+        } else {
+            Interpolation::Nearest
+        };
         copy_out(
-            &given(field)?.0.at(slice(points.cast(), count)?, method)?.to_f64(),
+            &given(field)?
+                .0
+                .at(slice(points.cast(), count)?, method)?
+                .to_f64(),
             given(NonNull::new(values))?.as_ptr(),
             capacity,
             None,

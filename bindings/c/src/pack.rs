@@ -57,7 +57,12 @@ pub unsafe extern "C" fn fp_pack_array(
             &layout.shape.clone(),
             View::new(slice(values.cast(), size)?, layout),
         );
-        pack(&Dataset::of("the array", "memory", field), store, bound, overwrite)
+        pack(
+            &Dataset::of("the array", "memory", field),
+            store,
+            bound,
+            overwrite,
+        )
     })
 }
 

@@ -95,11 +95,18 @@ pub unsafe extern "C" fn fp_texture_open(
             };
             let [log, mipmaps, layered] = [own.log, own.mipmaps, own.layered].map(|flag| flag != 0);
             let format = Some(ViewFormat::from_value(own.format.into())?);
-            let options =
-                TextureOptions { format, log, mipmaps, layered, ..TextureOptions::default() };
+            let options = TextureOptions {
+                format,
+                log,
+                mipmaps,
+                layered,
+                ..TextureOptions::default()
+            };
             let mut queue =
                 Gpu::open(None)?.queue(CudaStream::from_raw(stream.expose_provenance()))?;
-            queue.texture(&given(field)?.0, &options, sampling).map(fp_texture)
+            queue
+                .texture(&given(field)?.0, &options, sampling)
+                .map(fp_texture)
         })
     })
 }
@@ -140,5 +147,12 @@ pub unsafe extern "C" fn fp_texture_describe(
     capacity: usize,
     size: Option<&mut usize>,
 ) -> fp_status {
-    trusted!({ copy_text(&given(texture)?.0.to_json().to_string(), json, capacity, size) })
+    trusted!({
+        copy_text(
+            &given(texture)?.0.to_json().to_string(),
+            json,
+            capacity,
+            size,
+        )
+    })
 }

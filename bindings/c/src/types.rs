@@ -102,24 +102,41 @@ pub(crate) fn choose<T: Clone>(what: &str, code: i32, choices: &[(i32, T)]) -> R
 }
 
 pub(crate) fn is_linear(method: fp_method) -> Result<bool> {
-    choose("an fp_method", method, &[(FP_CELLWISE, false), (FP_LINEAR, true)])
+    choose(
+        "an fp_method",
+        method,
+        &[(FP_CELLWISE, false), (FP_LINEAR, true)],
+    )
 }
 
 pub(crate) fn resampling(method: fp_method) -> Result<Resampling> {
-    Ok(if is_linear(method)? { Resampling::Trilinear } else { Resampling::Conservative })
+    Ok(if is_linear(method)? {
+        Resampling::Trilinear
+    } else {
+        Resampling::Conservative
+    })
 }
 
 impl fp_array {
     pub(crate) fn of(data_type: DataType, own: &[usize]) -> Self {
         let shape = std::array::from_fn(|axis| own.get(axis).copied().unwrap_or(0));
-        Self { r#type: TYPES[data_type as usize].0, order: FP_ORDER_C, rank: own.len(), shape }
+        Self {
+            r#type: TYPES[data_type as usize].0,
+            order: FP_ORDER_C,
+            rank: own.len(),
+            shape,
+        }
     }
 
     /// Its layout, and its size in bytes, for memory at `address`.
     pub(crate) fn layout<T>(&self, address: *const T) -> Result<(Layout, usize)> {
         let (data_type, order) = (
             choose("an fp_type", self.r#type, &TYPES)?,
-            choose("an fp_order", self.order, &[(FP_ORDER_C, Order::C), (FP_ORDER_F, Order::F)])?,
+            choose(
+                "an fp_order",
+                self.order,
+                &[(FP_ORDER_C, Order::C), (FP_ORDER_F, Order::F)],
+            )?,
         );
         let shape = self
             .shape
@@ -131,13 +148,19 @@ impl fp_array {
             "the values are not aligned"
         );
         let size = checked_len(data_type, shape)? * data_type.size();
-        Ok((Layout::dense(data_type, shape, &order.axes(self.rank)?), size))
+        Ok((
+            Layout::dense(data_type, shape, &order.axes(self.rank)?),
+            size,
+        ))
     }
 }
 
 impl fp_grid {
     pub(crate) fn of(grid: Grid) -> Self {
-        Self { shape: grid.shape, extent: grid.extent() }
+        Self {
+            shape: grid.shape,
+            extent: grid.extent(),
+        }
     }
 
     pub(crate) fn checked(&self) -> Result<Grid> {

@@ -10,7 +10,10 @@ fn expect_fresh(path: &str, generated: impl AsRef<[u8]>) {
     if env::var_os("REWRITE_HEADER").is_some() {
         fs::write(path, &generated).unwrap();
     }
-    assert!(fs::read(path).unwrap() == generated.as_ref(), "{path} is stale: run `make header`");
+    assert!(
+        fs::read(path).unwrap() == generated.as_ref(),
+        "{path} is stale: run `make header`"
+    );
 }
 
 fn for_each_format(line: impl Fn(String, u32) -> String) -> String {
@@ -23,7 +26,10 @@ fn for_each_format(line: impl Fn(String, u32) -> String) -> String {
 #[test]
 fn the_header_is_fresh() {
     let config = cbindgen::Config::from_file("cbindgen.toml").unwrap();
-    let bindings = cbindgen::Builder::new().with_config(config).with_src("src/lib.rs").generate();
+    let bindings = cbindgen::Builder::new()
+        .with_config(config)
+        .with_src("src/lib.rs")
+        .generate();
     let mut generated = Vec::new();
     bindings.unwrap().write(&mut generated);
     expect_fresh("include/fieldpack.h", generated);

@@ -25,7 +25,10 @@ pub(crate) struct Buffer {
 
 impl From<Array> for Buffer {
     fn from(mut array: Array) -> Self {
-        Self { address: array.bytes_mut().as_mut_ptr().expose_provenance(), array }
+        Self {
+            address: array.bytes_mut().as_mut_ptr().expose_provenance(),
+            array,
+        }
     }
 }
 
@@ -33,14 +36,26 @@ impl From<Array> for Buffer {
 impl Buffer {
     #[getter]
     fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (Layout { data_type, shape, strides, .. }, interface) =
-            (self.array.layout(), PyDict::new(py));
+        let (
+            Layout {
+                data_type,
+                shape,
+                strides,
+                ..
+            },
+            interface,
+        ) = (self.array.layout(), PyDict::new(py));
         interface.set_item("version", 3)?;
         interface.set_item("typestr", data_type.to_numpy())?;
         interface.set_item("shape", PyTuple::new(py, shape)?)?;
         interface.set_item(
             "strides",
-            PyTuple::new(py, strides.iter().map(|stride| stride * data_type.size() as isize))?,
+            PyTuple::new(
+                py,
+                strides
+                    .iter()
+                    .map(|stride| stride * data_type.size() as isize),
+            )?,
         )?;
         interface.set_item("data", (self.address, false))?;
         Ok(interface)
@@ -50,7 +65,9 @@ impl Buffer {
 pub(crate) fn data_type(code: &str) -> PyResult<DataType> {
     match DataType::from_numpy(code) {
         Some((data_type, Endian::Little)) => Ok(data_type),
-        _ => Err(PyTypeError::new_err(format!("arrays of type {code} are not supported"))),
+        _ => Err(PyTypeError::new_err(format!(
+            "arrays of type {code} are not supported"
+        ))),
     }
 }
 
@@ -68,14 +85,22 @@ impl<'py> FromPyObject<'_, 'py> for Borrowed {
 
     fn extract(array: pyo3::Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         // Only NumPy's own method is sure to describe memory that the array really has.
-        let describe =
-            array.py().import("numpy")?.getattr("ndarray")?.getattr("__array_interface__")?;
+        let describe = array
+            .py()
+            .import("numpy")?
+            .getattr("ndarray")?
+            .getattr("__array_interface__")?;
         let interface = describe.call_method1("__get__", (&*array,))?;
         let data_type = data_type(&interface.get_item("typestr")?.extract::<String>()?)?;
-        let (shape, (address, read_only)): (Vec<usize>, (usize, bool)) =
-            (interface.get_item("shape")?.extract()?, interface.get_item("data")?.extract()?);
+        let (shape, (address, read_only)): (Vec<usize>, (usize, bool)) = (
+            interface.get_item("shape")?.extract()?,
+            interface.get_item("data")?.extract()?,
+        );
         let size = data_type.size() as isize;
-        let layout = match interface.get_item("strides")?.extract::<Option<Vec<isize>>>()? {
+        let layout = match interface
+            .get_item("strides")?
+            .extract::<Option<Vec<isize>>>()?
+        {
             None => Some(Layout::c_order(data_type, &shape)),
             Some(strides) if strides.iter().all(|stride| stride % size == 0) => {
                 Some(Layout::strided(
@@ -112,7 +137,10 @@ impl Borrowed {
     }
 
     fn usage(&self, writes: bool) -> Use {
-        Use { addresses: self.lowest..self.lowest + self.memory().len(), writes }
+        Use {
+            addresses: self.lowest..self.lowest + self.memory().len(),
+            writes,
+        }
     }
 
     fn view(&self) -> View<'_> {
@@ -153,7 +181,8 @@ impl Borrowed {
     /// The bytes of an array that is contiguous.
     pub(crate) fn bytes(&self) -> Result<&[u8]> {
         ensure!(
-            self.layout.is_dense_in(&(0..self.layout.shape.len()).collect::<Vec<_>>()),
+            self.layout
+                .is_dense_in(&(0..self.layout.shape.len()).collect::<Vec<_>>()),
             Usage,
             "the array is not contiguous"
         );
@@ -196,7 +225,9 @@ impl Source for Computed {
                 .map(|range| PySlice::new(py, range.start as isize, range.end as isize, 1));
             let values = PyTuple::new(py, slices.collect::<Vec<_>>())
                 .and_then(|slices| self.read.call1(py, (slices,)));
-            values.and_then(|values| values.extract(py)).map_err(pass_through)
+            values
+                .and_then(|values| values.extract(py))
+                .map_err(pass_through)
         })?;
         let (got, wanted) = (values.layout(), output.layout());
         ensure!(
@@ -209,6 +240,9 @@ impl Source for Computed {
     }
 
     fn tiling(&self) -> Option<Tiling> {
-        Some(Tiling { granule: self.granule.clone(), axes: (0..self.granule.len()).collect() })
+        Some(Tiling {
+            granule: self.granule.clone(),
+            axes: (0..self.granule.len()).collect(),
+        })
     }
 }

@@ -38,7 +38,12 @@ fn mode(setting: Setting) -> Mode {
             _ => Mode::Reversible,
         },
         Setting::Expert((min_bits, max_bits, max_precision, min_exponent)) => {
-            Mode::Expert(Params { min_bits, max_bits, max_precision, min_exponent })
+            Mode::Expert(Params {
+                min_bits,
+                max_bits,
+                max_precision,
+                min_exponent,
+            })
         }
     }
 }
@@ -102,7 +107,12 @@ type Limits = (u32, u32, u32, i32);
 #[pyfunction]
 pub(crate) fn zfp_header(data: Borrowed) -> PyResult<(&'static str, Vec<usize>, Limits)> {
     let header = data.bytes().and_then(stream::header).map_err(exception)?;
-    let Params { min_bits, max_bits, max_precision, min_exponent } = header.params();
+    let Params {
+        min_bits,
+        max_bits,
+        max_precision,
+        min_exponent,
+    } = header.params();
     Ok((
         stream::data_type(&header).name(),
         header.shape().to_vec(),

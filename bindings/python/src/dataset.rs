@@ -28,7 +28,12 @@ pub(crate) fn open(
         let Some((data_type, endian)) = fieldpack::DataType::from_numpy(&code) else {
             bail!(Usage, "the type {code} is not supported")
         };
-        Ok(Raw { data_type, shape, order: order.parse()?, endian })
+        Ok(Raw {
+            data_type,
+            shape,
+            order: order.parse()?,
+            endian,
+        })
     };
     released(py, || {
         Ok(Dataset(
@@ -67,13 +72,17 @@ pub(crate) fn from_arrays(
     groups: Vec<(String, String)>,
     inputs: Vec<PathBuf>,
 ) -> PyResult<Dataset> {
-    let mut dataset =
-        fieldpack::Dataset { name: "the arrays".into(), format: "memory", ..Default::default() };
+    let mut dataset = fieldpack::Dataset {
+        name: "the arrays".into(),
+        format: "memory",
+        ..Default::default()
+    };
     for (name, values, dims, attrs) in variables {
         let mut field = match values {
-            Values::Field(field) => {
-                field.0.select(&fieldpack::Selection::default()).map_err(exception)?
-            }
+            Values::Field(field) => field
+                .0
+                .select(&fieldpack::Selection::default())
+                .map_err(exception)?,
             Values::Lazy((read, code, shape, granule)) => {
                 let data_type = data_type(&code)?;
                 fieldpack::checked_len(data_type, &shape).map_err(exception)?;
@@ -93,7 +102,9 @@ pub(crate) fn from_arrays(
         field.name = name;
         field.mesh = None;
         field.inputs = field.inputs.iter().chain(&inputs).cloned().collect();
-        dataset.fields.push(field.with_dims(dims).with_attrs(attributes(&attrs)?));
+        dataset
+            .fields
+            .push(field.with_dims(dims).with_attrs(attributes(&attrs)?));
     }
     for (path, attrs) in groups {
         if path.is_empty() {
@@ -127,7 +138,11 @@ impl Dataset {
     }
 
     fn population(&self, name: Option<&str>) -> PyResult<Population> {
-        self.0.population(name).cloned().map(Population).map_err(exception)
+        self.0
+            .population(name)
+            .cloned()
+            .map(Population)
+            .map_err(exception)
     }
 
     fn grid(&self, mesh: &str) -> PyResult<GridParts> {
@@ -140,12 +155,16 @@ impl Dataset {
             Mesh::Triangles { nodes, corners } => {
                 Ok((Field((**nodes).clone()), Field((**corners).clone())))
             }
-            _ => Err(PyValueError::new_err(format!("{mesh} is not a mesh of triangles"))),
+            _ => Err(PyValueError::new_err(format!(
+                "{mesh} is not a mesh of triangles"
+            ))),
         }
     }
 
     fn cell_ids(&self, py: Python) -> PyResult<Buffer> {
-        released(py, || Ok(Array::vector(self.0.refined_mesh()?.leaves()?).into()))
+        released(py, || {
+            Ok(Array::vector(self.0.refined_mesh()?.leaves()?).into())
+        })
     }
 
     fn cells_at(&self, py: Python, points: Borrowed) -> PyResult<Buffer> {
@@ -247,6 +266,11 @@ impl Vdf {
     /// The density, the velocity, the pressure over the mass, and the pressure.
     fn moments(&self, py: Python) -> (f64, Point, [Point; 3], Option<[Point; 3]>) {
         let moments = py.detach(|| self.0.moments());
-        (moments.density, moments.velocity, moments.pressure_per_mass, moments.pressure)
+        (
+            moments.density,
+            moments.velocity,
+            moments.pressure_per_mass,
+            moments.pressure,
+        )
     }
 }

@@ -39,19 +39,27 @@ impl DeviceBuffer {
         let data_type = data_type(code)?;
         released(py, || {
             let axes = fieldpack::Order::Axes(axes).axes(shape.len())?;
-            Ok(Self(DeviceArray::new(Gpu::open(device)?, data_type, &shape, &axes)?.into()))
+            Ok(Self(
+                DeviceArray::new(Gpu::open(device)?, data_type, &shape, &axes)?.into(),
+            ))
         })
     }
 
     /// The device, the address, and the strides in elements.
     fn describe(&self) -> (usize, u64, Vec<isize>) {
         let view = self.0.view();
-        (view.gpu().ordinal(), view.address(), view.layout().strides.clone())
+        (
+            view.gpu().ordinal(),
+            view.address(),
+            view.layout().strides.clone(),
+        )
     }
 
     fn to_host(&self, py: Python) -> PyResult<Buffer> {
         let view = self.0.view();
-        released(py, || queue(view.gpu(), 0)?.to_host(&view).map(Buffer::from))
+        released(py, || {
+            queue(view.gpu(), 0)?.to_host(&view).map(Buffer::from)
+        })
     }
 
     fn to_dlpack<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -70,7 +78,16 @@ pub(crate) struct OnDevice {
 
 /// The owner, the address, the type, the shape, the strides in elements, whether it is writable, a
 /// stream to wait for, and the stream to work on.
-type Described = (Py<PyAny>, u64, String, Vec<usize>, Vec<isize>, bool, Option<usize>, usize);
+type Described = (
+    Py<PyAny>,
+    u64,
+    String,
+    Vec<usize>,
+    Vec<isize>,
+    bool,
+    Option<usize>,
+    usize,
+);
 
 impl<'py> FromPyObject<'_, 'py> for OnDevice {
     type Error = PyErr;
@@ -82,9 +99,15 @@ impl<'py> FromPyObject<'_, 'py> for OnDevice {
         let view = unsafe { DeviceView::from_raw(address, data_type(&code)?, &shape, &strides) }
             .map_err(exception)?;
         released(described.py(), || {
-            busy.iter().try_for_each(|&busy| queue(view.gpu(), busy)?.wait())
+            busy.iter()
+                .try_for_each(|&busy| queue(view.gpu(), busy)?.wait())
         })?;
-        Ok(Self { _owner: owner, view, writable, stream })
+        Ok(Self {
+            _owner: owner,
+            view,
+            writable,
+            stream,
+        })
     }
 }
 

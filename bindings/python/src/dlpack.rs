@@ -85,8 +85,10 @@ pub(crate) fn describe_dlpack(
     unsafe {
         let tensor = ffi::PyCapsule_GetPointer(capsule.as_ptr(), UNUSED.as_ptr()).cast::<Tensor>();
         let tensor = tensor.as_ref().ok_or_else(|| PyErr::fetch(capsule.py()))?;
-        let Some(kind) =
-            KINDS.chars().nth(tensor.kind.into()).filter(|&kind| kind != '-' && tensor.lanes == 1)
+        let Some(kind) = KINDS
+            .chars()
+            .nth(tensor.kind.into())
+            .filter(|&kind| kind != '-' && tensor.lanes == 1)
         else {
             return Err(PyTypeError::new_err(format!(
                 "DLPack's type {} is not supported",

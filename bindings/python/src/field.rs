@@ -19,7 +19,10 @@ pub(crate) fn grid_parts(grid: Grid) -> GridParts {
 }
 
 pub(crate) fn grid((shape, extent, periodic): GridParts) -> Result<Grid> {
-    Ok(Grid { periodic, ..Grid::new(shape, extent)? })
+    Ok(Grid {
+        periodic,
+        ..Grid::new(shape, extent)?
+    })
 }
 
 #[derive(FromPyObject)]
@@ -93,14 +96,18 @@ impl Field {
         threads: Option<NonZero<usize>>,
     ) -> PyResult<()> {
         interruptible(py, threads, |progress| {
-            output.write_with(None, |output| self.0.read_all_into(output, || progress(0, 0)))
+            output.write_with(None, |output| {
+                self.0.read_all_into(output, || progress(0, 0))
+            })
         })
     }
 
     /// The axes of an order, or of the source, from the slowest to the fastest.
     fn axes(&self, order: Option<&str>) -> PyResult<Vec<usize>> {
         let given = |order: &str| order.parse::<Order>()?.axes(self.0.shape().len());
-        order.map_or(Ok(self.0.tiling().axes), given).map_err(exception)
+        order
+            .map_or(Ok(self.0.tiling().axes), given)
+            .map_err(exception)
     }
 
     fn read_to_device(
@@ -120,7 +127,11 @@ impl Field {
     }
 
     fn at(&self, py: Python, points: Borrowed, method: &str) -> PyResult<Buffer> {
-        released(py, || self.0.at(points.values()?, method.parse()?).map(Buffer::from))
+        released(py, || {
+            self.0
+                .at(points.values()?, method.parse()?)
+                .map(Buffer::from)
+        })
     }
 
     fn at_level(&self, py: Python, level: usize) -> PyResult<Self> {
@@ -152,6 +163,8 @@ impl Field {
     }
 
     fn resampled(&self, py: Python, target: GridParts, method: &str) -> PyResult<Self> {
-        released(py, || self.0.resampled(grid(target)?, method.parse()?).map(Self))
+        released(py, || {
+            self.0.resampled(grid(target)?, method.parse()?).map(Self)
+        })
     }
 }

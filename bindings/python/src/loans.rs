@@ -37,7 +37,10 @@ impl Loan {
         let process = std::process::id();
         let mut lent = LENT.lock().unwrap_or_else(PoisonError::into_inner);
         lent.retain(|(owner, _)| *owner == process);
-        while lent.iter().any(|(_, other)| uses.iter().any(|own| own.conflicts_with(other))) {
+        while lent
+            .iter()
+            .any(|(_, other)| uses.iter().any(|own| own.conflicts_with(other)))
+        {
             lent = RETURNED.wait(lent).unwrap_or_else(PoisonError::into_inner);
         }
         lent.extend(uses.iter().map(|own| (process, own.clone())));

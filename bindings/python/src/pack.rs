@@ -33,7 +33,15 @@ pub(crate) struct Options {
 
 impl Options {
     fn parse(self) -> Result<PackOptions> {
-        let Self { variables, skip, fill_values, chunks, overwrite, resume, .. } = self;
+        let Self {
+            variables,
+            skip,
+            fill_values,
+            chunks,
+            overwrite,
+            resume,
+            ..
+        } = self;
         let write = WriteOptions {
             codec: self.codec.parse()?,
             order: self.order.parse()?,
@@ -86,7 +94,10 @@ impl SharedPack {
     fn begin(py: Python, dataset: &Dataset, output: PathBuf, options: Options) -> PyResult<Self> {
         let threads = options.threads;
         released(py, || {
-            Ok(Self(fieldpack::SharedPack::begin(&dataset.0, output, &options.parse()?)?, threads))
+            Ok(Self(
+                fieldpack::SharedPack::begin(&dataset.0, output, &options.parse()?)?,
+                threads,
+            ))
         })
     }
 
@@ -97,7 +108,11 @@ impl SharedPack {
 
     /// The first step of each task, and the one after its last.
     fn tasks(&self, count: usize) -> Vec<(usize, usize)> {
-        self.0.tasks(count).into_iter().map(|steps| (steps.start, steps.end)).collect()
+        self.0
+            .tasks(count)
+            .into_iter()
+            .map(|steps| (steps.start, steps.end))
+            .collect()
     }
 
     fn adopt(&self, journal: &str) -> PyResult<()> {
@@ -141,10 +156,16 @@ pub(crate) fn verify(
     let verified = interruptible(py, threads, |progress| {
         fieldpack::verify_with(store, source.map(|source| &*source.0), &options, progress)
     })?;
-    let errors = verified.compared.into_iter().map(|own| (own.name, own.errors.absolute));
+    let errors = verified
+        .compared
+        .into_iter()
+        .map(|own| (own.name, own.errors.absolute));
     let mut warnings = verified.warnings;
     if verified.missing_chunks > 0 {
-        warnings.push(format!("missing chunks, which read as fill: {}", verified.missing_chunks));
+        warnings.push(format!(
+            "missing chunks, which read as fill: {}",
+            verified.missing_chunks
+        ));
     }
     Ok((errors.collect(), warnings))
 }

@@ -19,7 +19,10 @@ use crate::{
 /// As JSON.
 #[pyfunction]
 pub(crate) fn view_formats() -> String {
-    ViewFormat::all().map(ViewFormat::to_json).collect::<serde_json::Value>().to_string()
+    ViewFormat::all()
+        .map(ViewFormat::to_json)
+        .collect::<serde_json::Value>()
+        .to_string()
 }
 
 #[derive(FromPyObject)]
@@ -44,7 +47,15 @@ fn parsed<T: FromStr<Err = Error>>(word: Option<&String>) -> Result<Option<T>> {
 
 impl Options {
     fn parse(&self) -> Result<(TextureOptions, SamplingOptions)> {
-        let &Self { budget, max_error, log, mipmaps, layered, normalized, .. } = self;
+        let &Self {
+            budget,
+            max_error,
+            log,
+            mipmaps,
+            layered,
+            normalized,
+            ..
+        } = self;
         let [x, y, z] = self.address.each_ref().map(|word| word.parse());
         let (filter, read) = (parsed(self.filter.as_ref())?, parsed(self.read.as_ref())?);
         Ok((
@@ -56,13 +67,22 @@ impl Options {
                 mipmaps,
                 layered,
             },
-            SamplingOptions { address: Some([x?, y?, z?]), filter, read, normalized },
+            SamplingOptions {
+                address: Some([x?, y?, z?]),
+                filter,
+                read,
+                normalized,
+            },
         ))
     }
 }
 
 fn space(positions: bool) -> Space {
-    if positions { Space::Positions } else { Space::Indices }
+    if positions {
+        Space::Positions
+    } else {
+        Space::Indices
+    }
 }
 
 #[pyclass(frozen, module = "fieldpack._native")]
@@ -75,7 +95,9 @@ impl HostTexture {
         interruptible(py, options.threads, |_| {
             let (options, sampling) = options.parse()?;
             let texture = texture::Texture::new(&field.0, &options)?;
-            sampling.checked(&texture.description.plan).map(|sampling| Self(texture, sampling))
+            sampling
+                .checked(&texture.description.plan)
+                .map(|sampling| Self(texture, sampling))
         })
     }
 
@@ -91,7 +113,9 @@ impl HostTexture {
         level: f32,
     ) -> PyResult<Buffer> {
         released(py, || {
-            self.0.sample(&self.1, (points.values()?, space(positions)), level).map(Buffer::from)
+            self.0
+                .sample(&self.1, (points.values()?, space(positions)), level)
+                .map(Buffer::from)
         })
     }
 
@@ -104,11 +128,19 @@ impl HostTexture {
     }
 
     fn save(&self, py: Python, path: PathBuf, overwrite: bool) -> PyResult<()> {
-        released(py, || DdsFiles::begin(&path, &[], overwrite)?.finish(&self.0).map(drop))
+        released(py, || {
+            DdsFiles::begin(&path, &[], overwrite)?
+                .finish(&self.0)
+                .map(drop)
+        })
     }
 
     fn upload(&self, py: Python) -> PyResult<GpuTexture> {
-        released(py, || queue(Gpu::open(None)?, 0)?.upload_texture(&self.0, self.1).map(GpuTexture))
+        released(py, || {
+            queue(Gpu::open(None)?, 0)?
+                .upload_texture(&self.0, self.1)
+                .map(GpuTexture)
+        })
     }
 }
 
@@ -127,7 +159,9 @@ impl GpuTexture {
     ) -> PyResult<Self> {
         interruptible(py, options.threads, |_| {
             let (options, sampling) = options.parse()?;
-            queue(Gpu::open(device)?, stream)?.texture(&field.0, &options, sampling).map(Self)
+            queue(Gpu::open(device)?, stream)?
+                .texture(&field.0, &options, sampling)
+                .map(Self)
         })
     }
 

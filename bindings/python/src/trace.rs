@@ -18,9 +18,16 @@ const KINDS: [Kind; 3] = [Kind::Particles, Kind::GuidingCentres, Kind::FieldLine
 
 fn rows(seeds: Vec<Seed>) -> Result<Buffer> {
     let row = |seed: &Seed| {
-        [seed.time.unwrap_or(f64::NAN)].into_iter().chain(seed.position).chain(seed.velocity)
+        [seed.time.unwrap_or(f64::NAN)]
+            .into_iter()
+            .chain(seed.position)
+            .chain(seed.velocity)
     };
-    Ok(Array::of(&seeds.iter().flat_map(row).collect::<Vec<_>>(), &[seeds.len(), 7])?.into())
+    Ok(Array::of(
+        &seeds.iter().flat_map(row).collect::<Vec<_>>(),
+        &[seeds.len(), 7],
+    )?
+    .into())
 }
 
 #[pyfunction]
@@ -31,7 +38,16 @@ pub(crate) fn read_seeds(py: Python, path: PathBuf, kind: usize) -> PyResult<Buf
 #[pyfunction]
 pub(crate) fn shell_seeds(shell: (f64, f64, f64, usize, u64), mass: f64) -> PyResult<Buffer> {
     let (l, energy, pitch, count, seed) = shell;
-    Shell { l, energy, pitch, count, seed }.seeds(mass).and_then(rows).map_err(exception)
+    Shell {
+        l,
+        energy,
+        pitch,
+        count,
+        seed,
+    }
+    .seeds(mass)
+    .and_then(rows)
+    .map_err(exception)
 }
 
 #[pyfunction]
@@ -104,19 +120,40 @@ pub(crate) fn run_trace(
                 dataset.0.inputs.clone(),
                 Fields::of(
                     &dataset.0,
-                    &FieldOptions { magnetic: given.b, electric: given.e, periodic },
+                    &FieldOptions {
+                        magnetic: given.b,
+                        electric: given.e,
+                        periodic,
+                    },
                 ),
             )
         }
-        Source::Analytic((e, b, dipole)) => {
-            (Vec::new(), Ok(if dipole { Fields::dipole(e, b) } else { Fields::uniform(e, b) }))
-        }
+        Source::Analytic((e, b, dipole)) => (
+            Vec::new(),
+            Ok(if dipole {
+                Fields::dipole(e, b)
+            } else {
+                Fields::uniform(e, b)
+            }),
+        ),
     };
-    let Options { start, end, backward, every, step, .. } = given;
+    let Options {
+        start,
+        end,
+        backward,
+        every,
+        step,
+        ..
+    } = given;
     let usual = TraceOptions::default();
-    let (tolerance, max_steps) =
-        (given.tolerance.unwrap_or(usual.tolerance), given.max_steps.unwrap_or(usual.max_steps));
-    let (mass, charge) = (given.mass.unwrap_or(usual.mass), given.charge.unwrap_or(usual.charge));
+    let (tolerance, max_steps) = (
+        given.tolerance.unwrap_or(usual.tolerance),
+        given.max_steps.unwrap_or(usual.max_steps),
+    );
+    let (mass, charge) = (
+        given.mass.unwrap_or(usual.mass),
+        given.charge.unwrap_or(usual.charge),
+    );
     interruptible(py, given.threads, |progress| {
         let mut fields = fields?;
         fields.inner_radius = given.inner_radius.unwrap_or(fields.inner_radius);
@@ -126,8 +163,17 @@ pub(crate) fn run_trace(
             velocity: [vx, vy, vz],
         };
         let seeds: Vec<Seed> = seeds.values()?.iter().map(seed).collect();
-        let options =
-            TraceOptions { start, end, backward, every, step, tolerance, max_steps, mass, charge };
+        let options = TraceOptions {
+            start,
+            end,
+            backward,
+            every,
+            step,
+            tolerance,
+            max_steps,
+            mass,
+            charge,
+        };
         let trace = &mut Trace::new(KINDS[kind % 3], &fields, &seeds, &options)?;
         match &given.output {
             Some(output) => {

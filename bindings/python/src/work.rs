@@ -23,7 +23,10 @@ pub(crate) fn pass_through(exception: PyErr) -> Error {
 
 pub(crate) fn exception(error: impl Into<Error>) -> PyErr {
     let error = error.into();
-    if let Some(passed) = error.source().and_then(|source| source.downcast_ref::<PyErr>()) {
+    if let Some(passed) = error
+        .source()
+        .and_then(|source| source.downcast_ref::<PyErr>())
+    {
         return Python::attach(|py| passed.clone_ref(py));
     }
     let message = error.to_string();

@@ -16,7 +16,11 @@ pub struct Array {
 
 impl Default for Array {
     fn default() -> Self {
-        Self { words: Vec::new(), first_word: 0, layout: Layout::c_order(DataType::U8, &[0]) }
+        Self {
+            words: Vec::new(),
+            first_word: 0,
+            layout: Layout::c_order(DataType::U8, &[0]),
+        }
     }
 }
 
@@ -42,7 +46,8 @@ impl Array {
     ) -> Result<(), Error> {
         let words = (checked_len(data_type, shape)? * data_type.size()).div_ceil(8);
         if words > self.words.len() - self.first_word {
-            self.allocate(words).map_err(|()| Error::OutOfMemory(shape.to_vec()))?;
+            self.allocate(words)
+                .map_err(|()| Error::OutOfMemory(shape.to_vec()))?;
         }
         self.layout = Layout::dense(data_type, shape, axes);
         Ok(())
@@ -144,5 +149,11 @@ impl Array {
 #[allow(unsafe_code)]
 fn ask_for_huge_pages(pages: &mut [u64]) {
     // SAFETY: the range is ours, and this advice never changes its contents.
-    unsafe { libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE) };
+    unsafe {
+        libc::madvise(
+            pages.as_mut_ptr().cast(),
+            size_of_val(pages),
+            libc::MADV_HUGEPAGE,
+        )
+    };
 }

@@ -45,8 +45,17 @@ pub(crate) fn copy(source: &[u8], from: &Layout, destination: &mut [u8], to: &La
         return;
     }
     let size = to.data_type.size();
-    let mut axes = vec![Axis { length: size, from: 1, to: 1 }];
-    for axis in to.axes().into_iter().rev().filter(|&axis| to.shape[axis] > 1) {
+    let mut axes = vec![Axis {
+        length: size,
+        from: 1,
+        to: 1,
+    }];
+    for axis in to
+        .axes()
+        .into_iter()
+        .rev()
+        .filter(|&axis| to.shape[axis] > 1)
+    {
         let [from_stride, to_stride] =
             [from, to].map(|layout| layout.strides[axis] * size as isize);
         match axes.last_mut() {
@@ -56,18 +65,40 @@ pub(crate) fn copy(source: &[u8], from: &Layout, destination: &mut [u8], to: &La
             {
                 inner.length *= to.shape[axis];
             }
-            _ => axes.push(Axis { length: to.shape[axis], from: from_stride, to: to_stride }),
+            _ => axes.push(Axis {
+                length: to.shape[axis],
+                from: from_stride,
+                to: to_stride,
+            }),
         }
     }
     let item = axes.remove(0).length;
     let mut take = |index: usize| {
-        if index < axes.len() { axes.remove(index) } else { Axis { length: 1, from: 0, to: 0 } }
+        if index < axes.len() {
+            axes.remove(index)
+        } else {
+            Axis {
+                length: 1,
+                from: 0,
+                to: 0,
+            }
+        }
     };
     let columns = take(0);
     let fastest = (0..axes.len()).min_by_key(|&axis| axes[axis].from.unsigned_abs());
-    let rows = fastest.map_or(Axis { length: 1, from: 0, to: 0 }, |axis| axes.remove(axis));
+    let rows = fastest.map_or(
+        Axis {
+            length: 1,
+            from: 0,
+            to: 0,
+        },
+        |axis| axes.remove(axis),
+    );
 
-    let start = Place { from: from.offset * size, to: to.offset * size };
+    let start = Place {
+        from: from.offset * size,
+        to: to.offset * size,
+    };
 
     // The few components of a vector are too short an axis to turn, but with the next one they are
     // one long run of the source.
@@ -83,8 +114,14 @@ pub(crate) fn copy(source: &[u8], from: &Layout, destination: &mut [u8], to: &La
             (row % rows.length) as isize * rows.to + (row / rows.length) as isize * outer.to
         };
         let offsets: Vec<isize> = (0..rows.length * outer.length).map(row_offset).collect();
-        let turn = if item == 4 { turn_rows::<4> } else { turn_rows::<8> };
-        each_place(&axes, start, &mut |place| turn(source, destination, place, &offsets, columns));
+        let turn = if item == 4 {
+            turn_rows::<4>
+        } else {
+            turn_rows::<8>
+        };
+        each_place(&axes, start, &mut |place| {
+            turn(source, destination, place, &offsets, columns)
+        });
         return;
     }
 
@@ -102,7 +139,9 @@ pub(crate) fn copy(source: &[u8], from: &Layout, destination: &mut [u8], to: &La
         256 => copy_plane::<256>,
         _ => copy_runs,
     };
-    each_place(&axes, start, &mut |place| plane(source, destination, place, [rows, columns], item));
+    each_place(&axes, start, &mut |place| {
+        plane(source, destination, place, [rows, columns], item)
+    });
 }
 
 /// Visits the places that `axes` span, the first fastest.
@@ -154,7 +193,10 @@ fn copy_plane<const ITEM: usize>(
         for Place { from, to } in (0..rows.length).map(|row| start.along(rows, row)) {
             let picked = source[from..].as_chunks::<ITEM>().0.iter();
             let row = &mut destination[to..].as_chunks_mut().0[..columns.length];
-            for (item, picked) in row.iter_mut().zip(picked.step_by(columns.from as usize / ITEM)) {
+            for (item, picked) in row
+                .iter_mut()
+                .zip(picked.step_by(columns.from as usize / ITEM))
+            {
                 *item = *picked;
             }
         }
@@ -164,16 +206,37 @@ fn copy_plane<const ITEM: usize>(
         return copy_runs(source, destination, start, plane, ITEM);
     }
     for row in (0..rows.length).step_by(SQUARE) {
-        let band = Axis { length: SQUARE.min(rows.length - row), ..rows };
+        let band = Axis {
+            length: SQUARE.min(rows.length - row),
+            ..rows
+        };
         let corner = start.along(rows, row);
         if [rows.from, columns.to] == [ITEM as isize; 2] {
             let offsets: [isize; SQUARE] = std::array::from_fn(|row| row as isize * rows.to);
-            turn_rows::<ITEM>(source, destination, corner, &offsets[..band.length], columns);
+            turn_rows::<ITEM>(
+                source,
+                destination,
+                corner,
+                &offsets[..band.length],
+                columns,
+            );
             continue;
         }
         for column in (0..columns.length).step_by(SQUARE) {
-            let square = [band, Axis { length: SQUARE.min(columns.length - column), ..columns }];
-            copy_runs(source, destination, corner.along(columns, column), square, ITEM);
+            let square = [
+                band,
+                Axis {
+                    length: SQUARE.min(columns.length - column),
+                    ..columns
+                },
+            ];
+            copy_runs(
+                source,
+                destination,
+                corner.along(columns, column),
+                square,
+                ITEM,
+            );
         }
     }
 }
@@ -188,8 +251,16 @@ fn turn_rows<const ITEM: usize>(
     columns: Axis,
 ) {
     for (number, band) in row_offsets.chunks(SQUARE).enumerate() {
-        let start = Place { from: start.from + number * SQUARE * ITEM, ..start };
-        touch(destination, start.to, band, ITEM * columns.length.min(READ_AHEAD));
+        let start = Place {
+            from: start.from + number * SQUARE * ITEM,
+            ..start
+        };
+        touch(
+            destination,
+            start.to,
+            band,
+            ITEM * columns.length.min(READ_AHEAD),
+        );
         for column in (0..columns.length).step_by(SQUARE) {
             let corner = start.along(columns, column);
             let width = SQUARE.min(columns.length - column);
@@ -241,8 +312,9 @@ fn transpose_square(
             )
         });
         for (quarter, turned) in turned.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-            for (line, values) in
-                turned.iter_mut().zip(f32x4::transpose(lines.map(|line| line[quarter])))
+            for (line, values) in turned
+                .iter_mut()
+                .zip(f32x4::transpose(lines.map(|line| line[quarter])))
             {
                 line[group] = values;
             }

@@ -62,7 +62,11 @@ impl DataType {
 
     /// The size of each number in an element, to which byte order and alignment apply.
     pub fn part_size(self) -> usize {
-        if self.kind() == 'c' { self.size() / 2 } else { self.size() }
+        if self.kind() == 'c' {
+            self.size() / 2
+        } else {
+            self.size()
+        }
     }
 
     /// Whether it is a real floating-point type.
@@ -82,19 +86,34 @@ impl DataType {
 
     /// The type with this [kind](Self::kind) and size.
     pub fn from_kind(kind: char, size: usize) -> Option<Self> {
-        TYPES.iter().find(|entry| (entry.2, entry.3) == (kind, size)).map(|entry| entry.0)
+        TYPES
+            .iter()
+            .find(|entry| (entry.2, entry.3) == (kind, size))
+            .map(|entry| entry.0)
     }
 
     /// Reads a NumPy type string such as `>f4`.
     pub fn from_numpy(code: &str) -> Option<(Self, Endian)> {
-        let endian = if code.starts_with('>') { Endian::Big } else { Endian::Little };
+        let endian = if code.starts_with('>') {
+            Endian::Big
+        } else {
+            Endian::Little
+        };
         let mut letters = code.trim_start_matches(['<', '>', '|', '=']).chars();
-        Some((Self::from_kind(letters.next()?, letters.as_str().parse().ok()?)?, endian))
+        Some((
+            Self::from_kind(letters.next()?, letters.as_str().parse().ok()?)?,
+            endian,
+        ))
     }
 
     /// The little-endian NumPy type string.
     pub fn to_numpy(self) -> String {
-        format!("{}{}{}", if self.size() == 1 { '|' } else { '<' }, self.kind(), self.size())
+        format!(
+            "{}{}{}",
+            if self.size() == 1 { '|' } else { '<' },
+            self.kind(),
+            self.size()
+        )
     }
 }
 
@@ -108,12 +127,16 @@ impl FromStr for DataType {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        TYPES.iter().find(|entry| entry.1 == name).map(|entry| entry.0).ok_or_else(|| {
-            Error::Invalid(format!(
-                "unknown data type {name:?}: use {}",
-                TYPES.map(|entry| entry.1).join(", ")
-            ))
-        })
+        TYPES
+            .iter()
+            .find(|entry| entry.1 == name)
+            .map(|entry| entry.0)
+            .ok_or_else(|| {
+                Error::Invalid(format!(
+                    "unknown data type {name:?}: use {}",
+                    TYPES.map(|entry| entry.1).join(", ")
+                ))
+            })
     }
 }
 
@@ -130,7 +153,11 @@ impl Endian {
     /// Converts elements between this byte order and that of memory, in either direction.
     pub fn convert(self, data_type: DataType, bytes: &mut [u8]) {
         fn reverse_each<const SIZE: usize>(bytes: &mut [u8]) {
-            bytes.as_chunks_mut::<SIZE>().0.iter_mut().for_each(|part| part.reverse());
+            bytes
+                .as_chunks_mut::<SIZE>()
+                .0
+                .iter_mut()
+                .for_each(|part| part.reverse());
         }
         match (self, data_type.part_size()) {
             (Self::Big, 2) => reverse_each::<2>(bytes),
@@ -150,7 +177,9 @@ impl FromStr for Endian {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let known = [Self::Little, Self::Big].into_iter().find(|endian| endian.name() == name);
+        let known = [Self::Little, Self::Big]
+            .into_iter()
+            .find(|endian| endian.name() == name);
         known.ok_or_else(|| {
             Error::Invalid(format!("unknown byte order {name:?}: use little or big"))
         })

@@ -74,13 +74,26 @@ impl Layout {
             strides[axis] = stride;
             stride *= shape[axis].max(1) as isize;
         }
-        Self { data_type, shape: shape.to_vec(), strides, offset: 0 }
+        Self {
+            data_type,
+            shape: shape.to_vec(),
+            strides,
+            offset: 0,
+        }
     }
 
     /// An array with any strides, placed so that its lowest element is at 0.
     pub fn strided(data_type: DataType, shape: Vec<usize>, strides: Vec<isize>) -> Self {
-        let layout = Self { data_type, shape, strides, offset: 0 };
-        Self { offset: layout.extent().start.unsigned_abs(), ..layout }
+        let layout = Self {
+            data_type,
+            shape,
+            strides,
+            offset: 0,
+        };
+        Self {
+            offset: layout.extent().start.unsigned_abs(),
+            ..layout
+        }
     }
 
     /// The number of elements.
@@ -97,7 +110,10 @@ impl Layout {
     pub fn axes(&self) -> Vec<usize> {
         let mut axes: Vec<usize> = (0..self.shape.len()).collect();
         axes.sort_by_key(|&axis| {
-            (Reverse(self.strides[axis].unsigned_abs()), self.shape[axis] == 1)
+            (
+                Reverse(self.strides[axis].unsigned_abs()),
+                self.shape[axis] == 1,
+            )
         });
         axes
     }
@@ -131,7 +147,10 @@ impl Layout {
     /// The place of the element at `index`.
     #[inline]
     pub fn place(&self, index: &[usize]) -> usize {
-        let steps = index.iter().zip(&self.strides).map(|(&at, &stride)| at as isize * stride);
+        let steps = index
+            .iter()
+            .zip(&self.strides)
+            .map(|(&at, &stride)| at as isize * stride);
         self.offset.wrapping_add_signed(steps.sum())
     }
 
@@ -141,9 +160,18 @@ impl Layout {
     ///
     /// If the region is not within the array.
     pub fn region(&self, region: &Region) -> Self {
-        assert!(region.is_within(&self.shape), "{region:?} is outside {:?}", self.shape);
+        assert!(
+            region.is_within(&self.shape),
+            "{region:?} is outside {:?}",
+            self.shape
+        );
         let (shape, strides) = (region.shape.clone(), self.strides.clone());
-        Self { data_type: self.data_type, shape, strides, offset: self.place(&region.start) }
+        Self {
+            data_type: self.data_type,
+            shape,
+            strides,
+            offset: self.place(&region.start),
+        }
     }
 
     /// The array whose axis `i` is this one's `axes[i]`. Axes that are left out stay at index 0.

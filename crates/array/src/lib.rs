@@ -48,10 +48,13 @@ pub fn checked_len(data_type: DataType, shape: &[usize]) -> Result<usize, Error>
         )));
     }
     // An empty axis must not hide an overflow of the others, from which strides are made.
-    let bytes =
-        shape.iter().try_fold(data_type.size(), |bytes, &length| bytes.checked_mul(length.max(1)));
+    let bytes = shape.iter().try_fold(data_type.size(), |bytes, &length| {
+        bytes.checked_mul(length.max(1))
+    });
     match bytes {
         Some(bytes) if bytes < 1 << 60 => Ok(shape.iter().product()),
-        _ => Err(Error::Invalid(format!("shape {shape:?} is above the limit of 2^60 bytes"))),
+        _ => Err(Error::Invalid(format!(
+            "shape {shape:?} is above the limit of 2^60 bytes"
+        ))),
     }
 }

@@ -8,7 +8,10 @@
 //! long *record*, so that the transpose leaves the same byte of all eight in eight rows, one below
 //! the other. An 8 × 8 transpose of bits down those rows then finishes the job.
 
-#![allow(clippy::inline_always, reason = "only inlined code gets its caller's instruction set")]
+#![allow(
+    clippy::inline_always,
+    reason = "only inlined code gets its caller's instruction set"
+)]
 
 use wide::u8x16;
 
@@ -48,12 +51,22 @@ impl Planes {
     pub fn new(shuffle: Shuffle, element_size: usize, block_size: usize) -> Self {
         let elements = block_size / element_size;
         match shuffle {
-            Shuffle::Bytes => Self { count: element_size, length: elements, of_bits: false },
+            Shuffle::Bytes => Self {
+                count: element_size,
+                length: elements,
+                of_bits: false,
+            },
             // Blosc leaves a block alone if its bits would not fill whole bytes.
-            Shuffle::Bits if elements.is_multiple_of(8) => {
-                Self { count: 8 * element_size, length: elements / 8, of_bits: true }
-            }
-            _ => Self { count: 1, length: block_size, of_bits: false },
+            Shuffle::Bits if elements.is_multiple_of(8) => Self {
+                count: 8 * element_size,
+                length: elements / 8,
+                of_bits: true,
+            },
+            _ => Self {
+                count: 1,
+                length: block_size,
+                of_bits: false,
+            },
         }
     }
 
@@ -115,7 +128,13 @@ impl Planes {
     fn row_of_byte<const WIDTH: usize>(self) -> [usize; WIDTH] {
         let element_size = WIDTH.div_ceil(8);
         let beside_its_like = |byte: usize| 8 * (byte % element_size) + byte / element_size;
-        std::array::from_fn(|byte| if self.of_bits { beside_its_like(byte) } else { byte })
+        std::array::from_fn(|byte| {
+            if self.of_bits {
+                beside_its_like(byte)
+            } else {
+                byte
+            }
+        })
     }
 }
 
@@ -147,7 +166,11 @@ fn split_in_tiles<const WIDTH: usize>(shape: Planes, elements: &[u8], planes: &m
             transpose_bits(&mut tile);
         }
         for (plane, line) in tile.iter().enumerate() {
-            copy_line(bytemuck::bytes_of(line), &mut planes[plane * shape.length + start..], count);
+            copy_line(
+                bytemuck::bytes_of(line),
+                &mut planes[plane * shape.length + start..],
+                count,
+            );
         }
     }
 }
@@ -161,13 +184,21 @@ fn join_in_tiles<const WIDTH: usize>(shape: Planes, planes: &[u8], elements: &mu
     for start in (0..shape.length).step_by(LINE) {
         let count = LINE.min(shape.length - start);
         for (plane, line) in tile.iter_mut().enumerate() {
-            copy_line(&planes[plane * shape.length + start..], bytemuck::bytes_of_mut(line), count);
+            copy_line(
+                &planes[plane * shape.length + start..],
+                bytemuck::bytes_of_mut(line),
+                count,
+            );
         }
         if shape.of_bits {
             transpose_bits(&mut tile);
         }
         let target = &mut elements[start * WIDTH..][..count * WIDTH];
-        let records = if count < LINE { padded.as_flattened_mut() } else { &mut *target };
+        let records = if count < LINE {
+            padded.as_flattened_mut()
+        } else {
+            &mut *target
+        };
         for (quarter, records) in records.chunks_exact_mut(LANES * WIDTH).enumerate() {
             rows_to_records::<WIDTH>(|byte| tile[row_of_byte[byte]][quarter], records);
         }
@@ -305,7 +336,10 @@ mod tests {
         let elements: [u16; 8] = [0x0101, 0, 1, 0, 0, 0, 0, 0x8002];
         let mut planes = [0; 16];
         Planes::new(Shuffle::Bits, 2, 16).split(bytemuck::bytes_of(&elements), &mut planes);
-        assert_eq!(planes, [0b101, 0x80, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0x80]);
+        assert_eq!(
+            planes,
+            [0b101, 0x80, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0x80]
+        );
         Planes::new(Shuffle::Bytes, 2, 16).split(bytemuck::bytes_of(&elements), &mut planes);
         assert_eq!(planes, [1, 0, 1, 0, 0, 0, 0, 2, 1, 0, 0, 0, 0, 0, 0, 0x80]);
     }

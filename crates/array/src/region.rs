@@ -14,12 +14,19 @@ pub struct Region {
 impl Region {
     /// All of an array.
     pub fn whole(shape: &[usize]) -> Self {
-        Self { start: vec![0; shape.len()], shape: shape.to_vec() }
+        Self {
+            start: vec![0; shape.len()],
+            shape: shape.to_vec(),
+        }
     }
 
     /// The cell at `index` of a grid whose cells have `shape`.
     pub fn cell(index: &[usize], shape: &[usize]) -> Self {
-        index.iter().zip(shape).map(|(&at, &length)| at * length..(at + 1) * length).collect()
+        index
+            .iter()
+            .zip(shape)
+            .map(|(&at, &length)| at * length..(at + 1) * length)
+            .collect()
     }
 
     /// The indices along `axis`.
@@ -65,20 +72,40 @@ impl Region {
 
     /// The same box, counted from the start of `outer`.
     pub fn relative_to(&self, outer: &Self) -> Self {
-        let start = self.start.iter().zip(&outer.start).map(|(own, outer)| own - outer).collect();
-        Self { start, shape: self.shape.clone() }
+        let start = self
+            .start
+            .iter()
+            .zip(&outer.start)
+            .map(|(own, outer)| own - outer)
+            .collect();
+        Self {
+            start,
+            shape: self.shape.clone(),
+        }
     }
 
     /// The same box, `offset` further on.
     pub fn moved_by(&self, offset: &[usize]) -> Self {
-        let start = self.start.iter().zip(offset).map(|(own, offset)| own + offset).collect();
-        Self { start, shape: self.shape.clone() }
+        let start = self
+            .start
+            .iter()
+            .zip(offset)
+            .map(|(own, offset)| own + offset)
+            .collect();
+        Self {
+            start,
+            shape: self.shape.clone(),
+        }
     }
 
     /// The cells that it touches, of a grid whose cells have `shape`.
     pub fn cells(&self, shape: &[usize]) -> Self {
         let cells = |(range, &length): (Range<usize>, &usize)| {
-            range.start / length..if range.is_empty() { 0 } else { range.end.div_ceil(length) }
+            range.start / length..if range.is_empty() {
+                0
+            } else {
+                range.end.div_ceil(length)
+            }
         };
         self.ranges().zip(shape).map(cells).collect()
     }
@@ -94,9 +121,9 @@ impl Region {
 
     /// The inverse of [`Region::index_at`].
     pub fn position_of(&self, index: &[usize]) -> usize {
-        self.ranges()
-            .zip(index)
-            .fold(0, |position, (range, at)| position * range.len() + at - range.start)
+        self.ranges().zip(index).fold(0, |position, (range, at)| {
+            position * range.len() + at - range.start
+        })
     }
 
     /// Every index, in C order.
@@ -107,7 +134,9 @@ impl Region {
     /// Its parts in each cell of a grid whose cells have `shape`, in C order.
     pub fn tiles(&self, shape: &[usize]) -> impl ExactSizeIterator<Item = Self> + use<> {
         let (whole, shape) = (self.clone(), shape.to_vec());
-        self.cells(&shape).indices().map(move |index| Self::cell(&index, &shape).intersect(&whole))
+        self.cells(&shape)
+            .indices()
+            .map(move |index| Self::cell(&index, &shape).intersect(&whole))
     }
 
     /// The indices of its [cells](Region::cells), with those that begin in one cell of a coarser grid
@@ -119,14 +148,23 @@ impl Region {
     ) -> impl Iterator<Item = Vec<usize>> + use<> {
         let all = self.cells(shape);
         let shape = shape.to_vec();
-        let coarser: Vec<usize> =
-            shape.iter().zip(granule).map(|(&side, &granule)| side.max(granule)).collect();
+        let coarser: Vec<usize> = shape
+            .iter()
+            .zip(granule)
+            .map(|(&side, &granule)| side.max(granule))
+            .collect();
         self.cells(&coarser).indices().flat_map(move |index| {
             let granule = Self::cell(&index, &coarser);
             let beginning = |(range, &side): (Range<usize>, &usize)| {
                 range.start.div_ceil(side)..range.end.div_ceil(side)
             };
-            granule.ranges().zip(&shape).map(beginning).collect::<Self>().intersect(&all).indices()
+            granule
+                .ranges()
+                .zip(&shape)
+                .map(beginning)
+                .collect::<Self>()
+                .intersect(&all)
+                .indices()
         })
     }
 
@@ -148,7 +186,10 @@ impl Region {
 
 impl FromIterator<Range<usize>> for Region {
     fn from_iter<I: IntoIterator<Item = Range<usize>>>(ranges: I) -> Self {
-        let (start, shape) = ranges.into_iter().map(|range| (range.start, range.len())).unzip();
+        let (start, shape) = ranges
+            .into_iter()
+            .map(|range| (range.start, range.len()))
+            .unzip();
         Self { start, shape }
     }
 }

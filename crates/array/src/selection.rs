@@ -42,8 +42,9 @@ impl Selection {
     /// What it takes along each axis of `shape`.
     pub fn resolve(&self, shape: &[usize]) -> Result<Vec<Pick>, Error> {
         let ellipsis = self.0.iter().position(|&slice| slice == Slice::Ellipsis);
-        let (before, after) =
-            ellipsis.map_or((&self.0[..], &[][..]), |at| (&self.0[..at], &self.0[at + 1..]));
+        let (before, after) = ellipsis.map_or((&self.0[..], &[][..]), |at| {
+            (&self.0[..at], &self.0[at + 1..])
+        });
         let given = before.len() + after.len();
         let Some(left_over) = shape.len().checked_sub(given) else {
             return Err(Error::OutOfRange(format!(
@@ -51,8 +52,15 @@ impl Selection {
             )));
         };
         let whole = std::iter::repeat_n(&Slice::Range(None, None, None), left_over);
-        let slices = before.iter().chain(whole).chain(after).zip(shape).enumerate();
-        slices.map(|(axis, (slice, &length))| slice.resolve(axis, length as isize)).collect()
+        let slices = before
+            .iter()
+            .chain(whole)
+            .chain(after)
+            .zip(shape)
+            .enumerate();
+        slices
+            .map(|(axis, (slice, &length))| slice.resolve(axis, length as isize))
+            .collect()
     }
 }
 
@@ -60,25 +68,40 @@ impl Slice {
     fn resolve(self, axis: usize, length: isize) -> Result<Pick, Error> {
         let from_start = |at: isize| if at < 0 { at + length } else { at };
         match self {
-            Self::Index(at) if (-length..length).contains(&at) => {
-                Ok(Pick { first: from_start(at) as usize, count: 1, step: 1, keeps_axis: false })
-            }
+            Self::Index(at) if (-length..length).contains(&at) => Ok(Pick {
+                first: from_start(at) as usize,
+                count: 1,
+                step: 1,
+                keeps_axis: false,
+            }),
             Self::Index(at) => Err(Error::OutOfRange(format!(
                 "index {at} is outside axis {axis} of length {length}"
             ))),
-            Self::Ellipsis => Err(Error::Invalid("a selection can have only one ellipsis".into())),
+            Self::Ellipsis => Err(Error::Invalid(
+                "a selection can have only one ellipsis".into(),
+            )),
             Self::Range(_, _, Some(0)) => {
                 Err(Error::Invalid("a slice's step cannot be zero".into()))
             }
             Self::Range(start, stop, step) => {
                 let step = step.unwrap_or(1);
-                let (low, high) = if step > 0 { (0, length) } else { (-1, length - 1) };
+                let (low, high) = if step > 0 {
+                    (0, length)
+                } else {
+                    (-1, length - 1)
+                };
                 let [start, stop] =
                     [start, stop].map(|at| at.map(|at| from_start(at).clamp(low, high)));
                 let (first, distance) = if step > 0 {
-                    (start.unwrap_or(low), stop.unwrap_or(high) - start.unwrap_or(low))
+                    (
+                        start.unwrap_or(low),
+                        stop.unwrap_or(high) - start.unwrap_or(low),
+                    )
                 } else {
-                    (start.unwrap_or(high), start.unwrap_or(high) - stop.unwrap_or(low))
+                    (
+                        start.unwrap_or(high),
+                        start.unwrap_or(high) - stop.unwrap_or(low),
+                    )
                 };
                 let count = (distance.max(0) as usize).div_ceil(step.unsigned_abs());
                 Ok(Pick {
@@ -100,18 +123,34 @@ impl FromStr for Selection {
             if part.trim() == "..." {
                 return Some(Slice::Ellipsis);
             }
-            let number =
-                |text: &str| if text.is_empty() { Some(None) } else { text.parse().ok().map(Some) };
-            match part.split(':').map(str::trim).map(number).collect::<Option<Vec<_>>>()?[..] {
+            let number = |text: &str| {
+                if text.is_empty() {
+                    Some(None)
+                } else {
+                    text.parse().ok().map(Some)
+                }
+            };
+            match part
+                .split(':')
+                .map(str::trim)
+                .map(number)
+                .collect::<Option<Vec<_>>>()?[..]
+            {
                 [Some(at)] => Some(Slice::Index(at)),
                 [start, stop] => Some(Slice::Range(start, stop, None)),
                 [start, stop, step] => Some(Slice::Range(start, stop, step)),
                 _ => None,
             }
         };
-        let parts = text.trim().trim_start_matches('[').trim_end_matches(']').split_terminator(',');
+        let parts = text
+            .trim()
+            .trim_start_matches('[')
+            .trim_end_matches(']')
+            .split_terminator(',');
         let invalid = |part: &str| {
-            Error::Invalid(format!("{part:?} is not an index or a slice, as in 0:64,:,10"))
+            Error::Invalid(format!(
+                "{part:?} is not an index or a slice, as in 0:64,:,10"
+            ))
         };
         parts
             .map(|part| slice(part).ok_or_else(|| invalid(part)))

@@ -45,7 +45,10 @@ impl<'a> View<'a> {
 
     /// Values in C order.
     pub fn of<T: Element>(values: &'a [T], shape: &[usize]) -> Result<Self, Error> {
-        Ok(Self { layout: dense(values, shape)?, bytes: bytemuck::cast_slice(values) })
+        Ok(Self {
+            layout: dense(values, shape)?,
+            bytes: bytemuck::cast_slice(values),
+        })
     }
 
     /// Where the elements are in [`View::bytes`].
@@ -73,7 +76,10 @@ impl<'a> View<'a> {
 
     /// A box of it.
     pub fn region(&self, region: &Region) -> Self {
-        Self { bytes: self.bytes, layout: self.layout.region(region) }
+        Self {
+            bytes: self.bytes,
+            layout: self.layout.region(region),
+        }
     }
 }
 
@@ -84,15 +90,25 @@ impl<'a> ViewMut<'a> {
     pub fn new(bytes: &'a mut [u8], layout: Layout) -> Self {
         check(bytes, &layout);
         assert!(
-            bytes.is_empty() || bytes.as_ptr().addr().is_multiple_of(layout.data_type.part_size())
+            bytes.is_empty()
+                || bytes
+                    .as_ptr()
+                    .addr()
+                    .is_multiple_of(layout.data_type.part_size())
         );
         let whole_elements = bytes.len() - bytes.len() % layout.data_type.size();
-        Self { bytes: &mut bytes[..whole_elements], layout }
+        Self {
+            bytes: &mut bytes[..whole_elements],
+            layout,
+        }
     }
 
     /// Values in C order.
     pub fn of<T: Element>(values: &'a mut [T], shape: &[usize]) -> Result<Self, Error> {
-        Ok(Self { layout: dense(values, shape)?, bytes: bytemuck::cast_slice_mut(values) })
+        Ok(Self {
+            layout: dense(values, shape)?,
+            bytes: bytemuck::cast_slice_mut(values),
+        })
     }
 
     /// Where the elements are in its memory.
@@ -119,7 +135,10 @@ impl<'a> ViewMut<'a> {
 
     /// A box of it.
     pub fn region(&mut self, region: &Region) -> ViewMut<'_> {
-        ViewMut { layout: self.layout.region(region), bytes: self.bytes }
+        ViewMut {
+            layout: self.layout.region(region),
+            bytes: self.bytes,
+        }
     }
 
     /// Copies an array of the same type and shape, whatever the two layouts.
@@ -129,28 +148,44 @@ impl<'a> ViewMut<'a> {
 
     /// Sets every element to the one with these bytes.
     pub fn fill(&mut self, element: &[u8]) {
-        let everywhere =
-            Layout { strides: vec![0; self.layout.shape.len()], offset: 0, ..self.layout.clone() };
+        let everywhere = Layout {
+            strides: vec![0; self.layout.shape.len()],
+            offset: 0,
+            ..self.layout.clone()
+        };
         self.copy_from(&View::new(element, everywhere));
     }
 
     /// The axis along which it can be cut into parts that share no memory.
     pub fn separable_axis(&self) -> Option<usize> {
         let Layout { shape, strides, .. } = &self.layout;
-        let axis = self.layout.axes().into_iter().find(|&axis| shape[axis] > 1)?;
-        let slab = self.layout.region(&Region::whole(shape).with_range(axis, 0..1));
+        let axis = self
+            .layout
+            .axes()
+            .into_iter()
+            .find(|&axis| shape[axis] > 1)?;
+        let slab = self
+            .layout
+            .region(&Region::whole(shape).with_range(axis, 0..1));
         (strides[axis] >= slab.extent().len() as isize && !self.layout.is_empty()).then_some(axis)
     }
 
     /// Cuts off the first `count` slabs along the [separable axis](Self::separable_axis).
     pub fn split_off(&mut self, axis: usize, count: usize) -> Self {
         let whole = Region::whole(&self.layout.shape);
-        let front = self.layout.region(&whole.clone().with_range(axis, 0..count));
-        self.layout = self.layout.region(&whole.with_range(axis, count..self.layout.shape[axis]));
+        let front = self
+            .layout
+            .region(&whole.clone().with_range(axis, 0..count));
+        self.layout = self
+            .layout
+            .region(&whole.with_range(axis, count..self.layout.shape[axis]));
         let (taken, bytes) = (front.extent().end as usize, std::mem::take(&mut self.bytes));
         let own;
         (own, self.bytes) = bytes.split_at_mut(taken * front.data_type.size());
         self.layout.offset = self.layout.offset.saturating_sub(taken);
-        Self { bytes: own, layout: front }
+        Self {
+            bytes: own,
+            layout: front,
+        }
     }
 }

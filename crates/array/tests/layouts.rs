@@ -7,16 +7,24 @@ use fieldpack_array::{Array, DataType, Layout, Region, View, ViewMut, tile_shape
 fn random_layout(rng: &mut Rng, data_type: DataType, shape: &[usize]) -> (Layout, Array) {
     let mut axes: Vec<usize> = (0..shape.len()).collect();
     rng.shuffle(&mut axes);
-    let steps: Vec<isize> =
-        shape.iter().map(|_| rng.choice([1, 1, 1, 1, 1, 2, -1]).unwrap()).collect();
-    let spread: Vec<usize> =
-        shape.iter().zip(&steps).map(|(n, step)| n * step.unsigned_abs()).collect();
+    let steps: Vec<isize> = shape
+        .iter()
+        .map(|_| rng.choice([1, 1, 1, 1, 1, 2, -1]).unwrap())
+        .collect();
+    let spread: Vec<usize> = shape
+        .iter()
+        .zip(&steps)
+        .map(|(n, step)| n * step.unsigned_abs())
+        .collect();
     let padded: Vec<usize> = spread.iter().map(|n| n + rng.usize(..4) / 3).collect();
     let mut memory = Array::zeros_in(data_type, &padded, &axes).unwrap();
     rng.fill(memory.bytes_mut());
     let layout = memory.layout().region(&Region::whole(&spread));
     (
-        steps.iter().enumerate().fold(layout, |layout, (axis, &step)| layout.stepped(axis, step)),
+        steps
+            .iter()
+            .enumerate()
+            .fold(layout, |layout, (axis, &step)| layout.stepped(axis, step)),
         memory,
     )
 }
@@ -34,8 +42,9 @@ fn a_copy_moves_each_element_and_nothing_else() {
             DataType::Complex128,
         ];
         let (data_type, rank) = (rng.choice(types).unwrap(), rng.usize(..5));
-        let mut shape: Vec<usize> =
-            (0..rank).map(|_| rng.usize(1..[1, 200, 60, 36, 7][rank])).collect();
+        let mut shape: Vec<usize> = (0..rank)
+            .map(|_| rng.usize(1..[1, 200, 60, 36, 7][rank]))
+            .collect();
         // Vectors on a grid have a path of their own.
         if rank == 2 && rng.bool() {
             shape.push(rng.usize(2..7));
@@ -61,7 +70,9 @@ fn split_parts_cover_the_view() {
         let shape: Vec<usize> = (0..3).map(|_| rng.usize(1..6)).collect();
         let (layout, mut memory) = random_layout(&mut rng, DataType::U8, &shape);
         let mut rest = ViewMut::new(memory.bytes_mut(), layout.clone());
-        let Some(axis) = rest.separable_axis() else { continue };
+        let Some(axis) = rest.separable_axis() else {
+            continue;
+        };
         separable += 1;
         (0..shape[axis]).for_each(|at| rest.split_off(axis, 1).fill(&[at as u8]));
         for index in Region::whole(&shape).indices() {
@@ -78,14 +89,23 @@ fn split_parts_cover_the_view() {
 #[test]
 fn tiles_partition_a_region_along_the_grid() {
     let region: Region = [3..10, 4..8].into_iter().collect();
-    let tiles: Vec<Vec<_>> = region.tiles(&[4, 4]).map(|tile| tile.ranges().collect()).collect();
+    let tiles: Vec<Vec<_>> = region
+        .tiles(&[4, 4])
+        .map(|tile| tile.ranges().collect())
+        .collect();
     assert_eq!(tiles, [[3..4, 4..8], [4..8, 4..8], [8..10, 4..8]]);
     assert_eq!(region.with_range(0, 5..5).tiles(&[4, 4]).count(), 0);
 }
 
 #[test]
 fn a_tile_grows_along_the_fastest_axis_first() {
-    assert_eq!(tile_shape(&[32; 3], &[1024; 3], &[0, 1, 2], 1 << 24), [32, 512, 1024]);
-    assert_eq!(tile_shape(&[32; 3], &[100, 40, 1000], &[2, 1, 0], 1 << 19), [128, 64, 64]);
+    assert_eq!(
+        tile_shape(&[32; 3], &[1024; 3], &[0, 1, 2], 1 << 24),
+        [32, 512, 1024]
+    );
+    assert_eq!(
+        tile_shape(&[32; 3], &[100, 40, 1000], &[2, 1, 0], 1 << 19),
+        [128, 64, 64]
+    );
     assert_eq!(tile_shape(&[32; 3], &[1024; 3], &[0, 1, 2], 1), [32; 3]);
 }

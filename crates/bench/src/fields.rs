@@ -58,7 +58,9 @@ impl Field {
     pub fn settings(&self) -> impl Iterator<Item = Setting> + use<> {
         let reversible =
             (self.shape.len() == 3 && self.kind != WHOLE_BLOCKS).then_some(Setting::Reversible);
-        [Setting::Rate8, Setting::Digits(3), Setting::Digits(5)].into_iter().chain(reversible)
+        [Setting::Rate8, Setting::Digits(3), Setting::Digits(5)]
+            .into_iter()
+            .chain(reversible)
     }
 
     pub fn header(&self, setting: Setting) -> Outcome<Header> {
@@ -92,26 +94,43 @@ impl Source {
         } else {
             file.into_vec::<f32>()?.into_iter().map(f64::from).collect()
         };
-        Ok(Self { name, shape, values })
+        Ok(Self {
+            name,
+            shape,
+            values,
+        })
     }
 
     fn reshaped(self, shape: &[usize]) -> Self {
-        Self { shape: shape.to_vec(), ..self }
+        Self {
+            shape: shape.to_vec(),
+            ..self
+        }
     }
 
     /// To whole blocks, and at most `longest` along each axis.
     fn cropped(self, longest: usize) -> Self {
         let (rows, columns) = (self.shape[1], self.shape[2]);
-        let shape: Vec<usize> =
-            self.shape.iter().map(|length| longest.min(length / 4 * 4)).collect();
+        let shape: Vec<usize> = self
+            .shape
+            .iter()
+            .map(|length| longest.min(length / 4 * 4))
+            .collect();
         let layers = self.values.chunks(rows * columns).take(shape[0]);
         let lines = layers.flat_map(|layer| layer.chunks(columns).take(shape[1]));
-        Self { values: lines.flat_map(|line| &line[..shape[2]]).copied().collect(), shape, ..self }
+        Self {
+            values: lines.flat_map(|line| &line[..shape[2]]).copied().collect(),
+            shape,
+            ..self
+        }
     }
 
     fn repeated(mut self, times: usize) -> Self {
         self.shape[0] *= times;
-        Self { values: self.values.repeat(times), ..self }
+        Self {
+            values: self.values.repeat(times),
+            ..self
+        }
     }
 
     fn floats(&self, kind: &'static str) -> Field {
@@ -124,8 +143,11 @@ impl Source {
 
     /// Scaled to the range that ZFP asks of integers.
     fn integers(&self) -> Field {
-        let largest =
-            self.values.iter().fold(0.0, |largest, value| value.abs().max(largest)) * 1.001;
+        let largest = self
+            .values
+            .iter()
+            .fold(0.0, |largest, value| value.abs().max(largest))
+            * 1.001;
         if self.name.ends_with("f64") {
             self.field("integers", |value| (value / largest * 2f64.powi(62)) as i64)
         } else {
@@ -136,9 +158,18 @@ impl Source {
     fn field<T: Scalar>(&self, kind: &'static str, convert: impl Fn(f64) -> T) -> Field {
         let values: Vec<T> = self.values.iter().copied().map(convert).collect();
         let extreme = |pick: fn(f64, f64) -> f64| self.values.iter().copied().fold(f64::NAN, pick);
-        let (words, range) =
-            (bytemuck::pod_collect_to_vec(&values), extreme(f64::max) - extreme(f64::min));
-        Field { kind, name: self.name, words, scalar: T::TYPE, shape: self.shape.clone(), range }
+        let (words, range) = (
+            bytemuck::pod_collect_to_vec(&values),
+            extreme(f64::max) - extreme(f64::min),
+        );
+        Field {
+            kind,
+            name: self.name,
+            words,
+            scalar: T::TYPE,
+            shape: self.shape.clone(),
+            range,
+        }
     }
 }
 
@@ -148,7 +179,10 @@ pub fn load(folder: &Path) -> Outcome<Vec<Field>> {
     for (kind, names) in [
         ("3D f32", &VOLUMES[..]),
         ("3D f64", &WIDE_VOLUMES),
-        ("2D f32", &["slice_999_f32", "slice_vorticity_f32", "regional_tas_f32"]),
+        (
+            "2D f32",
+            &["slice_999_f32", "slice_vorticity_f32", "regional_tas_f32"],
+        ),
         ("2D f64", &["slice_pressure_f64"]),
         ("1D", &["mpas_pressure_f64"]),
     ] {
@@ -156,11 +190,32 @@ pub fn load(folder: &Path) -> Outcome<Vec<Field>> {
             fields.push(read(name)?.floats(kind));
         }
     }
-    fields.push(read("turb_wmag_f32")?.reshaped(&[91 * 91 * 91]).floats("1D"));
-    fields.push(read("seaice_f32")?.reshaped(&[10, 12, 49, 100]).floats("4D"));
-    fields.push(read("atm_temperature_f32")?.reshaped(&[4, 10, 96, 192]).floats("4D"));
-    fields.push(read("atm_uvel_f64")?.reshaped(&[4, 10, 32, 192]).floats("4D"));
-    for name in ["turb_vorticity_f32", "climate_trefht_f32", "atm_uvel_f64", "slice_999_f32"] {
+    fields.push(
+        read("turb_wmag_f32")?
+            .reshaped(&[91 * 91 * 91])
+            .floats("1D"),
+    );
+    fields.push(
+        read("seaice_f32")?
+            .reshaped(&[10, 12, 49, 100])
+            .floats("4D"),
+    );
+    fields.push(
+        read("atm_temperature_f32")?
+            .reshaped(&[4, 10, 96, 192])
+            .floats("4D"),
+    );
+    fields.push(
+        read("atm_uvel_f64")?
+            .reshaped(&[4, 10, 32, 192])
+            .floats("4D"),
+    );
+    for name in [
+        "turb_vorticity_f32",
+        "climate_trefht_f32",
+        "atm_uvel_f64",
+        "slice_999_f32",
+    ] {
         fields.push(read(name)?.integers());
     }
     for name in VOLUMES {

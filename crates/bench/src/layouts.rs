@@ -7,7 +7,14 @@ use fieldpack_array::{Array, DataType, Region};
 use crate::Outcome;
 
 const SHAPE: [usize; 3] = [256; 3];
-const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+const ORDERS: [[usize; 3]; 6] = [
+    [0, 1, 2],
+    [0, 2, 1],
+    [1, 0, 2],
+    [1, 2, 0],
+    [2, 0, 1],
+    [2, 1, 0],
+];
 
 pub fn run(rounds: usize) -> Outcome {
     let mut output = Array::zeros(DataType::F32, &SHAPE)?;
@@ -28,9 +35,14 @@ pub fn run(rounds: usize) -> Outcome {
                 *best = start.elapsed().min(*best);
             }
         }
-        let ratios = best[1..].iter().map(|time| format!("{:.2}", time.div_duration_f64(best[0])));
+        let ratios = best[1..]
+            .iter()
+            .map(|time| format!("{:.2}", time.div_duration_f64(best[0])));
         let speed = output.bytes().len() as f64 / 1e6 / best[0].as_secs_f64();
-        println!("| {side}³ | {speed:.0} | {} |", ratios.collect::<Vec<_>>().join(", "));
+        println!(
+            "| {side}³ | {speed:.0} | {} |",
+            ratios.collect::<Vec<_>>().join(", ")
+        );
     }
     Ok(())
 }

@@ -49,13 +49,21 @@ fn main() -> Outcome {
     let ipp = arguments.ipp.as_deref().map(Ipp::load).transpose()?;
     let fields = fields::load(&arguments.fields)?;
     let mut ratios = BTreeMap::<_, Vec<Speeds>>::new();
-    println!("Path: {}. Speeds are MB/s, encode / decode.\n", SimdPath::selected()?);
+    println!(
+        "Path: {}. Speeds are MB/s, encode / decode.\n",
+        SimdPath::selected()?
+    );
     println!("| Kind | Field | Setting | Ratio | Speeds |\n|---|---|---|---|---|");
-    for (field, setting) in
-        fields.iter().flat_map(|field| field.settings().map(move |s| (field, s)))
+    for (field, setting) in fields
+        .iter()
+        .flat_map(|field| field.settings().map(move |s| (field, s)))
     {
         let label = format!("{} | {} | {setting}", field.kind, field.name);
-        if !arguments.filters.iter().all(|filter| label.contains(filter)) {
+        if !arguments
+            .filters
+            .iter()
+            .all(|filter| label.contains(filter))
+        {
             continue;
         }
         let codecs: Vec<&dyn Codec> = match (field.kind, &ipp) {
@@ -71,10 +79,17 @@ fn main() -> Outcome {
             .zip(&speeds)
             .map(|(codec, [e, d])| format!("{} {e:.0} / {d:.0}", codec.name()));
         let ratio = field.bytes().len() as f64 / size as f64;
-        println!("| {label} | {ratio:.1} | {} |", figures.collect::<Vec<_>>().join("; "));
+        println!(
+            "| {label} | {ratio:.1} | {} |",
+            figures.collect::<Vec<_>>().join("; ")
+        );
 
-        let mut peers: Vec<_> =
-            codecs.iter().map(|codec| codec.name()).zip(speeds.clone()).skip(1).collect();
+        let mut peers: Vec<_> = codecs
+            .iter()
+            .map(|codec| codec.name())
+            .zip(speeds.clone())
+            .skip(1)
+            .collect();
         if let [(_, a), (_, b)] = peers[..] {
             peers.push(("the faster", [a[0].max(b[0]), a[1].max(b[1])]));
         }
@@ -90,8 +105,11 @@ fn main() -> Outcome {
     );
     for ((kind, setting, peer), ratios) in ratios {
         let column = |side: usize| ratios.iter().map(move |ratio| ratio[side]);
-        let [e, d] =
-            [0, 1].map(|side| column(side).product::<f64>().powf(1.0 / ratios.len() as f64));
+        let [e, d] = [0, 1].map(|side| {
+            column(side)
+                .product::<f64>()
+                .powf(1.0 / ratios.len() as f64)
+        });
         let [worst_e, worst_d] = [0, 1].map(|side| column(side).fold(f64::INFINITY, f64::min));
         println!("| {kind} | {setting} | {peer} | {e:.2} / {d:.2} | {worst_e:.2} / {worst_d:.2} |");
     }
@@ -105,8 +123,13 @@ fn race(
     codecs: &[&dyn Codec],
     rounds: usize,
 ) -> Outcome<(Vec<Speeds>, usize)> {
-    let task = Task { header: field.header(setting)? };
-    let (mut stream, mut decoded) = (vec![0u64; 2 * field.words.len() + 1024], field.words.clone());
+    let task = Task {
+        header: field.header(setting)?,
+    };
+    let (mut stream, mut decoded) = (
+        vec![0u64; 2 * field.words.len() + 1024],
+        field.words.clone(),
+    );
     let (mut best, mut first) = (vec![[Duration::MAX; 2]; codecs.len()], None);
     let decoded = &mut bytemuck::cast_slice_mut(&mut decoded)[..field.bytes().len()];
     for _ in 0..rounds {
@@ -118,7 +141,7 @@ fn race(
             *best = [best[0].min(encoded - start), best[1].min(encoded.elapsed())];
             if first.get_or_insert_with(|| stream[..words].to_vec()) != &stream[..words] {
                 return Err(
-                    format!("{} made another stream of {}", codec.name(), field.name).into()
+                    format!("{} made another stream of {}", codec.name(), field.name).into(),
                 );
             }
         }

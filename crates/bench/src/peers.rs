@@ -18,7 +18,15 @@ pub struct Task {
 impl Task {
     /// The shape as libzfp has it, with zeros for unused axes.
     fn x_first(&self) -> [usize; 4] {
-        std::array::from_fn(|axis| self.header.shape().iter().rev().nth(axis).copied().unwrap_or(0))
+        std::array::from_fn(|axis| {
+            self.header
+                .shape()
+                .iter()
+                .rev()
+                .nth(axis)
+                .copied()
+                .unwrap_or(0)
+        })
     }
 }
 
@@ -34,12 +42,17 @@ pub struct Ours(pub usize);
 
 impl Codec for Ours {
     fn name(&self) -> &'static str {
-        if self.0 == 1 { "fieldpack" } else { "two threads" }
+        if self.0 == 1 {
+            "fieldpack"
+        } else {
+            "two threads"
+        }
     }
 
     fn encode(&self, task: &Task, values: &[u8], stream: &mut [u64]) -> Outcome<usize> {
-        let encoder =
-            Encoder::new(Mode::Expert(task.header.params())).header(false).threads(self.0);
+        let encoder = Encoder::new(Mode::Expert(task.header.params()))
+            .header(false)
+            .threads(self.0);
         let (shape, stream) = (task.header.shape(), cast_slice_mut(stream));
         let end = with_scalar!(task.header.scalar(), T => encoder.encode_into(&View::<T>::new(cast_slice(values), shape)?, stream))?;
         Ok(end.div_ceil(8) as usize)

@@ -63,7 +63,10 @@ pub struct Tolerance {
 
 impl Tolerance {
     /// Any finite error.
-    pub const ANY: Self = Self { absolute: f64::MAX, relative: 0.0 };
+    pub const ANY: Self = Self {
+        absolute: f64::MAX,
+        relative: 0.0,
+    };
 }
 
 /// The first value that is not as it must be.
@@ -110,8 +113,10 @@ fn compare_blocks<T: Stored>(
     let mut is_marker = Flags::none();
     let mut all = Differences::default();
 
-    for (number, (originals, decoded)) in
-        originals.chunks(BLOCK).zip(decoded.chunks(BLOCK)).enumerate()
+    for (number, (originals, decoded)) in originals
+        .chunks(BLOCK)
+        .zip(decoded.chunks(BLOCK))
+        .enumerate()
     {
         let before = load(originals, zero, &mut spare_before);
         let after = load(decoded, zero, &mut spare_after);
@@ -131,8 +136,12 @@ fn compare_blocks<T: Stored>(
             signs.moves_zero |= (before == zero) & (after != zero);
         }
         if has_doubt {
-            let found = compare_exactly(originals, decoded, tolerance, ordinary)
-                .map_err(|outside| Outside { index: number * BLOCK + outside.index })?;
+            let found =
+                compare_exactly(originals, decoded, tolerance, ordinary).map_err(|outside| {
+                    Outside {
+                        index: number * BLOCK + outside.index,
+                    }
+                })?;
             all.merge(found);
             continue;
         }
@@ -170,8 +179,15 @@ fn compare_exactly<T: Element>(
         if !ordinary.contains(before) || !ordinary.contains(after) || error > allowed {
             return Err(Outside { index });
         }
-        let fraction = if before == 0.0 { 0.0 } else { (error / before.abs()).min(f64::MAX) };
-        all.errors = all.errors.max(Errors { absolute: error.min(f64::MAX), relative: fraction });
+        let fraction = if before == 0.0 {
+            0.0
+        } else {
+            (error / before.abs()).min(f64::MAX)
+        };
+        all.errors = all.errors.max(Errors {
+            absolute: error.min(f64::MAX),
+            relative: fraction,
+        });
         all.turns_negative |= before >= 0.0 && after < 0.0;
         all.moves_zero |= before == 0.0;
     }
@@ -189,7 +205,10 @@ mod tests {
 
     #[test]
     fn the_bound_itself_passes_and_the_next_float_does_not() {
-        let tolerance = Tolerance { absolute: 0.25, relative: 0.0 };
+        let tolerance = Tolerance {
+            absolute: 0.25,
+            relative: 0.0,
+        };
         let check = |decoded: f32| {
             let originals = bytemuck::bytes_of(&[5f32, 1.0]);
             let decoded = [5.0, decoded];
@@ -202,7 +221,13 @@ mod tests {
             )
             .map(|differences| differences.errors)
         };
-        assert_eq!(check(1.25), Ok(Errors { absolute: 0.25, relative: 0.25 }));
+        assert_eq!(
+            check(1.25),
+            Ok(Errors {
+                absolute: 0.25,
+                relative: 0.25
+            })
+        );
         assert_eq!(check(1.25f32.next_up()), Err(Outside { index: 1 }));
         assert_eq!(check(f32::NAN), Err(Outside { index: 1 }));
     }
@@ -231,9 +256,21 @@ mod tests {
             let originals = awkward_values(&mut random);
             let amount = 10f64.powf(-4.0 * random.f64());
             let (limit, tolerance) = if random.bool() {
-                (Limit::Abs(amount), Tolerance { absolute: amount, relative: 0.0 })
+                (
+                    Limit::Abs(amount),
+                    Tolerance {
+                        absolute: amount,
+                        relative: 0.0,
+                    },
+                )
             } else {
-                (Limit::Rel(amount), Tolerance { absolute: 0.0, relative: amount })
+                (
+                    Limit::Rel(amount),
+                    Tolerance {
+                        absolute: 0.0,
+                        relative: amount,
+                    },
+                )
             };
             let mut decoded = originals.clone();
             round(&mut decoded, limit, &ordinary);
@@ -241,8 +278,13 @@ mod tests {
             decoded.bytes_mut()[bit / 8] ^= 1 << (bit % 8);
 
             let data_type = originals.data_type();
-            let found =
-                compare(data_type, originals.bytes(), decoded.bytes(), tolerance, &ordinary);
+            let found = compare(
+                data_type,
+                originals.bytes(),
+                decoded.bytes(),
+                tolerance,
+                &ordinary,
+            );
             let expected = with_float!(data_type, T => {
                 compare_exactly::<T>(originals.values(), decoded.values(), tolerance, &ordinary)
             });
@@ -250,10 +292,19 @@ mod tests {
             if let (Ok(found), Ok(expected)) = (found, expected) {
                 let largest = expected.errors.absolute;
                 assert!((found.errors.absolute - largest).abs() <= 1e-6 * largest);
-                assert_eq!(found, Differences { errors: found.errors, ..expected });
+                assert_eq!(
+                    found,
+                    Differences {
+                        errors: found.errors,
+                        ..expected
+                    }
+                );
             }
             faults += usize::from(found.is_err());
         }
-        assert!((200..1800).contains(&faults), "both outcomes must occur, not {faults} faults");
+        assert!(
+            (200..1800).contains(&faults),
+            "both outcomes must occur, not {faults} faults"
+        );
     }
 }

@@ -98,20 +98,34 @@ impl Fidelity {
 
     /// The markers that were known before any survey.
     pub fn declared_markers(&self) -> Vec<f64> {
-        let found = self.survey.as_ref().map(Survey::markers).unwrap_or_default();
-        self.ordinary.markers.iter().copied().filter(|marker| !found.contains(marker)).collect()
+        let found = self
+            .survey
+            .as_ref()
+            .map(Survey::markers)
+            .unwrap_or_default();
+        self.ordinary
+            .markers
+            .iter()
+            .copied()
+            .filter(|marker| !found.contains(marker))
+            .collect()
     }
 
     /// Whether some ordinary value is known to be below zero.
     pub fn has_negatives(&self) -> bool {
         let range = |survey: &Survey| survey.extremes_without(&self.ordinary.markers);
-        self.survey.as_ref().and_then(range).is_some_and(|range| range.min < 0.0)
+        self.survey
+            .as_ref()
+            .and_then(range)
+            .is_some_and(|range| range.min < 0.0)
     }
 
     /// Whether a `sample` of the values leaves no doubt that [`Fidelity::tighten`] would do nothing.
     pub fn is_clearly_fine(&self, sample: &Magnitudes) -> bool {
         const MARGIN: f64 = 2.0;
-        let lower_quartile = sample.quantile(0.25).filter(|_| sample.counted_share() > 0.25);
+        let lower_quartile = sample
+            .quantile(0.25)
+            .filter(|_| sample.counted_share() > 0.25);
         let bound = self.largest_absolute().unwrap_or(0.0);
         lower_quartile.is_some_and(|low| MARGIN * bound <= COARSEST * low)
     }
@@ -148,7 +162,9 @@ impl Fidelity {
 
 /// `fraction` of the distance between some extremes.
 pub fn fraction_of_range(fraction: f64, range: Option<Extremes>) -> f64 {
-    let Some(Extremes { min, max }) = range else { return 0.0 };
+    let Some(Extremes { min, max }) = range else {
+        return 0.0;
+    };
     let amount = if (max - min).is_finite() {
         fraction * (max - min)
     } else {

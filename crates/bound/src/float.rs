@@ -219,7 +219,10 @@ pub(crate) struct LargestErrors<F: Float> {
 
 impl<F: Float> LargestErrors<F> {
     pub(crate) fn new() -> Self {
-        Self { absolute: F::ZERO.rank(), relative: F::ZERO.rank() }
+        Self {
+            absolute: F::ZERO.rank(),
+            relative: F::ZERO.rank(),
+        }
     }
 
     /// Counts an `error` of a value of this `magnitude`. A NaN does not count.
@@ -227,7 +230,11 @@ impl<F: Float> LargestErrors<F> {
     pub(crate) fn add(&mut self, error: F, magnitude: F) {
         let counts = error > F::ZERO;
         let absolute = if counts { error } else { F::ZERO };
-        let relative = if counts & (magnitude > F::ZERO) { error / magnitude } else { F::ZERO };
+        let relative = if counts & (magnitude > F::ZERO) {
+            error / magnitude
+        } else {
+            F::ZERO
+        };
         self.absolute = self.absolute.max(absolute.abs().rank());
         self.relative = self.relative.max(relative.abs().rank());
     }
@@ -252,9 +259,19 @@ pub(crate) mod testing {
 
     /// With a marker, and half the time a valid range.
     pub(crate) fn awkward_ordinary(random: &mut fastrand::Rng) -> Ordinary {
-        let narrow = ValidRange { min: -97.5, max: 41.125 };
-        let valid_range = if random.bool() { narrow } else { ValidRange::ALL };
-        Ordinary { markers: vec![MARKER], valid_range }
+        let narrow = ValidRange {
+            min: -97.5,
+            max: 41.125,
+        };
+        let valid_range = if random.bool() {
+            narrow
+        } else {
+            ValidRange::ALL
+        };
+        Ordinary {
+            markers: vec![MARKER],
+            valid_range,
+        }
     }
 
     /// Floats of a random type and length. Some are any bits at all, and some are the marker.

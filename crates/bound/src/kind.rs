@@ -32,9 +32,10 @@ impl Bound {
     pub fn checked(self) -> Result<Self> {
         let (fits, range) = match self {
             Self::Lossless => (true, ""),
-            Self::Abs(amount) | Self::RelRange(amount) => {
-                ((0.0..f64::INFINITY).contains(&amount), "zero or more, and finite")
-            }
+            Self::Abs(amount) | Self::RelRange(amount) => (
+                (0.0..f64::INFINITY).contains(&amount),
+                "zero or more, and finite",
+            ),
             Self::RelValue(amount) => ((0.0..1.0).contains(&amount), "zero or more, and below 1"),
             Self::Rate(bits) => (bits > 0.0 && bits <= 64.0, "above 0, and at most 64"),
             Self::Precision(planes) => ((1..=64).contains(&planes), "from 1 to 64"),
@@ -68,7 +69,12 @@ impl FromStr for Bound {
     /// Such as `abs:1e-3` or `lossless`.
     fn from_str(text: &str) -> Result<Self> {
         let (kind, amount) = text.split_once(':').unwrap_or((text, ""));
-        let wrong = || error!(Usage, "{text:?} needs a number after its colon, as in {kind}:8");
+        let wrong = || {
+            error!(
+                Usage,
+                "{text:?} needs a number after its colon, as in {kind}:8"
+            )
+        };
         let number = || amount.trim().parse::<f64>().map_err(|_| wrong());
         match &*kind.trim().replace('_', "-") {
             "lossless" if amount.is_empty() => Self::Lossless,

@@ -7,7 +7,10 @@
 //! Only [ordinary](fieldpack_model::markers::Ordinary) values may change, and they stay ordinary.
 //! Where no value is negative, none becomes so, and zeros stay zero.
 
-#![allow(clippy::inline_always, reason = "only inlined code gets its caller's instruction set")]
+#![allow(
+    clippy::inline_always,
+    reason = "only inlined code gets its caller's instruction set"
+)]
 
 mod compare;
 mod fidelity;

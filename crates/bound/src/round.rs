@@ -94,7 +94,10 @@ impl<F: Float> Significand<F> {
     fn within(fraction: f64) -> Option<Self> {
         let kept_bits =
             (1..F::SIGNIFICAND_BITS).find(|&bits| 0.5f64.powi(bits as i32) <= fraction)?;
-        Some(Self { dropped_bits: F::SIGNIFICAND_BITS - kept_bits, fraction: F::at_most(fraction) })
+        Some(Self {
+            dropped_bits: F::SIGNIFICAND_BITS - kept_bits,
+            fraction: F::at_most(fraction),
+        })
     }
 }
 
@@ -150,7 +153,12 @@ mod tests {
     fn a_thousandth_keeps_ten_bits_and_ties_go_to_even() {
         let mut values = Array::vector(&[1023.4f32, 1025.0, 1027.0, -0.0]);
         let errors = round(&mut values, Limit::Rel(1e-3), &Ordinary::default());
-        let bits = |values: &[f32]| values.iter().map(|value| value.to_bits()).collect::<Vec<_>>();
+        let bits = |values: &[f32]| {
+            values
+                .iter()
+                .map(|value| value.to_bits())
+                .collect::<Vec<_>>()
+        };
         assert_eq!(bits(values.values()), bits(&[1023.0, 1024.0, 1028.0, -0.0]));
         assert_eq!(errors.absolute, 1.0);
     }
@@ -178,8 +186,11 @@ mod tests {
 
             let size = originals.data_type().size();
             let mut largest_error = 0f64;
-            for (index, (before, after)) in
-                originals.to_f64().into_iter().zip(rounded.to_f64()).enumerate()
+            for (index, (before, after)) in originals
+                .to_f64()
+                .into_iter()
+                .zip(rounded.to_f64())
+                .enumerate()
             {
                 if !ordinary.contains(before) || !ordinary.contains(after) {
                     let bytes = index * size..(index + 1) * size;
@@ -191,7 +202,10 @@ mod tests {
                     Limit::Rel(fraction) => fraction * before.abs(),
                     _ => unreachable!(),
                 };
-                assert!((after - before).abs() <= allowed, "{before} became {after} in {limit:?}");
+                assert!(
+                    (after - before).abs() <= allowed,
+                    "{before} became {after} in {limit:?}"
+                );
                 assert!(before * after >= 0.0 && (before != 0.0 || after == 0.0));
                 largest_error = largest_error.max((after - before).abs());
             }

@@ -33,7 +33,11 @@ pub fn survey_components(
         if let Some(axis) = field.component_axis() {
             plane = plane.with_range(axis, component..component + 1);
         }
-        Some(survey(data_type, field.view(&plane)?.dense_bytes()?, declared))
+        Some(survey(
+            data_type,
+            field.view(&plane)?.dense_bytes()?,
+            declared,
+        ))
     };
     if let Some(surveys) = field.components_in(region).map(in_place).collect() {
         return Ok(surveys);
@@ -42,7 +46,9 @@ pub fn survey_components(
     field.read_into(region, &mut buffer.view_mut())?;
     let plane_size = buffer.bytes().len() / field.components_in(region).len();
     let planes = buffer.bytes().chunks(plane_size);
-    Ok(planes.map(|plane| survey(data_type, plane, declared)).collect())
+    Ok(planes
+        .map(|plane| survey(data_type, plane, declared))
+        .collect())
 }
 
 /// Those of the finite, valid values that are not `excluded`, if there are any.

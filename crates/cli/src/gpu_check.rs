@@ -62,27 +62,47 @@ impl GpuCheck {
 fn waves(shape: &[usize; 3]) -> Result<Array> {
     let [x, y, z] = shape.map(|length| {
         let octaves = |at: usize| {
-            (1..7).map(|n| (at as f32 * 0.02 * 2f32.powi(n)).sin() / 2f32.powi(n)).sum()
+            (1..7)
+                .map(|n| (at as f32 * 0.02 * 2f32.powi(n)).sin() / 2f32.powi(n))
+                .sum()
         };
         (0..length).map(octaves).collect::<Vec<f32>>()
     });
     let rows = x.iter().flat_map(|a| y.iter().map(move |b| (a, b)));
-    let values: Vec<f32> =
-        rows.flat_map(|(a, b)| z.iter().map(move |c| (3.0 * a * b + c).sin() + a * c)).collect();
+    let values: Vec<f32> = rows
+        .flat_map(|(a, b)| z.iter().map(move |c| (3.0 * a * b + c).sin() + a * c))
+        .collect();
     Ok(Array::of(&values, shape)?)
 }
 
 /// The values in a default store, which lasts as long as its folder.
 fn stored(values: Array) -> Result<(TempDir, Field)> {
     let folder = tempfile::tempdir()?;
-    let (path, source) = (folder.path().join("check.zarr"), Field::from_array("data", values));
-    let options = PackOptions { bound: Bound::RelRange(1e-3), ..PackOptions::default() };
-    fieldpack::pack(&Dataset::of("the check", "memory", source), &path, &options, &mut silent)?;
+    let (path, source) = (
+        folder.path().join("check.zarr"),
+        Field::from_array("data", values),
+    );
+    let options = PackOptions {
+        bound: Bound::RelRange(1e-3),
+        ..PackOptions::default()
+    };
+    fieldpack::pack(
+        &Dataset::of("the check", "memory", source),
+        &path,
+        &options,
+        &mut silent,
+    )?;
     Ok((folder, fieldpack::open(path)?.field("data")?))
 }
 
 fn expect_same(what: &str, found: &[u8], expected: &[u8]) -> Result<()> {
-    let first = || found.iter().zip(expected).take_while(|(a, b)| a == b).count();
+    let first = || {
+        found
+            .iter()
+            .zip(expected)
+            .take_while(|(a, b)| a == b)
+            .count()
+    };
     ensure!(
         found == expected,
         Device,
@@ -97,7 +117,11 @@ fn store(queue: &mut Queue) -> Result<()> {
     // This makes some chunks reversible.
     values.values_mut::<f32>()[300_000..300_500].fill(f32::NAN);
     let (_folder, field) = stored(values)?;
-    for ranges in [[0..70, 0..100, 0..90], [5..66, 31..34, 1..89], [33..34, 0..100, 64..65]] {
+    for ranges in [
+        [0..70, 0..100, 0..90],
+        [5..66, 31..34, 1..89],
+        [33..34, 0..100, 64..65],
+    ] {
         for axes in [[0, 1, 2], [2, 0, 1]] {
             let region: Region = ranges.iter().cloned().collect();
             let output = DeviceArray::new(queue.gpu(), DataType::F32, &region.shape, &axes)?;

@@ -80,7 +80,9 @@ fn packed(entry: &Value) -> [String; 3] {
     let Ok(record) = serde_json::from_value::<Record>(entry["packed"].clone()) else {
         return Default::default();
     };
-    let ratio = entry["raw_bytes"].as_u64().map(|raw| show::ratio(raw, record.stored_bytes));
+    let ratio = entry["raw_bytes"]
+        .as_u64()
+        .map(|raw| show::ratio(raw, record.stored_bytes));
     [
         ratio.unwrap_or_default(),
         show::bound(&record),
@@ -93,7 +95,11 @@ fn section<const COLUMNS: usize>(
     rows: impl Iterator<Item = [String; COLUMNS]>,
 ) -> Result<()> {
     let rows: Vec<_> = rows.collect();
-    if rows.is_empty() { Ok(()) } else { show::print("").and_then(|()| show::table(heading, rows)) }
+    if rows.is_empty() {
+        Ok(())
+    } else {
+        show::print("").and_then(|()| show::table(heading, rows))
+    }
 }
 
 fn print_tables(description: &Value) -> Result<()> {
@@ -113,12 +119,18 @@ fn print_tables(description: &Value) -> Result<()> {
         text(&description["format"])
     )))?;
     let attributes = description["attributes"].as_object().into_iter().flatten();
-    section(["attribute", "value"], attributes.map(|(name, value)| [name.clone(), text(value)]))?;
+    section(
+        ["attribute", "value"],
+        attributes.map(|(name, value)| [name.clone(), text(value)]),
+    )?;
 
     let mesh = |mesh: &Value| {
         let cells = match mesh["kind"].as_str() {
             Some("refined") => {
-                format!("{} cells on levels 0 to {}", mesh["cells"], mesh["deepest_level"])
+                format!(
+                    "{} cells on levels 0 to {}",
+                    mesh["cells"], mesh["deepest_level"]
+                )
             }
             Some("triangles") => {
                 format!("{} triangles on {} nodes", mesh["triangles"], mesh["nodes"])
@@ -138,11 +150,16 @@ fn print_tables(description: &Value) -> Result<()> {
             extent(&mesh["extent"]),
         ]
     };
-    section(["mesh", "shape", "cells", "periodic", "extent (m)"], entries("meshes").map(mesh))?;
+    section(
+        ["mesh", "shape", "cells", "periodic", "extent (m)"],
+        entries("meshes").map(mesh),
+    )?;
 
     let population = |own: &Value| {
-        let (blocks, [_, bound, _]) =
-            (format!("{} of {}³", shape(&own["blocks"]), own["block_width"]), packed(own));
+        let (blocks, [_, bound, _]) = (
+            format!("{} of {}³", shape(&own["blocks"]), own["block_width"]),
+            packed(own),
+        );
         let [threshold, compression] =
             ["sparsity_threshold", "source_compression"].map(|key| text(&own["attributes"][key]));
         [
@@ -169,13 +186,33 @@ fn print_tables(description: &Value) -> Result<()> {
     section(heading, entries("populations").map(population))?;
 
     let variable = |own: &Value| {
-        let ([name, data_type, mesh, units], [ratio, bound, error]) =
-            (["name", "dtype", "mesh", "units"].map(|key| text(&own[key])), packed(own));
-        [name, data_type, shape(&own["shape"]), mesh, units, ratio, bound, error]
+        let ([name, data_type, mesh, units], [ratio, bound, error]) = (
+            ["name", "dtype", "mesh", "units"].map(|key| text(&own[key])),
+            packed(own),
+        );
+        [
+            name,
+            data_type,
+            shape(&own["shape"]),
+            mesh,
+            units,
+            ratio,
+            bound,
+            error,
+        ]
     };
     for (key, title) in [("variables", "variable"), ("derived", "derived")] {
         section(
-            [title, "type", "shape", "mesh", "units", "ratio", "bound", "largest error"],
+            [
+                title,
+                "type",
+                "shape",
+                "mesh",
+                "units",
+                "ratio",
+                "bound",
+                "largest error",
+            ],
             entries(key).map(variable),
         )?;
     }

@@ -15,7 +15,12 @@ pub(crate) struct Reading {
     #[arg(long, value_name = "TYPE", requires = "input_shape")]
     input_dtype: Option<DataType>,
     /// The shape of those numbers
-    #[arg(long, value_name = "N,N,...", value_delimiter = ',', requires = "input_dtype")]
+    #[arg(
+        long,
+        value_name = "N,N,...",
+        value_delimiter = ',',
+        requires = "input_dtype"
+    )]
     input_shape: Option<Vec<usize>>,
     /// Their order: C, F, or the axes from slowest to fastest [default: C]
     #[arg(long, value_name = "ORDER", requires = "input_dtype")]
@@ -35,7 +40,12 @@ pub(crate) struct Reading {
 
 /// So many finite numbers, with commas between.
 pub(crate) fn numbers<const COUNT: usize>(text: &str) -> Result<[f64; COUNT], String> {
-    let finite = |part: &str| part.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    let finite = |part: &str| {
+        part.trim()
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())
+    };
     let numbers: Option<Vec<f64>> = text.split(',').map(finite).collect();
     numbers
         .and_then(|numbers| numbers.try_into().ok())
@@ -43,8 +53,9 @@ pub(crate) fn numbers<const COUNT: usize>(text: &str) -> Result<[f64; COUNT], St
 }
 
 fn sparsity(text: &str) -> Result<(Option<String>, f64), &'static str> {
-    let (population, value) =
-        text.rsplit_once('=').map_or((None, text), |(name, value)| (Some(name.to_owned()), value));
+    let (population, value) = text
+        .rsplit_once('=')
+        .map_or((None, text), |(name, value)| (Some(name.to_owned()), value));
     value
         .parse()
         .ok()
@@ -55,15 +66,22 @@ fn sparsity(text: &str) -> Result<(Option<String>, f64), &'static str> {
 
 impl Reading {
     pub(crate) fn open(&self, paths: &[PathBuf]) -> Result<Dataset> {
-        let raw = self.input_dtype.zip(self.input_shape.clone()).map(|(data_type, shape)| Raw {
-            data_type,
-            shape,
-            order: self.input_order.clone().unwrap_or_default(),
-            endian: self.input_endian.unwrap_or_default(),
-        });
+        let raw = self
+            .input_dtype
+            .zip(self.input_shape.clone())
+            .map(|(data_type, shape)| Raw {
+                data_type,
+                shape,
+                order: self.input_order.clone().unwrap_or_default(),
+                endian: self.input_endian.unwrap_or_default(),
+            });
         fieldpack::open_with(
             paths,
-            &OpenOptions { raw, sparsity: self.sparsity.clone(), tensor_order: self.tensor_order },
+            &OpenOptions {
+                raw,
+                sparsity: self.sparsity.clone(),
+                tensor_order: self.tensor_order,
+            },
         )
     }
 }
@@ -88,7 +106,9 @@ impl Part {
             field = field.at_level(level).about(&dataset.name)?;
         }
         if let Some(region) = &self.region {
-            field = field.select(region).about(format_args!("{}: {}", dataset.name, field.name))?;
+            field = field
+                .select(region)
+                .about(format_args!("{}: {}", dataset.name, field.name))?;
         }
         Ok(field)
     }

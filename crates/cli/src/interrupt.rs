@@ -19,7 +19,10 @@ struct Signals {
 }
 
 static SIGNALS: LazyLock<Signals> = LazyLock::new(|| {
-    let signals = Signals { is_fatal: Arc::new(true.into()), received: Arc::default() };
+    let signals = Signals {
+        is_fatal: Arc::new(true.into()),
+        received: Arc::default(),
+    };
     for signal in [SIGINT, SIGTERM] {
         // If these fail, the signal only ends the process without cleaning up.
         _ = flag::register_conditional_default(signal, signals.is_fatal.clone());
@@ -39,7 +42,11 @@ pub(crate) fn deferred<T>(work: impl FnOnce() -> T) -> T {
 
 /// Fails if a signal has come.
 pub(crate) fn check() -> Result<()> {
-    ensure!(SIGNALS.received.load(SeqCst) == 0, Interrupted, "interrupted");
+    ensure!(
+        SIGNALS.received.load(SeqCst) == 0,
+        Interrupted,
+        "interrupted"
+    );
     Ok(())
 }
 

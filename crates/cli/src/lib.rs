@@ -89,7 +89,14 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(Command { verb, threads }) => match fieldpack::with_threads(threads, || verb.run()) {
             // Whoever read our output has what they wanted, as `head` does.
             Err(error) if error == show::closed_pipe() => return 0,
-            Err(error) => (if error.kind() == ErrorKind::Usage { 2 } else { 1 }, error.to_string()),
+            Err(error) => (
+                if error.kind() == ErrorKind::Usage {
+                    2
+                } else {
+                    1
+                },
+                error.to_string(),
+            ),
             Ok(()) => {
                 interrupt::pass_on();
                 return 0;
@@ -116,6 +123,9 @@ fn one_line(wrong: &clap::Error) -> String {
         .lines()
         .map(str::trim)
         .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
-    let line = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
+    let line = lines
+        .filter(|line| !line.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ");
     show::plain(line.trim_start_matches("error: ")).replace(" tip: ", ": ")
 }

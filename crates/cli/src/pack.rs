@@ -103,12 +103,21 @@ fn own_bound(text: &str) -> Result<(String, Bound)> {
 
 impl Pack {
     pub(crate) fn run(self) -> Result<()> {
-        let Bounds { abs, rel_range, rel_value, rate, precision, rel } = self.bound;
+        let Bounds {
+            abs,
+            rel_range,
+            rel_value,
+            rate,
+            precision,
+            rel,
+        } = self.bound;
         if rel.is_some() {
             bail!(
                 Usage,
                 "{}",
-                Bound::AMBIGUOUS_REL.replace("\"rel\"", "--rel").replace(" rel-", " --rel-")
+                Bound::AMBIGUOUS_REL
+                    .replace("\"rel\"", "--rel")
+                    .replace(" rel-", " --rel-")
             );
         }
         let given = [
@@ -118,15 +127,33 @@ impl Pack {
             rate.map(Bound::Rate),
             precision.map(Bound::Precision),
         ];
-        let Layout { codec, chunks, order, endian, store_as, no_shards } = self.layout;
+        let Layout {
+            codec,
+            chunks,
+            order,
+            endian,
+            store_as,
+            no_shards,
+        } = self.layout;
         let options = PackOptions {
-            bound: given.into_iter().flatten().next().unwrap_or_default().checked()?,
+            bound: given
+                .into_iter()
+                .flatten()
+                .next()
+                .unwrap_or_default()
+                .checked()?,
             bounds: self.bounds,
             variables: self.variables,
             skip: self.skip,
             fill_values: self.fill_values,
             chunks,
-            write: WriteOptions { codec, order, endian, no_shards, sub_byte: store_as },
+            write: WriteOptions {
+                codec,
+                order,
+                endian,
+                no_shards,
+                sub_byte: store_as,
+            },
             overwrite: self.overwrite,
             resume: self.resume,
         };
@@ -147,17 +174,33 @@ fn report(packed: &Packed, output: &str) -> Result<()> {
             show::ratio(variable.raw_bytes, record.stored_bytes),
             show::largest_error(record.max_error, record.max_rel_error),
         );
-        [variable.name.clone(), variable.codecs.join(", "), ratio, show::bound(record), error]
+        [
+            variable.name.clone(),
+            variable.codecs.join(", "),
+            ratio,
+            show::bound(record),
+            error,
+        ]
     });
-    show::table(["variable", "codec", "ratio", "bound", "largest error"], rows)?;
+    show::table(
+        ["variable", "codec", "ratio", "bound", "largest error"],
+        rows,
+    )?;
     if !packed.left_out.is_empty() {
-        show::print(&show::plain(&format!("left out: {}", packed.left_out.join(", "))))?;
+        show::print(&show::plain(&format!(
+            "left out: {}",
+            packed.left_out.join(", ")
+        )))?;
     }
     for warning in &packed.warnings {
         show::warn(warning)?;
     }
     let source_bytes = packed.source_bytes();
-    let what = if packed.input_bytes.is_some() { "" } else { " of values" };
+    let what = if packed.input_bytes.is_some() {
+        ""
+    } else {
+        " of values"
+    };
     let caveat = match packed.left_out.len() {
         count if count > 0 && packed.input_bytes.is_some() => format!(", with {count} left out"),
         _ => String::new(),

@@ -115,28 +115,64 @@ struct Look {
 
 impl OtherSubjects {
     fn subject(self) -> Subject {
-        let Self { at, from, to, vdf, cell, population, integrate: along } = self;
+        let Self {
+            at,
+            from,
+            to,
+            vdf,
+            cell,
+            population,
+            integrate: along,
+        } = self;
         let spot = vdf.map(Spot::Near).or(cell.map(Spot::Cell));
-        spot.map(|spot| Subject::Distribution { spot, population, along })
-            .or(at.map(Subject::TimeSeries))
-            .or(from.zip(to).map(|(from, to)| Subject::Line(from, to)))
-            .unwrap_or_default()
+        spot.map(|spot| Subject::Distribution {
+            spot,
+            population,
+            along,
+        })
+        .or(at.map(Subject::TimeSeries))
+        .or(from.zip(to).map(|(from, to)| Subject::Line(from, to)))
+        .unwrap_or_default()
     }
 }
 
 impl Draw {
     pub(crate) fn run(self) -> Result<()> {
-        let Self { mut files, variable, component, cuts, step, against, relative, look, .. } = self;
+        let Self {
+            mut files,
+            variable,
+            component,
+            cuts,
+            step,
+            against,
+            relative,
+            look,
+            ..
+        } = self;
         let output = files.pop().unwrap_or_default();
         // Otherwise a glob that lacks its output would name the last input.
-        let is_png = output.extension().is_some_and(|own| own.eq_ignore_ascii_case("png"));
-        ensure!(is_png, Usage, "{}: the output's name must end in .png", output.display());
+        let is_png = output
+            .extension()
+            .is_some_and(|own| own.eq_ignore_ascii_case("png"));
+        ensure!(
+            is_png,
+            Usage,
+            "{}: the output's name must end in .png",
+            output.display()
+        );
         let dataset = self.reading.open(&files)?;
-        let source = (!against.is_empty()).then(|| self.reading.open(&against)).transpose()?;
+        let source = (!against.is_empty())
+            .then(|| self.reading.open(&against))
+            .transpose()?;
         let file = NewFile::begin(&output, &[files, against].concat(), self.overwrite)?;
         let plot = Plot {
             subject: self.other.subject(),
-            quantity: Quantity { variable, component, against: source, relative },
+            quantity: Quantity {
+                variable,
+                component,
+                against: source,
+                relative,
+            },
             cuts,
             step,
             colours: ColourOptions {

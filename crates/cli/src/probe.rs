@@ -44,7 +44,11 @@ pub(crate) struct Probe {
 /// A spreadsheet would run a name that looks like a formula.
 fn as_text(name: &str) -> String {
     let name = show::plain(name);
-    if name.starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name }
+    if name.starts_with(['=', '+', '-', '@']) {
+        format!("'{name}")
+    } else {
+        name
+    }
 }
 
 /// The shortest digits that give each value back.
@@ -63,30 +67,53 @@ impl Probe {
             .from
             .zip(self.to)
             .map(|(from, to)| fieldpack::line(from, to, self.points as usize));
-        let points: Vec<Point> = self.at.into_iter().chain(line.into_iter().flatten()).collect();
+        let points: Vec<Point> = self
+            .at
+            .into_iter()
+            .chain(line.into_iter().flatten())
+            .collect();
         let mut heading = Some(["time", "x", "y", "z"].map(String::from).to_vec());
         for name in &self.variables {
             let count = dataset.field(name)?.components();
             let column = |component| {
-                if count == 1 { as_text(name) } else { format!("{}[{component}]", as_text(name)) }
+                if count == 1 {
+                    as_text(name)
+                } else {
+                    format!("{}[{component}]", as_text(name))
+                }
             };
-            heading.iter_mut().for_each(|heading| heading.extend((0..count).map(column)));
+            heading
+                .iter_mut()
+                .for_each(|heading| heading.extend((0..count).map(column)));
         }
         let mut csv = csv::Writer::from_writer(std::io::stdout());
-        fieldpack::probe(&dataset, &self.variables, &points, self.method, |time, values| {
-            let row = |(index, point): (usize, &Point)| {
-                let place = [time.map(|time| format!("{time:?}")).unwrap_or_default()]
+        fieldpack::probe(
+            &dataset,
+            &self.variables,
+            &points,
+            self.method,
+            |time, values| {
+                let row = |(index, point): (usize, &Point)| {
+                    let place = [time.map(|time| format!("{time:?}")).unwrap_or_default()]
+                        .into_iter()
+                        .chain(point.map(|at| format!("{at:?}")));
+                    place
+                        .chain(values.iter().flat_map(|values| cells(values, index)))
+                        .collect()
+                };
+                for record in heading
+                    .take()
                     .into_iter()
-                    .chain(point.map(|at| format!("{at:?}")));
-                place.chain(values.iter().flat_map(|values| cells(values, index))).collect()
-            };
-            for record in heading.take().into_iter().chain(points.iter().enumerate().map(row)) {
-                csv.write_record(record).map_err(|cause| match cause.into_kind() {
-                    csv::ErrorKind::Io(cause) => show::output_error(cause),
-                    other => fieldpack::error!(Io, "standard output: {other:?}"),
-                })?;
-            }
-            csv.flush().map_err(show::output_error)
-        })
+                    .chain(points.iter().enumerate().map(row))
+                {
+                    csv.write_record(record)
+                        .map_err(|cause| match cause.into_kind() {
+                            csv::ErrorKind::Io(cause) => show::output_error(cause),
+                            other => fieldpack::error!(Io, "standard output: {other:?}"),
+                        })?;
+                }
+                csv.flush().map_err(show::output_error)
+            },
+        )
     }
 }

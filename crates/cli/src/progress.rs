@@ -59,7 +59,10 @@ struct Log {
 
 impl Default for Log {
     fn default() -> Self {
-        Self { due: FIRST_LINE_AFTER, wait: FIRST_LINE_AFTER }
+        Self {
+            due: FIRST_LINE_AFTER,
+            wait: FIRST_LINE_AFTER,
+        }
     }
 }
 
@@ -97,6 +100,9 @@ mod tests {
         }
         let seconds: Vec<u64> = lines.iter().map(|(second, _)| *second).collect();
         assert_eq!(seconds, [5, 15, 35, 75, 135, 195]);
-        assert_eq!(lines[1].1, "progress: 7% after 15 seconds, about 3 minutes left");
+        assert_eq!(
+            lines[1].1,
+            "progress: 7% after 15 seconds, about 3 minutes left"
+        );
     }
 }

@@ -28,7 +28,11 @@ pub(crate) fn warn(text: &str) -> Result<()> {
 pub(crate) fn plain(text: &str) -> String {
     text.chars()
         .flat_map(|letter| {
-            if letter.is_control() { letter.escape_default().collect() } else { vec![letter] }
+            if letter.is_control() {
+                letter.escape_default().collect()
+            } else {
+                vec![letter]
+            }
         })
         .collect()
 }
@@ -38,19 +42,28 @@ pub(crate) fn table<const COLUMNS: usize>(
     heading: [&str; COLUMNS],
     rows: impl IntoIterator<Item = [String; COLUMNS]>,
 ) -> Result<()> {
-    let mut rows: Vec<[String; COLUMNS]> =
-        rows.into_iter().map(|row| row.map(|cell| plain(&cell))).collect();
-    let used: Vec<usize> =
-        (0..COLUMNS).filter(|&column| rows.iter().any(|row| !row[column].is_empty())).collect();
+    let mut rows: Vec<[String; COLUMNS]> = rows
+        .into_iter()
+        .map(|row| row.map(|cell| plain(&cell)))
+        .collect();
+    let used: Vec<usize> = (0..COLUMNS)
+        .filter(|&column| rows.iter().any(|row| !row[column].is_empty()))
+        .collect();
     if used.is_empty() {
         return Ok(());
     }
     rows.insert(0, heading.map(String::from));
     let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60)
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(60)
     });
     rows.iter().try_for_each(|row| {
-        let cells = used.iter().map(|&column| format!("{:1$}", row[column], widths[column]));
+        let cells = used
+            .iter()
+            .map(|&column| format!("{:1$}", row[column], widths[column]));
         print(cells.collect::<Vec<_>>().join("  ").trim_end())
     })
 }
@@ -60,7 +73,11 @@ pub(crate) fn bytes(count: u64) -> String {
 }
 
 pub(crate) fn ratio(raw: u64, stored: u64) -> String {
-    if stored == 0 { String::new() } else { format!("{:.2}", raw as f64 / stored as f64) }
+    if stored == 0 {
+        String::new()
+    } else {
+        format!("{:.2}", raw as f64 / stored as f64)
+    }
 }
 
 /// The setting, and what it came to.
@@ -93,11 +110,18 @@ pub(crate) fn general(value: f64, digits: usize) -> String {
     let (mantissa, exponent) = scientific.split_once('e').unwrap_or_default();
     let exponent: i32 = exponent.parse().unwrap_or(0);
     let trimmed = |text: &str| {
-        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }
-            .to_owned()
+        if text.contains('.') {
+            text.trim_end_matches('0').trim_end_matches('.')
+        } else {
+            text
+        }
+        .to_owned()
     };
     if (-4..digits as i32).contains(&exponent) {
-        trimmed(&format!("{value:.0$}", (digits as i32 - 1 - exponent) as usize))
+        trimmed(&format!(
+            "{value:.0$}",
+            (digits as i32 - 1 - exponent) as usize
+        ))
     } else {
         format!("{}e{exponent:+03}", trimmed(mantissa))
     }

@@ -66,19 +66,40 @@ fn list_formats(json: bool) -> Result<()> {
     if json {
         return show::print(&format!("{:#}", Value::from(formats)));
     }
-    let keys = ["value", "name", "short_name", "channels", "element", "block_size", "block_bytes"];
+    let keys = [
+        "value",
+        "name",
+        "short_name",
+        "channels",
+        "element",
+        "block_size",
+        "block_bytes",
+    ];
     let cell = |value: &Value| {
-        value.as_str().map(String::from).or(value.as_u64().map(|own| own.to_string()))
+        value
+            .as_str()
+            .map(String::from)
+            .or(value.as_u64().map(|own| own.to_string()))
     };
     show::table(
         keys,
-        formats.iter().map(|format| keys.map(|key| cell(&format[key]).unwrap_or_default())),
+        formats
+            .iter()
+            .map(|format| keys.map(|key| cell(&format[key]).unwrap_or_default())),
     )
 }
 
 impl Convert {
     pub(crate) fn run(self) -> Result<()> {
-        let Self { format, budget, max_error, log, mipmaps, layered, .. } = self;
+        let Self {
+            format,
+            budget,
+            max_error,
+            log,
+            mipmaps,
+            layered,
+            ..
+        } = self;
         let Some((input, output)) = self.input.zip(self.output) else {
             return list_formats(self.json);
         };
@@ -86,9 +107,18 @@ impl Convert {
         if self.overwrite {
             fieldpack::refuse_forgotten_output(&dataset, &output)?;
         }
-        let (field, files) =
-            (self.part.of(&dataset)?, DdsFiles::begin(&output, &dataset.inputs, self.overwrite)?);
-        let options = TextureOptions { format, budget, max_error, log, mipmaps, layered };
+        let (field, files) = (
+            self.part.of(&dataset)?,
+            DdsFiles::begin(&output, &dataset.inputs, self.overwrite)?,
+        );
+        let options = TextureOptions {
+            format,
+            budget,
+            max_error,
+            log,
+            mipmaps,
+            layered,
+        };
         let texture = Texture::new(&field, &options).about(&dataset.name)?;
         let (json, own) = (files.finish(&texture)?, &texture.description);
         let ([x, y, z], plan) = (own.plan.extent(0), &own.plan);
@@ -106,8 +136,11 @@ impl Convert {
             ))
         })?;
         if own.missing > 0 {
-            let kinds =
-                if log { "NaN, infinite, fill or not positive" } else { "NaN, infinite or fill" };
+            let kinds = if log {
+                "NaN, infinite, fill or not positive"
+            } else {
+                "NaN, infinite or fill"
+            };
             show::warn(&format!(
                 "{} values are {kinds}, and take after their neighbours",
                 own.missing

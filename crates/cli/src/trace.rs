@@ -105,7 +105,12 @@ struct Seeds {
     #[arg(long, value_name = "KEV", requires = "l_shell")]
     energy: Option<f64>,
     /// Their angle from z
-    #[arg(long, value_name = "DEGREES", default_value_t = 45.0, requires = "l_shell")]
+    #[arg(
+        long,
+        value_name = "DEGREES",
+        default_value_t = 45.0,
+        requires = "l_shell"
+    )]
     pitch: f64,
     /// The seeds on that ring
     #[arg(long, value_name = "N", default_value_t = 16, requires = "l_shell")]
@@ -160,16 +165,30 @@ impl Trace {
 
 impl Field {
     fn of(self, dataset: Option<&Dataset>, kind: Kind) -> Result<Fields> {
-        let (e, b) = (self.uniform_e.unwrap_or_default(), self.uniform_b.unwrap_or_default());
-        let electric = if kind == Kind::FieldLines { Some("none".into()) } else { self.e };
+        let (e, b) = (
+            self.uniform_e.unwrap_or_default(),
+            self.uniform_b.unwrap_or_default(),
+        );
+        let electric = if kind == Kind::FieldLines {
+            Some("none".into())
+        } else {
+            self.e
+        };
         let mut fields = match (dataset, self.dipole, self.uniform_b.or(self.uniform_e)) {
             (Some(dataset), false, None) => Fields::of(
                 dataset,
-                &FieldOptions { magnetic: self.b, electric, periodic: self.periodic },
+                &FieldOptions {
+                    magnetic: self.b,
+                    electric,
+                    periodic: self.periodic,
+                },
             )?,
             (None, true, _) => Fields::dipole(e, b),
             (None, false, Some(_)) => Fields::uniform(e, b),
-            _ => bail!(Usage, "give either an input before the output, or --dipole or --uniform-b"),
+            _ => bail!(
+                Usage,
+                "give either an input before the output, or --dipole or --uniform-b"
+            ),
         };
         fields.inner_radius = self.inner_radius.unwrap_or(fields.inner_radius);
         Ok(fields)
@@ -179,10 +198,20 @@ impl Field {
 impl Paths {
     fn run(mut self, kind: Kind) -> Result<()> {
         let output = self.files.pop().unwrap_or_default();
-        let dataset =
-            (!self.files.is_empty()).then(|| self.reading.open(&self.files)).transpose()?;
-        let Course { start, end, backward, every, step, tolerance, max_steps, mass, charge } =
-            self.course;
+        let dataset = (!self.files.is_empty())
+            .then(|| self.reading.open(&self.files))
+            .transpose()?;
+        let Course {
+            start,
+            end,
+            backward,
+            every,
+            step,
+            tolerance,
+            max_steps,
+            mass,
+            charge,
+        } = self.course;
         let mut options = TraceOptions {
             start,
             end,
@@ -193,22 +222,37 @@ impl Paths {
             max_steps,
             ..TraceOptions::default()
         };
-        let (drawing, given) = (self.drawing.options(self.seeds.sample.unwrap_or(0)), self.seeds);
-        let mut seeds: Vec<Seed> =
-            given.at.iter().map(|&position| Seed { position, ..Seed::default() }).collect();
+        let (drawing, given) = (
+            self.drawing.options(self.seeds.sample.unwrap_or(0)),
+            self.seeds,
+        );
+        let mut seeds: Vec<Seed> = given
+            .at
+            .iter()
+            .map(|&position| Seed {
+                position,
+                ..Seed::default()
+            })
+            .collect();
         ensure!(
             seeds.is_empty() || kind == Kind::FieldLines,
             Usage,
             "--at is for field lines: particles need a velocity too"
         );
-        let (mut mass, mut charge) =
-            (mass.map(|own| own * PROTON_MASS), charge.map(|own| own * ELEMENTARY_CHARGE));
+        let (mut mass, mut charge) = (
+            mass.map(|own| own * PROTON_MASS),
+            charge.map(|own| own * ELEMENTARY_CHARGE),
+        );
         if given.sample.is_some() {
-            let Some(dataset) = &dataset else { bail!(Usage, "--sample needs an input") };
+            let Some(dataset) = &dataset else {
+                bail!(Usage, "--sample needs an input")
+            };
             let step = dataset.step(options.first_step(dataset))?;
             let population = step.population(drawing.population.as_deref())?;
-            (mass, charge) =
-                (mass.or(population.property("mass")), charge.or(population.property("charge")));
+            (mass, charge) = (
+                mass.or(population.property("mass")),
+                charge.or(population.property("charge")),
+            );
             ensure!(
                 mass.and(charge).is_some(),
                 Usage,
@@ -217,16 +261,24 @@ impl Paths {
             );
             seeds.extend(trace::sample(&step, &drawing)?);
         }
-        (options.mass, options.charge) =
-            (mass.unwrap_or(options.mass), charge.unwrap_or(options.charge));
+        (options.mass, options.charge) = (
+            mass.unwrap_or(options.mass),
+            charge.unwrap_or(options.charge),
+        );
         if let Some(l) = given.l_shell {
             let energy = given.energy.or((kind == Kind::FieldLines).then_some(0.0));
             let Some(energy) = energy else {
                 bail!(Usage, "particles on an L-shell need --energy")
             };
             seeds.extend(
-                Shell { l, energy, pitch: given.pitch, count: given.count, seed: drawing.seed }
-                    .seeds(options.mass)?,
+                Shell {
+                    l,
+                    energy,
+                    pitch: given.pitch,
+                    count: given.count,
+                    seed: drawing.seed,
+                }
+                .seeds(options.mass)?,
             );
         }
         seeds.extend(
@@ -237,14 +289,21 @@ impl Paths {
                 .collect::<Result<Vec<_>>>()?
                 .concat(),
         );
-        ensure!(!seeds.is_empty(), Usage, "give seeds with --seeds, --l-shell, --sample or --at");
+        ensure!(
+            !seeds.is_empty(),
+            Usage,
+            "give seeds with --seeds, --l-shell, --sample or --at"
+        );
 
         if let Some(dataset) = dataset.as_ref().filter(|_| self.overwrite) {
             fieldpack::refuse_forgotten_output(dataset, &output)?;
         }
         let fields = self.field.of(dataset.as_ref(), kind)?;
-        let inputs: Vec<PathBuf> =
-            dataset.iter().flat_map(|own| own.inputs.clone()).chain(given.file).collect();
+        let inputs: Vec<PathBuf> = dataset
+            .iter()
+            .flat_map(|own| own.inputs.clone())
+            .chain(given.file)
+            .collect();
         let mut trace = trace::Trace::new(kind, &fields, &seeds, &options)?;
         with_progress(|progress| {
             fieldpack::trace_to_file(&mut trace, &output, &inputs, self.overwrite, progress)

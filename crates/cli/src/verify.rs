@@ -28,9 +28,13 @@ pub(crate) struct Verify {
 
 impl Verify {
     pub(crate) fn run(self) -> Result<()> {
-        let source =
-            (!self.against.is_empty()).then(|| self.reading.open(&self.against)).transpose()?;
-        let options = VerifyOptions { variables: self.variables, skip: self.skip };
+        let source = (!self.against.is_empty())
+            .then(|| self.reading.open(&self.against))
+            .transpose()?;
+        let options = VerifyOptions {
+            variables: self.variables,
+            skip: self.skip,
+        };
         let verified = with_progress(|progress| {
             fieldpack::verify_with(&self.store, source.as_ref(), &options, progress)
         })?;
@@ -46,16 +50,26 @@ impl Verify {
         });
         show::table(["variable", "bound", "largest error"], rows)?;
         if !verified.left_out.is_empty() {
-            show::print(&show::plain(&format!("not compared: {}", verified.left_out.join(", "))))?;
+            show::print(&show::plain(&format!(
+                "not compared: {}",
+                verified.left_out.join(", ")
+            )))?;
         }
-        let (store, arrays, bytes) =
-            (self.store.display(), verified.arrays, show::bytes(verified.bytes));
+        let (store, arrays, bytes) = (
+            self.store.display(),
+            verified.arrays,
+            show::bytes(verified.bytes),
+        );
         let missing = match verified.missing_chunks {
             0 => String::new(),
             1 => ", with 1 missing chunk as fill".into(),
             count => format!(", with {count} missing chunks as fill"),
         };
-        let against = if source.is_some() { ", and every value is within its bound" } else { "" };
+        let against = if source.is_some() {
+            ", and every value is within its bound"
+        } else {
+            ""
+        };
         show::print(&show::plain(&format!(
             "{store}: ok: read {bytes} in {arrays} array{}{missing}{against}",
             if arrays == 1 { "" } else { "s" }

@@ -49,7 +49,12 @@ Examples:
 #[derive(Args)]
 #[command(disable_help_flag = true, after_help = FLAGS)]
 pub(crate) struct Zfp {
-    #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_name = "FLAG", hide = true)]
+    #[arg(
+        allow_hyphen_values = true,
+        trailing_var_arg = true,
+        value_name = "FLAG",
+        hide = true
+    )]
     flags: Vec<OsString>,
     /// Print help
     #[arg(long, action = clap::ArgAction::Help)]
@@ -68,7 +73,9 @@ impl Zfp {
             (Some(_), _) => Vec::new(),
             (None, Some(path)) => {
                 let mut stream = Vec::new();
-                reader(path)?.read_to_end(&mut stream).about(path.display())?;
+                reader(path)?
+                    .read_to_end(&mut stream)
+                    .about(path.display())?;
                 stream
             }
             (None, None) => bail!(
@@ -91,10 +98,17 @@ fn header(flags: &Flags, stream: &[u8]) -> Result<Header> {
             Usage,
             "with -h the stream gives the type and size, so leave those out"
         );
-        return Ok(Decoder::new(stream).or_damaged(path.display())?.header().clone());
+        return Ok(Decoder::new(stream)
+            .or_damaged(path.display())?
+            .header()
+            .clone());
     }
-    let Some(scalar) = flags.scalar else { bail!(Usage, "give the type with -f, -d or -t") };
-    let Some(shape) = &flags.shape else { bail!(Usage, "give the size with -1, -2, -3 or -4") };
+    let Some(scalar) = flags.scalar else {
+        bail!(Usage, "give the type with -f, -d or -t")
+    };
+    let Some(shape) = &flags.shape else {
+        bail!(Usage, "give the size with -1, -2, -3 or -4")
+    };
     let mode = match flags.mode {
         None => bail!(Usage, "give the mode with -a, -c, -p, -r or -R"),
         Some(Mode::Expert(given)) => {
@@ -151,9 +165,13 @@ fn convert<T: Scalar + Element>(flags: &Flags, header: &Header, mut stream: Vec<
             }
             read => read.about(&source)?,
         }
-        stream =
-            coder.encode(&values, Mode::Expert(header.params()), flags.header).about(&source)?;
-        flags.stream.iter().try_for_each(|path| write(path, &stream))?;
+        stream = coder
+            .encode(&values, Mode::Expert(header.params()), flags.header)
+            .about(&source)?;
+        flags
+            .stream
+            .iter()
+            .try_for_each(|path| write(path, &stream))?;
         original = Some(values);
     }
     let mut errors = String::new();
@@ -164,7 +182,10 @@ fn convert<T: Scalar + Element>(flags: &Flags, header: &Header, mut stream: Vec<
             Decoder::headerless(&stream, 0, header.clone())
         };
         let decoded = coder.decode(decoder).about(&source)?;
-        flags.output.iter().try_for_each(|path| write(path, decoded.bytes()))?;
+        flags
+            .output
+            .iter()
+            .try_for_each(|path| write(path, decoded.bytes()))?;
         errors.extend(
             original
                 .filter(|_| flags.statistics)

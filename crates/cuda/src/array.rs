@@ -38,7 +38,10 @@ impl DeviceArray {
         axes: &[usize],
     ) -> Result<Self> {
         let size = checked_len(data_type, shape)? * data_type.size();
-        Ok(Self { memory: Memory::new(gpu, size)?, layout: Layout::dense(data_type, shape, axes) })
+        Ok(Self {
+            memory: Memory::new(gpu, size)?,
+            layout: Layout::dense(data_type, shape, axes),
+        })
     }
 
     /// With any values, in C order.
@@ -49,7 +52,12 @@ impl DeviceArray {
     /// All of it.
     pub fn view(&self) -> DeviceView<'_> {
         let Memory { gpu, address, .. } = self.memory;
-        DeviceView { gpu, base: address, layout: self.layout.clone(), owner: PhantomData }
+        DeviceView {
+            gpu,
+            base: address,
+            layout: self.layout.clone(),
+            owner: PhantomData,
+        }
     }
 }
 
@@ -76,10 +84,19 @@ impl DeviceView<'_> {
             Usage,
             "the device array is not aligned"
         );
-        let gpu = if is_empty { Gpu::open(None) } else { Gpu::holding(address) }?;
+        let gpu = if is_empty {
+            Gpu::open(None)
+        } else {
+            Gpu::holding(address)
+        }?;
         let layout = Layout::strided(data_type, shape.to_vec(), strides.to_vec());
         let base = address.wrapping_sub((layout.offset * data_type.size()) as u64);
-        Ok(Self { gpu, base, layout, owner: PhantomData })
+        Ok(Self {
+            gpu,
+            base,
+            layout,
+            owner: PhantomData,
+        })
     }
 
     /// The device that it is on.
@@ -123,7 +140,9 @@ impl DeviceView<'_> {
 /// On the default stream.
 impl Source for DeviceView<'_> {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        self.gpu.queue(CudaStream::default())?.download(&self.region(region), output)
+        self.gpu
+            .queue(CudaStream::default())?
+            .download(&self.region(region), output)
     }
 
     fn tiling(&self) -> Option<Tiling> {
@@ -148,7 +167,11 @@ struct Transfer {
 impl Queue {
     pub(crate) fn expect_own(&self, gpu: &Gpu) -> Result<()> {
         let (own, given) = (self.gpu.ordinal(), gpu.ordinal());
-        ensure!(own == given, Usage, "the data is on GPU {given}, and the work on GPU {own}");
+        ensure!(
+            own == given,
+            Usage,
+            "the data is on GPU {given}, and the work on GPU {own}"
+        );
         Ok(())
     }
 
@@ -177,9 +200,16 @@ impl Queue {
         to: &DeviceView,
     ) -> Result<()> {
         let (size, item_size) = (from.data_type.size() as isize, from.data_type.part_size());
-        let (source, order) = (base + (from.offset as isize * size) as u64, to.layout.axes());
-        let long: Vec<usize> =
-            order.iter().rev().copied().filter(|&axis| from.shape[axis] > 1).collect();
+        let (source, order) = (
+            base + (from.offset as isize * size) as u64,
+            to.layout.axes(),
+        );
+        let long: Vec<usize> = order
+            .iter()
+            .rev()
+            .copied()
+            .filter(|&axis| from.shape[axis] > 1)
+            .collect();
         // SAFETY: the caller vouches for `from`, a view for itself, and only their elements move.
         unsafe {
             if from.is_empty() {
@@ -232,7 +262,11 @@ impl Queue {
             return Ok(array.clone());
         }
         let layout = Layout::dense(array.layout.data_type, &array.layout.shape, axes);
-        Ok(DeviceView { base: self.scratch(Scratch::Values, array.byte_size())?, layout, ..*array })
+        Ok(DeviceView {
+            base: self.scratch(Scratch::Values, array.byte_size())?,
+            layout,
+            ..*array
+        })
     }
 
     /// Copies from the host, whatever the two layouts.
@@ -249,7 +283,11 @@ impl Queue {
         let bytes = &from.bytes()[layout.offset * layout.data_type.size()..][..to.byte_size()];
         // SAFETY: the twin is dense, and has as many elements.
         unsafe { self.put(twin.address(), bytes) }?;
-        if twin.base == to.base { Ok(()) } else { self.copy(&twin, to) }
+        if twin.base == to.base {
+            Ok(())
+        } else {
+            self.copy(&twin, to)
+        }
     }
 
     /// Copies to the host, whatever the two layouts.

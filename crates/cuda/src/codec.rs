@@ -30,7 +30,10 @@ pub struct Framing {
 
 impl Default for Framing {
     fn default() -> Self {
-        Self { header: true, start_bit: 0 }
+        Self {
+            header: true,
+            start_bit: 0,
+        }
     }
 }
 
@@ -39,7 +42,11 @@ fn stream_size(bytes: &DeviceView) -> Result<usize> {
     let (layout, size) = (bytes.layout(), bytes.byte_size());
     let whole_words = bytes.address().is_multiple_of(8) && size.is_multiple_of(8);
     let fits = layout.shape.len() == 1 && layout.is_dense_in(&[0]) && whole_words;
-    ensure!(fits, Usage, "a stream on the device must be contiguous and aligned words of 8 bytes");
+    ensure!(
+        fits,
+        Usage,
+        "a stream on the device must be contiguous and aligned words of 8 bytes"
+    );
     Ok(size)
 }
 
@@ -57,24 +64,36 @@ impl Queue {
     fn measure(&mut self, array: &DeviceView, mode: Mode, framing: Framing) -> Result<Measured> {
         let (layout, start_bit, mut head) = (array.layout(), framing.start_bit, [0; HEAD]);
         self.expect(array, layout.data_type, &layout.shape)?;
-        ensure!(start_bit < 1 << 62, Usage, "a stream cannot start at bit {start_bit}");
+        ensure!(
+            start_bit < 1 << 62,
+            Usage,
+            "a stream cannot start at bit {start_bit}"
+        );
         let header = Header::new(stream::scalar(layout.data_type)?, &layout.shape, mode)
             .map_err(zfp_error)?;
-        let (kind, mut stream) =
-            (Kind::of(&header), Stream::new(&header, &[0; 3][..layout.shape.len()], layout));
+        let (kind, mut stream) = (
+            Kind::of(&header),
+            Stream::new(&header, &[0; 3][..layout.shape.len()], layout),
+        );
         stream.first_bit = start_bit;
         if framing.header {
             stream.first_bit +=
                 header.write(&mut head, start_bit % 64).map_err(zfp_error)? - start_bit % 64;
         }
-        let mut at =
-            Addresses { array: array.base, words: 0, positions: 0, status: self.fresh_status()? };
+        let mut at = Addresses {
+            array: array.base,
+            words: 0,
+            positions: 0,
+            status: self.fresh_status()?,
+        };
         let bits = if let Some(length) = stream.fixed_length() {
             length * stream.blocks as u64
         } else {
             // Each level of sums follows the one below it, and has far fewer.
-            at.positions =
-                self.scratch(Scratch::Positions, 8 * (stream.blocks + stream.blocks / 16 + 16))?;
+            at.positions = self.scratch(
+                Scratch::Positions,
+                8 * (stream.blocks + stream.blocks / 16 + 16),
+            )?;
             // SAFETY: the stream describes the array, and there is room for its lengths and sums.
             unsafe {
                 self.start_encode(kind, &stream, at)?;
@@ -82,7 +101,13 @@ impl Queue {
             }
         };
         stream.end_bit = stream.first_bit + bits;
-        Ok(Measured { kind, stream, at, head, start_bit })
+        Ok(Measured {
+            kind,
+            stream,
+            at,
+            head,
+            start_bit,
+        })
     }
 
     /// Replaces numbers with the sums of those before them, and returns their total. The sums of
@@ -103,8 +128,17 @@ impl Queue {
     }
 
     fn write(&mut self, measured: Measured, output: &DeviceView) -> Result<u64> {
-        let Measured { kind, stream, at, mut head, start_bit } = measured;
-        let (first, end) = (start_bit as usize / 64 * 8, stream.end_bit.div_ceil(64) as usize * 8);
+        let Measured {
+            kind,
+            stream,
+            at,
+            mut head,
+            start_bit,
+        } = measured;
+        let (first, end) = (
+            start_bit as usize / 64 * 8,
+            stream.end_bit.div_ceil(64) as usize * 8,
+        );
         if end > stream_size(output)? {
             return Err(zfp_error(zfp::Error::OutputTooSmall));
         }
@@ -115,13 +149,22 @@ impl Queue {
                 let mut kept = [0u64];
                 self.get(start, &mut kept)?;
                 let kept = (kept[0] & !(u64::MAX << (start_bit % 64))).to_le_bytes();
-                head.iter_mut().zip(kept).for_each(|(byte, kept)| *byte |= kept);
+                head.iter_mut()
+                    .zip(kept)
+                    .for_each(|(byte, kept)| *byte |= kept);
             }
             self.clear(start, end - first)?;
             if head != [0; HEAD] {
                 self.put(start, &head[..HEAD.min(end - first)])?;
             }
-            self.start_encode(kind, &stream, Addresses { words: output.address(), ..at })?;
+            self.start_encode(
+                kind,
+                &stream,
+                Addresses {
+                    words: output.address(),
+                    ..at
+                },
+            )?;
         }
         self.check_status().map(|()| stream.end_bit)
     }
@@ -141,7 +184,9 @@ impl Queue {
                 .and_then(|measured| self.write(measured, output));
         }
         let (values, mut bytes) = (self.to_host(array)?, self.to_host(output)?);
-        let encoder = zfp::Encoder::new(mode).header(framing.header).start_bit(framing.start_bit);
+        let encoder = zfp::Encoder::new(mode)
+            .header(framing.header)
+            .start_bit(framing.start_bit);
         let end = stream::encode_with(encoder, &values.view(), bytes.bytes_mut())?;
         self.upload(&bytes.view(), output).map(|()| end)
     }
@@ -163,7 +208,14 @@ impl Queue {
                 stream::encode(&self.to_host(array)?.view(), mode, header, room.bytes_mut())?;
             return Ok(Array::vector(&room.bytes()[..size]));
         }
-        let measured = self.measure(array, mode, Framing { header, start_bit: 0 })?;
+        let measured = self.measure(
+            array,
+            mode,
+            Framing {
+                header,
+                start_bit: 0,
+            },
+        )?;
         let size = measured.stream.end_bit.div_ceil(64) as usize * 8;
         let output = DeviceArray::c_order(self.gpu, DataType::U8, &[size])?;
         self.write(measured, &output.view())?;
@@ -184,7 +236,11 @@ impl Queue {
         let (size, layout) = (stream_size(bytes)?, output.layout());
         self.expect(bytes, DataType::U8, &[size])?;
         let first = (start_bit as usize / 64 * 8).min(size);
-        let end = if layout.shape.len() == 4 { size } else { size.min(first + HEAD) };
+        let end = if layout.shape.len() == 4 {
+            size
+        } else {
+            size.min(first + HEAD)
+        };
         let head = self.to_host(&bytes.region(&std::iter::once(first..end).collect()))?;
         let decoder = stream::decoder(head.bytes(), start_bit % 64, mode, layout)?;
         if layout.shape.len() == 4 {
@@ -215,7 +271,14 @@ impl Queue {
             return self.upload(&values.view(), output);
         }
         let origin = vec![0; header.shape().len()];
-        self.decode_indexed(&Coded { decoder, origin, place: output.layout().clone() }, output)
+        self.decode_indexed(
+            &Coded {
+                decoder,
+                origin,
+                place: output.layout().clone(),
+            },
+            output,
+        )
     }
 
     /// The host finds the blocks, since its cores are far quicker at that than one GPU thread.
@@ -223,7 +286,13 @@ impl Queue {
         let (decoder, stream) = (&coded.decoder, Stream::at(coded, 0));
         decoder.check_length().map_err(zfp_error)?;
         let bytes = decoder.stream();
-        let index = || decoder.clone().threads(threads()).build_index().map_err(zfp_error);
+        let index = || {
+            decoder
+                .clone()
+                .threads(threads())
+                .build_index()
+                .map_err(zfp_error)
+        };
         let index = stream.fixed_length().is_none().then(index).transpose()?;
         // Its memory is rounded up to whole words.
         let words = self.to_device(&View::of(bytes, &[bytes.len()])?)?;
@@ -260,10 +329,18 @@ impl Queue {
             if let Some(lengths) = lengths {
                 let start =
                     |end: &mut u64, &length| Some(std::mem::replace(end, *end + u64::from(length)));
-                self.put(positions, &lengths.iter().scan(0, start).collect::<Vec<u64>>())?;
+                self.put(
+                    positions,
+                    &lengths.iter().scan(0, start).collect::<Vec<u64>>(),
+                )?;
             }
             self.put(copy, &[stream])?;
-            let at = Addresses { array: array.base, words, positions, status };
+            let at = Addresses {
+                array: array.base,
+                words,
+                positions,
+                status,
+            };
             self.start_decode(kind, (&[stream], copy), lengths.is_some(), at)
         }
     }

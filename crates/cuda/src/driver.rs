@@ -33,12 +33,23 @@ pub(crate) fn check(function: &str, status: CUresult) -> Result<()> {
     // SAFETY: the driver gives null, or a string that lives as long as it does.
     let cause = unsafe {
         _ = sys::cuGetErrorString(status, &raw mut text);
-        if text.is_null() { c"unknown error" } else { CStr::from_ptr(text) }
+        if text.is_null() {
+            c"unknown error"
+        } else {
+            CStr::from_ptr(text)
+        }
     };
     let out_of_memory = status == CUresult::CUDA_ERROR_OUT_OF_MEMORY;
-    let kind = if out_of_memory { ErrorKind::OutOfMemory } else { ErrorKind::Device };
+    let kind = if out_of_memory {
+        ErrorKind::OutOfMemory
+    } else {
+        ErrorKind::Device
+    };
     let (cause, code) = (cause.to_string_lossy(), status as u32);
-    Err(Error::new(kind, format_args!("CUDA: {cause} (error {code} in {function})")))
+    Err(Error::new(
+        kind,
+        format_args!("CUDA: {cause} (error {code} in {function})"),
+    ))
 }
 
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -52,7 +63,11 @@ fn initialise() -> Result<()> {
         let mut version = 0;
         // SAFETY: loading the driver runs only its own code, and it writes one integer.
         unsafe {
-            ensure!(sys::is_culib_present(), Device, "no NVIDIA driver (libcuda) is installed");
+            ensure!(
+                sys::is_culib_present(),
+                Device,
+                "no NVIDIA driver (libcuda) is installed"
+            );
             call!(cuInit(0))?;
             call!(cuDriverGetVersion(&raw mut version))?;
         }
@@ -64,7 +79,9 @@ fn initialise() -> Result<()> {
         );
         Ok(())
     };
-    OUTCOME.get_or_init(|| load().map_err(|cause| cause.about("there is no usable GPU"))).clone()
+    OUTCOME
+        .get_or_init(|| load().map_err(|cause| cause.about("there is no usable GPU")))
+        .clone()
 }
 
 /// A device, with its primary context and our kernels. It stays open until the process ends.
@@ -102,10 +119,16 @@ impl Gpu {
                 "there is no GPU {ordinal}: the driver has {count}"
             );
             call!(cuDeviceGet(&raw mut device, ordinal as i32))?;
-            call!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as i32 - 1, device))?;
+            call!(cuDeviceGetName(
+                name.as_mut_ptr().cast(),
+                name.len() as i32 - 1,
+                device
+            ))?;
             call!(cuDevicePrimaryCtxRetain(&raw mut context, device))?;
-            let name =
-                CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into();
+            let name = CStr::from_bytes_until_nul(&name)
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into();
             let (module, kernels, idle) = Default::default();
             open.push(Box::leak(Box::new(Self {
                 ordinal,
@@ -123,11 +146,18 @@ impl Gpu {
     /// The device whose memory is at `address`.
     pub(crate) fn holding(address: u64) -> Result<&'static Self> {
         initialise()?;
-        let (mut ordinal, wanted) =
-            (0i32, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+        let (mut ordinal, wanted) = (
+            0i32,
+            sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        );
         // SAFETY: this attribute is one integer, and any address may be asked about.
-        let known =
-            unsafe { call!(cuPointerGetAttribute((&raw mut ordinal).cast(), wanted, address)) };
+        let known = unsafe {
+            call!(cuPointerGetAttribute(
+                (&raw mut ordinal).cast(),
+                wanted,
+                address
+            ))
+        };
         known.map_err(|cause| error!(Usage, "{address:#x} is not in a GPU's memory: {cause}"))?;
         Self::open(Some(ordinal as usize))
     }
@@ -168,7 +198,11 @@ impl Gpu {
                 call!(cuModuleLoadData(&raw mut module, PTX.as_ptr().cast()))?;
             }
             let module = *self.module.get_or_init(|| module);
-            call!(cuModuleGetFunction(&raw mut kernel, module, symbol.as_ptr()))?;
+            call!(cuModuleGetFunction(
+                &raw mut kernel,
+                module,
+                symbol.as_ptr()
+            ))?;
         }
         Ok(*kernels.entry(name.into()).or_insert(kernel))
     }

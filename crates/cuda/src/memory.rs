@@ -29,7 +29,10 @@ impl Drop for Memory {
     /// Freeing waits for whatever still uses the memory, on any stream.
     fn drop(&mut self) {
         // SAFETY: the allocation is ours, and its context is current.
-        _ = self.gpu.enter().and_then(|_current| unsafe { call!(cuMemFree_v2(self.address)) });
+        _ = self
+            .gpu
+            .enter()
+            .and_then(|_current| unsafe { call!(cuMemFree_v2(self.address)) });
     }
 }
 
@@ -47,7 +50,11 @@ unsafe impl Send for Staging {}
 impl Staging {
     pub(crate) fn new(gpu: &'static Gpu, size: usize) -> Result<Self> {
         let _current = gpu.enter()?;
-        let mut own = Self { twin: Memory::new(gpu, size)?, host: null_mut(), copied: null_mut() };
+        let mut own = Self {
+            twin: Memory::new(gpu, size)?,
+            host: null_mut(),
+            copied: null_mut(),
+        };
         let untimed = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
         // SAFETY: each call writes one handle, and the new bytes are set before any is lent.
         unsafe {
@@ -75,7 +82,12 @@ impl Staging {
         assert!(size <= self.twin.size);
         // SAFETY: both sides have that many bytes, and dropping waits for the copy.
         unsafe {
-            call!(cuMemcpyHtoDAsync_v2(self.twin.address, self.host.cast(), size, stream))?;
+            call!(cuMemcpyHtoDAsync_v2(
+                self.twin.address,
+                self.host.cast(),
+                size,
+                stream
+            ))?;
             call!(cuEventRecord(self.copied, stream))
         }
     }
@@ -83,7 +95,9 @@ impl Staging {
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        let Ok(_current) = self.twin.gpu.enter() else { return };
+        let Ok(_current) = self.twin.gpu.enter() else {
+            return;
+        };
         // SAFETY: both are ours, and no copy is under way once the event has passed.
         unsafe {
             if !self.copied.is_null() {

@@ -60,7 +60,11 @@ pub(crate) struct Threads {
 
 impl Threads {
     pub(crate) fn of(count: usize) -> Self {
-        Self { count, in_a_block: 256, rows: 1 }
+        Self {
+            count,
+            in_a_block: 256,
+            rows: 1,
+        }
     }
 }
 
@@ -77,7 +81,12 @@ impl Gpu {
     pub fn queue(&'static self, stream: CudaStream) -> Result<Queue> {
         let current = self.enter()?;
         let workspace = locked(&self.idle).pop().unwrap_or_default();
-        Ok(Queue { gpu: self, stream, workspace, _current: current })
+        Ok(Queue {
+            gpu: self,
+            stream,
+            workspace,
+            _current: current,
+        })
     }
 }
 
@@ -86,7 +95,9 @@ impl Drop for Queue {
         // After an error, work may still be under way that uses the workspace.
         if self.wait().is_ok() {
             let scratch = &mut self.workspace.scratch;
-            scratch.iter_mut().for_each(|own| drop(own.take_if(|own| own.size > MOST_KEPT)));
+            scratch
+                .iter_mut()
+                .for_each(|own| drop(own.take_if(|own| own.size > MOST_KEPT)));
             locked(&self.gpu.idle).push(std::mem::take(&mut self.workspace));
         }
     }
@@ -116,7 +127,9 @@ impl Queue {
     pub(crate) fn scratch(&mut self, purpose: Scratch, size: usize) -> Result<u64> {
         let slot = &mut self.workspace.scratch[purpose as usize];
         let enough = slot.take().filter(|memory| memory.size >= size);
-        Ok(slot.insert(enough.map_or_else(|| Memory::new(self.gpu, size), Ok)?).address)
+        Ok(slot
+            .insert(enough.map_or_else(|| Memory::new(self.gpu, size), Ok)?)
+            .address)
     }
 
     /// See [`launch`].
@@ -126,15 +139,22 @@ impl Queue {
         threads: Threads,
         arguments: &mut [*mut c_void],
     ) -> Result<()> {
-        let Threads { count, in_a_block, rows } = threads;
+        let Threads {
+            count,
+            in_a_block,
+            rows,
+        } = threads;
         let blocks = i32::try_from(count.div_ceil(in_a_block));
         let blocks = blocks
             .map_err(|_| error!(Unsupported, "{count} threads are too many for one launch"))?;
         if blocks == 0 {
             return Ok(());
         }
-        let (kernel, stream, arguments) =
-            (self.gpu.kernel(name)?, self.stream.raw(), arguments.as_mut_ptr());
+        let (kernel, stream, arguments) = (
+            self.gpu.kernel(name)?,
+            self.stream.raw(),
+            arguments.as_mut_ptr(),
+        );
         // SAFETY: the caller vouches for the arguments, which are copied before this returns.
         unsafe {
             call!(cuLaunchKernel(

@@ -40,14 +40,25 @@ impl Queue {
     pub fn read(&mut self, field: &Field, region: &Region, output: &DeviceView) -> Result<()> {
         self.expect(output, field.data_type(), &region.shape)?;
         while self.workspace.staging.len() < 2 {
-            self.workspace.staging.push(Staging::new(self.gpu, STAGING_BYTES)?);
+            self.workspace
+                .staging
+                .push(Staging::new(self.gpu, STAGING_BYTES)?);
         }
         let status = self.fresh_status()?;
         let (used, kind, streams, positions, copies) = Default::default();
-        let mut batches =
-            Batches { queue: self, output, status, used, kind, streams, positions, copies };
-        let sent =
-            field.forward(region, output.layout(), &mut batches).and_then(|()| batches.send());
+        let mut batches = Batches {
+            queue: self,
+            output,
+            status,
+            used,
+            kind,
+            streams,
+            positions,
+            copies,
+        };
+        let sent = field
+            .forward(region, output.layout(), &mut batches)
+            .and_then(|()| batches.send());
         // Even after an error, the buffers must be idle for the next read.
         sent.and(self.check_status().about(&field.name))
     }
@@ -71,20 +82,30 @@ impl Batches<'_> {
 
     /// Starts the device on the first buffer, and turns to the other.
     fn send(&mut self) -> Result<()> {
-        let (used, streams) = (std::mem::take(&mut self.used), std::mem::take(&mut self.streams));
+        let (used, streams) = (
+            std::mem::take(&mut self.used),
+            std::mem::take(&mut self.streams),
+        );
         if used == 0 {
             return Ok(());
         }
         let list: &[u8] = bytemuck::cast_slice(&streams);
         self.staged(used)[..list.len()].copy_from_slice(list);
         let listed = std::mem::take(&mut self.positions).next_power_of_two();
-        let (positions, queue) =
-            (self.queue.scratch(Scratch::Positions, 8 * listed)?, &*self.queue);
+        let (positions, queue) = (
+            self.queue.scratch(Scratch::Positions, 8 * listed)?,
+            &*self.queue,
+        );
         let staging = &queue.workspace.staging[0];
         staging.send(used + list.len(), queue.stream.raw())?;
 
         let words = staging.twin.address;
-        let at = Addresses { array: self.output.base, words, positions, status: self.status };
+        let at = Addresses {
+            array: self.output.base,
+            words,
+            positions,
+            status: self.status,
+        };
         // SAFETY: streams and copies refer to what was staged, and their places to the output.
         unsafe {
             queue.start_decode(self.kind, (&streams, words + used as u64), false, at)?;
@@ -113,7 +134,10 @@ impl Receiver for Batches<'_> {
         }
         let first = self.reserve(bytes.len())?;
         self.staged(first)[..bytes.len()].copy_from_slice(bytes);
-        self.streams.push(Stream { first_position: self.positions, ..Stream::at(&coded, first) });
+        self.streams.push(Stream {
+            first_position: self.positions,
+            ..Stream::at(&coded, first)
+        });
         (self.kind, self.positions) = (Kind::of(header), self.positions + listed);
         Ok(())
     }
@@ -132,7 +156,9 @@ impl Receiver for Batches<'_> {
             once.len() * own.data_type.size(),
         );
         if size > STAGING_BYTES / 2 {
-            return self.queue.upload(values, &self.output.map(|_| place.clone()));
+            return self
+                .queue
+                .upload(values, &self.output.map(|_| place.clone()));
         }
         let first = self.reserve(size)?;
         ViewMut::new(self.staged(first), layout.clone()).copy_from(&values.region(&once));
@@ -142,7 +168,14 @@ impl Receiver for Batches<'_> {
             .zip(&own.strides)
             .filter(|(_, own)| **own == 0)
             .for_each(|(stride, _)| *stride = 0);
-        self.copies.push((first, Layout { shape: own.shape.clone(), ..layout }, place.clone()));
+        self.copies.push((
+            first,
+            Layout {
+                shape: own.shape.clone(),
+                ..layout
+            },
+            place.clone(),
+        ));
         Ok(())
     }
 }

@@ -36,7 +36,10 @@ impl Receiver for Chunks {
         coded.decoder.check_length().map_err(zfp_error)?;
         self.bytes.extend(coded.decoder.stream());
         self.bytes.resize(self.bytes.len().next_multiple_of(8), 0);
-        let stream = Stream { first_position: self.positions, ..Stream::at(&coded, first) };
+        let stream = Stream {
+            first_position: self.positions,
+            ..Stream::at(&coded, first)
+        };
         (self.kind, self.positions) = (kind, self.positions + stream.listed());
         self.streams.push(stream);
         Ok(())
@@ -50,24 +53,46 @@ impl Receiver for Chunks {
 impl Queue {
     /// Uploads the chunks of a region, which must all be ZFP streams, without decoding them.
     pub fn keep(&mut self, field: &Field, region: &Region) -> Result<Resident> {
-        let (layout, mut chunks) =
-            (Layout::c_order(field.data_type(), &region.shape), Chunks::default());
+        let (layout, mut chunks) = (
+            Layout::c_order(field.data_type(), &region.shape),
+            Chunks::default(),
+        );
         field.forward(region, &layout, &mut chunks)?;
         let mut upload = |bytes: &[u8]| self.to_device(&View::of(bytes, &[bytes.len()])?);
         let words = upload(&std::mem::take(&mut chunks.bytes))?;
-        Ok(Resident { words, list: upload(bytemuck::cast_slice(&chunks.streams))?, chunks, layout })
+        Ok(Resident {
+            words,
+            list: upload(bytemuck::cast_slice(&chunks.streams))?,
+            chunks,
+            layout,
+        })
     }
 
     /// Decodes them into an array in C order.
     pub fn expand(&mut self, resident: &Resident, output: &DeviceView) -> Result<()> {
-        let Resident { words, list, chunks, layout } = resident;
+        let Resident {
+            words,
+            list,
+            chunks,
+            layout,
+        } = resident;
         self.expect(output, layout.data_type, &layout.shape)?;
         self.expect_own(words.view().gpu())?;
-        ensure!(output.layout().strides == layout.strides, Usage, "the output is not in C order");
-        let (status, positions) =
-            (self.fresh_status()?, self.scratch(Scratch::Positions, 8 * chunks.positions)?);
-        let at =
-            Addresses { array: output.address(), words: words.view().address(), positions, status };
+        ensure!(
+            output.layout().strides == layout.strides,
+            Usage,
+            "the output is not in C order"
+        );
+        let (status, positions) = (
+            self.fresh_status()?,
+            self.scratch(Scratch::Positions, 8 * chunks.positions)?,
+        );
+        let at = Addresses {
+            array: output.address(),
+            words: words.view().address(),
+            positions,
+            status,
+        };
         for (launch, streams) in chunks.streams.chunks(MOST_IN_A_LAUNCH).enumerate() {
             let copy =
                 list.view().address() + (launch * MOST_IN_A_LAUNCH * size_of::<Stream>()) as u64;

@@ -75,15 +75,32 @@ impl Stream {
 
     /// For a stream whose bytes begin at `first_byte` of the words.
     pub(crate) fn at(coded: &Coded, first_byte: usize) -> Self {
-        let (Coded { decoder, origin, place }, start) = (coded, 8 * first_byte as u64);
-        let (first_bit, end_bit) =
-            (start + decoder.first_block(), start + 8 * decoder.stream().len() as u64);
-        Self { first_bit, end_bit, ..Self::new(decoder.header(), origin, place) }
+        let (
+            Coded {
+                decoder,
+                origin,
+                place,
+            },
+            start,
+        ) = (coded, 8 * first_byte as u64);
+        let (first_bit, end_bit) = (
+            start + decoder.first_block(),
+            start + 8 * decoder.stream().len() as u64,
+        );
+        Self {
+            first_bit,
+            end_bit,
+            ..Self::new(decoder.header(), origin, place)
+        }
     }
 
     /// How many positions of blocks it needs listed.
     pub(crate) fn listed(&self) -> usize {
-        if self.fixed_length().is_some() { 0 } else { self.blocks }
+        if self.fixed_length().is_some() {
+            0
+        } else {
+            self.blocks
+        }
     }
 
     /// The length of every block, if they are all the same.
@@ -143,7 +160,11 @@ impl Queue {
         stream: &Stream,
         at: Addresses,
     ) -> Result<()> {
-        let threads = Threads { count: stream.blocks, in_a_block: CODERS, rows: 1 };
+        let threads = Threads {
+            count: stream.blocks,
+            in_a_block: CODERS,
+            rows: 1,
+        };
         // SAFETY: the caller vouches for the addresses.
         unsafe {
             launch!(self, &kind.kernel("encode"), threads; *stream, at.array, at.words, at.positions, at.status)
@@ -160,14 +181,26 @@ impl Queue {
         at: Addresses,
     ) -> Result<()> {
         let (count, size) = (streams.len() as u32, 1u32 << (2 * kind.1));
-        let blocks = streams.iter().map(|stream| stream.blocks).max().unwrap_or(0);
+        let blocks = streams
+            .iter()
+            .map(|stream| stream.blocks)
+            .max()
+            .unwrap_or(0);
         // SAFETY: the caller vouches for the addresses.
         unsafe {
             if !indexed && streams.iter().any(|stream| stream.fixed_length().is_none()) {
-                let threads = Threads { count: streams.len(), in_a_block: SCANNERS, rows: 1 };
+                let threads = Threads {
+                    count: streams.len(),
+                    in_a_block: SCANNERS,
+                    rows: 1,
+                };
                 launch!(self, "scan", threads; copy, count, kind.0, size, at.words, at.positions, at.status)?;
             }
-            let threads = Threads { count: blocks, in_a_block: CODERS, rows: streams.len() };
+            let threads = Threads {
+                count: blocks,
+                in_a_block: CODERS,
+                rows: streams.len(),
+            };
             launch!(self, &kind.kernel("decode"), threads; copy, at.words, at.positions, at.array)
         }
     }

@@ -88,14 +88,21 @@ fn descriptor(plan: &Plan, sampling: Sampling) -> sys::CUDA_TEXTURE_DESC {
     };
     // Unlike the runtime, the driver normalises integers unless it is told not to.
     let flags = [
-        (sampling.read == ReadMode::Element, sys::CU_TRSF_READ_AS_INTEGER),
+        (
+            sampling.read == ReadMode::Element,
+            sys::CU_TRSF_READ_AS_INTEGER,
+        ),
         (sampling.normalized, sys::CU_TRSF_NORMALIZED_COORDINATES),
         (plan.levels > 1, sys::CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION),
     ];
     sys::CUDA_TEXTURE_DESC {
         addressMode: sampling.address.map(address),
         filterMode: filter,
-        flags: flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1).sum(),
+        flags: flags
+            .into_iter()
+            .filter(|flag| flag.0)
+            .map(|flag| flag.1)
+            .sum(),
         maxAnisotropy: 1,
         mipmapFilterMode: filter,
         mipmapLevelBias: 0.0,
@@ -136,7 +143,8 @@ impl Queue {
         let own = self.create(texture.description.clone(), sampling)?;
         for (level, bytes) in texture.levels.iter().enumerate() {
             let texels = self.to_device(&View::of(bytes, &[bytes.len()])?)?;
-            own.array.fill(self, &own.description.plan, level, &texels.view())?;
+            own.array
+                .fill(self, &own.description.plan, level, &texels.view())?;
         }
         Ok(own)
     }
@@ -158,7 +166,12 @@ impl Queue {
                 }
                 .map(|()| handle)
             })?;
-        Ok(DeviceTexture { description, sampling, handle, array })
+        Ok(DeviceTexture {
+            description,
+            sampling,
+            handle,
+            array,
+        })
     }
 
     /// What the hardware returns for x, y, z and a mip level. See [`Texture::fetch`].
@@ -168,7 +181,11 @@ impl Queue {
             return self.fetch_as_stored(texture, points);
         }
         // The layers that stand in for a volume are blended here.
-        let depth = if sampling.normalized { plan.extent(0)[2] as f32 } else { 1.0 };
+        let depth = if sampling.normalized {
+            plan.extent(0)[2] as f32
+        } else {
+            1.0
+        };
         let is_linear = sampling.filter == Filter::Linear;
         let layers = |&[x, y, z, level]: &[f32; 4]| {
             [-0.5, 0.5].map(|half| [x, y, z * depth + if is_linear { half } else { 0.0 }, level])
@@ -191,10 +208,17 @@ impl Queue {
         let (plan, count) = (&texture.description.plan, points.len());
         self.expect_own(texture.gpu())?;
         let is_normalized = texture.sampling.read == ReadMode::Normalized;
-        let kind = if is_normalized { 'f' } else { plan.storage.element().kind() };
+        let kind = if is_normalized {
+            'f'
+        } else {
+            plan.storage.element().kind()
+        };
         let memory = self.to_device(&View::of(points.as_flattened(), &[4 * count])?)?;
-        let (geometry, mipmapped, layers) =
-            (texture.geometry() as u32, u32::from(plan.levels > 1), plan.extent(0)[2] as u32);
+        let (geometry, mipmapped, layers) = (
+            texture.geometry() as u32,
+            u32::from(plan.levels > 1),
+            plan.extent(0)[2] as u32,
+        );
         // SAFETY: the memory has the points, and the texture is of this geometry and kind.
         unsafe {
             launch!(self, "sample", Threads::of(count); texture.handle, geometry, kind as u32, mipmapped, layers, count, memory.view().address())
@@ -223,6 +247,8 @@ impl Queue {
     ) -> Result<Array> {
         texture
             .description
-            .sample(&texture.sampling, points, level, |points| self.fetch(texture, points))
+            .sample(&texture.sampling, points, level, |points| {
+                self.fetch(texture, points)
+            })
     }
 }

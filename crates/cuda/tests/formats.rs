@@ -42,6 +42,9 @@ fn each_format_has_the_drivers_value_and_meaning() {
             (ours.value(), format!("CU_RES_VIEW_FORMAT_{meaning}")),
             (theirs as u32, format!("{theirs:?}"))
         );
-        assert_eq!([ours.name().parse(), ours.to_string().parse()], [Ok(ours), Ok(ours)]);
+        assert_eq!(
+            [ours.name().parse(), ours.to_string().parse()],
+            [Ok(ours), Ok(ours)]
+        );
     }
 }

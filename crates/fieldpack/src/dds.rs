@@ -29,6 +29,9 @@ impl DdsFiles {
         let description = texture.description.to_json(&sampling);
         self.0[0].write(|file| texture.write_dds(file))?;
         self.0[1].write(|file| Ok(writeln!(file, "{description:#}")?))?;
-        self.0.into_iter().try_for_each(NewFile::finish).map(|()| description)
+        self.0
+            .into_iter()
+            .try_for_each(NewFile::finish)
+            .map(|()| description)
     }
 }

@@ -7,8 +7,12 @@ use serde_json::{Value, json};
 pub fn describe(dataset: &Dataset) -> Result<Value> {
     let first = dataset.step(0)?;
     let timeline = dataset.series.as_ref().map(|series| series.timeline());
-    let fields =
-        |fields: &[Field]| fields.iter().map(|field| variable(field, &first)).collect::<Vec<_>>();
+    let fields = |fields: &[Field]| {
+        fields
+            .iter()
+            .map(|field| variable(field, &first))
+            .collect::<Vec<_>>()
+    };
     let unreadable = dataset
         .unreadable
         .iter()
@@ -60,8 +64,11 @@ fn population(population: &Population) -> Value {
 }
 
 fn variable(field: &Field, first_step: &Dataset) -> Value {
-    let steps =
-        if matches!(field.placement(), Placement::Series(_)) { field.shape()[0] } else { 1 };
+    let steps = if matches!(field.placement(), Placement::Series(_)) {
+        field.shape()[0]
+    } else {
+        1
+    };
     let raw_bytes = match field.mesh.as_deref().map(|name| first_step.mesh(name)) {
         Some(Ok(Mesh::Refined(mesh))) => {
             (steps * mesh.leaf_count * field.components() * field.data_type().size()) as u64

@@ -13,8 +13,9 @@ use crate::open::{NumberedName, open, storage_at};
 /// such as `step*.zarr`.
 pub fn refuse_forgotten_output(dataset: &Dataset, output: &Path) -> Result<()> {
     let inputs = &dataset.inputs;
-    let is_of_their_kind =
-        inputs.iter().all(|input| input.extension() == output.extension() && input != output);
+    let is_of_their_kind = inputs
+        .iter()
+        .all(|input| input.extension() == output.extension() && input != output);
     ensure!(
         inputs.is_empty() || !is_of_their_kind || !looks_like_an_input(dataset, output),
         Exists,
@@ -26,9 +27,14 @@ pub fn refuse_forgotten_output(dataset: &Dataset, output: &Path) -> Result<()> {
 
 fn looks_like_an_input(dataset: &Dataset, output: &Path) -> bool {
     let inputs = &dataset.inputs;
-    let Ok(other) = open(output) else { return false };
+    let Ok(other) = open(output) else {
+        return false;
+    };
     let store = storage_at(output).and_then(Store::open).ok();
-    let input_names: Vec<String> = inputs.iter().map(|input| SourceFile::name_of(input)).collect();
+    let input_names: Vec<String> = inputs
+        .iter()
+        .map(|input| SourceFile::name_of(input))
+        .collect();
     let provenance = store.as_ref().and_then(|store| store.provenance().ok());
     if provenance.is_some_and(|provenance| provenance.input_names() == input_names) {
         return false;
@@ -39,11 +45,19 @@ fn looks_like_an_input(dataset: &Dataset, output: &Path) -> bool {
     }
 
     let pattern = NumberedName::of(output).text;
-    let is_numbered_alike = inputs.iter().all(|input| NumberedName::of(input).text == pattern);
+    let is_numbered_alike = inputs
+        .iter()
+        .all(|input| NumberedName::of(input).text == pattern);
     let outline = |dataset: &Dataset| -> Vec<(String, Vec<usize>)> {
-        dataset.fields.iter().map(|field| (field.name.clone(), field.shape().to_vec())).collect()
+        dataset
+            .fields
+            .iter()
+            .map(|field| (field.name.clone(), field.shape().to_vec()))
+            .collect()
     };
-    let could_be_a_step = dataset.step(0).is_ok_and(|step| outline(&step) == outline(&other));
+    let could_be_a_step = dataset
+        .step(0)
+        .is_ok_and(|step| outline(&step) == outline(&other));
     // One input is often packed again over what came of another, but not over another program's store.
     let is_an_original = store.is_some_and(|store| !store.is_ours());
     is_numbered_alike || could_be_a_step && (inputs.len() > 1 || is_an_original)

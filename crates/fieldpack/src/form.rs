@@ -74,7 +74,11 @@ struct StoredGrid {
 
 impl From<Grid> for StoredGrid {
     fn from(grid: Grid) -> Self {
-        Self { shape: grid.shape, extent: grid.extent(), periodic: grid.periodic.map(u8::from) }
+        Self {
+            shape: grid.shape,
+            extent: grid.extent(),
+            periodic: grid.periodic.map(u8::from),
+        }
     }
 }
 
@@ -97,13 +101,17 @@ impl Group {
 
     /// What a group of a store in this `format` stands for, if it is one of ours.
     fn of(path: &str, attrs: &Attributes, format: Option<u64>) -> Result<Option<Self>> {
-        let Some(kind) = attrs.get(KIND).filter(|_| format.is_some()) else { return Ok(None) };
+        let Some(kind) = attrs.get(KIND).filter(|_| format.is_some()) else {
+            return Ok(None);
+        };
         let group = if kind == "steps" && format == Some(1) {
             Self::steps_of_format_1(attrs.clone())
         } else {
             serde_json::from_value(Value::Object(attrs.clone()))
         };
-        group.map(Some).or_damaged(format_args!("the attributes of {path} are wrong"))
+        group
+            .map(Some)
+            .or_damaged(format_args!("the attributes of {path} are wrong"))
     }
 
     /// There the changes of root attributes stand beside the times, whose units are not said.
@@ -113,7 +121,11 @@ impl Group {
         let mut timeline = Timeline::counted(times.len());
         timeline.is_counted = times == timeline.times && !attrs.contains_key("time");
         timeline.times = times;
-        Ok(Self::Steps { timeline, time_axes: Vec::new(), changes: Changes::of_format_1(&attrs) })
+        Ok(Self::Steps {
+            timeline,
+            time_axes: Vec::new(),
+            changes: Changes::of_format_1(&attrs),
+        })
     }
 }
 
@@ -128,8 +140,15 @@ fn cells_path(mesh: &str) -> String {
 
 /// The names of a dataset's variables and distributions, as `--var` has them.
 pub(crate) fn stored_names(dataset: &Dataset) -> Vec<String> {
-    let populations = dataset.populations.iter().map(|each| distributions_name(&each.name));
-    dataset.variables().map(String::from).chain(populations).collect()
+    let populations = dataset
+        .populations
+        .iter()
+        .map(|each| distributions_name(&each.name));
+    dataset
+        .variables()
+        .map(String::from)
+        .chain(populations)
+        .collect()
 }
 
 /// What `--var` and `--bound` call a population's distributions.

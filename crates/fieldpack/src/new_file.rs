@@ -21,7 +21,9 @@ pub struct NewFile {
 
 fn hidden_names() -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".fieldpack-").permissions(Permissions::from_mode(0o666));
+    builder
+        .prefix(".fieldpack-")
+        .permissions(Permissions::from_mode(0o666));
     builder
 }
 
@@ -29,14 +31,20 @@ impl NewFile {
     /// Checks that `path` is free or a file that may be replaced, and is no part of `inputs`.
     pub fn check(path: &Path, inputs: &[PathBuf], overwrite: bool) -> Result<()> {
         let name = path.display();
-        inputs.iter().try_for_each(|input| fieldpack_zarr::keep_apart(input, path))?;
+        inputs
+            .iter()
+            .try_for_each(|input| fieldpack_zarr::keep_apart(input, path))?;
         if path.symlink_metadata().is_ok() {
             ensure!(
                 path.is_file(),
                 Exists,
                 "{name}: it exists and is not a file, so it is never replaced"
             );
-            ensure!(overwrite, Exists, "{name}: it exists: add --overwrite to replace it");
+            ensure!(
+                overwrite,
+                Exists,
+                "{name}: it exists: add --overwrite to replace it"
+            );
         }
         Ok(())
     }
@@ -46,17 +54,29 @@ impl NewFile {
         Self::check(path, inputs, overwrite)?;
         let name = path.display();
         let folder = folder_of(path);
-        ensure!(folder.is_dir(), NotFound, "{name}: its folder does not exist");
+        ensure!(
+            folder.is_dir(),
+            NotFound,
+            "{name}: its folder does not exist"
+        );
         let (file, temporary) = if let Some(file) = nameless::create(folder) {
             (file, None)
         } else {
-            let (file, temporary) = hidden_names().tempfile_in(folder).about(&name)?.into_parts();
+            let (file, temporary) = hidden_names()
+                .tempfile_in(folder)
+                .about(&name)?
+                .into_parts();
             (file, Some(temporary))
         };
         if path.exists() {
             inherit_access(&file, path).about(&name)?;
         }
-        Ok(Self { path: path.into(), file, temporary, overwrite })
+        Ok(Self {
+            path: path.into(),
+            file,
+            temporary,
+            overwrite,
+        })
     }
 
     /// Where to write.
@@ -67,7 +87,9 @@ impl NewFile {
     /// Writes through a buffer.
     pub fn write(&self, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
         let mut buffer = BufWriter::new(self.file());
-        write(&mut buffer).and_then(|()| Ok(buffer.flush()?)).about(self.path.display())
+        write(&mut buffer)
+            .and_then(|()| Ok(buffer.flush()?))
+            .about(self.path.display())
     }
 
     /// Gives it its name.
@@ -77,7 +99,12 @@ impl NewFile {
     }
 
     fn take_name(self) -> io::Result<()> {
-        let Self { path, file, temporary, overwrite } = self;
+        let Self {
+            path,
+            file,
+            temporary,
+            overwrite,
+        } = self;
         // Its source may be deleted next, so it gets its name only once it is on the disk.
         file.sync_all()?;
         match temporary {
@@ -112,7 +139,13 @@ mod nameless {
     }
 
     pub(super) fn link(file: &File, path: &Path) -> io::Result<()> {
-        Ok(rustix::fs::linkat(CWD, in_proc(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+        Ok(rustix::fs::linkat(
+            CWD,
+            in_proc(file),
+            CWD,
+            path,
+            AtFlags::SYMLINK_FOLLOW,
+        )?)
     }
 }
 

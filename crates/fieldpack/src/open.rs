@@ -66,16 +66,21 @@ pub fn open_with(paths: &[PathBuf], options: &OpenOptions) -> Result<Dataset> {
 
 fn vlsv_files_in(path: &Path) -> Result<Option<Vec<PathBuf>>> {
     if !path.is_dir()
-        || ["zarr.json", ".zgroup", ".zarray"].iter().any(|name| path.join(name).exists())
+        || ["zarr.json", ".zgroup", ".zarray"]
+            .iter()
+            .any(|name| path.join(name).exists())
     {
         return Ok(None);
     }
-    let entries = fs::read_dir(path)
-        .and_then(|all| all.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>());
+    let entries = fs::read_dir(path).and_then(|all| {
+        all.map(|entry| Ok(entry?.path()))
+            .collect::<Result<Vec<_>, _>>()
+    });
     let mut files = entries.about(path.display())?;
     // Hidden files are not the run's: macOS, for one, leaves `._` copies.
     let is_hidden = |file: &PathBuf| {
-        file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        file.file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
     };
     files.retain(|file| has_extension(file, "vlsv") && !is_hidden(file));
     files.sort();
@@ -83,7 +88,8 @@ fn vlsv_files_in(path: &Path) -> Result<Option<Vec<PathBuf>>> {
 }
 
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+    path.extension()
+        .is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 /// Where the objects of the store at `path` are.
@@ -125,8 +131,15 @@ fn open_one(path: &Path, options: &OpenOptions) -> Result<Dataset> {
     dataset.reading = format!("{options:?}");
     if dataset.sources.is_empty() && dataset.series.is_none() {
         // A folder's size would take a walk through all its chunks.
-        let bytes = if path.is_file() { size_on_disk(path)? } else { 0 };
-        dataset.sources = vec![SourceFile { name: SourceFile::name_of(path), bytes }];
+        let bytes = if path.is_file() {
+            size_on_disk(path)?
+        } else {
+            0
+        };
+        dataset.sources = vec![SourceFile {
+            name: SourceFile::name_of(path),
+            bytes,
+        }];
     }
     Ok(dataset)
 }
@@ -150,7 +163,12 @@ fn open_file(path: &Path, options: &OpenOptions) -> Result<Dataset> {
     } else if hdf5::has_signature(&file) {
         hdf5::open(&file)
     } else if has_extension(path, "vlsv") || looks_like_vlsv {
-        fieldpack_vlsv::open(path, &fieldpack_vlsv::Options { sparsity: options.sparsity.clone() })
+        fieldpack_vlsv::open(
+            path,
+            &fieldpack_vlsv::Options {
+                sparsity: options.sparsity.clone(),
+            },
+        )
     } else {
         bail!(
             Unsupported,

@@ -60,7 +60,12 @@ pub struct Packed {
 impl Packed {
     /// What the store's size is to be compared with: that of the inputs or else of their values.
     pub fn source_bytes(&self) -> u64 {
-        let of_values = || self.variables.iter().map(|variable| variable.raw_bytes).sum();
+        let of_values = || {
+            self.variables
+                .iter()
+                .map(|variable| variable.raw_bytes)
+                .sum()
+        };
         self.input_bytes.unwrap_or_else(of_values)
     }
 }
@@ -91,10 +96,17 @@ pub fn pack(
     let Some(remote) = Remote::at(output.as_ref())? else {
         return SharedPack::begin(dataset, output, options)?.finish(progress);
     };
-    ensure!(!options.resume, Usage, "{remote}: only a pack to a file system can be resumed");
+    ensure!(
+        !options.resume,
+        Usage,
+        "{remote}: only a pack to a file system can be resumed"
+    );
     let job = Job::new(dataset.clone(), output.as_ref(), options.clone())?;
     let staging = RemoteStaging::begin(remote, &dataset.all_inputs(), options.overwrite)?;
-    let output = Output { destination: &staging, journal: &Journal::default() };
+    let output = Output {
+        destination: &staging,
+        journal: &Journal::default(),
+    };
     let packed = job.write_all(output, progress);
     let committed = packed.and_then(|packed| staging.commit().map(|()| packed));
     if committed.is_err() {

@@ -51,13 +51,20 @@ pub fn trace_to_file(
             pack(
                 &dataset,
                 output,
-                &PackOptions { overwrite, ..PackOptions::default() },
+                &PackOptions {
+                    overwrite,
+                    ..PackOptions::default()
+                },
                 &mut silent,
             )
             .map(drop)
         }
         _ => {
-            bail!(Usage, "{}: the output's name must end in .zarr, .csv or .ptr", output.display())
+            bail!(
+                Usage,
+                "{}: the output's name must end in .zarr, .csv or .ptr",
+                output.display()
+            )
         }
     }
 }

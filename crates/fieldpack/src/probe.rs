@@ -25,14 +25,22 @@ pub fn probe(
     method: Interpolation,
     mut take: impl FnMut(Option<f64>, Vec<Array>) -> Result<()>,
 ) -> Result<()> {
-    variables.iter().try_for_each(|name| dataset.field(name).map(drop))?;
+    variables
+        .iter()
+        .try_for_each(|name| dataset.field(name).map(drop))?;
     let sample = |index: usize, (): &mut ()| {
         let step = dataset.step(index)?;
-        let time =
-            dataset.series.as_ref().map(|series| series.times()[index]).or_else(|| step.time());
-        let rows =
-            variables.iter().map(|name| step.field(name)?.at(points, method).about(&step.name));
+        let time = dataset
+            .series
+            .as_ref()
+            .map(|series| series.times()[index])
+            .or_else(|| step.time());
+        let rows = variables
+            .iter()
+            .map(|name| step.field(name)?.at(points, method).about(&step.name));
         Ok((time, rows.collect::<Result<_>>()?))
     };
-    parallel::pipeline(0..dataset.step_count(), sample, |(time, rows)| take(time, rows))
+    parallel::pipeline(0..dataset.step_count(), sample, |(time, rows)| {
+        take(time, rows)
+    })
 }

@@ -28,10 +28,13 @@ pub struct UnpackOptions {
 
 /// A file with such a name would mislead, and one that exists is likely an original.
 fn refuse_other_formats(output: &Path) -> Result<()> {
-    const OTHERS: [&str; 11] =
-        ["vlsv", "nc", "nc4", "cdf", "h5", "hdf5", "npz", "zarr", "vtu", "vti", "csv"];
+    const OTHERS: [&str; 11] = [
+        "vlsv", "nc", "nc4", "cdf", "h5", "hdf5", "npz", "zarr", "vtu", "vti", "csv",
+    ];
     ensure!(
-        !OTHERS.iter().any(|extension| has_extension(output, extension)),
+        !OTHERS
+            .iter()
+            .any(|extension| has_extension(output, extension)),
         Usage,
         "{}: unpack writes only .npy files: give the output a name that ends so",
         output.display()
@@ -46,12 +49,20 @@ pub fn unpack(
     options: &UnpackOptions,
     progress: Progress,
 ) -> Result<()> {
-    let field = &if options.stored { field.clone() } else { field.physical()? };
+    let field = &if options.stored {
+        field.clone()
+    } else {
+        field.physical()?
+    };
     let output = output.as_ref();
     let data_type = field.data_type();
     let shape = field.shape();
     let name = output.display();
-    ensure!(matches!(options.order, Order::C | Order::F), Usage, "a .npy file is in order C or F");
+    ensure!(
+        matches!(options.order, Order::C | Order::F),
+        Usage,
+        "a .npy file is in order C or F"
+    );
     refuse_other_formats(output)?;
     limits::check_size(field.byte_size()).about(&field.name)?;
     let inputs = [&options.inputs, &field.inputs[..]].concat();
@@ -81,13 +92,20 @@ pub fn unpack(
     let write = |tile: Region, values: &mut Array| {
         values.reuse(data_type, &tile.shape, &axes)?;
         field.read_into(&tile, &mut values.view_mut())?;
-        let outer = axes.iter().rposition(|&axis| tile.shape[axis] < shape[axis]).unwrap_or(0);
+        let outer = axes
+            .iter()
+            .rposition(|&axis| tile.shape[axis] < shape[axis])
+            .unwrap_or(0);
         let runs: Region = axes[..outer].iter().map(|&axis| tile.range(axis)).collect();
-        for (run, bytes) in
-            runs.clone().indices().zip(values.bytes().chunks(values.bytes().len() / runs.len()))
+        for (run, bytes) in runs
+            .clone()
+            .indices()
+            .zip(values.bytes().chunks(values.bytes().len() / runs.len()))
         {
             let mut index = tile.start.clone();
-            axes.iter().zip(run).for_each(|(&axis, at)| index[axis] = at);
+            axes.iter()
+                .zip(run)
+                .for_each(|(&axis, at)| index[axis] = at);
             staged
                 .file()
                 .write_all_at(bytes, (header.len() + layout.place(&index) * size) as u64)
@@ -99,7 +117,11 @@ pub fn unpack(
     let mut complete = 0;
     parallel::pipeline(tiles, write, |tile| {
         // The last tile of a layer completes the file up to its own end.
-        if axes.iter().skip(1).all(|&axis| tile.range(axis).end == shape[axis]) {
+        if axes
+            .iter()
+            .skip(1)
+            .all(|&axis| tile.range(axis).end == shape[axis])
+        {
             let last: Vec<usize> = tile.ranges().map(|range| range.end - 1).collect();
             let end = (header.len() + (layout.place(&last) + 1) * size) as u64;
             start_writeback(staged.file(), complete, Some(end));
@@ -113,10 +135,17 @@ pub fn unpack(
 /// Refuses to begin a file that would fill its disk.
 fn expect_room(file: &File, size: u64) -> Result<()> {
     // Some file systems do not know their size.
-    let Some(disk) = rustix::fs::fstatvfs(file).ok().filter(|disk| disk.f_blocks > 0) else {
+    let Some(disk) = rustix::fs::fstatvfs(file)
+        .ok()
+        .filter(|disk| disk.f_blocks > 0)
+    else {
         return Ok(());
     };
     let free = disk.f_bfree.saturating_mul(disk.f_frsize);
-    ensure!(size <= free, Io, "it needs {size} bytes, and its disk has {free} free");
+    ensure!(
+        size <= free,
+        Io,
+        "it needs {size} bytes, and its disk has {free} free"
+    );
     Ok(())
 }

@@ -81,12 +81,18 @@ pub fn verify_with(
     let path = path.as_ref();
     check_call(path, source, options)?;
     let store = Store::open_thoroughly(storage_at(path)?)?;
-    store.unreadable.first().map_or(Ok(()), |(_, cause)| Err(cause.clone()))?;
+    store
+        .unreadable
+        .first()
+        .map_or(Ok(()), |(_, cause)| Err(cause.clone()))?;
     let stored = form::restore(&store, path, crate::OpenOptions::default()).about(store.name())?;
     let comparison = source.map(|source| Comparison::new(&stored, store.format(), source, options));
     let comparison = comparison.transpose().about(store.name())?;
 
-    let mut verified = Verified { arrays: store.arrays.len(), ..Verified::default() };
+    let mut verified = Verified {
+        arrays: store.arrays.len(),
+        ..Verified::default()
+    };
     let mut arrays = Vec::new();
     for (path, metadata) in &store.arrays {
         let array = store.field(path, metadata)?;
@@ -98,7 +104,9 @@ pub fn verify_with(
 
     if let Some(comparison) = comparison {
         read_arrays(&not_compared(&store, arrays, &comparison)?, &mut progress)?;
-        comparison.run(&mut verified, &mut progress).about(store.name())?;
+        comparison
+            .run(&mut verified, &mut progress)
+            .about(store.name())?;
     } else {
         read_arrays(&arrays, &mut progress)?;
         check_meshes(&stored)?;
@@ -124,7 +132,10 @@ fn check_call(path: &Path, source: Option<&Dataset>, options: &VerifyOptions) ->
     };
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     let store = real(path);
-    let is_itself = source.all_inputs().iter().any(|input| real(input).starts_with(&store));
+    let is_itself = source
+        .all_inputs()
+        .iter()
+        .any(|input| real(input).starts_with(&store));
     ensure!(
         !is_itself,
         Usage,
@@ -137,8 +148,13 @@ fn check_call(path: &Path, source: Option<&Dataset>, options: &VerifyOptions) ->
 /// A store that another program has changed may be sound, but nothing can show it.
 fn refuse_edits(store: &Store, audit: &Audit) -> Result<()> {
     const MOST_NAMED: usize = 5;
-    let file =
-        |node: &str| if node.is_empty() { "zarr.json".into() } else { format!("{node}/zarr.json") };
+    let file = |node: &str| {
+        if node.is_empty() {
+            "zarr.json".into()
+        } else {
+            format!("{node}/zarr.json")
+        }
+    };
     let mut files: Vec<String> = store.edited().into_iter().map(file).collect();
     files.extend_from_slice(&audit.rewritten);
     if files.is_empty() {
@@ -160,7 +176,11 @@ fn refuse_edits(store: &Store, audit: &Audit) -> Result<()> {
 
 /// What a store that is not in today's format leaves unchecked.
 fn unchecked(store: &Store) -> Option<String> {
-    let without_checksums = store.arrays.iter().filter(|(_, array)| !array.has_checksums()).count();
+    let without_checksums = store
+        .arrays
+        .iter()
+        .filter(|(_, array)| !array.has_checksums())
+        .count();
     match store.format() {
         Some(1) => Some(
             "format 1 has no checksums of its metadata or of whole shards, so only --against shows a stale shard".into(),
@@ -191,7 +211,11 @@ fn not_compared(
     let variables = form::variables_by_array(store)?;
     // If several arrays claim one name, only the first is that variable.
     let mut unclaimed: HashSet<&String> = comparison.names.iter().collect();
-    arrays.retain(|array| !variables.get(&array.name).is_some_and(|name| unclaimed.remove(name)));
+    arrays.retain(|array| {
+        !variables
+            .get(&array.name)
+            .is_some_and(|name| unclaimed.remove(name))
+    });
     Ok(arrays)
 }
 

@@ -29,7 +29,10 @@ const SURVEY_TILE_BYTES: usize = 512 << 10;
 /// `steps` in batches, whose files are open together.
 pub(crate) fn batches(steps: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let length = (4 * parallel::threads()).min(32);
-    steps.clone().step_by(length).map(move |start| start..steps.end.min(start + length))
+    steps
+        .clone()
+        .step_by(length)
+        .map(move |start| start..steps.end.min(start + length))
 }
 
 /// Whether to load `field` into memory, so that its source is read once.
@@ -53,9 +56,15 @@ impl Weight {
     /// That of a field that is loaded into memory, or else read piece by piece.
     pub(crate) fn of(field: &Field, is_held: bool) -> Self {
         if is_held {
-            Self { held: field.stored_size(), streamed: 0 }
+            Self {
+                held: field.stored_size(),
+                streamed: 0,
+            }
         } else {
-            Self { held: field.size_of_kept_granules(), streamed: field.stored_size() }
+            Self {
+                held: field.size_of_kept_granules(),
+                streamed: field.stored_size(),
+            }
         }
     }
 }
@@ -98,7 +107,12 @@ pub(crate) fn survey(
     let mut tiles = Vec::new();
     for (index, field) in fields.iter().enumerate() {
         surveys.push(vec![Survey::default(); field.values.components()]);
-        tiles.push(field.values.tiles(SURVEY_TILE_BYTES)?.map(move |tile| (index, tile)));
+        tiles.push(
+            field
+                .values
+                .tiles(SURVEY_TILE_BYTES)?
+                .map(move |tile| (index, tile)),
+        );
     }
     let read = |(index, tile): (usize, Region), buffer: &mut Array| {
         let Surveyed { values, declared } = fields[index];
@@ -122,7 +136,12 @@ pub(crate) fn count_magnitudes(
 ) -> Result<Vec<Magnitudes>> {
     let mut tiles = Vec::new();
     for (index, field) in fields.iter().enumerate() {
-        tiles.push(field.values.tiles(SURVEY_TILE_BYTES)?.map(move |tile| (index, tile)));
+        tiles.push(
+            field
+                .values
+                .tiles(SURVEY_TILE_BYTES)?
+                .map(move |tile| (index, tile)),
+        );
     }
     let count = |(index, tile): (usize, Region), buffer: &mut Array| {
         let Surveyed { values, declared } = fields[index];
@@ -132,10 +151,14 @@ pub(crate) fn count_magnitudes(
         Ok((index, found, buffer.bytes().len() as u64))
     };
     let mut magnitudes = vec![Magnitudes::default(); fields.len()];
-    parallel::pipeline(tiles.into_iter().flatten(), count, |(index, found, bytes)| {
-        magnitudes[index].merge(&found);
-        progress(bytes)
-    })?;
+    parallel::pipeline(
+        tiles.into_iter().flatten(),
+        count,
+        |(index, found, bytes)| {
+            magnitudes[index].merge(&found);
+            progress(bytes)
+        },
+    )?;
     Ok(magnitudes)
 }
 
@@ -146,8 +169,17 @@ pub(crate) fn sample(Surveyed { values, declared }: Surveyed) -> Result<Magnitud
     /// Each place costs a source in chunks a whole chunk.
     const PLACES_IN_CHUNKS: usize = 8;
     let tiling = values.tiling();
-    let tile = tile_shape(&tiling.granule, values.shape(), &tiling.axes, VALUES_AT_A_PLACE);
-    let places = if is_chunked(values) { PLACES_IN_CHUNKS } else { PLACES };
+    let tile = tile_shape(
+        &tiling.granule,
+        values.shape(),
+        &tiling.axes,
+        VALUES_AT_A_PLACE,
+    );
+    let places = if is_chunked(values) {
+        PLACES_IN_CHUNKS
+    } else {
+        PLACES
+    };
     let mut magnitudes = Magnitudes::default();
     let mut buffer = Array::default();
     for region in Region::whole(values.shape()).spread_tiles(&tile, places) {

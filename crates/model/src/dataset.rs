@@ -20,7 +20,10 @@ pub enum Mesh {
     Refined(Arc<RefinedMesh>),
     /// A surface: each node's position, and each triangle's three nodes.
     #[allow(missing_docs)]
-    Triangles { nodes: Box<Field>, corners: Box<Field> },
+    Triangles {
+        nodes: Box<Field>,
+        corners: Box<Field>,
+    },
 }
 
 /// A file that values first came from.
@@ -35,7 +38,10 @@ pub struct SourceFile {
 impl SourceFile {
     /// The name that is kept of the input at `path`.
     pub fn name_of(path: &Path) -> String {
-        path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        path.file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 }
 
@@ -89,13 +95,22 @@ pub struct Dataset {
 impl Dataset {
     /// A dataset of one field.
     pub fn of(name: impl Into<String>, format: &'static str, field: Field) -> Self {
-        Self { name: name.into(), format, fields: vec![field], ..Self::default() }
+        Self {
+            name: name.into(),
+            format,
+            fields: vec![field],
+            ..Self::default()
+        }
     }
 
     /// The files and stores that any of it is read from, which no output may replace.
     pub fn all_inputs(&self) -> Vec<PathBuf> {
         let mut inputs = self.inputs.clone();
-        let of_fields = self.fields.iter().chain(&self.derived).map(|field| &field.inputs);
+        let of_fields = self
+            .fields
+            .iter()
+            .chain(&self.derived)
+            .map(|field| &field.inputs);
         let mut lists: Vec<_> = of_fields.collect();
         lists.dedup_by(|a, b| Arc::ptr_eq(a, b));
         inputs.extend(lists.into_iter().flat_map(|list| list.iter().cloned()));
@@ -125,15 +140,20 @@ impl Dataset {
         }
         match self.unreadable.iter().find(|entry| entry.0 == name) {
             Some((_, cause)) => Err(cause.clone()),
-            None => Err(nearest_name("variable", name, known().map(|field| field.name.as_str()))
-                .about(&self.name)),
+            None => Err(
+                nearest_name("variable", name, known().map(|field| field.name.as_str()))
+                    .about(&self.name),
+            ),
         }
     }
 
     /// The variable `name`, or else the only one, coordinates aside.
     pub fn field_or_only(&self, name: Option<&str>) -> Result<Field> {
         let is_coordinate = |field: &Field| {
-            field.dims().iter().any(|dim| field.name.rsplit('/').next() == Some(dim))
+            field
+                .dims()
+                .iter()
+                .any(|dim| field.name.rsplit('/').next() == Some(dim))
         };
         let mut names: Vec<&str> = self
             .fields
@@ -171,7 +191,11 @@ impl Dataset {
 
     /// A mesh by name.
     pub fn mesh(&self, name: &str) -> Result<&Mesh> {
-        let found = self.meshes.iter().find(|entry| entry.0 == name).map(|entry| &entry.1);
+        let found = self
+            .meshes
+            .iter()
+            .find(|entry| entry.0 == name)
+            .map(|entry| &entry.1);
         found.ok_or_else(|| {
             nearest_name("mesh", name, self.meshes.iter().map(|entry| &*entry.0)).about(&self.name)
         })
@@ -189,7 +213,11 @@ impl Dataset {
     /// The mesh that cell IDs refer to.
     pub fn refined_mesh(&self) -> Result<&Arc<RefinedMesh>> {
         self.expect_one_step()?;
-        match self.meshes.iter().find(|entry| matches!(entry.1, Mesh::Refined(_))) {
+        match self
+            .meshes
+            .iter()
+            .find(|entry| matches!(entry.1, Mesh::Refined(_)))
+        {
             Some((_, Mesh::Refined(mesh))) => Ok(mesh),
             _ => bail!(Usage, "{}: it has no mesh with cell IDs", self.name),
         }
@@ -206,7 +234,11 @@ impl Dataset {
             .iter()
             .find(|entry| is_meant(&entry.0))
             .map_or(Ok(()), |entry| Err(entry.1.clone()))?;
-        let names = || self.populations.iter().map(|population| population.name.as_str());
+        let names = || {
+            self.populations
+                .iter()
+                .map(|population| population.name.as_str())
+        };
         match (name, &self.populations[..]) {
             (Some(name), all) => all
                 .iter()
@@ -240,7 +272,9 @@ impl Dataset {
 
     /// The number of steps: one unless it is a series.
     pub fn step_count(&self) -> usize {
-        self.series.as_ref().map_or(1, |series| series.times().len())
+        self.series
+            .as_ref()
+            .map_or(1, |series| series.times().len())
     }
 
     /// One step, as a dataset without a time axis.
@@ -249,7 +283,11 @@ impl Dataset {
             Some(series) => series.step(index).about(&self.name),
             None if index == 0 => Ok(Arc::new(self.clone())),
             None => {
-                bail!(OutOfRange, "{}: it is not a series, so it has no step {index}", self.name)
+                bail!(
+                    OutOfRange,
+                    "{}: it is not a series, so it has no step {index}",
+                    self.name
+                )
             }
         }
     }
@@ -258,15 +296,29 @@ impl Dataset {
     pub fn of_series(name: String, series: Arc<Series>) -> Result<Self> {
         let first = series.step(0)?;
         let stacked = |fields: &[Field]| {
-            fields.iter().map(|field| series.variable(&field.name)).collect::<Result<Vec<_>>>()
+            fields
+                .iter()
+                .map(|field| series.variable(&field.name))
+                .collect::<Result<Vec<_>>>()
         };
         let (fields, derived) = (stacked(&first.fields)?, stacked(&first.derived)?);
-        Ok(Self { name, fields, derived, series: Some(series), ..(*first).clone() })
+        Ok(Self {
+            name,
+            fields,
+            derived,
+            series: Some(series),
+            ..(*first).clone()
+        })
     }
 }
 
 impl fmt::Debug for Dataset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Dataset({:?}, {} variables)", self.name, self.fields.len())
+        write!(
+            f,
+            "Dataset({:?}, {} variables)",
+            self.name,
+            self.fields.len()
+        )
     }
 }

@@ -85,18 +85,26 @@ impl DenseFile {
     ) -> Result<()> {
         let (axes, data_type, mut staged) = (self.layout.axes(), self.layout.data_type, Vec::new());
         let long = |axes: Vec<usize>| {
-            axes.into_iter().filter(|&axis| region.shape[axis] > 4).collect::<Vec<_>>()
+            axes.into_iter()
+                .filter(|&axis| region.shape[axis] > 4)
+                .collect::<Vec<_>>()
         };
         let wanted = long(output.layout().axes());
-        let Some(&fastest) =
-            wanted.last().filter(|&fastest| long(axes.clone()).last() != Some(fastest))
+        let Some(&fastest) = wanted
+            .last()
+            .filter(|&fastest| long(axes.clone()).last() != Some(fastest))
         else {
             return self.read_in_order(reader, region, output, &mut staged);
         };
         // To be turned around well, a tile needs some length along the output's fastest axis.
         let (mut granule, mut tile) = (vec![1; axes.len()], Array::default());
         granule[fastest] = 32;
-        let shape = tile_shape(&granule, &region.shape, &axes, 8 * STAGED / data_type.size());
+        let shape = tile_shape(
+            &granule,
+            &region.shape,
+            &axes,
+            8 * STAGED / data_type.size(),
+        );
         for part in Region::whole(&region.shape).tiles(&shape) {
             tile.reuse(data_type, &part.shape, &axes)?;
             self.read_in_order(
@@ -113,7 +121,8 @@ impl DenseFile {
 
 impl Source for DenseFile {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        self.file.reading(|reader| self.read_with(reader, region, output))
+        self.file
+            .reading(|reader| self.read_with(reader, region, output))
     }
 
     fn tiling(&self) -> Option<Tiling> {

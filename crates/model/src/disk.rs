@@ -31,7 +31,9 @@ pub fn start_writeback(file: &File, start: u64, end: Option<u64>) {
 
 /// The folder that `path` is in.
 pub fn folder_of(path: &Path) -> &Path {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty());
     folder.unwrap_or(Path::new("."))
 }
 
@@ -98,8 +100,15 @@ pub fn list_tree(folder: &Path) -> io::Result<Vec<TreeEntry>> {
     let mut entries = Vec::new();
     for entry in WalkDir::new(folder).min_depth(1).sort_by_file_name() {
         let entry = entry?;
-        let path = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_owned();
-        entries.push(TreeEntry { path, is_folder: entry.file_type().is_dir() });
+        let path = entry
+            .path()
+            .strip_prefix(folder)
+            .unwrap_or(entry.path())
+            .to_owned();
+        entries.push(TreeEntry {
+            path,
+            is_folder: entry.file_type().is_dir(),
+        });
     }
     Ok(entries)
 }

@@ -27,7 +27,10 @@ impl VelocityMesh {
             "velocity blocks of width {block_width} are outside the limits of 1 to 32"
         );
         let mesh = Self {
-            grid: Grid::new(blocks.map(|count| count.saturating_mul(block_width)), extent)?,
+            grid: Grid::new(
+                blocks.map(|count| count.saturating_mul(block_width)),
+                extent,
+            )?,
             block_width,
         };
         ensure!(
@@ -63,8 +66,13 @@ impl VelocityMesh {
     pub fn cells_of(&self, block: u32) -> impl Iterator<Item = [usize; 3]> + use<> {
         let ([nx, ny, _], block, width) = (self.blocks(), block as usize, self.block_width);
         let [x, y, z] = [block % nx, block / nx % ny, block / nx / ny].map(|at| at * width);
-        (0..self.block_size())
-            .map(move |at| [x + at % width, y + at / width % width, z + at / width / width])
+        (0..self.block_size()).map(move |at| {
+            [
+                x + at % width,
+                y + at / width % width,
+                z + at / width / width,
+            ]
+        })
     }
 }
 
@@ -148,9 +156,15 @@ impl Population {
 
     /// See [`VdfSource::coefficients`].
     pub fn coefficients(&self, cell: u64) -> Result<Array> {
-        let none =
-            || error!(Usage, "the {} distributions are not stored as OCTREE or HERMITE", self.name);
-        self.source.coefficients(self.record(cell)?)?.ok_or_else(none)
+        let none = || {
+            error!(
+                Usage,
+                "the {} distributions are not stored as OCTREE or HERMITE", self.name
+            )
+        };
+        self.source
+            .coefficients(self.record(cell)?)?
+            .ok_or_else(none)
     }
 
     /// The distribution of a cell.
@@ -160,7 +174,9 @@ impl Population {
         let mut order: Vec<(u32, usize)> = ids.into_iter().zip(0..).collect();
         order.sort_unstable();
         let valid = order.is_sorted_by(|a, b| a.0 < b.0)
-            && order.last().is_none_or(|last| (last.0 as usize) < self.mesh.block_count());
+            && order
+                .last()
+                .is_none_or(|last| (last.0 as usize) < self.mesh.block_count());
         ensure!(
             valid,
             Damaged,
@@ -169,19 +185,32 @@ impl Population {
             self.name
         );
 
-        let (width, size) = (self.mesh.block_width, self.mesh.block_size() * self.data_type.size());
+        let (width, size) = (
+            self.mesh.block_width,
+            self.mesh.block_size() * self.data_type.size(),
+        );
         let mut sorted = Array::zeros(self.data_type, &[order.len(), width, width, width])?;
         for (block, &(_, row)) in sorted.bytes_mut().chunks_mut(size).zip(&order) {
             block.copy_from_slice(&values.bytes()[row * size..][..size]);
         }
-        let blocks = Blocks { ids: order.into_iter().map(|(id, _)| id).collect(), values: sorted };
-        Ok(Vdf { mesh: self.mesh, mass: self.property("mass"), blocks: Arc::new(blocks) })
+        let blocks = Blocks {
+            ids: order.into_iter().map(|(id, _)| id).collect(),
+            values: sorted,
+        };
+        Ok(Vdf {
+            mesh: self.mesh,
+            mass: self.property("mass"),
+            blocks: Arc::new(blocks),
+        })
     }
 
     /// The cell nearest to a point, of those whose distribution is not empty.
     pub fn nearest_cell(&self, point: Point) -> Result<u64> {
-        let distance =
-            |centre: Point| (0..3).map(|axis| (centre[axis] - point[axis]).powi(2)).sum::<f64>();
+        let distance = |centre: Point| {
+            (0..3)
+                .map(|axis| (centre[axis] - point[axis]).powi(2))
+                .sum::<f64>()
+        };
         let cells = self.cells()?.iter().enumerate();
         let mut by_distance = cells
             .map(|(record, &id)| Ok((distance(self.space.levels.centre(id)?), record, id)))
@@ -192,7 +221,10 @@ impl Population {
                 return Ok(id);
             }
         }
-        Err(error!(UnknownName, "no cell has a {} distribution", self.name))
+        Err(error!(
+            UnknownName,
+            "no cell has a {} distribution", self.name
+        ))
     }
 }
 
@@ -240,7 +272,10 @@ impl Vdf {
             "f",
             self.blocks.values.data_type(),
             &self.mesh.grid.shape,
-            Dense { vdf: self.clone(), rows },
+            Dense {
+                vdf: self.clone(),
+                rows,
+            },
         );
         Ok(field
             .on_grid(self.mesh.grid, Staggering::Cell)?
@@ -255,7 +290,10 @@ impl Vdf {
 
     /// The values on another grid of velocities, as `f64`.
     pub fn resampled(&self, target: Grid, method: Resampling) -> Result<Field> {
-        Ok(self.field()?.resampled_in(target, method, 0.0)?.with_dims(["vx", "vy", "vz"]))
+        Ok(self
+            .field()?
+            .resampled_in(target, method, 0.0)?
+            .with_dims(["vx", "vy", "vz"]))
     }
 
     /// Sums over every stored value, in `f64`. Without particles, all but the density are NaN.
@@ -269,8 +307,13 @@ impl Vdf {
                 .map(|cell| grid.centre(cell))
                 .zip(&values)
         };
-        let (total, volume) = (values.iter().sum::<f64>(), grid.spacing().iter().product::<f64>());
-        let flux = samples().fold([0.0; 3], |flux, (v, f)| [0, 1, 2].map(|i| flux[i] + v[i] * f));
+        let (total, volume) = (
+            values.iter().sum::<f64>(),
+            grid.spacing().iter().product::<f64>(),
+        );
+        let flux = samples().fold([0.0; 3], |flux, (v, f)| {
+            [0, 1, 2].map(|i| flux[i] + v[i] * f)
+        });
         let velocity = flux.map(|flux| flux / total);
         let start = [[if total == 0.0 { f64::NAN } else { 0.0 }; 3]; 3];
         let pressure_per_mass = samples().fold(start, |sums, (v, f)| {
@@ -279,9 +322,15 @@ impl Vdf {
                     .map(|j| sums[i][j] + (v[i] - velocity[i]) * (v[j] - velocity[j]) * f * volume)
             })
         });
-        let pressure =
-            self.mass.map(|mass| pressure_per_mass.map(|row| row.map(|part| mass * part)));
-        Moments { density: total * volume, velocity, pressure_per_mass, pressure }
+        let pressure = self
+            .mass
+            .map(|mass| pressure_per_mass.map(|row| row.map(|part| mass * part)));
+        Moments {
+            density: total * volume,
+            velocity,
+            pressure_per_mass,
+            pressure,
+        }
     }
 }
 
@@ -296,8 +345,9 @@ impl Source for Dense {
         let shape = [mesh.block_width; 3];
         output.fill(&[0; 8]);
         for index in region.cells(&shape).indices() {
-            if let Some(row) =
-                self.rows.get(&mesh.block_id([0, 1, 2].map(|axis| index[axis] * mesh.block_width)))
+            if let Some(row) = self
+                .rows
+                .get(&mesh.block_id([0, 1, 2].map(|axis| index[axis] * mesh.block_width)))
             {
                 let layout = Layout {
                     offset: row * mesh.block_size(),

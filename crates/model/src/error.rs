@@ -52,7 +52,11 @@ impl Eq for Error {}
 impl Error {
     /// An error of `kind`.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: message.to_string(), source: None }
+        Self {
+            kind,
+            message: message.to_string(),
+            source: None,
+        }
     }
 
     /// Carries a caller's own error, which [`std::error::Error::source`] gives back.
@@ -60,12 +64,19 @@ impl Error {
         kind: ErrorKind,
         source: impl std::error::Error + Send + Sync + 'static,
     ) -> Self {
-        Self { kind, message: source.to_string(), source: Some(Arc::new(source)) }
+        Self {
+            kind,
+            message: source.to_string(),
+            source: Some(Arc::new(source)),
+        }
     }
 
     /// Adds what can be done about it.
     pub fn with_advice(self, advice: impl fmt::Display) -> Self {
-        Self { message: format!("{}: {advice}", self.message), ..self }
+        Self {
+            message: format!("{}: {advice}", self.message),
+            ..self
+        }
     }
 
     /// What went wrong, broadly.
@@ -76,18 +87,31 @@ impl Error {
     /// Names what the error is about, unless it already begins with that.
     pub fn about(self, subject: impl fmt::Display) -> Self {
         let subject = subject.to_string();
-        let named =
-            self.message.strip_prefix(&subject).is_some_and(|rest| rest.starts_with([':', '/']));
-        if named { self } else { Self { message: format!("{subject}: {}", self.message), ..self } }
+        let named = self
+            .message
+            .strip_prefix(&subject)
+            .is_some_and(|rest| rest.starts_with([':', '/']));
+        if named {
+            self
+        } else {
+            Self {
+                message: format!("{subject}: {}", self.message),
+                ..self
+            }
+        }
     }
 }
 
 impl fmt::Display for Error {
     /// Names from files are part of messages, so control characters are escaped.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.message
-            .chars()
-            .try_for_each(|c| if c.is_control() { c.escape_default().fmt(f) } else { c.fmt(f) })
+        self.message.chars().try_for_each(|c| {
+            if c.is_control() {
+                c.escape_default().fmt(f)
+            } else {
+                c.fmt(f)
+            }
+        })
     }
 }
 
@@ -184,7 +208,10 @@ pub fn nearest_name<'a>(what: &str, name: &str, known: impl IntoIterator<Item = 
     };
     match known.into_iter().min_by_key(distance) {
         Some(nearest) => {
-            error!(UnknownName, "there is no {what} {name:?}: did you mean {nearest:?}?")
+            error!(
+                UnknownName,
+                "there is no {what} {name:?}: did you mean {nearest:?}?"
+            )
         }
         None => error!(UnknownName, "there is no {what} {name:?}, nor any other"),
     }

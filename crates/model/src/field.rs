@@ -87,7 +87,10 @@ pub struct Tiling {
 impl Tiling {
     /// That of an array in which any element can be fetched alone.
     pub fn dense(layout: &Layout) -> Self {
-        Self { granule: vec![1; layout.shape.len()], axes: layout.axes() }
+        Self {
+            granule: vec![1; layout.shape.len()],
+            axes: layout.axes(),
+        }
     }
 }
 
@@ -159,7 +162,10 @@ impl Field {
 
     /// Names the first dimensions.
     pub fn with_dims<S: Into<String>>(mut self, dims: impl IntoIterator<Item = S>) -> Self {
-        self.dims.iter_mut().zip(dims).for_each(|(dim, name)| *dim = name.into());
+        self.dims
+            .iter_mut()
+            .zip(dims)
+            .for_each(|(dim, name)| *dim = name.into());
         self
     }
 
@@ -192,7 +198,11 @@ impl Field {
 
     /// Drops the attributes and the meaning, for values that have become another quantity.
     pub fn undescribed(self) -> Self {
-        Self { attrs: Attributes::new(), meaning: Meaning::default(), ..self }
+        Self {
+            attrs: Attributes::new(),
+            meaning: Meaning::default(),
+            ..self
+        }
     }
 
     /// Takes another field's name, attributes, meaning, mesh and inputs.
@@ -219,18 +229,28 @@ impl Field {
             grid.shape
         );
         ensure!(
-            self.shape.get(3).is_none_or(|count| (1..=1 << 20).contains(count)),
+            self.shape
+                .get(3)
+                .is_none_or(|count| (1..=1 << 20).contains(count)),
             Unsupported,
             "{} has shape {:?}, outside the limits of 1 to 2^20 components",
             self.name,
             self.shape
         );
-        Ok(Self { placement: Placement::Uniform(grid, staggering), ..self.with_spatial_dims() })
+        Ok(Self {
+            placement: Placement::Uniform(grid, staggering),
+            ..self.with_spatial_dims()
+        })
     }
 
     pub(crate) fn with_spatial_dims(self) -> Self {
         let component = self.shape.get(3).map(|&count| component_dim(count));
-        self.with_dims(["x", "y", "z"].map(String::from).into_iter().chain(component))
+        self.with_dims(
+            ["x", "y", "z"]
+                .map(String::from)
+                .into_iter()
+                .chain(component),
+        )
     }
 
     /// The type of the values.
@@ -265,7 +285,10 @@ impl Field {
 
     /// The size of all its values in bytes.
     pub fn byte_size(&self) -> u64 {
-        self.shape.iter().map(|&length| length as u64).product::<u64>()
+        self.shape
+            .iter()
+            .map(|&length| length as u64)
+            .product::<u64>()
             * self.data_type.size() as u64
     }
 
@@ -287,7 +310,10 @@ impl Field {
         }
         let mut values = Array::default();
         self.read_reusing(&Region::whole(&self.shape), &mut values)?;
-        Ok(Self { source: Arc::new(values), ..self.clone() })
+        Ok(Self {
+            source: Arc::new(values),
+            ..self.clone()
+        })
     }
 
     /// The last axis, if it counts the components of a vector or a tensor.
@@ -303,7 +329,8 @@ impl Field {
 
     /// The components that a region of it holds.
     pub fn components_in(&self, region: &Region) -> Range<usize> {
-        self.component_axis().map_or(0..1, |axis| region.range(axis))
+        self.component_axis()
+            .map_or(0..1, |axis| region.range(axis))
     }
 
     /// The source's order of axes, but with the component slowest, so that each one's values lie
@@ -332,9 +359,10 @@ impl Field {
     /// How the source keeps the values.
     pub fn tiling(&self) -> Tiling {
         let rank = self.shape.len();
-        self.source
-            .tiling()
-            .unwrap_or_else(|| Tiling { granule: vec![1; rank], axes: (0..rank).collect() })
+        self.source.tiling().unwrap_or_else(|| Tiling {
+            granule: vec![1; rank],
+            axes: (0..rank).collect(),
+        })
     }
 
     /// Whether most of it is known to be fill.
@@ -356,7 +384,9 @@ impl Field {
         let whole = Region::whole(&self.shape);
         Ok(match self.occupied(&granule)? {
             Some(cells) => Box::new(
-                cells.into_iter().map(move |cell| Region::cell(&cell, &granule).intersect(&whole)),
+                cells
+                    .into_iter()
+                    .map(move |cell| Region::cell(&cell, &granule).intersect(&whole)),
             ),
             None => Box::new(whole.tiles(&tile_shape(
                 &granule,
@@ -378,7 +408,11 @@ impl Field {
             granule[axis] = shape[axis];
         }
         let within_shape = |lengths: Vec<usize>| -> Vec<usize> {
-            lengths.into_iter().zip(shape).map(|(length, &limit)| length.min(limit)).collect()
+            lengths
+                .into_iter()
+                .zip(shape)
+                .map(|(length, &limit)| length.min(limit))
+                .collect()
         };
         let tile = tile_shape(chunk, &within_shape(granule.clone()), &axes, most);
 
@@ -386,7 +420,9 @@ impl Field {
         // between granules.
         let aligned = |(&side, &granule): (&usize, &usize)| {
             let mut multiples = (1..MANY).map(|count| side * count);
-            multiples.find(|length| length % granule.max(1) == 0).unwrap_or(MANY * side)
+            multiples
+                .find(|length| length % granule.max(1) == 0)
+                .unwrap_or(MANY * side)
         };
         let wanted = within_shape(tile.iter().zip(&granule).map(aligned).collect());
         let affordable =
@@ -412,7 +448,11 @@ impl Field {
             layout.shape,
             region.shape
         );
-        if region.is_empty() { Ok(()) } else { self.source.read(region, output) }
+        if region.is_empty() {
+            Ok(())
+        } else {
+            self.source.read(region, output)
+        }
     }
 
     /// As [`Field::read_into`] for all of it, calling `proceed` between large pieces so that an
@@ -434,7 +474,8 @@ impl Field {
             PIECE_BYTES / self.data_type.size(),
         );
         whole.tiles(&piece).try_for_each(|piece| {
-            self.read_into(&piece, &mut output.region(&piece)).and_then(|()| proceed())
+            self.read_into(&piece, &mut output.region(&piece))
+                .and_then(|()| proceed())
         })
     }
 
@@ -458,7 +499,10 @@ impl Field {
 
     /// A region where it lies, if the field is in memory.
     pub fn view(&self, region: &Region) -> Option<View<'_>> {
-        let values = self.source.in_memory().filter(|_| region.is_within(&self.shape))?;
+        let values = self
+            .source
+            .in_memory()
+            .filter(|_| region.is_within(&self.shape))?;
         Some(values.view().region(region))
     }
 
@@ -466,7 +510,8 @@ impl Field {
     pub fn read(&self, region: &Region) -> Result<Array> {
         self.check(region)?;
         let mut array = Array::zeros(self.data_type, &region.shape)?;
-        self.read_into(region, &mut array.view_mut()).map(|()| array)
+        self.read_into(region, &mut array.view_mut())
+            .map(|()| array)
     }
 
     /// All of it, in C order.
@@ -477,6 +522,10 @@ impl Field {
 
 impl fmt::Debug for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Field({:?}, {}, {:?})", self.name, self.data_type, self.shape)
+        write!(
+            f,
+            "Field({:?}, {}, {:?})",
+            self.name, self.data_type, self.shape
+        )
     }
 }

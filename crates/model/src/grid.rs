@@ -45,22 +45,38 @@ impl Staggering {
 impl Grid {
     /// A grid over `[xmin, ymin, zmin, xmax, ymax, zmax]` that repeats along no axis.
     pub fn new(shape: [usize; 3], extent: [f64; 6]) -> Result<Self> {
-        let (low, high) = ([extent[0], extent[1], extent[2]], [extent[3], extent[4], extent[5]]);
+        let (low, high) = (
+            [extent[0], extent[1], extent[2]],
+            [extent[3], extent[4], extent[5]],
+        );
         let has_volume =
             (0..3).all(|axis| low[axis] < high[axis] && (high[axis] - low[axis]).is_finite());
         ensure!(has_volume, Usage, "the extent {extent:?} is not a box");
-        let cells = shape.iter().try_fold(1usize, |cells, &length| cells.checked_mul(length));
+        let cells = shape
+            .iter()
+            .try_fold(1usize, |cells, &length| cells.checked_mul(length));
         ensure!(
             cells.is_some_and(|cells| (1..1 << 52).contains(&cells)),
             Usage,
             "a grid cannot have {shape:?} cells"
         );
-        Ok(Self { shape, low, high, periodic: [false; 3] })
+        Ok(Self {
+            shape,
+            low,
+            high,
+            periodic: [false; 3],
+        })
     }
 
     /// `[xmin, ymin, zmin, xmax, ymax, zmax]`.
     pub fn extent(&self) -> [f64; 6] {
-        std::array::from_fn(|at| if at < 3 { self.low[at] } else { self.high[at - 3] })
+        std::array::from_fn(|at| {
+            if at < 3 {
+                self.low[at]
+            } else {
+                self.high[at - 3]
+            }
+        })
     }
 
     /// The number of cells.
@@ -82,16 +98,29 @@ impl Grid {
 
     /// The cells' centres along one axis.
     pub fn centres(&self, axis: usize) -> Vec<f64> {
-        (0..self.shape[axis]).map(|at| self.centre([at; 3])[axis]).collect()
+        (0..self.shape[axis])
+            .map(|at| self.centre([at; 3])[axis])
+            .collect()
     }
 
     /// The same box with `factor` times as many cells along each axis that has more than one.
     pub fn zoomed(&self, factor: f64) -> Result<Self> {
-        ensure!(factor > 0.0, Usage, "the zoom factor {factor} is not positive");
-        let shape = self
-            .shape
-            .map(|n| if n == 1 { 1 } else { (n as f64 * factor).round().max(1.0) as usize });
-        Ok(Self { periodic: self.periodic, ..Self::new(shape, self.extent())? })
+        ensure!(
+            factor > 0.0,
+            Usage,
+            "the zoom factor {factor} is not positive"
+        );
+        let shape = self.shape.map(|n| {
+            if n == 1 {
+                1
+            } else {
+                (n as f64 * factor).round().max(1.0) as usize
+            }
+        });
+        Ok(Self {
+            periodic: self.periodic,
+            ..Self::new(shape, self.extent())?
+        })
     }
 
     /// A point in cells from the low corner, if it is in the box. Periodic axes wrap, and an axis
@@ -99,8 +128,10 @@ impl Grid {
     pub fn to_cells(&self, point: Point) -> Option<Point> {
         let (spacing, mut cells) = (self.spacing(), [0.5; 3]);
         for axis in 0..3 {
-            let (at, length) =
-                ((point[axis] - self.low[axis]) / spacing[axis], self.shape[axis] as f64);
+            let (at, length) = (
+                (point[axis] - self.low[axis]) / spacing[axis],
+                self.shape[axis] as f64,
+            );
             cells[axis] = match self.shape[axis] {
                 _ if !at.is_finite() => return None,
                 1 if !(0.0..=1.0).contains(&at) => 0.5,
@@ -144,9 +175,17 @@ impl Grid {
     ) -> impl Iterator<Item = ([usize; 3], f64)> + use<> {
         let [xs, ys, zs] = [0, 1, 2].map(|axis| {
             let (at, length) = (cells[axis] - offsets[axis], self.shape[axis] as isize);
-            let at = if self.periodic[axis] { at } else { at.clamp(0.0, (length - 1) as f64) };
+            let at = if self.periodic[axis] {
+                at
+            } else {
+                at.clamp(0.0, (length - 1) as f64)
+            };
             // Rounding must not give a neighbour, which may be NaN, a weight at the sample itself.
-            let at = if (at - at.round()).abs() < 1e-11 { at.round() } else { at };
+            let at = if (at - at.round()).abs() < 1e-11 {
+                at.round()
+            } else {
+                at
+            };
             let (below, fraction) = (at.floor() as isize, at - at.floor());
             [(below, 1.0 - fraction), (below + 1, fraction)]
                 .map(|(at, weight)| (at.rem_euclid(length) as usize, weight))

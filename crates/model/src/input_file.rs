@@ -21,7 +21,9 @@ impl Stamp {
     pub fn of(path: &Path) -> Self {
         let roots = ["zarr.json", ".zgroup", ".zarray"].map(|name| path.join(name));
         let mut stamps = roots.iter().map(|root| Self::of_file(root));
-        stamps.find(|stamp| stamp.0.is_some()).unwrap_or_else(|| Self::of_file(path))
+        stamps
+            .find(|stamp| stamp.0.is_some())
+            .unwrap_or_else(|| Self::of_file(path))
     }
 
     /// As [`Stamp::of`], for what is known not to be a store.
@@ -65,7 +67,11 @@ impl InputFile {
 
     /// A file that is open already. `path` is for errors.
     pub fn of(file: File, path: &Path) -> Result<Self> {
-        Ok(Self { path: path.to_owned(), opened: file.metadata().about(path.display())?, file })
+        Ok(Self {
+            path: path.to_owned(),
+            opened: file.metadata().about(path.display())?,
+            file,
+        })
     }
 
     /// The path that it was opened by.
@@ -84,7 +90,11 @@ impl InputFile {
         let now = self.file.metadata().about(self)?;
         let unchanged =
             now.len() == self.size() && now.modified().ok() == self.opened.modified().ok();
-        ensure!(unchanged, Io, "{self}: the file changed while it was being read");
+        ensure!(
+            unchanged,
+            Io,
+            "{self}: the file changed while it was being read"
+        );
         outcome
     }
 

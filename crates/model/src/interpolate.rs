@@ -94,7 +94,10 @@ impl Field {
                 self.linear_on_grid(&grid, *staggering, points)
             }
             _ => self.gathered(
-                &points.iter().filter_map(|&point| grid.cell_at(point)).collect::<Vec<_>>(),
+                &points
+                    .iter()
+                    .filter_map(|&point| grid.cell_at(point))
+                    .collect::<Vec<_>>(),
             ),
         }
     }
@@ -102,7 +105,10 @@ impl Field {
     fn rows(&self, data_type: DataType, count: usize) -> Result<Array> {
         Ok(Array::zeros(
             data_type,
-            &[count].into_iter().chain(self.shape().get(3).copied()).collect::<Vec<_>>(),
+            &[count]
+                .into_iter()
+                .chain(self.shape().get(3).copied())
+                .collect::<Vec<_>>(),
         )?)
     }
 
@@ -117,10 +123,16 @@ impl Field {
         staggering: Staggering,
         points: &[Point],
     ) -> Result<Array> {
-        let (width, separate) =
-            (self.components(), matches!(staggering, Staggering::Face | Staggering::Edge));
+        let (width, separate) = (
+            self.components(),
+            matches!(staggering, Staggering::Face | Staggering::Edge),
+        );
         let (per_point, mut terms) = (if separate { width } else { 1 }, Vec::new());
-        for (index, cells) in points.iter().filter_map(|&point| grid.to_cells(point)).enumerate() {
+        for (index, cells) in points
+            .iter()
+            .filter_map(|&point| grid.to_cells(point))
+            .enumerate()
+        {
             for component in 0..per_point {
                 let corners = grid.corners(cells, staggering.offsets(component));
                 terms.extend(
@@ -129,14 +141,21 @@ impl Field {
             }
         }
         let mut sums = self.rows(DataType::F64, points.len())?;
-        Stencils { terms }
-            .apply(sums.values_mut(), width, separate, |cells| self.gathered(cells))?;
+        Stencils { terms }.apply(sums.values_mut(), width, separate, |cells| {
+            self.gathered(cells)
+        })?;
         Ok(sums)
     }
 
     fn linear_on_leaves(&self, mesh: &RefinedMesh, points: &[Point]) -> Result<Array> {
         mesh.index()?;
-        let (mut weights, mut terms) = (LeafWeights { mesh, known: HashMap::new() }, Vec::new());
+        let (mut weights, mut terms) = (
+            LeafWeights {
+                mesh,
+                known: HashMap::new(),
+            },
+            Vec::new(),
+        );
         for (index, (&point, id)) in points.iter().zip(mesh.cells_at(points)?).enumerate() {
             let level = mesh.levels.locate(id)?.0;
             let cells = mesh
@@ -146,12 +165,16 @@ impl Field {
                 .unwrap_or_default()
                 .map(|at| at * f64::from(1 << level));
             terms.extend(
-                weights.between(level, cells)?.into_iter().map(|(id, weight)| (index, id, weight)),
+                weights
+                    .between(level, cells)?
+                    .into_iter()
+                    .map(|(id, weight)| (index, id, weight)),
             );
         }
         let mut sums = self.rows(DataType::F64, points.len())?;
-        Stencils { terms }
-            .apply(sums.values_mut(), self.components(), false, |ids| self.known_cells(ids))?;
+        Stencils { terms }.apply(sums.values_mut(), self.components(), false, |ids| {
+            self.known_cells(ids)
+        })?;
         Ok(sums)
     }
 }
@@ -180,7 +203,9 @@ impl LeafWeights<'_> {
         let mut mix = Mix::new();
         for (cell, weight) in cells {
             mix.extend(
-                self.of_cell(level, cell)?.into_iter().map(|(id, part)| (id, part * weight)),
+                self.of_cell(level, cell)?
+                    .into_iter()
+                    .map(|(id, part)| (id, part * weight)),
             );
         }
         mix.sort_by_key(|term| term.0);
@@ -205,8 +230,12 @@ impl LeafWeights<'_> {
         let mix = if within_coarser {
             self.between(level - 1, cell.map(|at| at as f64 / 2.0 + 0.25))?
         } else {
-            let child =
-                |n: usize| ([0, 1, 2].map(|axis| 2 * cell[axis] + ((n >> axis) & 1)), 0.125);
+            let child = |n: usize| {
+                (
+                    [0, 1, 2].map(|axis| 2 * cell[axis] + ((n >> axis) & 1)),
+                    0.125,
+                )
+            };
             self.blend(level + 1, (0..8).map(child))?
         };
         Ok(self.known.entry(id).or_insert(mix).clone())

@@ -13,7 +13,10 @@ pub struct Lazy<T> {
 
 impl<T> Default for Lazy<T> {
     fn default() -> Self {
-        Self { value: OnceLock::new(), making: Mutex::new(()) }
+        Self {
+            value: OnceLock::new(),
+            making: Mutex::new(()),
+        }
     }
 }
 

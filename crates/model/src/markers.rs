@@ -37,7 +37,10 @@ pub struct Ordinary {
 impl Ordinary {
     /// All finite values but these.
     pub fn all_but(markers: &[f64]) -> Self {
-        Self { markers: markers.to_vec(), valid_range: ValidRange::ALL }
+        Self {
+            markers: markers.to_vec(),
+            valid_range: ValidRange::ALL,
+        }
     }
 
     /// As far as `field` declares it. More markers may be `given`.
@@ -45,9 +48,16 @@ impl Ordinary {
         let meaning = &field.meaning;
         let data_type = field.data_type();
         let recorded = meaning.record.iter().flat_map(|record| &record.markers);
-        let mut ordinary = Self { markers: Vec::new(), valid_range: meaning.valid_range };
+        let mut ordinary = Self {
+            markers: Vec::new(),
+            valid_range: meaning.valid_range,
+        };
         for &marker in meaning.missing_values().iter().chain(recorded).chain(given) {
-            let held = if data_type.is_float() { data_type.nearest_float(marker) } else { marker };
+            let held = if data_type.is_float() {
+                data_type.nearest_float(marker)
+            } else {
+                marker
+            };
             ordinary.exclude(&[held]);
         }
         ordinary
@@ -83,7 +93,13 @@ impl Extremes {
             min: all.min.min(value.min),
             max: all.max.max(value.max),
         };
-        values.into_iter().map(|value| Self { min: value, max: value }).reduce(widen)
+        values
+            .into_iter()
+            .map(|value| Self {
+                min: value,
+                max: value,
+            })
+            .reduce(widen)
     }
 
     fn both(self) -> [f64; 2] {
@@ -91,7 +107,11 @@ impl Extremes {
     }
 
     fn farthest_from_zero(self) -> f64 {
-        if self.min.abs() > self.max.abs() { self.min } else { self.max }
+        if self.min.abs() > self.max.abs() {
+            self.min
+        } else {
+            self.max
+        }
     }
 }
 
@@ -120,7 +140,9 @@ impl Survey {
         let mut survey = Self::default();
         loop {
             survey.rest = extremes_without(&[&survey.huge[..], &survey.customary].concat())?;
-            let Some(rest) = survey.rest else { return Ok(survey) };
+            let Some(rest) = survey.rest else {
+                return Ok(survey);
+            };
             let is_customary = |&end: &f64| CUSTOMARY.contains(&(end as f32)) && is_short(end);
             if rest.farthest_from_zero().abs() >= HUGE && survey.huge.len() < MOST_HUGE {
                 survey.huge.push(rest.farthest_from_zero());
@@ -136,7 +158,12 @@ impl Survey {
     pub fn of(values: &[f64]) -> Self {
         let extremes_without = |excluded: &[f64]| {
             let ordinary = Ordinary::all_but(excluded);
-            Ok(Extremes::of(values.iter().copied().filter(|&value| ordinary.contains(value))))
+            Ok(Extremes::of(
+                values
+                    .iter()
+                    .copied()
+                    .filter(|&value| ordinary.contains(value)),
+            ))
         };
         Self::gather(extremes_without).unwrap_or_default()
     }
@@ -155,7 +182,11 @@ impl Survey {
             }
         }
         let surplus = self.huge.split_off(MOST_HUGE.min(self.huge.len()));
-        let ends = self.rest.into_iter().chain(other.rest).flat_map(Extremes::both);
+        let ends = self
+            .rest
+            .into_iter()
+            .chain(other.rest)
+            .flat_map(Extremes::both);
         self.rest = Extremes::of(ends.chain(surplus));
     }
 
@@ -167,7 +198,9 @@ impl Survey {
             let gap = CUSTOMARY_GAP * (max - min);
             let is_near =
                 |value: &f64| value.abs() < HUGE && (min - gap..=max + gap).contains(value);
-            let Some(near) = markers.iter().position(is_near) else { break };
+            let Some(near) = markers.iter().position(is_near) else {
+                break;
+            };
             markers.remove(near);
         }
         markers.sort_by(f64::total_cmp);
@@ -176,7 +209,9 @@ impl Survey {
 
     /// The most huge values that all stand clear of the others.
     fn huge_markers(&self) -> &[f64] {
-        let rest = self.rest.map_or(0.0, |rest| rest.farthest_from_zero().abs());
+        let rest = self
+            .rest
+            .map_or(0.0, |rest| rest.farthest_from_zero().abs());
         let stand_clear = |&count: &usize| {
             let next = self.huge.get(count).map_or(0.0, |next| next.abs());
             self.huge[count - 1].abs() / HUGE_GAP >= next.max(rest)
@@ -211,7 +246,10 @@ mod tests {
     fn a_customary_number_is_a_marker_only_if_it_stands_clear() {
         assert_eq!(markers(&[250.0, -9999.0, 300.0, 999.9]), [-9999.0, 999.9]);
         assert_eq!(markers(&[-8000.0, 0.0, -9999.0]), [-9999.0]);
-        assert_eq!(markers(&[1.0, f64::from(-999.9f32)]), [f64::from(-999.9f32)]);
+        assert_eq!(
+            markers(&[1.0, f64::from(-999.9f32)]),
+            [f64::from(-999.9f32)]
+        );
         assert_eq!(markers(&[0.0, 998.0, 999.0]), [0.0; 0]);
         assert_eq!(markers(&[0.0, 1.0, -9998.0]), [0.0; 0]);
     }
@@ -221,25 +259,42 @@ mod tests {
         let survey = Survey::of(&[3.0, f64::NAN, -999.0, 1e20, f64::INFINITY, -1.0]);
         assert_eq!(survey.markers(), [-999.0, 1e20]);
         let extremes = survey.extremes_without(&survey.markers());
-        assert_eq!(extremes, Some(Extremes { min: -1.0, max: 3.0 }));
+        assert_eq!(
+            extremes,
+            Some(Extremes {
+                min: -1.0,
+                max: 3.0
+            })
+        );
     }
 
     #[test]
     fn parts_find_the_markers_of_the_whole_and_merge_into_it() {
         let ordinary = [0.0, -2.5, -950.0, 4e4, 7e12, 3e14];
-        let suspects = [-999.0, -9999.0, 9999.0, 1e19, -1e20, 2e20, 4e26, -9e36, 9.9e36, 1e300];
+        let suspects = [
+            -999.0, -9999.0, 9999.0, 1e19, -1e20, 2e20, 4e26, -9e36, 9.9e36, 1e300,
+        ];
         let choices = [&ordinary[..], &suspects].concat();
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..20_000 {
             let count = random.usize(1..12);
-            let values: Vec<f64> = (0..count).map(|_| *random.choice(&choices).unwrap()).collect();
+            let values: Vec<f64> = (0..count)
+                .map(|_| *random.choice(&choices).unwrap())
+                .collect();
             let whole = Survey::of(&values);
 
             let mut merged = Survey::default();
             for part in values.chunks(random.usize(1..5)) {
                 let found = Survey::of(part);
-                for marker in whole.markers().iter().filter(|marker| part.contains(marker)) {
-                    assert!(found.markers().contains(marker), "{marker} in {part:?} of {values:?}");
+                for marker in whole
+                    .markers()
+                    .iter()
+                    .filter(|marker| part.contains(marker))
+                {
+                    assert!(
+                        found.markers().contains(marker),
+                        "{marker} in {part:?} of {values:?}"
+                    );
                 }
                 merged.merge(&found);
             }

@@ -82,7 +82,11 @@ pub struct Packing {
 
 impl Default for Packing {
     fn default() -> Self {
-        Self { scale: 1.0, offset: 0.0, is_unsigned: false }
+        Self {
+            scale: 1.0,
+            offset: 0.0,
+            is_unsigned: false,
+        }
     }
 }
 
@@ -113,7 +117,10 @@ pub struct ValidRange {
 
 impl ValidRange {
     /// Every number.
-    pub const ALL: Self = Self { min: f64::NEG_INFINITY, max: f64::INFINITY };
+    pub const ALL: Self = Self {
+        min: f64::NEG_INFINITY,
+        max: f64::INFINITY,
+    };
     /// The attributes that declare one.
     pub const ATTRIBUTES: [&str; 3] = ["valid_range", "valid_min", "valid_max"];
 
@@ -138,7 +145,10 @@ impl From<ValidRange> for [Option<f64>; 2] {
 
 impl From<[Option<f64>; 2]> for ValidRange {
     fn from([min, max]: [Option<f64>; 2]) -> Self {
-        Self { min: min.unwrap_or(Self::ALL.min), max: max.unwrap_or(Self::ALL.max) }
+        Self {
+            min: min.unwrap_or(Self::ALL.min),
+            max: max.unwrap_or(Self::ALL.max),
+        }
     }
 }
 

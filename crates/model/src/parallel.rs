@@ -140,7 +140,10 @@ impl<Items: Iterator, Output> Queue<Items, Output> {
     fn next_item(&self) -> Option<(usize, Items::Item)> {
         let mut state = self.lock();
         while state.phase == Phase::Running && state.waiting.len() >= self.most_waiting {
-            state = self.has_room.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state = self
+                .has_room
+                .wait(state)
+                .unwrap_or_else(PoisonError::into_inner);
         }
         if state.phase != Phase::Running {
             return None;
@@ -170,7 +173,12 @@ impl<Items: Iterator, Output> Queue<Items, Output> {
             match (&state.phase, state.waiting.front()) {
                 (Phase::Stopped, _) | (Phase::Draining, None) => return None,
                 (_, Some(Some(_))) => break,
-                _ => state = self.has_result.wait(state).unwrap_or_else(PoisonError::into_inner),
+                _ => {
+                    state = self
+                        .has_result
+                        .wait(state)
+                        .unwrap_or_else(PoisonError::into_inner)
+                }
             }
         }
         state.taken += 1;
@@ -261,7 +269,13 @@ mod tests {
 
     #[test]
     fn the_first_error_ends_endless_work() {
-        let work = |item: usize| if item < 70 { Ok(item) } else { bail!(Io, "{item}") };
+        let work = |item: usize| {
+            if item < 70 {
+                Ok(item)
+            } else {
+                bail!(Io, "{item}")
+            }
+        };
         let outcome = with_threads(NonZero::new(3), || map(0.., work));
         assert_eq!(outcome, Err(error!(Io, "70")));
     }

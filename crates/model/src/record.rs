@@ -34,7 +34,10 @@ impl Record {
 
     /// That of values which are as their first source has them.
     pub fn lossless() -> Self {
-        Self { bound: Self::LOSSLESS.into(), ..Self::default() }
+        Self {
+            bound: Self::LOSSLESS.into(),
+            ..Self::default()
+        }
     }
 
     /// Whether the values are those of the first source, to the bit.
@@ -109,10 +112,16 @@ mod tests {
 
     #[test]
     fn steps_with_different_settings_share_the_widest_bounds() {
-        let absolute =
-            Record { bound: "abs:1e-1".into(), abs_bound: Some(0.1), ..Record::default() };
-        let relative =
-            Record { bound: "rel-value:1e-2".into(), rel_bound: Some(0.01), ..Record::default() };
+        let absolute = Record {
+            bound: "abs:1e-1".into(),
+            abs_bound: Some(0.1),
+            ..Record::default()
+        };
+        let relative = Record {
+            bound: "rel-value:1e-2".into(),
+            rel_bound: Some(0.01),
+            ..Record::default()
+        };
         let both = relative.or(&absolute).or(&absolute);
         assert_eq!(both.limits(), (0.1, 0.01));
         assert_eq!(both.bound, "abs:1e-1 or rel-value:1e-2");

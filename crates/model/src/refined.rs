@@ -88,7 +88,13 @@ impl CellSource for Levels {
 
 impl RefinedVariable {
     fn shape(&self) -> Vec<usize> {
-        self.mesh.levels.grid(self.level).shape.into_iter().chain(self.components).collect()
+        self.mesh
+            .levels
+            .grid(self.level)
+            .shape
+            .into_iter()
+            .chain(self.components)
+            .collect()
     }
 
     /// The shape of a list of `count` leaves.
@@ -154,7 +160,10 @@ impl Field {
             "{} has levels 0 to {deepest}, not {level}",
             self.name
         );
-        Ok(self.showing(RefinedVariable { level, ..variable.clone() }))
+        Ok(self.showing(RefinedVariable {
+            level,
+            ..variable.clone()
+        }))
     }
 
     /// This field's name and attributes for `variable`.
@@ -168,7 +177,11 @@ impl Field {
             Placement::Series(Steps { series, .. }) => {
                 series.stack(|step| self.at_step(step)?.cells(ids))
             }
-            _ => self.refined()?.mesh.expect_leaves(ids).and_then(|()| self.known_cells(ids)),
+            _ => self
+                .refined()?
+                .mesh
+                .expect_leaves(ids)
+                .and_then(|()| self.known_cells(ids)),
         }
     }
 

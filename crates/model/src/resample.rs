@@ -25,7 +25,10 @@ impl FromStr for Resampling {
         match name {
             "conservative" => Ok(Self::Conservative),
             "trilinear" | "linear" => Ok(Self::Trilinear),
-            _ => bail!(Usage, "unknown method {name:?}: use conservative or trilinear"),
+            _ => bail!(
+                Usage,
+                "unknown method {name:?}: use conservative or trilinear"
+            ),
         }
     }
 }
@@ -57,14 +60,31 @@ impl Field {
             "{} holds categories, which cannot be resampled",
             self.name
         );
-        let field =
-            if method == Resampling::Conservative { self.cell_centred()? } else { self.clone() };
-        let shape: Vec<usize> =
-            target.shape.into_iter().chain(self.shape().get(3).copied()).collect();
-        let resampled =
-            Self::new("", DataType::F64, &shape, Resampled { field, target, method, outside })
-                .described_as(self);
-        resampled.without_attr("staggering").on_grid(target, Staggering::Cell)
+        let field = if method == Resampling::Conservative {
+            self.cell_centred()?
+        } else {
+            self.clone()
+        };
+        let shape: Vec<usize> = target
+            .shape
+            .into_iter()
+            .chain(self.shape().get(3).copied())
+            .collect();
+        let resampled = Self::new(
+            "",
+            DataType::F64,
+            &shape,
+            Resampled {
+                field,
+                target,
+                method,
+                outside,
+            },
+        )
+        .described_as(self);
+        resampled
+            .without_attr("staggering")
+            .on_grid(target, Staggering::Cell)
     }
 
     /// A staggered field at the cell centres: the mean of two faces or four edges. At the high end
@@ -74,7 +94,9 @@ impl Field {
             Placement::Uniform(grid, staggering) if *staggering != Staggering::Cell => {
                 self.resampled(*grid, Resampling::Trilinear)
             }
-            _ => self.map_steps(Self::cell_centred).unwrap_or_else(|| Ok(self.clone())),
+            _ => self
+                .map_steps(Self::cell_centred)
+                .unwrap_or_else(|| Ok(self.clone())),
         }
     }
 }
@@ -97,14 +119,23 @@ impl Overlaps {
     fn new(source: &Grid, target: &Grid, axis: usize, tile: Range<usize>, unused: bool) -> Self {
         let length = source.shape[axis];
         if unused {
-            let everywhere = (0..tile.len()).map(|place| (place, 1.0 / length as f64)).collect();
-            return Self { sources: 0..length, shares: vec![everywhere; length] };
+            let everywhere = (0..tile.len())
+                .map(|place| (place, 1.0 / length as f64))
+                .collect();
+            return Self {
+                sources: 0..length,
+                shares: vec![everywhere; length],
+            };
         }
         // Edges that coincide but for rounding must not let a neighbour, which may be NaN, count.
         let edge = |at: usize| {
             let cells = (target.low[axis] + at as f64 * target.spacing()[axis] - source.low[axis])
                 / source.spacing()[axis];
-            if (cells - cells.round()).abs() < 1e-9 { cells.round() } else { cells }
+            if (cells - cells.round()).abs() < 1e-9 {
+                cells.round()
+            } else {
+                cells
+            }
         };
         let covered = |low: f64, high: f64| {
             (low.floor() as usize).min(length)..(high.ceil() as usize).min(length)
@@ -125,10 +156,14 @@ impl Overlaps {
 impl Resampled {
     fn trilinear(&self, tile: &Region) -> Result<Vec<f64>> {
         let (grid, width) = (self.field.grid()?, self.field.components());
-        let centres =
-            tile.clone().indices().map(|cell| self.target.centre([cell[0], cell[1], cell[2]]));
-        let (places, points): (Vec<usize>, Vec<_>) =
-            centres.enumerate().filter(|(_, at)| grid.to_cells(*at).is_some()).unzip();
+        let centres = tile
+            .clone()
+            .indices()
+            .map(|cell| self.target.centre([cell[0], cell[1], cell[2]]));
+        let (places, points): (Vec<usize>, Vec<_>) = centres
+            .enumerate()
+            .filter(|(_, at)| grid.to_cells(*at).is_some())
+            .unzip();
         let (found, mut values) = (
             self.field.at(&points, Interpolation::Linear)?,
             vec![self.outside; tile.len() * width],
@@ -189,7 +224,9 @@ impl Resampled {
                             .collect(),
                     )?
                     .to_f64();
-                let rows = part.range(0).flat_map(|x| part.range(1).map(move |y| (x, y)));
+                let rows = part
+                    .range(0)
+                    .flat_map(|x| part.range(1).map(move |y| (x, y)));
                 let cells = rows.flat_map(|(x, y)| part.range(2).map(move |z| [x, y, z]));
                 cells
                     .zip(values.chunks(width))
@@ -197,7 +234,9 @@ impl Resampled {
             }
         }
         if self.outside.is_nan() {
-            sums.iter_mut().enumerate().for_each(|(at, sum)| *sum /= covered[at / width]);
+            sums.iter_mut()
+                .enumerate()
+                .for_each(|(at, sum)| *sum /= covered[at / width]);
         }
         Ok(sums)
     }
@@ -205,19 +244,34 @@ impl Resampled {
 
 impl Source for Resampled {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let (places, wanted) =
-            (region.ranges().take(3).collect::<Region>(), region.ranges().nth(3));
+        let (places, wanted) = (
+            region.ranges().take(3).collect::<Region>(),
+            region.ranges().nth(3),
+        );
         for tile in places.tiles(&[TILE; 3]) {
             let values = if self.method == Resampling::Trilinear {
                 self.trilinear(&tile)?
             } else {
                 self.conservative(&tile)?
             };
-            let shape: Vec<usize> =
-                tile.shape.iter().copied().chain(self.field.shape().get(3).copied()).collect();
-            let own: Region = Region::whole(&tile.shape).ranges().chain(wanted.clone()).collect();
-            let place = tile.ranges().chain(wanted.clone()).collect::<Region>().relative_to(region);
-            output.region(&place).copy_from(&View::of(&values, &shape)?.region(&own));
+            let shape: Vec<usize> = tile
+                .shape
+                .iter()
+                .copied()
+                .chain(self.field.shape().get(3).copied())
+                .collect();
+            let own: Region = Region::whole(&tile.shape)
+                .ranges()
+                .chain(wanted.clone())
+                .collect();
+            let place = tile
+                .ranges()
+                .chain(wanted.clone())
+                .collect::<Region>()
+                .relative_to(region);
+            output
+                .region(&place)
+                .copy_from(&View::of(&values, &shape)?.region(&own));
         }
         Ok(())
     }

@@ -36,7 +36,12 @@ impl Timeline {
     /// For steps that have no times.
     pub fn counted(step_count: usize) -> Self {
         let times = (0..step_count).map(|step| step as f64).collect();
-        Self { times, units: None, calendar: None, is_counted: true }
+        Self {
+            times,
+            units: None,
+            calendar: None,
+            is_counted: true,
+        }
     }
 }
 
@@ -62,7 +67,12 @@ impl Series {
         growth: u64,
         open: impl Fn(usize) -> Result<Dataset> + Send + Sync + 'static,
     ) -> Arc<Self> {
-        Arc::new(Self { timeline, growth, open: Box::new(open), recent: Mutex::default() })
+        Arc::new(Self {
+            timeline,
+            growth,
+            open: Box::new(open),
+            recent: Mutex::default(),
+        })
     }
 
     /// The time of each step.
@@ -90,7 +100,10 @@ impl Series {
             self.times().len()
         );
         let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = recent().iter().find(|entry| entry.0 == index).map(|entry| entry.1.clone());
+        let known = recent()
+            .iter()
+            .find(|entry| entry.0 == index)
+            .map(|entry| entry.1.clone());
         let step = known.map_or_else(|| (self.open)(index).map(Arc::new), Ok)?;
         let mut recent = recent();
         recent.retain(|entry| entry.0 != index);
@@ -110,13 +123,23 @@ impl Series {
         self: &Arc<Self>,
         field: impl Fn(usize) -> Result<Field> + Send + Sync + 'static,
     ) -> Result<Field> {
-        let (first, steps) = (field(0)?, Steps { series: self.clone(), field: Arc::new(field) });
+        let (first, steps) = (
+            field(0)?,
+            Steps {
+                series: self.clone(),
+                field: Arc::new(field),
+            },
+        );
         let shape = [&[self.times().len()], first.shape()].concat();
         fieldpack_array::checked_len(first.data_type(), &shape)?;
         let dims = std::iter::once("time").chain(first.dims().iter().map(String::as_str));
-        let source = Stacked { steps: steps.clone(), tiling: first.tiling() };
-        let mut stacked =
-            Field::new("", first.data_type(), &shape, source).described_as(&first).with_dims(dims);
+        let source = Stacked {
+            steps: steps.clone(),
+            tiling: first.tiling(),
+        };
+        let mut stacked = Field::new("", first.data_type(), &shape, source)
+            .described_as(&first)
+            .with_dims(dims);
         stacked.placement = Placement::Series(steps);
         Ok(stacked)
     }
@@ -136,7 +159,11 @@ impl Series {
                 }
                 let alike = array.data_type() == stacked.data_type()
                     && array.shape() == &stacked.shape()[1..];
-                ensure!(alike, Damaged, "step {step} differs from the first in type or shape");
+                ensure!(
+                    alike,
+                    Damaged,
+                    "step {step} differs from the first in type or shape"
+                );
                 stacked.bytes_mut()[step * array.bytes().len()..][..array.bytes().len()]
                     .copy_from_slice(array.bytes());
                 step += 1;
@@ -183,7 +210,9 @@ impl Source for Stacked {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
         let within: Region = region.ranges().skip(1).collect();
         let read = |step: usize, output: &mut ViewMut| {
-            (self.steps.field)(step)?.read_into(&within, output).about(format_args!("step {step}"))
+            (self.steps.field)(step)?
+                .read_into(&within, output)
+                .about(format_args!("step {step}"))
         };
         // With a step for each thread, each opens its own. With fewer, each step uses all threads.
         if region.shape[0] >= parallel::threads() && output.separable_axis() == Some(0) {

@@ -25,13 +25,20 @@ pub fn native_scalar(data_type: DataType) -> Option<ScalarType> {
     let pairs = [DataType::I32, DataType::I64, DataType::F32, DataType::F64]
         .into_iter()
         .zip(ScalarType::ALL);
-    pairs.into_iter().find(|pair| pair.0 == data_type).map(|pair| pair.1)
+    pairs
+        .into_iter()
+        .find(|pair| pair.0 == data_type)
+        .map(|pair| pair.1)
 }
 
 /// As [`native_scalar`], for a type that must be one of ZFP's.
 pub fn scalar(data_type: DataType) -> Result<ScalarType> {
-    native_scalar(data_type)
-        .ok_or_else(|| error!(Usage, "ZFP takes int32, int64, float32 or float64, not {data_type}"))
+    native_scalar(data_type).ok_or_else(|| {
+        error!(
+            Usage,
+            "ZFP takes int32, int64, float32 or float64, not {data_type}"
+        )
+    })
 }
 
 /// The type of the values that a stream holds.
@@ -41,7 +48,9 @@ pub fn data_type(header: &Header) -> DataType {
 
 /// The most bytes that the stream of an array can take, with a header.
 pub fn max_size(data_type: DataType, shape: &[usize], mode: Mode) -> Result<usize> {
-    Encoder::new(mode).max_size(scalar(data_type)?, shape).map_err(zfp_error)
+    Encoder::new(mode)
+        .max_size(scalar(data_type)?, shape)
+        .map_err(zfp_error)
 }
 
 /// Writes the stream of `array`, padded to 8 bytes as far as `output` goes, and returns its size.
@@ -52,8 +61,15 @@ pub fn encode(array: &View, mode: Mode, header: bool, output: &mut [u8]) -> Resu
 
 /// Writes the stream of `array`, and returns the bit at which it ends.
 pub fn encode_with(encoder: Encoder, array: &View, output: &mut [u8]) -> Result<u64> {
-    let (Layout { data_type, shape, strides, offset }, encoder) =
-        (array.layout(), encoder.threads(threads()));
+    let (
+        Layout {
+            data_type,
+            shape,
+            strides,
+            offset,
+        },
+        encoder,
+    ) = (array.layout(), encoder.threads(threads()));
     with_scalar!(scalar(*data_type)?, T => {
         let values = bytemuck::try_cast_slice(array.bytes()).map_err(|_| error!(Usage, "the array is not aligned"))?;
         zfp::View::<T>::strided(values, *offset, shape, strides).and_then(|view| encoder.encode_into(&view, output))
@@ -64,7 +80,10 @@ pub fn encode_with(encoder: Encoder, array: &View, output: &mut [u8]) -> Result<
 /// Reads a stream's header, and checks that the stream is long enough to be worth allocating for.
 pub fn header(stream: &[u8]) -> Result<Header> {
     let decoder = Decoder::new(stream).map_err(zfp_error)?;
-    decoder.check_length().map(|()| decoder.header().clone()).map_err(zfp_error)
+    decoder
+        .check_length()
+        .map(|()| decoder.header().clone())
+        .map_err(zfp_error)
 }
 
 /// A decoder for the stream of `array`. `mode` is for a stream without a header.
@@ -89,7 +108,15 @@ pub fn decode(stream: &[u8], mode: Option<Mode>, output: &mut ViewMut) -> Result
 
 /// Decodes into an array of the stream's type and shape.
 pub fn decode_with(decoder: Decoder, output: &mut ViewMut) -> Result<()> {
-    let (bytes, Layout { data_type, shape, strides, offset }) = output.parts();
+    let (
+        bytes,
+        Layout {
+            data_type,
+            shape,
+            strides,
+            offset,
+        },
+    ) = output.parts();
     let (scalar, decoder) = (scalar(*data_type)?, decoder.threads(threads()));
     with_scalar!(scalar, T => {
         zfp::ViewMut::<T>::strided(bytemuck::cast_slice_mut(bytes), *offset, shape, strides).and_then(|mut view| decoder.decode_into(&mut view))

@@ -16,7 +16,10 @@ pub fn add_derived(dataset: &mut Dataset) -> Result<()> {
     if dataset.mesh(SPATIAL_GRID).is_err() || dataset.series.is_some() {
         return Ok(());
     }
-    let (all, order) = (fieldpack_vlsv::species(dataset), TensorOrder::lazily(dataset));
+    let (all, order) = (
+        fieldpack_vlsv::species(dataset),
+        TensorOrder::lazily(dataset),
+    );
     let mut adding = Adding(dataset);
     fields::add(&mut adding)?;
     for species in &all {
@@ -34,14 +37,21 @@ pub fn add_derived(dataset: &mut Dataset) -> Result<()> {
             .try_for_each(|rule| adding.apply(rule, &prefix, Some(species)))?;
     }
     adding.add_totals(&all)?;
-    OF_THE_WHOLE.iter().chain(OF_ANY_PLASMA).try_for_each(|rule| adding.apply(rule, "", None))
+    OF_THE_WHOLE
+        .iter()
+        .chain(OF_ANY_PLASMA)
+        .try_for_each(|rule| adding.apply(rule, "", None))
 }
 
 struct Adding<'a>(&'a mut Dataset);
 
 impl Adding<'_> {
     fn find(&self, name: &str) -> Option<&Field> {
-        self.0.fields.iter().chain(&self.0.derived).find(|field| field.name == name)
+        self.0
+            .fields
+            .iter()
+            .chain(&self.0.derived)
+            .find(|field| field.name == name)
     }
 
     /// A variable of the refined mesh that has this many components.
@@ -87,7 +97,9 @@ impl Adding<'_> {
         let (name, (mass, charge)) = (format!("{prefix}{}", rule.name), known.unwrap_or_default());
         let formula =
             move |given: &[f64], result: &mut [f64]| (rule.formula)(given, (mass, charge), result);
-        self.add(&name, rule.units, || Field::pointwise(&name, &inputs, rule.components, formula))
+        self.add(&name, rule.units, || {
+            Field::pointwise(&name, &inputs, rule.components, formula)
+        })
     }
 
     /// Sums over the populations, each only if all of them have its part.
@@ -96,7 +108,9 @@ impl Adding<'_> {
             let fields = all
                 .iter()
                 .map(|species| own.input(&format!("{}/{name}", species.name), components));
-            fields.collect::<Option<Vec<_>>>().filter(|fields| !fields.is_empty())
+            fields
+                .collect::<Option<Vec<_>>>()
+                .filter(|fields| !fields.is_empty())
         };
         for (name, units, width) in [
             ("vg_rho", "1/m^3", 1),

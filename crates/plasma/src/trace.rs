@@ -85,8 +85,13 @@ pub enum End {
 
 impl End {
     /// In the order of their numbers.
-    pub const NAMES: [&str; 5] =
-        ["finished", "left_box", "inner_boundary", "no_field", "step_limit"];
+    pub const NAMES: [&str; 5] = [
+        "finished",
+        "left_box",
+        "inner_boundary",
+        "no_field",
+        "step_limit",
+    ];
 }
 
 /// How far and how finely to trace.
@@ -134,10 +139,19 @@ impl Default for TraceOptions {
 impl TraceOptions {
     /// The step of a dataset that is nearest to the start.
     pub fn first_step(&self, dataset: &Dataset) -> usize {
-        let times = dataset.series.as_ref().map_or(&[0.0][..], |series| series.times());
-        let start = self.start.unwrap_or(times[if self.backward { times.len() - 1 } else { 0 }]);
+        let times = dataset
+            .series
+            .as_ref()
+            .map_or(&[0.0][..], |series| series.times());
+        let start = self
+            .start
+            .unwrap_or(times[if self.backward { times.len() - 1 } else { 0 }]);
         (0..times.len())
-            .min_by(|&a, &b| (times[a] - start).abs().total_cmp(&(times[b] - start).abs()))
+            .min_by(|&a, &b| {
+                (times[a] - start)
+                    .abs()
+                    .total_cmp(&(times[b] - start).abs())
+            })
             .unwrap_or(0)
     }
 }
@@ -185,8 +199,17 @@ impl<'a> Trace<'a> {
         seeds: &[Seed],
         options: &TraceOptions,
     ) -> Result<Self> {
-        let TraceOptions { start, end, backward, every, step, tolerance, mass, charge, .. } =
-            *options;
+        let TraceOptions {
+            start,
+            end,
+            backward,
+            every,
+            step,
+            tolerance,
+            mass,
+            charge,
+            ..
+        } = *options;
         ensure!(!seeds.is_empty(), Usage, "there are no seeds");
         let amounts = [
             ("interval", every),
@@ -204,7 +227,10 @@ impl<'a> Trace<'a> {
         }
         let is_line = kind == Kind::FieldLines;
         let (first, last) = if is_line {
-            (0.0, end.unwrap_or(fields.longest_line()) * if backward { -1.0 } else { 1.0 })
+            (
+                0.0,
+                end.unwrap_or(fields.longest_line()) * if backward { -1.0 } else { 1.0 },
+            )
         } else {
             fields.period(seeds, options)?
         };
@@ -227,7 +253,11 @@ impl<'a> Trace<'a> {
         let path = |(seed, number): (&Seed, usize)| {
             let at = seed.time.filter(|_| !is_line).unwrap_or(first);
             let (position, rest) = (DVec3::from(seed.position), DVec3::from(seed.velocity));
-            ensure!(position.is_finite() && rest.is_finite(), Usage, "seed {number} is not finite");
+            ensure!(
+                position.is_finite() && rest.is_finite(),
+                Usage,
+                "seed {number} is not finite"
+            );
             ensure!(
                 (first.min(last)..=first.max(last)).contains(&at),
                 Usage,
@@ -254,7 +284,13 @@ impl<'a> Trace<'a> {
         };
         let paths = seeds.iter().zip(1..).map(path).collect::<Result<_>>()?;
         let spans = fields.spans(is_line, start)?;
-        Ok(Self { kind, frames, paths, spans, options: options.clone() })
+        Ok(Self {
+            kind,
+            frames,
+            paths,
+            spans,
+            options: options.clone(),
+        })
     }
 
     /// Gives `take` each frame's number and the paths. One is in a frame if it is at its time.
@@ -269,7 +305,11 @@ impl<'a> Trace<'a> {
         for (index, &frame) in frames.iter().enumerate() {
             loop {
                 let (span, edge) = self.spans.from(now, direction)?;
-                now = if (edge - frame) * direction < 0.0 { edge } else { frame };
+                now = if (edge - frame) * direction < 0.0 {
+                    edge
+                } else {
+                    frame
+                };
                 self.advance(&span, now, direction, &mut || {
                     proceed(index as u64, frames.len() as u64)
                 })?;
@@ -278,7 +318,9 @@ impl<'a> Trace<'a> {
                 }
             }
             if index + 1 == frames.len() {
-                self.paths.iter_mut().for_each(|path| path.end = path.end.or(Some(End::Finished)));
+                self.paths
+                    .iter_mut()
+                    .for_each(|path| path.end = path.end.or(Some(End::Finished)));
             }
             take(index, frame, &self.paths)?;
             if self.kind == Kind::FieldLines && self.paths.iter().all(|path| path.end.is_some()) {
@@ -296,7 +338,12 @@ impl<'a> Trace<'a> {
         direction: f64,
         proceed: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
-        let motion = Motion { kind: self.kind, span, options: &self.options, direction };
+        let motion = Motion {
+            kind: self.kind,
+            span,
+            options: &self.options,
+            direction,
+        };
         let is_due = |path: &Path| {
             path.end.is_none()
                 && (goal - path.at) * direction >= 0.0

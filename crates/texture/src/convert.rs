@@ -31,11 +31,16 @@ impl Texture {
             let fitted = Scaling::fit(field, &plan, options.log, |scaling| first.ranges(scaling))?;
             let (bytes, errors) = encode(&first, &plan, 0, &fitted)?;
             best = best.min(errors.largest);
-            if options.max_error.is_none_or(|limit| errors.largest <= limit) {
+            if options
+                .max_error
+                .is_none_or(|limit| errors.largest <= limit)
+            {
                 let (mut levels, mut latest) = (vec![bytes], None);
                 for level in 1..plan.levels {
-                    let halved =
-                        latest.as_ref().unwrap_or(&first).halved(&plan, level, &fitted.0)?;
+                    let halved = latest
+                        .as_ref()
+                        .unwrap_or(&first)
+                        .halved(&plan, level, &fitted.0)?;
                     levels.push(encode(latest.insert(halved), &plan, level, &fitted)?.0);
                 }
                 return Ok(Self {
@@ -68,11 +73,17 @@ impl Texture {
     pub fn values(&self, level: usize) -> Result<Array> {
         let Description { plan, scaling, .. } = &self.description;
         if level >= plan.levels {
-            bail!(OutOfRange, "the texture has levels 0 to {}, not {level}", plan.levels - 1);
+            bail!(
+                OutOfRange,
+                "the texture has levels 0 to {}, not {level}",
+                plan.levels - 1
+            );
         }
         let (side, [width, height, depth]) = (plan.storage.block_size(), plan.blocks(level));
-        let (padded, mut texels) =
-            ([depth, height * side, width * side, plan.components], [[0.0; 4]; 16]);
+        let (padded, mut texels) = (
+            [depth, height * side, width * side, plan.components],
+            [[0.0; 4]; 16],
+        );
         let mut values = Array::zeros(DataType::F64, &padded)?;
         let layout = values.layout().clone();
         for (at, bytes) in self.levels[level].chunks(plan.block_bytes()).enumerate() {
@@ -89,7 +100,11 @@ impl Texture {
                 });
             }
         }
-        let [x, y, z] = if level == 0 { plan.shape } else { plan.extent(level) };
+        let [x, y, z] = if level == 0 {
+            plan.shape
+        } else {
+            plan.extent(level)
+        };
         let wanted: Layout = layout.region(&Region::whole(&[z, y, x, plan.components]));
         Ok(Array::copy_of(&View::new(values.bytes(), wanted))?)
     }
@@ -99,7 +114,11 @@ impl Texture {
 fn decode(plan: &Plan, bytes: &[u8], texels: &mut [Texel]) {
     match plan.storage {
         Storage::Block { family, signed } => {
-            let blocks = texels.as_chunks_mut().0.iter_mut().zip(bytes.chunks(plan.block_bytes()));
+            let blocks = texels
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(bytes.chunks(plan.block_bytes()));
             blocks.for_each(|(texels, bytes)| *texels = block::decode(family, signed, bytes));
         }
         Storage::Plain(data_type) => with_element!(data_type, T => {
@@ -119,8 +138,13 @@ fn encode_texels(plan: &Plan, texels: &[Texel]) -> Result<Vec<u8>> {
         return block::encode(plan, texels.as_chunks().0);
     };
     let unit = plan.storage.unit().unwrap_or(1.0);
-    let rounded =
-        |value: f64| if data_type.is_float() { value } else { (value * unit).round_ties_even() };
+    let rounded = |value: f64| {
+        if data_type.is_float() {
+            value
+        } else {
+            (value * unit).round_ties_even()
+        }
+    };
     let channels = texels.iter().flat_map(|texel| &texel[..plan.channels]);
     Ok(with_element!(data_type, T => {
         bytemuck::pod_collect_to_vec(&channels.map(|&value| Element::from_f64(rounded(value))).collect::<Vec<T>>())
@@ -133,8 +157,11 @@ fn encode(
     level: usize,
     (scaling, ranges): &(Scaling, Ranges),
 ) -> Result<(Vec<u8>, Errors)> {
-    let (side, [width, height, depth], peaks) =
-        (plan.storage.block_size(), plan.blocks(level), ranges.peaks(scaling));
+    let (side, [width, height, depth], peaks) = (
+        plan.storage.block_size(),
+        plan.blocks(level),
+        ranges.peaks(scaling),
+    );
     let (count, step) = (width * height * depth, BAND / side / side);
     let band = |first: usize, (texels, exact): &mut (Vec<Texel>, Vec<Texel>)| {
         let blocks = first..count.min(first + step);
@@ -142,10 +169,24 @@ fn encode(
         exact.resize(texels.len(), [0.0; 4]);
         let mut at = first;
         while at < blocks.end {
-            let run = if side == 1 { (width - at % width).min(blocks.end - at) } else { 1 };
-            let corner = [at % width * side, at / width % height * side, at / width / height];
+            let run = if side == 1 {
+                (width - at % width).min(blocks.end - at)
+            } else {
+                1
+            };
+            let corner = [
+                at % width * side,
+                at / width % height * side,
+                at / width / height,
+            ];
             let own = (at - first) * side * side..(at - first + run) * side * side;
-            values.patch(plan, scaling, corner, &mut texels[own.clone()], &mut exact[own]);
+            values.patch(
+                plan,
+                scaling,
+                corner,
+                &mut texels[own.clone()],
+                &mut exact[own],
+            );
             at += run;
         }
         let (bytes, mut errors) = (encode_texels(plan, texels)?, Errors::default());
@@ -159,11 +200,21 @@ fn encode(
         }
         Ok((bytes, errors))
     };
-    let (mut bytes, mut errors) = (Vec::with_capacity(plan.level_bytes(level)), Errors::default());
-    parallel::pipeline((0..count).step_by(step), band, |(own, Errors { largest, squares })| {
-        bytes.extend(own);
-        errors = Errors { largest: errors.largest.max(largest), squares: errors.squares + squares };
-        Ok(())
-    })?;
+    let (mut bytes, mut errors) = (
+        Vec::with_capacity(plan.level_bytes(level)),
+        Errors::default(),
+    );
+    parallel::pipeline(
+        (0..count).step_by(step),
+        band,
+        |(own, Errors { largest, squares })| {
+            bytes.extend(own);
+            errors = Errors {
+                largest: errors.largest.max(largest),
+                squares: errors.squares + squares,
+            };
+            Ok(())
+        },
+    )?;
     Ok((bytes, errors))
 }

@@ -44,10 +44,11 @@ pub struct Description {
 impl Ranges {
     /// What each component's errors are divided by, for the PSNR.
     pub fn peaks(&self, scaling: &Scaling) -> [f64; 4] {
-        self.extremes.map(|ends| match ends.map(|end| scaling.physical(end)) {
-            [Some(a), Some(b)] if a != b => (b - a).abs(),
-            _ => f64::INFINITY,
-        })
+        self.extremes
+            .map(|ends| match ends.map(|end| scaling.physical(end)) {
+                [Some(a), Some(b)] if a != b => (b - a).abs(),
+                _ => f64::INFINITY,
+            })
     }
 }
 
@@ -76,18 +77,30 @@ impl Description {
 
     /// The scale for what is fetched with `sampling`.
     pub fn scale(&self, sampling: &Sampling) -> [f64; 4] {
-        let unit = self.plan.storage.unit().filter(|_| sampling.read == ReadMode::Element);
+        let unit = self
+            .plan
+            .storage
+            .unit()
+            .filter(|_| sampling.read == ReadMode::Element);
         self.scaling.scale.map(|scale| scale / unit.unwrap_or(1.0))
     }
 
     /// Positions if the field is on a grid, and else indices.
     pub fn space(&self) -> Space {
-        if self.plan.grid.is_some() { Space::Positions } else { Space::Indices }
+        if self.plan.grid.is_some() {
+            Space::Positions
+        } else {
+            Space::Indices
+        }
     }
 
     /// The coordinates that a point has.
     pub fn rank(&self, space: Space) -> usize {
-        if space == Space::Positions { 3 } else { self.plan.rank.max(1) }
+        if space == Space::Positions {
+            3
+        } else {
+            self.plan.rank.max(1)
+        }
     }
 
     /// docs/textures.md lists the keys.
@@ -123,7 +136,11 @@ impl Description {
         fetch: impl FnOnce(&[[f32; 4]]) -> Result<Vec<Texel>>,
     ) -> Result<Array> {
         let (plan, rank) = (&self.plan, self.rank(space));
-        ensure!(points.len().is_multiple_of(rank), Usage, "a point has {rank} coordinates");
+        ensure!(
+            points.len().is_multiple_of(rank),
+            Usage,
+            "a point has {rank} coordinates"
+        );
         ensure!(
             level.is_finite() && points.iter().all(|at| at.is_finite()),
             Usage,
@@ -131,7 +148,11 @@ impl Description {
         );
         let grid = match (space, plan.grid) {
             (Space::Positions, None) => {
-                bail!(Usage, "{} is not on a spatial grid, so give indices", self.name)
+                bail!(
+                    Usage,
+                    "{} is not on a spatial grid, so give indices",
+                    self.name
+                )
             }
             (_, grid) => grid.filter(|_| space == Space::Positions),
         };
@@ -148,7 +169,12 @@ impl Description {
                     None => point[axis],
                 });
                 let is_fraction = sampling.normalized && own < plan.geometry.rank();
-                ((index + 0.5) / if is_fraction { plan.extent(0)[own] as f64 } else { 1.0 }) as f32
+                ((index + 0.5)
+                    / if is_fraction {
+                        plan.extent(0)[own] as f64
+                    } else {
+                        1.0
+                    }) as f32
             });
             [x, y, z, level]
         };
@@ -160,8 +186,10 @@ impl Description {
         let mut scaling = self.scaling;
         scaling.scale = self.scale(sampling);
         let mut rows = Array::zeros(DataType::F64, &[points.len() / rank, plan.components])?;
-        for (row, texels) in
-            rows.values_mut::<f64>().chunks_mut(plan.components).zip(texels.chunks(fetches))
+        for (row, texels) in rows
+            .values_mut::<f64>()
+            .chunks_mut(plan.components)
+            .zip(texels.chunks(fetches))
         {
             for (component, value) in row.iter_mut().enumerate() {
                 *value = scaling.restore(component, texels[component % fetches][component]);

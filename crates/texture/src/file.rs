@@ -30,10 +30,15 @@ impl Texture {
     /// Writes it as an image, an array of images or a volume. A line is an image of one row.
     pub fn write_dds(&self, output: &mut impl Write) -> Result<()> {
         let plan = &self.description.plan;
-        let too_large =
-            |_| error!(Unsupported, "a DDS file cannot have the shape {:?}", plan.shape);
-        let [width, height, depth] =
-            plan.extent(0).map(|length| u32::try_from(length).map_err(too_large));
+        let too_large = |_| {
+            error!(
+                Unsupported,
+                "a DDS file cannot have the shape {:?}", plan.shape
+            )
+        };
+        let [width, height, depth] = plan
+            .extent(0)
+            .map(|length| u32::try_from(length).map_err(too_large));
         let format = DxgiFormat::try_from(dxgi(plan))
             .map_err(|_| error!(Unsupported, "DDS lacks {}", plan.format))?;
         let header = match plan.geometry {

@@ -50,7 +50,10 @@ impl ViewFormat {
     pub fn from_value(value: i64) -> Result<Self> {
         let known = Self::all().find(|format| i64::from(format.0) == value);
         known.ok_or_else(|| {
-            error!(Usage, "{value} is not a resource view format: they run from 0 to 34")
+            error!(
+                Usage,
+                "{value} is not a resource view format: they run from 0 to 34"
+            )
         })
     }
 
@@ -62,10 +65,18 @@ impl ViewFormat {
     /// How it keeps its texels. [`ViewFormat::NONE`] does not say.
     pub fn storage(self) -> Option<Storage> {
         let index = usize::from(self.0.checked_sub(1)?);
-        Some(match index.checked_sub(3 * PLAIN.len()).map(|block| BLOCKS[block]) {
-            Some(family) => Storage::Block { family: family.unsigned_abs(), signed: family < 0 },
-            None => Storage::Plain(PLAIN[index / 3].0),
-        })
+        Some(
+            match index
+                .checked_sub(3 * PLAIN.len())
+                .map(|block| BLOCKS[block])
+            {
+                Some(family) => Storage::Block {
+                    family: family.unsigned_abs(),
+                    signed: family < 0,
+                },
+                None => Storage::Plain(PLAIN[index / 3].0),
+            },
+        )
     }
 
     /// The channels that a fetch returns.
@@ -154,7 +165,11 @@ impl fmt::Display for ViewFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.storage(), self.channels()) {
             (Some(Storage::Plain(own)), Some(channels)) => {
-                let vector = if channels > 1 { format!("x{channels}") } else { String::new() };
+                let vector = if channels > 1 {
+                    format!("x{channels}")
+                } else {
+                    String::new()
+                };
                 write!(f, "{}{}{vector}", own.kind(), 8 * own.size())
             }
             (Some(Storage::Block { family, signed }), _) => {
@@ -178,10 +193,18 @@ impl FromStr for ViewFormat {
         let names = |format: &Self| [format.to_string(), format.name()];
         let short = name.strip_suffix("x1").unwrap_or(name);
         Self::all()
-            .find(|format| names(format).iter().any(|own| own.eq_ignore_ascii_case(short)))
+            .find(|format| {
+                names(format)
+                    .iter()
+                    .any(|own| own.eq_ignore_ascii_case(short))
+            })
             .ok_or_else(|| {
                 let all: Vec<String> = Self::all().flat_map(|format| names(&format)).collect();
-                error!(Usage, "{}", nearest_name("format", name, all.iter().map(String::as_str)))
+                error!(
+                    Usage,
+                    "{}",
+                    nearest_name("format", name, all.iter().map(String::as_str))
+                )
             })
     }
 }

@@ -80,7 +80,11 @@ impl TextureOptions {
     /// The plans to try in turn, of which only one that is held to an error has several.
     pub fn plans(&self, field: &Field) -> Result<Vec<Plan>> {
         let limit = self.max_error.unwrap_or(0.0);
-        ensure!(limit >= 0.0, Usage, "the error limit {limit} is not zero or more");
+        ensure!(
+            limit >= 0.0,
+            Usage,
+            "the error limit {limit} is not zero or more"
+        );
         let mut plans =
             if self.format.is_none() && (self.budget.is_some() || self.max_error.is_some()) {
                 let names: &[&str] = match Plan::new(field, ViewFormat::NONE, self)?.components {
@@ -98,8 +102,10 @@ impl TextureOptions {
             } else {
                 vec![Plan::new(field, self.format.unwrap_or_default(), self)?]
             };
-        let (budget, least) =
-            (self.budget.unwrap_or(usize::MAX), plans.iter().map(Plan::bytes).min().unwrap_or(0));
+        let (budget, least) = (
+            self.budget.unwrap_or(usize::MAX),
+            plans.iter().map(Plan::bytes).min().unwrap_or(0),
+        );
         plans.retain(|plan| plan.bytes() <= budget);
         ensure!(
             !plans.is_empty(),
@@ -107,7 +113,11 @@ impl TextureOptions {
             "{} takes at least {least} bytes, which is above the budget of {budget}",
             field.name
         );
-        Ok(plans.split_off(if self.max_error.is_some() { 0 } else { plans.len() - 1 }))
+        Ok(plans.split_off(if self.max_error.is_some() {
+            0
+        } else {
+            plans.len() - 1
+        }))
     }
 }
 
@@ -115,18 +125,31 @@ impl Plan {
     fn new(field: &Field, format: ViewFormat, options: &TextureOptions) -> Result<Self> {
         let (name, shape) = (&field.name, field.shape());
         let is_real = field.data_type().kind() != 'c' && !shape.contains(&0);
-        ensure!(is_real, Usage, "{name} is empty or complex, so it cannot be a texture");
+        ensure!(
+            is_real,
+            Usage,
+            "{name} is empty or complex, so it cannot be a texture"
+        );
         let is_short = matches!(shape, [_, .., 2..=4])
             && !["x", "y", "z"].contains(&&*field.dims()[shape.len() - 1]);
         let is_vector =
             field.component_axis().is_some() || is_short && format.channels() != Some(1);
-        let (rank, components) =
-            if is_vector { (shape.len() - 1, shape[shape.len() - 1]) } else { (shape.len(), 1) };
+        let (rank, components) = if is_vector {
+            (shape.len() - 1, shape[shape.len() - 1])
+        } else {
+            (shape.len(), 1)
+        };
 
         let storage = format.storage().unwrap_or(Storage::Plain(DataType::F32));
-        let channels = format.channels().unwrap_or(components.next_power_of_two().min(4));
+        let channels = format
+            .channels()
+            .unwrap_or(components.next_power_of_two().min(4));
         // BC1's alpha has one bit.
-        let usable = if matches!(storage, Storage::Block { family: 1, .. }) { 3 } else { channels };
+        let usable = if matches!(storage, Storage::Block { family: 1, .. }) {
+            3
+        } else {
+            channels
+        };
         ensure!(
             components <= usable,
             Usage,
@@ -144,16 +167,28 @@ impl Plan {
         let has_blocks = storage.block_size() > 1;
         let (geometry, axes) = match (&long[..], options.layered) {
             (&[x, z], true) => (
-                if has_blocks { Geometry::LayeredImage } else { Geometry::LayeredLine },
+                if has_blocks {
+                    Geometry::LayeredImage
+                } else {
+                    Geometry::LayeredLine
+                },
                 [Some(x), None, Some(z)],
             ),
             (&[x, y, z], layered) => (
-                if layered { Geometry::LayeredImage } else { Geometry::Volume },
+                if layered {
+                    Geometry::LayeredImage
+                } else {
+                    Geometry::Volume
+                },
                 [x, y, z].map(Some),
             ),
             (&[x, y], false) => (Geometry::Image, [Some(x), Some(y), None]),
             ([] | [_], false) => (
-                if has_blocks { Geometry::Image } else { Geometry::Line },
+                if has_blocks {
+                    Geometry::Image
+                } else {
+                    Geometry::Line
+                },
                 [long.first().copied(), None, None],
             ),
             ([] | [_], true) => bail!(Usage, "{name} has too few axes for layers"),
@@ -185,9 +220,11 @@ impl Plan {
             grid,
         };
         if options.mipmaps {
-            plan.levels +=
-                plan.extent(0)[..geometry.rank()].iter().map(|n| n.ilog2()).max().unwrap_or(0)
-                    as usize;
+            plan.levels += plan.extent(0)[..geometry.rank()]
+                .iter()
+                .map(|n| n.ilog2())
+                .max()
+                .unwrap_or(0) as usize;
         }
         Ok(plan)
     }
@@ -200,7 +237,11 @@ impl Plan {
             } else {
                 1
             });
-            if axis < self.geometry.rank() { (length >> level).max(1) } else { length }
+            if axis < self.geometry.rank() {
+                (length >> level).max(1)
+            } else {
+                length
+            }
         })
     }
 
@@ -212,7 +253,9 @@ impl Plan {
 
     /// The type and the number of the elements that hold one block or texel.
     pub fn array(&self) -> (DataType, usize) {
-        self.format.array().unwrap_or((DataType::F32, self.channels))
+        self.format
+            .array()
+            .unwrap_or((DataType::F32, self.channels))
     }
 
     /// The size of one block or texel.
@@ -240,7 +283,11 @@ impl Plan {
             .chain(self.axes.iter().rev().flatten().copied())
             .chain(self.rank..field.shape().len());
         Ok((
-            field.converted(if is_narrow { DataType::F32 } else { DataType::F64 })?,
+            field.converted(if is_narrow {
+                DataType::F32
+            } else {
+                DataType::F64
+            })?,
             order.collect(),
         ))
     }

@@ -11,7 +11,10 @@ fn neighbours(at: f64, filter: Filter) -> [(i64, f64); 2] {
         Filter::Point => ((at + 0.5).floor(), 0.0),
         Filter::Linear => (at.floor(), ((at - at.floor()) * 256.0).round() / 256.0),
     };
-    [(below as i64, 1.0 - weight), ((below as i64).saturating_add(1), weight)]
+    [
+        (below as i64, 1.0 - weight),
+        ((below as i64).saturating_add(1), weight),
+    ]
 }
 
 impl Address {
@@ -32,15 +35,23 @@ impl Texture {
     pub fn fetch(&self, sampling: &Sampling, coordinates: [f32; 4]) -> Texel {
         let (plan, mut sum) = (&self.description.plan, [0.0; 4]);
         let detail = f64::from(coordinates[3]).clamp(0.0, (plan.levels - 1) as f64);
-        for (level, share) in
-            neighbours(detail, sampling.filter).into_iter().filter(|own| own.1 > 0.0)
+        for (level, share) in neighbours(detail, sampling.filter)
+            .into_iter()
+            .filter(|own| own.1 > 0.0)
         {
             let extent = plan.extent(level as usize);
             let [xs, ys, zs] = [0, 1, 2].map(|axis| {
                 let is_filtered = axis < plan.geometry.rank();
-                let stretch =
-                    if is_filtered && sampling.normalized { extent[axis] as f64 } else { 1.0 };
-                let filter = if is_filtered { sampling.filter } else { Filter::Point };
+                let stretch = if is_filtered && sampling.normalized {
+                    extent[axis] as f64
+                } else {
+                    1.0
+                };
+                let filter = if is_filtered {
+                    sampling.filter
+                } else {
+                    Filter::Point
+                };
                 neighbours(f64::from(coordinates[axis]) * stretch - 0.5, filter).map(
                     |(index, weight)| (sampling.address[axis].resolve(index, extent[axis]), weight),
                 )
@@ -56,7 +67,11 @@ impl Texture {
                 }
             }
         }
-        match plan.storage.unit().filter(|_| sampling.read == ReadMode::Element) {
+        match plan
+            .storage
+            .unit()
+            .filter(|_| sampling.read == ReadMode::Element)
+        {
             Some(unit) => sum.map(|own| (own * unit).round()),
             None => sum,
         }

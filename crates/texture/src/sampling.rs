@@ -126,11 +126,26 @@ impl SamplingOptions {
                 normalized || only_clamps,
                 "wrap, mirror and border addressing need normalized coordinates",
             ),
-            (normalized || plan.levels == 1, "mipmaps need normalized coordinates"),
-            (!meets_padding, "a side that is padded to a multiple of 4 can only be clamped"),
+            (
+                normalized || plan.levels == 1,
+                "mipmaps need normalized coordinates",
+            ),
+            (
+                !meets_padding,
+                "a side that is padded to a multiple of 4 can only be clamped",
+            ),
         ] {
-            ensure!(holds, Usage, "a {format} texture cannot be sampled so: {rule}");
+            ensure!(
+                holds,
+                Usage,
+                "a {format} texture cannot be sampled so: {rule}"
+            );
         }
-        Ok(Sampling { address, filter, read, normalized })
+        Ok(Sampling {
+            address,
+            filter,
+            read,
+            normalized,
+        })
     }
 }

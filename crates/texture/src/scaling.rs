@@ -40,7 +40,10 @@ pub struct Ranges {
 
 impl Default for Ranges {
     fn default() -> Self {
-        Self { extremes: [[f64::INFINITY, f64::NEG_INFINITY]; 4], missing: 0 }
+        Self {
+            extremes: [[f64::INFINITY, f64::NEG_INFINITY]; 4],
+            missing: 0,
+        }
     }
 }
 
@@ -86,7 +89,11 @@ impl Scaling {
         let (mut scaling, mut ranges) = without(&[])?;
         if has_floats {
             let found = Survey::gather(|excluded| {
-                let ranges = if excluded.is_empty() { ranges } else { without(excluded)?.1 };
+                let ranges = if excluded.is_empty() {
+                    ranges
+                } else {
+                    without(excluded)?.1
+                };
                 let ends = ranges.extremes.into_iter().flatten();
                 Ok(Extremes::of(ends.filter(|end| end.is_finite())))
             })?;
@@ -142,7 +149,11 @@ impl Scaling {
     #[inline]
     pub fn restore(&self, component: usize, fetched: f64) -> f64 {
         let value = fetched * self.scale[component] + self.offset[component];
-        if self.is_log() { 10f64.powf(value) } else { value }
+        if self.is_log() {
+            10f64.powf(value)
+        } else {
+            value
+        }
     }
 }
 
@@ -151,7 +162,13 @@ fn onto(plan: &Plan, low: f64, high: f64, log: bool) -> (f64, f64) {
     let (element, largest) = (plan.storage.element(), high.max(-low));
     let (bottom, top) = match (plan.storage, element) {
         (_, DataType::F32) if (1e-30..1e38).contains(&largest) => return (1.0, 0.0),
-        (Storage::Block { family: 6, signed: true }, _) => (-LINEAR_HALVES, LINEAR_HALVES),
+        (
+            Storage::Block {
+                family: 6,
+                signed: true,
+            },
+            _,
+        ) => (-LINEAR_HALVES, LINEAR_HALVES),
         // Within one power of two, too, halves are evenly spaced.
         (Storage::Block { family: 6, .. }, _) => (1.0, 2.0),
         (_, DataType::U32) => (0.0, u32::MAX.into()),
@@ -164,7 +181,11 @@ fn onto(plan: &Plan, low: f64, high: f64, log: bool) -> (f64, f64) {
         // One step for each label, which is the label itself where that fits.
         return (
             unit,
-            if low >= bottom * unit && high <= top * unit { 0.0 } else { low - bottom * unit },
+            if low >= bottom * unit && high <= top * unit {
+                0.0
+            } else {
+                low - bottom * unit
+            },
         );
     }
     if plan.categorical

@@ -33,11 +33,15 @@ impl Axis {
     /// Those of a field, but for that of its components.
     pub fn all(dataset: &Dataset, field: &Field) -> Result<Vec<Self>> {
         if let Ok(grid) = field.grid() {
-            let longest = (0..3).map(|axis| grid.high[axis] - grid.low[axis]).fold(0.0, f64::max);
+            let longest = (0..3)
+                .map(|axis| grid.high[axis] - grid.low[axis])
+                .fold(0.0, f64::max);
             return Ok(Self::of_grid(&grid, field.dims(), &length_units(longest)));
         }
         let rank = field.component_axis().unwrap_or(field.shape().len());
-        (0..rank).map(|axis| Self::of_dimension(dataset, field, axis)).collect()
+        (0..rank)
+            .map(|axis| Self::of_dimension(dataset, field, axis))
+            .collect()
     }
 
     pub fn of_grid(grid: &Grid, names: &[String], units: &(String, f64)) -> Vec<Self> {
@@ -57,12 +61,25 @@ impl Axis {
         let (name, cells) = (field.dims()[axis].clone(), field.shape()[axis]);
         ensure!(cells > 0, Usage, "{} is empty", field.name);
         let (low, high, units) = (-0.5, cells as f64 - 0.5, ("index".into(), 1.0));
-        let by_index = Self { name, low, high, cells, reversed: false, units };
-        let groups = field.name.rmatch_indices('/').map(|(at, _)| &field.name[..=at]).chain([""]);
+        let by_index = Self {
+            name,
+            low,
+            high,
+            cells,
+            reversed: false,
+            units,
+        };
+        let groups = field
+            .name
+            .rmatch_indices('/')
+            .map(|(at, _)| &field.name[..=at])
+            .chain([""]);
         let coordinate = groups
             .filter_map(|group| dataset.field(&format!("{group}{}", by_index.name)).ok())
             .find(|own| own.shape() == [cells] && cells > 1 && own.data_type().kind() != 'c');
-        let Some(coordinate) = coordinate else { return Ok(by_index) };
+        let Some(coordinate) = coordinate else {
+            return Ok(by_index);
+        };
         let centres = coordinate.masked()?.read_all()?.to_f64();
         let (first, last) = (centres[0], centres[cells - 1]);
         let step = (last - first) / (cells - 1) as f64;
@@ -92,7 +109,13 @@ impl Axis {
 
     /// A face belongs to the cell above it, and any position lies on an axis of one cell.
     pub fn cell_at(&self, position: f64) -> Result<usize> {
-        let Self { name, low, high, cells, .. } = self;
+        let Self {
+            name,
+            low,
+            high,
+            cells,
+            ..
+        } = self;
         ensure!(
             *cells == 1 || (*low..=*high).contains(&position),
             OutOfRange,
@@ -103,7 +126,13 @@ impl Axis {
 
     /// The cells that a range touches.
     pub fn cells_within(&self, [from, to]: [f64; 2]) -> Result<Range<usize>> {
-        let Self { name, low, high, cells, .. } = self;
+        let Self {
+            name,
+            low,
+            high,
+            cells,
+            ..
+        } = self;
         let end = ((self.in_cells(to) - 1e-9).ceil() as usize).min(*cells);
         let within = (self.in_cells(from) + 1e-9) as usize..end;
         ensure!(
@@ -116,7 +145,11 @@ impl Axis {
 
     /// The field's index of a cell.
     pub fn index(&self, cell: usize) -> isize {
-        (if self.reversed { self.cells - 1 - cell } else { cell }) as isize
+        (if self.reversed {
+            self.cells - 1 - cell
+        } else {
+            cell
+        }) as isize
     }
 
     pub fn label(&self) -> String {
@@ -128,8 +161,12 @@ impl Axis {
         let (centre, (units, size)) = (self.position(cell as f64 + 0.5), &self.units);
         let width = (self.high - self.low) / self.cells as f64;
         let units = if units == "index" { "" } else { units };
-        format!("{} = {} {units}", self.name, round(centre / size, width / size / 20.0))
-            .trim_end()
-            .into()
+        format!(
+            "{} = {} {units}",
+            self.name,
+            round(centre / size, width / size / 20.0)
+        )
+        .trim_end()
+        .into()
     }
 }

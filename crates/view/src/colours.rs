@@ -34,7 +34,10 @@ impl ColourMap {
     ];
 
     const fn new(gradient: Gradient, is_reversed: bool) -> Self {
-        Self { gradient, is_reversed }
+        Self {
+            gradient,
+            is_reversed,
+        }
     }
 }
 
@@ -66,8 +69,15 @@ pub(crate) struct Colours {
 impl Colours {
     pub fn fitting(values: &[f64], options: ColourOptions) -> Result<Self> {
         let scale = options.scale.unwrap_or_else(|| Scale::suiting(values));
-        let usual = if scale.is_signed() { ColourMap::BLUE_RED } else { ColourMap::VIRIDIS };
-        let ColourMap { gradient, is_reversed } = options.map.unwrap_or(usual);
+        let usual = if scale.is_signed() {
+            ColourMap::BLUE_RED
+        } else {
+            ColourMap::VIRIDIS
+        };
+        let ColourMap {
+            gradient,
+            is_reversed,
+        } = options.map.unwrap_or(usual);
         let colour = |at| gradient.eval_rational(if is_reversed { 255 - at } else { at }, 256);
         Ok(Self {
             ruler: Ruler::fitting(scale, values, options.limits)?,
@@ -76,7 +86,11 @@ impl Colours {
     }
 
     pub fn at(&self, fraction: f64) -> Rgb {
-        if fraction.is_nan() { MISSING } else { self.table[((fraction * 256.0) as usize).min(255)] }
+        if fraction.is_nan() {
+            MISSING
+        } else {
+            self.table[((fraction * 256.0) as usize).min(255)]
+        }
     }
 
     pub fn of(&self, value: f64) -> Rgb {

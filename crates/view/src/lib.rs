@@ -17,7 +17,13 @@ pub use viewer::Viewer;
 
 /// The option that has this name.
 fn choose<T: Copy>(name: &str, options: &[(&str, T)]) -> fieldpack::Result<T> {
-    let names = || options.iter().map(|own| own.0).collect::<Vec<_>>().join(", ");
+    let names = || {
+        options
+            .iter()
+            .map(|own| own.0)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let found = options.iter().find(|own| own.0 == name).map(|own| own.1);
     found.ok_or_else(|| fieldpack::error!(Usage, "{name:?} is none of {}", names()))
 }

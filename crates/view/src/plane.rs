@@ -24,14 +24,23 @@ impl FromStr for Cut {
             let text = text.trim().to_lowercase();
             let in_radii = text.strip_suffix("re").map(|radii| (radii, EARTH_RADIUS));
             let (digits, size) = in_radii.unwrap_or((&text, 1.0));
-            digits.trim().parse().ok().map(|own: f64| own * size).filter(|own| own.is_finite())
+            digits
+                .trim()
+                .parse()
+                .ok()
+                .map(|own: f64| own * size)
+                .filter(|own| own.is_finite())
         };
         let cut = text.rsplit_once('=').and_then(|(axis, place)| {
             let (from, to) = match place.split_once(':') {
                 Some((from, to)) => (number(from)?, Some(number(to)?)),
                 None => (number(place)?, None),
             };
-            Some(Self { axis: axis.trim().into(), from, to })
+            Some(Self {
+                axis: axis.trim().into(),
+                from,
+                to,
+            })
         });
         cut.ok_or_else(|| error!(Usage, "it takes a form such as z=0 or x=-10RE:20RE"))
     }
@@ -57,12 +66,19 @@ impl Plane {
     /// Space has x across, and other arrays their last axis.
     pub fn new(axes: Vec<Axis>, is_spatial: bool, cuts: &[Cut]) -> Result<Self> {
         let mut cells: Vec<_> = axes.iter().map(|axis| 0..axis.cells).collect();
-        let mut shown: Vec<usize> = (0..axes.len()).filter(|&axis| axes[axis].cells > 1).collect();
+        let mut shown: Vec<usize> = (0..axes.len())
+            .filter(|&axis| axes[axis].cells > 1)
+            .collect();
         if !is_spatial {
             shown.reverse();
         }
         let mut ranged = Vec::new();
-        for Cut { axis: name, from, to } in cuts {
+        for Cut {
+            axis: name,
+            from,
+            to,
+        } in cuts
+        {
             let names = || axes.iter().map(|axis| axis.name.as_str());
             let axis = names().position(|own| own == name);
             let axis = axis.ok_or_else(|| nearest_name("axis", name, names()))?;
@@ -80,10 +96,18 @@ impl Plane {
             let Axis { low, high, .. } = axes[axis];
             let has_origin = is_spatial && low < 0.0 && high > 0.0 && !ranged.contains(&axis);
             let middle = cells[axis].start + cells[axis].len() / 2;
-            let cell = if has_origin { axes[axis].cell_at(0.0)? } else { middle };
+            let cell = if has_origin {
+                axes[axis].cell_at(0.0)?
+            } else {
+                middle
+            };
             cells[axis] = cell..cell + 1;
         }
-        ensure!(!shown.is_empty(), Usage, "that is a single value, so there is nothing to plot");
+        ensure!(
+            !shown.is_empty(),
+            Usage,
+            "that is a single value, so there is nothing to plot"
+        );
         Ok(Self { axes, shown, cells })
     }
 
@@ -94,11 +118,17 @@ impl Plane {
             if self.shown.contains(&axis) {
                 axes[axis].cells_within([low, high])
             } else {
-                axes[axis].cell_at(low.midpoint(high)).map(|cell| cell..cell + 1)
+                axes[axis]
+                    .cell_at(low.midpoint(high))
+                    .map(|cell| cell..cell + 1)
             }
         };
         let cells = (0..axes.len()).map(cells).collect::<Result<_>>()?;
-        Ok(Self { axes, shown: self.shown.clone(), cells })
+        Ok(Self {
+            axes,
+            shown: self.shown.clone(),
+            cells,
+        })
     }
 
     /// Where its cells begin and end along an axis.
@@ -138,8 +168,9 @@ impl Plane {
         let mut values = field.select(&selection)?.read_all()?.to_f64();
         if self.shown.is_sorted() {
             let [columns, rows] = size;
-            values =
-                (0..values.len()).map(|at| values[at % columns * rows + at / columns]).collect();
+            values = (0..values.len())
+                .map(|at| values[at % columns * rows + at / columns])
+                .collect();
         }
         blank_markers(&mut values);
         Ok(Image { values, size })

@@ -85,7 +85,10 @@ struct Scene<'a> {
 impl Plot {
     /// The bytes of the PNG file.
     pub fn png(&self, dataset: &Dataset) -> Result<Vec<u8>> {
-        self.scene(dataset).and_then(|scene| scene.draw()).about(&dataset.name)?.png()
+        self.scene(dataset)
+            .and_then(|scene| scene.draw())
+            .about(&dataset.name)?
+            .png()
     }
 
     fn scene<'a>(&'a self, dataset: &'a Dataset) -> Result<Scene<'a>> {
@@ -93,22 +96,38 @@ impl Plot {
         if let Some(series) = &dataset.series
             && let Some(cut) = cuts.extract_if(.., |cut| cut.axis == "time").last()
         {
-            ensure!(cut.to.is_none() && index.is_none(), Usage, "give one time, or one step");
+            ensure!(
+                cut.to.is_none() && index.is_none(),
+                Usage,
+                "give one time, or one step"
+            );
             let distance = |step: &usize| (series.times()[*step] - cut.from).abs();
             index = (0..series.times().len()).min_by(|a, b| distance(a).total_cmp(&distance(b)));
         }
         let index = index.unwrap_or(0);
-        Ok(Scene { plot: self, dataset, index, step: dataset.step(index)?, cuts })
+        Ok(Scene {
+            plot: self,
+            dataset,
+            index,
+            step: dataset.step(index)?,
+            cuts,
+        })
     }
 }
 
 impl Scene<'_> {
     fn draw(&self) -> Result<Figure> {
-        let Plot { subject, quantity, .. } = self.plot;
+        let Plot {
+            subject, quantity, ..
+        } = self.plot;
         match subject {
             Subject::Line(from, to) => return self.line(*from, *to),
             Subject::TimeSeries(point) => return self.time_series(*point),
-            Subject::Distribution { spot, population, along } => {
+            Subject::Distribution {
+                spot,
+                population,
+                along,
+            } => {
                 return self.distribution(*spot, population.as_deref(), along.as_deref());
             }
             Subject::Slice => {}
@@ -119,7 +138,11 @@ impl Scene<'_> {
         {
             return self.ionosphere(&quantity.of(&field)?, nodes, corners);
         }
-        let plane = Plane::new(Axis::all(&self.step, &field)?, field.grid().is_ok(), &self.cuts)?;
+        let plane = Plane::new(
+            Axis::all(&self.step, &field)?,
+            field.grid().is_ok(),
+            &self.cuts,
+        )?;
         if plane.shown.len() == 1 {
             return self.row(&field, &plane, &[]);
         }
@@ -135,8 +158,17 @@ impl Scene<'_> {
             _ => self.step.time(),
         };
         let time = time.map(|time| format!("t = {} s", round(time, time.abs() / 1e4)));
-        let name = self.dataset.name.trim_end_matches('/').rsplit('/').next().map(String::from);
-        let parts = name.into_iter().filter(|_| self.dataset.inputs.len() == 1).chain(time);
+        let name = self
+            .dataset
+            .name
+            .trim_end_matches('/')
+            .rsplit('/')
+            .next()
+            .map(String::from);
+        let parts = name
+            .into_iter()
+            .filter(|_| self.dataset.inputs.len() == 1)
+            .chain(time);
         self.plot
             .title
             .clone()
@@ -148,5 +180,10 @@ impl Scene<'_> {
 fn place(point: Point) -> String {
     let farthest = point.iter().fold(0.0, |most: f64, own| most.max(own.abs()));
     let (units, size) = length_units(farthest);
-    format!("({}) {units}", point.map(|own| round(own / size, farthest / size / 100.0)).join(", "))
+    format!(
+        "({}) {units}",
+        point
+            .map(|own| round(own / size, farthest / size / 100.0))
+            .join(", ")
+    )
 }

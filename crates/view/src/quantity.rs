@@ -19,8 +19,13 @@ impl FromStr for Component {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let number = ["x", "y", "z"].iter().position(|&own| own == text).or(text.parse().ok());
-        let known = number.map(Self::Number).or((text == "magnitude").then_some(Self::Magnitude));
+        let number = ["x", "y", "z"]
+            .iter()
+            .position(|&own| own == text)
+            .or(text.parse().ok());
+        let known = number
+            .map(Self::Number)
+            .or((text == "magnitude").then_some(Self::Magnitude));
         known.ok_or_else(|| error!(Usage, "a component is x, y, z, a number or magnitude"))
     }
 }
@@ -41,11 +46,25 @@ pub struct Quantity {
 impl Quantity {
     /// With all its components, in physical units.
     pub(crate) fn whole(&self, dataset: &Dataset, step: usize) -> Result<Field> {
-        let own = dataset.step(step)?.field_or_only(self.variable.as_deref())?;
-        ensure!(own.data_type().kind() != 'c', Unsupported, "{} is complex", own.name);
-        let Some(source) = &self.against else { return own.masked() };
+        let own = dataset
+            .step(step)?
+            .field_or_only(self.variable.as_deref())?;
+        ensure!(
+            own.data_type().kind() != 'c',
+            Unsupported,
+            "{} is complex",
+            own.name
+        );
+        let Some(source) = &self.against else {
+            return own.masked();
+        };
         let times = |dataset: &Dataset| dataset.series.as_ref().map(|own| own.times().to_vec());
-        ensure!(times(dataset) == times(source), Usage, "{} has other steps", source.name);
+        ensure!(
+            times(dataset) == times(source),
+            Usage,
+            "{} has other steps",
+            source.name
+        );
         let original = source.step(step)?.field_or_only(Some(&own.name))?;
         difference(&own, &original, self.relative).about(&source.name)
     }
@@ -74,7 +93,10 @@ pub(crate) fn component(field: &Field, index: usize) -> Result<Field> {
 }
 
 fn derived_from(original: &Field, field: Field) -> Field {
-    original.units().into_iter().fold(field, |field, units| field.with_attr("units", units))
+    original
+        .units()
+        .into_iter()
+        .fold(field, |field, units| field.with_attr("units", units))
 }
 
 fn difference(own: &Field, original: &Field, relative: bool) -> Result<Field> {
@@ -92,19 +114,35 @@ fn difference(own: &Field, original: &Field, relative: bool) -> Result<Field> {
     let subtract = move |both: &[f64], errors: &mut [f64]| {
         let (found, exact) = both.split_at(errors.len());
         for ((error, found), exact) in errors.iter_mut().zip(found).zip(exact) {
-            *error = (found - exact) / if relative && found != exact { exact.abs() } else { 1.0 };
+            *error = (found - exact)
+                / if relative && found != exact {
+                    exact.abs()
+                } else {
+                    1.0
+                };
         }
     };
-    let name = format!("{}error of {}", if relative { "relative " } else { "" }, own.name);
+    let name = format!(
+        "{}error of {}",
+        if relative { "relative " } else { "" },
+        own.name
+    );
     let inputs = [in_place(own)?, in_place(original)?];
     let errors = Field::pointwise(&name, &inputs, own.components(), subtract)?;
-    Ok(if relative { errors } else { derived_from(own, errors) })
+    Ok(if relative {
+        errors
+    } else {
+        derived_from(own, errors)
+    })
 }
 
 /// Makes NaN of what would spoil a scale: infinities, and markers that were not declared.
 pub(crate) fn blank_markers(values: &mut [f64]) {
     let found = markers::Survey::of(values).markers();
-    for value in values.iter_mut().filter(|own| own.is_infinite() || found.contains(own)) {
+    for value in values
+        .iter_mut()
+        .filter(|own| own.is_infinite() || found.contains(own))
+    {
         *value = f64::NAN;
     }
 }

@@ -20,13 +20,28 @@ use fieldpack::{Context, Dataset, ErrorKind, Result, error};
 use subtle::ConstantTimeEq;
 
 const ASSETS: [(&str, &str, &str); 3] = [
-    ("", "text/html; charset=utf-8", include_str!("viewer/index.html")),
-    ("viewer.css", "text/css; charset=utf-8", include_str!("viewer/viewer.css")),
-    ("viewer.js", "text/javascript; charset=utf-8", include_str!("viewer/viewer.js")),
+    (
+        "",
+        "text/html; charset=utf-8",
+        include_str!("viewer/index.html"),
+    ),
+    (
+        "viewer.css",
+        "text/css; charset=utf-8",
+        include_str!("viewer/viewer.css"),
+    ),
+    (
+        "viewer.js",
+        "text/javascript; charset=utf-8",
+        include_str!("viewer/viewer.js"),
+    ),
 ];
 /// The page loads nothing from elsewhere, and its address goes nowhere.
 const GUARDS: [(&str, &str); 4] = [
-    ("content-security-policy", "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"),
+    (
+        "content-security-policy",
+        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    ),
     ("referrer-policy", "no-referrer"),
     ("x-content-type-options", "nosniff"),
     ("cache-control", "no-store"),
@@ -51,9 +66,18 @@ impl Viewer {
             TcpListener::bind((Ipv4Addr::LOCALHOST, port)).about(format_args!("port {port}"))?;
         let mut secret = [0; 24];
         getrandom::fill(&mut secret).map_err(|cause| error!(Io, "no random token: {cause}"))?;
-        let (token, threads) =
-            (BASE64_URL_SAFE_NO_PAD.encode(secret), NonZero::new(fieldpack::threads()));
-        Ok(Self { listener, site: Arc::new(Site { dataset, token, threads }) })
+        let (token, threads) = (
+            BASE64_URL_SAFE_NO_PAD.encode(secret),
+            NonZero::new(fieldpack::threads()),
+        );
+        Ok(Self {
+            listener,
+            site: Arc::new(Site {
+                dataset,
+                token,
+                threads,
+            }),
+        })
     }
 
     /// The port that it has.
@@ -63,7 +87,11 @@ impl Viewer {
 
     /// The page's address, with its secret.
     pub fn url(&self) -> Result<String> {
-        Ok(format!("http://127.0.0.1:{}/{}/", self.port()?, self.site.token))
+        Ok(format!(
+            "http://127.0.0.1:{}/{}/",
+            self.port()?,
+            self.site.token
+        ))
     }
 
     /// Answers until the process ends.
@@ -89,7 +117,12 @@ async fn respond(State(site): State<Arc<Site>>, uri: Uri) -> impl IntoResponse {
     };
     let answer =
         tokio::task::spawn_blocking(move || site.answer(&page, uri.query().unwrap_or_default()));
-    (GUARDS, answer.await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response()))
+    (
+        GUARDS,
+        answer
+            .await
+            .unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response()),
+    )
 }
 
 impl Site {

@@ -56,15 +56,25 @@ impl SpatialGrid {
         let from_parameters = || {
             let (shape, extent) = crate::box_in_parameters(parameters, "", "cells_ini")?;
             let grid = Grid::new(shape, extent).or_damaged(SPATIAL_GRID);
-            grid.map(|grid| Grid { periodic: crate::periodic(footer, SPATIAL_GRID), ..grid })
+            grid.map(|grid| Grid {
+                periodic: crate::periodic(footer, SPATIAL_GRID),
+                ..grid
+            })
         };
         let base = crate::grid(footer, SPATIAL_GRID)?.map_or_else(from_parameters, Ok)?;
         let deepest = footer
             .find("MESH", Some(SPATIAL_GRID), None)
             .and_then(|list| list.attribute("max_refinement_level"));
-        let levels =
-            Levels::new(base, deepest.unwrap_or("0").parse().or_damaged("max_refinement_level")?)?;
-        let ids = footer.require("VARIABLE", Some("CellID"), Some(SPATIAL_GRID))?.clone();
+        let levels = Levels::new(
+            base,
+            deepest
+                .unwrap_or("0")
+                .parse()
+                .or_damaged("max_refinement_level")?,
+        )?;
+        let ids = footer
+            .require("VARIABLE", Some("CellID"), Some(SPATIAL_GRID))?
+            .clone();
         let (count, least) = (ids.rows, base.cell_count());
         ensure!(
             ids.width == 1 && count >= least,
@@ -98,12 +108,20 @@ impl SpatialGrid {
 
     pub(crate) fn variable(&self, table: &Table) -> Result<Field> {
         let cells = self.mesh.leaf_count;
-        ensure!(table.rows == cells, Damaged, "it has {} rows for {cells} cells", table.rows);
+        ensure!(
+            table.rows == cells,
+            Damaged,
+            "it has {} rows for {cells} cells",
+            table.rows
+        );
         let data_type = table.data_type()?;
         if table.attribute("name") == Some("CellID") && data_type == DataType::U64 {
             return self.mesh.variable("", data_type, None, OwnIds);
         }
-        let cells = Variable { table: table.clone(), rows: self.rows.clone() };
+        let cells = Variable {
+            table: table.clone(),
+            rows: self.rows.clone(),
+        };
         self.mesh.variable("", data_type, table.components(), cells)
     }
 }
@@ -122,7 +140,10 @@ impl Rows {
                 Ok(())
             })?;
             let (index, places) = collector.finish()?;
-            Ok(Indexed { index: Arc::new(index), places })
+            Ok(Indexed {
+                index: Arc::new(index),
+                places,
+            })
         })
     }
 
@@ -140,8 +161,14 @@ impl Rows {
     /// The rows of the ranks whose boxes hold any of `ids`. It only says where to look first.
     fn likely_rows(&self, ids: &[u64]) -> Option<Vec<Range<usize>>> {
         let [sizes, extents] = self.0.domains.as_ref()?;
-        let (sizes, extents) = (sizes.all_integers().ok()?, extents.read_all().ok()?.to_f64());
-        let centres: Vec<_> = ids.iter().filter_map(|&id| self.0.levels.centre(id).ok()).collect();
+        let (sizes, extents) = (
+            sizes.all_integers().ok()?,
+            extents.read_all().ok()?.to_f64(),
+        );
+        let centres: Vec<_> = ids
+            .iter()
+            .filter_map(|&id| self.0.levels.centre(id).ok())
+            .collect();
         let (mut likely, mut start) = (Vec::new(), 0usize);
         for ([all, ghosts], extent) in sizes.as_chunks().0.iter().zip(extents.as_chunks::<6>().0) {
             let end = start
@@ -169,12 +196,17 @@ impl Rows {
             return Ok(answers(&found));
         }
         let (table, mut staged) = (&self.0.ids, Array::default());
-        let finest: Vec<u64> =
-            candidates.chunks(group).filter_map(|group| group.last().copied()).collect();
+        let finest: Vec<u64> = candidates
+            .chunks(group)
+            .filter_map(|group| group.last().copied())
+            .collect();
         let mut likely = self.likely_rows(&finest).unwrap_or_default();
         likely.push(0..table.rows);
         table.file().reading(|reader| {
-            for rows in likely.into_iter().flat_map(|rows| stretches(rows, STAGED / 8)) {
+            for rows in likely
+                .into_iter()
+                .flat_map(|rows| stretches(rows, STAGED / 8))
+            {
                 table.read_reusing(reader, rows.clone(), &mut staged)?;
                 for &id in candidates {
                     found.extend(position(staged.values(), id).map(|at| (id, rows.start + at)));
@@ -195,28 +227,43 @@ impl Rows {
 
     fn of(&self, ids: &[u64]) -> Result<Vec<usize>> {
         let rows: Option<_> = if self.is_worth_searching(ids.len()) {
-            self.search(ids, 1)?.into_iter().map(|found| Some(found?.1)).collect()
+            self.search(ids, 1)?
+                .into_iter()
+                .map(|found| Some(found?.1))
+                .collect()
         } else {
             let rows = self.rows_by_place()?;
             let places = self.indexed()?.index.bricks().places_of(ids);
             places.map(|place| Some(rows[place?] as usize)).collect()
         };
         rows.ok_or_else(|| {
-            error!(UnknownName, "{}: a cell that was asked for does not exist", self.0.ids.file())
+            error!(
+                UnknownName,
+                "{}: a cell that was asked for does not exist",
+                self.0.ids.file()
+            )
         })
     }
 }
 
 /// `rows` in parts of at most `length`.
 fn stretches(rows: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
-    rows.clone().step_by(length).map(move |start| start..rows.end.min(start + length))
+    rows.clone()
+        .step_by(length)
+        .map(move |start| start..rows.end.min(start + length))
 }
 
 /// Comparing the low halves of whole groups first lets the compiler use vectors.
 fn position(ids: &[u64], wanted: u64) -> Option<usize> {
-    let may_hold =
-        |group: &[u64]| group.iter().fold(false, |any, &id| any | (id as u32 == wanted as u32));
-    let likely = ids.chunks(256).enumerate().filter(|(_, group)| may_hold(group));
+    let may_hold = |group: &[u64]| {
+        group
+            .iter()
+            .fold(false, |any, &id| any | (id as u32 == wanted as u32))
+    };
+    let likely = ids
+        .chunks(256)
+        .enumerate()
+        .filter(|(_, group)| may_hold(group));
     likely
         .into_iter()
         .find_map(|(index, group)| Some(256 * index + group.iter().position(|&id| id == wanted)?))
@@ -235,7 +282,9 @@ impl LeafSource for Rows {
                 .map(|found| found.map_or(0, |found| found.0))
                 .collect())
         };
-        self.is_worth_searching(candidates.len()).then(search).transpose()
+        self.is_worth_searching(candidates.len())
+            .then(search)
+            .transpose()
     }
 }
 
@@ -261,7 +310,9 @@ impl CellSource for OwnIds {
 
 impl CellSource for Variable {
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
-        self.table.file().reading(|reader| self.gather(reader, ids, output))
+        self.table
+            .file()
+            .reading(|reader| self.gather(reader, ids, output))
     }
 
     /// Reads the table straight through, and sends each row to its place.
@@ -271,7 +322,10 @@ impl CellSource for Variable {
         let data_type = planes.data_type();
         let mut staged = Array::default();
         table.file().reading(|reader| {
-            for rows in stretches(0..table.rows, STAGED.div_ceil(table.width * data_type.size())) {
+            for rows in stretches(
+                0..table.rows,
+                STAGED.div_ceil(table.width * data_type.size()),
+            ) {
                 table.read_reusing(reader, rows.clone(), &mut staged)?;
                 with_element_size!(data_type, SIZE => {
                     let planes = planes.bytes_mut().as_chunks_mut().0;
@@ -316,7 +370,11 @@ impl Variable {
             .map(|(row, place)| ((row as u64) << 32) | place)
             .collect();
         if wanted.len() > u32::MAX as usize {
-            bail!(Unsupported, "{} cells at once are above the limit of 2^32", ids.len());
+            bail!(
+                Unsupported,
+                "{} cells at once are above the limit of 2^32",
+                ids.len()
+            );
         }
         wanted.sort_unstable();
         let (row, mut staged) = (|both: u64| (both >> 32) as usize, Array::default());
@@ -326,7 +384,8 @@ impl Variable {
         };
         for near in wanted.chunk_by(together) {
             let first = row(near[0]);
-            self.table.read_reusing(reader, first..row(near[near.len() - 1]) + 1, &mut staged)?;
+            self.table
+                .read_reusing(reader, first..row(near[near.len() - 1]) + 1, &mut staged)?;
             let bytes = staged.bytes();
             for &both in near {
                 output[both as u32 as usize * size..][..size]

@@ -11,7 +11,10 @@ impl Config {
         let (mut options, mut section) = (HashMap::new(), String::new());
         for line in text.unwrap_or_default().lines() {
             let line = line.split('#').next().unwrap_or_default().trim();
-            if let Some(name) = line.strip_prefix('[').and_then(|line| line.strip_suffix(']')) {
+            if let Some(name) = line
+                .strip_prefix('[')
+                .and_then(|line| line.strip_suffix(']'))
+            {
                 section = format!("{}.", name.trim());
             } else if let Some((key, value)) = line.split_once('=') {
                 options
@@ -42,6 +45,9 @@ impl Config {
     }
 
     pub(crate) fn number(&self, name: &str) -> Option<f64> {
-        self.text(name)?.parse().ok().filter(|number: &f64| number.is_finite())
+        self.text(name)?
+            .parse()
+            .ok()
+            .filter(|number: &f64| number.is_finite())
     }
 }

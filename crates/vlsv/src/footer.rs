@@ -45,7 +45,10 @@ impl Footer {
         let (endian, position) = match file.read_vec(0, PREAMBLE)?.as_chunks::<8>().0 {
             [[0, 0, 0, 0, 0, 0, 0, 0], position] => (Endian::Little, u64::from_le_bytes(*position)),
             [[1, 0, 0, 0, 0, 0, 0, 0], position] => (Endian::Big, u64::from_be_bytes(*position)),
-            _ => bail!(Damaged, "it is not a VLSV file: it does not begin with a byte order"),
+            _ => bail!(
+                Damaged,
+                "it is not a VLSV file: it does not begin with a byte order"
+            ),
         };
         ensure!(
             position != 0,
@@ -72,7 +75,11 @@ impl Footer {
         // The writer escapes nothing, so values are taken as they stand.
         let text = file.read_vec(position, size - position)?;
         let (mut reader, mut tables) = (quick_xml::Reader::from_reader(&text[..]), Vec::new());
-        let mut next = || reader.read_event().or_damaged("the footer is truncated or damaged");
+        let mut next = || {
+            reader
+                .read_event()
+                .or_damaged("the footer is truncated or damaged")
+        };
         next()?;
         loop {
             match next()? {
@@ -85,7 +92,12 @@ impl Footer {
                     };
                     tables.push(Table::new(&element, &offset, file, endian, position)?);
                 }
-                Event::End(_) => return Ok(Self { file: file.clone(), tables }),
+                Event::End(_) => {
+                    return Ok(Self {
+                        file: file.clone(),
+                        tables,
+                    });
+                }
                 Event::Eof => bail!(Damaged, "the file is truncated: its footer does not end"),
                 _ => {}
             }
@@ -109,7 +121,11 @@ impl Footer {
         mesh: Option<&str>,
     ) -> Result<&Table> {
         self.find(tag, name, mesh).ok_or_else(|| {
-            error!(Damaged, "the file has no {tag} for {}", name.or(mesh).unwrap_or("its data"))
+            error!(
+                Damaged,
+                "the file has no {tag} for {}",
+                name.or(mesh).unwrap_or("its data")
+            )
         })
     }
 
@@ -125,15 +141,35 @@ impl Footer {
     pub(crate) fn attributes(&self) -> Result<Attributes> {
         let mut attrs = Attributes::new();
         for table in self.distinct("PARAMETER") {
-            ensure!(table.len() <= 1024, Unsupported, "{table} has more than 1024 numbers");
+            ensure!(
+                table.len() <= 1024,
+                Unsupported,
+                "{table} has more than 1024 numbers"
+            );
             let values = table.read_all()?;
             let mut numbers: Vec<_> = match values.data_type() {
-                DataType::U64 => values.values::<u64>().iter().map(|&value| value.into()).collect(),
-                DataType::I64 => values.values::<i64>().iter().map(|&value| value.into()).collect(),
+                DataType::U64 => values
+                    .values::<u64>()
+                    .iter()
+                    .map(|&value| value.into())
+                    .collect(),
+                DataType::I64 => values
+                    .values::<i64>()
+                    .iter()
+                    .map(|&value| value.into())
+                    .collect(),
                 DataType::F32 | DataType::F64 => values.to_f64().into_iter().map(number).collect(),
-                _ => values.to_f64().into_iter().map(|value| (value as i64).into()).collect(),
+                _ => values
+                    .to_f64()
+                    .into_iter()
+                    .map(|value| (value as i64).into())
+                    .collect(),
             };
-            let value = if numbers.len() == 1 { numbers.remove(0) } else { numbers.into() };
+            let value = if numbers.len() == 1 {
+                numbers.remove(0)
+            } else {
+                numbers.into()
+            };
             attrs.insert(table.attribute("name").unwrap_or_default().into(), value);
         }
         for (old, new) in [("t", "time"), ("tstep", "timestep")] {
@@ -141,7 +177,10 @@ impl Footer {
                 attrs.entry(new).or_insert(value);
             }
         }
-        for (tag, name) in [("CONFIG", "config_file"), ("VERSION", "version_information")] {
+        for (tag, name) in [
+            ("CONFIG", "config_file"),
+            ("VERSION", "version_information"),
+        ] {
             if let Some(table) = self.find(tag, None, None) {
                 ensure!(
                     table.byte_size() <= LONGEST_TEXT as u64,
@@ -172,8 +211,9 @@ impl Table {
         let attributes = attributes
             .with_checks(false)
             .map(|pair| pair.map(|pair| (text(pair.key.as_ref()), text(&pair.value))));
-        let attributes =
-            attributes.collect::<Result<_, _>>().or_damaged("the footer is damaged")?;
+        let attributes = attributes
+            .collect::<Result<_, _>>()
+            .or_damaged("the footer is damaged")?;
         let mut table = Self {
             tag: text(element.name().as_ref()),
             attributes,
@@ -191,10 +231,20 @@ impl Table {
             };
         let [rows, width, size] =
             ["arraysize", "vectorsize", "datasize"].map(|key| count(key, table.attribute(key)));
-        (table.offset, table.rows, table.width, table.element_size) =
-            (count("position", Some(&text(offset)))? as u64, rows?, width?, size?);
+        (table.offset, table.rows, table.width, table.element_size) = (
+            count("position", Some(&text(offset)))? as u64,
+            rows?,
+            width?,
+            size?,
+        );
 
-        let Self { offset, rows, width, element_size, .. } = table;
+        let Self {
+            offset,
+            rows,
+            width,
+            element_size,
+            ..
+        } = table;
         let end = rows
             .checked_mul(width)
             .and_then(|count| (count.checked_mul(element_size)? as u64).checked_add(offset));
@@ -210,7 +260,10 @@ impl Table {
     }
 
     pub(crate) fn attribute(&self, key: &str) -> Option<&str> {
-        self.attributes.iter().find(|pair| pair.0 == key).map(|pair| pair.1.as_str())
+        self.attributes
+            .iter()
+            .find(|pair| pair.0 == key)
+            .map(|pair| pair.1.as_str())
     }
 
     pub(crate) fn attributes(&self) -> &[(String, String)] {
@@ -241,30 +294,50 @@ impl Table {
             "{self} has {} components, outside the limits of 1 to 2^20",
             self.width
         );
-        let (name, size) = (self.attribute("datatype").unwrap_or_default(), self.element_size);
+        let (name, size) = (
+            self.attribute("datatype").unwrap_or_default(),
+            self.element_size,
+        );
         let data_type = match name {
-            "int" | "uint" | "float" => {
-                name.chars().next().and_then(|kind| DataType::from_kind(kind, size))
-            }
+            "int" | "uint" | "float" => name
+                .chars()
+                .next()
+                .and_then(|kind| DataType::from_kind(kind, size)),
             _ => None,
         };
-        data_type.filter(|&known| known != DataType::F16).ok_or_else(|| {
-            error!(Unsupported, "{self} holds {name:?} of {size} bytes, which is not supported")
-        })
+        data_type
+            .filter(|&known| known != DataType::F16)
+            .ok_or_else(|| {
+                error!(
+                    Unsupported,
+                    "{self} holds {name:?} of {size} bytes, which is not supported"
+                )
+            })
     }
 
     /// The rows from `first` on as an array of `shape`, with its first axis fastest, and then the
     /// components.
     pub(crate) fn dense(&self, shape: &[usize], first: usize) -> Result<DenseFile> {
-        let axes: Vec<usize> =
-            (0..shape.len()).rev().chain(self.components().map(|_| shape.len())).collect();
+        let axes: Vec<usize> = (0..shape.len())
+            .rev()
+            .chain(self.components().map(|_| shape.len()))
+            .collect();
         let layout = Layout::dense(
             self.data_type()?,
-            &shape.iter().copied().chain(self.components()).collect::<Vec<_>>(),
+            &shape
+                .iter()
+                .copied()
+                .chain(self.components())
+                .collect::<Vec<_>>(),
             &axes,
         );
         let offset = self.offset + (first * self.width * self.element_size) as u64;
-        Ok(DenseFile { file: self.file.clone(), offset, layout, endian: self.endian })
+        Ok(DenseFile {
+            file: self.file.clone(),
+            offset,
+            layout,
+            endian: self.endian,
+        })
     }
 
     /// Makes `array` some rows, of shape `[rows, width]`.
@@ -294,7 +367,8 @@ impl Table {
 
     pub(crate) fn read(&self, rows: Range<usize>) -> Result<Array> {
         let mut array = Array::default();
-        self.file.reading(|reader| self.read_reusing(reader, rows, &mut array))?;
+        self.file
+            .reading(|reader| self.read_reusing(reader, rows, &mut array))?;
         Ok(array)
     }
 
@@ -311,7 +385,8 @@ impl Table {
             self.byte_size(),
             bytes.end
         );
-        self.file.read_vec(self.offset + bytes.start, bytes.end - bytes.start)
+        self.file
+            .read_vec(self.offset + bytes.start, bytes.end - bytes.start)
     }
 
     /// Counts or IDs, whose width and sign differ between releases.
@@ -323,9 +398,11 @@ impl Table {
     pub(crate) fn as_integers<'a>(&self, values: &'a Array) -> Result<Cow<'a, [u64]>> {
         let integers = match values.data_type() {
             DataType::U64 => Some(values.values().into()),
-            DataType::I64 => {
-                values.values::<i64>().iter().map(|&value| value.try_into().ok()).collect()
-            }
+            DataType::I64 => values
+                .values::<i64>()
+                .iter()
+                .map(|&value| value.try_into().ok())
+                .collect(),
             DataType::F32 | DataType::F64 => None,
             _ => values
                 .to_f64()
@@ -334,7 +411,10 @@ impl Table {
                 .collect(),
         };
         integers.ok_or_else(|| {
-            error!(Damaged, "{}: {self} holds something other than counts", self.file)
+            error!(
+                Damaged,
+                "{}: {self} holds something other than counts", self.file
+            )
         })
     }
 
@@ -349,7 +429,8 @@ impl Table {
             "{self} has {} numbers instead of {COUNT}",
             self.len()
         );
-        self.all_integers().map(|integers| std::array::from_fn(|at| integers[at]))
+        self.all_integers()
+            .map(|integers| std::array::from_fn(|at| integers[at]))
     }
 }
 

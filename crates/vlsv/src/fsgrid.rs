@@ -25,7 +25,9 @@ impl FieldGrid {
     /// the ranks' sizes.
     pub(crate) fn open(footer: &Footer, grid: Grid) -> Result<Self> {
         // Ranks outside the field solver have no cells.
-        let sizes = footer.require("MESH_DOMAIN_SIZES", None, Some(FSGRID))?.all_integers()?;
+        let sizes = footer
+            .require("MESH_DOMAIN_SIZES", None, Some(FSGRID))?
+            .all_integers()?;
         let volumes: Vec<usize> = sizes
             .iter()
             .step_by(2)
@@ -51,7 +53,11 @@ impl FieldGrid {
         if let Some(list) = list {
             let corners = corners(list, grid, &volumes)?;
             let parts = [0, 1, 2].map(|axis| {
-                corners.iter().map(|corner| corner[axis]).collect::<BTreeSet<_>>().len()
+                corners
+                    .iter()
+                    .map(|corner| corner[axis])
+                    .collect::<BTreeSet<_>>()
+                    .len()
             });
             let agrees = |own: &Self| {
                 own.boxes(&Region::whole(&parts))
@@ -59,7 +65,10 @@ impl FieldGrid {
                     .all(|((cells, _), corner)| cells.start == corner)
             };
             let Some(own) = fitting(parts).filter(agrees) else {
-                bail!(Damaged, "the cell list of fsgrid is not one box for each rank")
+                bail!(
+                    Damaged,
+                    "the cell list of fsgrid is not one box for each rank"
+                )
             };
             return Ok(own);
         }
@@ -77,7 +86,10 @@ impl FieldGrid {
                 a.parts,
                 b.parts
             ),
-            [] => bail!(Damaged, "no decomposition of fsgrid fits the sizes of the ranks"),
+            [] => bail!(
+                Damaged,
+                "no decomposition of fsgrid fits the sizes of the ranks"
+            ),
         }
     }
 
@@ -92,8 +104,10 @@ impl FieldGrid {
 
     /// The cells of one part of an axis. The first parts take the remainder.
     fn part(&self, axis: usize, part: usize) -> Range<usize> {
-        let (each, left_over) =
-            (self.grid.shape[axis] / self.parts[axis], self.grid.shape[axis] % self.parts[axis]);
+        let (each, left_over) = (
+            self.grid.shape[axis] / self.parts[axis],
+            self.grid.shape[axis] % self.parts[axis],
+        );
         let start = |part: usize| part * each + part.min(left_over);
         start(part)..start(part + 1)
     }
@@ -116,9 +130,22 @@ impl FieldGrid {
             table.rows,
             self.grid.cell_count()
         );
-        let shape: Vec<usize> = self.grid.shape.into_iter().chain(table.components()).collect();
-        Field::new("", table.data_type()?, &shape, Variable { grid: self, table: table.clone() })
-            .on_grid(self.grid, staggering)
+        let shape: Vec<usize> = self
+            .grid
+            .shape
+            .into_iter()
+            .chain(table.components())
+            .collect();
+        Field::new(
+            "",
+            table.data_type()?,
+            &shape,
+            Variable {
+                grid: self,
+                table: table.clone(),
+            },
+        )
+        .on_grid(self.grid, staggering)
     }
 }
 
@@ -145,14 +172,18 @@ impl Variable {
             let wanted = region.range(axis);
             let before = |cell: usize| {
                 let parts = 0..self.grid.parts[axis];
-                parts.take_while(|&part| self.grid.part(axis, part).end <= cell).count()
+                parts
+                    .take_while(|&part| self.grid.part(axis, part).end <= cell)
+                    .count()
             };
             before(wanted.start)..before(wanted.end - 1) + 1
         };
         for (cells, first_row) in self.grid.boxes(&(0..3).map(touched).collect()) {
             let stored = self.table.dense(&cells.shape, first_row)?;
-            let whole: Region =
-                cells.ranges().chain(self.table.components().map(|count| 0..count)).collect();
+            let whole: Region = cells
+                .ranges()
+                .chain(self.table.components().map(|count| 0..count))
+                .collect();
             let part = whole.intersect(region);
             let mut output = output.region(&part.relative_to(region));
             stored.read_with(reader, &part.relative_to(&whole), &mut output)?;
@@ -164,14 +195,22 @@ impl Variable {
 impl Source for Variable {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
         self.table.file().reading(|reader| {
-            parallel::in_slabs(region, output, |slab, output| self.read_boxes(reader, slab, output))
+            parallel::in_slabs(region, output, |slab, output| {
+                self.read_boxes(reader, slab, output)
+            })
         })
     }
 
     /// A rank's rows are short, so reading less than its whole width gains little.
     fn tiling(&self) -> Option<Tiling> {
         let components = self.table.components();
-        let granule = [self.grid.part(0, 0).len(), 1, 1].into_iter().chain(components).collect();
-        Some(Tiling { granule, axes: [2, 1, 0].into_iter().chain(components.map(|_| 3)).collect() })
+        let granule = [self.grid.part(0, 0).len(), 1, 1]
+            .into_iter()
+            .chain(components)
+            .collect();
+        Some(Tiling {
+            granule,
+            axes: [2, 1, 0].into_iter().chain(components.map(|_| 3)).collect(),
+        })
     }
 }

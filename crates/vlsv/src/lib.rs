@@ -58,13 +58,25 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
         attrs: footer.attributes()?,
         ..Dataset::default()
     };
-    let config = Config::parse(dataset.attrs.get("config_file").and_then(|text| text.as_str()));
+    let config = Config::parse(
+        dataset
+            .attrs
+            .get("config_file")
+            .and_then(|text| text.as_str()),
+    );
 
     let spatial = SpatialGrid::open(&footer, &dataset.attrs)?;
-    dataset.meshes.push((SPATIAL_GRID.into(), Mesh::Refined(spatial.mesh.clone())));
-    dataset.attrs.extend(spatial.ranks.map(|ranks| ("ranks".into(), ranks.into())));
+    dataset
+        .meshes
+        .push((SPATIAL_GRID.into(), Mesh::Refined(spatial.mesh.clone())));
+    dataset
+        .attrs
+        .extend(spatial.ranks.map(|ranks| ("ranks".into(), ranks.into())));
     // Without its decomposition fsgrid cannot be read, but the rest of the file can.
-    let mut fields = Err(fieldpack_model::error!(Damaged, "the file has no fsgrid mesh"));
+    let mut fields = Err(fieldpack_model::error!(
+        Damaged,
+        "the file has no fsgrid mesh"
+    ));
     if let Some(grid) = grid(&footer, FSGRID)? {
         dataset.meshes.push((FSGRID.into(), Mesh::Uniform(grid)));
         fields = FieldGrid::open(&footer, grid);
@@ -75,10 +87,15 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
         );
     }
     let surface = ionosphere::open(&footer)?;
-    dataset.meshes.extend(surface.clone().map(|mesh| (IONOSPHERE.into(), mesh)));
+    dataset
+        .meshes
+        .extend(surface.clone().map(|mesh| (IONOSPHERE.into(), mesh)));
 
     for table in footer.distinct("VARIABLE") {
-        let (name, mesh) = (table.attribute("name").unwrap_or_default(), table.attribute("mesh"));
+        let (name, mesh) = (
+            table.attribute("name").unwrap_or_default(),
+            table.attribute("mesh"),
+        );
         let field = match (mesh, &surface) {
             _ if dataset.variables().any(|other| other == name) => {
                 bail!(Unsupported, "two meshes have a variable called {name:?}")
@@ -93,24 +110,35 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
         match field.about(format_args!("variable {name}")).about(&file) {
             Ok(field) => {
                 let mut field = names::describe(field, table);
-                field.mesh = mesh.filter(|&mesh| dataset.mesh(mesh).is_ok()).map(String::from);
+                field.mesh = mesh
+                    .filter(|&mesh| dataset.mesh(mesh).is_ok())
+                    .map(String::from);
                 dataset.fields.push(field);
             }
             Err(cause) => dataset.unreadable.push((name.into(), cause)),
         }
     }
     for table in footer.distinct("BLOCKVARIABLE") {
-        let population =
-            vdf::population(&footer, table, &dataset.attrs, &config, options, &spatial.mesh);
+        let population = vdf::population(
+            &footer,
+            table,
+            &dataset.attrs,
+            &config,
+            options,
+            &spatial.mesh,
+        );
         match population.about(&file) {
             Ok(population) => dataset.populations.push(population),
-            Err(cause) => dataset
-                .unreadable
-                .push((format!("vdf/{}", table.attribute("name").unwrap_or_default()), cause)),
+            Err(cause) => dataset.unreadable.push((
+                format!("vdf/{}", table.attribute("name").unwrap_or_default()),
+                cause,
+            )),
         }
     }
     let order = tensor_order_by_release(&footer, &dataset);
-    dataset.attrs.extend(order.map(|order| (TENSOR_ORDER_BY_RELEASE.into(), order.into())));
+    dataset
+        .attrs
+        .extend(order.map(|order| (TENSOR_ORDER_BY_RELEASE.into(), order.into())));
     Ok(dataset)
 }
 
@@ -118,9 +146,14 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
 /// the extents of their ranks since 2026.
 fn tensor_order_by_release(footer: &Footer, dataset: &Dataset) -> Option<&'static str> {
     let has = |tag| footer.distinct(tag).next().is_some();
-    let has_old_names = dataset.variables().any(|name| name.ends_with("OffDiagonal"));
+    let has_old_names = dataset
+        .variables()
+        .any(|name| name.ends_with("OffDiagonal"));
     let lacks_decomposition = dataset.mesh(FSGRID).is_ok() && !has("MESH_DECOMPOSITION");
-    match (has("MESH_DOMAIN_EXTENTS"), has_old_names || lacks_decomposition) {
+    match (
+        has("MESH_DOMAIN_EXTENTS"),
+        has_old_names || lacks_decomposition,
+    ) {
         (true, false) => Some("xy,xz,yz"),
         (false, true) => Some("yz,xz,xy"),
         _ => None,
@@ -137,7 +170,9 @@ fn rows(table: &Table, dim: &str) -> Result<Field> {
 
 /// The cells of a mesh that has `MESH_BBOX` and its edges.
 fn grid(footer: &Footer, mesh: &str) -> Result<Option<Grid>> {
-    let Some(sizes) = footer.find("MESH_BBOX", None, Some(mesh)) else { return Ok(None) };
+    let Some(sizes) = footer.find("MESH_BBOX", None, Some(mesh)) else {
+        return Ok(None);
+    };
     let sizes: [u64; 6] = sizes.exactly()?;
     let shape = [0, 1, 2].map(|axis| sizes[axis].saturating_mul(sizes[axis + 3]) as usize);
     let mut extent = [0.0; 6];
@@ -156,7 +191,11 @@ fn grid(footer: &Footer, mesh: &str) -> Result<Option<Grid>> {
             .iter()
             .zip(0..)
             .all(|(edge, at)| (edge - edges[0] - f64::from(at) * spacing).abs() <= 0.01 * spacing);
-        ensure!(is_even, Damaged, "the edges in {table} are not evenly spaced");
+        ensure!(
+            is_even,
+            Damaged,
+            "the edges in {table} are not evenly spaced"
+        );
         (extent[axis], extent[axis + 3]) = (edges[0], edges[cells]);
     }
     Ok(Some(Grid {

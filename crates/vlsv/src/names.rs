@@ -63,11 +63,26 @@ const RENAMED: [(&str, &str); 25] = [
     ("RhoNonBackstream", "vg_rho_thermal"),
     ("VBackstream", "vg_v_nonthermal"),
     ("VNonBackstream", "vg_v_thermal"),
-    ("PTensorBackstreamDiagonal", "vg_ptensor_nonthermal_diagonal"),
-    ("PTensorBackstreamOffDiagonal", "vg_ptensor_nonthermal_offdiagonal"),
-    ("PTensorNonBackstreamDiagonal", "vg_ptensor_thermal_diagonal"),
-    ("PTensorNonBackstreamOffDiagonal", "vg_ptensor_thermal_offdiagonal"),
-    ("EffectiveSparsityThreshold", "vg_effectivesparsitythreshold"),
+    (
+        "PTensorBackstreamDiagonal",
+        "vg_ptensor_nonthermal_diagonal",
+    ),
+    (
+        "PTensorBackstreamOffDiagonal",
+        "vg_ptensor_nonthermal_offdiagonal",
+    ),
+    (
+        "PTensorNonBackstreamDiagonal",
+        "vg_ptensor_thermal_diagonal",
+    ),
+    (
+        "PTensorNonBackstreamOffDiagonal",
+        "vg_ptensor_thermal_offdiagonal",
+    ),
+    (
+        "EffectiveSparsityThreshold",
+        "vg_effectivesparsitythreshold",
+    ),
 ];
 const FIRST_OF_A_POPULATION: usize = 13;
 
@@ -75,7 +90,11 @@ const FIRST_OF_A_POPULATION: usize = 13;
 const FLUXES: [(&str, &str, &str); 3] = [
     ("rho_v", "rho", "proton/vg_v"),
     ("RhoVBackstream", "RhoBackstream", "proton/vg_v_nonthermal"),
-    ("RhoVNonBackstream", "RhoNonBackstream", "proton/vg_v_thermal"),
+    (
+        "RhoVNonBackstream",
+        "RhoNonBackstream",
+        "proton/vg_v_thermal",
+    ),
 ];
 
 fn staggering(name: &str) -> Option<&'static str> {
@@ -88,7 +107,11 @@ fn staggering(name: &str) -> Option<&'static str> {
 
 /// Where in its cell each component of a table's variable is.
 pub(crate) fn staggering_of(table: &Table) -> Staggering {
-    match table.attribute("name").and_then(staggering).filter(|_| table.width == 3) {
+    match table
+        .attribute("name")
+        .and_then(staggering)
+        .filter(|_| table.width == 3)
+    {
         Some("face") => Staggering::Face,
         Some(_) => Staggering::Edge,
         None => Staggering::Cell,
@@ -97,15 +120,24 @@ pub(crate) fn staggering_of(table: &Table) -> Staggering {
 
 /// Gives the values of a table their name, attributes and meaning.
 pub(crate) fn describe(mut field: Field, table: &Table) -> Field {
-    const STRUCTURAL: [&str; 6] =
-        ["arraysize", "datasize", "datatype", "mesh", "name", "vectorsize"];
+    const STRUCTURAL: [&str; 6] = [
+        "arraysize",
+        "datasize",
+        "datatype",
+        "mesh",
+        "name",
+        "vectorsize",
+    ];
     let own = table
         .attributes()
         .iter()
         .filter(|(key, value)| !STRUCTURAL.contains(&&**key) && !value.is_empty());
     let mut attrs: Attributes = own
         .map(|(key, value)| {
-            (if key == "unit" { "units" } else { key }.into(), value.clone().into())
+            (
+                if key == "unit" { "units" } else { key }.into(),
+                value.clone().into(),
+            )
         })
         .collect();
 
@@ -132,7 +164,11 @@ pub(crate) fn describe(mut field: Field, table: &Table) -> Field {
 
 fn current_name(name: &str) -> Option<String> {
     let (population, own) = name.rsplit_once('/').unwrap_or(("", name));
-    let own = if own == "MinValue" { "EffectiveSparsityThreshold" } else { own };
+    let own = if own == "MinValue" {
+        "EffectiveSparsityThreshold"
+    } else {
+        own
+    };
     let at = RENAMED.iter().position(|pair| pair.0 == own)?;
     Some(match population {
         "" if at < FIRST_OF_A_POPULATION => RENAMED[at].1.into(),
@@ -150,7 +186,10 @@ pub fn under_current_names(dataset: &Dataset) -> Result<Vec<Field>> {
             .iter()
             .find(|field| field.name == name && field.mesh.as_deref() == Some(crate::SPATIAL_GRID))
     };
-    for (old, name) in dataset.variables().filter_map(|old| on_cells(old).zip(current_name(old))) {
+    for (old, name) in dataset
+        .variables()
+        .filter_map(|old| on_cells(old).zip(current_name(old)))
+    {
         let mut field = old.clone();
         if let Some(place) = staggering(&name).filter(|_| old.components() == 3) {
             // Faces and edges of coarser cells are not those of the finest grid.

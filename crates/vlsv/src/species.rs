@@ -26,9 +26,14 @@ impl Species {
     /// Only protons have a mass and a charge that go without saying.
     pub(crate) fn of(name: &str, config: &Config) -> Self {
         let option = |key: &str| {
-            config.number(&format!("{name}_properties.{key}")).or((name == "proton").then_some(1.0))
+            config
+                .number(&format!("{name}_properties.{key}"))
+                .or((name == "proton").then_some(1.0))
         };
-        let unit = match config.text(&format!("{name}_properties.mass_units")).unwrap_or("PROTON") {
+        let unit = match config
+            .text(&format!("{name}_properties.mass_units"))
+            .unwrap_or("PROTON")
+        {
             "PROTON" => Some(PROTON_MASS),
             "ELECTRON" => Some(ELECTRON_MASS),
             _ => None,
@@ -44,13 +49,31 @@ impl Species {
 
 /// All that the configuration, the distributions or the variables speak of.
 pub fn species(dataset: &Dataset) -> Vec<Species> {
-    let config = Config::parse(dataset.attrs.get("config_file").and_then(|text| text.as_str()));
+    let config = Config::parse(
+        dataset
+            .attrs
+            .get("config_file")
+            .and_then(|text| text.as_str()),
+    );
     let variables = dataset.fields.iter().chain(&dataset.derived);
     let measured = variables.filter_map(|field| {
-        field.name.strip_suffix("/vg_rho").or(field.name.strip_suffix("/vg_ptensor_diagonal"))
+        field
+            .name
+            .strip_suffix("/vg_rho")
+            .or(field.name.strip_suffix("/vg_ptensor_diagonal"))
     });
     let mut names: Vec<&str> = config.all("ParticlePopulations").chain(measured).collect();
-    names.extend(dataset.populations.iter().map(|population| &*population.name));
+    names.extend(
+        dataset
+            .populations
+            .iter()
+            .map(|population| &*population.name),
+    );
     let is_first = |&(at, name): &(usize, &&str)| !names[..at].contains(name);
-    names.iter().enumerate().filter(is_first).map(|(_, name)| Species::of(name, &config)).collect()
+    names
+        .iter()
+        .enumerate()
+        .filter(is_first)
+        .map(|(_, name)| Species::of(name, &config))
+        .collect()
 }

@@ -70,12 +70,22 @@ pub(crate) fn population(
     space: &Arc<RefinedMesh>,
 ) -> Result<Population> {
     let stored_name = values.attribute("name").unwrap_or("avgs");
-    let name = if stored_name == "avgs" { "proton" } else { stored_name };
+    let name = if stored_name == "avgs" {
+        "proton"
+    } else {
+        stored_name
+    };
     // Before mid-2015 there was one population, and only its values had a name.
     let find = |tag: &str| {
-        let nameless =
-            || footer.find(tag, None, None).filter(|table| table.attribute("name").is_none());
-        footer.find(tag, Some(stored_name), None).or_else(nameless).cloned()
+        let nameless = || {
+            footer
+                .find(tag, None, None)
+                .filter(|table| table.attribute("name").is_none())
+        };
+        footer
+            .find(tag, Some(stored_name), None)
+            .or_else(nameless)
+            .cloned()
     };
     let require = |tag: &str| {
         find(tag).map_or_else(|| footer.require(tag, Some(stored_name), None).cloned(), Ok)
@@ -90,16 +100,26 @@ pub(crate) fn population(
     let threshold = given
         .or(config.number(&format!("{name}_sparse.minValue")))
         .or(config.exists().then_some(DEFAULT_THRESHOLD));
-    let method = values.attribute("compression").unwrap_or("None").to_uppercase();
+    let method = values
+        .attribute("compression")
+        .unwrap_or("None")
+        .to_uppercase();
     let compression = match &*method {
-        "NONE" => Compression::None { ids: require("BLOCKIDS")? },
-        "ZFP" => Compression::Zfp { ids: require("BLOCKIDS")? },
+        "NONE" => Compression::None {
+            ids: require("BLOCKIDS")?,
+        },
+        "ZFP" => Compression::Zfp {
+            ids: require("BLOCKIDS")?,
+        },
         "OCTREE" => Compression::Octree,
         "HERMITE" => Compression::Hermite,
         "MLP" | "MLP_MULTI" => {
             Compression::Mlp(mlp::Networks::open(&require("MLP_ARCH")?, parameters)?)
         }
-        _ => bail!(Unsupported, "the {name} distributions have the unknown compression {method:?}"),
+        _ => bail!(
+            Unsupported,
+            "the {name} distributions have the unknown compression {method:?}"
+        ),
     };
     let data_type = if method == "NONE" {
         ensure!(
@@ -117,11 +137,17 @@ pub(crate) fn population(
             Damaged,
             "the file lacks the sparsity threshold that {method} needs: give it with --sparsity {name}=VALUE"
         );
-        match parameters.get("VDF_BYTE_SIZE").and_then(serde_json::value::Value::as_u64) {
+        match parameters
+            .get("VDF_BYTE_SIZE")
+            .and_then(serde_json::value::Value::as_u64)
+        {
             Some(4) => DataType::F32,
             Some(8) => DataType::F64,
             _ => {
-                bail!(Damaged, "the distributions are compressed, but VDF_BYTE_SIZE is not 4 or 8")
+                bail!(
+                    Damaged,
+                    "the distributions are compressed, but VDF_BYTE_SIZE is not 4 or 8"
+                )
             }
         }
     };
@@ -129,12 +155,17 @@ pub(crate) fn population(
 
     let Species { mass, charge, .. } = Species::of(name, config);
     let known = [("mass", mass), ("charge", charge)].into_iter();
-    let mut attrs: Attributes =
-        known.filter_map(|(key, value)| Some((key.into(), value?.into()))).collect();
+    let mut attrs: Attributes = known
+        .filter_map(|(key, value)| Some((key.into(), value?.into())))
+        .collect();
     attrs.extend(threshold.map(|threshold| ("sparsity_threshold".into(), threshold.into())));
     attrs.extend((method != "NONE").then(|| ("source_compression".into(), method.clone().into())));
     let source = Distributions {
-        target: Target { mesh, data_type, threshold: threshold.unwrap_or(DEFAULT_THRESHOLD) },
+        target: Target {
+            mesh,
+            data_type,
+            threshold: threshold.unwrap_or(DEFAULT_THRESHOLD),
+        },
         cells: require("CELLSWITHBLOCKS")?,
         block_counts: require("BLOCKSPERCELL")?,
         byte_counts: matches!(&*method, "ZFP" | "OCTREE" | "HERMITE")
@@ -162,8 +193,10 @@ fn velocity_mesh(footer: &Footer, name: &str, parameters: &Attributes) -> Result
         let (blocks, extent) = crate::box_in_parameters(parameters, "v", "blocks_ini")?;
         return VelocityMesh::new(blocks, 4, extent).or_damaged("the velocity mesh");
     };
-    let [x, y, z, width, height, depth] =
-        footer.require("MESH_BBOX", None, Some(name))?.exactly()?.map(|count| count as usize);
+    let [x, y, z, width, height, depth] = footer
+        .require("MESH_BBOX", None, Some(name))?
+        .exactly()?
+        .map(|count| count as usize);
     ensure!(
         [height, depth] == [width; 2],
         Unsupported,
@@ -174,7 +207,12 @@ fn velocity_mesh(footer: &Footer, name: &str, parameters: &Attributes) -> Result
 
 /// Back-to-back ranges of these lengths, if they add up to `total`.
 fn ranges(table: &Table, count: usize, total: Option<(&Table, u64)>) -> Result<Vec<Range<u64>>> {
-    ensure!(table.len() == count, Damaged, "{table} has {} entries for {count} cells", table.len());
+    ensure!(
+        table.len() == count,
+        Damaged,
+        "{table} has {} entries for {count} cells",
+        table.len()
+    );
     let mut end = 0u64;
     let next = |length| {
         let start = end;
@@ -241,8 +279,11 @@ impl Distributions {
 
     fn decode(&self, number: usize) -> Result<Blocks> {
         let (index, target) = (self.index()?, self.target);
-        let (record, bytes) =
-            (&index.records[number], self.values.read_bytes(index.records[number].bytes.clone())?);
+        let (record, bytes) = (
+            &index.records[number],
+            self.values
+                .read_bytes(index.records[number].bytes.clone())?,
+        );
         match &self.compression {
             _ if record.blocks.is_empty() => record::Collector::new(target).finish(),
             Compression::None { .. } => Ok(Blocks {
@@ -259,7 +300,10 @@ impl Distributions {
                             target.threshold
                         )
                     })?;
-                Ok(Blocks { ids: self.block_ids(number)?, values })
+                Ok(Blocks {
+                    ids: self.block_ids(number)?,
+                    values,
+                })
             }
             Compression::Mlp(networks) => {
                 networks.decode(&self.values, index.cells[number], target)
@@ -285,7 +329,10 @@ impl VdfSource for Distributions {
         let record = &self.index()?.records[number];
         match self.id_table() {
             Some(_) => Ok(record.blocks.len()),
-            None => record.decoded_blocks.get_or_make(|| Ok(self.read(number)?.ids.len())).copied(),
+            None => record
+                .decoded_blocks
+                .get_or_make(|| Ok(self.read(number)?.ids.len()))
+                .copied(),
         }
     }
 
@@ -294,7 +341,9 @@ impl VdfSource for Distributions {
     }
 
     fn block_ids(&self, number: usize) -> Result<Vec<u32>> {
-        let Some(table) = self.id_table() else { return Ok(self.read(number)?.ids) };
+        let Some(table) = self.id_table() else {
+            return Ok(self.read(number)?.ids);
+        };
         let (ids, blocks) = (
             table.integers(self.index()?.records[number].blocks.clone())?,
             self.target.mesh.block_count() as u64,
@@ -309,7 +358,9 @@ impl VdfSource for Distributions {
     }
 
     fn coefficients(&self, number: usize) -> Result<Option<Array>> {
-        let bytes = self.values.read_bytes(self.index()?.records[number].bytes.clone())?;
+        let bytes = self
+            .values
+            .read_bytes(self.index()?.records[number].bytes.clone())?;
         let array = match self.compression {
             Compression::Octree => octree::Octree::parse(&bytes, self.target)
                 .and_then(|tree| Ok(Array::of(&tree.values, &tree.shape)?)),

@@ -87,7 +87,14 @@ impl StoredArray {
         manifest: Option<Manifest>,
     ) -> Self {
         let indexes = RecentIndexes::default();
-        Self { storage, prefix, metadata, manifest, separator: OnceLock::new(), indexes }
+        Self {
+            storage,
+            prefix,
+            metadata,
+            manifest,
+            separator: OnceLock::new(),
+            indexes,
+        }
     }
 
     fn name(&self, key: &str) -> String {
@@ -96,7 +103,10 @@ impl StoredArray {
 
     /// Whether the metadata has the digest of each shard.
     fn is_sealed(&self) -> bool {
-        let has_digests = self.manifest.as_ref().is_some_and(|list| !list.digests.is_empty());
+        let has_digests = self
+            .manifest
+            .as_ref()
+            .is_some_and(|list| !list.digests.is_empty());
         has_digests && self.metadata.sharding.is_some()
     }
 
@@ -113,7 +123,12 @@ impl StoredArray {
         }
         let version = self.storage.read(key, range, buffer)?;
         let is_lost = expected && version.is_none();
-        ensure!(!is_lost, Damaged, "{}: it was written, but is missing", self.name(key));
+        ensure!(
+            !is_lost,
+            Damaged,
+            "{}: it was written, but is missing",
+            self.name(key)
+        );
         Ok(version)
     }
 
@@ -134,8 +149,11 @@ impl StoredArray {
             None => vec![declared],
         };
         for separator in separators {
-            let key =
-                format!("{}{}", self.prefix, indices.replace(declared, &separator.to_string()));
+            let key = format!(
+                "{}{}",
+                self.prefix,
+                indices.replace(declared, &separator.to_string())
+            );
             if let Some(version) = self.storage.read(&key, range, buffer)? {
                 _ = self.separator.set(separator);
                 return Ok(Some(version));
@@ -173,7 +191,12 @@ impl StoredArray {
             digest.unseal(seal, index).about(self.name(key))?
         };
         let index = sharding.decode_index(index).about(self.name(key))?;
-        Ok(KnownIndex { key: key.clone(), version: version.unwrap_or_default(), index, checksums })
+        Ok(KnownIndex {
+            key: key.clone(),
+            version: version.unwrap_or_default(),
+            index,
+            checksums,
+        })
     }
 
     /// The index of a shard that has no seal, if the shard exists.
@@ -185,9 +208,16 @@ impl StoredArray {
         buffer: &mut Vec<u8>,
     ) -> Result<Option<KnownIndex>> {
         let range = sharding.index_bytes(self.metadata.chunk_shape());
-        let Some(version) = self.fetch(key, expected, &range, buffer)? else { return Ok(None) };
+        let Some(version) = self.fetch(key, expected, &range, buffer)? else {
+            return Ok(None);
+        };
         let index = sharding.decode_index(buffer).about(self.name(key))?;
-        Ok(Some(KnownIndex { key: key.clone(), version, index, checksums: None }))
+        Ok(Some(KnownIndex {
+            key: key.clone(),
+            version,
+            index,
+            checksums: None,
+        }))
     }
 
     /// The chunks of `region` that the object at `place` holds.
@@ -200,13 +230,20 @@ impl StoredArray {
         let metadata = &self.metadata;
         let key: Arc<str> = metadata.keys.key(&self.prefix, place).into();
         let position = metadata.objects().position_of(place);
-        let number = self.manifest.as_ref().and_then(|list| list.number_of(position));
+        let number = self
+            .manifest
+            .as_ref()
+            .and_then(|list| list.number_of(position));
         let expected = number.is_some();
         let chunks = Region::cell(place, metadata.object_shape()).intersect(region);
         let chunks = chunks.cells(metadata.chunk_shape());
         let all_at = |bytes: Bytes| {
-            let chunk =
-                |index| ChunkRead { index, key: key.clone(), bytes: bytes.clone(), checksum: None };
+            let chunk = |index| ChunkRead {
+                index,
+                key: key.clone(),
+                bytes: bytes.clone(),
+                checksum: None,
+            };
             chunks.clone().indices().map(chunk).collect()
         };
         let Some(sharding) = &metadata.sharding else {
@@ -220,14 +257,19 @@ impl StoredArray {
                 return Ok(plan);
             }
         }
-        let digest =
-            self.manifest.as_ref().zip(number).and_then(|(list, number)| list.digests.get(number));
+        let digest = self
+            .manifest
+            .as_ref()
+            .zip(number)
+            .and_then(|(list, number)| list.digests.get(number));
         let known = match digest {
             Some(&digest) => Some(self.fetch_sealed_index(&key, sharding, digest, buffer)?),
             None if self.is_sealed() => None,
             None => self.fetch_index(&key, sharding, expected, buffer)?,
         };
-        let Some(known) = known.map(Arc::new) else { return Ok(all_at(Bytes::Absent)) };
+        let Some(known) = known.map(Arc::new) else {
+            return Ok(all_at(Bytes::Absent));
+        };
         self.indexes.add(known.clone());
         self.plan_shard(sharding, &known, &chunks)
     }
@@ -245,7 +287,12 @@ impl StoredArray {
             let span = shard.index.get(slot, limit);
             let span = span.map_err(|cause| cause.about(self.name(&shard.key)))?;
             let bytes = span.map_or(Bytes::Absent, |span| Bytes::Span(span, shard.version));
-            Ok(ChunkRead { index, key: shard.key.clone(), bytes, checksum })
+            Ok(ChunkRead {
+                index,
+                key: shard.key.clone(),
+                bytes,
+                checksum,
+            })
         };
         chunks.clone().indices().map(chunk).collect()
     }
@@ -259,18 +306,23 @@ impl StoredArray {
     ) -> Result<()> {
         let chain = &self.metadata.chain;
         let span = |chunk: &ChunkRead| {
-            if let Bytes::Span(span, _) = &chunk.bytes { span.clone() } else { 0..0 }
+            if let Bytes::Span(span, _) = &chunk.bytes {
+                span.clone()
+            } else {
+                0..0
+            }
         };
         chunks.sort_by(|a, b| (&a.key, span(a).start).cmp(&(&b.key, span(b).start)));
         let mut rest = &*chunks;
         while let [first, others @ ..] = rest {
             let mut fetched = span(first);
             let is_near = |next: &&ChunkRead| {
-                let near =
-                    matches!((&first.bytes, &next.bytes), (Bytes::Span(..), Bytes::Span(..)))
-                        && next.key == first.key
-                        && span(next).start <= fetched.end + self.storage.bridged_gap()
-                        && span(next).end - fetched.start <= LONGEST_FETCH;
+                let near = matches!(
+                    (&first.bytes, &next.bytes),
+                    (Bytes::Span(..), Bytes::Span(..))
+                ) && next.key == first.key
+                    && span(next).start <= fetched.end + self.storage.bridged_gap()
+                    && span(next).end - fetched.start <= LONGEST_FETCH;
                 fetched.end = fetched.end.max(if near { span(next).end } else { 0 });
                 near
             };
@@ -366,7 +418,10 @@ impl StoredArray {
 
     /// Does `work` on as many threads as suit the storage, telling it whether that is slow.
     fn with_requests(&self, work: impl FnOnce(bool) -> Result<()>) -> Result<()> {
-        let requests = self.storage.concurrency().filter(|_| parallel::threads() > 1);
+        let requests = self
+            .storage
+            .concurrency()
+            .filter(|_| parallel::threads() > 1);
         let outcome = parallel::with_threads(requests, || work(requests.is_some()));
         // Seals show that the shards are this store's, which saves a request.
         if outcome.is_ok() && self.is_sealed() && self.storage.concurrency().is_some() {
@@ -435,16 +490,27 @@ impl StoredArray {
         let data_type = self.metadata.data_type();
         let axes = output.layout().axes();
         let output = Mutex::new(output);
-        let batch_bytes = if is_slow { LONGEST_FETCH as usize } else { WORTH_A_THREAD / 2 };
+        let batch_bytes = if is_slow {
+            LONGEST_FETCH as usize
+        } else {
+            WORTH_A_THREAD / 2
+        };
         let batches = plan.chunks_mut(batch_bytes.div_ceil(self.chunk_bytes()));
         parallel::for_each(batches, |chunks, (memory, staged): &mut (Memory, Array)| {
             let Memory { fetched, scratch } = memory;
             self.visit(chunks, fetched, |whole, encoded| {
                 let part = whole.intersect(region);
                 staged.reuse(data_type, &part.shape, &axes)?;
-                self.decode(encoded, &part.relative_to(whole), &mut staged.view_mut(), scratch)?;
+                self.decode(
+                    encoded,
+                    &part.relative_to(whole),
+                    &mut staged.view_mut(),
+                    scratch,
+                )?;
                 let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
-                output.region(&part.relative_to(region)).copy_from(&staged.view());
+                output
+                    .region(&part.relative_to(region))
+                    .copy_from(&staged.view());
                 Ok(())
             })
         })
@@ -501,7 +567,9 @@ impl Sparse for StoredArray {
             .flat_map(Manifest::places)
             .map(|place| metadata.objects().index_at(place));
         for place in places.filter(|place| {
-            !Region::cell(place, metadata.object_shape()).intersect(within).is_empty()
+            !Region::cell(place, metadata.object_shape())
+                .intersect(within)
+                .is_empty()
         }) {
             let chunks = self.plan_object(&place, within, &mut buffer)?;
             for chunk in chunks.iter().filter(|chunk| chunk.bytes != Bytes::Absent) {

@@ -66,13 +66,21 @@ pub(crate) fn room(buffer: &mut Vec<u8>, size: usize) -> Result<&mut [u8]> {
 pub fn decode_chunk(codecs: &[Value], encoded: &[u8], output: &mut ViewMut) -> Result<()> {
     let mut chain = Chain::plain(output.layout().data_type, None, &output.layout().shape);
     chain.take_codecs(codecs)?;
-    chain.decode(encoded, &Region::whole(&chain.shape), output, &mut Scratch::default())
+    chain.decode(
+        encoded,
+        &Region::whole(&chain.shape),
+        output,
+        &mut Scratch::default(),
+    )
 }
 
 impl Chain {
     /// Little-endian elements in C order.
     pub(crate) fn plain(data_type: DataType, sub_byte: Option<SubByte>, shape: &[usize]) -> Self {
-        let (axes, serializer) = ((0..shape.len()).collect(), Serializer::Bytes(Endian::Little));
+        let (axes, serializer) = (
+            (0..shape.len()).collect(),
+            Serializer::Bytes(Endian::Little),
+        );
         Self {
             data_type,
             sub_byte,
@@ -123,11 +131,17 @@ impl Chain {
             }
             ("numcodecs.pcodec", _) => Serializer::Pcodec,
             ("sharding_indexed", _) => {
-                bail!(Unsupported, "shards inside shards or inside a compressor are not supported")
+                bail!(
+                    Unsupported,
+                    "shards inside shards or inside a compressor are not supported"
+                )
             }
             (name, _) => bail!(Unsupported, "the codec {name:?} is not supported"),
         };
-        let small_fits = matches!(self.serializer, Serializer::Bytes(_) | Serializer::PackBits(_));
+        let small_fits = matches!(
+            self.serializer,
+            Serializer::Bytes(_) | Serializer::PackBits(_)
+        );
         ensure!(
             self.sub_byte.is_none() || small_fits,
             Unsupported,
@@ -159,15 +173,24 @@ impl Chain {
                 json!({"name": "numcodecs.pcodec", "configuration": {"level": pco::DEFAULT_COMPRESSION_LEVEL}})
             }
         };
-        let compressors =
-            self.compressors.iter().map(|compressor| compressor.to_json(self.element_size()));
-        transpose.into_iter().chain([serializer]).chain(compressors).collect()
+        let compressors = self
+            .compressors
+            .iter()
+            .map(|compressor| compressor.to_json(self.element_size()));
+        transpose
+            .into_iter()
+            .chain([serializer])
+            .chain(compressors)
+            .collect()
     }
 
     /// Whether a chunk is a ZFP stream, and perhaps checksums.
     pub(crate) fn is_bare_zfp(&self) -> bool {
         matches!(self.serializer, Serializer::Zfpy | Serializer::Zfp(_))
-            && self.compressors.iter().all(|compressor| *compressor == Compressor::Crc32c)
+            && self
+                .compressors
+                .iter()
+                .all(|compressor| *compressor == Compressor::Crc32c)
     }
 
     /// A chunk's shape with its axes as they are stored.
@@ -188,7 +211,11 @@ impl Chain {
     /// and may pad each block to 128 bits a value.
     pub(crate) fn size_limit(&self) -> usize {
         let padded = |&length: &usize| {
-            if self.shape.len() <= 4 || length > 1 { length.next_multiple_of(4) } else { 1 }
+            if self.shape.len() <= 4 || length > 1 {
+                length.next_multiple_of(4)
+            } else {
+                1
+            }
         };
         let zfp = matches!(self.serializer, Serializer::Zfpy | Serializer::Zfp(_));
         let elements = if zfp {
@@ -209,10 +236,18 @@ impl Chain {
         output: &mut ViewMut,
         scratch: &mut Scratch,
     ) -> Result<()> {
-        let Scratch { buffers: [current, next], chunk, blosc } = scratch;
+        let Scratch {
+            buffers: [current, next],
+            chunk,
+            blosc,
+        } = scratch;
         let (mut buffered, mut length) = (false, encoded.len());
         for compressor in self.compressors.iter().rev() {
-            let input = if buffered { &current[..length] } else { &encoded[..length] };
+            let input = if buffered {
+                &current[..length]
+            } else {
+                &encoded[..length]
+            };
             length = match compressor.decode(input, next, self.size_limit(), blosc)? {
                 Decoded::InInput(length) => length,
                 Decoded::InOutput(length) => {
@@ -222,15 +257,25 @@ impl Chain {
                 }
             };
         }
-        let (bytes, layout) =
-            (if buffered { &current[..length] } else { &encoded[..length] }, self.layout());
+        let (bytes, layout) = (
+            if buffered {
+                &current[..length]
+            } else {
+                &encoded[..length]
+            },
+            self.layout(),
+        );
         let stored_size = layout.len() * self.element_size();
         let expected = match self.serializer {
             Serializer::Bytes(_) => stored_size,
             Serializer::PackBits(packing) => packing.packed_size(stored_size),
             _ => length,
         };
-        ensure!(length == expected, Damaged, "a chunk has {length} bytes instead of {expected}");
+        ensure!(
+            length == expected,
+            Damaged,
+            "a chunk has {length} bytes instead of {expected}"
+        );
         match self.serializer {
             Serializer::Zfpy | Serializer::Zfp(_) => {
                 return zfp::decode(self, bytes, part, output, chunk);
@@ -275,7 +320,14 @@ impl Chain {
             Serializer::Bytes(Endian::Little) if codes.is_none() => return Ok(chunk.bytes()),
             Serializer::Bytes(endian) => {
                 buffer.extend_from_slice(elements);
-                endian.convert(if codes.is_some() { DataType::U8 } else { self.data_type }, buffer);
+                endian.convert(
+                    if codes.is_some() {
+                        DataType::U8
+                    } else {
+                        self.data_type
+                    },
+                    buffer,
+                );
             }
             Serializer::PackBits(packing) => packing.encode(elements, buffer),
             _ => *buffer = pcodec::encode(chunk, step)?,
@@ -292,7 +344,11 @@ impl Chain {
         workspace: &mut blosc::Workspace,
     ) -> Result<()> {
         let start = output.len();
-        if self.compressors.first().is_none_or(|first| *first == Compressor::Crc32c) {
+        if self
+            .compressors
+            .first()
+            .is_none_or(|first| *first == Compressor::Crc32c)
+        {
             output.extend_from_slice(bytes);
         }
         for compressor in &self.compressors {

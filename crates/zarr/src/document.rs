@@ -33,7 +33,11 @@ impl Document {
     pub(crate) fn read(storage: &dyn Storage, key: &str) -> Result<Option<Self>> {
         let mut bytes = Vec::new();
         let version = storage.read(key, &ByteRange::All(LARGEST), &mut bytes)?;
-        Ok(version.map(|version| Self { bytes, version, name: format!("{storage}/{key}") }))
+        Ok(version.map(|version| Self {
+            bytes,
+            version,
+            name: format!("{storage}/{key}"),
+        }))
     }
 
     pub(crate) fn parse(&self) -> Result<Value> {
@@ -58,7 +62,9 @@ impl Document {
 
     /// Refuses a root in our form that does not match its checksum. Format 1 has none.
     pub(crate) fn check_root(&self, attrs: &Value) -> Result<()> {
-        let is_later = attrs["fieldpack_format"].as_u64().is_some_and(|format| format > 1);
+        let is_later = attrs["fieldpack_format"]
+            .as_u64()
+            .is_some_and(|format| format > 1);
         if !self.has_our_form() || !(is_later || attrs.get(CHECKSUM).is_some()) {
             return Ok(());
         }
@@ -67,7 +73,12 @@ impl Document {
             .strip_prefix(ROOT_START.as_bytes())
             .and_then(|rest| rest.split_at_checked(DIGITS));
         let matches = parts.is_some_and(|(digits, rest)| digits == checksum(rest).as_bytes());
-        ensure!(matches, Damaged, "{}: it is damaged: the checksum does not match", self.name);
+        ensure!(
+            matches,
+            Damaged,
+            "{}: it is damaged: the checksum does not match",
+            self.name
+        );
         Ok(())
     }
 }
@@ -77,7 +88,9 @@ pub(crate) fn pointed_run(bytes: &[u8]) -> Option<String> {
     const LONGEST: usize = 1024;
     let root = parse_json(Some(bytes).filter(|bytes| bytes.len() <= LONGEST)?).ok()?;
     let name = root[POINTER].as_str()?;
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let is_plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     is_plain.then(|| name.to_owned())
 }
 
@@ -93,7 +106,12 @@ pub(crate) fn text(node: &Value) -> String {
 /// The file of the root, with its checksum.
 pub(crate) fn root_text(mut root: Value) -> Result<String> {
     let mut attrs = Attributes::from_iter([(CHECKSUM.to_owned(), "0".repeat(DIGITS).into())]);
-    attrs.extend(root["attributes"].as_object_mut().map(std::mem::take).unwrap_or_default());
+    attrs.extend(
+        root["attributes"]
+            .as_object_mut()
+            .map(std::mem::take)
+            .unwrap_or_default(),
+    );
     root["attributes"] = attrs.into();
     let mut text = text(&root);
     let size = text.len() as u64;

@@ -55,7 +55,10 @@ impl Digest {
     pub(crate) fn unseal(self, seal: &[u8], index: &[u8]) -> Result<Option<Vec<Checksum>>> {
         let (checksums, end) = seal.split_at(seal.len() - SEAL_END);
         let checksums = checksums.as_chunks().0;
-        match (end.starts_with(&SEAL_MAGIC), end.ends_with(&self.0.to_le_bytes())) {
+        match (
+            end.starts_with(&SEAL_MAGIC),
+            end.ends_with(&self.0.to_le_bytes()),
+        ) {
             (false, false) => Ok(None),
             (true, true) if Self::of_shard(checksums, index) == self => {
                 Ok(Some(checksums.to_vec()))
@@ -84,7 +87,9 @@ pub(crate) struct Manifest {
 
 impl Manifest {
     fn len(&self) -> usize {
-        self.runs.last().map_or(0, |(run, before)| before + run.clone().count())
+        self.runs
+            .last()
+            .map_or(0, |(run, before)| before + run.clone().count())
     }
 
     /// `place` must be above those so far.
@@ -101,8 +106,9 @@ impl Manifest {
 
     /// How many objects come before the one at `place`, if that was written.
     pub(crate) fn number_of(&self, place: usize) -> Option<usize> {
-        let (run, before) =
-            self.runs.get(self.runs.partition_point(|(run, _)| *run.end() < place))?;
+        let (run, before) = self
+            .runs
+            .get(self.runs.partition_point(|(run, _)| *run.end() < place))?;
         run.contains(&place).then(|| before + place - run.start())
     }
 
@@ -114,14 +120,20 @@ impl Manifest {
         };
         let runs: Vec<String> = self.runs.iter().map(run).collect();
         notes.shards = Some(grid_text(grid) + &runs.join(","));
-        let digests: Vec<String> =
-            self.digests.iter().map(|digest| format!("{:016x}", digest.0)).collect();
+        let digests: Vec<String> = self
+            .digests
+            .iter()
+            .map(|digest| format!("{:016x}", digest.0))
+            .collect();
         notes.digests = Some(digests.join(" "));
     }
 
     /// The one in `notes`, if there is one for this `grid`.
     pub(crate) fn of(notes: &Notes, grid: &[usize]) -> Result<Option<Self>> {
-        let Some(runs) = notes.shards.as_ref().and_then(|text| text.strip_prefix(&grid_text(grid)))
+        let Some(runs) = notes
+            .shards
+            .as_ref()
+            .and_then(|text| text.strip_prefix(&grid_text(grid)))
         else {
             return Ok(None);
         };
@@ -130,16 +142,28 @@ impl Manifest {
         let mut lowest = 0;
         for run in runs.split_terminator(',') {
             let (first, last) = run.split_once('-').unwrap_or((run, run));
-            let first: usize =
-                first.parse().ok().filter(|&first| first >= lowest).ok_or_else(wrong)?;
+            let first: usize = first
+                .parse()
+                .ok()
+                .filter(|&first| first >= lowest)
+                .ok_or_else(wrong)?;
             let places = first..grid.iter().product();
-            let last: usize =
-                last.parse().ok().filter(|last| places.contains(last)).ok_or_else(wrong)?;
+            let last: usize = last
+                .parse()
+                .ok()
+                .filter(|last| places.contains(last))
+                .ok_or_else(wrong)?;
             manifest.runs.push((first..=last, manifest.len()));
             lowest = last + 1;
         }
-        for digits in notes.digests.iter().flat_map(|text| text.split_whitespace()) {
-            manifest.digests.push(Digest(u64::from_str_radix(digits, 16).map_err(|_| wrong())?));
+        for digits in notes
+            .digests
+            .iter()
+            .flat_map(|text| text.split_whitespace())
+        {
+            manifest.digests.push(Digest(
+                u64::from_str_radix(digits, 16).map_err(|_| wrong())?,
+            ));
         }
         Ok(Some(manifest))
     }
@@ -147,7 +171,11 @@ impl Manifest {
 
 /// Such as `2x3:`.
 fn grid_text(grid: &[usize]) -> String {
-    grid.iter().map(usize::to_string).collect::<Vec<_>>().join("x") + ":"
+    grid.iter()
+        .map(usize::to_string)
+        .collect::<Vec<_>>()
+        .join("x")
+        + ":"
 }
 
 #[cfg(test)]
@@ -161,7 +189,10 @@ mod tests {
             manifest.add(place);
             manifest.digests.push(Digest(u64::MAX - place as u64));
         }
-        assert_eq!([2, 3, 5].map(|place| manifest.number_of(place)), [Some(2), None, Some(3)]);
+        assert_eq!(
+            [2, 3, 5].map(|place| manifest.number_of(place)),
+            [Some(2), None, Some(3)]
+        );
 
         let mut notes = Notes::default();
         manifest.put(&mut notes, &[2, 3]);

@@ -59,7 +59,10 @@ impl Keys {
             Unsupported,
             "the key separator {text:?} is not supported"
         );
-        Ok(Self { prefixed, separator: if text == "/" { '/' } else { '.' } })
+        Ok(Self {
+            prefixed,
+            separator: if text == "/" { '/' } else { '.' },
+        })
     }
 
     /// `prefix` is the array's own.
@@ -163,9 +166,10 @@ pub(crate) fn parse_json(bytes: &[u8]) -> Result<Value> {
             JsonValue::Float(number) => fieldpack_model::number(*number),
             JsonValue::Str(text) => text.as_ref().into(),
             JsonValue::Array(items) => items.iter().map(converted).collect(),
-            JsonValue::Object(members) => {
-                members.iter().map(|(name, value)| (name.as_ref(), converted(value))).collect()
-            }
+            JsonValue::Object(members) => members
+                .iter()
+                .map(|(name, value)| (name.as_ref(), converted(value)))
+                .collect(),
         }
     }
     JsonValue::parse(bytes, true)

@@ -74,13 +74,23 @@ pub struct Provenance {
 impl Provenance {
     /// That of a store that is made of `dataset`.
     pub fn of(dataset: &Dataset) -> Self {
-        let source_names: Vec<String> =
-            dataset.sources.iter().map(|file| file.name.clone()).collect();
-        let inputs: Vec<String> =
-            dataset.inputs.iter().map(|input| SourceFile::name_of(input)).collect();
+        let source_names: Vec<String> = dataset
+            .sources
+            .iter()
+            .map(|file| file.name.clone())
+            .collect();
+        let inputs: Vec<String> = dataset
+            .inputs
+            .iter()
+            .map(|input| SourceFile::name_of(input))
+            .collect();
         Self {
             source_bytes: dataset.sources.iter().map(|file| file.bytes).collect(),
-            repacked_from: if inputs == source_names { Vec::new() } else { inputs },
+            repacked_from: if inputs == source_names {
+                Vec::new()
+            } else {
+                inputs
+            },
             source_names,
         }
     }
@@ -88,12 +98,21 @@ impl Provenance {
     /// The files that the steps first came from.
     pub fn sources(&self) -> Vec<SourceFile> {
         let files = self.source_names.iter().zip(&self.source_bytes);
-        files.map(|(name, &bytes)| SourceFile { name: name.clone(), bytes }).collect()
+        files
+            .map(|(name, &bytes)| SourceFile {
+                name: name.clone(),
+                bytes,
+            })
+            .collect()
     }
 
     /// The names of the files or stores that it was packed from itself.
     pub fn input_names(&self) -> &[String] {
-        if self.repacked_from.is_empty() { &self.source_names } else { &self.repacked_from }
+        if self.repacked_from.is_empty() {
+            &self.source_names
+        } else {
+            &self.repacked_from
+        }
     }
 }
 
@@ -101,7 +120,9 @@ impl Provenance {
 fn take_prefixed(attrs: &mut Attributes, names: &[&str]) -> Attributes {
     let mut taken = Attributes::new();
     attrs.retain(|name, value| {
-        let ours = name.strip_prefix(PREFIX).filter(|name| names.contains(name));
+        let ours = name
+            .strip_prefix(PREFIX)
+            .filter(|name| names.contains(name));
         taken.extend(ours.map(|name| (name.to_owned(), value.take())));
         ours.is_none()
     });
@@ -160,7 +181,12 @@ pub fn separate_notes(dataset: &mut Dataset) -> Result<()> {
         field.meaning.role = field.meaning.role.max(notes.role.unwrap_or_default());
         field.meaning.record = notes.record;
     }
-    for attrs in dataset.groups.iter_mut().map(|(_, attrs)| attrs).chain([&mut dataset.attrs]) {
+    for attrs in dataset
+        .groups
+        .iter_mut()
+        .map(|(_, attrs)| attrs)
+        .chain([&mut dataset.attrs])
+    {
         take_notes::<serde::de::IgnoredAny>(attrs)?;
     }
     Ok(())

@@ -56,7 +56,15 @@ fn remote_error(cause: object_store::Error) -> Error {
             error!(Exists, "it exists")
         }
         cause => {
-            error!(Io, "{}", cause.to_string().split_whitespace().collect::<Vec<_>>().join(" "))
+            error!(
+                Io,
+                "{}",
+                cause
+                    .to_string()
+                    .split_whitespace()
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            )
         }
     }
 }
@@ -121,9 +129,15 @@ impl Remote {
                     .map_err(remote_error)?,
             )
         };
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        Ok(Connection { process: std::process::id(), runtime: Some(runtime), client })
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()?;
+        Ok(Connection {
+            process: std::process::id(),
+            runtime: Some(runtime),
+            client,
+        })
     }
 
     /// The objects in a folder of the bucket, and below it.
@@ -138,15 +152,25 @@ impl Remote {
         send: impl AsyncFnOnce(&dyn ObjectStore) -> object_store::Result<T>,
     ) -> Result<T> {
         let connection = {
-            let mut current = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-            match current.clone().filter(|connection| connection.process == std::process::id()) {
+            let mut current = self
+                .connection
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner);
+            match current
+                .clone()
+                .filter(|connection| connection.process == std::process::id())
+            {
                 Some(connection) => connection,
                 None => current.insert(Arc::new(self.connect()?)).clone(),
             }
         };
-        let runtime =
-            connection.runtime.as_ref().ok_or_else(|| error!(Io, "the connection is closed"))?;
-        runtime.block_on(send(&*connection.client)).map_err(remote_error)
+        let runtime = connection
+            .runtime
+            .as_ref()
+            .ok_or_else(|| error!(Io, "the connection is closed"))?;
+        runtime
+            .block_on(send(&*connection.client))
+            .map_err(remote_error)
     }
 }
 
@@ -170,8 +194,13 @@ impl Storage for Remote {
                 }
                 ByteRange::Suffix(length) => Some(GetRange::Suffix(*length)),
             };
-            let (key, options) =
-                (key_in(&self.root, key)?, GetOptions { range: wanted, ..GetOptions::default() });
+            let (key, options) = (
+                key_in(&self.root, key)?,
+                GetOptions {
+                    range: wanted,
+                    ..GetOptions::default()
+                },
+            );
             let reply = match self.request(async |client| client.get_opts(&key, options).await) {
                 Err(cause) if cause.kind() == fieldpack_model::ErrorKind::NotFound => {
                     return Ok(None);
@@ -180,7 +209,11 @@ impl Storage for Remote {
             };
             let expected = range.within(reply.meta.size)?;
             // The servers behind one web address may each have their own tag for a file.
-            let tag = reply.meta.e_tag.as_ref().filter(|_| self.url.starts_with("s3"));
+            let tag = reply
+                .meta
+                .e_tag
+                .as_ref()
+                .filter(|_| self.url.starts_with("s3"));
             let version = Version::of(reply.meta.size, (reply.meta.last_modified, tag));
             if *range == ByteRange::Nothing {
                 buffer.clear();
@@ -188,7 +221,11 @@ impl Storage for Remote {
             }
             let bytes = self.request(async |_| reply.bytes().await)?;
             let (got, length) = (bytes.len() as u64, expected.end - expected.start);
-            ensure!(got == length, Io, "the server sent {got} bytes instead of {length}");
+            ensure!(
+                got == length,
+                Io,
+                "the server sent {got} bytes instead of {length}"
+            );
             *buffer = bytes.into();
             Ok(Some(version))
         };
@@ -198,9 +235,15 @@ impl Storage for Remote {
     fn folders(&self, prefix: &str) -> Result<Vec<String>> {
         let folder = key_in(&self.root, prefix)?;
         let listing = self.request(async |client| client.list_with_delimiter(Some(&folder)).await);
-        let listing =
-            listing.about("it has no consolidated metadata, and cannot be listed").about(self)?;
-        Ok(listing.common_prefixes.iter().filter_map(Key::filename).map(String::from).collect())
+        let listing = listing
+            .about("it has no consolidated metadata, and cannot be listed")
+            .about(self)?;
+        Ok(listing
+            .common_prefixes
+            .iter()
+            .filter_map(Key::filename)
+            .map(String::from)
+            .collect())
     }
 
     fn can_list(&self) -> bool {
@@ -229,9 +272,15 @@ impl Storage for Remote {
     }
 
     fn expect_unchanged(&self) -> Result<()> {
-        let Some((key, opened)) = self.opened.get() else { return Ok(()) };
+        let Some((key, opened)) = self.opened.get() else {
+            return Ok(());
+        };
         let now = self.read(key, &ByteRange::Nothing, &mut Vec::new())?;
-        ensure!(now == Some(*opened), Io, "{self}: it has changed since it was opened");
+        ensure!(
+            now == Some(*opened),
+            Io,
+            "{self}: it has changed since it was opened"
+        );
         Ok(())
     }
 

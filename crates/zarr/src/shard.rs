@@ -49,7 +49,10 @@ impl Sharding {
         let (Serializer::Bytes(index_endian), [] | [Compressor::Crc32c]) =
             (index.serializer, &index.compressors[..])
         else {
-            bail!(Unsupported, "a shard index can have only the codecs bytes and crc32c");
+            bail!(
+                Unsupported,
+                "a shard index can have only the codecs bytes and crc32c"
+            );
         };
         let index_at_start = match configuration["index_location"].as_str() {
             None | Some("end") => false,
@@ -63,7 +66,9 @@ impl Sharding {
             Damaged,
             "chunks of {stored:?} do not suit shards of {shape:?}"
         );
-        axes.iter().zip(stored).for_each(|(&axis, length)| chain.shape[axis] = length);
+        axes.iter()
+            .zip(stored)
+            .for_each(|(&axis, length)| chain.shape[axis] = length);
         chain.take_codecs(&member::<Vec<Value>>(configuration, "codecs")?)?;
         Ok(Self {
             shape,
@@ -84,7 +89,11 @@ impl Sharding {
     }
 
     pub(crate) fn chunk_count(&self, chunk_shape: &[usize]) -> usize {
-        self.shape.iter().zip(chunk_shape).map(|(shard, chunk)| shard / chunk).product()
+        self.shape
+            .iter()
+            .zip(chunk_shape)
+            .map(|(shard, chunk)| shard / chunk)
+            .product()
     }
 
     /// The place in its shard's index of the chunk at `index` of the array's grid of chunks.
@@ -101,14 +110,23 @@ impl Sharding {
 
     pub(crate) fn index_bytes(&self, chunk_shape: &[usize]) -> ByteRange {
         let size = self.index_size(chunk_shape);
-        if self.index_at_start { ByteRange::Span(0..size) } else { ByteRange::Suffix(size) }
+        if self.index_at_start {
+            ByteRange::Span(0..size)
+        } else {
+            ByteRange::Suffix(size)
+        }
     }
 
     pub(crate) fn decode_index(&self, bytes: &[u8]) -> Result<ShardIndex> {
-        let entries = if self.index_has_checksum { without_crc32c(bytes) } else { Ok(bytes) };
+        let entries = if self.index_has_checksum {
+            without_crc32c(bytes)
+        } else {
+            Ok(bytes)
+        };
         let entries = entries.or_damaged("the shard is truncated or its index is damaged")?;
         let mut entries: Vec<[u64; 2]> = bytemuck::pod_collect_to_vec(entries);
-        self.index_endian.convert(DataType::U64, bytemuck::cast_slice_mut(&mut entries));
+        self.index_endian
+            .convert(DataType::U64, bytemuck::cast_slice_mut(&mut entries));
         Ok(ShardIndex(entries))
     }
 
@@ -126,7 +144,10 @@ impl ShardIndex {
                 Ok(Some(offset..offset + length))
             }
             [offset, length] => {
-                bail!(Damaged, "the shard's index gives a chunk {length} bytes at {offset}")
+                bail!(
+                    Damaged,
+                    "the shard's index gives a chunk {length} bytes at {offset}"
+                )
             }
         }
     }
@@ -138,7 +159,10 @@ impl ShardIndex {
     /// Where the last chunk ends.
     pub(crate) fn end(&self) -> u64 {
         let present = self.0.iter().filter(|entry| **entry != ABSENT);
-        present.map(|[offset, length]| offset.saturating_add(*length)).max().unwrap_or(0)
+        present
+            .map(|[offset, length]| offset.saturating_add(*length))
+            .max()
+            .unwrap_or(0)
     }
 
     /// The memory that it takes.

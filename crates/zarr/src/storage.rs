@@ -26,7 +26,10 @@ impl Version {
     pub fn of(size: u64, marks: impl Hash) -> Self {
         let mut hasher = DefaultHasher::new();
         marks.hash(&mut hasher);
-        Self { size, marks: hasher.finish() }
+        Self {
+            size,
+            marks: hasher.finish(),
+        }
     }
 }
 
@@ -83,7 +86,10 @@ pub trait Storage: fmt::Display + Send + Sync {
 
     /// Where the store is that `run` has staged, and was moving to this place.
     fn staged(&self, _run: &str) -> Result<Arc<dyn Storage>> {
-        bail!(Damaged, "{self}: it is unfinished: it was copied while a pack was replacing it")
+        bail!(
+            Damaged,
+            "{self}: it is unfinished: it was copied while a pack was replacing it"
+        )
     }
 
     /// What changes whenever any object does, if that can be had without reading them.

@@ -42,7 +42,11 @@ pub struct Store {
 }
 
 pub(crate) fn prefix(path: &str) -> String {
-    if path.is_empty() { String::new() } else { format!("{path}/") }
+    if path.is_empty() {
+        String::new()
+    } else {
+        format!("{path}/")
+    }
 }
 
 /// Whether a path stays inside its store, and clear of the names that Zarr reserves.
@@ -110,14 +114,17 @@ impl Store {
         if let Some(version) = self.attrs.get(FORMAT_ATTRIBUTE) {
             self.format = version.as_u64();
             ensure!(
-                self.format().is_some_and(|format| (1..=FORMAT_VERSION).contains(&format)),
+                self.format()
+                    .is_some_and(|format| (1..=FORMAT_VERSION).contains(&format)),
                 Unsupported,
                 "{storage}: its format is {version}, and this fieldpack reads up to {FORMAT_VERSION}: upgrade"
             );
         }
 
         let none = Attributes::new();
-        let consolidated = root["consolidated_metadata"]["metadata"].as_object().unwrap_or(&none);
+        let consolidated = root["consolidated_metadata"]["metadata"]
+            .as_object()
+            .unwrap_or(&none);
         let mut walk = Walk::new(&*storage, 3, consolidated)?;
         match self.format().filter(|_| document.has_our_form()) {
             Some(2..) if may_trust_root => walk.copy = Standing::Enough,
@@ -126,12 +133,17 @@ impl Store {
         }
         walk.add_members(self, "")?;
         let places: HashMap<&String, usize> = consolidated.keys().zip(0..).collect();
-        self.arrays.sort_by_key(|(path, _)| places.get(path).copied().unwrap_or(usize::MAX));
+        self.arrays
+            .sort_by_key(|(path, _)| places.get(path).copied().unwrap_or(usize::MAX));
 
         // xarray replaces the root's attributes when it adds a variable.
-        if let Some((_, ours)) = self.arrays.iter().find(|(_, array)| array.notes.shards.is_some())
+        if let Some((_, ours)) = self
+            .arrays
+            .iter()
+            .find(|(_, array)| array.notes.shards.is_some())
         {
-            self.format.get_or_insert(if ours.notes.digests.is_some() { 2 } else { 1 });
+            self.format
+                .get_or_insert(if ours.notes.digests.is_some() { 2 } else { 1 });
         }
         Ok(())
     }
@@ -143,8 +155,10 @@ impl Store {
         for key in [".zmetadata", ".zgroup", ".zarray"] {
             if let Some(document) = Document::read(&*storage, key)? {
                 storage.remember_root(key, document.version);
-                consolidated =
-                    document.parse()?["metadata"].as_object().cloned().unwrap_or_default();
+                consolidated = document.parse()?["metadata"]
+                    .as_object()
+                    .cloned()
+                    .unwrap_or_default();
                 break;
             }
         }
@@ -168,7 +182,11 @@ impl Store {
 
     /// In a store of ours or a copy of one, the nodes whose metadata another program has written.
     pub fn edited(&self) -> Vec<&str> {
-        self.touched.iter().filter(|_| self.is_ours()).map(String::as_str).collect()
+        self.touched
+            .iter()
+            .filter(|_| self.is_ours())
+            .map(String::as_str)
+            .collect()
     }
 
     /// The version of the stored form, if fieldpack wrote it or the store that it is a copy of.
@@ -210,7 +228,12 @@ impl Store {
             let noted = Manifest::of(&metadata.notes, &metadata.objects().shape);
             manifest = noted.about(format_args!("{}/{path}", self.storage))?;
         }
-        Ok(StoredArray::new(self.storage.clone(), prefix(path), metadata.clone(), manifest))
+        Ok(StoredArray::new(
+            self.storage.clone(),
+            prefix(path),
+            metadata.clone(),
+            manifest,
+        ))
     }
 
     /// Checks what reading all values leaves unchecked. An error from `proceed` stops that.

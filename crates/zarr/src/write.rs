@@ -103,7 +103,11 @@ impl FromStr for Codec {
                 Self::ALL.map(|codec| codec.1).join(", ")
             )
         };
-        Self::ALL.into_iter().find(|codec| codec.1 == name).map(|codec| codec.0).ok_or_else(unknown)
+        Self::ALL
+            .into_iter()
+            .find(|codec| codec.1 == name)
+            .map(|codec| codec.0)
+            .ok_or_else(unknown)
     }
 }
 
@@ -132,11 +136,19 @@ pub fn write_metadata(
     arrays: &[(String, ArrayMetadata)],
 ) -> Result<u64> {
     let mut nodes = Attributes::new();
-    let groups = groups.iter().map(|(path, attrs)| (path, v3::group_to_json(attrs)));
-    for (path, node) in
-        groups.chain(arrays.iter().map(|(path, array)| (path, v3::array_to_json(array))))
-    {
-        ensure!(store::is_plain_path(path), Usage, "{path:?} cannot be a path in a store");
+    let groups = groups
+        .iter()
+        .map(|(path, attrs)| (path, v3::group_to_json(attrs)));
+    for (path, node) in groups.chain(
+        arrays
+            .iter()
+            .map(|(path, array)| (path, v3::array_to_json(array))),
+    ) {
+        ensure!(
+            store::is_plain_path(path),
+            Usage,
+            "{path:?} cannot be a path in a store"
+        );
         for (slash, _) in path.match_indices('/') {
             let parent = nodes
                 .entry(&path[..slash])
@@ -157,8 +169,11 @@ pub fn write_metadata(
             "two nodes have the path {path:?}"
         );
     }
-    let put =
-        |key: &str, text: String| destination.put(key, text.as_bytes()).map(|()| text.len() as u64);
+    let put = |key: &str, text: String| {
+        destination
+            .put(key, text.as_bytes())
+            .map(|()| text.len() as u64)
+    };
     let mut size = 0;
     parallel::pipeline(
         nodes.iter(),
@@ -172,8 +187,10 @@ pub fn write_metadata(
     let mut nodes: Vec<(String, Value)> = nodes.into_iter().collect();
     let mut parents = HashMap::new();
     nodes.sort_by_cached_key(|(path, _)| {
-        let (parent, count) =
-            (path.rsplit_once('/').map(|parts| parts.0.to_owned()), parents.len());
+        let (parent, count) = (
+            path.rsplit_once('/').map(|parts| parts.0.to_owned()),
+            parents.len(),
+        );
         *parents.entry(parent).or_insert(count)
     });
     let nodes: Attributes = nodes.into_iter().collect();

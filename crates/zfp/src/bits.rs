@@ -30,7 +30,11 @@ pub(crate) fn peek(bytes: &[u8], position: u64) -> u64 {
 
 #[cold]
 fn last_word(bytes: &[u8], at: usize) -> u64 {
-    bytes.iter().skip(at).rev().fold(0, |word, &byte| (word << 8) | u64::from(byte))
+    bytes
+        .iter()
+        .skip(at)
+        .rev()
+        .fold(0, |word, &byte| (word << 8) | u64::from(byte))
 }
 
 /// How many zeros `span` begins with.

@@ -39,12 +39,22 @@ impl<'a> Decoder<'a> {
 
     /// For blocks that begin at bit `start_bit`, with their header kept elsewhere.
     pub fn headerless(stream: &'a [u8], start_bit: u64, header: Header) -> Self {
-        Self { stream, header, first_block: start_bit, index: None, threads: 1, simd: None }
+        Self {
+            stream,
+            header,
+            first_block: start_bit,
+            index: None,
+            threads: 1,
+            simd: None,
+        }
     }
 
     /// Takes the blocks' positions from `index` instead of searching for them.
     pub fn index(self, index: &'a BlockIndex) -> Self {
-        Self { index: Some(index), ..self }
+        Self {
+            index: Some(index),
+            ..self
+        }
     }
 
     /// The most threads to use. They share out the axis of the output that has the longest stride.
@@ -54,7 +64,10 @@ impl<'a> Decoder<'a> {
 
     /// Runs on `path` instead of [`SimdPath::selected`].
     pub fn simd(self, path: SimdPath) -> Self {
-        Self { simd: Some(path), ..self }
+        Self {
+            simd: Some(path),
+            ..self
+        }
     }
 
     /// The stream's type, shape and mode.
@@ -105,7 +118,10 @@ impl<'a> Decoder<'a> {
     ) -> Result<(), Error> {
         let path = SimdPath::resolve(self.simd)?;
         if T::TYPE != self.header.scalar() {
-            return Err(Error::WrongType { stored: self.header.scalar(), requested: T::TYPE });
+            return Err(Error::WrongType {
+                stored: self.header.scalar(),
+                requested: T::TYPE,
+            });
         }
         output.layout.expect_within(origin, self.header.shape())?;
         let (shape, origin) = (x_first(self.header.shape(), 1), x_first(origin, 0));
@@ -114,7 +130,10 @@ impl<'a> Decoder<'a> {
 
         let (format, first_block, found) = (self.header.format(), self.first_block, &mut None);
         let offsets = if format.is_fixed_rate() {
-            Offsets::FixedRate { first_block, length: format.max_bits }
+            Offsets::FixedRate {
+                first_block,
+                length: format.max_bits,
+            }
         } else {
             let index = match self.index {
                 Some(index) if index.lengths().len() != self.header.block_count() => {
@@ -124,14 +143,28 @@ impl<'a> Decoder<'a> {
                 Some(index) => index,
                 None => found.insert(self.scan(path, blocks)?),
             };
-            Offsets::Indexed { first_block, index, next: (0, 0) }
+            Offsets::Indexed {
+                first_block,
+                index,
+                next: (0, 0),
+            }
         };
         let parts = threads::split(output, origin, self.threads);
         let outcomes = threads::map(parts, |(ViewMut { values, layout }, origin)| {
-            let (walk, values) =
-                (Walk::region(shape, origin, layout.shape), bytemuck::cast_slice_mut(values));
-            Decode { format: &format, stream: self.stream, offsets, walk, origin, values, layout }
-                .run_on(path)
+            let (walk, values) = (
+                Walk::region(shape, origin, layout.shape),
+                bytemuck::cast_slice_mut(values),
+            );
+            Decode {
+                format: &format,
+                stream: self.stream,
+                offsets,
+                walk,
+                origin,
+                values,
+                layout,
+            }
+            .run_on(path)
         });
         outcomes.into_iter().collect()
     }
@@ -145,23 +178,38 @@ impl<'a> Decoder<'a> {
     fn available_bits(&self, blocks: usize) -> Result<u64, Error> {
         let available = bits::length(self.stream).saturating_sub(self.first_block);
         let enough = available / u64::from(self.header.format().min_bits) >= blocks as u64;
-        if enough { Ok(available) } else { Err(Error::Truncated) }
+        if enough {
+            Ok(available)
+        } else {
+            Err(Error::Truncated)
+        }
     }
 
     /// Finds the first `blocks` blocks.
     fn scan(&self, path: SimdPath, blocks: usize) -> Result<BlockIndex, Error> {
-        let (format, first_block, end) =
-            (self.header.format(), self.first_block, bits::length(self.stream));
+        let (format, first_block, end) = (
+            self.header.format(),
+            self.first_block,
+            bits::length(self.stream),
+        );
         let available = self.available_bits(blocks)?;
         if format.is_fixed_rate() {
             return Ok(BlockIndex::new(vec![format.max_bits as u16; blocks]));
         }
-        let mean_length =
-            available.div_ceil(self.header.block_count() as u64).min(format.max_bits.into());
+        let mean_length = available
+            .div_ceil(self.header.block_count() as u64)
+            .min(format.max_bits.into());
         let grow = |chain: &mut Chain, position: u64, ahead: &[Chain]| {
             let goal = Goal { blocks, position };
-            Scan { format: &format, stream: self.stream, chain, goal, ahead, mean_length }
-                .run_on(path);
+            Scan {
+                format: &format,
+                stream: self.stream,
+                chain,
+                goal,
+                ahead,
+                mean_length,
+            }
+            .run_on(path);
         };
         // Other threads start blindly. Parsing noise soon lands on a true block by chance.
         let expected = available.min(mean_length * blocks as u64);
@@ -169,7 +217,15 @@ impl<'a> Decoder<'a> {
         let boundary = |share: u64| first_block + expected / shares * share;
         let mut chains = threads::map(0..shares, |share| {
             let mut chain = Chain::at(boundary(share));
-            grow(&mut chain, if share + 1 == shares { end } else { boundary(share + 1) }, &[]);
+            grow(
+                &mut chain,
+                if share + 1 == shares {
+                    end
+                } else {
+                    boundary(share + 1)
+                },
+                &[],
+            );
             chain
         });
         let mut chain = chains.remove(0);

@@ -47,7 +47,13 @@ pub struct Encoder {
 impl Encoder {
     /// An encoder for `mode`.
     pub fn new(mode: Mode) -> Self {
-        Self { mode, header: true, start_bit: 0, threads: 1, simd: None }
+        Self {
+            mode,
+            header: true,
+            start_bit: 0,
+            threads: 1,
+            simd: None,
+        }
     }
 
     /// The mode that it was made for.
@@ -72,7 +78,10 @@ impl Encoder {
 
     /// Runs on `path` instead of [`SimdPath::selected`].
     pub fn simd(self, path: SimdPath) -> Self {
-        Self { simd: Some(path), ..self }
+        Self {
+            simd: Some(path),
+            ..self
+        }
     }
 
     /// The most bytes that an array of this type and shape can take, padding included.
@@ -98,15 +107,38 @@ impl Encoder {
     pub fn encode_into<T: Scalar>(&self, array: &View<T>, output: &mut [u8]) -> Result<u64, Error> {
         let path = SimdPath::resolve(self.simd)?;
         let header = Header::new(T::TYPE, &array.shape(), self.mode)?;
-        let position =
-            if self.header { header.write(output, self.start_bit)? } else { self.start_bit };
-        let (format, mut sink) = (header.format(), Sink { bytes: output, position });
-        threads::encode(&format, header.block_count(), self.threads, &mut sink, |range, sink| {
-            let walk = Walk::range(array.layout.shape, range);
-            let values = cast_slice(array.values);
-            Encode(Blocks { format: &format, values, layout: array.layout, walk }, sink)
+        let position = if self.header {
+            header.write(output, self.start_bit)?
+        } else {
+            self.start_bit
+        };
+        let (format, mut sink) = (
+            header.format(),
+            Sink {
+                bytes: output,
+                position,
+            },
+        );
+        threads::encode(
+            &format,
+            header.block_count(),
+            self.threads,
+            &mut sink,
+            |range, sink| {
+                let walk = Walk::range(array.layout.shape, range);
+                let values = cast_slice(array.values);
+                Encode(
+                    Blocks {
+                        format: &format,
+                        values,
+                        layout: array.layout,
+                        walk,
+                    },
+                    sink,
+                )
                 .run_on(path)
-        })?;
+            },
+        )?;
         sink.pad();
         Ok(sink.position)
     }
@@ -125,8 +157,13 @@ impl Encoder {
         let path = SimdPath::resolve(self.simd)?;
         let (ErrorBound::Absolute(amount) | ErrorBound::Relative(amount)) = bound;
         let header = Header::new(T::TYPE, &array.shape(), Mode::Accuracy(amount))?;
-        let (format, mut sink) =
-            (header.format(), Sink { bytes: output, position: self.start_bit });
+        let (format, mut sink) = (
+            header.format(),
+            Sink {
+                bytes: output,
+                position: self.start_bit,
+            },
+        );
         if !format.is_float() {
             return Err(Error::InvalidMode("integers have no tolerance".into()));
         }
@@ -137,7 +174,13 @@ impl Encoder {
             layout: array.layout,
             walk,
         };
-        let fit = EncodeWithin { blocks, header: &header, bound, sink: &mut sink }.run_on(path)?;
+        let fit = EncodeWithin {
+            blocks,
+            header: &header,
+            bound,
+            sink: &mut sink,
+        }
+        .run_on(path)?;
         Ok(fit.inspect(|_| sink.pad()))
     }
 
@@ -154,7 +197,9 @@ impl Encoder {
         let format = header.format();
         if format.budgeted || format.reversible {
             let stream = self.header(false).start_bit(0).encode(array)?;
-            return Decoder::headerless(&stream, 0, header).simd(path).decode_into(output);
+            return Decoder::headerless(&stream, 0, header)
+                .simd(path)
+                .decode_into(output);
         }
         let walk = Walk::range(array.layout.shape, 0..header.block_count());
         let blocks = Blocks {

@@ -48,7 +48,11 @@ impl Format {
         format.precision_offset = guard_planes - format.exponent_bias() as i32 - min_exponent;
 
         // A reversible block states its own precision, whatever the limit.
-        let planes = if format.reversible { format.word_bits } else { format.max_precision };
+        let planes = if format.reversible {
+            format.word_bits
+        } else {
+            format.max_precision
+        };
         let longest = format.longest_header() + planes * format.size + format.size - 1;
         format.budgeted = params.max_bits < longest;
         format.max_bits = params.max_bits.min(longest).max(format.min_bits);

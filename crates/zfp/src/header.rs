@@ -29,9 +29,20 @@ impl Header {
     /// Describes an array of `shape`, with the last axis fastest, stored in `mode`.
     pub fn new(scalar: ScalarType, shape: &[usize], mode: Mode) -> Result<Self, Error> {
         view::check_shape(shape)?;
-        let header = Self { scalar, shape: shape.to_vec(), params: mode.params(shape.len())? };
-        let (bits, needed) = (header.params.max_bits, header.format().longest_header().max(1));
-        if bits < needed { Err(Error::BudgetTooSmall { bits, needed }) } else { Ok(header) }
+        let header = Self {
+            scalar,
+            shape: shape.to_vec(),
+            params: mode.params(shape.len())?,
+        };
+        let (bits, needed) = (
+            header.params.max_bits,
+            header.format().longest_header().max(1),
+        );
+        if bits < needed {
+            Err(Error::BudgetTooSmall { bits, needed })
+        } else {
+            Ok(header)
+        }
     }
 
     /// The type of the values.
@@ -56,7 +67,10 @@ impl Header {
 
     /// Checks that a stream's own header can record the shape.
     pub fn check_writable(&self) -> Result<(), Error> {
-        let (rank, longest) = (self.shape.len(), 1u64 << (SIZE_BITS as usize / self.shape.len()));
+        let (rank, longest) = (
+            self.shape.len(),
+            1u64 << (SIZE_BITS as usize / self.shape.len()),
+        );
         match self.shape.iter().find(|&&length| length as u64 > longest) {
             Some(length) => Err(Error::InvalidArray(format!(
                 "a header in {rank}D holds lengths up to {longest}, not {length}"
@@ -77,7 +91,9 @@ impl Header {
             _ => Err(Error::Truncated),
         };
         if field(0, 32)? != MAGIC {
-            return Err(Error::InvalidHeader("it does not begin with \"zfp\", version 5".into()));
+            return Err(Error::InvalidHeader(
+                "it does not begin with \"zfp\", version 5".into(),
+            ));
         }
         let array = field(ARRAY_AT, 52)?;
         let rank = ((array >> 2) & 3) as u32 + 1;
@@ -89,7 +105,11 @@ impl Header {
             LONG_FORM => (from_long_form(field(MODE_AT + 12, 52)?), 64),
             code => (from_short_form(code), 12),
         };
-        let header = Self::new(ScalarType::ALL[array as usize & 3], &shape, Mode::Expert(params));
+        let header = Self::new(
+            ScalarType::ALL[array as usize & 3],
+            &shape,
+            Mode::Expert(params),
+        );
         let header = header.map_err(|cause| Error::InvalidHeader(cause.to_string()))?;
         Ok((header, start + MODE_AT + mode_bits))
     }
@@ -99,21 +119,32 @@ impl Header {
         let rank = self.shape.len() as u32;
         let width = SIZE_BITS / rank;
         self.check_writable()?;
-        let sizes =
-            self.shape.iter().fold(0, |sizes, &length| (sizes << width) | (length as u64 - 1));
+        let sizes = self
+            .shape
+            .iter()
+            .fold(0, |sizes, &length| (sizes << width) | (length as u64 - 1));
         let array = (sizes << 4) | (u64::from(rank - 1) << 2) | self.scalar as u64;
         let mode = match short_form(self.params) {
             Some(code) => &[(code, 12)][..],
             None => &[(LONG_FORM, 12), (long_form(self.params), 52)],
         };
-        let mut fields = [(MAGIC, 32), (array, 52)].into_iter().chain(mode.iter().copied());
-        fields.try_fold(start, |at, (value, width)| bits::write(stream, at, value, width))
+        let mut fields = [(MAGIC, 32), (array, 52)]
+            .into_iter()
+            .chain(mode.iter().copied());
+        fields.try_fold(start, |at, (value, width)| {
+            bits::write(stream, at, value, width)
+        })
     }
 }
 
 /// The 12-bit code of the four named modes, where the parameter is in its range.
 fn short_form(params: Params) -> Option<u64> {
-    let Params { min_bits, max_bits, max_precision, min_exponent } = params;
+    let Params {
+        min_bits,
+        max_bits,
+        max_precision,
+        min_exponent,
+    } = params;
     let unlimited = Params::UNLIMITED;
     let any_length = min_bits <= 1 && max_bits >= unlimited.max_bits;
     let (all_planes, all_exponents) = (max_precision == 64, min_exponent == unlimited.min_exponent);

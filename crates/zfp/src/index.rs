@@ -28,7 +28,11 @@ impl BlockIndex {
             start
         };
         let checkpoints = lengths.chunks(CHECKPOINT_SPACING).map(checkpoint).collect();
-        Self { lengths, checkpoints, bits }
+        Self {
+            lengths,
+            checkpoints,
+            bits,
+        }
     }
 
     /// Each block's length in bits, in the stream's order.
@@ -49,7 +53,9 @@ impl BlockIndex {
     /// The inverse of [`BlockIndex::as_bytes`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         match bytes.as_chunks() {
-            (pairs, []) => Ok(Self::new(pairs.iter().copied().map(u16::from_le_bytes).collect())),
+            (pairs, []) => Ok(Self::new(
+                pairs.iter().copied().map(u16::from_le_bytes).collect(),
+            )),
             _ => Err(Error::WrongIndex),
         }
     }
@@ -63,7 +69,11 @@ impl From<Chain> for BlockIndex {
 
 #[inline(always)]
 fn sum(lengths: &[u16]) -> u64 {
-    lengths.iter().map(|&length| u32::from(length)).sum::<u32>().into()
+    lengths
+        .iter()
+        .map(|&length| u32::from(length))
+        .sum::<u32>()
+        .into()
 }
 
 /// Looks up blocks that are known to lie within the stream.
@@ -86,12 +96,19 @@ impl Offsets<'_> {
     #[inline(always)]
     pub(crate) fn locate<W: Word>(&mut self, first: usize, lengths: &mut [W]) -> Range<u64> {
         match self {
-            Self::FixedRate { first_block, length } => {
+            Self::FixedRate {
+                first_block,
+                length,
+            } => {
                 lengths.fill((*length).into());
                 let position = |block| *first_block + block as u64 * u64::from(*length);
                 position(first)..position(first + lengths.len())
             }
-            Self::Indexed { first_block, index, next } => {
+            Self::Indexed {
+                first_block,
+                index,
+                next,
+            } => {
                 let start = if next.0 == first {
                     next.1
                 } else {

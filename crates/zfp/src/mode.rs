@@ -32,8 +32,12 @@ pub struct Params {
 
 impl Params {
     /// No limits. `max_bits` is the longest that any block can be.
-    pub const UNLIMITED: Self =
-        Self { min_bits: 1, max_bits: 16658, max_precision: 64, min_exponent: -1074 };
+    pub const UNLIMITED: Self = Self {
+        min_bits: 1,
+        max_bits: 16658,
+        max_precision: 64,
+        min_exponent: -1074,
+    };
 
     /// The largest `min_bits` that a header can record.
     pub const MOST_PADDING: u32 = 1 << 15;
@@ -49,11 +53,19 @@ impl Params {
     }
 
     pub(crate) fn checked(self) -> Result<Self, Error> {
-        let Self { min_bits, max_bits, max_precision, .. } = self;
+        let Self {
+            min_bits,
+            max_bits,
+            max_precision,
+            ..
+        } = self;
         Err(Error::InvalidMode(if min_bits > max_bits {
             format!("min_bits {min_bits} is above max_bits {max_bits}")
         } else if min_bits > Self::MOST_PADDING {
-            format!("{min_bits} bits a block is above the limit of {}", Self::MOST_PADDING)
+            format!(
+                "{min_bits} bits a block is above the limit of {}",
+                Self::MOST_PADDING
+            )
         } else if !(1..=64).contains(&max_precision) {
             format!("precision {max_precision} is not between 1 and 64")
         } else {
@@ -80,19 +92,32 @@ impl Mode {
         let unlimited = Params::UNLIMITED;
         let amount = |name: &str, value: f64| match value {
             0.0..=f64::MAX => Ok(value),
-            _ => Err(Error::InvalidMode(format!("the {name} {value} is negative or not finite"))),
+            _ => Err(Error::InvalidMode(format!(
+                "the {name} {value} is negative or not finite"
+            ))),
         };
         match self {
             Self::Rate(rate) => {
                 let bits = (amount("rate", rate)? * 4f64.powi(rank as i32) + 0.5) as u32;
-                Params { min_bits: bits, max_bits: bits, ..unlimited }
+                Params {
+                    min_bits: bits,
+                    max_bits: bits,
+                    ..unlimited
+                }
             }
-            Self::Precision(planes @ 1..=64) => Params { max_precision: planes, ..unlimited },
+            Self::Precision(planes @ 1..=64) => Params {
+                max_precision: planes,
+                ..unlimited
+            },
             Self::Precision(_) => unlimited,
-            Self::Accuracy(tolerance) => {
-                Params { min_exponent: floor_log2(amount("tolerance", tolerance)?), ..unlimited }
-            }
-            Self::Reversible => Params { min_exponent: unlimited.min_exponent - 1, ..unlimited },
+            Self::Accuracy(tolerance) => Params {
+                min_exponent: floor_log2(amount("tolerance", tolerance)?),
+                ..unlimited
+            },
+            Self::Reversible => Params {
+                min_exponent: unlimited.min_exponent - 1,
+                ..unlimited
+            },
             Self::Expert(params) => params,
         }
         .checked()

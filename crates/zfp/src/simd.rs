@@ -50,7 +50,10 @@ impl SimdPath {
         static SELECTED: OnceLock<Result<SimdPath, Error>> = OnceLock::new();
         let select = || match std::env::var_os("FIELDPACK_SIMD") {
             Some(name) if !name.is_empty() => name.to_string_lossy().parse::<Self>()?.checked(),
-            _ => Ok(Self::ALL.into_iter().rfind(|p| p.is_supported()).unwrap_or(Self::Portable)),
+            _ => Ok(Self::ALL
+                .into_iter()
+                .rfind(|p| p.is_supported())
+                .unwrap_or(Self::Portable)),
         };
         SELECTED.get_or_init(select).clone()
     }
@@ -61,7 +64,11 @@ impl SimdPath {
     }
 
     fn checked(self) -> Result<Self, Error> {
-        if self.is_supported() { Ok(self) } else { Err(Error::UnsupportedSimd(self)) }
+        if self.is_supported() {
+            Ok(self)
+        } else {
+            Err(Error::UnsupportedSimd(self))
+        }
     }
 
     /// Runs `job` with this path's vectors. The path must be supported.

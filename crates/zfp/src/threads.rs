@@ -25,9 +25,11 @@ pub(crate) fn map<T: Send, R: Send>(
     let first = items.next();
     thread::scope(|scope| {
         let others: Vec<_> = items.map(|item| scope.spawn(move || work(item))).collect();
-        let others = others
-            .into_iter()
-            .map(|other| other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let others = others.into_iter().map(|other| {
+            other
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
         first.map(work).into_iter().chain(others).collect()
     })
 }
@@ -49,7 +51,10 @@ impl<'a> Unclaimed<'a> {
         let start = 8 - self.position % 8;
         buffer[0] = self.pending.unbounded_shl(start as u32);
         let (whole, rest) = ((end - start) / 8, (end - start) % 8);
-        let claimed = self.bytes.split_off_mut(..whole as usize).ok_or(Error::OutputTooSmall)?;
+        let claimed = self
+            .bytes
+            .split_off_mut(..whole as usize)
+            .ok_or(Error::OutputTooSmall)?;
         self.pending = bits::read(buffer, end - rest, rest as u32) as u8;
         self.position += end - 8;
         Ok((claimed, start))
@@ -71,21 +76,38 @@ pub(crate) fn encode(
     }
     let (position, piece_blocks) = (sink.position, PIECE / format.size as usize);
     let pending = bits::read(sink.bytes, position - position % 8, (position % 8) as u32) as u8;
-    let bytes = sink.bytes.get_mut((position / 8) as usize..).ok_or(Error::OutputTooSmall)?;
-    let shared = Mutex::new(Unclaimed { next_piece: 0, bytes, position, pending, outcome: Ok(()) });
+    let bytes = sink
+        .bytes
+        .get_mut((position / 8) as usize..)
+        .ok_or(Error::OutputTooSmall)?;
+    let shared = Mutex::new(Unclaimed {
+        next_piece: 0,
+        bytes,
+        position,
+        pending,
+        outcome: Ok(()),
+    });
     let turn = Condvar::new();
     map(0..threads, |thread| {
         let mut buffer = vec![0; piece_blocks * format.max_bits as usize / 8 + 32];
         for piece in (thread..blocks.div_ceil(piece_blocks)).step_by(threads) {
-            let mut own = Sink { bytes: &mut buffer, position: 8 };
+            let mut own = Sink {
+                bytes: &mut buffer,
+                position: 8,
+            };
             let range = piece * piece_blocks..blocks.min((piece + 1) * piece_blocks);
             let end = encode(range, &mut own).map(|()| own.position);
 
             let rest = shared.lock().unwrap_or_else(PoisonError::into_inner);
-            let rest =
-                turn.wait_while(rest, |rest| rest.next_piece != piece && rest.outcome.is_ok());
+            let rest = turn.wait_while(rest, |rest| {
+                rest.next_piece != piece && rest.outcome.is_ok()
+            });
             let mut rest = rest.unwrap_or_else(PoisonError::into_inner);
-            let claim = rest.outcome.clone().and(end).and_then(|end| rest.claim(&mut buffer, end));
+            let claim = rest
+                .outcome
+                .clone()
+                .and(end)
+                .and_then(|end| rest.claim(&mut buffer, end));
             rest.outcome = claim.as_ref().map(drop).map_err(Error::clone);
             rest.next_piece += 1;
             drop(rest);
@@ -94,8 +116,13 @@ pub(crate) fn encode(
             bits::copy_from(claimed, &buffer, start);
         }
     });
-    let Unclaimed { bytes, position, pending, outcome, .. } =
-        shared.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let Unclaimed {
+        bytes,
+        position,
+        pending,
+        outcome,
+        ..
+    } = shared.into_inner().unwrap_or_else(PoisonError::into_inner);
     outcome?;
     bits::write(bytes, 0, pending.into(), (position % 8) as u32)?;
     sink.position = position;
@@ -113,7 +140,10 @@ pub(crate) fn split<'a, T>(
         |&axis: &usize| (layout.shape[axis] > 1, layout.strides[axis].unsigned_abs());
     let axis = (0..4).max_by_key(longest_stride).unwrap_or(0);
     let (length, stride) = (layout.shape[axis], layout.strides[axis]);
-    let inner: usize = (0..4).filter(|&other| other != axis).map(|other| layout.span(other)).sum();
+    let inner: usize = (0..4)
+        .filter(|&other| other != axis)
+        .map(|other| layout.span(other))
+        .sum();
     let threads =
         worth_starting(layout.shape.iter().product(), most_threads).min(length.div_ceil(4));
     if threads == 1 || stride.unsigned_abs() <= inner {
@@ -124,7 +154,9 @@ pub(crate) fn split<'a, T>(
         _ => ((origin[axis] + length * part / threads).next_multiple_of(4) - origin[axis])
             .min(length),
     };
-    let mut ranges: Vec<_> = (0..threads).map(|part| boundary(part)..boundary(part + 1)).collect();
+    let mut ranges: Vec<_> = (0..threads)
+        .map(|part| boundary(part)..boundary(part + 1))
+        .collect();
     ranges.retain(|range| !range.is_empty());
     if stride < 0 {
         ranges.reverse();
@@ -133,13 +165,24 @@ pub(crate) fn split<'a, T>(
     let slab = |range: Range<usize>| {
         let (mut layout, mut origin) = (layout, origin);
         (layout.shape[axis], origin[axis]) = (range.len(), origin[axis] + range.start);
-        layout.offset = layout.offset.wrapping_add_signed(range.start as isize * stride) - taken;
-        let ahead = (0..4).filter(|&axis| layout.strides[axis] > 0).map(|axis| layout.span(axis));
+        layout.offset = layout
+            .offset
+            .wrapping_add_signed(range.start as isize * stride)
+            - taken;
+        let ahead = (0..4)
+            .filter(|&axis| layout.strides[axis] > 0)
+            .map(|axis| layout.span(axis));
         let own;
         (own, values) =
             std::mem::take(&mut values).split_at_mut(layout.offset + ahead.sum::<usize>() + 1);
         taken += own.len();
-        (ViewMut { values: own, layout }, origin)
+        (
+            ViewMut {
+                values: own,
+                layout,
+            },
+            origin,
+        )
     };
     ranges.into_iter().map(slab).collect()
 }

@@ -22,7 +22,10 @@ macro_rules! constructors {
             /// A dense array of 1 to 4 dimensions. As in C and NumPy, the last axis is the
             /// fastest: it is ZFP's x.
             pub fn new(values: $slice, shape: &[usize]) -> Result<Self, Error> {
-                Ok(Self { layout: Layout::dense(shape, values.len())?, values })
+                Ok(Self {
+                    layout: Layout::dense(shape, values.len())?,
+                    values,
+                })
             }
 
             /// An array whose element `index` is at `offset + Σ index[axis] * strides[axis]`.
@@ -33,7 +36,10 @@ macro_rules! constructors {
                 shape: &[usize],
                 strides: &[isize],
             ) -> Result<Self, Error> {
-                Ok(Self { layout: Layout::strided(offset, shape, strides, values.len())?, values })
+                Ok(Self {
+                    layout: Layout::strided(offset, shape, strides, values.len())?,
+                    values,
+                })
             }
 
             /// The length of each axis.
@@ -65,7 +71,12 @@ impl Layout {
         }
         let (rank, shape) = (shape.len(), x_first(shape, 1));
         let strides = std::array::from_fn(|axis| shape[..axis].iter().product::<usize>() as isize);
-        Ok(Self { rank, shape, strides, offset: 0 })
+        Ok(Self {
+            rank,
+            shape,
+            strides,
+            offset: 0,
+        })
     }
 
     fn strided(
@@ -75,7 +86,10 @@ impl Layout {
         available: usize,
     ) -> Result<Self, Error> {
         check_shape(shape)?;
-        let reach = shape.iter().zip(strides).map(|(&n, &stride)| (n as i128 - 1) * stride as i128);
+        let reach = shape
+            .iter()
+            .zip(strides)
+            .map(|(&n, &stride)| (n as i128 - 1) * stride as i128);
         let lowest = offset as i128 + reach.clone().filter(|&step| step < 0).sum::<i128>();
         let highest = offset as i128 + reach.filter(|&step| step > 0).sum::<i128>();
         if strides.len() != shape.len() || lowest < 0 || highest >= available as i128 {
@@ -87,7 +101,12 @@ impl Layout {
         let (rank, shape, strides) = (shape.len(), x_first(shape, 1), x_first(strides, 0));
         // The stride of an axis of length 1 can be anything, so it must not enter any arithmetic.
         let strides = std::array::from_fn(|axis| if shape[axis] > 1 { strides[axis] } else { 1 });
-        Ok(Self { rank, shape, strides, offset })
+        Ok(Self {
+            rank,
+            shape,
+            strides,
+            offset,
+        })
     }
 
     fn slowest_first(&self) -> Vec<usize> {
@@ -99,7 +118,9 @@ impl Layout {
             return Ok(());
         }
         let own = self.slowest_first();
-        Err(Error::InvalidArray(format!("the output has shape {own:?}, not {shape:?}")))
+        Err(Error::InvalidArray(format!(
+            "the output has shape {own:?}, not {shape:?}"
+        )))
     }
 
     /// Checks that, placed at `origin`, it lies within an array of `shape`.
@@ -131,7 +152,9 @@ pub(crate) fn x_first<T: Copy>(per_axis: &[T], fill: T) -> [T; 4] {
 pub(crate) fn check_shape(shape: &[usize]) -> Result<usize, Error> {
     // As many as a header can describe, which also keeps every bit position within 64 bits.
     const MOST_VALUES: u64 = 1 << 48;
-    let count = shape.iter().try_fold(1usize, |count, &length| count.checked_mul(length));
+    let count = shape
+        .iter()
+        .try_fold(1usize, |count, &length| count.checked_mul(length));
     Err(Error::InvalidArray(match count {
         _ if !(1..=4).contains(&shape.len()) => {
             format!("ZFP takes 1 to 4 dimensions, not {}", shape.len())

@@ -24,7 +24,10 @@ fn obey(line: &str) -> Result<(), Box<dyn Error>> {
 
 fn main() -> io::Result<()> {
     for line in io::stdin().lines() {
-        println!("{}", obey(&line?).map_or_else(|cause| format!("{cause:?}"), |()| "ok".into()));
+        println!(
+            "{}",
+            obey(&line?).map_or_else(|cause| format!("{cause:?}"), |()| "ok".into())
+        );
     }
     Ok(())
 }

@@ -31,13 +31,29 @@ impl Ipp {
         let (limits, mut size) = (task.header.params(), 0);
         // SAFETY: the signatures are those of ippdc.h, and the state has the size that IPP asks for.
         unsafe {
-            function!(self, format!("ipps{direction}ZfpGetStateSize_32f"), &mut c_int)(&mut size);
+            function!(
+                self,
+                format!("ipps{direction}ZfpGetStateSize_32f"),
+                &mut c_int
+            )(&mut size);
             let mut state = vec![0; size as usize / 8 + 1];
-            let init =
-                function!(self, format!("ipps{direction}ZfpInit_32f"), *const u64, c_int, State);
+            let init = function!(
+                self,
+                format!("ipps{direction}ZfpInit_32f"),
+                *const u64,
+                c_int,
+                State
+            );
             init(stream.cast(), 8 * stream.len() as c_int, state.as_mut_ptr());
-            let set =
-                function!(self, format!("ipps{direction}ZfpSet_32f"), u32, u32, u32, c_int, State);
+            let set = function!(
+                self,
+                format!("ipps{direction}ZfpSet_32f"),
+                u32,
+                u32,
+                u32,
+                c_int,
+                State
+            );
             match set(
                 limits.min_bits,
                 limits.max_bits.min(4171),
@@ -58,7 +74,11 @@ fn each_block(task: &Task, mut visit: impl FnMut(usize, c_int, c_int)) {
     for z in (0..nz).step_by(4) {
         for y in (0..ny).step_by(4) {
             for x in (0..nx).step_by(4) {
-                visit(4 * (x + nx * (y + ny * z)), 4 * nx as c_int, 4 * (nx * ny) as c_int);
+                visit(
+                    4 * (x + nx * (y + ny * z)),
+                    4 * nx as c_int,
+                    4 * (nx * ny) as c_int,
+                );
             }
         }
     }
@@ -79,9 +99,12 @@ impl Codec for Ipp {
                 _ = encode(values.as_ptr().add(at), row, layer, state);
             });
             function!(self, "ippsEncodeZfpFlush_32f", State)(state);
-            function!(self, "ippsEncodeZfpGetCompressedSize_32f", State, &mut c_int)(
-                state, &mut size,
-            );
+            function!(
+                self,
+                "ippsEncodeZfpGetCompressedSize_32f",
+                State,
+                &mut c_int
+            )(state, &mut size);
         }
         let size = size as usize;
         bytemuck::cast_slice_mut::<_, u8>(stream)[size..size.next_multiple_of(8)].fill(0);

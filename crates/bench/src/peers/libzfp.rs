@@ -36,13 +36,21 @@ unsafe fn run(
             limits.max_precision,
             limits.min_exponent,
         );
-        let size = if encode { c::zfp_compress(zfp, field) } else { c::zfp_decompress(zfp, field) };
+        let size = if encode {
+            c::zfp_compress(zfp, field)
+        } else {
+            c::zfp_decompress(zfp, field)
+        };
         c::zfp_stream_close(zfp);
         c::stream_close(bits);
         c::zfp_field_free(field);
         size
     };
-    if size == 0 { Err("libzfp failed".into()) } else { Ok(size) }
+    if size == 0 {
+        Err("libzfp failed".into())
+    } else {
+        Ok(size)
+    }
 }
 
 impl Codec for LibZfp {
@@ -58,7 +66,12 @@ impl Codec for LibZfp {
     fn decode(&self, task: &Task, stream: &[u64], values: &mut [u8]) -> Outcome {
         // SAFETY: the race passes room for the task's array, and the stream just made of it.
         unsafe {
-            run(task, values.as_mut_ptr().cast(), std::ptr::from_ref(stream).cast_mut(), false)
+            run(
+                task,
+                values.as_mut_ptr().cast(),
+                std::ptr::from_ref(stream).cast_mut(),
+                false,
+            )
         }
         .map(drop)
     }

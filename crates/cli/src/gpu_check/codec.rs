@@ -17,12 +17,16 @@ const MODES: usize = 5;
 pub(super) fn matrix(queue: &mut Queue, cases: u64) -> Result<usize> {
     let all = Region::whole(&[cases as usize, TYPES.len(), 4, MODES]);
     for (seed, index) in all.clone().indices().enumerate() {
-        let (rng, data_type, rank) =
-            (&mut Rng::with_seed(seed as u64), TYPES[index[1]], index[2] + 1);
+        let (rng, data_type, rank) = (
+            &mut Rng::with_seed(seed as u64),
+            TYPES[index[1]],
+            index[2] + 1,
+        );
         let longest = [3000, 90, 26, 9][rank - 1];
         let step = if rng.bool() { 4 } else { 1 };
-        let shape: Vec<usize> =
-            (0..rank).map(|_| rng.usize(1..longest).next_multiple_of(step)).collect();
+        let shape: Vec<usize> = (0..rank)
+            .map(|_| rng.usize(1..longest).next_multiple_of(step))
+            .collect();
         let scale = match data_type {
             DataType::F32 => rng.i32(-149..127),
             DataType::F64 => rng.i32(-1074..1023),
@@ -42,9 +46,16 @@ fn power_of_two(exponent: i32) -> f64 {
 
 fn mode(rng: &mut Rng, which: usize, rank: usize, scale: i32) -> Mode {
     let (size, planes) = (1 << (2 * rank), rng.u32(1..=64));
-    let (max_bits, min_exponent) = (19 + rng.u32(..24 * size), (scale - rng.i32(0..40)).max(-1074));
+    let (max_bits, min_exponent) = (
+        19 + rng.u32(..24 * size),
+        (scale - rng.i32(0..40)).max(-1074),
+    );
     match which {
-        0 => Mode::Rate(if rng.bool() { 8.0 } else { f64::from(max_bits) / f64::from(size) }),
+        0 => Mode::Rate(if rng.bool() {
+            8.0
+        } else {
+            f64::from(max_bits) / f64::from(size)
+        }),
         1 => Mode::Precision(planes),
         2 => Mode::Accuracy(power_of_two(min_exponent)),
         3 => Mode::Reversible,
@@ -65,8 +76,11 @@ fn values(
     scale: i32,
     any_bits: bool,
 ) -> Result<Array> {
-    let (mut array, kind, noise) =
-        (Array::zeros(data_type, shape)?, rng.u32(..5), power_of_two(-rng.i32(1..24)));
+    let (mut array, kind, noise) = (
+        Array::zeros(data_type, shape)?,
+        rng.u32(..5),
+        power_of_two(-rng.i32(1..24)),
+    );
     if kind == 4 && (any_bits || !data_type.is_float()) {
         rng.fill(array.bytes_mut());
         return Ok(array);
@@ -90,38 +104,68 @@ fn values(
 /// Memory for an array whose axes are in any order, and may be spread out or reversed.
 fn scattered(queue: &Queue, rng: &mut Rng, like: &Layout) -> Result<(DeviceArray, Layout)> {
     let (mut axes, is_plain): (Vec<usize>, _) = ((0..like.shape.len()).collect(), rng.bool());
-    let steps: Vec<isize> =
-        axes.iter().map(|_| if is_plain { 1 } else { [1, 2, -1][rng.usize(..3)] }).collect();
+    let steps: Vec<isize> = axes
+        .iter()
+        .map(|_| {
+            if is_plain {
+                1
+            } else {
+                [1, 2, -1][rng.usize(..3)]
+            }
+        })
+        .collect();
     if !is_plain {
         rng.shuffle(&mut axes);
     }
-    let shape: Vec<usize> =
-        like.shape.iter().zip(&steps).map(|(n, step)| n * step.unsigned_abs()).collect();
+    let shape: Vec<usize> = like
+        .shape
+        .iter()
+        .zip(&steps)
+        .map(|(n, step)| n * step.unsigned_abs())
+        .collect();
     let array = DeviceArray::new(queue.gpu(), like.data_type, &shape, &axes)?;
     let whole = array.view().layout().clone();
     Ok((
         array,
-        steps.iter().enumerate().fold(whole, |layout, (axis, &step)| layout.stepped(axis, step)),
+        steps
+            .iter()
+            .enumerate()
+            .fold(whole, |layout, (axis, &step)| layout.stepped(axis, step)),
     ))
 }
 
 fn compare(queue: &mut Queue, rng: &mut Rng, values: &Array, mode: Mode) -> Result<()> {
-    let framing =
-        Framing { header: rng.bool(), start_bit: if rng.bool() { 0 } else { rng.u64(..200) } };
+    let framing = Framing {
+        header: rng.bool(),
+        start_bit: if rng.bool() { 0 } else { rng.u64(..200) },
+    };
     let (data_type, shape) = (values.data_type(), values.shape());
     let (memory, layout) = scattered(queue, rng, values.layout())?;
     let array = memory.view().map(|_| layout);
     queue.upload(&values.view(), &array)?;
 
-    let mut expected = Array::vector(&vec![0xa5u8; stream::max_size(data_type, shape, mode)? + 32]);
+    let mut expected = Array::vector(&vec![
+        0xa5u8;
+        stream::max_size(data_type, shape, mode)? + 32
+    ]);
     let room = queue.to_device(&expected.view())?;
-    let encoder = Encoder::new(mode).header(framing.header).start_bit(framing.start_bit);
+    let encoder = Encoder::new(mode)
+        .header(framing.header)
+        .start_bit(framing.start_bit);
     let end = stream::encode_with(encoder, &values.view(), expected.bytes_mut())?;
     let own_end = queue.encode(&array, mode, framing, &room.view())?;
-    ensure!(own_end == end, Device, "mismatch: the stream ends at bit {own_end}, not {end}");
+    ensure!(
+        own_end == end,
+        Device,
+        "mismatch: the stream ends at bit {own_end}, not {end}"
+    );
     let size = end.div_ceil(64) as usize * 8;
     let mut bytes = expected.bytes()[..size].to_vec();
-    expect_same("the stream", &queue.to_host(&room.view())?.bytes()[..size], &bytes)?;
+    expect_same(
+        "the stream",
+        &queue.to_host(&room.view())?.bytes()[..size],
+        &bytes,
+    )?;
 
     // Then the same with the blocks damaged, and cut short. Both must fail alike or agree.
     let given = (!framing.header).then_some(mode);
@@ -149,7 +193,11 @@ fn compare(queue: &mut Queue, rng: &mut Rng, values: &Array, mode: Mode) -> Resu
                 "mismatch: decoding gave {outcome:?}, not {expected:?}"
             );
             if expected.is_ok() {
-                expect_same("the decoded array", queue.to_host(&array)?.bytes(), decoded.bytes())?;
+                expect_same(
+                    "the decoded array",
+                    queue.to_host(&array)?.bytes(),
+                    decoded.bytes(),
+                )?;
             }
         }
     }
@@ -160,21 +208,41 @@ fn compare(queue: &mut Queue, rng: &mut Rng, values: &Array, mode: Mode) -> Resu
 pub(super) fn large(queue: &mut Queue, mebibytes: usize) -> Result<()> {
     const SLAB: [usize; 3] = [16, 256, 256];
     let (slab, count) = (waves(&SLAB)?, mebibytes.div_ceil(4).max(1));
-    let (shape, source) = ([count * SLAB[0], SLAB[1], SLAB[2]], queue.to_device(&slab.view())?);
+    let (shape, source) = (
+        [count * SLAB[0], SLAB[1], SLAB[2]],
+        queue.to_device(&slab.view())?,
+    );
     let array = DeviceArray::c_order(queue.gpu(), DataType::F32, &shape)?;
-    let slabs =
-        array.view().map(|_| Layout::c_order(DataType::F32, &[&[count][..], &SLAB].concat()));
+    let slabs = array
+        .view()
+        .map(|_| Layout::c_order(DataType::F32, &[&[count][..], &SLAB].concat()));
     for mode in [Mode::Rate(8.0), Mode::Accuracy(1e-4)] {
-        let (mut room, mut decoded) =
-            (vec![0; stream::max_size(DataType::F32, &SLAB, mode)?], slab.clone());
+        let (mut room, mut decoded) = (
+            vec![0; stream::max_size(DataType::F32, &SLAB, mode)?],
+            slab.clone(),
+        );
         let bits = stream::encode_with(Encoder::new(mode).header(false), &slab.view(), &mut room)?;
         stream::decode(&room, Some(mode), &mut decoded.view_mut())?;
 
-        queue.copy(&source.view().map(|layout| layout.repeated(0, count)), &slabs)?;
+        queue.copy(
+            &source.view().map(|layout| layout.repeated(0, count)),
+            &slabs,
+        )?;
         let found = queue.encode_to_host(&array.view(), mode, false)?;
-        let (size, expected) = (found.bytes().len(), (bits as usize * count).div_ceil(64) * 8);
-        ensure!(size == expected, Device, "mismatch: the stream has {size} bytes, not {expected}");
-        expect_same("the stream", &found.bytes()[..bits as usize / 8], &room[..bits as usize / 8])?;
+        let (size, expected) = (
+            found.bytes().len(),
+            (bits as usize * count).div_ceil(64) * 8,
+        );
+        ensure!(
+            size == expected,
+            Device,
+            "mismatch: the stream has {size} bytes, not {expected}"
+        );
+        expect_same(
+            "the stream",
+            &found.bytes()[..bits as usize / 8],
+            &room[..bits as usize / 8],
+        )?;
         let decoder = stream::decoder(found.bytes(), 0, Some(mode), array.view().layout())?;
         queue.decode_from_host(decoder, &array.view())?;
         for index in 0..count {

@@ -40,7 +40,10 @@ pub(super) fn matrix(queue: &mut Queue) -> Result<usize> {
         }
         rows.push(row);
     }
-    show::table(std::array::from_fn(|at| if at == 0 { "format" } else { SHAPES[at - 1].0 }), rows)?;
+    show::table(
+        std::array::from_fn(|at| if at == 0 { "format" } else { SHAPES[at - 1].0 }),
+        rows,
+    )?;
     Ok(refused)
 }
 
@@ -58,10 +61,17 @@ fn field(shape: &[usize], format: ViewFormat) -> Result<Field> {
 fn check(queue: &mut Queue, field: &Field, options: &TextureOptions) -> Result<&'static str> {
     let (reference, mut form) = (Texture::new(field, options)?, "");
     let (plan, plain) = (&reference.description.plan, SamplingOptions::default());
-    let others = [Address::Wrap, Address::Mirror, Address::Border]
-        .map(|mode| SamplingOptions { address: Some([mode; 3]), ..plain });
-    let all =
-        others.into_iter().chain([SamplingOptions { filter: Some(Filter::Point), ..plain }, plain]);
+    let others = [Address::Wrap, Address::Mirror, Address::Border].map(|mode| SamplingOptions {
+        address: Some([mode; 3]),
+        ..plain
+    });
+    let all = others.into_iter().chain([
+        SamplingOptions {
+            filter: Some(Filter::Point),
+            ..plain
+        },
+        plain,
+    ]);
     for sampling in all.filter(|own| own.checked(plan).is_ok()) {
         // CUDA promises block compression only in plain 2D.
         let is_promised =
@@ -80,7 +90,11 @@ fn check(queue: &mut Queue, field: &Field, options: &TextureOptions) -> Result<&
 }
 
 fn compare(queue: &mut Queue, texture: &DeviceTexture, reference: &Texture) -> Result<()> {
-    let (own, other, rng) = (&texture.description, &reference.description, &mut Rng::with_seed(0));
+    let (own, other, rng) = (
+        &texture.description,
+        &reference.description,
+        &mut Rng::with_seed(0),
+    );
     let (plan, sampling) = (&other.plan, &texture.sampling);
     let agrees = own.missing == other.missing
         && (own.max_error - other.max_error).abs() <= 1e-6 * other.max_error;
@@ -98,21 +112,33 @@ fn compare(queue: &mut Queue, texture: &DeviceTexture, reference: &Texture) -> R
             let length = plan.extent(level)[axis] as f32;
             let at = rng.i32(-2..length as i32 + 2) as f32
                 + rng.choice([0.125, 0.5, 0.75]).unwrap_or(0.5);
-            if sampling.normalized && axis < plan.geometry.rank() { at / length } else { at }
+            if sampling.normalized && axis < plan.geometry.rank() {
+                at / length
+            } else {
+                at
+            }
         });
         [x, y, z, level as f32]
     };
     let points: Vec<[f32; 4]> = (0..200).map(point).collect();
-    let expected: Vec<_> = points.iter().map(|&point| reference.fetch(sampling, point)).collect();
-    let largest = expected.as_flattened().iter().fold(0f64, |largest, own| largest.max(own.abs()));
+    let expected: Vec<_> = points
+        .iter()
+        .map(|&point| reference.fetch(sampling, point))
+        .collect();
+    let largest = expected
+        .as_flattened()
+        .iter()
+        .fold(0f64, |largest, own| largest.max(own.abs()));
     // Direct3D leaves the rounding of BC1 to BC5 to the hardware, and filtering has few bits.
     let slack = match (plan.storage, sampling.filter) {
         (Storage::Block { family: 1..=5, .. }, _) => 0.04,
         (_, Filter::Linear) => 0.01,
         _ => 1e-6,
     };
-    for ((point, found), expected) in
-        points.iter().zip(queue.fetch(texture, &points)?).zip(expected)
+    for ((point, found), expected) in points
+        .iter()
+        .zip(queue.fetch(texture, &points)?)
+        .zip(expected)
     {
         let agrees =
             (0..plan.components).all(|own| (found[own] - expected[own]).abs() <= slack * largest);

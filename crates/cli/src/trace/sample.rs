@@ -104,6 +104,10 @@ impl Sample {
         let file = NewFile::begin(&self.output, &dataset.inputs, self.overwrite)?;
         let seeds = trace::sample(&dataset, &self.drawing.options(self.count))?;
         fieldpack::write_seeds(&seeds, file)?;
-        show::print(&show::plain(&format!("{}: {} particles", self.output.display(), seeds.len())))
+        show::print(&show::plain(&format!(
+            "{}: {} particles",
+            self.output.display(),
+            seeds.len()
+        )))
     }
 }

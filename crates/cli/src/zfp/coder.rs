@@ -15,8 +15,10 @@ pub(super) struct Coder(Option<Queue>);
 
 impl Coder {
     pub(super) fn new(flags: &Flags, header: &Header) -> Result<Self> {
-        let queue =
-            flags.cuda.then(|| Gpu::open(None)?.queue(CudaStream::default())).transpose()?;
+        let queue = flags
+            .cuda
+            .then(|| Gpu::open(None)?.queue(CudaStream::default()))
+            .transpose()?;
         if flags.cuda && header.shape().len() == 4 {
             show::warn("four dimensions are coded by the CPU")?;
         }
@@ -26,7 +28,10 @@ impl Coder {
     pub(super) fn encode(&mut self, values: &Array, mode: Mode, header: bool) -> Result<Vec<u8>> {
         if let Some(queue) = &mut self.0 {
             let array = queue.to_device(&values.view())?;
-            return Ok(queue.encode_to_host(&array.view(), mode, header)?.bytes().to_vec());
+            return Ok(queue
+                .encode_to_host(&array.view(), mode, header)?
+                .bytes()
+                .to_vec());
         }
         let mut room = Array::zeros(
             DataType::U8,
@@ -38,8 +43,10 @@ impl Coder {
 
     pub(super) fn decode(&mut self, decoder: Decoder) -> Result<Array> {
         decoder.check_length().map_err(stream::zfp_error)?;
-        let (data_type, shape) =
-            (stream::data_type(decoder.header()), decoder.header().shape().to_vec());
+        let (data_type, shape) = (
+            stream::data_type(decoder.header()),
+            decoder.header().shape().to_vec(),
+        );
         if let Some(queue) = &mut self.0 {
             let array = DeviceArray::c_order(queue.gpu(), data_type, &shape)?;
             return queue

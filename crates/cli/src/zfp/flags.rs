@@ -31,14 +31,18 @@ struct Values<'a> {
 
 impl Values<'_> {
     fn raw(&mut self) -> Result<OsString> {
-        self.rest
-            .next()
-            .ok_or_else(|| error!(Usage, "{} lacks a value: see fieldpack zfp --help", self.flag))
+        self.rest.next().ok_or_else(|| {
+            error!(
+                Usage,
+                "{} lacks a value: see fieldpack zfp --help", self.flag
+            )
+        })
     }
 
     fn next<T: FromStr>(&mut self) -> Result<T> {
         let text = self.raw()?.to_string_lossy().into_owned();
-        text.parse().map_err(|_| error!(Usage, "{text:?} is not a value for {}", self.flag))
+        text.parse()
+            .map_err(|_| error!(Usage, "{text:?} is not a value for {}", self.flag))
     }
 }
 
@@ -47,7 +51,10 @@ impl Flags {
         let (mut flags, mut rest) = (Self::default(), arguments.into_iter());
         while let Some(flag) = rest.next() {
             let flag = flag.to_string_lossy().into_owned();
-            let mut values = Values { flag: flag.clone(), rest: &mut rest };
+            let mut values = Values {
+                flag: flag.clone(),
+                rest: &mut rest,
+            };
             match &*flag {
                 "-h" => flags.header = true,
                 "-q" => flags.quiet = true,
@@ -59,8 +66,9 @@ impl Flags {
                 "-d" => flags.scalar = Some(ScalarType::F64),
                 "-t" => {
                     let name: String = values.next()?;
-                    let known =
-                        ScalarType::ALL.into_iter().find(|scalar| scalar.to_string() == name);
+                    let known = ScalarType::ALL
+                        .into_iter()
+                        .find(|scalar| scalar.to_string() == name);
                     flags.scalar = Some(known.ok_or_else(|| {
                         error!(Usage, "-t takes i32, i64, f32 or f64, not {name:?}")
                     })?);
@@ -100,12 +108,18 @@ impl Flags {
 /// The threads that a policy asks for. The stream is the same under all.
 fn execution(policy: &str) -> Result<Option<NonZero<usize>>> {
     let counts = policy.strip_prefix("omp=").and_then(|counts| {
-        counts.split(',').map(|count| count.parse().ok()).collect::<Option<Vec<usize>>>()
+        counts
+            .split(',')
+            .map(|count| count.parse().ok())
+            .collect::<Option<Vec<usize>>>()
     });
     match (policy, counts.as_deref()) {
         ("serial", _) => Ok(NonZero::new(1)),
         ("omp" | "cuda", _) => Ok(None),
         (_, Some(&[threads] | &[threads, _])) => Ok(NonZero::new(threads)),
-        _ => bail!(Usage, "-x takes serial, omp[=threads[,chunk_size]] or cuda, not {policy:?}"),
+        _ => bail!(
+            Usage,
+            "-x takes serial, omp[=threads[,chunk_size]] or cuda, not {policy:?}"
+        ),
     }
 }

@@ -63,8 +63,11 @@ pub(super) fn check_size(gpu: &Gpu, plan: &Plan) -> Result<()> {
         (Geometry::LayeredImage, _) => &[(0, IMAGES_X), (1, IMAGES_Y), (2, IMAGES)],
     };
     for &(axis, attribute) in limits {
-        let (length, limit, name) =
-            (plan.extent(0)[axis], gpu.attribute(attribute)?, plan.geometry.name());
+        let (length, limit, name) = (
+            plan.extent(0)[axis],
+            gpu.attribute(attribute)?,
+            plan.geometry.name(),
+        );
         let axis = ["x", "y", "z"][axis];
         ensure!(
             length <= limit,
@@ -117,7 +120,11 @@ fn zeroed_unused([x, y, z]: [usize; 3], geometry: Geometry) -> [usize; 3] {
     [
         x,
         if geometry.rank() > 1 { y } else { 0 },
-        if geometry.rank() > 2 || geometry.is_layered() { z } else { 0 },
+        if geometry.rank() > 2 || geometry.is_layered() {
+            z
+        } else {
+            0
+        },
     ]
 }
 
@@ -158,7 +165,10 @@ impl TextureArray {
                 outcome => return outcome,
             }
         }
-        let (format, mipmaps) = (plan.format, if plan.levels > 1 { " with mipmaps" } else { "" });
+        let (format, mipmaps) = (
+            plan.format,
+            if plan.levels > 1 { " with mipmaps" } else { "" },
+        );
         let cause = refusal.map(|cause| cause.to_string()).unwrap_or_default();
         Err(fieldpack_model::error!(
             Device,
@@ -171,10 +181,18 @@ impl TextureArray {
     fn new(gpu: &'static Gpu, plan: &Plan, route: Route, geometry: Geometry) -> Result<Self> {
         let (format, channels) = array_format(plan, route);
         let [x, y, z] = zeroed_unused(
-            if route == Route::View { plan.blocks(0) } else { plan.extent(0) },
+            if route == Route::View {
+                plan.blocks(0)
+            } else {
+                plan.extent(0)
+            },
             geometry,
         );
-        let flags = if geometry.is_layered() { sys::CUDA_ARRAY3D_LAYERED } else { 0 };
+        let flags = if geometry.is_layered() {
+            sys::CUDA_ARRAY3D_LAYERED
+        } else {
+            0
+        };
         let descriptor = sys::CUDA_ARRAY3D_DESCRIPTOR {
             Width: x,
             Height: y,
@@ -198,7 +216,12 @@ impl TextureArray {
                 .map(|()| Handle::Mipmapped(mipmapped))
             }
         };
-        Ok(Self { gpu, route, geometry, handle: handle? })
+        Ok(Self {
+            gpu,
+            route,
+            geometry,
+            handle: handle?,
+        })
     }
 
     fn resource(&self) -> sys::CUDA_RESOURCE_DESC {
@@ -281,7 +304,11 @@ fn view(plan: &Plan, geometry: Geometry) -> sys::CUDA_RESOURCE_VIEW_DESC {
         firstMipmapLevel: 0,
         lastMipmapLevel: plan.levels as u32 - 1,
         firstLayer: 0,
-        lastLayer: if geometry.is_layered() { depth as u32 - 1 } else { 0 },
+        lastLayer: if geometry.is_layered() {
+            depth as u32 - 1
+        } else {
+            0
+        },
         reserved: [0; 16],
     }
 }

@@ -60,7 +60,11 @@ impl Level {
 fn from_ordered(bits: u64) -> f64 {
     match bits {
         0 => f64::NEG_INFINITY,
-        _ => f64::from_bits(if bits >> 63 == 1 { bits << 1 >> 1 } else { !bits }),
+        _ => f64::from_bits(if bits >> 63 == 1 {
+            bits << 1 >> 1
+        } else {
+            !bits
+        }),
     }
 }
 
@@ -97,7 +101,10 @@ impl Queue {
             })?;
             let extremes =
                 [0, 2, 4, 6].map(|at| [-from_ordered(found[at]), from_ordered(found[at + 1])]);
-            Ok(Ranges { extremes, missing: found[8] })
+            Ok(Ranges {
+                extremes,
+                missing: found[8],
+            })
         })?;
 
         let (own, texels) = (
@@ -120,8 +127,12 @@ impl Queue {
             })
         };
         let [largest, squares] = make_texels(self, level, &values)?.map(f64::from_bits);
-        let description =
-            Description::new(field, plan.clone(), (scaling, ranges), Errors { largest, squares });
+        let description = Description::new(
+            field,
+            plan.clone(),
+            (scaling, ranges),
+            Errors { largest, squares },
+        );
         let texture = self.create(description, sampling)?;
         texture.array.fill(self, plan, 0, &texels.view())?;
         for number in 1..plan.levels {

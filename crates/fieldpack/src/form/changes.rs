@@ -59,12 +59,19 @@ impl Snapshot {
         for (name, attrs) in &step.groups {
             snapshot.add(&Owner::Group(name.clone()), attrs);
         }
-        for field in step.fields.iter().filter(|field| wanted.contains(&field.name)) {
+        for field in step
+            .fields
+            .iter()
+            .filter(|field| wanted.contains(&field.name))
+        {
             snapshot.add(&Owner::Variable(field.name.clone()), field.attrs());
         }
         for population in &step.populations {
             if wanted.contains(&super::distributions_name(&population.name)) {
-                snapshot.add(&Owner::Population(population.name.clone()), &population.attrs);
+                snapshot.add(
+                    &Owner::Population(population.name.clone()),
+                    &population.attrs,
+                );
             }
         }
         snapshot
@@ -72,7 +79,13 @@ impl Snapshot {
 
     fn add(&mut self, owner: &Owner, attrs: &Attributes) {
         for (name, value) in attrs.iter().filter(|(_, value)| !value.is_null()) {
-            self.0.insert(Key { of: owner.clone(), name: name.clone() }, value.clone());
+            self.0.insert(
+                Key {
+                    of: owner.clone(),
+                    name: name.clone(),
+                },
+                value.clone(),
+            );
         }
     }
 }
@@ -100,8 +113,13 @@ pub(super) struct Changes(BTreeMap<Key, Timetable>);
 
 impl From<Changes> for Vec<String> {
     fn from(changes: Changes) -> Self {
-        let entries = changes.0.into_iter().map(|(key, timetable)| Entry { key, timetable });
-        entries.filter_map(|entry| serde_json::to_string(&entry).ok()).collect()
+        let entries = changes
+            .0
+            .into_iter()
+            .map(|(key, timetable)| Entry { key, timetable });
+        entries
+            .filter_map(|entry| serde_json::to_string(&entry).ok())
+            .collect()
     }
 }
 
@@ -113,7 +131,11 @@ impl TryFrom<Vec<String>> for Changes {
         for text in texts {
             let Entry { key, timetable } =
                 serde_json::from_str(&text).or_damaged("a change is wrong")?;
-            ensure!(timetable.steps.len() == timetable.values.len(), Damaged, "a change is wrong");
+            ensure!(
+                timetable.steps.len() == timetable.values.len(),
+                Damaged,
+                "a change is wrong"
+            );
             changes.0.insert(key, timetable);
         }
         Ok(changes)
@@ -127,7 +149,14 @@ impl Changes {
         for (name, values) in lists {
             let values = values.as_array().into_iter().flatten().enumerate();
             for (step, value) in values.filter(|(_, value)| !value.is_null()) {
-                changes.add(Key { of: Owner::Root, name: name.clone() }, step, value.clone());
+                changes.add(
+                    Key {
+                        of: Owner::Root,
+                        name: name.clone(),
+                    },
+                    step,
+                    value.clone(),
+                );
             }
         }
         changes
@@ -142,7 +171,10 @@ impl Changes {
 
     /// Adds those by which `step` differs from the one before.
     pub(super) fn add_step(&mut self, step: usize, before: &Snapshot, after: &Snapshot) {
-        for (key, value) in after.0.iter().filter(|&(key, value)| before.0.get(key) != Some(value))
+        for (key, value) in after
+            .0
+            .iter()
+            .filter(|&(key, value)| before.0.get(key) != Some(value))
         {
             self.add(key.clone(), step, value.clone());
         }
@@ -194,8 +226,10 @@ impl Changes {
                     }
                 }
                 Owner::Population(population) => {
-                    if let Some(found) =
-                        step.populations.iter_mut().find(|each| each.name == *population)
+                    if let Some(found) = step
+                        .populations
+                        .iter_mut()
+                        .find(|each| each.name == *population)
                     {
                         set(&mut found.attrs);
                     }

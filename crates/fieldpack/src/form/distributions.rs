@@ -26,19 +26,32 @@ pub(super) fn flatten(population: &Population, which: usize) -> Result<Field> {
     {
         return Ok(as_values(values, population));
     }
-    let (name, cells, width) = (ARRAYS[which], population.cells()?, population.mesh.block_width);
+    let (name, cells, width) = (
+        ARRAYS[which],
+        population.cells()?,
+        population.mesh.block_width,
+    );
     let starts = starts((0..cells.len()).map(|record| population.source.block_count(record)))?;
     let total = starts[cells.len()];
-    let counts: Vec<u32> =
-        starts.array_windows().map(|[start, end]| (end - start) as u32).collect();
-    let flat = Flat { population: population.clone(), starts, recent: Mutex::default() };
+    let counts: Vec<u32> = starts
+        .array_windows()
+        .map(|[start, end]| (end - start) as u32)
+        .collect();
+    let flat = Flat {
+        population: population.clone(),
+        starts,
+        recent: Mutex::default(),
+    };
     Ok(match which {
         0 => Field::from_array(name, Array::vector(cells)).with_dims(["cell"]),
         1 => Field::from_array(name, Array::vector(&counts)).with_dims(["cell"]),
         2 => Field::new(name, DataType::U32, &[total], flat).with_dims(["block"]),
         _ => {
             let shape = [total, width, width, width];
-            as_values(Field::new(name, population.data_type, &shape, flat), population)
+            as_values(
+                Field::new(name, population.data_type, &shape, flat),
+                population,
+            )
         }
     })
 }
@@ -47,7 +60,9 @@ fn as_values(mut values: Field, population: &Population) -> Field {
     values.name = super::distributions_name(&population.name);
     values = values.undescribed();
     values.meaning.record.clone_from(&population.record);
-    values.with_dims(["block", "k", "j", "i"]).with_attr("units", "s^3/m^6")
+    values
+        .with_dims(["block", "k", "j", "i"])
+        .with_attr("units", "s^3/m^6")
 }
 
 struct Flat {
@@ -62,7 +77,10 @@ impl Flat {
         if let Some((_, vdf)) = recent().iter().find(|entry| entry.0 == record) {
             return Ok(vdf.clone());
         }
-        let (vdf, mut recent) = (self.population.vdf(self.population.cells()?[record])?, recent());
+        let (vdf, mut recent) = (
+            self.population.vdf(self.population.cells()?[record])?,
+            recent(),
+        );
         recent.insert(0, (record, vdf.clone()));
         recent.truncate(RECENT);
         Ok(vdf)
@@ -71,14 +89,19 @@ impl Flat {
 
 impl Source for Flat {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let first = self.starts.partition_point(|&start| start <= region.start[0]) - 1;
+        let first = self
+            .starts
+            .partition_point(|&start| start <= region.start[0])
+            - 1;
         for record in (first..self.starts.len() - 1)
             .take_while(|&record| self.starts[record] < region.range(0).end)
         {
             let (start, end) = (self.starts[record], self.starts[record + 1]);
             let part = region.clone().with_range(0, start..end).intersect(region);
             let mut output = output.region(&part.relative_to(region));
-            let own = part.clone().with_range(0, part.start[0] - start..part.range(0).end - start);
+            let own = part
+                .clone()
+                .with_range(0, part.start[0] - start..part.range(0).end - start);
             if region.shape.len() == 1 {
                 let mut ids = self.population.source.block_ids(record)?;
                 ids.sort_unstable();
@@ -117,10 +140,20 @@ impl Stored {
             let [cells, counts] =
                 [0, 1].map(|which| self.arrays[which].read(&Region::whole(&[self.cell_count])));
             let (cells, counts) = (cells?.values::<u64>().to_vec(), counts?);
-            let starts = starts(counts.values::<u32>().iter().map(|&count| Ok(count as usize)))?;
+            let starts = starts(
+                counts
+                    .values::<u32>()
+                    .iter()
+                    .map(|&count| Ok(count as usize)),
+            )?;
             let sound = cells.is_sorted_by(|a, b| a < b)
                 && starts[cells.len()] <= self.arrays[2].shape()[0];
-            ensure!(sound, Damaged, "the arrays of {} do not agree", self.arrays[3].name);
+            ensure!(
+                sound,
+                Damaged,
+                "the arrays of {} do not agree",
+                self.arrays[3].name
+            );
             Ok((cells, starts))
         })
     }
@@ -137,11 +170,15 @@ impl VdfSource for Stored {
     }
 
     fn block_count(&self, record: usize) -> Result<usize> {
-        self.index().map(|(_, starts)| starts[record + 1] - starts[record])
+        self.index()
+            .map(|(_, starts)| starts[record + 1] - starts[record])
     }
 
     fn read(&self, record: usize) -> Result<Blocks> {
-        Ok(Blocks { ids: self.block_ids(record)?, values: self.rows(3, record)? })
+        Ok(Blocks {
+            ids: self.block_ids(record)?,
+            values: self.rows(3, record)?,
+        })
     }
 
     fn flat_values(&self) -> Result<Option<Field>> {

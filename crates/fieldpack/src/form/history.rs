@@ -35,8 +35,13 @@ impl History {
     /// That of one step.
     pub(crate) fn of(step: &Dataset, plan: &Plan) -> Result<Self> {
         let populations = step.populations.iter();
-        let cells = populations.map(|each| (each.name.clone(), each.cell_count)).collect();
-        let mut counts = Counts { cells, ..Counts::default() };
+        let cells = populations
+            .map(|each| (each.name.clone(), each.cell_count))
+            .collect();
+        let mut counts = Counts {
+            cells,
+            ..Counts::default()
+        };
         if plan.has_refined_mesh() {
             let index = step.refined_mesh()?.index()?;
             counts.leaves = index.leaf_count();
@@ -84,13 +89,22 @@ impl History {
     pub(super) fn complete(&self, group: &mut Group) {
         let steps = self.counts.iter();
         match group {
-            Group::Refined { leaf_counts, brick_counts, .. } => {
+            Group::Refined {
+                leaf_counts,
+                brick_counts,
+                ..
+            } => {
                 *leaf_counts = steps.clone().map(|step| step.leaves).collect();
                 *brick_counts = Some(steps.map(|step| step.bricks).collect());
             }
-            Group::Distributions { population, cell_counts, .. } => {
-                *cell_counts =
-                    steps.map(|step| step.cells.get(population).copied().unwrap_or(0)).collect();
+            Group::Distributions {
+                population,
+                cell_counts,
+                ..
+            } => {
+                *cell_counts = steps
+                    .map(|step| step.cells.get(population).copied().unwrap_or(0))
+                    .collect();
             }
             Group::Steps { changes, .. } => {
                 changes.clone_from(&self.changes);

@@ -48,7 +48,11 @@ pub(super) fn cell_ids(mesh: &Arc<RefinedMesh>) -> Result<Field> {
 
     let count = mesh.index()?.finer_count();
     let fits_32_bits = u32::try_from(mesh.levels.ids(mesh.levels.deepest).end).is_ok();
-    let data_type = if fits_32_bits { DataType::U32 } else { DataType::U64 };
+    let data_type = if fits_32_bits {
+        DataType::U32
+    } else {
+        DataType::U64
+    };
     Ok(Field::new(CELL_ID, data_type, &[count], Ids(mesh.clone())).with_dims(["cell"]))
 }
 
@@ -61,7 +65,11 @@ pub(super) fn cell_states(mesh: &Arc<RefinedMesh>) -> Result<Field> {
         fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
             let on_level_0 = self.0.ids(0);
             for (id, state) in ids.iter().zip(output) {
-                *state = if on_level_0.contains(id) { LEAF } else { REFINED };
+                *state = if on_level_0.contains(id) {
+                    LEAF
+                } else {
+                    REFINED
+                };
             }
             Ok(())
         }
@@ -69,7 +77,9 @@ pub(super) fn cell_states(mesh: &Arc<RefinedMesh>) -> Result<Field> {
 
     let states = States(mesh.levels);
     let field = mesh.variable(CELL_STATE, DataType::U8, None, states)?;
-    let field = field.at_level(0)?.with_attr("flag_values", vec![LEAF, REFINED]);
+    let field = field
+        .at_level(0)?
+        .with_attr("flag_values", vec![LEAF, REFINED]);
     Ok(field.with_attr("flag_meanings", "leaf refined"))
 }
 
@@ -87,8 +97,17 @@ impl StoredMesh {
     pub(super) fn new(levels: Levels, table: Field, brick_count: usize) -> Result<Self> {
         let is_sound = table.data_type() == DataType::U64
             && matches!(table.shape(), &[rows, COLUMNS] if rows >= brick_count);
-        ensure!(is_sound, Damaged, "its table of bricks does not have {brick_count} bricks");
-        Ok(Self { levels, table, brick_count, bricks: Arc::default() })
+        ensure!(
+            is_sound,
+            Damaged,
+            "its table of bricks does not have {brick_count} bricks"
+        );
+        Ok(Self {
+            levels,
+            table,
+            brick_count,
+            bricks: Arc::default(),
+        })
     }
 
     fn bricks(&self) -> Result<&Bricks> {
@@ -110,8 +129,17 @@ impl StoredMesh {
             finer.data_type() == overview.data_type()
                 && finer.shape().get(1..) == Some(&overview.shape()[3..])
         });
-        ensure!(agree, Damaged, "the levels of {} do not agree", overview.name);
-        Ok(StoredCells { mesh: self.clone(), overview, finer })
+        ensure!(
+            agree,
+            Damaged,
+            "the levels of {} do not agree",
+            overview.name
+        );
+        Ok(StoredCells {
+            mesh: self.clone(),
+            overview,
+            finer,
+        })
     }
 }
 
@@ -119,7 +147,11 @@ impl LeafSource for StoredMesh {
     fn index(&self) -> Result<Arc<LeafIndex>> {
         let stored = self.bricks()?;
         let index = LeafIndex::new(stored.clone())?;
-        ensure!(index.bricks() == stored, Damaged, "its bricks do not start where they should");
+        ensure!(
+            index.bricks() == stored,
+            Damaged,
+            "its bricks do not start where they should"
+        );
         Ok(Arc::new(index))
     }
 
@@ -208,9 +240,12 @@ impl CellSource for StoredCells {
         let data_type = self.overview.data_type();
         let shape = self.overview.shape();
         let mut overview = Array::zeros_in(data_type, shape, &self.overview.planar_axes())?;
-        self.overview.read_into(&Region::whole(shape), &mut overview.view_mut())?;
+        self.overview
+            .read_into(&Region::whole(shape), &mut overview.view_mut())?;
         let size = data_type.size();
-        let grids = overview.bytes().chunks(self.mesh.levels.base.cell_count() * size);
+        let grids = overview
+            .bytes()
+            .chunks(self.mesh.levels.base.cell_count() * size);
         let planes = planes.bytes_mut().chunks_mut(index.leaf_count() * size);
         for (grid, plane) in grids.zip(planes) {
             with_element_size!(data_type, SIZE => {

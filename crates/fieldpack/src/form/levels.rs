@@ -26,7 +26,12 @@ impl LevelArrays {
         let agrees = |array: &Field| {
             array.data_type() == coarsest.data_type() && array.shape()[3..] == coarsest.shape()[3..]
         };
-        ensure!(arrays.iter().all(agrees), Damaged, "the levels of {} do not agree", coarsest.name);
+        ensure!(
+            arrays.iter().all(agrees),
+            Damaged,
+            "the levels of {} do not agree",
+            coarsest.name
+        );
         Ok(Self { levels, arrays })
     }
 
@@ -42,9 +47,14 @@ impl LevelArrays {
 impl CellSource for LevelArrays {
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
         let row_size = output.len() / ids.len();
-        let located = ids.iter().map(|&id| self.levels.locate(id)).collect::<Result<Vec<_>>>()?;
+        let located = ids
+            .iter()
+            .map(|&id| self.levels.locate(id))
+            .collect::<Result<Vec<_>>>()?;
         for (level, array) in self.arrays.iter().enumerate() {
-            let rows: Vec<usize> = (0..ids.len()).filter(|&row| located[row].0 == level).collect();
+            let rows: Vec<usize> = (0..ids.len())
+                .filter(|&row| located[row].0 == level)
+                .collect();
             let cells: Vec<[usize; 3]> = rows.iter().map(|&row| located[row].1).collect();
             let mut values = vec![0; rows.len() * row_size];
             array.gather(&cells, &mut values)?;
@@ -72,7 +82,9 @@ impl LeafSource for LevelArrays {
                     let z = tile.start[2] + row / tile.shape[1];
                     let ids = self.levels.id(level, [tile.start[0], y, z])..;
                     leaves.extend(
-                        ids.zip(states).filter(|&(_, &state)| state == LEAF).map(|(id, _)| id),
+                        ids.zip(states)
+                            .filter(|&(_, &state)| state == LEAF)
+                            .map(|(id, _)| id),
                     );
                 }
                 collector.add(&leaves)?;
@@ -89,8 +101,17 @@ impl LeafSource for LevelArrays {
         let mut states = vec![0; candidates.len()];
         self.read(candidates, &mut states)?;
         let leaf = |(ids, states): (&[u64], &[u8])| {
-            states.iter().position(|&state| state == LEAF).map_or(0, |at| ids[at])
+            states
+                .iter()
+                .position(|&state| state == LEAF)
+                .map_or(0, |at| ids[at])
         };
-        Ok(Some(candidates.chunks(group).zip(states.chunks(group)).map(leaf).collect()))
+        Ok(Some(
+            candidates
+                .chunks(group)
+                .zip(states.chunks(group))
+                .map(leaf)
+                .collect(),
+        ))
     }
 }

@@ -72,7 +72,11 @@ pub(crate) enum Part {
 impl Item {
     /// What tells it from the other items. A variable may have any name, even a structure's path.
     pub(crate) fn key(&self) -> String {
-        let kind = if self.role == Role::Structure { "structure" } else { "variable" };
+        let kind = if self.role == Role::Structure {
+            "structure"
+        } else {
+            "variable"
+        };
         format!("{kind} {}", self.name)
     }
 
@@ -104,7 +108,9 @@ impl Part {
             Self::Overview => field.at_level(0),
             Self::FinerLeaves => {
                 let count = field.refined_mesh()?.index()?.finer_count();
-                Ok(field.leaves_by_place(count)?.with_attr("coordinates", leaves::CELL_ID))
+                Ok(field
+                    .leaves_by_place(count)?
+                    .with_attr("coordinates", leaves::CELL_ID))
             }
         }
     }
@@ -157,7 +163,9 @@ impl Plan {
         let mut paths = plan.add_tree(first, &leaves.collect::<Vec<_>>());
         let mut meshes = HashMap::new();
         for (name, mesh) in &first.meshes {
-            let on_it = fields.iter().filter(|field| field.mesh.as_ref() == Some(name));
+            let on_it = fields
+                .iter()
+                .filter(|field| field.mesh.as_ref() == Some(name));
             let on_it: Vec<&str> = on_it.map(|field| &*field.name).collect();
             let is_needed = match mesh {
                 Mesh::Uniform(_) => false,
@@ -196,8 +204,11 @@ impl Plan {
 
     /// Adds the source's groups and, for a series, its steps. Returns the paths of `variables`.
     fn add_tree(&mut self, first: &Dataset, variables: &[Leaf]) -> HashMap<String, String> {
-        let attrs: HashMap<&str, &Attributes> =
-            first.groups.iter().map(|(name, attrs)| (&**name, attrs)).collect();
+        let attrs: HashMap<&str, &Attributes> = first
+            .groups
+            .iter()
+            .map(|(name, attrs)| (&**name, attrs))
+            .collect();
         let names: Vec<&str> = first.groups.iter().map(|(name, _)| &**name).collect();
         let tree = self.paths.claim_tree(&names, variables);
         for (name, path) in &tree.groups {
@@ -211,7 +222,10 @@ impl Plan {
         if let Some(timeline) = self.timeline.clone() {
             // Each group gets the coordinate, since xarray opens one at a time.
             let beside = |path: &String| {
-                format!("{}time", path.rfind('/').map_or("", |slash| &path[..=slash]))
+                format!(
+                    "{}time",
+                    path.rfind('/').map_or("", |slash| &path[..=slash])
+                )
             };
             let wanted: BTreeSet<String> = tree.variables.values().map(beside).collect();
             let is_free = |path: &String| !timeline.is_counted && self.paths.try_claim(path);
@@ -221,7 +235,11 @@ impl Plan {
             }
             self.add_group(
                 STEPS,
-                Group::Steps { timeline, time_axes, changes: Changes::default() },
+                Group::Steps {
+                    timeline,
+                    time_axes,
+                    changes: Changes::default(),
+                },
             );
         }
         tree.variables
@@ -229,12 +247,17 @@ impl Plan {
 
     /// The variables and distributions that it has.
     pub(crate) fn names(&self) -> BTreeSet<String> {
-        let named = self.items.iter().filter(|item| item.role != Role::Structure);
+        let named = self
+            .items
+            .iter()
+            .filter(|item| item.role != Role::Structure);
         named.map(|item| item.name.clone()).collect()
     }
 
     pub(crate) fn has_refined_mesh(&self) -> bool {
-        self.own_groups.iter().any(|(_, group)| matches!(group, Group::Refined { .. }))
+        self.own_groups
+            .iter()
+            .any(|(_, group)| matches!(group, Group::Refined { .. }))
     }
 
     /// The path and the attributes of every group, for a store whose steps have this history.
@@ -261,7 +284,10 @@ impl Plan {
         role: Role,
         get: impl Fn(&Dataset) -> Result<Field> + Send + Sync + 'static,
     ) -> &mut Item {
-        let arrays = vec![StoredPart { path: path.into(), part: Part::Whole }];
+        let arrays = vec![StoredPart {
+            path: path.into(),
+            part: Part::Whole,
+        }];
         let last = self.items.len();
         self.items.push(Item {
             name: name.into(),
@@ -291,7 +317,15 @@ impl Plan {
 
     /// Nothing is added unless it is a series.
     fn add_time_axis(&mut self, path: &str) {
-        let Some(Timeline { times, units, calendar, .. }) = &self.timeline else { return };
+        let Some(Timeline {
+            times,
+            units,
+            calendar,
+            ..
+        }) = &self.timeline
+        else {
+            return;
+        };
         let mut axis = Field::from_array("time", Array::vector(times)).with_dims(["time"]);
         for (name, value) in [("units", units), ("calendar", calendar)] {
             if let Some(value) = value {
@@ -318,7 +352,10 @@ impl Plan {
     fn add_mesh(&mut self, name: &str, mesh: &Mesh) -> String {
         match mesh {
             Mesh::Uniform(grid) => {
-                let group = Group::Uniform { mesh: name.into(), grid: (*grid).into() };
+                let group = Group::Uniform {
+                    mesh: name.into(),
+                    grid: (*grid).into(),
+                };
                 let path = self.add_group(&plain_name(name), group);
                 self.add_axes(&path, Some(grid));
                 path
@@ -354,19 +391,22 @@ impl Plan {
         };
         let path = self.add_group("vg", group);
         let bricks = |step: &Dataset| leaves::brick_table(step.refined_mesh()?);
-        self.add_structure(&format!("{path}/{}", leaves::BRICKS), bricks).is_list = true;
+        self.add_structure(&format!("{path}/{}", leaves::BRICKS), bricks)
+            .is_list = true;
 
         let overview = level_path(&path, 0);
         let states = |step: &Dataset| leaves::cell_states(step.refined_mesh()?);
         self.add_structure(&format!("{overview}/{}", leaves::CELL_STATE), states);
         self.add_axes(&overview, Some(&levels.base));
         // A variable has one name in both groups, so it must keep clear of the arrays of either.
-        self.paths.try_claim(&format!("{overview}/{}", leaves::CELL_ID));
+        self.paths
+            .try_claim(&format!("{overview}/{}", leaves::CELL_ID));
 
         if levels.deepest > 0 {
             let cells = cells_path(&path);
             let ids = |step: &Dataset| leaves::cell_ids(step.refined_mesh()?);
-            self.add_structure(&format!("{cells}/{}", leaves::CELL_ID), ids).is_list = true;
+            self.add_structure(&format!("{cells}/{}", leaves::CELL_ID), ids)
+                .is_list = true;
             self.add_axes(&cells, None);
         }
         overview
@@ -377,9 +417,18 @@ impl Plan {
         let mut distinct = |(dim, &length): (&String, &usize)| {
             let clashes = dim.starts_with("dim_")
                 && *self.dim_lengths.entry(dim.clone()).or_insert(length) != length;
-            if clashes { format!("{dim}_{length}") } else { dim.clone() }
+            if clashes {
+                format!("{dim}_{length}")
+            } else {
+                dim.clone()
+            }
         };
-        let dims: Vec<String> = field.dims().iter().zip(field.shape()).map(&mut distinct).collect();
+        let dims: Vec<String> = field
+            .dims()
+            .iter()
+            .zip(field.shape())
+            .map(&mut distinct)
+            .collect();
         let name = field.name.clone();
         let is_renamed = field.mesh.is_some() || path != name;
         let get = move |step: &Dataset| Ok(step.field(&name)?.with_dims(&dims));
@@ -399,7 +448,10 @@ impl Plan {
             let (level_0, array_name) = overview.rsplit_once('/').unwrap_or_default();
             let (mesh, _) = level_0.rsplit_once('/').unwrap_or_default();
             let path = format!("{}/{array_name}", cells_path(mesh));
-            item.arrays.push(StoredPart { path, part: Part::FinerLeaves });
+            item.arrays.push(StoredPart {
+                path,
+                part: Part::FinerLeaves,
+            });
         }
     }
 
@@ -437,6 +489,9 @@ fn is_worth_a_bound(field: &Field) -> bool {
     const LONGEST_EXACT_LIST: usize = 1024;
     let is_small = field.mesh.is_none()
         && field.shape().len() <= 1
-        && field.shape().iter().all(|&length| length <= LONGEST_EXACT_LIST);
+        && field
+            .shape()
+            .iter()
+            .all(|&length| length <= LONGEST_EXACT_LIST);
     field.data_type().is_float() && field.meaning.role == fieldpack_model::Role::Data && !is_small
 }

@@ -83,7 +83,10 @@ fn noted_names(store: &Store) -> HashMap<String, String> {
 /// The name that one of the source's groups had.
 fn group_name(path: &str, attrs: &Attributes) -> String {
     let noted = attrs.get(GROUP_NAME).and_then(|name| name.as_str());
-    noted.filter(|name| suits(name, path)).unwrap_or(path).into()
+    noted
+        .filter(|name| suits(name, path))
+        .unwrap_or(path)
+        .into()
 }
 
 /// For each array that is read in full when the values of a variable are, that variable's name.
@@ -98,10 +101,18 @@ pub(crate) fn variables_by_array(store: &Store) -> Result<HashMap<String, String
         let name = names.get(path).map(String::as_str);
         let variable = match groups.iter().find(|(group, _)| is_within(path, group)) {
             None => Some(name.unwrap_or(or_lone(path)).to_owned()),
-            Some((mesh, Group::Refined { deepest_level, brick_counts, .. })) => {
+            Some((
+                mesh,
+                Group::Refined {
+                    deepest_level,
+                    brick_counts,
+                    ..
+                },
+            )) => {
                 // Where there are finer levels, an overview also holds means.
                 let has_only_leaves = is_within(path, &cells_path(mesh)) || *deepest_level == 0;
-                name.filter(|_| has_only_leaves && brick_counts.is_some()).map(String::from)
+                name.filter(|_| has_only_leaves && brick_counts.is_some())
+                    .map(String::from)
             }
             Some((group, Group::Distributions { population, .. })) => {
                 (*path == format!("{group}/values")).then(|| distributions_name(population))
@@ -122,11 +133,15 @@ fn or_lone(path: &str) -> &str {
 }
 
 fn is_within(path: &str, group: &str) -> bool {
-    path.strip_prefix(group).is_some_and(|rest| rest.starts_with('/'))
+    path.strip_prefix(group)
+        .is_some_and(|rest| rest.starts_with('/'))
 }
 
 fn count(counts: &[usize], step: Option<usize>) -> Result<usize> {
-    counts.get(step.unwrap_or(0)).copied().ok_or_else(|| error!(Damaged, "a mesh lacks a step"))
+    counts
+        .get(step.unwrap_or(0))
+        .copied()
+        .ok_or_else(|| error!(Damaged, "a mesh lacks a step"))
 }
 
 /// A mesh of one step.
@@ -144,13 +159,19 @@ impl Contents {
     fn of(store: &Store, format: Option<u64>, path: &Path, options: OpenOptions) -> Result<Self> {
         let mut outline = Dataset {
             name: store.name(),
-            format: if store.zarr_format == 3 { "Zarr v3" } else { "Zarr v2" },
+            format: if store.zarr_format == 3 {
+                "Zarr v3"
+            } else {
+                "Zarr v2"
+            },
             attrs: store.attrs.clone(),
             sources: store.provenance()?.sources(),
             ..Dataset::default()
         };
         for (path, cause) in &store.unreadable {
-            outline.unreadable.push((or_lone(path).into(), cause.clone()));
+            outline
+                .unreadable
+                .push((or_lone(path).into(), cause.clone()));
         }
         let mut groups = Vec::new();
         for (path, attrs) in &store.groups {
@@ -162,14 +183,27 @@ impl Contents {
                 .any(|(own, _)| path == own || is_within(path, own) || is_within(own, path))
         };
         for (path, attrs) in store.groups.iter().filter(|(path, _)| !is_ours(path)) {
-            outline.groups.push((group_name(path, attrs), attrs.clone()));
+            outline
+                .groups
+                .push((group_name(path, attrs), attrs.clone()));
         }
         separate_notes(&mut outline)?;
 
-        let arrays = store.arrays.iter().map(|(path, metadata)| store.field(path, metadata));
+        let arrays = store
+            .arrays
+            .iter()
+            .map(|(path, metadata)| store.field(path, metadata));
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
-        let by_path = arrays.iter().map(|array| array.name.clone()).zip(0..).collect();
-        let names = if format.is_some() { noted_names(store) } else { HashMap::new() };
+        let by_path = arrays
+            .iter()
+            .map(|array| array.name.clone())
+            .zip(0..)
+            .collect();
+        let names = if format.is_some() {
+            noted_names(store)
+        } else {
+            HashMap::new()
+        };
         Ok(Self {
             path: path.into(),
             options,
@@ -187,7 +221,9 @@ impl Contents {
             Group::Steps { timeline, .. } => Some(timeline.clone()),
             _ => None,
         });
-        let Some(mut timeline) = timeline else { return self.step(None) };
+        let Some(mut timeline) = timeline else {
+            return self.step(None);
+        };
         let step_count = timeline.times.len();
         ensure!(step_count > 0, Damaged, "its series has no steps");
         for array in self.arrays.iter().filter(|array| has_time_axis(array)) {
@@ -208,7 +244,10 @@ impl Contents {
         let sources = std::mem::take(&mut self.outline.sources);
         self.sources.clone_from(&sources);
         let series = Series::new(timeline, growth, move |step| self.step(Some(step)));
-        Ok(Dataset { sources, ..Dataset::of_series(name, series)? })
+        Ok(Dataset {
+            sources,
+            ..Dataset::of_series(name, series)?
+        })
     }
 
     /// Whether an array is a part of a mesh or of distributions, or a time axis that was added.
@@ -227,7 +266,10 @@ impl Contents {
     /// The bytes in one step of the arrays of a series that are as long as their longest step.
     fn listed_bytes(&self) -> u64 {
         let is_list = |array: &&Field| {
-            array.dims().get(1).is_some_and(|dim| ["cell", "block"].contains(&dim.as_str()))
+            array
+                .dims()
+                .get(1)
+                .is_some_and(|dim| ["cell", "block"].contains(&dim.as_str()))
         };
         let sizes = self.arrays.iter().filter(is_list);
         sizes
@@ -237,8 +279,11 @@ impl Contents {
 
     /// Gives an array its variable's name.
     fn named(&self, mut field: Field) -> Field {
-        field.name =
-            self.names.get(&field.name).map_or(or_lone(&field.name), String::as_str).into();
+        field.name = self
+            .names
+            .get(&field.name)
+            .map_or(or_lone(&field.name), String::as_str)
+            .into();
         field
     }
 
@@ -270,7 +315,14 @@ impl Contents {
             if let Some(open) = self.mesh(path, group, step)? {
                 let is_refined = matches!(open.mesh, Mesh::Refined(_));
                 dataset.meshes.push((open.name.into(), open.mesh.clone()));
-                meshes.insert(if is_refined { level_path(path, 0) } else { path.clone() }, open);
+                meshes.insert(
+                    if is_refined {
+                        level_path(path, 0)
+                    } else {
+                        path.clone()
+                    },
+                    open,
+                );
             }
         }
 
@@ -279,10 +331,14 @@ impl Contents {
             match meshes.get(holder) {
                 Some(mesh) if self.names.contains_key(&array.name) => {
                     let field = self.named(self.array(&array.name, step)?);
-                    dataset.fields.push(self.on_mesh(field, array_name, mesh, step)?);
+                    dataset
+                        .fields
+                        .push(self.on_mesh(field, array_name, mesh, step)?);
                 }
                 _ if self.is_structure(&array.name) => {}
-                _ => dataset.fields.push(self.named(self.array(&array.name, step)?)),
+                _ => dataset
+                    .fields
+                    .push(self.named(self.array(&array.name, step)?)),
             }
         }
         self.add_populations(&mut dataset, step)?;
@@ -304,10 +360,19 @@ impl Contents {
         let mut bricks = None;
         let (name, mesh) = match group {
             Group::Uniform { mesh, grid } => (mesh, Mesh::Uniform(grid.checked()?)),
-            Group::Refined { mesh, grid, deepest_level, leaf_counts, brick_counts } => {
+            Group::Refined {
+                mesh,
+                grid,
+                deepest_level,
+                leaf_counts,
+                brick_counts,
+            } => {
                 let levels = Levels::new(grid.checked()?, *deepest_level)?;
                 let leaves = count(leaf_counts, step)?;
-                let most = levels.grid(levels.deepest).cell_count().min(u32::MAX as usize);
+                let most = levels
+                    .grid(levels.deepest)
+                    .cell_count()
+                    .min(u32::MAX as usize);
                 let is_possible = (levels.base.cell_count()..=most).contains(&leaves);
                 ensure!(is_possible, Damaged, "its mesh cannot have {leaves} cells");
                 let origin = self.outline.name.clone();
@@ -328,7 +393,12 @@ impl Contents {
             }
             Group::Steps { .. } | Group::Distributions { .. } => return Ok(None),
         };
-        Ok(Some(OpenMesh { path, name, mesh, bricks }))
+        Ok(Some(OpenMesh {
+            path,
+            name,
+            mesh,
+            bricks,
+        }))
     }
 
     /// The variable of which `field`, called `array_name` in its group, is all or level 0.
@@ -381,8 +451,12 @@ impl Contents {
                 let data_type = arrays[3].data_type();
                 let record = arrays[3].meaning.record.clone();
                 let mesh = VelocityMesh::new(*blocks, *block_width, *extent).or_damaged(path)?;
-                let source = distributions::Stored { arrays, cell_count, index: Lazy::default() }
-                    .checked(*block_width)?;
+                let source = distributions::Stored {
+                    arrays,
+                    cell_count,
+                    index: Lazy::default(),
+                }
+                .checked(*block_width)?;
                 let space = dataset.refined_mesh().or_damaged(path)?.clone();
                 dataset.populations.push(Population {
                     name: population.clone(),
@@ -411,7 +485,10 @@ impl Contents {
             self.array(&format!("{}/{name}", level_path(mesh, level)), step)?
                 .on_grid(levels.grid(level), Staggering::Cell)
         };
-        LevelArrays::new(levels, (0..=levels.deepest).map(array).collect::<Result<_>>()?)
+        LevelArrays::new(
+            levels,
+            (0..=levels.deepest).map(array).collect::<Result<_>>()?,
+        )
     }
 }
 
@@ -423,9 +500,13 @@ fn refined_variable(
     cells: impl CellSource + 'static,
 ) -> Result<Field> {
     let components = coarsest.shape().get(3).copied();
-    let mut variable =
-        mesh.variable("", coarsest.data_type(), components, cells)?.described_as(coarsest);
-    let records = finer.iter().chain([coarsest]).filter_map(|array| array.meaning.record.clone());
+    let mut variable = mesh
+        .variable("", coarsest.data_type(), components, cells)?
+        .described_as(coarsest);
+    let records = finer
+        .iter()
+        .chain([coarsest])
+        .filter_map(|array| array.meaning.record.clone());
     variable.meaning.record = records.reduce(|all, record| record.with(&all));
     Ok(variable)
 }

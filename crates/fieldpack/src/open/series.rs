@@ -32,17 +32,27 @@ impl Overview {
         self.clocks.push(clocks);
         self.variants.add(&step);
         for field in &step.fields {
-            if let Some(record) =
-                field.meaning.record.as_ref().filter(|record| !record.is_lossless())
+            if let Some(record) = field
+                .meaning
+                .record
+                .as_ref()
+                .filter(|record| !record.is_lossless())
             {
                 let widen = |all: &mut Record| *all = all.clone().or(record);
-                self.losses.entry(field.name.clone()).and_modify(widen).or_insert(record.clone());
+                self.losses
+                    .entry(field.name.clone())
+                    .and_modify(widen)
+                    .or_insert(record.clone());
             }
         }
         let differences = mismatches(first, &step).chain(mismatches(&step, first));
         self.add_unreadable(step.unreadable.iter().cloned().chain(differences));
         for omission in step.omissions {
-            if self.omissions.iter().all(|known| known.name != omission.name) {
+            if self
+                .omissions
+                .iter()
+                .all(|known| known.name != omission.name)
+            {
                 self.omissions.push(omission);
             }
         }
@@ -68,14 +78,23 @@ pub(super) fn open(paths: Vec<PathBuf>, options: &OpenOptions) -> Result<Dataset
         let step = open_one(path, options)?;
         Ok((order::clocks(&step)?, step))
     };
-    parallel::pipeline(paths.iter(), look, |(clocks, step)| overview.add(&first, step, clocks))?;
+    parallel::pipeline(paths.iter(), look, |(clocks, step)| {
+        overview.add(&first, step, clocks)
+    })?;
     let agreement = overview.variants.settle();
     overview.add_unreadable(agreement.conflicts.iter().cloned());
     let order = order::order(&paths, &overview.clocks, &agreement)?;
 
-    let inputs: Vec<PathBuf> = order.places.iter().map(|&place| paths[place].clone()).collect();
+    let inputs: Vec<PathBuf> = order
+        .places
+        .iter()
+        .map(|&place| paths[place].clone())
+        .collect();
     let stamps: Vec<Stamp> = order.places.iter().map(|&place| stamps[place]).collect();
-    let sizes: Vec<u64> = inputs.iter().map(|input| size_on_disk(input).unwrap_or(0)).collect();
+    let sizes: Vec<u64> = inputs
+        .iter()
+        .map(|input| size_on_disk(input).unwrap_or(0))
+        .collect();
     let growth = sizes.iter().max().map_or(0, |largest| largest - sizes[0]);
     let reopen = {
         let inputs = inputs.clone();
@@ -90,24 +109,37 @@ pub(super) fn open(paths: Vec<PathBuf>, options: &OpenOptions) -> Result<Dataset
 
     let name = format!("{} and {} more", inputs[0].display(), inputs.len() - 1);
     let mut dataset = Dataset::of_series(name, Series::new(order.timeline, growth, reopen))?;
-    dataset.fields.retain(|field| overview.unreadable.iter().all(|(name, _)| *name != field.name));
+    dataset.fields.retain(|field| {
+        overview
+            .unreadable
+            .iter()
+            .all(|(name, _)| *name != field.name)
+    });
     for field in &mut dataset.fields {
         field.meaning.record = overview.losses.remove(&field.name);
     }
     dataset.mark_fields_as_from(&inputs);
     dataset.inputs = inputs;
     dataset.inputs_stand_alone = agreement.changes_nothing() && order.warning.is_none();
-    dataset.sources =
-        order.places.iter().flat_map(|&place| overview.sources[place].clone()).collect();
+    dataset.sources = order
+        .places
+        .iter()
+        .flat_map(|&place| overview.sources[place].clone())
+        .collect();
     dataset.unreadable = overview.unreadable;
     dataset.omissions = overview.omissions;
-    dataset.warnings.extend(agreement.warnings.into_iter().chain(order.warning));
+    dataset
+        .warnings
+        .extend(agreement.warnings.into_iter().chain(order.warning));
     Ok(dataset)
 }
 
 fn check_alike(first: &Dataset, step: &Dataset) -> Result<()> {
     let has_time_axis = step.series.is_some()
-        || step.fields.iter().any(|field| field.dims().iter().any(|dim| dim == "time"));
+        || step
+            .fields
+            .iter()
+            .any(|field| field.dims().iter().any(|dim| dim == "time"));
     ensure!(
         !has_time_axis,
         Unsupported,
@@ -120,10 +152,18 @@ fn check_alike(first: &Dataset, step: &Dataset) -> Result<()> {
             Mesh::Refined(mesh) => (Some(mesh.levels.base), mesh.levels.deepest),
             Mesh::Triangles { nodes, .. } => (None, nodes.shape()[0]),
         };
-        dataset.meshes.iter().map(|(name, mesh)| (name.clone(), outline(mesh))).collect()
+        dataset
+            .meshes
+            .iter()
+            .map(|(name, mesh)| (name.clone(), outline(mesh)))
+            .collect()
     };
     let populations = |dataset: &Dataset| -> Vec<_> {
-        dataset.populations.iter().map(|own| (own.name.clone(), own.mesh, own.data_type)).collect()
+        dataset
+            .populations
+            .iter()
+            .map(|own| (own.name.clone(), own.mesh, own.data_type))
+            .collect()
     };
     for (what, same) in [
         ("meshes", meshes(first) == meshes(step)),
@@ -147,7 +187,10 @@ fn mismatches<'a>(
 ) -> impl Iterator<Item = (String, Error)> + 'a {
     let form = |field: &Field| format!("{} {:?}", field.data_type(), field.shape());
     own.fields.iter().filter_map(move |field| {
-        let (name, twin) = (&field.name, other.fields.iter().find(|twin| twin.name == field.name));
+        let (name, twin) = (
+            &field.name,
+            other.fields.iter().find(|twin| twin.name == field.name),
+        );
         let cause = match twin {
             Some(twin)
                 if (twin.data_type(), twin.shape()) == (field.data_type(), field.shape()) =>
@@ -162,7 +205,10 @@ fn mismatches<'a>(
                 form(field),
                 own.name
             ),
-            None => error!(Damaged, "{}: it lacks {name}, which {} has", other.name, own.name),
+            None => error!(
+                Damaged,
+                "{}: it lacks {name}, which {} has", other.name, own.name
+            ),
         };
         Some((name.clone(), cause))
     })

@@ -60,8 +60,17 @@ pub(super) fn default_shape(field: &Field, shape: &[usize], content: Content) ->
     if chunk.iter().product::<usize>() >= FEWEST_VALUES {
         return chunk;
     }
-    let grown = tile_shape(&chunk, shape, &long[long.len().saturating_sub(4)..], SIDES[0]);
-    grown.into_iter().zip(shape).map(|(side, &length)| side.min(length).max(1)).collect()
+    let grown = tile_shape(
+        &chunk,
+        shape,
+        &long[long.len().saturating_sub(4)..],
+        SIDES[0],
+    );
+    grown
+        .into_iter()
+        .zip(shape)
+        .map(|(side, &length)| side.min(length).max(1))
+        .collect()
 }
 
 /// Makes a chunk thinner and wider until the source's own chunks that it cuts through fit in a shard.
@@ -71,8 +80,10 @@ pub(super) fn default_shape(field: &Field, shape: &[usize], content: Content) ->
 fn fit_to_source(chunk: &mut [usize], field: &Field) {
     let granule = field.tiling().granule;
     let touched_bytes = |chunk: &[usize]| {
-        let sides =
-            chunk.iter().zip(&granule).map(|(&side, &granule)| granule.next_multiple_of(side));
+        let sides = chunk
+            .iter()
+            .zip(&granule)
+            .map(|(&side, &granule)| granule.next_multiple_of(side));
         sides.fold(field.data_type().size(), usize::saturating_mul)
     };
     while touched_bytes(chunk) > SHARD_BYTES {
@@ -81,8 +92,13 @@ fn fit_to_source(chunk: &mut [usize], field: &Field) {
         let can_double = |&axis: &usize| {
             chunk[axis] > 1 && 2 * chunk[axis] <= granule[axis].min(field.shape()[axis])
         };
-        let Some(thinned) = axes.clone().find(can_halve) else { return };
-        let widened = axes.rev().filter(can_double).min_by_key(|&axis| chunk[axis]);
+        let Some(thinned) = axes.clone().find(can_halve) else {
+            return;
+        };
+        let widened = axes
+            .rev()
+            .filter(can_double)
+            .min_by_key(|&axis| chunk[axis]);
         chunk[thinned] /= 2;
         if let Some(axis) = widened {
             chunk[axis] *= 2;
@@ -104,9 +120,16 @@ pub(super) fn fit_shape(given: &[usize], field: &Field, timed: bool) -> Option<V
 pub(super) fn without_waste(chunk: Vec<usize>, shape: &[usize]) -> Vec<usize> {
     const HARMLESS_VALUES: usize = 1 << 20;
     let values = |sides: &[usize]| sides.iter().copied().fold(1, usize::saturating_mul);
-    let cut: Vec<usize> =
-        chunk.iter().zip(shape).map(|(&side, &length)| side.min(length.max(1))).collect();
-    if values(&chunk) > HARMLESS_VALUES.max(values(&cut).saturating_mul(4)) { cut } else { chunk }
+    let cut: Vec<usize> = chunk
+        .iter()
+        .zip(shape)
+        .map(|(&side, &length)| side.min(length.max(1)))
+        .collect();
+    if values(&chunk) > HARMLESS_VALUES.max(values(&cut).saturating_mul(4)) {
+        cut
+    } else {
+        chunk
+    }
 }
 
 /// The user's order for the stored array, if it suits. It may leave out the time and the component.
@@ -117,8 +140,14 @@ pub(super) fn fit_order(given: &Order, field: &Field, timed: bool) -> Option<Ord
     if axes.len() == rank + usize::from(timed) {
         return Some(given.clone());
     }
-    let own = axes.iter().copied().chain(field.component_axis().filter(|&axis| axis == axes.len()));
-    let axes: Vec<usize> =
-        timed.then_some(0).into_iter().chain(own.map(|axis| axis + usize::from(timed))).collect();
+    let own = axes
+        .iter()
+        .copied()
+        .chain(field.component_axis().filter(|&axis| axis == axes.len()));
+    let axes: Vec<usize> = timed
+        .then_some(0)
+        .into_iter()
+        .chain(own.map(|axis| axis + usize::from(timed)))
+        .collect();
     (axes.len() == rank + usize::from(timed)).then_some(Order::Axes(axes))
 }

@@ -57,7 +57,14 @@ impl Job {
     pub(super) fn new(dataset: Dataset, output: &Path, options: PackOptions) -> Result<Self> {
         let first = dataset.step(0)?;
         let (outline, plan) = Outline::settle(&dataset, &first, output, &options)?;
-        Ok(Self { dataset, offset: 0, first, options, outline, plan })
+        Ok(Self {
+            dataset,
+            offset: 0,
+            first,
+            options,
+            outline,
+            plan,
+        })
     }
 
     /// Part of a job that another process has settled. `dataset` begins at step `offset`.
@@ -70,8 +77,16 @@ impl Job {
         let first = dataset.step(0)?;
         // The paths that count are those in the layouts that the other process chose.
         let mut plan = Plan::of(&first, None, &outline.names, false);
-        plan.items.retain(|item| outline.bounds.contains_key(&item.key()));
-        Ok(Self { dataset, offset, first, options, outline, plan })
+        plan.items
+            .retain(|item| outline.bounds.contains_key(&item.key()));
+        Ok(Self {
+            dataset,
+            offset,
+            first,
+            options,
+            outline,
+            plan,
+        })
     }
 
     pub(super) fn step(&self, index: usize) -> Result<Arc<Dataset>> {
@@ -83,7 +98,11 @@ impl Job {
 
     /// The sections that begin among `steps`.
     pub(super) fn sections(&self, steps: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        let Outline { section_length, step_count, .. } = self.outline;
+        let Outline {
+            section_length,
+            step_count,
+            ..
+        } = self.outline;
         let starts = steps.start.next_multiple_of(section_length)..steps.end.min(step_count);
         starts
             .step_by(section_length)
@@ -136,7 +155,11 @@ impl Job {
     /// The user's options, as far as they apply to one array.
     pub(super) fn write_options(&self, item: &Item, part: Part, values: &Field) -> WriteOptions {
         let given = &self.options.write;
-        let mut options = WriteOptions { order: Order::C, sub_byte: None, ..given.clone() };
+        let mut options = WriteOptions {
+            order: Order::C,
+            sub_byte: None,
+            ..given.clone()
+        };
         if item.role.follows_layout() {
             options.sub_byte = given.sub_byte;
             if part != Part::FinerLeaves {
@@ -175,16 +198,25 @@ impl Job {
             warnings: self.dataset.warnings.clone(),
             ..Packed::default()
         };
-        let omissions =
-            self.dataset.omissions.iter().filter(|each| !self.options.skip.contains(&each.name));
-        packed.warnings.extend(omissions.map(|omission| omission.cause.clone()));
+        let omissions = self
+            .dataset
+            .omissions
+            .iter()
+            .filter(|each| !self.options.skip.contains(&each.name));
+        packed
+            .warnings
+            .extend(omissions.map(|omission| omission.cause.clone()));
         let mut arrays = Vec::new();
         for item in &self.plan.items {
             let variable = self.finish_item(item, totals, output.journal, &mut arrays)?;
             packed.stored_bytes += variable.record.stored_bytes;
             if item.role != Role::Structure {
-                packed.warnings.extend(totals.items[&item.key()].bound_warning(&item.name));
-                packed.warnings.extend(repacking_warning(&item.name, &variable.record));
+                packed
+                    .warnings
+                    .extend(totals.items[&item.key()].bound_warning(&item.name));
+                packed
+                    .warnings
+                    .extend(repacking_warning(&item.name, &variable.record));
                 packed.variables.push(variable);
             }
         }
@@ -207,18 +239,28 @@ impl Job {
         let unwritten = || error!(Damaged, "{} was not written for every step", item.name);
         let mut field = (item.get)(&self.first)?;
         let owner = Owner::Variable(item.name.clone());
-        for key in totals.history.only_of_the_first_step().filter(|key| key.of == owner) {
+        for key in totals
+            .history
+            .only_of_the_first_step()
+            .filter(|key| key.of == owner)
+        {
             field = field.without_attr(&key.name);
         }
         let totals = totals.items.get(&item.key()).ok_or_else(unwritten)?;
-        let step_count = if item.is_timed { self.outline.step_count } else { 1 };
+        let step_count = if item.is_timed {
+            self.outline.step_count
+        } else {
+            1
+        };
         let mut codecs = Vec::new();
         let mut records = Vec::new();
         for (index, (StoredPart { part, .. }, array)) in
             item.arrays.iter().zip(&totals.arrays).enumerate()
         {
             let layout = journal.get(&layout_entry(item, index))?;
-            let layout = layout.filter(|_| array.rows.len() == step_count).ok_or_else(unwritten)?;
+            let layout = layout
+                .filter(|_| array.rows.len() == step_count)
+                .ok_or_else(unwritten)?;
             let values = self.array_values(item, *part, &field)?;
             let writer =
                 ArrayWriter::new(layout, &values, &self.write_options(item, *part, &values))?;
@@ -236,9 +278,16 @@ impl Job {
         }
         codecs.sort_unstable();
         codecs.dedup();
-        let record =
-            records.into_iter().reduce(|all, part| all.with(&part)).ok_or_else(unwritten)?;
-        Ok(PackedVariable { name: item.name.clone(), raw_bytes: totals.raw_bytes, codecs, record })
+        let record = records
+            .into_iter()
+            .reduce(|all, part| all.with(&part))
+            .ok_or_else(unwritten)?;
+        Ok(PackedVariable {
+            name: item.name.clone(),
+            raw_bytes: totals.raw_bytes,
+            codecs,
+            record,
+        })
     }
 
     fn left_out(&self) -> Vec<String> {
@@ -250,7 +299,9 @@ impl Job {
 
     fn input_bytes(&self) -> Option<u64> {
         let inputs = &self.dataset.inputs;
-        let sizes = inputs.iter().map(|input| fieldpack_model::size_on_disk(input).ok());
+        let sizes = inputs
+            .iter()
+            .map(|input| fieldpack_model::size_on_disk(input).ok());
         sizes.sum::<Option<u64>>().filter(|_| !inputs.is_empty())
     }
 }

@@ -49,10 +49,18 @@ impl Outline {
         output: &Path,
         options: &PackOptions,
     ) -> Result<(Self, Plan)> {
-        for bound in options.bounds.iter().map(|(_, bound)| *bound).chain([options.bound]) {
+        for bound in options
+            .bounds
+            .iter()
+            .map(|(_, bound)| *bound)
+            .chain([options.bound])
+        {
             options.write.check(bound.checked()?)?;
         }
-        let has_empty_chunks = options.chunks.as_ref().is_some_and(|shape| shape.contains(&0));
+        let has_empty_chunks = options
+            .chunks
+            .as_ref()
+            .is_some_and(|shape| shape.contains(&0));
         ensure!(!has_empty_chunks, Usage, "a chunk cannot have length 0");
         let names = wanted_names(dataset, options)?;
         let timeline = dataset.series.as_ref().map(|series| series.timeline());
@@ -73,14 +81,31 @@ impl Outline {
             section_length =
                 longest_section(&plan, first, growth)?.min(step_count.next_power_of_two());
         }
-        let bounds = plan.items.iter().map(|item| (item.key(), bound_of(item, options))).collect();
+        let bounds = plan
+            .items
+            .iter()
+            .map(|item| (item.key(), bound_of(item, options)))
+            .collect();
         let ceilings = ceilings(&plan, options);
-        Ok((Self { step_count, is_series, section_length, growth, names, bounds, ceilings }, plan))
+        Ok((
+            Self {
+                step_count,
+                is_series,
+                section_length,
+                growth,
+                names,
+                bounds,
+                ceilings,
+            },
+            plan,
+        ))
     }
 }
 
 fn has_names_that_differ_in_case(first: &Dataset) -> bool {
-    let names = first.variables().chain(first.groups.iter().map(|(name, _)| &**name));
+    let names = first
+        .variables()
+        .chain(first.groups.iter().map(|(name, _)| &**name));
     let mut spellings = HashMap::new();
     let mut parts = names.flat_map(|name| name.split('/'));
     parts.any(|part| *spellings.entry(part.to_lowercase()).or_insert(part) != part)
@@ -89,10 +114,16 @@ fn has_names_that_differ_in_case(first: &Dataset) -> bool {
 /// Whether the file system that `output` is in takes `t` and `T` for one name, as that of macOS does.
 fn ignores_case(output: &Path) -> bool {
     let folder = folder_of(output);
-    let Ok(probe) = tempfile::Builder::new().prefix(".fieldpack-").tempfile_in(folder) else {
+    let Ok(probe) = tempfile::Builder::new()
+        .prefix(".fieldpack-")
+        .tempfile_in(folder)
+    else {
         return false;
     };
-    probe.path().file_name().is_some_and(|name| folder.join(name.to_ascii_uppercase()).exists())
+    probe
+        .path()
+        .file_name()
+        .is_some_and(|name| folder.join(name.to_ascii_uppercase()).exists())
 }
 
 /// As many steps as the smallest array needs to fill a shard, within the limits.
@@ -113,11 +144,17 @@ fn longest_section(plan: &Plan, first: &Dataset, growth: u64) -> Result<usize> {
 /// The bound that was given for an item by its name.
 fn own_bound(item: &Item, options: &PackOptions) -> Option<Bound> {
     let requested = options.bounds.iter().rfind(|(name, _)| *name == item.name);
-    requested.map(|(_, bound)| *bound).filter(|_| item.role != Role::Structure)
+    requested
+        .map(|(_, bound)| *bound)
+        .filter(|_| item.role != Role::Structure)
 }
 
 fn bound_of(item: &Item, options: &PackOptions) -> Bound {
-    own_bound(item, options).unwrap_or(if item.is_data { options.bound } else { Bound::Lossless })
+    own_bound(item, options).unwrap_or(if item.is_data {
+        options.bound
+    } else {
+        Bound::Lossless
+    })
 }
 
 /// One amount seldom suits several variables, which have different units. So where several share
@@ -126,7 +163,11 @@ fn ceilings(plan: &Plan, options: &PackOptions) -> BTreeSet<String> {
     let shares_it = |item: &&Item| item.is_data && own_bound(item, options).is_none();
     let sharing: BTreeSet<String> = plan.items.iter().filter(shares_it).map(Item::key).collect();
     let could_erase = matches!(options.bound, Bound::Abs(_) | Bound::RelRange(_));
-    if could_erase && sharing.len() > 1 { sharing } else { BTreeSet::new() }
+    if could_erase && sharing.len() > 1 {
+        sharing
+    } else {
+        BTreeSet::new()
+    }
 }
 
 /// Refuses names that the dataset lacks, and wanted variables that cannot be read.
@@ -136,15 +177,25 @@ fn wanted_names(dataset: &Dataset, options: &PackOptions) -> Result<Vec<String>>
             && !options.skip.contains(name)
     };
     let stored = stored_names(dataset);
-    let wanted: Vec<String> = stored.iter().filter(|name| is_wanted(name)).cloned().collect();
+    let wanted: Vec<String> = stored
+        .iter()
+        .filter(|name| is_wanted(name))
+        .cloned()
+        .collect();
 
-    let unreadable: Vec<_> =
-        dataset.unreadable.iter().filter(|(name, _)| is_wanted(name)).collect();
+    let unreadable: Vec<_> = dataset
+        .unreadable
+        .iter()
+        .filter(|(name, _)| is_wanted(name))
+        .collect();
     if let Some((_, cause)) = unreadable.first() {
         if wanted.is_empty() {
             return Err(cause.clone());
         }
-        let skips: Vec<_> = unreadable.iter().map(|(name, _)| format!("--skip {name}")).collect();
+        let skips: Vec<_> = unreadable
+            .iter()
+            .map(|(name, _)| format!("--skip {name}"))
+            .collect();
         let skips = skips.join(" ");
         return Err(Error::new(
             cause.kind(),
@@ -153,9 +204,17 @@ fn wanted_names(dataset: &Dataset, options: &PackOptions) -> Result<Vec<String>>
     }
 
     let with_bounds = options.bounds.iter().map(|(name, _)| name);
-    for name in options.variables.iter().chain(&options.skip).chain(with_bounds) {
+    for name in options
+        .variables
+        .iter()
+        .chain(&options.skip)
+        .chain(with_bounds)
+    {
         let is_unreadable = dataset.unreadable.iter().any(|(other, _)| other == name)
-            || dataset.omissions.iter().any(|omission| omission.name == *name);
+            || dataset
+                .omissions
+                .iter()
+                .any(|omission| omission.name == *name);
         if !stored.contains(name) && !is_unreadable {
             let known = stored.iter().map(String::as_str);
             return Err(nearest_name("stored variable", name, known).about(&dataset.name));
@@ -167,20 +226,34 @@ fn wanted_names(dataset: &Dataset, options: &PackOptions) -> Result<Vec<String>>
 /// Chunks and an order apply to the variables of their rank, and there must be one.
 fn check_layout(plan: &Plan, first: &Dataset, options: &PackOptions, timed: bool) -> Result<()> {
     let laid_out = plan.items.iter().filter(|item| item.role.follows_layout());
-    let fields = laid_out.map(|item| first.field(&item.name)).collect::<Result<Vec<_>>>()?;
-    let Some(example) = fields.first() else { return Ok(()) };
+    let fields = laid_out
+        .map(|item| first.field(&item.name))
+        .collect::<Result<Vec<_>>>()?;
+    let Some(example) = fields.first() else {
+        return Ok(());
+    };
     let misfit = |what: String| {
-        error!(Usage, "{what} suits no variable: {} has shape {:?}", example.name, example.shape())
+        error!(
+            Usage,
+            "{what} suits no variable: {} has shape {:?}",
+            example.name,
+            example.shape()
+        )
     };
     if let Some(shape) = &options.chunks
-        && fields.iter().all(|field| chunks::fit_shape(shape, field, timed).is_none())
+        && fields
+            .iter()
+            .all(|field| chunks::fit_shape(shape, field, timed).is_none())
     {
         return Err(misfit(format!("the chunk shape {shape:?}")));
     }
     let order = &options.write.order;
     if let Order::Axes(axes) = order {
         order.axes(axes.len())?;
-        if fields.iter().all(|field| chunks::fit_order(order, field, timed).is_none()) {
+        if fields
+            .iter()
+            .all(|field| chunks::fit_order(order, field, timed).is_none())
+        {
             return Err(misfit(format!("the order {axes:?}")));
         }
     }

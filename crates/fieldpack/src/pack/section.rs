@@ -90,9 +90,14 @@ impl<'a> Section<'a> {
             let totals = self.totals.items.entry(item.key()).or_default();
             totals.add_step(&unit.field, &unit.fidelity, item.arrays.len());
             for (array, StoredPart { part, .. }) in item.arrays.iter().enumerate() {
-                let id = ArrayId { item: unit.item, array };
+                let id = ArrayId {
+                    item: unit.item,
+                    array,
+                };
                 let values = self.job.array_values(item, *part, &unit.field)?;
-                totals.arrays[array].rows.push(values.shape().first().copied().unwrap_or(1));
+                totals.arrays[array]
+                    .rows
+                    .push(values.shape().first().copied().unwrap_or(1));
                 pieces.push(Piece {
                     id,
                     writer: self.writers[&id].clone(),
@@ -130,12 +135,18 @@ impl<'a> Section<'a> {
 
         let mut surveyed = Vec::new();
         for (values, unit) in fields.iter().zip(&units) {
-            surveyed.push(Surveyed { values, declared: &unit.fidelity.ordinary });
+            surveyed.push(Surveyed {
+                values,
+                declared: &unit.fidelity.ordinary,
+            });
         }
         // A survey only for the sake of means was not reckoned with in the total.
-        let counts = units.iter().any(|unit| self.job.needs_pass_beforehand(&unit.fidelity));
-        let surveys =
-            waves::survey(&surveyed, &mut |bytes| progress(if counts { bytes } else { 0 }))?;
+        let counts = units
+            .iter()
+            .any(|unit| self.job.needs_pass_beforehand(&unit.fidelity));
+        let surveys = waves::survey(&surveyed, &mut |bytes| {
+            progress(if counts { bytes } else { 0 })
+        })?;
         for (unit, components) in units.into_iter().zip(surveys) {
             unit.fidelity.apply_surveys(&components);
             keep_the_tails(&items[unit.item], unit)?;
@@ -158,15 +169,20 @@ impl<'a> Section<'a> {
             |unit: &&mut Unit| self.job.outline.ceilings.contains(&items[unit.item].key());
         let doubtful = parallel::map(wave.iter_mut().filter(has_ceiling), |unit| {
             let values = items[unit.item].values(&unit.field)?;
-            let sample =
-                waves::sample(Surveyed { values: &values, declared: &unit.fidelity.ordinary })?;
+            let sample = waves::sample(Surveyed {
+                values: &values,
+                declared: &unit.fidelity.ordinary,
+            })?;
             Ok((!unit.fidelity.is_clearly_fine(&sample)).then_some((unit, values)))
         })?;
         let doubtful: Vec<(&mut Unit, Field)> = doubtful.into_iter().flatten().collect();
 
         let mut surveyed = Vec::new();
         for (unit, values) in &doubtful {
-            surveyed.push(Surveyed { values, declared: &unit.fidelity.ordinary });
+            surveyed.push(Surveyed {
+                values,
+                declared: &unit.fidelity.ordinary,
+            });
         }
         let magnitudes = waves::count_magnitudes(&surveyed, &mut |_| progress(0))?;
         for ((unit, _), magnitudes) in doubtful.into_iter().zip(&magnitudes) {
@@ -178,9 +194,20 @@ impl<'a> Section<'a> {
     /// Makes a writer for each array that is met for the first time.
     fn lay_out(&mut self, wave: &[Unit]) -> Result<()> {
         let mut new = Vec::new();
-        for unit in wave.iter().filter(|unit| unit.step_index == self.steps.start) {
+        for unit in wave
+            .iter()
+            .filter(|unit| unit.step_index == self.steps.start)
+        {
             let arrays = 0..self.job.plan.items[unit.item].arrays.len();
-            new.extend(arrays.map(|array| (unit, ArrayId { item: unit.item, array })));
+            new.extend(arrays.map(|array| {
+                (
+                    unit,
+                    ArrayId {
+                        item: unit.item,
+                        array,
+                    },
+                )
+            }));
         }
         let job = self.job;
         let output = self.output;
@@ -194,7 +221,11 @@ impl<'a> Section<'a> {
 
     fn into_totals(mut self) -> Totals {
         for (id, written) in self.shards.into_written() {
-            if let Some(item) = self.totals.items.get_mut(&self.job.plan.items[id.item].key()) {
+            if let Some(item) = self
+                .totals
+                .items
+                .get_mut(&self.job.plan.items[id.item].key())
+            {
                 item.arrays[id.array].written = written;
             }
         }
@@ -225,8 +256,19 @@ fn open_step(job: &Job, step_index: usize) -> Result<(History, Vec<Unit>)> {
             || step_index == 0;
         let is_held =
             item.role != Role::Structure && waves::is_worth_holding(&field, is_read_twice);
-        let field = if is_held { field } else { field.keeping_huge_granules() };
-        units.push(Unit { step_index, step: step.clone(), item: index, field, fidelity, is_held });
+        let field = if is_held {
+            field
+        } else {
+            field.keeping_huge_granules()
+        };
+        units.push(Unit {
+            step_index,
+            step: step.clone(),
+            item: index,
+            field,
+            fidelity,
+            is_held,
+        });
     }
     Ok((history, units))
 }
@@ -242,7 +284,11 @@ fn writer(job: &Job, unit: &Unit, id: ArrayId, output: Output) -> Result<ArrayWr
         let content = chunks::content(item, *part);
         let growth = (is_timed && item.has_varying_rows(*part)).then_some(job.outline.growth);
         let capacity = chunks::capacity(&values, growth);
-        let given = job.options.chunks.as_ref().filter(|_| item.follows_chunks(*part));
+        let given = job
+            .options
+            .chunks
+            .as_ref()
+            .filter(|_| item.follows_chunks(*part));
         let chunk = match given.and_then(|given| chunks::fit_shape(given, &values, is_timed)) {
             Some(given) => chunks::without_waste(given, &capacity),
             None => chunks::default_shape(&values, &capacity, content),
@@ -273,11 +319,21 @@ fn keep_the_tails(item: &Item, unit: &mut Unit) -> Result<()> {
     }
     let population = item.name.trim_start_matches("vdf/");
     let mut thresholds = Vec::new();
-    thresholds.extend(unit.step.population(Some(population))?.property("sparsity_threshold"));
-    if let Ok(effective) = unit.step.field(&format!("{population}/vg_effectivesparsitythreshold")) {
+    thresholds.extend(
+        unit.step
+            .population(Some(population))?
+            .property("sparsity_threshold"),
+    );
+    if let Ok(effective) = unit
+        .step
+        .field(&format!("{population}/vg_effectivesparsitythreshold"))
+    {
         thresholds.extend(effective.leaves()?.read_all()?.to_f64());
     }
-    let lowest = thresholds.into_iter().filter(|&threshold| threshold > 0.0).reduce(f64::min);
+    let lowest = thresholds
+        .into_iter()
+        .filter(|&threshold| threshold > 0.0)
+        .reduce(f64::min);
     for bound in &mut unit.fidelity.absolute {
         *bound = bound.min(lowest.unwrap_or(VLASIATOR_DEFAULT));
     }

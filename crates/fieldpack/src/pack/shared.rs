@@ -47,17 +47,32 @@ impl SharedPack {
         let output = output.as_ref();
         let job = Job::new(dataset.clone(), output, options.clone())?;
         let is_local = Remote::at(output)?.is_none();
-        ensure!(is_local, Usage, "a pack can be shared only through a file system");
+        ensure!(
+            is_local,
+            Usage,
+            "a pack can be shared only through a file system"
+        );
         let has_files = !dataset.inputs.is_empty();
-        ensure!(has_files || !options.resume, Usage, "only a pack of files can be resumed");
+        ensure!(
+            has_files || !options.resume,
+            Usage,
+            "only a pack of files can be resumed"
+        );
 
         let contents = contents_of_stores(dataset, options.resume)?;
-        let staging =
-            Staging::begin(output, &dataset.all_inputs(), options.overwrite, options.resume)?;
+        let staging = Staging::begin(
+            output,
+            &dataset.all_inputs(),
+            options.overwrite,
+            options.resume,
+        )?;
         let inputs = input_stamps(dataset);
         let settings = settings(dataset, options);
         let check = || {
-            expect_same(INPUTS, staging.journal.once(INPUTS, || Ok(inputs.clone()))? == inputs)?;
+            expect_same(
+                INPUTS,
+                staging.journal.once(INPUTS, || Ok(inputs.clone()))? == inputs,
+            )?;
             expect_same(
                 INPUTS,
                 staging.journal.once(CONTENTS, || Ok(contents.clone()))? == contents,
@@ -76,7 +91,10 @@ impl SharedPack {
         let Self { job, staging } = self;
         let destination = staging.destination();
         let journal = &staging.journal;
-        let output = Output { destination: &destination, journal };
+        let output = Output {
+            destination: &destination,
+            journal,
+        };
         let first_section = 0..job.outline.section_length.min(job.outline.step_count);
         let mut write = || {
             let work = job.work_of_a_step()? * first_section.len() as u64;
@@ -88,7 +106,10 @@ impl SharedPack {
 
         let is_settled = |name: &str| [INPUTS, OPTIONS].contains(&name) || name.starts_with(LAYOUT);
         let settled = journal.lines(is_settled) + &Journal::line(OUTLINE, &job.outline)?;
-        Ok(Share { folder: std::path::absolute(destination.0)?, settled })
+        Ok(Share {
+            folder: std::path::absolute(destination.0)?,
+            settled,
+        })
     }
 
     /// The steps that are left, cut into about `count` ranges for [`pack_steps`].
@@ -97,7 +118,8 @@ impl SharedPack {
         let is_done = |steps: &Range<usize>| self.staging.journal.has(&section_entry(steps.start));
         let length = sections.len().div_ceil(count.max(1));
         let runs = sections.split(is_done).flat_map(|run| run.chunks(length));
-        runs.map(|run| run[0].start..run[run.len() - 1].end).collect()
+        runs.map(|run| run[0].start..run[run.len() - 1].end)
+            .collect()
     }
 
     /// Takes what [`pack_steps`] returned.
@@ -109,7 +131,10 @@ impl SharedPack {
     pub fn finish(&self, progress: Progress) -> Result<Packed> {
         let Self { job, staging } = self;
         let mut finish = || {
-            let output = Output { destination: &staging.destination(), journal: &staging.journal };
+            let output = Output {
+                destination: &staging.destination(),
+                journal: &staging.journal,
+            };
             let packed = job.write_all(output, progress)?;
             if staging.journal.is_resumed() {
                 // What an interrupted run wrote may never have reached the disk.
@@ -155,16 +180,28 @@ pub fn pack_steps(
 
     let inputs = input_stamps(dataset);
     let has_all_steps = inputs == all_inputs;
-    expect_same(INPUTS, has_all_steps || all_inputs.get(steps.clone()) == Some(&inputs))?;
-    expect_same(OPTIONS, journal.get(OPTIONS)? == Some(settings(dataset, options)))?;
+    expect_same(
+        INPUTS,
+        has_all_steps || all_inputs.get(steps.clone()) == Some(&inputs),
+    )?;
+    expect_same(
+        OPTIONS,
+        journal.get(OPTIONS)? == Some(settings(dataset, options)),
+    )?;
     let offset = if has_all_steps { 0 } else { steps.start };
     let job = Job::part_of(outline, dataset.clone(), offset, options.clone())?;
 
-    let output = Output { destination: &StagingFolder(share.folder.clone()), journal: &journal };
+    let output = Output {
+        destination: &StagingFolder(share.folder.clone()),
+        journal: &journal,
+    };
     let mut done = String::new();
     for section in job.sections(steps) {
         let entry = section_entry(section.start);
-        done += &Journal::line(&entry, &Section::write(&job, section, output, &mut |_| Ok(()))?)?;
+        done += &Journal::line(
+            &entry,
+            &Section::write(&job, section, output, &mut |_| Ok(()))?,
+        )?;
     }
     Ok(done)
 }
@@ -196,8 +233,16 @@ fn contents_of_stores(dataset: &Dataset, must_know: bool) -> Result<Vec<Option<S
 
 /// All else that decides the store's bytes.
 fn settings(dataset: &Dataset, options: &PackOptions) -> String {
-    let options = PackOptions { overwrite: false, resume: false, ..options.clone() };
-    format!("{} {options:?} {}", env!("CARGO_PKG_VERSION"), dataset.reading)
+    let options = PackOptions {
+        overwrite: false,
+        resume: false,
+        ..options.clone()
+    };
+    format!(
+        "{} {options:?} {}",
+        env!("CARGO_PKG_VERSION"),
+        dataset.reading
+    )
 }
 
 fn expect_same(what: &str, is_same: bool) -> Result<()> {

@@ -64,7 +64,12 @@ impl Task {
         output: Output,
         scratch: &mut Scratch,
     ) -> Result<Task<EncodedStrip>> {
-        let Piece { writer, values, fidelity, .. } = piece;
+        let Piece {
+            writer,
+            values,
+            fidelity,
+            ..
+        } = piece;
         Ok(match self {
             Self::Append { shard, strip } => {
                 let strip = writer.encode(&strip, values, fidelity, output.destination, scratch)?;
@@ -85,7 +90,11 @@ pub(super) struct OpenShards<'a> {
 
 impl<'a> OpenShards<'a> {
     pub(super) fn new(output: Output<'a>) -> Self {
-        Self { output, open: HashMap::new(), written: HashMap::new() }
+        Self {
+            output,
+            open: HashMap::new(),
+            written: HashMap::new(),
+        }
     }
 
     /// Each array's pieces must come in the order of their steps.
@@ -110,7 +119,10 @@ impl<'a> OpenShards<'a> {
                     progress(strip.raw_bytes)
                 }
                 Task::Recall { shard, raw_bytes } => {
-                    let written = output.journal.get(&piece.entry(&shard))?.unwrap_or_default();
+                    let written = output
+                        .journal
+                        .get(&piece.entry(&shard))?
+                        .unwrap_or_default();
                     self.written.entry(piece.id).or_default().merge(&written);
                     progress(raw_bytes)
                 }
@@ -134,7 +146,9 @@ impl<'a> OpenShards<'a> {
         for (place, shard) in self.open.remove(&piece.id).unwrap_or_default() {
             let written = shard.finish()?;
             if piece.has_shards_to_itself() {
-                self.output.journal.put_for_later(&piece.entry(&place), &written)?;
+                self.output
+                    .journal
+                    .put_for_later(&piece.entry(&place), &written)?;
             }
             self.written.entry(piece.id).or_default().merge(&written);
         }
@@ -156,13 +170,23 @@ fn tasks_of<'a>(
         if output.journal.has(&piece.entry(&place)) {
             let values: usize = strips.iter().map(Region::len).sum();
             let raw_bytes = (values * piece.values.data_type().size()) as u64;
-            return vec![Task::Recall { shard: place, raw_bytes }];
+            return vec![Task::Recall {
+                shard: place,
+                raw_bytes,
+            }];
         }
-        let append = |strip| Task::Append { shard: place.clone(), strip };
+        let append = |strip| Task::Append {
+            shard: place.clone(),
+            strip,
+        };
         let close = piece.has_shards_to_itself().then_some(Task::Close);
         strips.into_iter().map(append).chain(close).collect()
     };
     let ends_shards = (piece.step + 1).is_multiple_of(piece.writer.steps_in_shard());
     let close = (ends_shards || piece.ends_section).then_some(Task::Close);
-    Ok(piece.writer.shards(piece.step, &piece.values)?.flat_map(of_shard).chain(close))
+    Ok(piece
+        .writer
+        .shards(piece.step, &piece.values)?
+        .flat_map(of_shard)
+        .chain(close))
 }

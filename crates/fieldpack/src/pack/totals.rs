@@ -64,10 +64,16 @@ impl ItemTotals {
             raw_bytes: values.stored_size(),
             bound: fidelity.bound,
             abs_bound: fidelity.largest_absolute(),
-            tightened_to: fidelity.largest_absolute().filter(|_| fidelity.is_tightened),
+            tightened_to: fidelity
+                .largest_absolute()
+                .filter(|_| fidelity.is_tightened),
             markers: fidelity.declared_markers(),
             survey: fidelity.survey.clone().unwrap_or_default(),
-            source: values.meaning.record.clone().filter(|record| !record.is_lossless()),
+            source: values
+                .meaning
+                .record
+                .clone()
+                .filter(|record| !record.is_lossless()),
             arrays: vec![ArrayTotals::default(); array_count],
         });
     }
@@ -77,14 +83,26 @@ impl ItemTotals {
         if later.bound != Bound::Lossless {
             self.bound = later.bound;
         }
-        self.abs_bound = self.abs_bound.into_iter().chain(later.abs_bound).reduce(f64::max);
-        self.tightened_to =
-            self.tightened_to.into_iter().chain(later.tightened_to).reduce(f64::min);
+        self.abs_bound = self
+            .abs_bound
+            .into_iter()
+            .chain(later.abs_bound)
+            .reduce(f64::max);
+        self.tightened_to = self
+            .tightened_to
+            .into_iter()
+            .chain(later.tightened_to)
+            .reduce(f64::min);
         self.markers = sorted_union(&self.markers, &later.markers);
         self.survey.merge(&later.survey);
-        self.source =
-            self.source.take().into_iter().chain(later.source).reduce(|all, next| all.or(&next));
-        self.arrays.resize(later.arrays.len(), ArrayTotals::default());
+        self.source = self
+            .source
+            .take()
+            .into_iter()
+            .chain(later.source)
+            .reduce(|all, next| all.or(&next));
+        self.arrays
+            .resize(later.arrays.len(), ArrayTotals::default());
         for (array, later) in self.arrays.iter_mut().zip(later.arrays) {
             array.written.merge(&later.written);
             array.rows.extend(later.rows);
@@ -150,8 +168,11 @@ fn sorted_union(some: &[f64], others: &[f64]) -> Vec<f64> {
 pub(super) fn repacking_warning(name: &str, record: &Record) -> Option<String> {
     let earlier = record.source_bound.as_ref()?;
     let (absolute, relative) = record.limits();
-    let relative =
-        if relative > 0.0 { format!(" + {relative:.3e} × |value|") } else { String::new() };
+    let relative = if relative > 0.0 {
+        format!(" + {relative:.3e} × |value|")
+    } else {
+        String::new()
+    };
     Some(format!(
         "{name}: its source was already lossy ({earlier}), so the bounds add up to {absolute:.3e}{relative}"
     ))

@@ -12,7 +12,11 @@ use crate::{NewFile, Progress};
 
 /// The shortest digits that give each number back.
 fn joined(numbers: impl IntoIterator<Item = f64>) -> String {
-    numbers.into_iter().map(|number| format!("{number:?}")).collect::<Vec<_>>().join(",")
+    numbers
+        .into_iter()
+        .map(|number| format!("{number:?}"))
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 /// Writes seeds as the tracers read them.
@@ -20,9 +24,16 @@ pub fn write_seeds(seeds: &[Seed], file: NewFile) -> Result<()> {
     file.write(|output| {
         writeln!(output, "t,x,y,z,vx,vy,vz")?;
         let row = |seed: &Seed| {
-            joined([seed.time.unwrap_or(0.0)].into_iter().chain(seed.position).chain(seed.velocity))
+            joined(
+                [seed.time.unwrap_or(0.0)]
+                    .into_iter()
+                    .chain(seed.position)
+                    .chain(seed.velocity),
+            )
         };
-        Ok(seeds.iter().try_for_each(|seed| writeln!(output, "{}", row(seed)))?)
+        Ok(seeds
+            .iter()
+            .try_for_each(|seed| writeln!(output, "{}", row(seed)))?)
     })?;
     file.finish()
 }
@@ -44,7 +55,11 @@ pub(super) fn write_csv(
         Ok(writeln!(
             output,
             "path,{},reason",
-            columns.iter().map(|own| own.0).collect::<Vec<_>>().join(",")
+            columns
+                .iter()
+                .map(|own| own.0)
+                .collect::<Vec<_>>()
+                .join(",")
         )?)
     })?;
     let frame = |_, at: f64, paths: &[fieldpack_plasma::trace::Path]| {
@@ -75,8 +90,10 @@ pub(super) fn write_ptr(
     overwrite: bool,
     progress: Progress,
 ) -> Result<()> {
-    let (name, kind) =
-        (|index: usize| output.with_extension(format!("{index:07}.ptr")), trace.kind);
+    let (name, kind) = (
+        |index: usize| output.with_extension(format!("{index:07}.ptr")),
+        trace.kind,
+    );
     (0..trace.frames.len())
         .try_for_each(|index| NewFile::check(&name(index), inputs, overwrite))?;
     let frame = |index, _, paths: &[fieldpack_plasma::trace::Path]| {
@@ -88,8 +105,12 @@ pub(super) fn write_ptr(
                 .iter()
                 .filter(|_| kind == Kind::GuidingCentres)
                 .map(|path| u8::from(path.end.is_none_or(|end| end == End::Finished)));
-            Ok(output
-                .write_all(&values.flat_map(f64::to_le_bytes).chain(flags).collect::<Vec<u8>>())?)
+            Ok(output.write_all(
+                &values
+                    .flat_map(f64::to_le_bytes)
+                    .chain(flags)
+                    .collect::<Vec<u8>>(),
+            )?)
         })?;
         file.finish()
     };

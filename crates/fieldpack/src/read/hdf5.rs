@@ -31,7 +31,10 @@ const MOST_REPEATED: usize = 4096;
 /// The signature is at the start, or after a user block of a power of two.
 pub(crate) fn has_signature(file: &InputFile) -> bool {
     let mut places = [0].into_iter().chain((9..24).map(|power| 1 << power));
-    places.any(|place| file.read_vec(place, 8).is_ok_and(|bytes| bytes == b"\x89HDF\r\n\x1a\n"))
+    places.any(|place| {
+        file.read_vec(place, 8)
+            .is_ok_and(|bytes| bytes == b"\x89HDF\r\n\x1a\n")
+    })
 }
 
 struct Bytes(Arc<InputFile>);
@@ -42,7 +45,9 @@ impl hdf5_pure::Source for Bytes {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), FormatError> {
-        self.0.read_at(offset, buffer).map_err(|cause| FormatError::Source(cause.to_string()))
+        self.0
+            .read_at(offset, buffer)
+            .map_err(|cause| FormatError::Source(cause.to_string()))
     }
 }
 
@@ -52,7 +57,10 @@ struct OtherFiles(Mutex<BTreeSet<String>>);
 
 impl ExternalLinkResolver for OtherFiles {
     fn resolve_external_link(&self, name: &str) -> hdf5_reader::error::Result<Option<Hdf5File>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(name.into());
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(name.into());
         Ok(None)
     }
 }
@@ -86,7 +94,11 @@ pub(crate) fn open(file: &Arc<InputFile>) -> Result<Dataset> {
 
     let mut walk = Walk {
         file,
-        dataset: Dataset { name: file.to_string(), format: "HDF5", ..Dataset::default() },
+        dataset: Dataset {
+            name: file.to_string(),
+            format: "HDF5",
+            ..Dataset::default()
+        },
         dimensions: Dimensions::default(),
         visited: HashSet::new(),
         repeated: 0,
@@ -94,9 +106,16 @@ pub(crate) fn open(file: &Arc<InputFile>) -> Result<Dataset> {
     walk.group("", &opened.root(), details.as_ref().ok())?;
     walk.name_dimensions();
     // A soft link is only another name, but an external one stands for values that would be lost.
-    for other in other_files.0.lock().unwrap_or_else(PoisonError::into_inner).iter() {
-        let cause =
-            error!(Unsupported, "{file}: it has a link into {other}, which is not followed");
+    for other in other_files
+        .0
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .iter()
+    {
+        let cause = error!(
+            Unsupported,
+            "{file}: it has a link into {other}, which is not followed"
+        );
         walk.dataset.unreadable.push((other.clone(), cause));
     }
     Ok(walk.dataset)
@@ -133,7 +152,10 @@ impl Walk<'_> {
         let stored = StoredAttributes {
             values: group.attrs().or_damaged(&what)?,
             types: group.attr_datatypes().or_damaged(&what)?,
-            shapes: shapes(twin.and_then(|twin| twin.attributes().ok()).unwrap_or_default()),
+            shapes: shapes(
+                twin.and_then(|twin| twin.attributes().ok())
+                    .unwrap_or_default(),
+            ),
         };
         let attrs = stored.of_the_user(path, &mut self.dataset.omissions);
         if path.is_empty() {
@@ -144,17 +166,27 @@ impl Walk<'_> {
 
         let mut details = self.details(path, twin);
         for (name, stored) in datasets {
-            let path = format!("{prefix}{}", name.strip_prefix(RENAMED_PREFIX).unwrap_or(&name));
+            let path = format!(
+                "{prefix}{}",
+                name.strip_prefix(RENAMED_PREFIX).unwrap_or(&name)
+            );
             match self.variable(&path, stored, details.datasets.remove(&name).as_ref()) {
                 Ok(field) => self.dataset.fields.extend(field),
                 Err(cause) => self.add_unreadable(path, cause),
             }
         }
         for (name, group) in groups {
-            self.group(&format!("{prefix}{name}/"), &group, details.groups.remove(&name).as_ref())?;
+            self.group(
+                &format!("{prefix}{name}/"),
+                &group,
+                details.groups.remove(&name).as_ref(),
+            )?;
         }
-        let links: BTreeSet<&String> =
-            details.groups.keys().chain(details.datasets.keys()).collect();
+        let links: BTreeSet<&String> = details
+            .groups
+            .keys()
+            .chain(details.datasets.keys())
+            .collect();
         for link in links {
             let name = format!("{prefix}{link}");
             let cause =
@@ -168,12 +200,18 @@ impl Walk<'_> {
         let Some((groups, datasets)) = twin.and_then(|twin| twin.members().ok()) else {
             let cause =
                 format!("the links and fill values in /{path} cannot be read, and are left out");
-            self.dataset.omissions.push(Omission { name: format!("{path}/"), cause });
+            self.dataset.omissions.push(Omission {
+                name: format!("{path}/"),
+                cause,
+            });
             return Details::default();
         };
         let own_name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
         Details {
-            groups: groups.into_iter().map(|group| (own_name(group.name()), group)).collect(),
+            groups: groups
+                .into_iter()
+                .map(|group| (own_name(group.name()), group))
+                .collect(),
             datasets: datasets
                 .into_iter()
                 .map(|dataset| (own_name(dataset.name()), dataset))
@@ -197,10 +235,15 @@ impl Walk<'_> {
         let attrs = StoredAttributes {
             values: stored.attrs().or_damaged(WHAT)?,
             types: stored.attr_datatypes().or_damaged(WHAT)?,
-            shapes: shapes(twin.map(hdf5_reader::Dataset::attributes).unwrap_or_default()),
+            shapes: shapes(
+                twin.map(hdf5_reader::Dataset::attributes)
+                    .unwrap_or_default(),
+            ),
         };
         if attrs.is_of_a_scale()
-            && attrs.text("NAME").is_some_and(|name| name.starts_with(ONLY_A_DIMENSION))
+            && attrs
+                .text("NAME")
+                .is_some_and(|name| name.starts_with(ONLY_A_DIMENSION))
         {
             // Under another key, since a variable may have the dimension's name.
             self.dimensions.add(&format!("/{path}"), &attrs, twin)?;
@@ -210,13 +253,26 @@ impl Walk<'_> {
 
         let kind = stored.dtype().or_damaged(WHAT)?;
         let Some(stored_type) = StoredType::of(&stored.datatype().or_damaged(WHAT)?) else {
-            return Err(error!(Unsupported, "it holds {kind}, and only numbers are supported"));
+            return Err(error!(
+                Unsupported,
+                "it holds {kind}, and only numbers are supported"
+            ));
         };
-        let shape: Vec<usize> =
-            stored.shape().or_damaged(WHAT)?.into_iter().map(|length| length as usize).collect();
+        let shape: Vec<usize> = stored
+            .shape()
+            .or_damaged(WHAT)?
+            .into_iter()
+            .map(|length| length as usize)
+            .collect();
         checked_len(stored_type.raw, &shape).or_damaged("its shape is wrong")?;
-        let raw =
-            values::field(self.file, path, stored, stored_type.raw, stored_type.endian, &shape)?;
+        let raw = values::field(
+            self.file,
+            path,
+            stored,
+            stored_type.raw,
+            stored_type.endian,
+            &shape,
+        )?;
         let mut field = stored_type
             .numbers(raw)
             .with_attrs(attrs.of_the_user(path, &mut self.dataset.omissions));
@@ -249,16 +305,23 @@ impl Walk<'_> {
 }
 
 fn shapes(attributes: Vec<Attribute>) -> HashMap<String, Vec<u64>> {
-    attributes.into_iter().map(|attribute| (attribute.name, attribute.shape)).collect()
+    attributes
+        .into_iter()
+        .map(|attribute| (attribute.name, attribute.shape))
+        .collect()
 }
 
 /// The number in the bytes of one element, if it is a finite one.
 fn fill_value(element: &[u8], stored_type: StoredType) -> Option<Number> {
-    let mut raw =
-        Array::zeros(stored_type.raw, &[]).ok().filter(|raw| raw.bytes().len() == element.len())?;
+    let mut raw = Array::zeros(stored_type.raw, &[])
+        .ok()
+        .filter(|raw| raw.bytes().len() == element.len())?;
     raw.bytes_mut().copy_from_slice(element);
     stored_type.endian.convert(stored_type.raw, raw.bytes_mut());
-    let value = stored_type.numbers(Field::from_array("", raw)).read_all().ok()?;
+    let value = stored_type
+        .numbers(Field::from_array("", raw))
+        .read_all()
+        .ok()?;
     with_element!(value.data_type(), T => match value.data_type().kind() {
         'f' => Number::from_f64(Element::to_f64(value.values::<T>()[0])),
         'i' | 'u' => value.values::<T>()[0].to_string().parse().ok(),

@@ -16,8 +16,10 @@ pub(crate) const MAGIC: &[u8] = b"CDF";
 
 fn headers(file: &Arc<InputFile>) -> Result<NcGroup> {
     let storage = FileStorage::open(file.path()).or_damaged("it cannot be opened")?;
-    let options =
-        NcOpenOptions { metadata_mode: NcMetadataMode::Lossy, ..NcOpenOptions::default() };
+    let options = NcOpenOptions {
+        metadata_mode: NcMetadataMode::Lossy,
+        ..NcOpenOptions::default()
+    };
     let opened = NcFile::from_storage_with_options(Arc::new(storage), options);
     opened
         .and_then(|file| file.root_group().cloned())
@@ -26,7 +28,11 @@ fn headers(file: &Arc<InputFile>) -> Result<NcGroup> {
 
 /// One value stands for itself, as in other NetCDF readers.
 pub(super) fn one_or_all(mut values: Vec<Value>) -> Value {
-    if values.len() == 1 { values.remove(0) } else { values.into() }
+    if values.len() == 1 {
+        values.remove(0)
+    } else {
+        values.into()
+    }
 }
 
 fn attributes(attributes: &[NcAttribute]) -> Attributes {
@@ -44,7 +50,10 @@ fn attributes(attributes: &[NcAttribute]) -> Attributes {
             }
             (_, values) => one_or_all(values.map(|value| (value as i64).into()).collect()),
         };
-    attributes.iter().map(|attribute| (attribute.name.clone(), value(&attribute.value))).collect()
+    attributes
+        .iter()
+        .map(|attribute| (attribute.name.clone(), value(&attribute.value)))
+        .collect()
 }
 
 pub(crate) fn open_classic(file: &Arc<InputFile>) -> Result<Dataset> {
@@ -58,7 +67,10 @@ pub(crate) fn open_classic(file: &Arc<InputFile>) -> Result<Dataset> {
         ..Dataset::default()
     };
     for variable in &root.variables {
-        match classic_variable(file, variable, record_size).about(&variable.name).about(file) {
+        match classic_variable(file, variable, record_size)
+            .about(&variable.name)
+            .about(file)
+        {
             Ok(field) => dataset.fields.push(field),
             Err(cause) => dataset.unreadable.push((variable.name.clone(), cause)),
         }
@@ -84,12 +96,18 @@ fn classic_variable(
         NcType::Double => DataType::F64,
         _ => bail!(Unsupported, "it holds text, and only numbers are supported"),
     };
-    let shape: Vec<usize> = variable.shape().into_iter().map(|length| length as usize).collect();
+    let shape: Vec<usize> = variable
+        .shape()
+        .into_iter()
+        .map(|length| length as usize)
+        .collect();
     checked_len(data_type, &shape).or_damaged("its shape is wrong")?;
     // Each record has one slab of every record variable in turn.
     let slab = Layout::c_order(data_type, &shape[usize::from(variable.is_record_var)..]);
-    let (records, offset) =
-        (if variable.is_record_var { shape[0] } else { 1 }, variable.data_offset);
+    let (records, offset) = (
+        if variable.is_record_var { shape[0] } else { 1 },
+        variable.data_offset,
+    );
     let end = offset
         .saturating_add(record_size.saturating_mul(records.saturating_sub(1) as u64))
         .saturating_add((slab.len() * data_type.size()) as u64);
@@ -100,9 +118,19 @@ fn classic_variable(
         file.size()
     );
 
-    let first = DenseFile { file: file.clone(), offset, layout: slab, endian: Endian::Big };
+    let first = DenseFile {
+        file: file.clone(),
+        offset,
+        layout: slab,
+        endian: Endian::Big,
+    };
     let field = if variable.is_record_var {
-        Field::new(&variable.name, data_type, &shape, Records { first, record_size })
+        Field::new(
+            &variable.name,
+            data_type,
+            &shape,
+            Records { first, record_size },
+        )
     } else {
         Field::new(&variable.name, data_type, &shape, first)
     };
@@ -139,8 +167,15 @@ impl Source for Records {
         self.first.file.reading(|reader| {
             for (place, record) in region.range(0).enumerate() {
                 let offset = self.first.offset + record as u64 * self.record_size;
-                let slab = DenseFile { offset, ..self.first.clone() };
-                slab.read_with(reader, &within, &mut output.map(|layout| layout.slab(place)))?;
+                let slab = DenseFile {
+                    offset,
+                    ..self.first.clone()
+                };
+                slab.read_with(
+                    reader,
+                    &within,
+                    &mut output.map(|layout| layout.slab(place)),
+                )?;
             }
             Ok(())
         })

@@ -22,15 +22,27 @@ pub(crate) fn open(file: &Arc<InputFile>) -> Result<Dataset> {
     let archive =
         ZipArchive::new(File::open(file.path())?).or_damaged("it is not a whole zip file")?;
     let names = (0..archive.len()).map(|index| {
-        archive.name_for_index(index).transpose().or_damaged("the zip file is damaged")
+        archive
+            .name_for_index(index)
+            .transpose()
+            .or_damaged("the zip file is damaged")
     });
-    let names: Vec<String> =
-        names.map(|name| Ok(name?.unwrap_or_default().into_owned())).collect::<Result<_>>()?;
+    let names: Vec<String> = names
+        .map(|name| Ok(name?.unwrap_or_default().into_owned()))
+        .collect::<Result<_>>()?;
     let (archive, mut dataset) = (
         Arc::new(Mutex::new(archive)),
-        Dataset { name: file.to_string(), format: "NumPy zip", ..Dataset::default() },
+        Dataset {
+            name: file.to_string(),
+            format: "NumPy zip",
+            ..Dataset::default()
+        },
     );
-    for (index, name) in names.iter().enumerate().filter(|(_, name)| !name.ends_with('/')) {
+    for (index, name) in names
+        .iter()
+        .enumerate()
+        .filter(|(_, name)| !name.ends_with('/'))
+    {
         let name = name.strip_suffix(".npy").unwrap_or(name);
         match member(file, &archive, index, name).about(name).about(file) {
             Ok(field) => dataset.fields.push(field),
@@ -42,7 +54,10 @@ pub(crate) fn open(file: &Arc<InputFile>) -> Result<Dataset> {
 
 fn member(file: &Arc<InputFile>, archive: &Archive, index: usize, name: &str) -> Result<Field> {
     let mut zip = archive.lock().unwrap_or_else(PoisonError::into_inner);
-    let (mut entry, mut first) = (zip.by_index(index).or_damaged("it cannot be read")?, Vec::new());
+    let (mut entry, mut first) = (
+        zip.by_index(index).or_damaged("it cannot be read")?,
+        Vec::new(),
+    );
     entry
         .by_ref()
         .take(npy::LONGEST_HEADER)
@@ -54,7 +69,12 @@ fn member(file: &Arc<InputFile>, archive: &Archive, index: usize, name: &str) ->
         name,
         data_type,
         &shape,
-        Member { archive: archive.clone(), index, values, checked: Mutex::default() },
+        Member {
+            archive: archive.clone(),
+            index,
+            values,
+            checked: Mutex::default(),
+        },
     ))
 }
 
@@ -74,7 +94,9 @@ impl Member {
         let mut entry = archive.by_index(self.index).or_damaged(&self.values.file)?;
         let (size, start) = (
             entry.size(),
-            entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored),
+            entry
+                .data_start()
+                .filter(|_| entry.compression() == CompressionMethod::Stored),
         );
         let mut copy = start.is_none().then(tempfile::tempfile).transpose()?;
         let mut limited = entry.by_ref().take(size.saturating_add(1));

@@ -17,9 +17,16 @@ pub struct Raw {
 
 impl Raw {
     pub(crate) fn open(&self, file: Arc<InputFile>) -> Result<Field> {
-        let Self { data_type, ref shape, ref order, endian } = *self;
-        let (needed, size) =
-            ((checked_len(data_type, shape)? * data_type.size()) as u64, file.size());
+        let Self {
+            data_type,
+            ref shape,
+            ref order,
+            endian,
+        } = *self;
+        let (needed, size) = (
+            (checked_len(data_type, shape)? * data_type.size()) as u64,
+            file.size(),
+        );
         ensure!(
             size == needed,
             Damaged,
@@ -30,7 +37,12 @@ impl Raw {
             super::LONE_ARRAY,
             data_type,
             shape,
-            DenseFile { file, offset: 0, layout, endian },
+            DenseFile {
+                file,
+                offset: 0,
+                layout,
+                endian,
+            },
         ))
     }
 }

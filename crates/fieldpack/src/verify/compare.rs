@@ -69,18 +69,37 @@ impl<'a> Comparison<'a> {
         let plan = Plan::of(&*source.step(0)?, timeline, &names, false);
         // With the variables that say where those are.
         let names = plan.names();
-        let of_store = Plan::of(&*stored.step(0)?, timeline, &Vec::from_iter(names.clone()), false);
+        let of_store = Plan::of(
+            &*stored.step(0)?,
+            timeline,
+            &Vec::from_iter(names.clone()),
+            false,
+        );
 
-        let mut stored_items: HashMap<String, Item> =
-            of_store.items.into_iter().map(|item| (item.key(), item)).collect();
+        let mut stored_items: HashMap<String, Item> = of_store
+            .items
+            .into_iter()
+            .map(|item| (item.key(), item))
+            .collect();
         let mut pairs = Vec::new();
         for original in plan.items {
             let Some(stored) = stored_items.remove(&original.key()) else {
-                bail!(Damaged, "it lacks {}, which {} has", original.name, source.name)
+                bail!(
+                    Damaged,
+                    "it lacks {}, which {} has",
+                    original.name,
+                    source.name
+                )
             };
             pairs.push(Pair { original, stored });
         }
-        Ok(Self { stored, keeps_meaning: format != Some(1), source, names, pairs })
+        Ok(Self {
+            stored,
+            keeps_meaning: format != Some(1),
+            source,
+            names,
+            pairs,
+        })
     }
 
     /// Adds the largest errors of each variable to `verified`, or returns the first fault.
@@ -116,9 +135,9 @@ impl<'a> Comparison<'a> {
                 if self.keeps_meaning && record.source_bound.is_none() {
                     bail!(Damaged, "{fault}, unlike {}", self.source.name);
                 }
-                verified
-                    .warnings
-                    .push(format!("{fault}, within its bound: pack its source again to keep them"));
+                verified.warnings.push(format!(
+                    "{fault}, within its bound: pack its source again to keep them"
+                ));
             }
             if !self.keeps_meaning && !item.is_data && differences.errors.absolute > 0.0 {
                 let name = &item.name;
@@ -149,13 +168,25 @@ impl<'a> Comparison<'a> {
             }
             let original = (pair.original.get)(&source_step)?;
             let stored = (pair.stored.get)(&stored_step)?;
-            let record = stored.meaning.record.clone().unwrap_or_else(Record::lossless);
+            let record = stored
+                .meaning
+                .record
+                .clone()
+                .unwrap_or_else(Record::lossless);
             let ordinary = Ordinary::declared(&original, &record.markers);
             let is_read_twice = fraction_of_own_range(&record).is_some();
             let is_held = pair.original.role != Role::Structure
                 && waves::is_worth_holding(&original, is_read_twice);
             let bounds = vec![record.limits().0; original.components()];
-            units.push(Unit { pair: number, original, stored, record, ordinary, bounds, is_held });
+            units.push(Unit {
+                pair: number,
+                original,
+                stored,
+                record,
+                ordinary,
+                bounds,
+                is_held,
+            });
         }
         Ok(units)
     }
@@ -214,7 +245,11 @@ impl<'a> Comparison<'a> {
         tile: &Region,
         buffers: &mut Buffers,
     ) -> Result<Differences> {
-        let Buffers { as_read, original, stored } = buffers;
+        let Buffers {
+            as_read,
+            original,
+            stored,
+        } = buffers;
         let data_type = unit.stored.data_type();
         // Each side is read in its own order, and one of them is then turned as a whole.
         let axes = unit.stored.planar_axes();
@@ -230,7 +265,10 @@ impl<'a> Comparison<'a> {
 
         let components = unit.stored.components_in(tile);
         let plane_size = stored.bytes().len() / components.len();
-        let planes = original.bytes().chunks(plane_size).zip(stored.bytes().chunks(plane_size));
+        let planes = original
+            .bytes()
+            .chunks(plane_size)
+            .zip(stored.bytes().chunks(plane_size));
         let mut all = Differences::default();
         for (plane, (expected, found)) in planes.enumerate() {
             match unit.compare_plane(expected, found, components.start + plane) {
@@ -256,7 +294,10 @@ impl<'a> Comparison<'a> {
 impl Unit {
     fn weight(&self) -> Weight {
         let weight = Weight::of(&self.original, self.is_held);
-        Weight { held: 2 * weight.held, ..weight }
+        Weight {
+            held: 2 * weight.held,
+            ..weight
+        }
     }
 
     /// Tiles that take in whole chunks of both sides, as far as memory allows.
@@ -264,7 +305,9 @@ impl Unit {
         let shape = self.stored.shape();
         let size = self.stored.data_type().size();
         let chunk = self.stored.tiling().granule;
-        let smallest = self.original.tile_of_chunks(&chunk, shape, SHARD_BYTES / size);
+        let smallest = self
+            .original
+            .tile_of_chunks(&chunk, shape, SHARD_BYTES / size);
         let tiling = self.original.tiling();
         let tile = tile_shape(&smallest, shape, &tiling.axes, TILE_BYTES / size);
         let whole = Region::whole(shape);
@@ -284,12 +327,22 @@ impl Unit {
             if expected == found {
                 return Ok(Differences::default());
             }
-            let first_byte = expected.iter().zip(found).position(|(a, b)| a != b).unwrap_or(0);
-            return Err(Outside { index: first_byte / data_type.size() });
+            let first_byte = expected
+                .iter()
+                .zip(found)
+                .position(|(a, b)| a != b)
+                .unwrap_or(0);
+            return Err(Outside {
+                index: first_byte / data_type.size(),
+            });
         }
         // Without a promise, the limit is the recorded error, which was rounded. So are sums of bounds.
         let has_promise = record.abs_bound.or(record.rel_bound).is_some();
-        let slack = if has_promise && record.source_bound.is_none() { 1.0 } else { 1.0 + 1e-6 };
+        let slack = if has_promise && record.source_bound.is_none() {
+            1.0
+        } else {
+            1.0 + 1e-6
+        };
         let tolerance = Tolerance {
             absolute: (self.bounds[component] * slack).min(f64::MAX),
             relative: record.limits().1 * slack,
@@ -310,12 +363,18 @@ fn fraction_of_own_range(record: &Record) -> Option<f64> {
 /// Tightens the bounds that come from the range to those that `pack` had.
 fn find_own_bounds(wave: &mut [Unit], progress: &mut dyn FnMut(u64) -> Result<()>) -> Result<()> {
     let mut units = Vec::new();
-    for unit in wave.iter_mut().filter(|unit| unit.original.data_type().is_float()) {
+    for unit in wave
+        .iter_mut()
+        .filter(|unit| unit.original.data_type().is_float())
+    {
         units.extend(fraction_of_own_range(&unit.record).map(|fraction| (unit, fraction)));
     }
     let mut surveyed = Vec::new();
     for (unit, _) in &units {
-        surveyed.push(Surveyed { values: &unit.original, declared: &unit.ordinary });
+        surveyed.push(Surveyed {
+            values: &unit.original,
+            declared: &unit.ordinary,
+        });
     }
     let surveys = waves::survey(&surveyed, &mut |_| progress(0))?;
     for ((unit, fraction), components) in units.into_iter().zip(surveys) {

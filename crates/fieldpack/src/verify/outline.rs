@@ -19,21 +19,36 @@ pub(super) fn names_to_compare(
     let mut in_source = stored_names(source);
     in_source.extend(source.unreadable.iter().map(|(name, _)| name.clone()));
     let omitted = source.omissions.iter().map(|omission| &omission.name);
-    let known: BTreeSet<&str> =
-        in_source.iter().chain(&in_store).chain(omitted).map(String::as_str).collect();
-    if let Some(name) =
-        options.variables.iter().chain(&options.skip).find(|name| !known.contains(name.as_str()))
+    let known: BTreeSet<&str> = in_source
+        .iter()
+        .chain(&in_store)
+        .chain(omitted)
+        .map(String::as_str)
+        .collect();
+    if let Some(name) = options
+        .variables
+        .iter()
+        .chain(&options.skip)
+        .find(|name| !known.contains(name.as_str()))
     {
         return Err(nearest_name("stored variable", name, known));
     }
 
-    let in_store: BTreeSet<String> =
-        in_store.into_iter().filter(|name| options.wants(name)).collect();
+    let in_store: BTreeSet<String> = in_store
+        .into_iter()
+        .filter(|name| options.wants(name))
+        .collect();
     in_source.retain(|name| options.wants(name));
-    let mut lacking: Vec<&str> =
-        in_source.iter().filter(|&name| !in_store.contains(name)).map(String::as_str).collect();
+    let mut lacking: Vec<&str> = in_source
+        .iter()
+        .filter(|&name| !in_store.contains(name))
+        .map(String::as_str)
+        .collect();
     for omission in &source.omissions {
-        let owner = omission.name.rsplit_once('@').map_or(&*omission.name, |(owner, _)| owner);
+        let owner = omission
+            .name
+            .rsplit_once('@')
+            .map_or(&*omission.name, |(owner, _)| owner);
         if options.wants(owner) && !options.skip.contains(&omission.name) {
             lacking.push(&omission.name);
         }
@@ -46,7 +61,11 @@ pub(super) fn names_to_compare(
             source.name
         );
     }
-    if let Some((_, cause)) = source.unreadable.iter().find(|(name, _)| options.wants(name)) {
+    if let Some((_, cause)) = source
+        .unreadable
+        .iter()
+        .find(|(name, _)| options.wants(name))
+    {
         return Err(cause.clone());
     }
     if in_store.len() > in_source.len()
@@ -72,7 +91,12 @@ pub(super) fn compare_steps(stored: &Dataset, source: &Dataset) -> Result<()> {
     );
     // Format 1 knew the time only from one attribute, and otherwise counted the steps.
     if let Some((own, original)) = own.zip(original).filter(|(own, _)| !own.is_counted) {
-        ensure!(own.times == original.times, Damaged, "its times are not those of {}", source.name);
+        ensure!(
+            own.times == original.times,
+            Damaged,
+            "its times are not those of {}",
+            source.name
+        );
     }
     Ok(())
 }
@@ -94,10 +118,18 @@ pub(super) fn compare_descriptions(
             (Mesh::Triangles { .. }, Mesh::Triangles { .. }) => true,
             _ => false,
         };
-        ensure!(is_same, Damaged, "{}", differs(&format_args!("the mesh {name}")));
+        ensure!(
+            is_same,
+            Damaged,
+            "{}",
+            differs(&format_args!("the mesh {name}"))
+        );
     }
     for own in &stored.populations {
-        let original = source.populations.iter().find(|original| original.name == own.name);
+        let original = source
+            .populations
+            .iter()
+            .find(|original| original.name == own.name);
         let is_same = original.is_none_or(|original| original.mesh == own.mesh);
         ensure!(
             is_same,
@@ -108,10 +140,16 @@ pub(super) fn compare_descriptions(
     }
     let groups: BTreeSet<&String> = stored.groups.iter().map(|(name, _)| name).collect();
     // A later step's group is stored only through its attributes.
-    if let Some((name, _)) =
-        source.groups.iter().find(|(name, attrs)| !attrs.is_empty() && !groups.contains(name))
+    if let Some((name, _)) = source
+        .groups
+        .iter()
+        .find(|(name, attrs)| !attrs.is_empty() && !groups.contains(name))
     {
-        bail!(Damaged, "it lacks the group {name}, which {} has", source.name);
+        bail!(
+            Damaged,
+            "it lacks the group {name}, which {} has",
+            source.name
+        );
     }
     compare_attributes(stored, source, names)
 }
@@ -129,7 +167,11 @@ fn compare_attributes(stored: &Dataset, source: &Dataset, names: &BTreeSet<Strin
                 source.name
             ),
             None => {
-                bail!(Damaged, "it lacks the attribute {name} of {of}, which {} has", source.name)
+                bail!(
+                    Damaged,
+                    "it lacks the attribute {name} of {of}, which {} has",
+                    source.name
+                )
             }
         }
     }
@@ -144,7 +186,11 @@ fn compare_attributes(stored: &Dataset, source: &Dataset, names: &BTreeSet<Strin
                 "it has one {name} for {of}, which does not hold for all of {}",
                 source.name
             );
-            bail!(Damaged, "it has the attribute {name} of {of}, which {} lacks", source.name);
+            bail!(
+                Damaged,
+                "it has the attribute {name} of {of}, which {} lacks",
+                source.name
+            );
         }
     }
     Ok(())
@@ -167,7 +213,11 @@ pub(super) fn compare_dims(stored: &Field, original: &Field) -> Result<(), Strin
     if pairs.all(|(own, original)| own == original || original.starts_with("dim_")) {
         return Ok(());
     }
-    Err(format!("its dimensions are {:?} instead of {:?}", stored.dims(), original.dims()))
+    Err(format!(
+        "its dimensions are {:?} instead of {:?}",
+        stored.dims(),
+        original.dims()
+    ))
 }
 
 /// Programs do not keep 1, 1.0 and true apart.

@@ -10,8 +10,13 @@ use crate::{Packing, Result, Role, ValidRange, ensure, markers::Ordinary};
 /// The values that are converted at a time.
 const STAGED: usize = 1 << 18;
 /// The attributes that speak of stored values, and so no longer hold once those are decoded.
-const OF_STORED_VALUES: [&str; 5] =
-    ["scale_factor", "add_offset", "_Unsigned", "_FillValue", "missing_value"];
+const OF_STORED_VALUES: [&str; 5] = [
+    "scale_factor",
+    "add_offset",
+    "_Unsigned",
+    "_FillValue",
+    "missing_value",
+];
 
 /// Changes values where they are.
 type Change = Arc<dyn Fn(&mut [f64]) + Send + Sync>;
@@ -65,8 +70,11 @@ impl Field {
             for value in values {
                 let stored = packing.unsigned(*value, stored_type);
                 let is_missing = markers.contains(&stored) || !kept.contains(stored);
-                *value =
-                    if is_missing { f64::NAN } else { stored * packing.scale + packing.offset };
+                *value = if is_missing {
+                    f64::NAN
+                } else {
+                    stored * packing.scale + packing.offset
+                };
             }
         };
 
@@ -104,7 +112,10 @@ impl Field {
         let mut attrs = self.attrs.clone();
         attrs.shift_remove("_Unsigned");
         let field = Self::new("", unsigned, &self.shape, Reinterpreted(self.clone()));
-        field.described_as(self).with_dims(&self.dims).with_attrs(attrs)
+        field
+            .described_as(self)
+            .with_dims(&self.dims)
+            .with_attrs(attrs)
     }
 
     /// The field that `change` makes of each value, on the same mesh. On a refined one it is `f64`.
@@ -132,8 +143,13 @@ impl Field {
             self.name,
             self.data_type
         );
-        let source = Converted { field: self.clone(), change };
-        Ok(Self::new("", data_type, &self.shape, source).described_as(self).with_dims(&self.dims))
+        let source = Converted {
+            field: self.clone(),
+            change,
+        };
+        Ok(Self::new("", data_type, &self.shape, source)
+            .described_as(self)
+            .with_dims(&self.dims))
     }
 }
 
@@ -158,7 +174,9 @@ impl Source for Converted {
                     *narrow = Element::from_f64(value);
                 }
             });
-            output.region(&tile.relative_to(region)).copy_from(&converted.view());
+            output
+                .region(&tile.relative_to(region))
+                .copy_from(&converted.view());
         }
         Ok(())
     }
@@ -175,7 +193,10 @@ impl Source for Reinterpreted {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
         let data_type = self.0.data_type;
         let (bytes, layout) = output.parts();
-        let layout = Layout { data_type, ..layout.clone() };
+        let layout = Layout {
+            data_type,
+            ..layout.clone()
+        };
         self.0.read_into(region, &mut ViewMut::new(bytes, layout))
     }
 

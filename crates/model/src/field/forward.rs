@@ -36,7 +36,8 @@ impl Field {
         let (Tiling { granule, axes }, size) = (self.tiling(), self.data_type.size());
         let read = |tile: Region, (): &mut ()| {
             let mut values = Array::zeros_in(self.data_type, &tile.shape, &place.axes())?;
-            self.read_into(&tile, &mut values.view_mut()).map(|()| (tile, values))
+            self.read_into(&tile, &mut values.view_mut())
+                .map(|()| (tile, values))
         };
         let shape = tile_shape(&granule, &self.shape, &axes, TILE_BYTES / size);
         parallel::pipeline(region.tiles(&shape), read, |(tile, values)| {

@@ -26,7 +26,10 @@ impl Field {
                 let along = near.iter().map(|&(_, index)| cells[index][axis]);
                 along.clone().min().unwrap_or(0)..along.max().unwrap_or(0) + 1
             };
-            let region: Region = (0..3).map(span).chain(components.map(|count| 0..count)).collect();
+            let region: Region = (0..3)
+                .map(span)
+                .chain(components.map(|count| 0..count))
+                .collect();
             self.read_reusing(&region, &mut staged)?;
             let (count, bytes) = (components.unwrap_or(1), staged.bytes());
             for &(_, index) in near {

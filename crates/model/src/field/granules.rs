@@ -17,7 +17,11 @@ impl Field {
     pub fn size_of_kept_granules(&self) -> u64 {
         let granule = Region::whole(&self.tiling().granule).intersect(&Region::whole(&self.shape));
         let size = granule.len() * self.data_type.size();
-        if size > HUGE_GRANULE { self.byte_size().min((KEPT * size) as u64) } else { 0 }
+        if size > HUGE_GRANULE {
+            self.byte_size().min((KEPT * size) as u64)
+        } else {
+            0
+        }
     }
 
     /// The same field, which keeps the latest of its source's granules in memory if those are huge.
@@ -27,7 +31,10 @@ impl Field {
             return self.clone();
         }
         Self {
-            source: Arc::new(Kept { field: self.clone(), latest: Mutex::default() }),
+            source: Arc::new(Kept {
+                field: self.clone(),
+                latest: Mutex::default(),
+            }),
             ..self.clone()
         }
     }
@@ -50,7 +57,10 @@ impl Kept {
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         let granule = match latest.iter().position(|granule| granule.region == region) {
             Some(place) => latest.remove(place),
-            None => Arc::new(Granule { region, values: Lazy::default() }),
+            None => Arc::new(Granule {
+                region,
+                values: Lazy::default(),
+            }),
         };
         latest.insert(0, granule.clone());
         latest.truncate(KEPT);

@@ -36,12 +36,17 @@ impl Field {
         if let Placement::Series(Steps { series, .. }) = inputs[0].placement() {
             let (own, inputs, formula) = (name.to_owned(), inputs.to_vec(), formula.clone());
             return series.computed(move |step| {
-                let inputs =
-                    inputs.iter().map(|input| input.at_step(step)).collect::<Result<Vec<_>>>()?;
+                let inputs = inputs
+                    .iter()
+                    .map(|input| input.at_step(step))
+                    .collect::<Result<Vec<_>>>()?;
                 Self::pointwise_shared(&own, &inputs, components, &formula)
             });
         }
-        let inputs = inputs.iter().map(Self::cell_centred).collect::<Result<Vec<_>>>()?;
+        let inputs = inputs
+            .iter()
+            .map(Self::cell_centred)
+            .collect::<Result<Vec<_>>>()?;
         let places = |field: &Self| {
             field.shape[..field.component_axis().unwrap_or(field.shape.len())].to_vec()
         };
@@ -57,20 +62,38 @@ impl Field {
                 input.name
             );
         }
-        let files = inputs.iter().flat_map(|input| input.inputs.iter().cloned()).collect();
-        let source = Pointwise { inputs, rank: shape.len(), components, formula: formula.clone() };
+        let files = inputs
+            .iter()
+            .flat_map(|input| input.inputs.iter().cloned())
+            .collect();
+        let source = Pointwise {
+            inputs,
+            rank: shape.len(),
+            components,
+            formula: formula.clone(),
+        };
         let field = if let Placement::Refined(variable) = &first.placement {
             let vector = (components > 1).then_some(components);
-            variable.mesh.variable(name, DataType::F64, vector, source)?.at_level(variable.level)?
+            variable
+                .mesh
+                .variable(name, DataType::F64, vector, source)?
+                .at_level(variable.level)?
         } else {
-            let dims = first.dims[..shape.len()].iter().cloned().chain([component_dim(components)]);
+            let dims = first.dims[..shape.len()]
+                .iter()
+                .cloned()
+                .chain([component_dim(components)]);
             shape.extend((components > 1).then_some(components));
             Self {
                 placement: first.placement.clone(),
                 ..Self::new(name, DataType::F64, &shape, source).with_dims(dims)
             }
         };
-        Ok(Self { mesh: first.mesh, inputs: files, ..field })
+        Ok(Self {
+            mesh: first.mesh,
+            inputs: files,
+            ..field
+        })
     }
 
     /// The length of each vector.
@@ -78,9 +101,16 @@ impl Field {
         let length = |vector: &[f64], length: &mut [f64]| {
             length[0] = vector.iter().map(|v| v * v).sum::<f64>().sqrt();
         };
-        let field =
-            Self::pointwise(&format!("|{}|", self.name), std::slice::from_ref(self), 1, length)?;
-        Ok(self.units().into_iter().fold(field, |field, units| field.with_attr("units", units)))
+        let field = Self::pointwise(
+            &format!("|{}|", self.name),
+            std::slice::from_ref(self),
+            1,
+            length,
+        )?;
+        Ok(self
+            .units()
+            .into_iter()
+            .fold(field, |field, units| field.with_attr("units", units)))
     }
 
     /// One component of each vector, of the same type and at the same places.
@@ -95,8 +125,10 @@ impl Field {
         if self.component_axis().is_none() {
             return Ok(self.clone());
         }
-        let selected =
-            self.select(&Selection(vec![Slice::Ellipsis, Slice::Index(index as isize)]))?;
+        let selected = self.select(&Selection(vec![
+            Slice::Ellipsis,
+            Slice::Index(index as isize),
+        ]))?;
         let mut field = match &self.placement {
             Placement::Uniform(grid, Staggering::Cell) => {
                 selected.on_grid(*grid, Staggering::Cell)?
@@ -105,11 +137,16 @@ impl Field {
                 selected.on_grid(*grid, Staggering::At(staggering.offsets(index)))?
             }
             Placement::Refined(RefinedVariable { mesh, level, .. }) => {
-                let cells = OneComponent { field: self.clone(), index };
+                let cells = OneComponent {
+                    field: self.clone(),
+                    index,
+                };
                 let variable = mesh.variable("", self.data_type, None, cells)?;
                 variable.described_as(self).at_level(*level)?
             }
-            _ => self.map_steps(move |step| step.component(index)).unwrap_or(Ok(selected))?,
+            _ => self
+                .map_steps(move |step| step.component(index))
+                .unwrap_or(Ok(selected))?,
         };
         (field.name, field.mesh) = (format!("{}[{index}]", self.name), self.mesh.clone());
         Ok(field)
@@ -124,8 +161,15 @@ struct OneComponent {
 impl CellSource for OneComponent {
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
         let (rows, size) = (self.field.known_cells(ids)?, self.field.data_type.size());
-        let parts = rows.bytes().chunks(size).skip(self.index).step_by(self.field.components());
-        output.chunks_mut(size).zip(parts).for_each(|(output, part)| output.copy_from_slice(part));
+        let parts = rows
+            .bytes()
+            .chunks(size)
+            .skip(self.index)
+            .step_by(self.field.components());
+        output
+            .chunks_mut(size)
+            .zip(parts)
+            .for_each(|(output, part)| output.copy_from_slice(part));
         Ok(())
     }
 }
@@ -141,8 +185,10 @@ struct Pointwise {
 impl Pointwise {
     /// The results for `count` places. `read` gives an input's components for each in turn.
     fn evaluate(&self, count: usize, read: impl Fn(&Field) -> Result<Array>) -> Result<Vec<f64>> {
-        let columns =
-            self.inputs.iter().map(|input| Ok((read(input)?.to_f64(), input.components())));
+        let columns = self
+            .inputs
+            .iter()
+            .map(|input| Ok((read(input)?.to_f64(), input.components())));
         let columns = columns.collect::<Result<Vec<_>>>()?;
         let (mut arguments, mut results) = (Vec::new(), vec![0.0; count * self.components]);
         for (place, result) in results.chunks_mut(self.components).enumerate() {
@@ -173,9 +219,12 @@ impl Source for Pointwise {
         let with_components =
             |tile: &Region, range: Option<_>| tile.ranges().chain(range).collect::<Region>();
         let wanted = region.ranges().nth(self.rank);
-        for tile in
-            places.tiles(&tile_shape(&granule[..self.rank], &self.inputs[0].shape, &axes, BATCH))
-        {
+        for tile in places.tiles(&tile_shape(
+            &granule[..self.rank],
+            &self.inputs[0].shape,
+            &axes,
+            BATCH,
+        )) {
             let read = |input: &Field| {
                 input.read(&with_components(
                     &tile,

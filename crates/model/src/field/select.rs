@@ -14,11 +14,19 @@ impl Field {
     /// The part that NumPy would select. Nothing is read yet.
     pub fn select(&self, selection: &Selection) -> Result<Self> {
         let picks = selection.resolve(self.shape())?;
-        let kept: Vec<usize> = (0..picks.len()).filter(|&axis| picks[axis].keeps_axis).collect();
+        let kept: Vec<usize> = (0..picks.len())
+            .filter(|&axis| picks[axis].keeps_axis)
+            .collect();
         let shape: Vec<usize> = kept.iter().map(|&axis| picks[axis].count).collect();
         let dims: Vec<&String> = kept.iter().map(|&axis| &self.dims()[axis]).collect();
-        let source = Selected { field: self.clone(), picks, kept };
-        Ok(Self::new("", self.data_type(), &shape, source).described_as(self).with_dims(dims))
+        let source = Selected {
+            field: self.clone(),
+            picks,
+            kept,
+        };
+        Ok(Self::new("", self.data_type(), &shape, source)
+            .described_as(self)
+            .with_dims(dims))
     }
 
     /// The slab at `index` of the first axis.
@@ -37,14 +45,24 @@ struct Selected {
 impl Selected {
     /// The box of the field that holds a box of picks.
     fn span(&self, picked: &Region) -> Region {
-        self.picks.iter().zip(picked.ranges()).map(|(pick, range)| pick.span(range)).collect()
+        self.picks
+            .iter()
+            .zip(picked.ranges())
+            .map(|(pick, range)| pick.span(range))
+            .collect()
     }
 
     /// A region and its layout with the dropped axes put back.
     fn with_all_axes(&self, region: &Region, layout: Layout) -> (Region, Layout) {
         let dropped = (0..self.picks.len()).filter(|&axis| !self.picks[axis].keeps_axis);
         let mut ranges = region.ranges();
-        let range = |pick: &Pick| if pick.keeps_axis { ranges.next() } else { Some(0..1) };
+        let range = |pick: &Pick| {
+            if pick.keeps_axis {
+                ranges.next()
+            } else {
+                Some(0..1)
+            }
+        };
         (
             self.picks.iter().filter_map(range).collect(),
             dropped.fold(layout, |layout, axis| layout.repeated(axis, 1)),
@@ -93,11 +111,14 @@ impl Source for Selected {
             &axes,
             STAGED / waste,
         )) {
-            self.field.read_reusing(&self.span(&part.moved_by(&picked.start)), &mut staged)?;
+            self.field
+                .read_reusing(&self.span(&part.moved_by(&picked.start)), &mut staged)?;
             let step =
                 |layout: Layout, (axis, pick): (usize, &Pick)| layout.stepped(axis, pick.step);
             output.region(&part).copy_from(
-                &staged.view().map(|layout| self.picks.iter().enumerate().fold(layout, step)),
+                &staged
+                    .view()
+                    .map(|layout| self.picks.iter().enumerate().fold(layout, step)),
             );
         }
         Ok(())
@@ -125,10 +146,16 @@ impl Source for Selected {
 
 impl Sparse for Selected {
     fn occupied(&self, _: &Region, tile: &[usize]) -> Result<Vec<Vec<usize>>> {
-        let slab: Region =
-            self.picks.iter().map(|pick| pick.first..pick.first + pick.count).collect();
+        let slab: Region = self
+            .picks
+            .iter()
+            .map(|pick| pick.first..pick.first + pick.count)
+            .collect();
         let mut outer = vec![1; self.picks.len()];
-        self.kept.iter().zip(tile).for_each(|(&axis, &length)| outer[axis] = length);
+        self.kept
+            .iter()
+            .zip(tile)
+            .for_each(|(&axis, &length)| outer[axis] = length);
         let cells = self
             .field
             .source
@@ -137,6 +164,8 @@ impl Sparse for Selected {
         let in_slab = cells
             .into_iter()
             .filter(|cell| !Region::cell(cell, &outer).intersect(&slab).is_empty());
-        Ok(in_slab.map(|cell| self.kept.iter().map(|&axis| cell[axis]).collect()).collect())
+        Ok(in_slab
+            .map(|cell| self.kept.iter().map(|&axis| cell[axis]).collect())
+            .collect())
     }
 }

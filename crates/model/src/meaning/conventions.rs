@@ -76,7 +76,10 @@ impl<'a> Declared<'a> {
         let words = texts.flat_map(str::split_whitespace);
         // A word before a colon is a term, except in `grid_mapping`, where it is a variable too.
         let is_name = |word: &&str| !word.ends_with(':') || name == "grid_mapping";
-        words.filter(is_name).map(|word| word.trim_end_matches(':').to_owned()).collect()
+        words
+            .filter(is_name)
+            .map(|word| word.trim_end_matches(':').to_owned())
+            .collect()
     }
 
     fn role(self) -> Role {
@@ -114,12 +117,19 @@ impl<'a> Declared<'a> {
         let min = limit(range.first().or(min.first()));
         let max = limit(range.get(1).or(max.first()));
         let range = ValidRange::from([min, max]);
-        if range.min <= range.max { range } else { ValidRange::ALL }
+        if range.min <= range.max {
+            range
+        } else {
+            ValidRange::ALL
+        }
     }
 
     fn fill_values(self, data_type: DataType) -> Vec<f64> {
         let mut values = Vec::new();
-        let declared = self.list("_FillValue").iter().chain(self.list("missing_value"));
+        let declared = self
+            .list("_FillValue")
+            .iter()
+            .chain(self.list("missing_value"));
         for mut value in declared.filter_map(Value::as_f64) {
             if data_type.is_float() {
                 value = data_type.nearest_float(value);
@@ -135,7 +145,9 @@ impl<'a> Declared<'a> {
 /// Whether these are `degrees_north`, `degree_E`, `degreesN` or another such spelling.
 fn is_latitude_or_longitude(units: &str) -> bool {
     let units = units.to_lowercase().replace(['_', ' '], "");
-    let direction = units.strip_prefix("degrees").or(units.strip_prefix("degree"));
+    let direction = units
+        .strip_prefix("degrees")
+        .or(units.strip_prefix("degree"));
     matches!(direction, Some("north" | "n" | "east" | "e"))
 }
 
@@ -162,8 +174,14 @@ impl Meaning {
             unwritten: None,
             valid_range: declared.valid_range(data_type, packing),
             staggering,
-            located_by: LISTS_OF_LOCATORS.iter().flat_map(|list| declared.names(list)).collect(),
-            cell_bounds: declared.text("bounds").or(declared.text("climatology")).map(String::from),
+            located_by: LISTS_OF_LOCATORS
+                .iter()
+                .flat_map(|list| declared.names(list))
+                .collect(),
+            cell_bounds: declared
+                .text("bounds")
+                .or(declared.text("climatology"))
+                .map(String::from),
             record: None,
         }
     }
@@ -193,7 +211,10 @@ pub fn locators(dataset: &Dataset) -> HashMap<&str, BTreeSet<&str>> {
     }
 
     // xarray lists the coordinates that no variable has in an attribute of their group.
-    let groups = dataset.groups.iter().map(|(path, attrs)| (format!("{path}/"), attrs));
+    let groups = dataset
+        .groups
+        .iter()
+        .map(|(path, attrs)| (format!("{path}/"), attrs));
     for (prefix, attrs) in groups.chain([(String::new(), &dataset.attrs)]) {
         for reference in Declared(attrs).names("coordinates") {
             if let Some(locator) = resolve(&by_name, &prefix, &reference) {
@@ -215,7 +236,10 @@ fn resolve<'a>(
         return by_name.get(absolute).copied();
     }
     let reference = reference.trim_start_matches("../");
-    let mut groups = path.rmatch_indices('/').map(|(slash, _)| &path[..=slash]).chain([""]);
+    let mut groups = path
+        .rmatch_indices('/')
+        .map(|(slash, _)| &path[..=slash])
+        .chain([""]);
     groups.find_map(|group| by_name.get(&*format!("{group}{reference}")).copied())
 }
 
@@ -236,7 +260,10 @@ mod tests {
             (json!({"units": "degrees east"}), Role::Coordinate),
             (json!({"units": "degrees"}), Role::Data),
             (json!({"units": "degrees_Celsius"}), Role::Data),
-            (json!({"units": "days since 1850-1-1", "axis": "T"}), Role::Time),
+            (
+                json!({"units": "days since 1850-1-1", "axis": "T"}),
+                Role::Time,
+            ),
             (json!({"flag_values": [1.0, 2.0]}), Role::Category),
             (json!({"categorical": true}), Role::Category),
             (json!({"categorical": "True"}), Role::Category),
@@ -249,14 +276,26 @@ mod tests {
     #[test]
     fn terms_are_not_taken_for_variables() {
         let attrs = json!({"formula_terms": "a: hyam b: hybm", "grid_mapping": "crs: x"});
-        assert_eq!(meaning(attrs, DataType::F32).located_by, ["crs", "x", "hyam", "hybm"]);
+        assert_eq!(
+            meaning(attrs, DataType::F32).located_by,
+            ["crs", "x", "hyam", "hybm"]
+        );
     }
 
     #[test]
     fn the_range_of_integers_counts_only_if_it_is_in_stored_values() {
         let range = |attrs| meaning(attrs, DataType::I8).valid_range;
-        assert_eq!(range(json!({"valid_range": [150.0, 350.0]})), ValidRange::ALL);
+        assert_eq!(
+            range(json!({"valid_range": [150.0, 350.0]})),
+            ValidRange::ALL
+        );
         let unsigned = json!({"valid_range": [0, -6], "_Unsigned": "true"});
-        assert_eq!(range(unsigned), ValidRange { min: 0.0, max: 250.0 });
+        assert_eq!(
+            range(unsigned),
+            ValidRange {
+                min: 0.0,
+                max: 250.0
+            }
+        );
     }
 }

@@ -78,7 +78,9 @@ impl TimeUnits {
     pub fn parse(units: &str, calendar: Calendar) -> Option<Self> {
         let (unit, epoch_text) = units.split_once(" since ")?;
         let unit = unit.trim().to_lowercase();
-        let (_, unit) = UNITS.into_iter().find(|(names, _)| names.contains(&&*unit))?;
+        let (_, unit) = UNITS
+            .into_iter()
+            .find(|(names, _)| names.contains(&&*unit))?;
         let epoch_text = epoch_text.trim();
         Some(Self {
             unit,
@@ -90,13 +92,18 @@ impl TimeUnits {
     /// The units in which whole numbers of any of `all` are whole numbers too: the longest such unit,
     /// since the earliest of their dates.
     pub fn common_to(all: &[Self]) -> Option<Self> {
-        let earliest = all.iter().min_by_key(|units| (units.epoch, &units.epoch_text))?;
+        let earliest = all
+            .iter()
+            .min_by_key(|units| (units.epoch, &units.epoch_text))?;
         let divides_all = |&unit: &i128| {
             all.iter()
                 .all(|each| each.unit % unit == 0 && (each.epoch - earliest.epoch) % unit == 0)
         };
         let unit = UNITS.into_iter().map(|(_, unit)| unit).find(divides_all)?;
-        Some(Self { unit, ..earliest.clone() })
+        Some(Self {
+            unit,
+            ..earliest.clone()
+        })
     }
 
     /// The scale and the offset that turn a time in these units into one in `other`.
@@ -111,8 +118,10 @@ impl TimeUnits {
 
 impl std::fmt::Display for TimeUnits {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let name =
-            UNITS.iter().find(|(_, unit)| *unit == self.unit).map_or("", |(names, _)| names[0]);
+        let name = UNITS
+            .iter()
+            .find(|(_, unit)| *unit == self.unit)
+            .map_or("", |(names, _)| names[0]);
         write!(f, "{name} since {}", self.epoch_text)
     }
 }
@@ -121,18 +130,29 @@ impl std::fmt::Display for TimeUnits {
 fn parse_epoch(text: &str, calendar: Calendar) -> Option<i128> {
     let (date, rest) = text.split_once([' ', 'T']).unwrap_or((text, ""));
     let (year_sign, date) = date.strip_prefix('-').map_or((1, date), |date| (-1, date));
-    let mut parts = date.split('-').map(|part| part.parse::<u32>().ok().map(i128::from));
+    let mut parts = date
+        .split('-')
+        .map(|part| part.parse::<u32>().ok().map(i128::from));
     let year = year_sign * parts.next()??;
-    let month = parts.next().unwrap_or(Some(1)).filter(|month| (1..=12).contains(month))?;
-    let day = parts.next().unwrap_or(Some(1)).filter(|day| (1..=31).contains(day))?;
+    let month = parts
+        .next()
+        .unwrap_or(Some(1))
+        .filter(|month| (1..=12).contains(month))?;
+    let day = parts
+        .next()
+        .unwrap_or(Some(1))
+        .filter(|day| (1..=31).contains(day))?;
 
     let rest = rest.trim_end_matches("UTC").trim_end_matches('Z');
     let (clock, zone) = rest.split_at(rest.find(['+', '-']).unwrap_or(rest.len()));
     let mut ahead_of_utc = 0;
     if let Some((sign, digits)) = zone.trim().split_at_checked(1) {
         let has_no_colon = digits.len() == 4 && digits.bytes().all(|byte| byte.is_ascii_digit());
-        let digits =
-            if has_no_colon { format!("{}:{}", &digits[..2], &digits[2..]) } else { digits.into() };
+        let digits = if has_no_colon {
+            format!("{}:{}", &digits[..2], &digits[2..])
+        } else {
+            digits.into()
+        };
         ahead_of_utc = parse_clock(&digits)? * if sign == "-" { -1 } else { 1 };
     }
     Some(
@@ -145,7 +165,10 @@ fn parse_epoch(text: &str, calendar: Calendar) -> Option<i128> {
 fn parse_clock(text: &str) -> Option<i128> {
     let mut nanoseconds = 0;
     for (part, seconds) in text.trim().split_terminator(':').zip([3600, 60, 1]) {
-        let amount = part.parse::<f64>().ok().filter(|amount| (0.0..=60.0).contains(amount))?;
+        let amount = part
+            .parse::<f64>()
+            .ok()
+            .filter(|amount| (0.0..=60.0).contains(amount))?;
         nanoseconds += (amount * 1e9).round() as i128 * seconds;
     }
     Some(nanoseconds)
@@ -163,8 +186,14 @@ mod tests {
 
     #[test]
     fn the_standard_calendar_skips_ten_days_in_1582() {
-        assert_eq!(hours_between("1582-10-04", "1582-10-15", Calendar::Standard), 24.0);
-        assert_eq!(hours_between("1582-10-04", "1582-10-15", Calendar::Proleptic), 11.0 * 24.0);
+        assert_eq!(
+            hours_between("1582-10-04", "1582-10-15", Calendar::Standard),
+            24.0
+        );
+        assert_eq!(
+            hours_between("1582-10-04", "1582-10-15", Calendar::Proleptic),
+            11.0 * 24.0
+        );
     }
 
     #[test]
@@ -173,7 +202,10 @@ mod tests {
         assert_eq!(since_midnight("1992-10-08T06:30:00Z"), 6.5);
         assert_eq!(since_midnight("1992-10-8 15:15:0.0 -6:00"), 21.25);
         assert_eq!(since_midnight("1992-10-8 00:00:00+0530"), -5.5);
-        assert_eq!(TimeUnits::parse("months since 1992-10", Calendar::Standard), None);
+        assert_eq!(
+            TimeUnits::parse("months since 1992-10", Calendar::Standard),
+            None
+        );
     }
 
     #[test]

@@ -53,7 +53,11 @@ pub(super) fn bit_of([x, y, z]: [usize; 3]) -> usize {
 /// The cell of a bit, in the brick whose low corner is `origin`.
 #[inline]
 pub(super) fn cell_of(origin: [usize; 3], bit: usize) -> [usize; 3] {
-    [origin[0] + bit % WIDTH, origin[1] + bit / WIDTH % WIDTH, origin[2] + bit / (WIDTH * WIDTH)]
+    [
+        origin[0] + bit % WIDTH,
+        origin[1] + bit / WIDTH % WIDTH,
+        origin[2] + bit / (WIDTH * WIDTH),
+    ]
 }
 
 /// The low corner of a cell's brick.
@@ -171,7 +175,9 @@ impl Bricks {
         let mut origin = [0; 3];
         rest = &rest[count_before(rest, self.levels.id(level, low))..];
         loop {
-            let Some(&brick) = rest.first() else { return patches };
+            let Some(&brick) = rest.first() else {
+                return patches;
+            };
             // Within a row, a cell follows from its ID without any division.
             if row_of_cells.contains(&brick.corner) {
                 origin[0] = (brick.corner - row_of_cells.start) as usize;
@@ -194,7 +200,11 @@ impl Bricks {
             } else {
                 let wanted = brick.mask & mask_of_box(origin, cells);
                 if wanted != 0 {
-                    patches.push(Patch { brick, origin, wanted });
+                    patches.push(Patch {
+                        brick,
+                        origin,
+                        wanted,
+                    });
                 }
                 rest = &rest[1..];
                 continue;

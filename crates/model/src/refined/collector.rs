@@ -48,7 +48,10 @@ struct Divisor {
 
 impl Divisor {
     fn new(value: usize) -> Self {
-        Self { value: value as u64, reciprocal: u64::MAX / value as u64 }
+        Self {
+            value: value as u64,
+            reciprocal: u64::MAX / value as u64,
+        }
     }
 
     /// The quotient and the remainder.
@@ -82,8 +85,15 @@ impl LeafCollector {
     /// With room for `count` IDs.
     pub fn new(levels: Levels, count: usize) -> Self {
         let numbering = |level: usize| {
-            let [nx, ny, _] = levels.grid(level.min(levels.deepest)).shape.map(Divisor::new);
-            let first_id = if level > levels.deepest { u64::MAX } else { levels.ids(level).start };
+            let [nx, ny, _] = levels
+                .grid(level.min(levels.deepest))
+                .shape
+                .map(Divisor::new);
+            let first_id = if level > levels.deepest {
+                u64::MAX
+            } else {
+                levels.ids(level).start
+            };
             Numbering { first_id, nx, ny }
         };
         Self {
@@ -117,7 +127,11 @@ impl LeafCollector {
             let number = self.brick_number(self.corners[index]);
             let bit = self.bits[first_bit + index];
             let mask = &mut self.bricks[number as usize].mask;
-            ensure!((*mask >> bit) & 1 == 0, Damaged, "cell {id} is listed twice");
+            ensure!(
+                (*mask >> bit) & 1 == 0,
+                Damaged,
+                "cell {id} is listed twice"
+            );
             *mask |= 1 << bit;
             self.numbers.push(number);
         }
@@ -131,11 +145,19 @@ impl LeafCollector {
         // Multiplying by 2^64 over the golden ratio spreads their corners over the slots.
         let slot = (corner.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize;
         let recent = self.recent[slot];
-        if self.bricks.get(recent as usize).is_some_and(|brick| brick.corner == corner) {
+        if self
+            .bricks
+            .get(recent as usize)
+            .is_some_and(|brick| brick.corner == corner)
+        {
             return recent;
         }
         let number = *self.brick_numbers.entry(corner).or_insert_with(|| {
-            self.bricks.push(Brick { corner, mask: 0, start: 0 });
+            self.bricks.push(Brick {
+                corner,
+                mask: 0,
+                start: 0,
+            });
             self.bricks.len() as u32 - 1
         });
         self.recent[slot] = number;

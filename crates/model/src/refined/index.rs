@@ -36,7 +36,13 @@ impl LeafIndex {
         let mut order = Vec::with_capacity(bricks.rows.len());
         for (row, brick) in bricks.rows.iter().enumerate() {
             let (level, origin) = bricks.levels.locate(brick.corner)?;
-            order.push((level == 0, brick.mask != u64::MAX, level, morton(origin), row));
+            order.push((
+                level == 0,
+                brick.mask != u64::MAX,
+                level,
+                morton(origin),
+                row,
+            ));
         }
         order.sort_unstable();
 
@@ -52,7 +58,11 @@ impl LeafIndex {
                 finer_count = count;
             }
         }
-        Ok(Self { bricks, by_place, finer_count })
+        Ok(Self {
+            bricks,
+            by_place,
+            finer_count,
+        })
     }
 
     /// The bricks, in the order of their corners' IDs.
@@ -74,10 +84,15 @@ impl LeafIndex {
     pub fn ids_at(&self, first: usize, ids: &mut [u64]) {
         let places = first..first + ids.len();
         let levels = &self.bricks.levels;
-        let skipped = self.by_place.partition_point(|brick| brick.places().end <= first);
+        let skipped = self
+            .by_place
+            .partition_point(|brick| brick.places().end <= first);
         let mut level_ids = 0..0;
         let mut offsets = [0; 64];
-        for brick in self.by_place[skipped..].iter().take_while(|b| b.places().start < places.end) {
+        for brick in self.by_place[skipped..]
+            .iter()
+            .take_while(|b| b.places().start < places.end)
+        {
             if !level_ids.contains(&brick.corner) {
                 let level = levels.level_of(brick.corner).unwrap_or(0);
                 level_ids = levels.ids(level);
@@ -88,8 +103,9 @@ impl LeafIndex {
             let Range { start, end } = brick.places();
             let wanted = start.max(first)..end.min(places.end);
             let wanted_bits = bits(brick.mask).skip(wanted.start - start);
-            for (id, bit) in
-                ids[wanted.start - first..wanted.end - first].iter_mut().zip(wanted_bits)
+            for (id, bit) in ids[wanted.start - first..wanted.end - first]
+                .iter_mut()
+                .zip(wanted_bits)
             {
                 *id = brick.corner + offsets[bit];
             }
@@ -107,8 +123,10 @@ impl LeafIndex {
             let [nx, ny, _] = levels.grid(level).shape.map(|length| length as u64);
             let first_id = levels.ids(level).start;
             let row_of = |brick: &Brick| (brick.corner - first_id) / nx;
-            for layer in
-                self.bricks.on_level(level).chunk_by(|a, b| row_of(a) / ny == row_of(b) / ny)
+            for layer in self
+                .bricks
+                .on_level(level)
+                .chunk_by(|a, b| row_of(a) / ny == row_of(b) / ny)
             {
                 let rows: Vec<&[Brick]> = layer.chunk_by(|a, b| row_of(a) == row_of(b)).collect();
                 // Each pass takes a brick's next leaves, so their places need no counting of bits.
@@ -138,7 +156,9 @@ impl LeafIndex {
         let offsets: [usize; 64] =
             std::array::from_fn(|bit| layout.place(&cell_of([0; 3], bit)) - layout.offset);
         // Along the Morton curve, a brick finds the grid's cache lines where its neighbours left them.
-        let finer_bricks = self.by_place.partition_point(|b| b.places().end <= self.finer_count);
+        let finer_bricks = self
+            .by_place
+            .partition_point(|b| b.places().end <= self.finer_count);
         for brick in &self.by_place[finer_bricks..] {
             let corner = layout.place(&self.bricks.levels.cell_on(0, brick.corner));
             let values = &mut plane[brick.places()];
@@ -195,8 +215,15 @@ fn check_tiling(bricks: &Bricks) -> Result<()> {
         }
         existing.extend(refined.drain());
         if level == 0 {
-            let count: usize = existing.iter().map(|(_, mask)| mask.count_ones() as usize).sum();
-            ensure!(count == levels.base.cell_count(), Damaged, "they leave gaps");
+            let count: usize = existing
+                .iter()
+                .map(|(_, mask)| mask.count_ones() as usize)
+                .sum();
+            ensure!(
+                count == levels.base.cell_count(),
+                Damaged,
+                "they leave gaps"
+            );
         } else {
             existing.sort_unstable();
             for (corner, mask) in existing {
@@ -219,9 +246,15 @@ fn mark_parents(
     let mut parents = 0;
     for first_child in bits(FIRST_CHILDREN) {
         let family = FAMILY << first_child;
-        let Some(member) = bits(cells & family).next() else { continue };
+        let Some(member) = bits(cells & family).next() else {
+            continue;
+        };
         if cells & family != family {
-            bail!(Damaged, "cell {} lacks a sibling", levels.id(level, cell_of(origin, member)));
+            bail!(
+                Damaged,
+                "cell {} lacks a sibling",
+                levels.id(level, cell_of(origin, member))
+            );
         }
         parents |= 1 << bit_of(cell_of(origin, first_child).map(|index| index / 2));
     }

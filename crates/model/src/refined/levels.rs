@@ -38,7 +38,10 @@ impl Levels {
     /// The grid of `level`.
     #[inline]
     pub fn grid(&self, level: usize) -> Grid {
-        Grid { shape: self.base.shape.map(|length| length << level), ..self.base }
+        Grid {
+            shape: self.base.shape.map(|length| length << level),
+            ..self.base
+        }
     }
 
     /// The IDs of `level`.
@@ -59,17 +62,25 @@ impl Levels {
     /// The cell of `level` that has `id`.
     #[inline]
     pub(crate) fn cell_on(&self, level: usize, id: u64) -> [usize; 3] {
-        let ([nx, ny, _], index) = (self.grid(level).shape, (id - self.ids(level).start) as usize);
+        let ([nx, ny, _], index) = (
+            self.grid(level).shape,
+            (id - self.ids(level).start) as usize,
+        );
         [index % nx, index / nx % ny, index / nx / ny]
     }
 
     /// The level of an ID.
     #[inline]
     pub fn level_of(&self, id: u64) -> Result<usize> {
-        (0..=self.deepest).find(|&level| self.ids(level).contains(&id)).ok_or_else(|| {
-            let last = self.ids(self.deepest).end - 1;
-            crate::error!(UnknownName, "there is no cell {id}: IDs run from 1 to {last}")
-        })
+        (0..=self.deepest)
+            .find(|&level| self.ids(level).contains(&id))
+            .ok_or_else(|| {
+                let last = self.ids(self.deepest).end - 1;
+                crate::error!(
+                    UnknownName,
+                    "there is no cell {id}: IDs run from 1 to {last}"
+                )
+            })
     }
 
     /// The level and the cell of an ID.
@@ -81,6 +92,7 @@ impl Levels {
 
     /// The centre of a cell.
     pub fn centre(&self, id: u64) -> Result<Point> {
-        self.locate(id).map(|(level, cell)| self.grid(level).centre(cell))
+        self.locate(id)
+            .map(|(level, cell)| self.grid(level).centre(cell))
     }
 }

@@ -21,7 +21,10 @@ impl Field {
     /// The values of the first `count` leaves in the order of their places, with one axis for them.
     pub fn leaves_by_place(&self, count: usize) -> Result<Self> {
         let variable = self.refined()?;
-        Ok(self.list(count.min(variable.mesh.leaf_count), ByPlace(variable.clone())))
+        Ok(self.list(
+            count.min(variable.mesh.leaf_count),
+            ByPlace(variable.clone()),
+        ))
     }
 
     fn list(&self, count: usize, source: impl Source + 'static) -> Self {
@@ -47,7 +50,10 @@ impl RefinedVariable {
         }
         let index = self.mesh.index()?;
         let mut planes = self.planes(index.leaf_count())?;
-        Ok(self.cells.read_all(index, &mut planes)?.then(|| Arc::new(planes)))
+        Ok(self
+            .cells
+            .read_all(index, &mut planes)?
+            .then(|| Arc::new(planes)))
     }
 
     /// The same variable, with all its values in memory.
@@ -60,12 +66,17 @@ impl RefinedVariable {
             ByPlace(self.clone()).read(&whole, &mut planes.view_mut())?;
             Arc::new(planes)
         };
-        Ok(Self { held: Some(planes), ..self.clone() })
+        Ok(Self {
+            held: Some(planes),
+            ..self.clone()
+        })
     }
 
     /// Fills `rows` with every leaf in the order of their IDs, unless the source is slow at that.
     pub(super) fn read_all_by_id(&self, rows: &mut [u8]) -> Result<bool> {
-        let Some(planes) = self.quickly_loaded()? else { return Ok(false) };
+        let Some(planes) = self.quickly_loaded()? else {
+            return Ok(false);
+        };
         let index = self.mesh.index()?;
         with_element_size!(self.data_type, SIZE => {
             gather_by_id::<SIZE>(index, planes.bytes().as_chunks().0, rows.as_chunks_mut().0);
@@ -83,7 +94,9 @@ impl RefinedVariable {
     ) -> Result<()> {
         let wanted = region.clone().with_range(0, 0..ids.len());
         let target = Region::whole(&region.shape).with_range(0, rows);
-        output.region(&target).copy_from(&self.read(ids)?.view().region(&wanted));
+        output
+            .region(&target)
+            .copy_from(&self.read(ids)?.view().region(&wanted));
         Ok(())
     }
 }
@@ -150,6 +163,9 @@ impl Source for ByPlace {
 
     fn tiling(&self) -> Option<Tiling> {
         let rank = self.0.list_shape(0).len();
-        Some(Tiling { granule: vec![1; rank], axes: (0..rank).rev().collect() })
+        Some(Tiling {
+            granule: vec![1; rank],
+            axes: (0..rank).rev().collect(),
+        })
     }
 }

@@ -75,7 +75,10 @@ impl RefinedMesh {
         match self.index.get_or_make(checked) {
             Ok(index) => Ok(index),
             Err(cause) if matches!(cause.kind(), ErrorKind::Damaged | ErrorKind::UnknownName) => {
-                Err(error!(Damaged, "{}: the cells do not make a mesh: {cause}", self.origin))
+                Err(error!(
+                    Damaged,
+                    "{}: the cells do not make a mesh: {cause}", self.origin
+                ))
             }
             Err(cause) => Err(cause),
         }
@@ -110,13 +113,20 @@ impl RefinedMesh {
     ) -> Result<(Vec<u64>, Vec<[usize; 3]>)> {
         let patches = self.index()?.bricks().within(level, cells);
         let cells: Vec<[usize; 3]> = patches.iter().flat_map(Patch::cells).collect();
-        let ids = cells.iter().map(|&cell| self.levels.id(level, cell)).collect();
+        let ids = cells
+            .iter()
+            .map(|&cell| self.levels.id(level, cell))
+            .collect();
         Ok((ids, cells))
     }
 
     pub(crate) fn is_leaf(&self, level: usize, cell: [usize; 3]) -> Result<bool> {
         let id = self.levels.id(level, cell);
-        Ok(self.index()?.bricks().places_of(&[id]).all(|place| place.is_some()))
+        Ok(self
+            .index()?
+            .bricks()
+            .places_of(&[id])
+            .all(|place| place.is_some()))
     }
 
     /// The leaf that holds each point.
@@ -124,19 +134,30 @@ impl RefinedMesh {
         let Levels { base, deepest } = self.levels;
         base.check_inside(points)?;
         let candidates = |point: &Point| {
-            let (cells, finest) =
-                (base.to_cells(*point).unwrap_or_default(), self.levels.grid(deepest).shape);
+            let (cells, finest) = (
+                base.to_cells(*point).unwrap_or_default(),
+                self.levels.grid(deepest).shape,
+            );
             let cell = [0, 1, 2].map(|axis| {
                 ((cells[axis] * f64::from(1 << deepest)) as usize).min(finest[axis] - 1)
             });
-            (0..=deepest)
-                .map(move |level| self.levels.id(level, cell.map(|at| at >> (deepest - level))))
+            (0..=deepest).map(move |level| {
+                self.levels
+                    .id(level, cell.map(|at| at >> (deepest - level)))
+            })
         };
         let ids: Vec<u64> = points.iter().flat_map(candidates).collect();
         let found = self.find(&ids, deepest + 1)?;
-        let gap = found.iter().position(|&id| id == 0).map(|point| ids[point * (deepest + 1)]);
+        let gap = found
+            .iter()
+            .position(|&id| id == 0)
+            .map(|point| ids[point * (deepest + 1)]);
         gap.map_or(Ok(found), |id| {
-            bail!(Damaged, "{}: the cells leave a gap in cell {id}", self.origin)
+            bail!(
+                Damaged,
+                "{}: the cells leave a gap in cell {id}",
+                self.origin
+            )
         })
     }
 
@@ -145,8 +166,13 @@ impl RefinedMesh {
         if self.is_every_leaf(ids)? {
             return Ok(());
         }
-        ids.iter().try_for_each(|&id| self.levels.level_of(id).map(drop))?;
-        let Some(missing) = self.find(ids, 1)?.iter().position(|&id| id == 0).map(|at| ids[at])
+        ids.iter()
+            .try_for_each(|&id| self.levels.level_of(id).map(drop))?;
+        let Some(missing) = self
+            .find(ids, 1)?
+            .iter()
+            .position(|&id| id == 0)
+            .map(|at| ids[at])
         else {
             return Ok(());
         };

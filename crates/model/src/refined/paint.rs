@@ -1,6 +1,9 @@
 //! A box of one level's grid, from the leaves of every level.
 
-#![allow(clippy::inline_always, reason = "only inlined code gets its caller's instruction set")]
+#![allow(
+    clippy::inline_always,
+    reason = "only inlined code gets its caller's instruction set"
+)]
 
 use std::{borrow::Cow, ops::Range};
 
@@ -28,7 +31,10 @@ struct Painter {
 impl RefinedVariable {
     pub(super) fn painted(self, categorical: bool) -> Field {
         let averages = self.data_type.is_float() && !categorical;
-        let painter = Painter { variable: self.clone(), averages };
+        let painter = Painter {
+            variable: self.clone(),
+            averages,
+        };
         let mut field = Field::new("", self.data_type, &self.shape(), painter).with_spatial_dims();
         field.placement = Placement::Refined(self);
         field
@@ -79,7 +85,9 @@ impl Canvas<'_> {
         let step = |axis: usize| {
             (cell[axis] as isize - self.region.start[axis] as isize) * self.layout.strides[axis]
         };
-        self.layout.offset.wrapping_add_signed(step(0) + step(1) + step(2))
+        self.layout
+            .offset
+            .wrapping_add_signed(step(0) + step(1) + step(2))
     }
 
     #[inline]
@@ -194,7 +202,11 @@ impl Means {
             let values = &plane[patch.brick.places()];
             if finer > 1 {
                 let is_whole = finer == 2 && values.len() == CELLS;
-                take(patch.origin.map(|index| index >> finer), sum(values, weight), is_whole);
+                take(
+                    patch.origin.map(|index| index >> finer),
+                    sum(values, weight),
+                    is_whole,
+                );
                 continue;
             }
             let sums = family_sums(patch.brick.mask, values, weight);
@@ -261,7 +273,10 @@ fn sum<T: Element>(values: &[T], weight: f64) -> f64 {
             *lane += weight * value.to_f64();
         }
     }
-    lanes.into_iter().chain(rest.iter().map(|value| weight * value.to_f64())).sum()
+    lanes
+        .into_iter()
+        .chain(rest.iter().map(|value| weight * value.to_f64()))
+        .sum()
 }
 
 impl Painter {
@@ -276,27 +291,49 @@ impl Painter {
             }
         }
         if let Some(held) = &variable.held {
-            return Ok(Leaves { patches, planes: Cow::Borrowed(held) });
+            return Ok(Leaves {
+                patches,
+                planes: Cow::Borrowed(held),
+            });
         }
         let mut ids = Vec::new();
         for patch in &mut patches {
             patch.brick.mask = patch.wanted;
             patch.brick.start = ids.len() as u64;
-            ids.extend(patch.cells().map(|cell| variable.mesh.levels.id(level, cell)));
+            ids.extend(
+                patch
+                    .cells()
+                    .map(|cell| variable.mesh.levels.id(level, cell)),
+            );
         }
         let mut planes = variable.planes(ids.len())?;
         planes.view_mut().copy_from(&variable.read(&ids)?.view());
-        Ok(Leaves { patches, planes: Cow::Owned(planes) })
+        Ok(Leaves {
+            patches,
+            planes: Cow::Owned(planes),
+        })
     }
 
     fn paint(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let RefinedVariable { mesh, level: shown, data_type, .. } = &self.variable;
+        let RefinedVariable {
+            mesh,
+            level: shown,
+            data_type,
+            ..
+        } = &self.variable;
         let levels = (0..=mesh.levels.deepest).map(|level| self.leaves(region, level));
         let levels = levels.collect::<Result<Vec<_>>>()?;
         let (bytes, layout) = output.parts();
         for (index, component) in region.ranges().nth(3).unwrap_or(0..1).enumerate() {
-            let layout = Layout { offset: layout.place(&[0, 0, 0, index]), ..layout.clone() };
-            let mut canvas = Canvas { bytes, layout, region };
+            let layout = Layout {
+                offset: layout.place(&[0, 0, 0, index]),
+                ..layout.clone()
+            };
+            let mut canvas = Canvas {
+                bytes,
+                layout,
+                region,
+            };
             let mut means = Means::default();
             for (level, leaves) in levels.iter().enumerate() {
                 let patches = &leaves.patches;

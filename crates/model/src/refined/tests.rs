@@ -39,7 +39,10 @@ struct OwnIds;
 
 impl CellSource for OwnIds {
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
-        let values: Vec<f64> = ids.iter().flat_map(|&id| [id as f64, -(id as f64)]).collect();
+        let values: Vec<f64> = ids
+            .iter()
+            .flat_map(|&id| [id as f64, -(id as f64)])
+            .collect();
         output.copy_from_slice(bytemuck::cast_slice(&values));
         Ok(())
     }
@@ -58,7 +61,10 @@ fn places_ids_and_lookups_agree() {
         for ((&id, &place), found) in ids.iter().zip(&places).zip(index.bricks().places_of(&ids)) {
             assert_eq!(ids_by_place[place as usize], id);
             assert_eq!(found, Some(place as usize));
-            assert_eq!(levels.level_of(id).unwrap() > 0, (place as usize) < index.finer_count());
+            assert_eq!(
+                levels.level_of(id).unwrap() > 0,
+                (place as usize) < index.finer_count()
+            );
         }
 
         let mut ascending = Vec::new();
@@ -68,7 +74,10 @@ fn places_ids_and_lookups_agree() {
         });
         assert!(ascending.is_sorted_by(|a, b| a < b) && ascending.len() == ids.len());
         let all_ids: Vec<u64> = (0..=levels.ids(levels.deepest).end).collect();
-        assert_eq!(index.bricks().places_of(&all_ids).flatten().count(), ids.len());
+        assert_eq!(
+            index.bricks().places_of(&all_ids).flatten().count(),
+            ids.len()
+        );
     }
 }
 
@@ -90,14 +99,21 @@ fn one_wrong_cell_is_no_mesh() {
 /// What a cell shows, by the definition.
 fn shown(levels: &Levels, leaves: &[u64], level: usize, cell: [usize; 3], averages: bool) -> f64 {
     let ancestors = (0..=level).map(|up| levels.id(level - up, cell.map(|index| index >> up)));
-    if let Some(id) = ancestors.into_iter().find(|id| leaves.binary_search(id).is_ok()) {
+    if let Some(id) = ancestors
+        .into_iter()
+        .find(|id| leaves.binary_search(id).is_ok())
+    {
         return id as f64;
     }
     let child = |n: usize| {
         let child = [0, 1, 2].map(|axis| 2 * cell[axis] + ((n >> axis) & 1));
         shown(levels, leaves, level + 1, child, averages)
     };
-    if averages { (0..8).map(child).sum::<f64>() / 8.0 } else { child(0) }
+    if averages {
+        (0..8).map(child).sum::<f64>() / 8.0
+    } else {
+        child(0)
+    }
 }
 
 #[test]
@@ -117,9 +133,19 @@ fn any_box_of_any_level_shows_its_leaves() {
             field = field.loaded().unwrap();
         }
         let listed = field.leaves().unwrap().read_all().unwrap();
-        assert!(listed.values::<f64>().iter().step_by(2).map(|&id| id as u64).eq(ids.clone()));
+        assert!(
+            listed
+                .values::<f64>()
+                .iter()
+                .step_by(2)
+                .map(|&id| id as u64)
+                .eq(ids.clone())
+        );
         let some = [ids[ids.len() / 2], ids[0]];
-        assert_eq!(field.cells(&some).unwrap().values::<f64>()[3], -(ids[0] as f64));
+        assert_eq!(
+            field.cells(&some).unwrap().values::<f64>()[3],
+            -(ids[0] as f64)
+        );
 
         let level = random.usize(..=levels.deepest);
         let field = field.at_level(level).unwrap();

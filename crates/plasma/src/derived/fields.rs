@@ -19,7 +19,11 @@ pub(super) fn add(adding: &mut Adding) -> Result<()> {
     let finest = mesh.levels.grid(mesh.levels.deepest).shape;
     let on_grid = |adding: &Adding, name: &str| {
         let fits = |field: &&Field| matches!(field.placement(), Placement::Uniform(grid, _) if grid.shape == finest);
-        adding.find(name).filter(|field| field.components() == 3).filter(fits).cloned()
+        adding
+            .find(name)
+            .filter(|field| field.components() == 3)
+            .filter(fits)
+            .cloned()
     };
     let on_leaves = |source| {
         let mut field =
@@ -33,13 +37,15 @@ pub(super) fn add(adding: &mut Adding) -> Result<()> {
             adding.add(&name, units, || Ok(staggered.cell_centred()?.undescribed()))?;
         }
         if let Some(centred) = on_grid(adding, &name) {
-            adding
-                .add(&format!("vg_{letter}_vol"), units, || on_leaves(Leafwise::Mean(centred)))?;
+            adding.add(&format!("vg_{letter}_vol"), units, || {
+                on_leaves(Leafwise::Mean(centred))
+            })?;
         }
     }
     // The background field has no current, and its differences would swamp those of the rest.
-    if let Some(b) =
-        ["fg_b_perturbed", "fg_PERB", "fg_b"].iter().find_map(|name| on_grid(adding, name))
+    if let Some(b) = ["fg_b_perturbed", "fg_PERB", "fg_b"]
+        .iter()
+        .find_map(|name| on_grid(adding, name))
     {
         adding.add("fg_j", "A/m^2", || {
             let mut field =
@@ -49,8 +55,9 @@ pub(super) fn add(adding: &mut Adding) -> Result<()> {
             field.on_grid(b.grid()?, Staggering::Edge)
         })?;
     }
-    if let Some(b) =
-        ["vg_b_perturbed_vol", "vg_b_vol"].iter().find_map(|name| adding.input(name, 3))
+    if let Some(b) = ["vg_b_perturbed_vol", "vg_b_vol"]
+        .iter()
+        .find_map(|name| adding.input(name, 3))
     {
         adding.add("vg_j", "A/m^2", || on_leaves(Leafwise::Current(b)))?;
     }
@@ -83,7 +90,9 @@ impl OnLeaves {
         };
         let fine: Vec<[usize; 3]> = cells.iter().flat_map(within).collect();
         let mut values = vec![[0f64; 3]; fine.len()];
-        field.converted(DataType::F64)?.gather(&fine, bytemuck::cast_slice_mut(&mut values))?;
+        field
+            .converted(DataType::F64)?
+            .gather(&fine, bytemuck::cast_slice_mut(&mut values))?;
         let mut rest = &values[..];
         let mean = |&(level, _): &(usize, _)| {
             let own = rest.split_off(..side(level).pow(3)).unwrap_or_default();
@@ -113,7 +122,13 @@ impl OnLeaves {
             current([0, 1, 2].map(|axis| {
                 let (width, [low, high]) =
                     (points[axis][1][axis] - points[axis][0][axis], values[axis]);
-                [0, 1, 2].map(|own| if width > 0.0 { (high[own] - low[own]) / width } else { 0.0 })
+                [0, 1, 2].map(|own| {
+                    if width > 0.0 {
+                        (high[own] - low[own]) / width
+                    } else {
+                        0.0
+                    }
+                })
             }))
         };
         Ok(points.iter().zip(values).map(curl).collect())
@@ -124,8 +139,10 @@ impl CellSource for OnLeaves {
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
         let step = (BATCH >> (3 * self.0.levels.deepest)).clamp(1, BATCH / 16);
         for (ids, output) in ids.chunks(step).zip(output.chunks_mut(24 * step)) {
-            let cells =
-                ids.iter().map(|&id| self.0.levels.locate(id)).collect::<Result<Vec<_>>>()?;
+            let cells = ids
+                .iter()
+                .map(|&id| self.0.levels.locate(id))
+                .collect::<Result<Vec<_>>>()?;
             let values = match &self.1 {
                 Leafwise::Mean(field) => self.means(field, &cells),
                 Leafwise::Current(b) => self.currents(b, &cells),
@@ -148,7 +165,11 @@ impl Source for FaceCurl {
             let pairs = |index: Vec<usize>| {
                 [0, 1, 2].map(|axis| {
                     let (length, at) = (grid.shape[axis], index[axis]);
-                    let upper = if grid.periodic[axis] { at } else { at.max(1).min(length - 1) };
+                    let upper = if grid.periodic[axis] {
+                        at
+                    } else {
+                        at.max(1).min(length - 1)
+                    };
                     [(upper + length - 1) % length, upper].map(|own| {
                         [0, 1, 2].map(|other| if other == axis { own } else { index[other] })
                     })
@@ -157,7 +178,10 @@ impl Source for FaceCurl {
             let places: Region = tile.ranges().take(3).collect();
             let cells: Vec<_> = places.clone().indices().map(pairs).collect();
             let mut values = vec![[[[0f64; 3]; 2]; 3]; cells.len()];
-            b.gather(cells.as_flattened().as_flattened(), bytemuck::cast_slice_mut(&mut values))?;
+            b.gather(
+                cells.as_flattened().as_flattened(),
+                bytemuck::cast_slice_mut(&mut values),
+            )?;
             let curl = |own: &Neighbours| {
                 current([0, 1, 2].map(|axis| {
                     [0, 1, 2].map(|part| (own[axis][1][part] - own[axis][0][part]) / spacing[axis])

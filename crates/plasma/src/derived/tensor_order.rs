@@ -34,8 +34,11 @@ impl TensorOrder {
         if let Some(order) = stated(Self::ATTRIBUTE) {
             return Ok(order);
         }
-        let votes: Vec<Self> =
-            dataset.populations.iter().flat_map(|own| votes(dataset, own)).collect();
+        let votes: Vec<Self> = dataset
+            .populations
+            .iter()
+            .flat_map(|own| votes(dataset, own))
+            .collect();
         match (&votes[..], stated(TENSOR_ORDER_BY_RELEASE)) {
             ([first, rest @ ..], _) if rest.iter().all(|vote| vote == first) => Ok(*first),
             ([], Some(order)) => Ok(order),
@@ -73,7 +76,11 @@ impl TensorOrder {
 
     /// The whole tensor, row by row.
     fn tensor(self, [xx, yy, zz]: [f64; 3], [first, xz, last]: [f64; 3]) -> [f64; 9] {
-        let (xy, yz) = if self == Self::XyXzYz { (first, last) } else { (last, first) };
+        let (xy, yz) = if self == Self::XyXzYz {
+            (first, last)
+        } else {
+            (last, first)
+        };
         [xx, xy, xz, xy, yy, yz, xz, yz, zz]
     }
 }
@@ -83,14 +90,18 @@ impl TensorOrder {
 fn votes(dataset: &Dataset, population: &Population) -> Vec<TensorOrder> {
     let vote = |&cell: &u64| {
         let stored = |part| {
-            let field = dataset.field(&format!("{}/vg_ptensor_{part}", population.name)).ok()?;
+            let field = dataset
+                .field(&format!("{}/vg_ptensor_{part}", population.name))
+                .ok()?;
             <[f64; 3]>::try_from(field.cells(&[cell]).ok()?.to_f64()).ok()
         };
         let (diagonal, rest) = (stored("diagonal")?, stored("offdiagonal")?);
         // Dividing each by its own pressure does without the particles' mass.
         let found = population.vdf(cell).ok()?.moments().pressure_per_mass;
-        let (own, pressure) =
-            ((found[0][0] + found[1][1] + found[2][2]) / 3.0, diagonal.iter().sum::<f64>() / 3.0);
+        let (own, pressure) = (
+            (found[0][0] + found[1][1] + found[2][2]) / 3.0,
+            diagonal.iter().sum::<f64>() / 3.0,
+        );
         let [old, new] = [TensorOrder::YzXzXy, TensorOrder::XyXzYz].map(|order| {
             let tensor = order.tensor(diagonal, rest);
             (tensor[1] / pressure - found[0][1] / own)
@@ -104,12 +115,20 @@ fn votes(dataset: &Dataset, population: &Population) -> Vec<TensorOrder> {
         })
     };
     let cells = population.cells().unwrap_or_default();
-    cells.iter().step_by(cells.len().div_ceil(MOST_CELLS).max(1)).filter_map(vote).collect()
+    cells
+        .iter()
+        .step_by(cells.len().div_ceil(MOST_CELLS).max(1))
+        .filter_map(vote)
+        .collect()
 }
 
 impl fmt::Display for TensorOrder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if *self == Self::XyXzYz { "xy,xz,yz" } else { "yz,xz,xy" })
+        f.write_str(if *self == Self::XyXzYz {
+            "xy,xz,yz"
+        } else {
+            "yz,xz,xy"
+        })
     }
 }
 
@@ -121,7 +140,12 @@ impl FromStr for TensorOrder {
             .into_iter()
             .find(|order| order.to_string() == text.replace(' ', ""));
         known.ok_or_else(|| {
-            error!(Usage, "unknown order {text:?}: use {} or {}", Self::YzXzXy, Self::XyXzYz)
+            error!(
+                Usage,
+                "unknown order {text:?}: use {} or {}",
+                Self::YzXzXy,
+                Self::XyXzYz
+            )
         })
     }
 }
@@ -140,10 +164,15 @@ pub(super) fn whole_tensor(diagonal: &Field, rest: &Field, order: Settler) -> Re
 
 impl CellSource for WholeTensor {
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
-        let (order, diagonal, rest) =
-            (self.1()?, self.0[0].known_cells(ids)?.to_f64(), self.0[1].known_cells(ids)?.to_f64());
-        for ((output, diagonal), rest) in
-            output.chunks_mut(72).zip(diagonal.as_chunks().0).zip(rest.as_chunks().0)
+        let (order, diagonal, rest) = (
+            self.1()?,
+            self.0[0].known_cells(ids)?.to_f64(),
+            self.0[1].known_cells(ids)?.to_f64(),
+        );
+        for ((output, diagonal), rest) in output
+            .chunks_mut(72)
+            .zip(diagonal.as_chunks().0)
+            .zip(rest.as_chunks().0)
         {
             output.copy_from_slice(bytemuck::cast_slice(&order.tensor(*diagonal, *rest)));
         }

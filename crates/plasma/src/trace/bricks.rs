@@ -56,17 +56,29 @@ impl Bricks {
                 .find_map(|name| step.field(name).ok()),
             grid,
             per_metre: [0, 1, 2]
-                .map(|axis| if grid.shape[axis] > 1 { grid.spacing()[axis].recip() } else { 0.0 })
+                .map(|axis| {
+                    if grid.shape[axis] > 1 {
+                        grid.spacing()[axis].recip()
+                    } else {
+                        0.0
+                    }
+                })
                 .into(),
             counts,
-            nodes: grid.shape.map(|length| if length > 1 { SIDE + 1 } else { 2 }),
+            nodes: grid
+                .shape
+                .map(|length| if length > 1 { SIDE + 1 } else { 2 }),
             loaded: (0..total).map(|_| OnceLock::new()).collect(),
             failure: OnceLock::new(),
         })
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        self.failure.get().cloned().map_or(Ok(()), Err).about(&self.name)
+        self.failure
+            .get()
+            .cloned()
+            .map_or(Ok(()), Err)
+            .about(&self.name)
     }
 
     /// Node 0 is the cell before the first, which is the last one or, at a wall, the first again.
@@ -90,16 +102,24 @@ impl Bricks {
             .zip([0, 3])
             .filter_map(|(field, first)| Some((field.as_ref()?, first)))
         {
-            for (node, vector) in nodes
-                .iter_mut()
-                .zip(field.at(&points, Interpolation::Linear)?.values::<f64>().chunks(3))
-            {
-                node[first..].iter_mut().zip(vector).for_each(|(own, &value)| *own = value as f32);
+            for (node, vector) in nodes.iter_mut().zip(
+                field
+                    .at(&points, Interpolation::Linear)?
+                    .values::<f64>()
+                    .chunks(3),
+            ) {
+                node[first..]
+                    .iter_mut()
+                    .zip(vector)
+                    .for_each(|(own, &value)| *own = value as f32);
             }
         }
         if let Some(types) = &self.boundary_type {
             let types = types.at(&points, Interpolation::Nearest)?.to_f64();
-            nodes.iter_mut().zip(types).for_each(|(node, own)| node[6] = f32::from(own == 0.0));
+            nodes
+                .iter_mut()
+                .zip(types)
+                .for_each(|(node, own)| node[6] = f32::from(own == 0.0));
         }
         Ok(nodes.into_iter().map(f32x8::from).collect())
     }

@@ -26,7 +26,11 @@ impl FieldOptions {
     /// From letters such as `xz`, or `none`.
     pub fn periodic_axes(letters: &str) -> Result<[bool; 3]> {
         let is_known = letters == "none" || letters.chars().all(|letter| "xyz,".contains(letter));
-        ensure!(is_known, Usage, "the periodic axes are letters such as xz, or none");
+        ensure!(
+            is_known,
+            Usage,
+            "the periodic axes are letters such as xz, or none"
+        );
         Ok(['x', 'y', 'z'].map(|axis| letters.contains(axis)))
     }
 
@@ -38,11 +42,22 @@ impl FieldOptions {
 
 /// The name that is given, or else the usual one for B or E.
 fn vector(dataset: &Dataset, given: Option<&String>, letter: char, remedy: &str) -> Result<String> {
-    let usual = [format!("vg_{letter}_vol"), format!("fg_{letter}_vol"), format!("fg_{letter}")];
-    let stored = usual.iter().find(|name| dataset.variables().any(|own| own == *name));
+    let usual = [
+        format!("vg_{letter}_vol"),
+        format!("fg_{letter}_vol"),
+        format!("fg_{letter}"),
+    ];
+    let stored = usual
+        .iter()
+        .find(|name| dataset.variables().any(|own| own == *name));
     let renamed = || usual.iter().rfind(|name| dataset.field(name).is_ok());
     let Some(name) = given.or(stored).or_else(renamed) else {
-        bail!(UnknownName, "{}: it has none of {}: {remedy}", dataset.name, usual.join(", "))
+        bail!(
+            UnknownName,
+            "{}: it has none of {}: {remedy}",
+            dataset.name,
+            usual.join(", ")
+        )
     };
     let is_vector = dataset.field(name)?.components() == 3;
     ensure!(is_vector, Usage, "{}: {name} is not a vector", dataset.name);
@@ -50,8 +65,17 @@ fn vector(dataset: &Dataset, given: Option<&String>, letter: char, remedy: &str)
 }
 
 enum Source {
-    Analytic { e: DVec3, b: DVec3, dipole: f64 },
-    Dataset { dataset: Box<Dataset>, names: (String, Option<String>), grid: Grid, times: Vec<f64> },
+    Analytic {
+        e: DVec3,
+        b: DVec3,
+        dipole: f64,
+    },
+    Dataset {
+        dataset: Box<Dataset>,
+        names: (String, Option<String>),
+        grid: Grid,
+        times: Vec<f64>,
+    },
 }
 
 /// A uniform field, a dipole, a file or a series.
@@ -65,7 +89,11 @@ impl Fields {
     /// The same everywhere.
     pub fn uniform(e: Point, b: Point) -> Self {
         Self {
-            source: Source::Analytic { e: e.into(), b: b.into(), dipole: 0.0 },
+            source: Source::Analytic {
+                e: e.into(),
+                b: b.into(),
+                dipole: 0.0,
+            },
             inner_radius: 0.0,
         }
     }
@@ -73,7 +101,11 @@ impl Fields {
     /// The Earth's dipole along z, with uniform fields added.
     pub fn dipole(e: Point, b: Point) -> Self {
         Self {
-            source: Source::Analytic { e: e.into(), b: b.into(), dipole: DIPOLE_MOMENT },
+            source: Source::Analytic {
+                e: e.into(),
+                b: b.into(),
+                dipole: DIPOLE_MOMENT,
+            },
             inner_radius: EARTH_RADIUS,
         }
     }
@@ -88,24 +120,35 @@ impl Fields {
         let mut grid = dataset.field(&magnetic)?.grid()?;
         grid.periodic = options.periodic.unwrap_or(grid.periodic);
         let own_time = dataset.time().unwrap_or(0.0);
-        let times =
-            dataset.series.as_ref().map_or(vec![own_time], |series| series.times().to_vec());
+        let times = dataset
+            .series
+            .as_ref()
+            .map_or(vec![own_time], |series| series.times().to_vec());
         let source = Source::Dataset {
             dataset: dataset.clone().into(),
             names: (magnetic, electric),
             grid,
             times,
         };
-        Ok(Self { source, inner_radius: 0.0 })
+        Ok(Self {
+            source,
+            inner_radius: 0.0,
+        })
     }
 
     fn times(&self) -> &[f64] {
-        if let Source::Dataset { times, .. } = &self.source { times } else { &[0.0] }
+        if let Source::Dataset { times, .. } = &self.source {
+            times
+        } else {
+            &[0.0]
+        }
     }
 
     /// The shortest side of a cell, along the axes that are used.
     fn cell_size(&self) -> f64 {
-        let Source::Dataset { grid, .. } = &self.source else { return f64::INFINITY };
+        let Source::Dataset { grid, .. } = &self.source else {
+            return f64::INFINITY;
+        };
         (0..3)
             .filter(|&axis| grid.shape[axis] > 1)
             .map(|axis| grid.spacing()[axis])
@@ -113,11 +156,17 @@ impl Fields {
     }
 
     pub(super) fn line_step(&self) -> f64 {
-        if self.cell_size().is_finite() { self.cell_size() / 4.0 } else { 1e5 }
+        if self.cell_size().is_finite() {
+            self.cell_size() / 4.0
+        } else {
+            1e5
+        }
     }
 
     pub(super) fn longest_line(&self) -> f64 {
-        let Source::Dataset { grid, .. } = &self.source else { return 200.0 * EARTH_RADIUS };
+        let Source::Dataset { grid, .. } = &self.source else {
+            return 200.0 * EARTH_RADIUS;
+        };
         3.0 * DVec3::from(grid.high).distance(grid.low.into())
     }
 
@@ -135,8 +184,11 @@ impl Fields {
     /// The times of the first and the last frame.
     pub(super) fn period(&self, seeds: &[Seed], options: &TraceOptions) -> Result<(f64, f64)> {
         let (times, last) = (self.times(), self.times().len() - 1);
-        let (from, to) =
-            if options.backward { (times[last], times[0]) } else { (times[0], times[last]) };
+        let (from, to) = if options.backward {
+            (times[last], times[0])
+        } else {
+            (times[0], times[last])
+        };
         let Some(end) = options.end.or((last > 0).then_some(to)) else {
             bail!(Usage, "a static field needs a time to end at: give --end")
         };
@@ -155,9 +207,14 @@ impl Fields {
 
     /// A field that `is_frozen` stays as it is at `time`, by default its first.
     pub(super) fn spans(&self, is_frozen: bool, time: Option<f64>) -> Result<Spans<'_>> {
-        let frozen =
-            is_frozen.then(|| self.check_time(time.unwrap_or(self.times()[0]))).transpose()?;
-        Ok(Spans { fields: self, frozen, loaded: Vec::new() })
+        let frozen = is_frozen
+            .then(|| self.check_time(time.unwrap_or(self.times()[0])))
+            .transpose()?;
+        Ok(Spans {
+            fields: self,
+            frozen,
+            loaded: Vec::new(),
+        })
     }
 }
 
@@ -182,7 +239,12 @@ impl Spans<'_> {
             &Source::Analytic { e, b, dipole } => {
                 return Ok((span(Values::Analytic { e, b, dipole }), never));
             }
-            Source::Dataset { dataset, names, grid, times } => (dataset, names, grid, times),
+            Source::Dataset {
+                dataset,
+                names,
+                grid,
+                times,
+            } => (dataset, names, grid, times),
         };
         let time = self.frozen.unwrap_or(time);
         let passed = times.partition_point(|&own| own < time || own == time && direction > 0.0);
@@ -191,8 +253,10 @@ impl Spans<'_> {
         self.loaded.retain(|own| wanted.contains(&own.0));
         for index in wanted {
             if self.loaded.iter().all(|own| own.0 != index) {
-                self.loaded
-                    .push((index, Bricks::new(&*dataset.step(index)?, names, *grid)?.into()));
+                self.loaded.push((
+                    index,
+                    Bricks::new(&*dataset.step(index)?, names, *grid)?.into(),
+                ));
             }
         }
         self.loaded.sort_by_key(|own| own.0);
@@ -202,9 +266,20 @@ impl Spans<'_> {
         let (start, length) = (times[first], times[first + 1] - times[first]);
         let (origin, rate, edge) = match self.frozen {
             Some(time) => ((time - start) / length, 0.0, never),
-            None => (-start / length, 1.0 / length, times[first + usize::from(direction > 0.0)]),
+            None => (
+                -start / length,
+                1.0 / length,
+                times[first + usize::from(direction > 0.0)],
+            ),
         };
-        Ok((span(Values::Between { steps: [before.clone(), after.clone()], origin, rate }), edge))
+        Ok((
+            span(Values::Between {
+                steps: [before.clone(), after.clone()],
+                origin,
+                rate,
+            }),
+            edge,
+        ))
     }
 }
 
@@ -245,10 +320,18 @@ impl Span {
             &Values::Analytic { e, b, dipole } => {
                 let own = (3.0 * position.z * position - squared * DVec3::Z)
                     * (dipole / (squared * squared * squared.sqrt()));
-                return if own.is_finite() { Ok((e, b + own)) } else { Err(End::NoField) };
+                return if own.is_finite() {
+                    Ok((e, b + own))
+                } else {
+                    Err(End::NoField)
+                };
             }
             Values::Static(bricks) => bricks.at(position)?,
-            Values::Between { steps: [before, after], origin, rate } => {
+            Values::Between {
+                steps: [before, after],
+                origin,
+                rate,
+            } => {
                 let (before, after) = (before.at(position)?, after.at(position)?);
                 before + (after - before) * (origin + rate * time) as f32
             }

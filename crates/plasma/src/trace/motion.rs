@@ -50,8 +50,19 @@ struct EvenPush<'a> {
 
 impl<'a> EvenPush<'a> {
     fn new(path: &'a mut Path, goal: f64, longest: f64, limit: u64) -> Self {
-        let (start, needed) = (path.at, ((goal - path.at).abs() / longest * (1.0 - 1e-9)).ceil());
-        Self { path, start, goal, step: (goal - start) / needed, taken: 0.0, needed, limit }
+        let (start, needed) = (
+            path.at,
+            ((goal - path.at).abs() / longest * (1.0 - 1e-9)).ceil(),
+        );
+        Self {
+            path,
+            start,
+            goal,
+            step: (goal - start) / needed,
+            taken: 0.0,
+            needed,
+            limit,
+        }
     }
 
     /// Takes a step, unless there is none to take.
@@ -66,7 +77,11 @@ impl<'a> EvenPush<'a> {
                 ((path.position, path.rest), path.steps) = (state, path.steps + 1);
                 self.taken += 1.0;
                 let is_there = self.taken == self.needed;
-                path.at = if is_there { self.goal } else { self.start + self.taken * self.step };
+                path.at = if is_there {
+                    self.goal
+                } else {
+                    self.start + self.taken * self.step
+                };
             }
             Err(end) => path.end = Some(end),
         }
@@ -98,7 +113,11 @@ impl Motion<'_> {
             None
         });
         // Each step waits for the one before, so two particles in turn take little longer than one.
-        while pushes.iter_mut().flatten().fold(false, |any, push| any | push.step(self)) {}
+        while pushes
+            .iter_mut()
+            .flatten()
+            .fold(false, |any, push| any | push.step(self))
+        {}
         for path in paths.into_iter().flatten() {
             let is_spent = path.steps == self.options.max_steps && path.at != goal;
             path.end = path.end.or(is_spent.then_some(End::StepLimit));
@@ -107,8 +126,12 @@ impl Motion<'_> {
 
     fn begin(&self, path: &mut Path) -> Result<(), End> {
         if path.step == 0.0 {
-            let (velocity, field) =
-                (path.rest, self.span.at(path.position, path.at).map(|own| own.1.length()));
+            let (velocity, field) = (
+                path.rest,
+                self.span
+                    .at(path.position, path.at)
+                    .map(|own| own.1.length()),
+            );
             if self.kind == Kind::GuidingCentres {
                 let across = velocity.truncate().length();
                 path.rest = DVec3::new(
@@ -128,7 +151,10 @@ impl Motion<'_> {
     #[inline(always)]
     #[allow(clippy::inline_always, reason = "it is all of a step")]
     fn boris(&self, (position, velocity): (DVec3, DVec3), time: f64, step: f64) -> Stepped {
-        let (half, kick) = (step / 2.0, self.options.charge / self.options.mass * step / 2.0);
+        let (half, kick) = (
+            step / 2.0,
+            self.options.charge / self.options.mass * step / 2.0,
+        );
         let middle = position + half * velocity;
         let (e, b) = self.span.at(middle, time + half)?;
         let (before, turn) = (velocity + kick * e, kick * b);
@@ -142,13 +168,21 @@ impl Motion<'_> {
         let (mut approaches, mut reach) = (0, f64::INFINITY);
         while path.at != goal && path.steps < limit {
             path.steps += 1;
-            let wanted = self.options.step.map_or_else(|| self.longest_step(path), Ok)?.min(reach);
+            let wanted = self
+                .options
+                .step
+                .map_or_else(|| self.longest_step(path), Ok)?
+                .min(reach);
             let left = (goal - path.at).abs();
             let (size, mut next) = (wanted.min(left), *path);
             match self.try_step(&mut next, size * self.direction) {
                 Ok(true) => {
                     *path = Path {
-                        at: if size == left { goal } else { path.at + size * self.direction },
+                        at: if size == left {
+                            goal
+                        } else {
+                            path.at + size * self.direction
+                        },
                         ..next
                     }
                 }
@@ -166,7 +200,9 @@ impl Motion<'_> {
             Kind::Particles => {
                 let gyrofrequency = self.span.at(path.position, path.at)?.1.length()
                     * (self.options.charge / self.options.mass).abs();
-                path.step.min(MOST_TURN / gyrofrequency).min(half_a_cell / path.rest.length())
+                path.step
+                    .min(MOST_TURN / gyrofrequency)
+                    .min(half_a_cell / path.rest.length())
             }
             Kind::GuidingCentres => {
                 let (velocity, scale) = self.drift(path.position, path.at, path.rest)?;
@@ -181,11 +217,15 @@ impl Motion<'_> {
         let (state, time) = ((path.position, path.rest), path.at);
         path.position = match self.kind {
             Kind::Particles => return self.push_adaptively(path, step),
-            Kind::GuidingCentres => {
-                runge_kutta(state.0, time, step, |at, time| Ok(self.drift(at, time, state.1)?.0))?
-            }
+            Kind::GuidingCentres => runge_kutta(state.0, time, step, |at, time| {
+                Ok(self.drift(at, time, state.1)?.0)
+            })?,
             Kind::FieldLines => runge_kutta(state.0, time, step, |at, _| {
-                self.span.at(at, time)?.1.try_normalize().ok_or(End::NoField)
+                self.span
+                    .at(at, time)?
+                    .1
+                    .try_normalize()
+                    .ok_or(End::NoField)
             })?,
         };
         let strength = self.span.at(path.position, time + step)?.1.length();
@@ -198,8 +238,10 @@ impl Motion<'_> {
     /// Compares one step with two of half its size. Their difference grows as its cube.
     fn push_adaptively(&self, path: &mut Path, step: f64) -> Result<bool, End> {
         let (state, time) = ((path.position, path.rest), path.at);
-        let (whole, halfway) =
-            (self.boris(state, time, step)?, self.boris(state, time, step / 2.0)?);
+        let (whole, halfway) = (
+            self.boris(state, time, step)?,
+            self.boris(state, time, step / 2.0)?,
+        );
         (path.position, path.rest) = self.boris(halfway, time + step / 2.0, step / 2.0)?;
         let gyrofrequency = self.span.at(path.position, time + step)?.1.length()
             * (self.options.charge / self.options.mass).abs();
@@ -208,7 +250,11 @@ impl Motion<'_> {
             (path.rest.length().max(state.1.length()) / gyrofrequency).min(self.span.cell_size);
         let error = whole.0.distance(path.position) + whole.1.distance(path.rest) * step.abs();
         let excess = error / (self.options.tolerance * radius);
-        let factor = if excess > 0.0 { (0.9 / excess.cbrt()).clamp(0.1, 2.0) } else { 2.0 };
+        let factor = if excess > 0.0 {
+            (0.9 / excess.cbrt()).clamp(0.1, 2.0)
+        } else {
+            2.0
+        };
         // A step that was cut short to meet a frame says little about the next.
         path.step = if factor >= 1.0 && path.step.is_finite() {
             path.step.max(factor * step.abs())
@@ -239,10 +285,15 @@ impl Motion<'_> {
             ))
         };
         let ((x, y), z) = ((change(DVec3::X)?, change(DVec3::Y)?), change(DVec3::Z)?);
-        let (gradient, bending) =
-            (DVec3::new(x.1, y.1, z.1), along.x * x.0 + along.y * y.0 + along.z * z.0);
+        let (gradient, bending) = (
+            DVec3::new(x.1, y.1, z.1),
+            along.x * x.0 + along.y * y.0 + along.z * z.0,
+        );
         let force = constants.y * gradient + mass * constants.x * constants.x / strength * bending;
         let velocity = (e.cross(along) + along.cross(force) / *charge) / strength;
-        Ok((velocity.with_z(0.0), strength / gradient.length().max(bending.length())))
+        Ok((
+            velocity.with_z(0.0),
+            strength / gradient.length().max(bending.length()),
+        ))
     }
 }

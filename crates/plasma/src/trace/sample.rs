@@ -35,7 +35,11 @@ pub struct SampleOptions {
 /// particle starts at its cell's centre, and is the same whatever other cells are drawn from.
 pub fn sample(dataset: &Dataset, options: &SampleOptions) -> Result<Vec<Seed>> {
     let population = dataset.population(options.population.as_deref())?;
-    let all = if options.cells.is_empty() { population.cells()? } else { &options.cells };
+    let all = if options.cells.is_empty() {
+        population.cells()?
+    } else {
+        &options.cells
+    };
     let mut cells = all
         .iter()
         .map(|&cell| Ok((cell, population.space.levels.centre(cell)?)))
@@ -45,7 +49,9 @@ pub fn sample(dataset: &Dataset, options: &SampleOptions) -> Result<Vec<Seed>> {
             (0..3).all(|axis| (own[axis]..=own[axis + 3]).contains(&centre[axis]))
         })
     });
-    let cells = cells.into_iter().step_by(options.stride.unwrap_or(1).max(1));
+    let cells = cells
+        .into_iter()
+        .step_by(options.stride.unwrap_or(1).max(1));
     ensure!(
         cells.len().saturating_mul(options.count) <= MOST_SEEDS,
         Usage,
@@ -91,11 +97,18 @@ fn velocities(population: &Population, cell: u64, options: &SampleOptions) -> Re
         total += f;
         (centre, total)
     };
-    let table: Vec<(DVec3, f64)> =
-        centres.zip(vdf.blocks.values.to_f64()).filter(counts).map(cumulate).collect();
+    let table: Vec<(DVec3, f64)> = centres
+        .zip(vdf.blocks.values.to_f64())
+        .filter(counts)
+        .map(cumulate)
+        .collect();
     // Forking mixes the seed, so that neighbouring seeds and cells do not share their numbers.
     let mut rng = Rng::with_seed(Rng::with_seed(options.seed).u64(..) ^ cell).fork();
-    let origin = if options.subtract_bulk { bulk } else { DVec3::ZERO };
+    let origin = if options.subtract_bulk {
+        bulk
+    } else {
+        DVec3::ZERO
+    };
     let draw = |_| {
         let wanted = rng.f64() * total;
         let (centre, _) = table.get(table.partition_point(|own| own.1 < wanted))?;

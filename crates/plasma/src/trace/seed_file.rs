@@ -9,8 +9,15 @@ use fieldpack_model::{Context, Result, bail, ensure, error};
 use self::cells::{is_unit, may_be_thousands, number, split, split_off_comment};
 use super::{Kind, Seed};
 
-const COLUMNS: [(&str, &str); 7] =
-    [("t", "s"), ("x", "m"), ("y", "m"), ("z", "m"), ("vx", "m/s"), ("vy", "m/s"), ("vz", "m/s")];
+const COLUMNS: [(&str, &str); 7] = [
+    ("t", "s"),
+    ("x", "m"),
+    ("y", "m"),
+    ("z", "m"),
+    ("vx", "m/s"),
+    ("vy", "m/s"),
+    ("vz", "m/s"),
+];
 
 /// Where in a row each of [`COLUMNS`] is.
 type Places = [Option<usize>; 7];
@@ -50,7 +57,10 @@ fn parse(text: &str, kind: Kind) -> Result<Vec<Seed>> {
         "line {}: a particle needs vx, vy and vz",
         rows[0].line
     );
-    let seeds = rows.iter().map(|row| seed(row, places)).collect::<Result<_>>()?;
+    let seeds = rows
+        .iter()
+        .map(|row| seed(row, places))
+        .collect::<Result<_>>()?;
     check_commas(&rows, places)?;
     Ok(seeds)
 }
@@ -68,12 +78,20 @@ fn header_and_rows(text: &str) -> Result<(Option<Header>, Vec<Row>)> {
             continue;
         }
         // NumPy writes its header as a comment.
-        let names = if cells.is_empty() { split(comment) } else { cells.clone() };
+        let names = if cells.is_empty() {
+            split(comment)
+        } else {
+            cells.clone()
+        };
         let is_hint = cells.iter().all(|cell| is_unit(cell))
             || content.trim_start_matches('"').starts_with("sep=");
         if let Some(places) = places_of(&names).about(format_args!("line {line}"))? {
-            header =
-                Some(Header { line, places, width: names.len(), is_comment: cells.is_empty() });
+            header = Some(Header {
+                line,
+                places,
+                width: names.len(),
+                is_comment: cells.is_empty(),
+            });
             stray_line = None;
         } else if !is_hint {
             stray_line.get_or_insert(line);
@@ -96,10 +114,20 @@ fn places_of(names: &[String]) -> Result<Option<Places>> {
         let (name, units) = lower.split_once(['(', '[']).unwrap_or((&lower, ""));
         let name = name.trim().replace("v_", "v").replace("time", "t");
         let units = units.trim_end_matches([')', ']']).trim();
-        let Some(column) = COLUMNS.iter().position(|own| own.0 == name) else { continue };
+        let Some(column) = COLUMNS.iter().position(|own| own.0 == name) else {
+            continue;
+        };
         let wanted = COLUMNS[column].1;
-        ensure!(units.is_empty() || units == wanted, Unsupported, "{cell:?} must be in {wanted}");
-        ensure!(places[column].is_none(), Damaged, "two columns are called {name}");
+        ensure!(
+            units.is_empty() || units == wanted,
+            Unsupported,
+            "{cell:?} must be in {wanted}"
+        );
+        ensure!(
+            places[column].is_none(),
+            Damaged,
+            "two columns are called {name}"
+        );
         places[column] = Some(place);
     }
     Ok(places[1..4].iter().all(Option::is_some).then_some(places))
@@ -107,13 +135,20 @@ fn places_of(names: &[String]) -> Result<Option<Places>> {
 
 /// Whether the first column counts the rows from 0 or from 1.
 fn is_numbered(rows: &[Row]) -> bool {
-    let counts_from =
-        |first: usize| rows.iter().zip(first..).all(|(row, own)| row.cells[0] == own.to_string());
+    let counts_from = |first: usize| {
+        rows.iter()
+            .zip(first..)
+            .all(|(row, own)| row.cells[0] == own.to_string())
+    };
     counts_from(0) || counts_from(1)
 }
 
 fn named_places(header: &Header, rows: &[Row]) -> Result<Places> {
-    let widest = rows.iter().map(|row| row.cells.len()).max().unwrap_or_default();
+    let widest = rows
+        .iter()
+        .map(|row| row.cells.len())
+        .max()
+        .unwrap_or_default();
     // R and pandas write each row's number, but no name for that column.
     if rows.iter().all(|row| row.cells.len() == header.width + 1) && is_numbered(rows) {
         return Ok(header.places.map(|place| Some(place? + 1)));
@@ -144,7 +179,11 @@ fn named_places(header: &Header, rows: &[Row]) -> Result<Places> {
 fn unnamed_places(rows: &[Row]) -> Result<Places> {
     let width = rows[0].cells.len();
     if let Some(Row { line, cells }) = rows.iter().find(|row| row.cells.len() != width) {
-        bail!(Damaged, "line {line}: it has {} columns, unlike the lines before", cells.len());
+        bail!(
+            Damaged,
+            "line {line}: it has {} columns, unlike the lines before",
+            cells.len()
+        );
     }
     let line = rows[0].line;
     match width {
@@ -153,9 +192,9 @@ fn unnamed_places(rows: &[Row]) -> Result<Places> {
             "line {line}: the first column may be the time or the row's number: add a header that names the columns"
         ),
         7 => Ok(std::array::from_fn(Some)),
-        3 | 6 => {
-            Ok(std::array::from_fn(|column| (1..=width).contains(&column).then(|| column - 1)))
-        }
+        3 | 6 => Ok(std::array::from_fn(|column| {
+            (1..=width).contains(&column).then(|| column - 1)
+        })),
         _ => bail!(
             Damaged,
             "line {line}: it has {width} columns, and not t,x,y,z,vx,vy,vz, or that without t, or x,y,z"
@@ -169,22 +208,32 @@ fn seed(row: &Row, places: Places) -> Result<Seed> {
         let Some(place) = place else { continue };
         let cell = row.cells.get(place).map_or("", String::as_str);
         let name = COLUMNS[column].0;
-        values[column] = number(cell).filter(|value| value.is_finite()).ok_or_else(|| {
-            error!(
-                Damaged,
-                "line {}: its {name} is {cell:?}, which is not a finite number", row.line
-            )
-        })?;
+        values[column] = number(cell)
+            .filter(|value| value.is_finite())
+            .ok_or_else(|| {
+                error!(
+                    Damaged,
+                    "line {}: its {name} is {cell:?}, which is not a finite number", row.line
+                )
+            })?;
     }
     let [time, x, y, z, vx, vy, vz] = values;
-    Ok(Seed { time: places[0].map(|_| time), position: [x, y, z], velocity: [vx, vy, vz] })
+    Ok(Seed {
+        time: places[0].map(|_| time),
+        position: [x, y, z],
+        velocity: [vx, vy, vz],
+    })
 }
 
 /// Refuses a file whose every comma within a number could as well separate thousands.
 fn check_commas(rows: &[Row], places: Places) -> Result<()> {
     let mut doubtful = None;
     for row in rows {
-        for cell in places.iter().flatten().filter_map(|&place| row.cells.get(place)) {
+        for cell in places
+            .iter()
+            .flatten()
+            .filter_map(|&place| row.cells.get(place))
+        {
             if may_be_thousands(cell) {
                 doubtful.get_or_insert((row.line, cell));
             } else if cell.contains(',') {
@@ -192,7 +241,9 @@ fn check_commas(rows: &[Row], places: Places) -> Result<()> {
             }
         }
     }
-    let Some((line, cell)) = doubtful else { return Ok(()) };
+    let Some((line, cell)) = doubtful else {
+        return Ok(());
+    };
     bail!(
         Damaged,
         "line {line}: in {cell:?} the comma may be a decimal point or separate thousands: write a point, or nothing"

@@ -55,8 +55,10 @@ impl Shell {
         );
         let ((across, along), radius) = (self.pitch.to_radians().sin_cos(), self.l * EARTH_RADIUS);
         let seed = |index: usize| {
-            let ((y, x), (vy, vx)) =
-                ((TAU * index as f64 / self.count as f64).sin_cos(), (TAU * rng.f64()).sin_cos());
+            let ((y, x), (vy, vx)) = (
+                (TAU * index as f64 / self.count as f64).sin_cos(),
+                (TAU * rng.f64()).sin_cos(),
+            );
             Seed {
                 time: None,
                 position: [radius * x, radius * y, 0.0],

@@ -9,8 +9,12 @@ use half::f16;
 use crate::Texel;
 
 /// Each mode's code, the bits of its first end, and those of the second or of the difference.
-const MODES: [(u128, u32, u32); 4] =
-    [(0b00011, 10, 10), (0b00111, 11, 9), (0b01011, 12, 8), (0b01111, 16, 4)];
+const MODES: [(u128, u32, u32); 4] = [
+    (0b00011, 10, 10),
+    (0b00111, 11, 9),
+    (0b01011, 12, 8),
+    (0b01111, 16, 4),
+];
 const WEIGHTS: [i32; 16] = [0, 4, 9, 13, 17, 21, 26, 30, 34, 38, 43, 47, 51, 55, 60, 64];
 
 type Colour = [f32; 3];
@@ -27,17 +31,29 @@ fn minus(a: Colour, b: Colour) -> Colour {
 fn line(colours: &[Colour; 16]) -> [Colour; 2] {
     let mean = [0, 1, 2].map(|own| colours.iter().map(|colour| colour[own]).sum::<f32>() / 16.0);
     let centred = colours.map(|colour| minus(colour, mean));
-    let mut axis =
-        centred.into_iter().max_by(|a, b| dot(*a, *a).total_cmp(&dot(*b, *b))).unwrap_or_default();
+    let mut axis = centred
+        .into_iter()
+        .max_by(|a, b| dot(*a, *a).total_cmp(&dot(*b, *b)))
+        .unwrap_or_default();
     for _ in 0..4 {
-        axis = [0, 1, 2]
-            .map(|own| centred.iter().map(|&colour| colour[own] * dot(colour, axis)).sum());
+        axis = [0, 1, 2].map(|own| {
+            centred
+                .iter()
+                .map(|&colour| colour[own] * dot(colour, axis))
+                .sum()
+        });
         let length = dot(axis, axis).sqrt().max(f32::MIN_POSITIVE);
         axis = axis.map(|part| part / length);
     }
     let along = centred.map(|colour| dot(colour, axis));
-    let (min, max) = along.iter().fold((0f32, 0f32), |(min, max), &at| (min.min(at), max.max(at)));
-    let ends = if along[0] - min <= max - along[0] { [min, max] } else { [max, min] };
+    let (min, max) = along
+        .iter()
+        .fold((0f32, 0f32), |(min, max), &at| (min.min(at), max.max(at)));
+    let ends = if along[0] - min <= max - along[0] {
+        [min, max]
+    } else {
+        [max, min]
+    };
     ends.map(|at| [0, 1, 2].map(|own| mean[own] + at * axis[own]))
 }
 
@@ -54,7 +70,10 @@ fn narrow(value: f32, bits: u32) -> i32 {
     let (wide, limit) = (value * 32.0 / 31.0, (1 << (bits - 1)) - 2);
     let near = (wide / (1 << (16 - bits)) as f32) as i32;
     let miss = |end: &i32| (widen(*end, bits) as f32 - wide).abs() as u32;
-    (near - 1..=near + 1).min_by_key(miss).unwrap_or(0).clamp(-limit, limit)
+    (near - 1..=near + 1)
+        .min_by_key(miss)
+        .unwrap_or(0)
+        .clamp(-limit, limit)
 }
 
 /// The block in one mode, and its squared error.
@@ -63,7 +82,10 @@ fn attempt(
     [from, to]: [Colour; 2],
     (code, bits, second_bits): (u128, u32, u32),
 ) -> (f32, u128) {
-    let (first, reach) = (from.map(|value| narrow(value, bits)), (1 << (second_bits - 1)) - 1);
+    let (first, reach) = (
+        from.map(|value| narrow(value, bits)),
+        (1 << (second_bits - 1)) - 1,
+    );
     let base = if bits == second_bits { [0; 3] } else { first };
     let second = [0, 1, 2].map(|own| (narrow(to[own], bits) - base[own]).clamp(-reach, reach));
     let palette = WEIGHTS.map(|weight| {
@@ -87,9 +109,13 @@ fn attempt(
     for (at, &colour) in colours.iter().enumerate() {
         // The first index lacks its top bit.
         let width = if at == 0 { 3 } else { 4 };
-        let misses =
-            palette[..1 << width].iter().map(|&own| dot(minus(own, colour), minus(own, colour)));
-        let (miss, index) = misses.zip(0..).min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+        let misses = palette[..1 << width]
+            .iter()
+            .map(|&own| dot(minus(own, colour), minus(own, colour)));
+        let (miss, index) = misses
+            .zip(0..)
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .unwrap_or_default();
         put(index, width);
         error += miss;
     }

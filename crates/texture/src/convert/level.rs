@@ -14,7 +14,11 @@ pub(super) struct Level {
 
 impl Level {
     pub(super) fn new(values: Array, plan: &Plan) -> Self {
-        Self { values, shape: plan.shape, components: plan.components }
+        Self {
+            values,
+            shape: plan.shape,
+            components: plan.components,
+        }
     }
 
     #[inline]
@@ -88,9 +92,14 @@ impl Level {
     pub(super) fn halved(&self, plan: &Plan, level: usize, scaling: &Scaling) -> Result<Self> {
         let (from, shape, components) =
             (plan.extent(level - 1), plan.extent(level), self.components);
-        let mut values =
-            Array::zeros(DataType::F64, &[shape.iter().product::<usize>() * components])?;
-        let rows = values.values_mut::<f64>().chunks_mut(shape[0] * components).enumerate();
+        let mut values = Array::zeros(
+            DataType::F64,
+            &[shape.iter().product::<usize>() * components],
+        )?;
+        let rows = values
+            .values_mut::<f64>()
+            .chunks_mut(shape[0] * components)
+            .enumerate();
         parallel::for_each(rows, |(row, values), (): &mut ()| {
             for (at, value) in values.iter_mut().enumerate() {
                 let texel = [at / components, row % shape[1], row / shape[1]];
@@ -104,7 +113,11 @@ impl Level {
             }
             Ok(())
         })?;
-        Ok(Self { values, shape, components })
+        Ok(Self {
+            values,
+            shape,
+            components,
+        })
     }
 
     /// Gives a block, or a run of plain texels along x, what their fetches should return, and `exact`
@@ -128,8 +141,10 @@ impl Level {
             for row in 0..side {
                 let (y, own) = (corner[1] + row, row * width..(row + 1) * width);
                 let first = self.shape[0] * (y.min(self.shape[1] - 1) + self.shape[1] * corner[2]);
-                for ((texel, exact), x) in
-                    texels[own.clone()].iter_mut().zip(&mut exact[own]).zip(corner[0]..)
+                for ((texel, exact), x) in texels[own.clone()]
+                    .iter_mut()
+                    .zip(&mut exact[own])
+                    .zip(corner[0]..)
                 {
                     let stored =
                         self.at((first + x.min(self.shape[0] - 1)) * self.components + component);
@@ -145,25 +160,42 @@ impl Level {
             if is_whole {
                 continue;
             }
-            let block = texels.iter().map(|texel| texel[component]).filter(|_| side > 1);
+            let block = texels
+                .iter()
+                .map(|texel| texel[component])
+                .filter(|_| side > 1);
             let (min, max) = block.fold((f64::INFINITY, f64::NEG_INFINITY), |(min, max), value| {
                 (min.min(value), max.max(value))
             });
-            let place =
-                |within: usize| [corner[0] + within % width, corner[1] + within / width, corner[2]];
-            for (within, texel) in
-                texels.iter_mut().enumerate().filter(|(_, own)| own[component].is_nan())
+            let place = |within: usize| {
+                [
+                    corner[0] + within % width,
+                    corner[1] + within / width,
+                    corner[2],
+                ]
+            };
+            for (within, texel) in texels
+                .iter_mut()
+                .enumerate()
+                .filter(|(_, own)| own[component].is_nan())
             {
                 let around = [0, 1, 2].map(|axis| {
                     let (at, reach) = (
                         place(within)[axis].min(self.shape[axis] - 1),
                         usize::from(axis < plan.geometry.rank()),
                     );
-                    [at.saturating_sub(reach), (at + reach + 1).min(self.shape[axis])]
+                    [
+                        at.saturating_sub(reach),
+                        (at + reach + 1).min(self.shape[axis]),
+                    ]
                 });
                 let nearby = scaling.physical(self.blend(plan, scaling, around, component));
                 let value = nearby.map_or(0.0, |value| scaling.fetched(component, value));
-                texel[component] = if min <= max { value.clamp(min, max) } else { value };
+                texel[component] = if min <= max {
+                    value.clamp(min, max)
+                } else {
+                    value
+                };
             }
         }
     }

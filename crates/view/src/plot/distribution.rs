@@ -24,9 +24,17 @@ impl Scene<'_> {
             Spot::Near(point) => population.nearest_cell(point)?,
         };
         let vdf = population.vdf(cell)?;
-        ensure!(!vdf.blocks.ids.is_empty(), OutOfRange, "the distribution of cell {cell} is empty");
+        ensure!(
+            !vdf.blocks.ids.is_empty(),
+            OutOfRange,
+            "the distribution of cell {cell} is empty"
+        );
         let (mut axes, occupied) = (
-            Axis::of_grid(&vdf.mesh.grid, &AXES.map(String::from), &("km/s".into(), 1e3)),
+            Axis::of_grid(
+                &vdf.mesh.grid,
+                &AXES.map(String::from),
+                &("km/s".into(), 1e3),
+            ),
             occupied(&vdf),
         );
         let is_cut = self.cuts.iter().any(|cut| cut.to.is_none());
@@ -36,33 +44,58 @@ impl Scene<'_> {
                 let axis = AXES.iter().position(|&own| own == name);
                 let axis = axis.ok_or_else(|| nearest_name("axis", name, AXES))?;
                 axes[axis].cells = 1;
-                (integrated(&vdf, axis)?, format!("{} ∫f d{name}", population.name))
+                (
+                    integrated(&vdf, axis)?,
+                    format!("{} ∫f d{name}", population.name),
+                )
             }
         };
         let around = |(axis, cells): (&Axis, Range<usize>)| {
             let [from, to] = [cells.start, cells.end].map(|own| axis.position(own as f64));
-            (axis.cells > 1).then(|| Cut { axis: axis.name.clone(), from, to: Some(to) })
+            (axis.cells > 1).then(|| Cut {
+                axis: axis.name.clone(),
+                from,
+                to: Some(to),
+            })
         };
-        let cuts: Vec<Cut> =
-            axes.iter().zip(occupied).filter_map(around).chain(self.cuts.clone()).collect();
+        let cuts: Vec<Cut> = axes
+            .iter()
+            .zip(occupied)
+            .filter_map(around)
+            .chain(self.cuts.clone())
+            .collect();
         let (plane, mut field) = (Plane::new(axes, true, &cuts)?, field);
         field.name = name;
-        let details = [format!("cell {cell} at {}", place(population.space.levels.centre(cell)?))];
+        let details = [format!(
+            "cell {cell} at {}",
+            place(population.space.levels.centre(cell)?)
+        )];
         if plane.shown.len() == 1 {
             return self.row(&field, &plane, &details);
         }
-        let ColourOptions { scale, limits: [mut min, max], map } = self.plot.colours;
+        let ColourOptions {
+            scale,
+            limits: [mut min, max],
+            map,
+        } = self.plot.colours;
         let scale = scale.unwrap_or(Scale::Log);
         if scale == Scale::Log && min.is_none() {
             let values = plane.read(&field, [1000; 2])?.values;
             let floor =
                 max.unwrap_or(values.iter().copied().fold(0.0, f64::max)) / 10f64.powi(DECADES);
-            min = values.iter().any(|&own| own > 0.0 && own < floor).then_some(floor);
+            min = values
+                .iter()
+                .any(|&own| own > 0.0 && own < floor)
+                .then_some(floor);
         }
         self.map(
             &field,
             &plane,
-            ColourOptions { scale: Some(scale), limits: [min, max], map },
+            ColourOptions {
+                scale: Some(scale),
+                limits: [min, max],
+                map,
+            },
             &details,
         )
     }
@@ -71,8 +104,12 @@ impl Scene<'_> {
 /// The box of cells that its blocks take.
 fn occupied(vdf: &Vdf) -> [Range<usize>; 3] {
     [0, 1, 2].map(|axis| {
-        let firsts =
-            || vdf.blocks.ids.iter().filter_map(|&id| Some(vdf.mesh.cells_of(id).next()?[axis]));
+        let firsts = || {
+            vdf.blocks
+                .ids
+                .iter()
+                .filter_map(|&id| Some(vdf.mesh.cells_of(id).next()?[axis]))
+        };
         firsts().min().unwrap_or(0)..firsts().max().unwrap_or(0) + vdf.mesh.block_width
     })
 }

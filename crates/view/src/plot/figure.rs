@@ -41,7 +41,9 @@ pub(super) struct Figure {
 }
 
 fn font(size: f64) -> TextStyle<'static> {
-    (FONT, size).into_font().color(&RGBColor(INK[0], INK[1], INK[2]))
+    (FONT, size)
+        .into_font()
+        .color(&RGBColor(INK[0], INK[1], INK[2]))
 }
 
 fn whole(pixel: DVec2) -> (i32, i32) {
@@ -55,14 +57,24 @@ impl Figure {
         REGISTERED.call_once(|| {
             _ = plotters::style::register_font(FONT, FontStyle::Normal, dejavu::sans::regular());
         });
-        let is_sane = size.iter().flatten().all(|side| (200..=8000).contains(side));
+        let is_sane = size
+            .iter()
+            .flatten()
+            .all(|side| (200..=8000).contains(side));
         ensure!(is_sane, Usage, "a plot's sides must be 200 to 8000 pixels");
         let [left, right, top, bottom] = MARGINS;
-        let (left, right) =
-            if aspect.is_some() { (left, right + BAR_MARGIN) } else { (left + 70.0, right + 60.0) };
+        let (left, right) = if aspect.is_some() {
+            (left, right + BAR_MARGIN)
+        } else {
+            (left + 70.0, right + 60.0)
+        };
         let margins = DVec2::new(left + right, top + bottom);
         let fitted = |room: DVec2| {
-            aspect.map_or(room, |own| DVec2::new(own, 1.0) * (room.x / own).min(room.y)).round()
+            aspect
+                .map_or(room, |own| {
+                    DVec2::new(own, 1.0) * (room.x / own).min(room.y)
+                })
+                .round()
         };
         let usual = fitted(USUAL_FRAME).max(DVec2::new(700.0, 0.0)) + margins;
         let page = 2.0 * size.map_or(usual, |own| own.map(|side| side as f64).into());
@@ -70,7 +82,13 @@ impl Figure {
         let frame = fitted(page - margins * unit);
         let corner = (DVec2::new(left, top) * unit + (page - margins * unit - frame) / 2.0).round();
         let size = page.to_array().map(|side| side as usize);
-        Ok(Self { pixels: vec![[255; 3]; size[0] * size[1]], size, unit, corner, frame })
+        Ok(Self {
+            pixels: vec![[255; 3]; size[0] * size[1]],
+            size,
+            unit,
+            corner,
+            frame,
+        })
     }
 
     fn pixel(&self, place: DVec2) -> DVec2 {
@@ -93,14 +111,20 @@ impl Figure {
     /// Straight lines with round ends, as far as they are within the frame.
     pub fn lines(&mut self, lines: impl IntoIterator<Item = [DVec2; 2]>, colour: Rgb, width: f64) {
         let (frame, radius) = (self.frame, width * self.unit / 2.0);
-        for [a, b] in lines.into_iter().filter(|ends| ends.iter().all(|end| end.is_finite())) {
+        for [a, b] in lines
+            .into_iter()
+            .filter(|ends| ends.iter().all(|end| end.is_finite()))
+        {
             let (along, reach) = ((b - a) * frame, (radius + 1.0) / frame);
             let is_near = |place: DVec2| {
                 let offset = (place - a) * frame;
                 let share = (offset.dot(along) / along.length_squared().max(1e-9)).clamp(0.0, 1.0);
                 offset.distance(share * along) <= radius
             };
-            let around = [(a.min(b) - reach).max(DVec2::ZERO), (a.max(b) + reach).min(DVec2::ONE)];
+            let around = [
+                (a.min(b) - reach).max(DVec2::ZERO),
+                (a.max(b) + reach).min(DVec2::ONE),
+            ];
             self.paint(around, |place| is_near(place).then_some(colour));
         }
     }
@@ -129,9 +153,17 @@ impl Figure {
         let room = 1.94 * at[way].min(self.size[way] as f64 - at[way]);
         self.draw(|area| {
             let width = f64::from(area.estimate_text_size(text, &font(size))?.0);
-            let turn = if is_upright { FontTransform::Rotate270 } else { FontTransform::None };
+            let turn = if is_upright {
+                FontTransform::Rotate270
+            } else {
+                FontTransform::None
+            };
             let style = font(size * (room / width).min(1.0)).transform(turn);
-            Ok(area.draw_text(text, &style.pos(Pos::new(HPos::Center, VPos::Center)), whole(at))?)
+            Ok(area.draw_text(
+                text,
+                &style.pos(Pos::new(HPos::Center, VPos::Center)),
+                whole(at),
+            )?)
         })
     }
 
@@ -188,10 +220,18 @@ impl Figure {
                 .x_label_formatter(&|value| named(&across, value))
                 .y_label_formatter(&|value| named(&up, value))
                 .draw()?;
-            Ok(page.draw(&Rectangle::new([whole(corner), whole(corner + frame)], line))?)
+            Ok(page.draw(&Rectangle::new(
+                [whole(corner), whole(corner + frame)],
+                line,
+            ))?)
         })?;
         let middle = corner + frame / 2.0;
-        self.caption(x_label, middle.with_y(corner.y + frame.y + 78.0 * unit), TEXT, false)?;
+        self.caption(
+            x_label,
+            middle.with_y(corner.y + frame.y + 78.0 * unit),
+            TEXT,
+            false,
+        )?;
         let beside = (corner.x - indent - 48.0 * unit).max(20.0 * unit);
         self.caption(y_label, middle.with_x(beside), TEXT, true)
     }
@@ -205,9 +245,13 @@ impl Figure {
         let (ticks, widest) = self.ticks(colours.ruler, self.frame.y / 80.0)?;
         for (value, name) in ticks {
             let (height, half) = (colours.ruler.fraction(value), self.length(1.0).y);
-            self.paint([DVec2::new(right, height - half), DVec2::new(tick, height + half)], |_| {
-                Some(INK)
-            });
+            self.paint(
+                [
+                    DVec2::new(right, height - half),
+                    DVec2::new(tick, height + half),
+                ],
+                |_| Some(INK),
+            );
             self.text(&name, DVec2::new(text, height), HPos::Left)?;
         }
         let at = self.pixel(DVec2::new(text, 0.5));

@@ -44,14 +44,29 @@ impl Scene<'_> {
         let positions = (0..count).map(|at| low + (high - low) * (at as f64 + 0.5) / count as f64);
         let across = (Ruler::linear([low, high]), plane.axes[axis].label());
         let title = self.title(details.iter().cloned().chain(plane.captions()));
-        self.graph(Graph { field, across, positions: positions.collect(), curves }, &title)
+        self.graph(
+            Graph {
+                field,
+                across,
+                positions: positions.collect(),
+                curves,
+            },
+            &title,
+        )
     }
 
     /// Each part's values in the cells that hold the points.
     fn sample(&self, step: usize, points: &[Point]) -> Result<(Field, Vec<Vec<f64>>)> {
-        let (field, parts) =
-            self.parts(&self.plot.quantity.whole(self.dataset, step)?.cell_centred()?)?;
-        let values = parts.iter().map(|part| Ok(part.at(points, Interpolation::Nearest)?.to_f64()));
+        let (field, parts) = self.parts(
+            &self
+                .plot
+                .quantity
+                .whole(self.dataset, step)?
+                .cell_centred()?,
+        )?;
+        let values = parts
+            .iter()
+            .map(|part| Ok(part.at(points, Interpolation::Nearest)?.to_f64()));
         Ok((field, values.collect::<Result<_>>()?))
     }
 
@@ -61,34 +76,70 @@ impl Scene<'_> {
         let length = DVec3::from(from).distance(to.into());
         let (units, size) = length_units(length);
         let last = (POINTS_ON_A_LINE - 1) as f64;
-        let positions: Vec<_> =
-            (0..POINTS_ON_A_LINE).map(|at| length / size * at as f64 / last).collect();
-        let across =
-            (Ruler::fitting(Scale::Linear, &positions, [None; 2])?, label("distance", &units));
+        let positions: Vec<_> = (0..POINTS_ON_A_LINE)
+            .map(|at| length / size * at as f64 / last)
+            .collect();
+        let across = (
+            Ruler::fitting(Scale::Linear, &positions, [None; 2])?,
+            label("distance", &units),
+        );
         let title = self.title([format!("from {} to {}", place(from), place(to))]);
-        self.graph(Graph { field, across, positions, curves }, &title)
+        self.graph(
+            Graph {
+                field,
+                across,
+                positions,
+                curves,
+            },
+            &title,
+        )
     }
 
     pub(super) fn time_series(&self, point: Point) -> Result<Figure> {
         let Some(series) = &self.dataset.series else {
-            bail!(Usage, "it has one time only: give several files, or the store of a series")
+            bail!(
+                Usage,
+                "it has one time only: give several files, or the store of a series"
+            )
         };
         let (field, mut curves) = self.sample(0, &[point])?;
         for step in 1..series.times().len() {
             let values = self.sample(step, &[point])?.1;
-            curves.iter_mut().zip(values).for_each(|(curve, value)| curve.extend(value));
+            curves
+                .iter_mut()
+                .zip(values)
+                .for_each(|(curve, value)| curve.extend(value));
         }
         let positions = series.times().to_vec();
-        let across = (Ruler::fitting(Scale::Linear, &positions, [None; 2])?, label("time", "s"));
+        let across = (
+            Ruler::fitting(Scale::Linear, &positions, [None; 2])?,
+            label("time", "s"),
+        );
         self.graph(
-            Graph { field, across, positions, curves },
+            Graph {
+                field,
+                across,
+                positions,
+                curves,
+            },
             &self.title([format!("at {}", place(point))]),
         )
     }
 
     fn graph(&self, mut graph: Graph, title: &str) -> Result<Figure> {
-        graph.curves.iter_mut().for_each(|curve| blank_markers(curve));
-        let (Graph { field, across, positions, curves }, options) = (&graph, self.plot.colours);
+        graph
+            .curves
+            .iter_mut()
+            .for_each(|curve| blank_markers(curve));
+        let (
+            Graph {
+                field,
+                across,
+                positions,
+                curves,
+            },
+            options,
+        ) = (&graph, self.plot.colours);
         let mut up = Ruler::fitting(
             options.scale.unwrap_or(Scale::Linear),
             &curves.concat(),
@@ -99,7 +150,11 @@ impl Scene<'_> {
         }
         let mut figure = Figure::new(self.plot.size, None)?;
         let levels = up.ticks(9).into_iter().map(|tick| up.fraction(tick.0));
-        figure.lines(levels.map(|y| [DVec2::new(0.0, y), DVec2::new(1.0, y)]), [228; 3], 1.0);
+        figure.lines(
+            levels.map(|y| [DVec2::new(0.0, y), DVec2::new(1.0, y)]),
+            [228; 3],
+            1.0,
+        );
         for (index, (curve, colour)) in curves.iter().zip(colorous::CATEGORY10).enumerate() {
             let point = |(&x, &y)| DVec2::new(across.0.fraction(x), up.fraction(y));
             let points: Vec<DVec2> = positions.iter().zip(curve).map(point).collect();
@@ -131,9 +186,17 @@ impl Scene<'_> {
 fn thinned(points: &[DVec2], columns: f64) -> Vec<DVec2> {
     let column = |point: &DVec2| ((point.x * columns) as i64, point.y.is_nan());
     let extremes = |run: &[DVec2]| {
-        let (low, high) =
-            run.iter().fold((run[0], run[0]), |all, &own| (all.0.min(own), all.1.max(own)));
-        if run.len() > 4 { vec![run[0], low, high, run[run.len() - 1]] } else { run.to_vec() }
+        let (low, high) = run.iter().fold((run[0], run[0]), |all, &own| {
+            (all.0.min(own), all.1.max(own))
+        });
+        if run.len() > 4 {
+            vec![run[0], low, high, run[run.len() - 1]]
+        } else {
+            run.to_vec()
+        }
     };
-    points.chunk_by(|a, b| column(a) == column(b)).flat_map(extremes).collect()
+    points
+        .chunk_by(|a, b| column(a) == column(b))
+        .flat_map(extremes)
+        .collect()
 }

@@ -51,12 +51,22 @@ impl Scene<'_> {
         let polar = |towards: DVec2, degrees: f64| 0.5 + towards.perp() * degrees / reach * RADIUS;
         let project = |node: &[f64]| {
             let node = DVec3::from_slice(node);
-            polar(node.truncate().normalize_or_zero(), node.angle_between(pole).to_degrees())
+            polar(
+                node.truncate().normalize_or_zero(),
+                node.angle_between(pole).to_degrees(),
+            )
         };
         let is_inside = |place: DVec2| place.distance(DVec2::splat(0.5)) <= RADIUS;
-        let places: Vec<DVec2> = nodes.read_all()?.to_f64().chunks_exact(3).map(project).collect();
-        let (mut values, on_nodes) =
-            (field.read_all()?.to_f64(), field.dims()[0] == nodes.dims()[0]);
+        let places: Vec<DVec2> = nodes
+            .read_all()?
+            .to_f64()
+            .chunks_exact(3)
+            .map(project)
+            .collect();
+        let (mut values, on_nodes) = (
+            field.read_all()?.to_f64(),
+            field.dims()[0] == nodes.dims()[0],
+        );
         blank_markers(&mut values);
         let corners = corners.read_all()?.to_f64();
         let triangle = |(number, own): (usize, &[f64; 3])| {
@@ -68,22 +78,35 @@ impl Scene<'_> {
             });
             let own = [own[0]?, own[1]?, own[2]?];
             let places = own.map(|corner| corner.0);
-            places.iter().any(|&own| is_inside(own)).then_some((places, own.map(|corner| corner.1)))
+            places
+                .iter()
+                .any(|&own| is_inside(own))
+                .then_some((places, own.map(|corner| corner.1)))
         };
-        let triangles: Vec<_> =
-            corners.as_chunks().0.iter().enumerate().filter_map(triangle).collect();
+        let triangles: Vec<_> = corners
+            .as_chunks()
+            .0
+            .iter()
+            .enumerate()
+            .filter_map(triangle)
+            .collect();
         let shown: Vec<f64> = triangles.iter().flat_map(|own| own.1).collect();
-        let (colours, mut figure) =
-            (Colours::fitting(&shown, self.plot.colours)?, Figure::new(self.plot.size, Some(1.0))?);
+        let (colours, mut figure) = (
+            Colours::fitting(&shown, self.plot.colours)?,
+            Figure::new(self.plot.size, Some(1.0))?,
+        );
         for ([a, b, c], values) in triangles {
             let margin = figure.length(1.0);
-            figure.paint([a.min(b).min(c) - margin, a.max(b).max(c) + margin], |place| {
-                let areas =
-                    [(b, c), (c, a), (a, b)].map(|(from, to)| (from - place).perp_dot(to - place));
-                let weights = DVec3::from(areas) / areas.iter().sum::<f64>();
-                (weights.min_element() >= -1e-9 && is_inside(place))
-                    .then(|| colours.of(weights.dot(values.into())))
-            });
+            figure.paint(
+                [a.min(b).min(c) - margin, a.max(b).max(c) + margin],
+                |place| {
+                    let areas = [(b, c), (c, a), (a, b)]
+                        .map(|(from, to)| (from - place).perp_dot(to - place));
+                    let weights = DVec3::from(areas) / areas.iter().sum::<f64>();
+                    (weights.min_element() >= -1e-9 && is_inside(place))
+                        .then(|| colours.of(weights.dot(values.into())))
+                },
+            );
         }
 
         let towards = |turns: f64| DVec2::from_angle(TAU * turns);
@@ -92,7 +115,10 @@ impl Scene<'_> {
                 [at, at + 1].map(|own| polar(towards(f64::from(own) / 360.0), degrees))
             })
         };
-        for degrees in (1..9).map(|tens| f64::from(10 * tens)).filter(|&own| own < reach) {
+        for degrees in (1..9)
+            .map(|tens| f64::from(10 * tens))
+            .filter(|&own| own < reach)
+        {
             figure.lines(ring(degrees), [110; 3], 1.0);
             let latitude = format!("{}{}°", if is_north { "" } else { "−" }, 90.0 - degrees);
             figure.text(&latitude, polar(towards(0.625), degrees), HPos::Center)?;
@@ -103,8 +129,15 @@ impl Scene<'_> {
             figure.lines([[polar(way, 0.0), polar(way, reach)]], [110; 3], 1.0);
             figure.text(hour, polar(way, 1.06 * reach), HPos::Center)?;
         }
-        figure.text("local time and latitude", DVec2::new(0.5, -0.06), HPos::Center)?;
-        figure.colour_bar(&colours, &label(&field.name, field.units().unwrap_or_default()))?;
+        figure.text(
+            "local time and latitude",
+            DVec2::new(0.5, -0.06),
+            HPos::Center,
+        )?;
+        figure.colour_bar(
+            &colours,
+            &label(&field.name, field.units().unwrap_or_default()),
+        )?;
         figure
             .title(&self.title([if is_north { "north" } else { "south" }.into()]))
             .map(|()| figure)

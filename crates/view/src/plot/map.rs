@@ -25,22 +25,40 @@ impl Scene<'_> {
         details: &[String],
     ) -> Result<Figure> {
         let shown = [0, 1].map(|way| plane.shown[way]);
-        let (axes, [x, y]) =
-            (shown.map(|own| &plane.axes[own]), shown.map(|own| plane.limits(own)));
+        let (axes, [x, y]) = (
+            shown.map(|own| &plane.axes[own]),
+            shown.map(|own| plane.limits(own)),
+        );
         // Lengths of one kind are drawn to one scale, unless that leaves a sliver.
         let aspect = (x[1] - x[0]) / (y[1] - y[0]);
-        let aspect = if axes[0].units == axes[1].units { aspect.clamp(0.25, 5.0) } else { 1.45 };
+        let aspect = if axes[0].units == axes[1].units {
+            aspect.clamp(0.25, 5.0)
+        } else {
+            1.45
+        };
         let mut figure = Figure::new(self.plot.size, Some(aspect))?;
         let image = plane.read(field, pixels(&figure))?;
         let colours = Colours::fitting(&image.values, colours)?;
-        let fractions = image.values.iter().map(|&value| colours.ruler.fraction(value)).collect();
-        let image = Image { values: fractions, ..image };
+        let fractions = image
+            .values
+            .iter()
+            .map(|&value| colours.ruler.fraction(value))
+            .collect();
+        let image = Image {
+            values: fractions,
+            ..image
+        };
         figure.paint([DVec2::ZERO, DVec2::ONE], |place| {
             Some(colours.at(image.nearest(place.into())))
         });
-        figure
-            .axes([(Ruler::linear(x), &axes[0].label()), (Ruler::linear(y), &axes[1].label())])?;
-        figure.colour_bar(&colours, &label(&field.name, field.units().unwrap_or_default()))?;
+        figure.axes([
+            (Ruler::linear(x), &axes[0].label()),
+            (Ruler::linear(y), &axes[1].label()),
+        ])?;
+        figure.colour_bar(
+            &colours,
+            &label(&field.name, field.units().unwrap_or_default()),
+        )?;
         figure.title(&self.title(details.iter().cloned().chain(plane.captions())))?;
         Ok(figure)
     }
@@ -49,18 +67,29 @@ impl Scene<'_> {
         let pixels = pixels(figure);
         let read = |field: &Field| {
             shown.grid().and(field.grid())?;
-            plane.moved_to(Axis::all(&self.step, field)?)?.read(field, pixels)
+            plane
+                .moved_to(Axis::all(&self.step, field)?)?
+                .read(field, pixels)
         };
         if self.plot.outlines {
-            figure.lines(borders(&read(&self.step.refined_mesh()?.leaf_levels()?)?), INK, 2.0);
+            figure.lines(
+                borders(&read(&self.step.refined_mesh()?.leaf_levels()?)?),
+                INK,
+                2.0,
+            );
         }
         if let Some(name) = &self.plot.field_lines {
-            let name = if name.is_empty() { &FieldOptions::usual_b(&self.step)? } else { name };
+            let name = if name.is_empty() {
+                &FieldOptions::usual_b(&self.step)?
+            } else {
+                name
+            };
             let vectors = self.step.field(name)?.cell_centred()?;
             ensure!(vectors.components() == 3, Usage, "{name} is not a vector");
             let [x, y] = [0, 1].map(|way| read(&vectors.component(plane.shown[way])?));
-            let lengths =
-                [0, 1].map(|way| plane.edges(plane.shown[way])).map(|own| own[1] - own[0]);
+            let lengths = [0, 1]
+                .map(|way| plane.edges(plane.shown[way]))
+                .map(|own| own[1] - own[0]);
             let lines = streamlines([&x?, &y?], lengths.into(), figure.frame);
             // A dark rim keeps them visible on any colour.
             figure.lines(lines.iter().copied(), INK, 3.2);
@@ -79,6 +108,8 @@ fn borders(image: &Image) -> impl Iterator<Item = [DVec2; 2]> {
         let (x, y) = (at % columns, at / columns);
         let left = (x > 0 && values[at] != values[at - 1]).then(|| corner(x, y + 1));
         let below = (y > 0 && values[at] != values[at - columns]).then(|| corner(x + 1, y));
-        left.into_iter().chain(below).map(move |end| [corner(x, y), end])
+        left.into_iter()
+            .chain(below)
+            .map(move |end| [corner(x, y), end])
     })
 }

@@ -23,7 +23,9 @@ pub(super) fn streamlines(parts: [&Image; 2], lengths: DVec2, frame: DVec2) -> V
     let direction = |at: DVec2| {
         let vector = DVec2::from(parts.map(|part| part.linear((at / size).into())));
         let is_inside = at.cmpge(DVec2::ZERO).all() && at.cmple(size).all();
-        (vector / lengths * size).try_normalize().filter(|_| is_inside)
+        (vector / lengths * size)
+            .try_normalize()
+            .filter(|_| is_inside)
     };
     let (mut taken, mut pieces) = (HashSet::new(), Vec::new());
     let mut starts: Vec<IVec2> = (0..size.x as i32)
@@ -54,7 +56,11 @@ pub(super) fn streamlines(parts: [&Image; 2], lengths: DVec2, frame: DVec2) -> V
             }
             points
         });
-        let line: Vec<DVec2> = behind.into_iter().rev().chain(ahead.into_iter().skip(1)).collect();
+        let line: Vec<DVec2> = behind
+            .into_iter()
+            .rev()
+            .chain(ahead.into_iter().skip(1))
+            .collect();
         if line.len() as f64 * STEP >= SHORTEST {
             taken.extend(own);
             let (tip, before) = (line[line.len() / 2], line[line.len() / 2 - 1]);
@@ -65,7 +71,10 @@ pub(super) fn streamlines(parts: [&Image; 2], lengths: DVec2, frame: DVec2) -> V
             pieces.extend(line.array_windows().copied());
         }
     }
-    pieces.into_iter().map(|piece| piece.map(|end| end / size)).collect()
+    pieces
+        .into_iter()
+        .map(|piece| piece.map(|end| end / size))
+        .collect()
 }
 
 #[cfg(test)]

@@ -55,7 +55,12 @@ pub(super) fn answer(dataset: &Dataset, page: &str, query: &str) -> Result<Value
 }
 
 fn overview(dataset: &Dataset) -> Value {
-    let names = |fields: &[Field]| fields.iter().map(|own| own.name.clone()).collect::<Vec<_>>();
+    let names = |fields: &[Field]| {
+        fields
+            .iter()
+            .map(|own| own.name.clone())
+            .collect::<Vec<_>>()
+    };
     let richest = |field: &&Field| (field.name.ends_with("vg_rho"), field.shape().len().min(2));
     let populations = dataset.populations.iter().filter(|own| own.cell_count > 0);
     json!({
@@ -88,18 +93,36 @@ fn picture(png: &[u8]) -> String {
 impl Query {
     fn quantity(&self) -> Result<Quantity> {
         let (variable, component) = (self.variable.clone(), named(self.component.as_ref())?);
-        Ok(Quantity { variable, component, ..Quantity::default() })
+        Ok(Quantity {
+            variable,
+            component,
+            ..Quantity::default()
+        })
     }
 
     fn colours(&self) -> Result<ColourOptions> {
         let (scale, map) = (named(self.scale.as_ref())?, named(self.map.as_ref())?);
-        Ok(ColourOptions { scale, limits: [self.min, self.max], map })
+        Ok(ColourOptions {
+            scale,
+            limits: [self.min, self.max],
+            map,
+        })
     }
 
     fn variable(&self, dataset: &Dataset) -> Result<Value> {
-        let (step, field) = (dataset.step(self.step)?, self.quantity()?.whole(dataset, self.step)?);
+        let (step, field) = (
+            dataset.step(self.step)?,
+            self.quantity()?.whole(dataset, self.step)?,
+        );
         let mesh = field.mesh.as_deref().map(|name| step.mesh(name));
-        let axis = |Axis { name, low, high, cells, units: (units, size), .. }| json!({"name": name, "low": low / size, "high": high / size, "cells": cells, "units": units});
+        let axis = |Axis {
+                        name,
+                        low,
+                        high,
+                        cells,
+                        units: (units, size),
+                        ..
+                    }| json!({"name": name, "low": low / size, "high": high / size, "cells": cells, "units": units});
         Ok(json!({
             "axes": Axis::all(&step, &field)?.into_iter().map(axis).collect::<Vec<_>>(),
             "components": field.components(),
@@ -114,14 +137,27 @@ impl Query {
         let axes = Axis::all(&*dataset.step(self.step)?, &field)?;
         let cell =
             |(axis, at): (&Axis, f64)| axis.cell_at(at * axis.units.1).map(|own| own..own + 1);
-        let cells =
-            axes.iter().zip(list(&self.at, axes.len())?).map(cell).collect::<Result<_>>()?;
-        Ok((field, Plane { axes, shown: Vec::new(), cells }))
+        let cells = axes
+            .iter()
+            .zip(list(&self.at, axes.len())?)
+            .map(cell)
+            .collect::<Result<_>>()?;
+        Ok((
+            field,
+            Plane {
+                axes,
+                shown: Vec::new(),
+                cells,
+            },
+        ))
     }
 
     fn slice(&self, dataset: &Dataset) -> Result<Value> {
         let ((field, mut plane), window) = (self.cell(dataset)?, list::<f64>(&self.window, 4)?);
-        let (shown, pixels) = (list::<usize>(&self.shown, 2)?, list::<usize>(&self.pixels, 2)?);
+        let (shown, pixels) = (
+            list::<usize>(&self.shown, 2)?,
+            list::<usize>(&self.pixels, 2)?,
+        );
         let is_plane = shown[0] != shown[1] && shown.iter().all(|&own| own < plane.axes.len());
         ensure!(is_plane, Usage, "the axes {shown:?} are not a plane");
         for (&number, &limits) in shown.iter().zip(window.as_chunks::<2>().0) {
@@ -133,8 +169,14 @@ impl Query {
         let colours = Colours::fitting(&image.values, self.colours()?)?;
         let rows = image.values.chunks(image.size[0]).rev();
         let pixels: Vec<_> = rows.flatten().map(|&value| colours.of(value)).collect();
-        let (ruler, bar) = (colours.ruler, colours.table.into_iter().rev().collect::<Vec<_>>());
-        let ticks = ruler.ticks(8).into_iter().map(|(value, name)| (ruler.fraction(value), name));
+        let (ruler, bar) = (
+            colours.ruler,
+            colours.table.into_iter().rev().collect::<Vec<_>>(),
+        );
+        let ticks = ruler
+            .ticks(8)
+            .into_iter()
+            .map(|(value, name)| (ruler.fraction(value), name));
         Ok(json!({
             "picture": picture(&colours::png(&pixels, image.size)?),
             "window": plane.shown.iter().map(|&axis| plane.limits(axis)).collect::<Vec<_>>(),
@@ -155,7 +197,9 @@ impl Query {
             .zip(&plane.cells)
             .map(|(axis, own)| axis.index(own.start) as usize)
             .collect();
-        let value = field.read(&index.iter().map(|&at| at..at + 1).collect())?.to_f64()[0];
+        let value = field
+            .read(&index.iter().map(|&at| at..at + 1).collect())?
+            .to_f64()[0];
         let cell = match field.placement() {
             Placement::Refined(own) => own.mesh.cells_at(&[centre(&plane)])?.pop(),
             _ => None,
@@ -170,7 +214,14 @@ impl Query {
         let (field, plane) = self.cell(dataset)?;
         let spot = field.grid().map(|_| Spot::Near(centre(&plane)))?;
         let (population, along) = (self.population.clone(), self.along.clone());
-        self.plot(dataset, Subject::Distribution { spot, population, along })
+        self.plot(
+            dataset,
+            Subject::Distribution {
+                spot,
+                population,
+                along,
+            },
+        )
     }
 
     fn plot(&self, dataset: &Dataset, subject: Subject) -> Result<Value> {

@@ -22,8 +22,11 @@ pub(super) struct Hermite {
 impl Hermite {
     pub(super) fn parse(record: &[u8]) -> Result<Self> {
         let mut fields = Fields(record);
-        let (order, thermal_speed, drift) =
-            (fields.one::<u32>()? as usize, f64::from(fields.one::<f32>()?), fields.one()?);
+        let (order, thermal_speed, drift) = (
+            fields.one::<u32>()? as usize,
+            f64::from(fields.one::<f32>()?),
+            fields.one()?,
+        );
         let count = fields.count()?;
         let sound = order > 0 && order.checked_pow(3) == Some(count) && thermal_speed > 0.0;
         ensure!(
@@ -49,8 +52,10 @@ impl Hermite {
         let first = (-z * z).exp() / (PI.sqrt() * self.thermal_speed).sqrt();
         (0..self.order).scan((0.0, first), move |(before, this), n| {
             let (value, n) = (*this, n as f64);
-            (*before, *this) =
-                (value, ((2.0 / (n + 1.0)).sqrt() * z * value) - (n / (n + 1.0)).sqrt() * *before);
+            (*before, *this) = (
+                value,
+                ((2.0 / (n + 1.0)).sqrt() * z * value) - (n / (n + 1.0)).sqrt() * *before,
+            );
             Some(value)
         })
     }
@@ -66,7 +71,9 @@ impl Hermite {
                 }
                 _ => target.mesh.grid.centre([cells.start[axis] + at; 3])[axis],
             };
-            (0..count).flat_map(|at| self.basis(axis, velocity(at))).collect::<Vec<f64>>()
+            (0..count)
+                .flat_map(|at| self.basis(axis, velocity(at)))
+                .collect::<Vec<f64>>()
         });
         // Summing over the last two axes first leaves one short sum for each cell.
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
@@ -76,7 +83,11 @@ impl Hermite {
                 .flat_map(|at| sums.chunks(order).map(move |row| dot(row, at)))
                 .collect()
         };
-        let coefficients: Vec<f64> = self.coefficients.iter().map(|&value| value.into()).collect();
+        let coefficients: Vec<f64> = self
+            .coefficients
+            .iter()
+            .map(|&value| value.into())
+            .collect();
         let by_y_and_z = contract(&contract(&coefficients, &bases[2]), &bases[1]);
 
         let mut blocks = Collector::new(target);
@@ -88,7 +99,11 @@ impl Hermite {
                     &by_y_and_z[(y * cells.shape[2] + z) * order..][..order],
                     &bases[0][x * order..][..order],
                 );
-                if exponent >= 1.0 { target.threshold * 10f64.powf(exponent - 1.0) } else { 0.0 }
+                if exponent >= 1.0 {
+                    target.threshold * 10f64.powf(exponent - 1.0)
+                } else {
+                    0.0
+                }
             },
         );
         blocks.finish()

@@ -41,22 +41,42 @@ impl Header {
             Damaged,
             "an MLP record has a wrong header"
         );
-        Ok(Self { length, rows: rows as usize, cells: cells as usize, weights: weights as usize })
+        Ok(Self {
+            length,
+            rows: rows as usize,
+            cells: cells as usize,
+            weights: weights as usize,
+        })
     }
 }
 
 impl Networks {
     pub(super) fn open(architecture: &Table, parameters: &Attributes) -> Result<Self> {
-        let Some(order) =
-            parameters.get("FOURIER_ORDER").and_then(serde_json::value::Value::as_u64)
+        let Some(order) = parameters
+            .get("FOURIER_ORDER")
+            .and_then(serde_json::value::Value::as_u64)
         else {
-            bail!(Damaged, "the distributions are MLP, but there is no FOURIER_ORDER");
+            bail!(
+                Damaged,
+                "the distributions are MLP, but there is no FOURIER_ORDER"
+            );
         };
         let widths = architecture.all_integers()?;
-        let sound = widths.iter().chain([&order]).all(|width| (1..=WIDEST_LAYER).contains(width));
-        ensure!(sound, Unsupported, "an MLP layer is outside the limits of 1 to {WIDEST_LAYER}");
+        let sound = widths
+            .iter()
+            .chain([&order])
+            .all(|width| (1..=WIDEST_LAYER).contains(width));
+        ensure!(
+            sound,
+            Unsupported,
+            "an MLP layer is outside the limits of 1 to {WIDEST_LAYER}"
+        );
         let hidden_widths = widths.into_iter().map(|width| width as usize).collect();
-        Ok(Self { fourier_order: order as usize, hidden_widths, places: Lazy::default() })
+        Ok(Self {
+            fourier_order: order as usize,
+            hidden_widths,
+            places: Lazy::default(),
+        })
     }
 
     fn find(&self, records: &Table, cell: u64, data_type: DataType) -> Result<(Range<u64>, usize)> {
@@ -76,8 +96,11 @@ impl Networks {
                 let ids: Vec<u64> =
                     Fields(&records.read_bytes(ids..ids + 8 * header.cells as u64)?)
                         .many(header.cells)?;
-                places
-                    .extend(ids.into_iter().zip(0..).map(|(id, place)| (id, (start..end, place))));
+                places.extend(
+                    ids.into_iter()
+                        .zip(0..)
+                        .map(|(id, place)| (id, (start..end, place))),
+                );
                 start = end;
             }
             Ok(places)
@@ -105,19 +128,30 @@ impl Networks {
         let (bytes, place) = self.find(records, cell, target.data_type)?;
         let record = records.read_bytes(bytes)?;
         let mut fields = Fields(&record);
-        let Header { rows, cells, weights, .. } = Header::parse(&mut fields, target.data_type)?;
+        let Header {
+            rows,
+            cells,
+            weights,
+            ..
+        } = Header::parse(&mut fields, target.data_type)?;
         fields.many::<u64>(cells)?;
         let scale = fields.many::<[f64; 2]>(cells)?[place][1];
         let mut reals = |count: usize| match target.data_type {
-            DataType::F32 => Ok(fields.many::<f32>(count)?.into_iter().map(f64::from).collect()),
+            DataType::F32 => Ok(fields
+                .many::<f32>(count)?
+                .into_iter()
+                .map(f64::from)
+                .collect()),
             _ => fields.many::<f64>(count),
         };
         // The bulk velocities and the limits are not needed: the block map places the values.
         reals(3 * cells + 6)?;
         let (coordinates, weights) = (reals(rows.saturating_mul(3))?, reals(weights)?);
         let widths = [&[2 * self.fourier_order], &self.hidden_widths[..], &[cells]].concat();
-        let needed: usize =
-            widths.array_windows().map(|[inputs, outputs]| (inputs + 1) * outputs).sum();
+        let needed: usize = widths
+            .array_windows()
+            .map(|[inputs, outputs]| (inputs + 1) * outputs)
+            .sum();
         ensure!(
             needed == weights.len(),
             Damaged,
@@ -150,12 +184,17 @@ impl Networks {
             else {
                 bail!(Damaged, "its block map points past its rows");
             };
-            let exponents =
-                velocities.iter().map(|velocity| network.output(velocity, place) * scale);
+            let exponents = velocities
+                .iter()
+                .map(|velocity| network.output(velocity, place) * scale);
             blocks.offer(
                 id as u32,
                 exponents.map(|exponent| {
-                    if exponent >= 0.0 { target.threshold * 10f64.powf(exponent) } else { 0.0 }
+                    if exponent >= 0.0 {
+                        target.threshold * 10f64.powf(exponent)
+                    } else {
+                        0.0
+                    }
                 }),
             );
         }
@@ -176,14 +215,19 @@ impl Network {
         let ([inputs, outputs], order) = (&mut self.layers, self.fourier.len() / 3);
         inputs.resize(2 * order, 0.0);
         for feature in 0..order {
-            let phase: f64 =
-                (0..3).map(|axis| velocity[axis] * self.fourier[axis * order + feature]).sum();
+            let phase: f64 = (0..3)
+                .map(|axis| velocity[axis] * self.fourier[axis * order + feature])
+                .sum();
             (inputs[feature], inputs[order + feature]) = (TAU * phase).sin_cos();
         }
         let mut weights = &self.weights[..];
         for (layer, &width) in self.widths[1..].iter().enumerate() {
             let is_last = layer + 2 == self.widths.len();
-            let needed = if is_last { wanted..wanted + 1 } else { 0..width };
+            let needed = if is_last {
+                wanted..wanted + 1
+            } else {
+                0..width
+            };
             let (matrix, rest) = weights.split_at(inputs.len() * width);
             outputs.clear();
             outputs.extend_from_slice(&rest[needed.clone()]);
@@ -194,7 +238,9 @@ impl Network {
                     .for_each(|(output, weight)| *output += input * weight);
             }
             if !is_last {
-                outputs.iter_mut().for_each(|output| *output = output.max(LEAKY_SLOPE * *output));
+                outputs
+                    .iter_mut()
+                    .for_each(|output| *output = output.max(LEAKY_SLOPE * *output));
             }
             std::mem::swap(inputs, outputs);
             weights = &rest[width..];

@@ -37,11 +37,18 @@ impl Octree {
         });
         let agrees = fields.one::<u8>()? == 3
             && fields.one::<[u32; 3]>()?.map(|length| length as usize) == shape;
-        ensure!(spans && agrees, Damaged, "its shape {shape:?} does not suit its limits");
+        ensure!(
+            spans && agrees,
+            Damaged,
+            "its shape {shape:?} does not suit its limits"
+        );
 
         let stream_size = fields.count()?;
-        let (stream, value_count, patch_count) =
-            (fields.bytes(stream_size)?, fields.count()?, fields.one::<u32>()? as usize);
+        let (stream, value_count, patch_count) = (
+            fields.bytes(stream_size)?,
+            fields.count()?,
+            fields.one::<u32>()? as usize,
+        );
         let (paths, depths) = (fields.many::<u32>(patch_count)?, fields.bytes(patch_count)?);
         let (core_count, path_size, scale) =
             (fields.count()?, fields.one::<u8>()?, fields.one::<f32>()?);
@@ -50,8 +57,11 @@ impl Octree {
             Unsupported,
             "its paths are not of 4 bytes"
         );
-        let patches: Vec<_> =
-            paths.iter().zip(depths).map(|(&path, &depth)| patch(shape, path, depth)).collect();
+        let patches: Vec<_> = paths
+            .iter()
+            .zip(depths)
+            .map(|(&path, &depth)| patch(shape, path, depth))
+            .collect();
         let factor_count: usize = patches.iter().flatten().map(|range| 2 * range.len()).sum();
         let is_rank_2 = core_count == 8 * patch_count && value_count == core_count + factor_count;
         ensure!(is_rank_2, Unsupported, "its patches are not of rank 2");
@@ -62,19 +72,38 @@ impl Octree {
             let (cores, mut factors) = numbers.values::<f32>().split_at(core_count);
             for (ranges, core) in patches.iter().zip(cores.as_chunks::<8>().0) {
                 let own = ranges.each_ref().map(|range| {
-                    factors.split_off(..2 * range.len()).unwrap_or_default().split_at(range.len())
+                    factors
+                        .split_off(..2 * range.len())
+                        .unwrap_or_default()
+                        .split_at(range.len())
                 });
-                add_patch(&mut values, shape, ranges, core.map(|part| part * scale), own);
+                add_patch(
+                    &mut values,
+                    shape,
+                    ranges,
+                    core.map(|part| part * scale),
+                    own,
+                );
             }
         }
-        Ok(Self { absent, cells, shape, values })
+        Ok(Self {
+            absent,
+            cells,
+            shape,
+            values,
+        })
     }
 
     /// The writer adds the last plane of each axis into the one before. Like Vlasiator, this gives
     /// both that value. Every block that existed is restored, so no threshold can lose one.
     pub(super) fn blocks(&self, target: Target) -> Result<Blocks> {
-        let ([nx, ny, nz], mut blocks) =
-            (self.shape, Collector::new(Target { threshold: f64::NEG_INFINITY, ..target }));
+        let ([nx, ny, nz], mut blocks) = (
+            self.shape,
+            Collector::new(Target {
+                threshold: f64::NEG_INFINITY,
+                ..target
+            }),
+        );
         let value = |[x, y, z]: [usize; 3]| {
             self.values[(x.min(nx - 1) * ny + y.min(ny - 1)) * nz + z.min(nz - 1)].into()
         };
@@ -86,14 +115,16 @@ impl Octree {
 /// Each level of the path picks a half of every axis that has more than 3 cells.
 fn patch(shape: [usize; 3], path: u32, depth: u8) -> [Range<usize>; 3] {
     [0, 1, 2].map(|axis| {
-        (0..u32::from(depth)).rev().fold(0..shape[axis], |range, level| {
-            let middle = range.start + range.len().div_ceil(2);
-            match (path >> (3 * level + axis as u32)) & 1 {
-                _ if range.len() <= 3 => range,
-                0 => range.start..middle,
-                _ => middle..range.end,
-            }
-        })
+        (0..u32::from(depth))
+            .rev()
+            .fold(0..shape[axis], |range, level| {
+                let middle = range.start + range.len().div_ceil(2);
+                match (path >> (3 * level + axis as u32)) & 1 {
+                    _ if range.len() <= 3 => range,
+                    0 => range.start..middle,
+                    _ => middle..range.end,
+                }
+            })
     })
 }
 

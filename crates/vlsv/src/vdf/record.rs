@@ -16,7 +16,9 @@ pub(super) struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
     pub(super) fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {
-        self.0.split_off(..count).ok_or_else(|| error!(Damaged, "its record is too short"))
+        self.0
+            .split_off(..count)
+            .ok_or_else(|| error!(Damaged, "its record is too short"))
     }
 
     pub(super) fn one<T: bytemuck::Pod>(&mut self) -> Result<T> {
@@ -28,7 +30,8 @@ impl<'a> Fields<'a> {
     }
 
     pub(super) fn many<T: bytemuck::Pod>(&mut self, count: usize) -> Result<Vec<T>> {
-        self.bytes(count.saturating_mul(size_of::<T>())).map(bytemuck::pod_collect_to_vec)
+        self.bytes(count.saturating_mul(size_of::<T>()))
+            .map(bytemuck::pod_collect_to_vec)
     }
 }
 
@@ -50,15 +53,18 @@ pub(super) fn decode_zfp(
         );
         let index = decoder.build_index().or_damaged(misfit)?;
         let (end, used) = (index.bits() as usize, index.bits().div_ceil(8) as usize);
-        let ends_there =
-            [1, 2, 4, 8].iter().any(|&word| used.next_multiple_of(word) == stream.len());
+        let ends_there = [1, 2, 4, 8]
+            .iter()
+            .any(|&word| used.next_multiple_of(word) == stream.len());
         ensure!(
             ends_there
                 && (end..8 * stream.len()).all(|bit| (stream[bit / 8] >> (bit % 8)) & 1 == 0),
             Damaged,
             "{misfit}"
         );
-        Ok(Array::vector(&decoder.index(&index).decode::<T>().or_damaged(misfit)?))
+        Ok(Array::vector(
+            &decoder.index(&index).decode::<T>().or_damaged(misfit)?,
+        ))
     }
     if data_type == DataType::F32 {
         decode::<f32>(stream, count, tolerance)
@@ -72,7 +78,9 @@ pub(super) fn cells_between(limits: [f64; 6], target: Target) -> Result<Region> 
     let grid = target.mesh.grid;
     let cell = |from: usize| grid.cell_at([limits[from], limits[from + 1], limits[from + 2]]);
     let span = cell(0).zip(cell(3)).map(|(low, high)| {
-        (0..3).map(|axis| low[axis]..high[axis] + 1).collect::<Vec<Range<usize>>>()
+        (0..3)
+            .map(|axis| low[axis]..high[axis] + 1)
+            .collect::<Vec<Range<usize>>>()
     });
     let cells: Region = span.into_iter().flatten().collect();
     ensure!(
@@ -98,13 +106,20 @@ pub(super) struct Collector {
 
 impl Collector {
     pub(super) fn new(target: Target) -> Self {
-        Self { target, ids: Vec::new(), values: Vec::new() }
+        Self {
+            target,
+            ids: Vec::new(),
+            values: Vec::new(),
+        }
     }
 
     pub(super) fn offer(&mut self, id: u32, values: impl Iterator<Item = f64>) {
         let start = self.values.len();
         self.values.extend(values);
-        if self.values[start..].iter().any(|&value| value >= self.target.threshold) {
+        if self.values[start..]
+            .iter()
+            .any(|&value| value >= self.target.threshold)
+        {
             self.ids.push(id);
         } else {
             self.values.truncate(start);
@@ -129,7 +144,13 @@ impl Collector {
             let place = |cell: [usize; 3]| [0, 1, 2].map(|axis| cell[axis] - cells.start[axis]);
             self.offer(
                 id,
-                mesh.cells_of(id).map(|cell| if inside(cell) { value(place(cell)) } else { 0.0 }),
+                mesh.cells_of(id).map(|cell| {
+                    if inside(cell) {
+                        value(place(cell))
+                    } else {
+                        0.0
+                    }
+                }),
             );
         }
     }
@@ -139,6 +160,9 @@ impl Collector {
         with_float!(self.target.data_type, T => {
             values.values_mut::<T>().iter_mut().zip(self.values).for_each(|(own, value)| *own = Element::from_f64(value));
         });
-        Ok(Blocks { ids: self.ids, values })
+        Ok(Blocks {
+            ids: self.ids,
+            values,
+        })
     }
 }

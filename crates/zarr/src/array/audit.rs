@@ -37,7 +37,9 @@ impl StoredArray {
     }
 
     fn key_at(&self, position: usize) -> String {
-        self.metadata.keys.key(&self.prefix, &self.metadata.objects().index_at(position))
+        self.metadata
+            .keys
+            .key(&self.prefix, &self.metadata.objects().index_at(position))
     }
 
     fn audit_shards(
@@ -62,10 +64,14 @@ impl StoredArray {
             );
             Ok(None)
         };
-        parallel::pipeline(manifest.places().zip(&manifest.digests), check, |rewritten| {
-            audit.rewritten.extend(rewritten);
-            proceed()
-        })
+        parallel::pipeline(
+            manifest.places().zip(&manifest.digests),
+            check,
+            |rewritten| {
+                audit.rewritten.extend(rewritten);
+                proceed()
+            },
+        )
     }
 
     fn audit_chunks(
@@ -106,9 +112,9 @@ impl StoredArray {
                 missing += u64::from(match chunk.bytes {
                     Bytes::Absent => true,
                     Bytes::Span(..) => false,
-                    Bytes::Whole { .. } => {
-                        self.fetch(&chunk.key, false, &ByteRange::Nothing, buffer)?.is_none()
-                    }
+                    Bytes::Whole { .. } => self
+                        .fetch(&chunk.key, false, &ByteRange::Nothing, buffer)?
+                        .is_none(),
                 });
             }
             Ok(missing)

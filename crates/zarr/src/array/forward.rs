@@ -15,7 +15,12 @@ const BATCH_BYTES: usize = 4 << 20;
 enum Part {
     Fill,
     Values(Array),
-    Stream { bytes: Range<usize>, first_block: u64, header: Header, origin: Vec<usize> },
+    Stream {
+        bytes: Range<usize>,
+        first_block: u64,
+        header: Header,
+        origin: Vec<usize>,
+    },
 }
 
 impl StoredArray {
@@ -32,21 +37,38 @@ impl StoredArray {
             let (mut streams, mut parts) = (Vec::new(), Vec::new());
             self.visit(chunks, buffer, |whole, encoded| {
                 let part = whole.intersect(region);
-                let (place, part) =
-                    (place.region(&part.relative_to(region)), part.relative_to(whole));
+                let (place, part) = (
+                    place.region(&part.relative_to(region)),
+                    part.relative_to(whole),
+                );
                 let Some(encoded) = encoded else {
                     parts.push((Part::Fill, place));
                     return Ok(());
                 };
-                let stream =
-                    chain.compressors.iter().try_fold(encoded, |bytes, _| without_crc32c(bytes))?;
+                let stream = chain
+                    .compressors
+                    .iter()
+                    .try_fold(encoded, |bytes, _| without_crc32c(bytes))?;
                 let coded =
                     locate(chain, stream, &part, &place)?.filter(|own| own.origin.len() < 4);
-                if let Some(Coded { decoder, origin, place }) = coded {
+                if let Some(Coded {
+                    decoder,
+                    origin,
+                    place,
+                }) = coded
+                {
                     let bytes = streams.len()..streams.len() + stream.len();
                     let (first_block, header) = (decoder.first_block(), decoder.header().clone());
                     streams.extend_from_slice(stream);
-                    parts.push((Part::Stream { bytes, first_block, header, origin }, place));
+                    parts.push((
+                        Part::Stream {
+                            bytes,
+                            first_block,
+                            header,
+                            origin,
+                        },
+                        place,
+                    ));
                 } else {
                     let mut values = Array::zeros(chain.data_type, &part.shape)?;
                     chain.decode(encoded, &part, &mut values.view_mut(), scratch)?;
@@ -61,14 +83,26 @@ impl StoredArray {
         parallel::pipeline(plan.chunks_mut(count), fetch, |(streams, parts)| {
             parts.into_iter().try_for_each(|(part, place)| match part {
                 Part::Fill => {
-                    let everywhere =
-                        Layout { strides: vec![0; place.shape.len()], offset: 0, ..place.clone() };
+                    let everywhere = Layout {
+                        strides: vec![0; place.shape.len()],
+                        offset: 0,
+                        ..place.clone()
+                    };
                     to.values(&View::new(&self.metadata.fill, everywhere), &place)
                 }
                 Part::Values(values) => to.values(&values.view(), &place),
-                Part::Stream { bytes, first_block, header, origin } => {
+                Part::Stream {
+                    bytes,
+                    first_block,
+                    header,
+                    origin,
+                } => {
                     let decoder = Decoder::headerless(&streams[bytes], first_block, header);
-                    to.stream(Coded { decoder, origin, place })
+                    to.stream(Coded {
+                        decoder,
+                        origin,
+                        place,
+                    })
                 }
             })
         })

@@ -60,7 +60,9 @@ struct Header {
 
 impl Header {
     fn parse(chunk: &[u8]) -> Option<Self> {
-        let &[FORMAT_VERSION, _, flags, element_size, ..] = chunk else { return None };
+        let &[FORMAT_VERSION, _, flags, element_size, ..] = chunk else {
+            return None;
+        };
         Some(Self {
             flags,
             element_size: element_size.into(),
@@ -126,7 +128,10 @@ impl Blosc {
             Some("bitshuffle") => Shuffle::Bits,
             _ => Shuffle::None,
         };
-        Self { level: configuration["clevel"].as_i64().unwrap_or(0) as i32, shuffle }
+        Self {
+            level: configuration["clevel"].as_i64().unwrap_or(0) as i32,
+            shuffle,
+        }
     }
 
     pub(super) fn to_json(self, element_size: usize) -> Value {
@@ -236,21 +241,33 @@ pub(super) fn decompress(
             && header.decoded_size <= limit
             && header.element_size > 0
     });
-    let Some(header) = header else { bail!(Damaged, "a blosc header does not fit its chunk") };
+    let Some(header) = header else {
+        bail!(Damaged, "a blosc header does not fit its chunk")
+    };
     if header.decoded_size == 0 {
         return Ok(0);
     }
     let output = super::room(output, header.decoded_size)?;
     if header.flags & UNCOMPRESSED != 0 {
         let content = &chunk[HEADER_SIZE..];
-        ensure!(content.len() == output.len(), Damaged, "a blosc header does not fit its chunk");
+        ensure!(
+            content.len() == output.len(),
+            Damaged,
+            "a blosc header does not fit its chunk"
+        );
         output.copy_from_slice(content);
         return Ok(header.decoded_size);
     }
-    ensure!(header.block_size > 0, Damaged, "a blosc header does not fit its chunk");
+    ensure!(
+        header.block_size > 0,
+        Damaged,
+        "a blosc header does not fit its chunk"
+    );
     for (index, block) in output.chunks_mut(header.block_size).enumerate() {
         let offset = number_at(chunk, HEADER_SIZE + 4 * index);
-        let streams = offset.and_then(|offset| chunk.get(offset..)).unwrap_or_default();
+        let streams = offset
+            .and_then(|offset| chunk.get(offset..))
+            .unwrap_or_default();
         decompress_block(&header, streams, block, workspace)
             .about("a blosc chunk cannot be decoded")?;
     }
@@ -265,7 +282,11 @@ fn decompress_block(
 ) -> Result<()> {
     let planes = aligned_room(&mut workspace.planes, block.len())?;
     let stream_count = header.streams(block.len());
-    ensure!(block.len().is_multiple_of(stream_count), Damaged, "a block ends within an element");
+    ensure!(
+        block.len().is_multiple_of(stream_count),
+        Damaged,
+        "a block ends within an element"
+    );
     for part in planes.chunks_mut(block.len() / stream_count) {
         let stream = number_at(streams, 0).and_then(|length| streams[4..].get(..length));
         let stream = stream.ok_or_else(|| error!(Damaged, "a stream passes its end"))?;
@@ -277,18 +298,29 @@ fn decompress_block(
         let length = match header.flags >> COMPRESSOR_SHIFT {
             BLOSCLZ => blosclz::decompress(stream, part).unwrap_or(0),
             LZ4 => lz4_flex::block::decompress_into(stream, part).or_damaged("lz4")?,
-            SNAPPY => snap::raw::Decoder::new().decompress(stream, part).or_damaged("snappy")?,
+            SNAPPY => snap::raw::Decoder::new()
+                .decompress(stream, part)
+                .or_damaged("snappy")?,
             ZLIB => {
-                flate2::bufread::ZlibDecoder::new(stream).read_exact(part).or_damaged("zlib")?;
+                flate2::bufread::ZlibDecoder::new(stream)
+                    .read_exact(part)
+                    .or_damaged("zlib")?;
                 part.len()
             }
             ZSTD => {
                 let decompressor = workspace.decompressor.get_or_insert_default();
-                decompressor.decompress(part, stream).map_err(frames::zstd_error)?
+                decompressor
+                    .decompress(part, stream)
+                    .map_err(frames::zstd_error)?
             }
             other => bail!(Unsupported, "its compressor number {other} is not known"),
         };
-        ensure!(length == part.len(), Damaged, "a stream has {length} bytes, not {}", part.len());
+        ensure!(
+            length == part.len(),
+            Damaged,
+            "a stream has {length} bytes, not {}",
+            part.len()
+        );
     }
     Planes::new(header.shuffle(), header.element_size, block.len()).join(planes, block);
     Ok(())
@@ -305,7 +337,10 @@ mod tests {
         let number = |index: usize| {
             let noise = random.u64(..1 << noise_bits);
             let number = (((index as u64 / 50) << noise_bits) | noise) << zero_bits;
-            u128::from(number).to_le_bytes().into_iter().take(element_size)
+            u128::from(number)
+                .to_le_bytes()
+                .into_iter()
+                .take(element_size)
         };
         (0..count).flat_map(number).collect()
     }
@@ -317,8 +352,11 @@ mod tests {
         let mut decoded = Vec::new();
         for round in 0..300 {
             let element_size = 1 << random.u32(..5);
-            let count =
-                if round == 0 { BLOCK_SIZE / element_size + 99 } else { random.usize(1..9000) };
+            let count = if round == 0 {
+                BLOCK_SIZE / element_size + 99
+            } else {
+                random.usize(1..9000)
+            };
             let input = sample(&mut random, element_size, count);
             let shuffle = [Shuffle::None, Shuffle::Bytes, Shuffle::Bits][random.usize(..3)];
             let mut chunk = Vec::new();

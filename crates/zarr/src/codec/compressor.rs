@@ -78,7 +78,10 @@ impl Compressor {
     ) -> Result<Decoded> {
         let mut read = |reader: &mut dyn Read, name| {
             output.clear();
-            reader.take(limit as u64 + 1).read_to_end(output).or_damaged(name)
+            reader
+                .take(limit as u64 + 1)
+                .read_to_end(output)
+                .or_damaged(name)
         };
         let length = match self {
             Self::Crc32c => return Ok(Decoded::InInput(without_crc32c(input)?.len())),
@@ -92,7 +95,11 @@ impl Compressor {
                 input.len()
             }
         };
-        ensure!(length <= limit, Damaged, "a chunk expands to far more than its size");
+        ensure!(
+            length <= limit,
+            Damaged,
+            "a chunk expands to far more than its size"
+        );
         Ok(Decoded::InOutput(length))
     }
 }

@@ -27,11 +27,14 @@ impl PackBits {
     /// Every bit of the chain's type.
     pub(crate) fn whole(chain: &Chain) -> Self {
         let size = chain.element_size().min(chain.data_type.part_size());
-        let width = chain
-            .sub_byte
-            .map_or(if chain.data_type == DataType::Bool { 1 } else { 8 * size as u32 }, |small| {
-                small.bits
-            });
+        let width = chain.sub_byte.map_or(
+            if chain.data_type == DataType::Bool {
+                1
+            } else {
+                8 * size as u32
+            },
+            |small| small.bits,
+        );
         Self {
             size,
             first_bit: 0,
@@ -48,7 +51,11 @@ impl PackBits {
             Unsupported,
             "numcodecs.packbits is only for booleans"
         );
-        Ok(Self { margins: [1, 0], from_top: true, ..Self::whole(chain) })
+        Ok(Self {
+            margins: [1, 0],
+            from_top: true,
+            ..Self::whole(chain)
+        })
     }
 
     pub(super) fn parse(configuration: &Value, chain: &Chain) -> Result<Self> {
@@ -64,9 +71,17 @@ impl PackBits {
             None | Some("none") => [0, 0],
             Some("first_byte") => [1, 0],
             Some("last_byte") => [0, 1],
-            Some(other) => bail!(Unsupported, "the padding encoding {other:?} is not supported"),
+            Some(other) => bail!(
+                Unsupported,
+                "the padding encoding {other:?} is not supported"
+            ),
         };
-        Ok(Self { first_bit, width: last_bit - first_bit + 1, margins, ..whole })
+        Ok(Self {
+            first_bit,
+            width: last_bit - first_bit + 1,
+            margins,
+            ..whole
+        })
     }
 
     fn content(self, numbers: usize) -> Range<usize> {
@@ -81,18 +96,27 @@ impl PackBits {
     /// `packed` has the [size](Self::packed_size) that suits `numbers`.
     pub(super) fn decode(self, packed: &[u8], numbers: &mut [u8]) {
         let content = self.content(numbers.len() / self.size);
-        let mut bytes = packed[content]
-            .iter()
-            .map(|&byte| if self.from_top { byte.reverse_bits() } else { byte });
+        let mut bytes = packed[content].iter().map(|&byte| {
+            if self.from_top {
+                byte.reverse_bits()
+            } else {
+                byte
+            }
+        });
         let (mut pending, mut count, unused) = (0u128, 0, 64 - self.width);
         for number in numbers.chunks_mut(self.size) {
             while count < self.width {
-                (pending, count) =
-                    (pending | (u128::from(bytes.next().unwrap_or(0)) << count), count + 8);
+                (pending, count) = (
+                    pending | (u128::from(bytes.next().unwrap_or(0)) << count),
+                    count + 8,
+                );
             }
             let at_top = (pending as u64) << unused;
-            let value =
-                if self.signed { (at_top as i64 >> unused) as u64 } else { at_top >> unused };
+            let value = if self.signed {
+                (at_top as i64 >> unused) as u64
+            } else {
+                at_top >> unused
+            };
             number.copy_from_slice(&(value << self.first_bit).to_le_bytes()[..self.size]);
             (pending, count) = (pending >> self.width, count - self.width);
         }
@@ -105,8 +129,10 @@ impl PackBits {
         }
         for eight in numbers.chunks(8) {
             let code = |&code: &u8| u64::from(if self.width == 1 { code.min(1) } else { code });
-            let bits =
-                eight.iter().rev().fold(0, |bits, number| (bits << self.width) | code(number));
+            let bits = eight
+                .iter()
+                .rev()
+                .fold(0, |bits, number| (bits << self.width) | code(number));
             packed.extend_from_slice(&bits.to_le_bytes()[..self.content(eight.len()).len()]);
         }
     }

@@ -33,17 +33,28 @@ pub(super) fn decode(
 
 /// Memory grows with what the bytes turn out to hold, whatever the metadata claims.
 fn numbers<T: Number>(bytes: &[u8], count: usize) -> Result<Vec<T>> {
-    let ((file, mut rest), mut numbers) =
-        (FileDecompressor::new(bytes).or_damaged("its header")?, Vec::new());
+    let ((file, mut rest), mut numbers) = (
+        FileDecompressor::new(bytes).or_damaged("its header")?,
+        Vec::new(),
+    );
     while let DecompressorItem::Chunk(mut piece) =
         file.chunk_decompressor(rest).or_damaged("a piece")?
     {
         let start = numbers.len();
-        ensure!(piece.n() <= count - start, Damaged, "it has more than {count} numbers");
+        ensure!(
+            piece.n() <= count - start,
+            Damaged,
+            "it has more than {count} numbers"
+        );
         numbers.resize(start + piece.n(), T::default());
         piece.read(&mut numbers[start..]).or_damaged("a piece")?;
         rest = piece.into_src();
     }
-    ensure!(numbers.len() == count, Damaged, "it has {} numbers, not {count}", numbers.len());
+    ensure!(
+        numbers.len() == count,
+        Damaged,
+        "it has {} numbers, not {count}",
+        numbers.len()
+    );
     Ok(numbers)
 }

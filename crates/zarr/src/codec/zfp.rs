@@ -24,7 +24,11 @@ pub(super) fn parse_mode(configuration: &Value) -> Result<Mode> {
             max_precision: member(configuration, "maxprec")?,
             min_exponent: member(configuration, "minexp")?,
         }),
-        _ => bail!(Unsupported, "the zfp mode {} is not supported", configuration["mode"]),
+        _ => bail!(
+            Unsupported,
+            "the zfp mode {} is not supported",
+            configuration["mode"]
+        ),
     })
 }
 
@@ -34,7 +38,12 @@ pub(super) fn mode_to_json(mode: Mode) -> Value {
         Mode::Accuracy(tolerance) => json!({"mode": "fixed_accuracy", "tolerance": tolerance}),
         Mode::Rate(rate) => json!({"mode": "fixed_rate", "rate": rate}),
         Mode::Precision(precision) => json!({"mode": "fixed_precision", "precision": precision}),
-        Mode::Expert(Params { min_bits, max_bits, max_precision, min_exponent }) => {
+        Mode::Expert(Params {
+            min_bits,
+            max_bits,
+            max_precision,
+            min_exponent,
+        }) => {
             json!({"mode": "expert", "minbits": min_bits, "maxbits": max_bits, "maxprec": max_precision, "minexp": min_exponent})
         }
     }
@@ -61,7 +70,9 @@ pub(crate) fn squeezed(shape: &[usize]) -> Vec<usize> {
 /// A chunk with one long axis has only one order, so its header may cut that into any shape.
 fn joins(header: &[usize], chunk: &[usize]) -> bool {
     let strides = |shape: &[usize]| {
-        (0..shape.len()).map(|axis| shape[axis..].iter().product()).collect::<Vec<usize>>()
+        (0..shape.len())
+            .map(|axis| shape[axis..].iter().product())
+            .collect::<Vec<usize>>()
     };
     let (joined, whole) = (strides(&squeezed(header)), strides(&squeezed(chunk)));
     joined[0] == whole[0]
@@ -72,9 +83,17 @@ fn joins(header: &[usize], chunk: &[usize]) -> bool {
 fn decoder<'a>(chain: &Chain, stream: &'a [u8]) -> Result<Decoder<'a>> {
     let (shape, scalar) = (chain.stored_shape(), promoted_scalar(chain.data_type)?);
     let decoder = if let Serializer::Zfp(mode) = chain.serializer {
-        let shape = if (1..=4).contains(&shape.len()) { shape.clone() } else { squeezed(&shape) };
+        let shape = if (1..=4).contains(&shape.len()) {
+            shape.clone()
+        } else {
+            squeezed(&shape)
+        };
         let mode = mode.as_libzfp_sets_it(scalar, shape.len());
-        Decoder::headerless(stream, 0, Header::new(scalar, &shape, mode).or_damaged("zfp")?)
+        Decoder::headerless(
+            stream,
+            0,
+            Header::new(scalar, &shape, mode).or_damaged("zfp")?,
+        )
     } else {
         Decoder::new(stream).map_err(zfp_error)?
     };
@@ -106,13 +125,36 @@ pub(crate) fn locate<'a>(
         return Ok(None);
     }
     // Each of the header's axes is the chunk's next long one, or else has length 1.
-    let mut long = chain.axes.iter().copied().filter(|&axis| chain.shape[axis] > 1);
-    let axes: Vec<Option<usize>> =
-        own_shape.iter().map(|&length| if length > 1 { long.next() } else { None }).collect();
-    let origin = axes.iter().map(|axis| axis.map_or(0, |axis| part.start[axis])).collect();
-    let shape = axes.iter().map(|axis| axis.map_or(1, |axis| part.shape[axis])).collect();
-    let strides = axes.iter().map(|axis| axis.map_or(0, |axis| place.strides[axis])).collect();
-    Ok(Some(Coded { decoder, origin, place: Layout { shape, strides, ..*place } }))
+    let mut long = chain
+        .axes
+        .iter()
+        .copied()
+        .filter(|&axis| chain.shape[axis] > 1);
+    let axes: Vec<Option<usize>> = own_shape
+        .iter()
+        .map(|&length| if length > 1 { long.next() } else { None })
+        .collect();
+    let origin = axes
+        .iter()
+        .map(|axis| axis.map_or(0, |axis| part.start[axis]))
+        .collect();
+    let shape = axes
+        .iter()
+        .map(|axis| axis.map_or(1, |axis| part.shape[axis]))
+        .collect();
+    let strides = axes
+        .iter()
+        .map(|axis| axis.map_or(0, |axis| place.strides[axis]))
+        .collect();
+    Ok(Some(Coded {
+        decoder,
+        origin,
+        place: Layout {
+            shape,
+            strides,
+            ..*place
+        },
+    }))
 }
 
 pub(super) fn decode(
@@ -123,7 +165,12 @@ pub(super) fn decode(
     chunk: &mut Array,
 ) -> Result<()> {
     let ((bytes, layout), scalar) = (output.parts(), promoted_scalar(chain.data_type)?);
-    if let Some(Coded { decoder, origin, place }) = locate(chain, stream, part, layout)? {
+    if let Some(Coded {
+        decoder,
+        origin,
+        place,
+    }) = locate(chain, stream, part, layout)?
+    {
         return with_scalar!(scalar, T => {
             let view = zfp::ViewMut::<T>::strided(bytemuck::cast_slice_mut(bytes), place.offset, &place.shape, &place.strides);
             view.and_then(|mut view| decoder.decode_region(&origin, &mut view)).map_err(zfp_error)
@@ -146,7 +193,9 @@ fn demote(values: &Array, chunk: &mut Array) {
         chunk.bytes_mut().copy_from_slice(values.bytes());
         if data_type.kind() == 'u' {
             let numbers = chunk.bytes_mut().chunks_mut(data_type.size());
-            numbers.filter(|bytes| bytes[bytes.len() - 1] > 127).for_each(|bytes| bytes.fill(0));
+            numbers
+                .filter(|bytes| bytes[bytes.len() - 1] > 127)
+                .for_each(|bytes| bytes.fill(0));
         }
         return;
     }

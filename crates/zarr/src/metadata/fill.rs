@@ -22,9 +22,16 @@ pub(super) fn parse(
             number.as_f64().map(float)
         }
         Value::Number(number) => {
-            let whole =
-                || number.as_f64().filter(|value| value.fract() == 0.0).map(|value| value as i128);
-            number.as_i128().or_else(whole).map(|integer| integer.to_le_bytes()[..size].to_vec())
+            let whole = || {
+                number
+                    .as_f64()
+                    .filter(|value| value.fract() == 0.0)
+                    .map(|value| value as i128)
+            };
+            number
+                .as_i128()
+                .or_else(whole)
+                .map(|integer| integer.to_le_bytes()[..size].to_vec())
         }
         Value::String(text) if matches!(data_type.kind(), 'f' | 'c') => {
             match text.strip_prefix("0x") {
@@ -40,14 +47,18 @@ pub(super) fn parse(
         _ => None,
     };
     let bytes = match value {
-        Value::Array(parts) => {
-            parts.iter().map(part).collect::<Option<Vec<_>>>().map(|parts| parts.concat())
-        }
+        Value::Array(parts) => parts
+            .iter()
+            .map(part)
+            .collect::<Option<Vec<_>>>()
+            .map(|parts| parts.concat()),
         Value::Null => Some(vec![0; data_type.size()]),
         _ => part(value),
     };
     let wrong = || error!(Damaged, "the fill value {value} does not suit {data_type}");
-    bytes.filter(|bytes| bytes.len() == data_type.size()).ok_or_else(wrong)
+    bytes
+        .filter(|bytes| bytes.len() == data_type.size())
+        .ok_or_else(wrong)
 }
 
 pub(super) fn to_json(element: &[u8], data_type: DataType) -> Value {
@@ -73,7 +84,10 @@ pub(crate) fn unwritten(element: &[u8], data_type: DataType) -> Option<serde_jso
 /// The fill value for the array that `field` is written to.
 pub(crate) fn written_fill(field: &Field) -> Vec<u8> {
     let data_type = field.data_type();
-    let declared = field.attrs().get(ATTRIBUTE).and_then(|fill| as_integer(fill, data_type));
+    let declared = field
+        .attrs()
+        .get(ATTRIBUTE)
+        .and_then(|fill| as_integer(fill, data_type));
     let unwritten = field.meaning.unwritten.clone().map(Value::from);
     let fill = match unwritten.or(declared) {
         None if data_type.is_float() => number(f64::NAN),
@@ -84,12 +98,19 @@ pub(crate) fn written_fill(field: &Field) -> Vec<u8> {
 
 /// The same number as an integer, if the integer type can hold it, with a sign or without.
 fn as_integer(value: &Value, data_type: DataType) -> Option<Value> {
-    let number = value.as_number().filter(|_| matches!(data_type.kind(), 'i' | 'u'))?;
-    let whole = number.as_f64().filter(|float| float.fract() == 0.0).map(|float| float as i128);
+    let number = value
+        .as_number()
+        .filter(|_| matches!(data_type.kind(), 'i' | 'u'))?;
+    let whole = number
+        .as_f64()
+        .filter(|float| float.fract() == 0.0)
+        .map(|float| float as i128);
     let integer = number.as_i128().or(whole)?;
     let count = 1i128 << (8 * data_type.size());
     let fits = (-count / 2..count).contains(&integer);
-    serde_json::Number::from_i128(integer).filter(|_| fits).map(Value::from)
+    serde_json::Number::from_i128(integer)
+        .filter(|_| fits)
+        .map(Value::from)
 }
 
 /// Gives the attributes that declare missing values the form that xarray wants. Those that have no
@@ -101,7 +122,9 @@ pub(super) fn encode_attributes(attrs: &mut Attributes, data_type: DataType) -> 
             .as_str()
             .and_then(|word| word.parse().ok())
             .filter(|word: &f64| !word.is_finite());
-        Some(Value::from(BASE64_STANDARD.encode(value.as_f64().or(word)?.to_le_bytes())))
+        Some(Value::from(
+            BASE64_STANDARD.encode(value.as_f64().or(word)?.to_le_bytes()),
+        ))
     };
     let mut withheld = Attributes::new();
     attrs.retain(|name, value| {
@@ -133,7 +156,9 @@ pub(super) fn decode_attribute(attrs: &mut Attributes, data_type: DataType) {
         _ => &mut [],
     };
     for part in parts {
-        let bytes = part.as_str().and_then(|text| BASE64_STANDARD.decode(text).ok());
+        let bytes = part
+            .as_str()
+            .and_then(|text| BASE64_STANDARD.decode(text).ok());
         if let Some(bytes) = bytes.and_then(|bytes| bytes.try_into().ok()) {
             *part = number(f64::from_le_bytes(bytes));
         }

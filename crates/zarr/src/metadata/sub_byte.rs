@@ -22,7 +22,12 @@ const fn sub_byte(
     data_type: DataType,
     fraction_bits: u32,
 ) -> SubByte {
-    SubByte { name, bits, data_type, fraction_bits }
+    SubByte {
+        name,
+        bits,
+        data_type,
+        fraction_bits,
+    }
 }
 
 const ALL: [SubByte; 7] = [
@@ -43,13 +48,18 @@ impl SubByte {
 
     /// The number that the low bits of `code` stand for.
     pub(crate) fn value(self, code: u8) -> f64 {
-        let (sign, code) = (1 << (self.bits - 1), i32::from(code) & ((1 << self.bits) - 1));
+        let (sign, code) = (
+            1 << (self.bits - 1),
+            i32::from(code) & ((1 << self.bits) - 1),
+        );
         match self.data_type {
             DataType::U8 => code.into(),
             DataType::I8 => ((code ^ sign) - sign).into(),
             _ => {
-                let (unit, bias) =
-                    (1 << self.fraction_bits, (1 << (self.bits - self.fraction_bits - 2)) - 1);
+                let (unit, bias) = (
+                    1 << self.fraction_bits,
+                    (1 << (self.bits - self.fraction_bits - 2)) - 1,
+                );
                 let (exponent, fraction) = ((code & !sign) / unit, code % unit);
                 let significand = f64::from(fraction + unit * exponent.min(1)) / f64::from(unit);
                 significand
@@ -69,7 +79,9 @@ impl SubByte {
 
     /// One code a byte. Nothing is rounded.
     pub(crate) fn narrow(self, array: &Array) -> Result<Vec<u8>> {
-        let table: Vec<u64> = (0..1 << self.bits).map(|code| self.value(code).to_bits()).collect();
+        let table: Vec<u64> = (0..1 << self.bits)
+            .map(|code| self.value(code).to_bits())
+            .collect();
         let code = |value: f64| match table.iter().position(|&bits| bits == value.to_bits()) {
             Some(code) => Ok(code as u8),
             None => bail!(Unsupported, "{} cannot hold the value {value}", self.name),
@@ -82,8 +94,15 @@ impl FromStr for SubByte {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let unknown =
-            || error!(Usage, "unknown type {name:?}: use {}", ALL.map(Self::name).join(", "));
-        ALL.into_iter().find(|known| known.name == name).ok_or_else(unknown)
+        let unknown = || {
+            error!(
+                Usage,
+                "unknown type {name:?}: use {}",
+                ALL.map(Self::name).join(", ")
+            )
+        };
+        ALL.into_iter()
+            .find(|known| known.name == name)
+            .ok_or_else(unknown)
     }
 }

@@ -9,7 +9,11 @@ use crate::{Notes, codec::Chain};
 
 pub(crate) fn parse_array(node: &Value, mut attrs: Attributes) -> Result<ArrayMetadata> {
     let Some((data_type, endian)) = node["dtype"].as_str().and_then(DataType::from_numpy) else {
-        bail!(Unsupported, "the data type {} is not supported", node["dtype"]);
+        bail!(
+            Unsupported,
+            "the data type {} is not supported",
+            node["dtype"]
+        );
     };
     // Filters and the compressor become the codecs of version 3 that do the same.
     let filters = node["filters"].as_array().into_iter().flatten();
@@ -20,20 +24,34 @@ pub(crate) fn parse_array(node: &Value, mut attrs: Attributes) -> Result<ArrayMe
         .map(renamed)
         .collect();
     let serializers = ["numcodecs.zfpy", "numcodecs.pcodec", "numcodecs.packbits"];
-    if !codecs.first().is_some_and(|codec| serializers.iter().any(|name| codec["name"] == *name)) {
-        codecs.insert(0, json!({"name": "bytes", "configuration": {"endian": endian.name()}}));
+    if !codecs
+        .first()
+        .is_some_and(|codec| serializers.iter().any(|name| codec["name"] == *name))
+    {
+        codecs.insert(
+            0,
+            json!({"name": "bytes", "configuration": {"endian": endian.name()}}),
+        );
     }
-    codecs.insert(0, json!({"name": "transpose", "configuration": {"order": node["order"]}}));
+    codecs.insert(
+        0,
+        json!({"name": "transpose", "configuration": {"order": node["order"]}}),
+    );
     let mut chain = Chain::plain(data_type, None, &member::<Vec<usize>>(node, "chunks")?);
     chain.take_codecs(&codecs)?;
 
-    let (shape, fill): (Vec<usize>, _) =
-        (member(node, "shape")?, fill::parse(&node["fill_value"], data_type, None)?);
-    let dims =
-        attrs.shift_remove("_ARRAY_DIMENSIONS").and_then(|dims| serde_json::from_value(dims).ok());
+    let (shape, fill): (Vec<usize>, _) = (
+        member(node, "shape")?,
+        fill::parse(&node["fill_value"], data_type, None)?,
+    );
+    let dims = attrs
+        .shift_remove("_ARRAY_DIMENSIONS")
+        .and_then(|dims| serde_json::from_value(dims).ok());
     // Where xarray wrote the array, its fill value marks missing data.
     if dims.is_some() && !node["fill_value"].is_null() {
-        attrs.entry("_FillValue").or_insert(fill::to_json(&fill, data_type));
+        attrs
+            .entry("_FillValue")
+            .or_insert(fill::to_json(&fill, data_type));
     }
     let keys = Keys::separated_by(false, node.get("dimension_separator"))?;
     ArrayMetadata {

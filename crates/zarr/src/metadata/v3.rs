@@ -23,7 +23,13 @@ const ARRAY_KEYS: [&str; 11] = [
 
 /// The name and configuration of an extension, which may be given by its name alone.
 pub(crate) fn extension(value: &Value) -> (&str, &Value) {
-    (value.as_str().or(value["name"].as_str()).unwrap_or_default(), &value["configuration"])
+    (
+        value
+            .as_str()
+            .or(value["name"].as_str())
+            .unwrap_or_default(),
+        &value["configuration"],
+    )
 }
 
 pub(crate) fn attributes(node: &Value) -> Result<Attributes> {
@@ -33,7 +39,11 @@ pub(crate) fn attributes(node: &Value) -> Result<Attributes> {
 pub(crate) fn parse_array(node: &Value) -> Result<ArrayMetadata> {
     for (key, value) in node.as_object().into_iter().flatten() {
         let understood = ARRAY_KEYS.contains(&key.as_str()) || value["must_understand"] == false;
-        ensure!(understood, Unsupported, "the metadata has an unknown key {key:?}");
+        ensure!(
+            understood,
+            Unsupported,
+            "the metadata has an unknown key {key:?}"
+        );
     }
     if let Some(transformer) = node["storage_transformers"].get(0) {
         bail!(
@@ -44,8 +54,9 @@ pub(crate) fn parse_array(node: &Value) -> Result<ArrayMetadata> {
     }
     let type_name = extension(&node["data_type"]).0;
     let sub_byte = type_name.parse::<SubByte>().ok();
-    let Some(data_type) =
-        sub_byte.map(|small| small.data_type).or(type_name.parse::<DataType>().ok())
+    let Some(data_type) = sub_byte
+        .map(|small| small.data_type)
+        .or(type_name.parse::<DataType>().ok())
     else {
         bail!(Unsupported, "the data type {type_name:?} is not supported");
     };
@@ -57,7 +68,10 @@ pub(crate) fn parse_array(node: &Value) -> Result<ArrayMetadata> {
         (name @ ("default" | "v2"), encoding) => {
             Keys::separated_by(name == "default", encoding.get("separator"))?
         }
-        (name, _) => bail!(Unsupported, "the chunk key encoding {name:?} is not supported"),
+        (name, _) => bail!(
+            Unsupported,
+            "the chunk key encoding {name:?} is not supported"
+        ),
     };
     let shape: Vec<usize> = member(node, "shape")?;
     let mut chain = Chain::plain(data_type, sub_byte, &object_shape);

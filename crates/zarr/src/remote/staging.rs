@@ -59,8 +59,9 @@ impl RemoteStaging {
             "{remote}: a store can be written only to a folder in S3, as in s3://bucket/out.zarr"
         );
         let output = PathBuf::from(&remote.url);
-        if let Some(input) =
-            inputs.iter().find(|input| input.starts_with(&output) || output.starts_with(input))
+        if let Some(input) = inputs
+            .iter()
+            .find(|input| input.starts_with(&output) || output.starts_with(input))
         {
             bail!(
                 Exists,
@@ -68,7 +69,11 @@ impl RemoteStaging {
                 input.display()
             );
         }
-        let staging = Self { remote, run: Run::new(), overwrite };
+        let staging = Self {
+            remote,
+            run: Run::new(),
+            overwrite,
+        };
         staging.replaceable().about(&staging.remote)?;
         Ok(staging)
     }
@@ -88,7 +93,12 @@ impl RemoteStaging {
         let relative = |key: &str| key[prefix.as_ref().len() + 1..].to_owned();
         Ok(objects
             .iter()
-            .map(|object| (relative(object.location.as_ref()), object.last_modified.into()))
+            .map(|object| {
+                (
+                    relative(object.location.as_ref()),
+                    object.last_modified.into(),
+                )
+            })
             .collect())
     }
 
@@ -101,7 +111,11 @@ impl RemoteStaging {
                 version: reply.meta.version.clone(),
             };
             let modified = reply.meta.last_modified.into();
-            Ok(Root { bytes: reply.bytes().await?.into(), version, modified })
+            Ok(Root {
+                bytes: reply.bytes().await?.into(),
+                version,
+                modified,
+            })
         });
         match found {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
@@ -121,9 +135,18 @@ impl RemoteStaging {
         if let Some(other) = root.as_ref().and_then(|root| pointed_run(&root.bytes)) {
             let is_running =
                 run::is_running(&other, || Ok(self.root()?.map(|root| root.modified)))?;
-            ensure!(!is_running, Exists, "another run is replacing it ({})", run::describe(&other));
+            ensure!(
+                !is_running,
+                Exists,
+                "another run is replacing it ({})",
+                run::describe(&other)
+            );
         } else if NODE_FILES.iter().any(|name| keys.contains_key(*name)) {
-            ensure!(self.overwrite, Exists, "it exists: add --overwrite to replace it");
+            ensure!(
+                self.overwrite,
+                Exists,
+                "it exists: add --overwrite to replace it"
+            );
         } else {
             ensure!(
                 keys.is_empty(),
@@ -138,9 +161,11 @@ impl RemoteStaging {
     fn replace_root(&self, seen: Option<UpdateVersion>, bytes: Vec<u8>) -> Result<UpdateVersion> {
         let key = key_in(&self.remote.root, ROOT)?;
         let mode = seen.map_or(PutMode::Create, PutMode::Update);
-        let put = self
-            .remote
-            .request(async |client| client.put_opts(&key, bytes.clone().into(), mode.into()).await);
+        let put = self.remote.request(async |client| {
+            client
+                .put_opts(&key, bytes.clone().into(), mode.into())
+                .await
+        });
         match put {
             Ok(written) => Ok(written.into()),
             // The request may have been carried out, and only its reply lost.
@@ -155,7 +180,10 @@ impl RemoteStaging {
     }
 
     fn delete(&self, folder: &str, keys: &[String]) -> Result<()> {
-        let keys = keys.iter().map(|key| key_in(folder, key)).collect::<Result<Vec<_>>>()?;
+        let keys = keys
+            .iter()
+            .map(|key| key_in(folder, key))
+            .collect::<Result<Vec<_>>>()?;
         self.remote.request(async |client| {
             client
                 .delete_stream(stream::iter(keys).map(Ok).boxed())
@@ -168,7 +196,8 @@ impl RemoteStaging {
         let copy = |key: &String, (): &mut ()| {
             let from = key_in(&self.folder(), key)?;
             let to = key_in(&self.remote.root, key)?;
-            self.remote.request(async |client| client.copy(&from, &to).await)
+            self.remote
+                .request(async |client| client.copy(&from, &to).await)
         };
         parallel::with_threads(NonZero::new(16), || parallel::for_each(keys.iter(), copy))
     }
@@ -182,12 +211,18 @@ impl RemoteStaging {
     }
 
     fn move_into_place(&self) -> Result<()> {
-        let new_root =
-            self.get(&self.folder(), ROOT)?.ok_or_else(|| error!(Io, "what was staged is gone"))?;
-        let mut new_keys: Vec<String> =
-            self.list(&self.folder())?.into_keys().filter(|key| key != ROOT).collect();
+        let new_root = self
+            .get(&self.folder(), ROOT)?
+            .ok_or_else(|| error!(Io, "what was staged is gone"))?;
+        let mut new_keys: Vec<String> = self
+            .list(&self.folder())?
+            .into_keys()
+            .filter(|key| key != ROOT)
+            .collect();
         let (old_root, listing) = self.replaceable()?;
-        let was_moving = old_root.as_ref().is_some_and(|root| pointed_run(&root.bytes).is_some());
+        let was_moving = old_root
+            .as_ref()
+            .is_some_and(|root| pointed_run(&root.bytes).is_some());
         let mut old_keys = old_members(&listing, was_moving);
         // An array that is opened by itself must never have its metadata without all its chunks.
         old_keys.sort_by_key(|key| !is_metadata(key));
@@ -219,7 +254,10 @@ impl RemoteStaging {
         let listing = self.list(&self.partial())?;
         let run_of = |key: &str| key.split('/').next().unwrap_or_default().to_owned();
         let mut last_signs = BTreeMap::<String, SystemTime>::new();
-        for (key, &modified) in listing.iter().filter(|(key, _)| key.starts_with(run::PREFIX)) {
+        for (key, &modified) in listing
+            .iter()
+            .filter(|(key, _)| key.starts_with(run::PREFIX))
+        {
             let latest = last_signs.entry(run_of(key)).or_insert(modified);
             *latest = modified.max(*latest);
         }
@@ -232,8 +270,10 @@ impl RemoteStaging {
         if let Some(pointed) = self.root()?.and_then(|root| pointed_run(&root.bytes)) {
             last_signs.remove(&pointed);
         }
-        let keys: Vec<String> =
-            listing.into_keys().filter(|key| last_signs.contains_key(&run_of(key))).collect();
+        let keys: Vec<String> = listing
+            .into_keys()
+            .filter(|key| last_signs.contains_key(&run_of(key)))
+            .collect();
         self.delete(&self.partial(), &keys)
     }
 
@@ -250,7 +290,9 @@ fn old_members(listing: &Listing, was_moving: bool) -> Vec<String> {
     let keys: HashSet<&str> = listing.keys().map(String::as_str).collect();
     let is_stray = |key: &str| {
         is_metadata(key)
-            || key.match_indices('/').any(|(slash, _)| is_chunk_name(&key[slash + 1..]))
+            || key
+                .match_indices('/')
+                .any(|(slash, _)| is_chunk_name(&key[slash + 1..]))
     };
     let is_old =
         |key: &&String| *key != ROOT && (is_member(key, &keys) || was_moving && is_stray(key));
@@ -259,7 +301,8 @@ fn old_members(listing: &Listing, was_moving: bool) -> Vec<String> {
 
 /// Runs of keys that are all metadata or all chunks.
 fn batches(keys: &[String]) -> impl Iterator<Item = &[String]> {
-    keys.chunk_by(|a, b| is_metadata(a) == is_metadata(b)).flat_map(|alike| alike.chunks(BATCH))
+    keys.chunk_by(|a, b| is_metadata(a) == is_metadata(b))
+        .flat_map(|alike| alike.chunks(BATCH))
 }
 
 impl Destination for RemoteStaging {
@@ -287,6 +330,9 @@ impl Upload for Buffered<'_> {
 
     fn finish(self: Box<Self>) -> Result<()> {
         let Self { remote, key, bytes } = *self;
-        remote.request(async |client| client.put(&key, bytes.into()).await).map(drop).about(remote)
+        remote
+            .request(async |client| client.put(&key, bytes.into()).await)
+            .map(drop)
+            .about(remote)
     }
 }

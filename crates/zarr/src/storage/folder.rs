@@ -88,7 +88,10 @@ impl Folder {
             key: key.into(),
             file,
             size: status.len(),
-            version: Version::of(status.len(), (status.ino(), status.mtime(), status.mtime_nsec())),
+            version: Version::of(
+                status.len(),
+                (status.ino(), status.mtime(), status.mtime_nsec()),
+            ),
             opened: Instant::now(),
         })))
     }
@@ -97,8 +100,9 @@ impl Folder {
         if let Ok(mut kept) = KEPT.try_lock() {
             let now = Instant::now();
             kept.retain(|file| now - file.opened < KEPT_FOR);
-            if let Some(file) =
-                kept.iter().find(|file| file.folder == self.number && file.key == key)
+            if let Some(file) = kept
+                .iter()
+                .find(|file| file.folder == self.number && file.key == key)
             {
                 return Ok(Some(file.clone()));
             }
@@ -131,7 +135,11 @@ impl Storage for Folder {
         let mut read = || -> Result<_> {
             let is_shard = matches!(range, ByteRange::Span(_) | ByteRange::Suffix(_));
             let may_keep = is_shard && self.keeps_files.load(SeqCst);
-            let found = if may_keep { self.open_or_reuse(key) } else { self.open(key) };
+            let found = if may_keep {
+                self.open_or_reuse(key)
+            } else {
+                self.open(key)
+            };
             let Some(found) = found? else { return Ok(None) };
             let range = range.within(found.size)?;
             buffer.resize((range.end - range.start) as usize, 0);
@@ -145,14 +153,20 @@ impl Storage for Folder {
         let list = || -> Result<Vec<String>> {
             let entries = fs::read_dir(self.path.join(prefix))?.collect::<Result<Vec<_>, _>>()?;
             let folders = entries.iter().filter(|entry| entry.path().is_dir());
-            Ok(folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect())
+            Ok(folders
+                .map(|entry| entry.file_name().to_string_lossy().into_owned())
+                .collect())
         };
         list().about(format_args!("{self}/{prefix}"))
     }
 
     fn fingerprint(&self) -> Result<Option<u128>> {
         let mut hasher = XxHash3_128::new();
-        for entry in list_tree(&self.path).about(self)?.iter().filter(|entry| !entry.is_folder) {
+        for entry in list_tree(&self.path)
+            .about(self)?
+            .iter()
+            .filter(|entry| !entry.is_folder)
+        {
             let stamp = Stamp::of_file(&self.path.join(&entry.path));
             hasher.write(format!("{} {stamp:?}", entry.path.display()).as_bytes());
         }

@@ -75,7 +75,9 @@ impl<'a> Walk<'a> {
         for key in consolidated.keys() {
             let path = match zarr_format {
                 3 => Some(&**key),
-                _ => key.strip_suffix("/.zarray").or(key.strip_suffix("/.zgroup")),
+                _ => key
+                    .strip_suffix("/.zarray")
+                    .or(key.strip_suffix("/.zgroup")),
             };
             if let Some(path) = path {
                 ensure!(
@@ -87,7 +89,13 @@ impl<'a> Walk<'a> {
                 listed.entry(parent).or_default().push(path);
             }
         }
-        Ok(Self { storage, zarr_format, consolidated, listed, copy: Standing::Hint })
+        Ok(Self {
+            storage,
+            zarr_format,
+            consolidated,
+            listed,
+            copy: Standing::Hint,
+        })
     }
 
     /// Adds to `store` all that is in the group at `path`.
@@ -102,7 +110,11 @@ impl<'a> Walk<'a> {
         // Files are quicker read in turn, and requests side by side.
         let threads = self.storage.concurrency().or(1.try_into().ok());
         let fetch = |member: &String| {
-            Ok(if self.zarr_format == 3 { self.v3(member) } else { self.v2(member) })
+            Ok(if self.zarr_format == 3 {
+                self.v3(member)
+            } else {
+                self.v2(member)
+            })
         };
         let found = parallel::with_threads(threads, || parallel::map(members.iter(), fetch))?;
 
@@ -133,7 +145,11 @@ impl<'a> Walk<'a> {
 
     /// What is in a group whose own file is damaged can still be read.
     fn add_listed_members(&self, store: &mut Store, path: &str) -> Result<()> {
-        if self.listed.contains_key(path) { self.add_members(store, path) } else { Ok(()) }
+        if self.listed.contains_key(path) {
+            self.add_members(store, path)
+        } else {
+            Ok(())
+        }
     }
 
     /// The paths that may be nodes in a group.
@@ -158,8 +174,12 @@ impl<'a> Walk<'a> {
 
     fn v3(&self, path: &str) -> Result<Option<Found>> {
         let copy = self.consolidated.get(path);
-        let found =
-            |node: &Value, is_untouched| Ok(Some(Found { node: Node::of_v3(node)?, is_untouched }));
+        let found = |node: &Value, is_untouched| {
+            Ok(Some(Found {
+                node: Node::of_v3(node)?,
+                is_untouched,
+            }))
+        };
         if let (Some(copy), Standing::Enough) = (copy, self.copy) {
             return found(copy, true);
         }
@@ -170,9 +190,10 @@ impl<'a> Walk<'a> {
             (Some(own), Some(_), Standing::Original) if own.has_our_form() => {
                 damaged("it is damaged: it differs from its copy in the root's")
             }
-            (Some(own), _, standing) => {
-                found(&own.parse()?, own.has_our_form() && standing == Standing::Hint)
-            }
+            (Some(own), _, standing) => found(
+                &own.parse()?,
+                own.has_our_form() && standing == Standing::Hint,
+            ),
             (None, Some(_), Standing::Original) => damaged("it was written, but is missing"),
             (None, Some(copy), _) if !self.storage.can_list() => found(copy, false),
             (None, ..) => Ok(None),
@@ -180,7 +201,10 @@ impl<'a> Walk<'a> {
     }
 
     fn v2(&self, path: &str) -> Result<Option<Found>> {
-        Ok(self.node_of_v2(path)?.map(|node| Found { node, is_untouched: false }))
+        Ok(self.node_of_v2(path)?.map(|node| Found {
+            node,
+            is_untouched: false,
+        }))
     }
 
     pub(super) fn node_of_v2(&self, path: &str) -> Result<Option<Node>> {
@@ -189,17 +213,23 @@ impl<'a> Walk<'a> {
             match Document::read(self.storage, &key)? {
                 Some(own) => own.parse().map(Some),
                 // Some web servers hide all such files but the copy.
-                None => {
-                    Ok(self.consolidated.get(&key).filter(|_| !self.storage.can_list()).cloned())
-                }
+                None => Ok(self
+                    .consolidated
+                    .get(&key)
+                    .filter(|_| !self.storage.can_list())
+                    .cloned()),
             }
         };
         let attrs = || -> Result<Attributes> {
-            Ok(file(".zattrs")?.and_then(|attrs| attrs.as_object().cloned()).unwrap_or_default())
+            Ok(file(".zattrs")?
+                .and_then(|attrs| attrs.as_object().cloned())
+                .unwrap_or_default())
         };
         if let Some(array) = file(".zarray")? {
             return Ok(Some(Node::Array(v2::parse_array(&array, attrs()?).into())));
         }
-        file(".zgroup")?.map(|_| attrs().map(Node::Group)).transpose()
+        file(".zgroup")?
+            .map(|_| attrs().map(Node::Group))
+            .transpose()
     }
 }

@@ -64,7 +64,11 @@ impl ArrayWriter {
     /// An array that is described and typed as `field` is, which is all of it or any one step.
     pub fn new(layout: ArrayLayout, field: &Field, options: &WriteOptions) -> Result<Self> {
         let path = &layout.path;
-        ensure!(store::is_plain_path(path), Usage, "{path:?} cannot be a path in a store");
+        ensure!(
+            store::is_plain_path(path),
+            Usage,
+            "{path:?} cannot be a path in a store"
+        );
         let data_type = field.data_type();
         let fill = match options.sub_byte {
             Some(_) => vec![0; data_type.size()],
@@ -83,11 +87,17 @@ impl ArrayWriter {
             attrs: field.attrs().clone(),
             notes: Notes::default(),
             fill,
-            keys: Keys { prefixed: true, separator: '.' },
+            keys: Keys {
+                prefixed: true,
+                separator: '.',
+            },
             sharding: is_sharded.then(|| Sharding::new(layout.shard.clone())),
             chain: options.chain(layout.encoding, data_type, &layout)?,
         };
-        Ok(Self { metadata: metadata.checked()?, layout })
+        Ok(Self {
+            metadata: metadata.checked()?,
+            layout,
+        })
     }
 
     /// Its path in the store.
@@ -102,7 +112,11 @@ impl ArrayWriter {
 
     /// How many steps each shard spans.
     pub fn steps_in_shard(&self) -> usize {
-        if self.layout.is_timed { self.layout.shard[0] } else { 1 }
+        if self.layout.is_timed {
+            self.layout.shard[0]
+        } else {
+            1
+        }
     }
 
     /// About how many shards, or chunks without shards, it has with so many steps.
@@ -125,8 +139,10 @@ impl ArrayWriter {
             Damaged,
             "{field:?} does not fit an array of {data_type} {step_shape:?}"
         );
-        let covered: Region =
-            time.into_iter().chain(Region::whole(field.shape()).ranges()).collect();
+        let covered: Region = time
+            .into_iter()
+            .chain(Region::whole(field.shape()).ranges())
+            .collect();
         let mut granule = field.tiling().granule;
         if self.layout.is_timed {
             granule.insert(0, 1);
@@ -135,7 +151,10 @@ impl ArrayWriter {
         let shard = move |place: Vec<usize>| {
             let part = Region::cell(&place, &self.layout.shard).intersect(&covered);
             let strips = Region::whole(&part.shape).tiles(&self.layout.strip);
-            Shard { strips: strips.map(|strip| strip.moved_by(&part.start)).collect(), place }
+            Shard {
+                strips: strips.map(|strip| strip.moved_by(&part.start)).collect(),
+                place,
+            }
         };
         Ok(places.map(shard))
     }
@@ -155,7 +174,13 @@ impl ArrayWriter {
             field.read_reusing(&in_step, buffer)?;
             buffer.view()
         };
-        Ok(values.map(|layout| if is_timed { layout.repeated(0, 1) } else { layout }))
+        Ok(values.map(|layout| {
+            if is_timed {
+                layout.repeated(0, 1)
+            } else {
+                layout
+            }
+        }))
     }
 
     /// How the chunk at `region` of the array is to be encoded with `chain`.
@@ -166,8 +191,9 @@ impl ArrayWriter {
         field: &Field,
         fidelity: &'a Fidelity,
     ) -> ChunkFormat<'a> {
-        let components =
-            field.component_axis().map_or(0..1, |_| region.range(chain.shape.len() - 1));
+        let components = field
+            .component_axis()
+            .map_or(0..1, |_| region.range(chain.shape.len() - 1));
         ChunkFormat {
             chain,
             fill: &self.metadata.fill,
@@ -224,14 +250,26 @@ impl ArrayWriter {
             }
             let may_repeat = self.steps_in_shard() > 1;
             let digest = may_repeat.then(|| twox_hash::XxHash3_128::oneshot(encoded));
-            chunks.push(EncodedChunk { index, length: encoded.len(), digest });
+            chunks.push(EncodedChunk {
+                index,
+                length: encoded.len(),
+                digest,
+            });
         }
-        Ok(EncodedStrip { raw_bytes: raw_bytes as u64, bytes, chunks, findings, loose_chunks })
+        Ok(EncodedStrip {
+            raw_bytes: raw_bytes as u64,
+            bytes,
+            chunks,
+            findings,
+            loose_chunks,
+        })
     }
 
     /// The key of a shard, or without shards of a chunk.
     pub(super) fn key(&self, place: &[usize]) -> String {
-        self.metadata.keys.key(&store::prefix(&self.layout.path), place)
+        self.metadata
+            .keys
+            .key(&store::prefix(&self.layout.path), place)
     }
 
     /// The metadata of the whole array. `rows` has the length of each step's first axis.
@@ -253,7 +291,9 @@ impl ArrayWriter {
             let is_written = match place[..] {
                 [time, row, ..] if is_timed => {
                     let steps = rows.iter().skip(time * object_shape[0]);
-                    steps.take(object_shape[0]).any(|&rows| rows > row * object_shape[1])
+                    steps
+                        .take(object_shape[0])
+                        .any(|&rows| rows > row * object_shape[1])
                 }
                 _ => true,
             };

@@ -70,8 +70,10 @@ impl WriteOptions {
     /// Refuses what contradicts itself, whatever the data.
     pub fn check(&self, bound: Bound) -> Result<()> {
         let (codec, name) = (self.codec, self.codec.name());
-        let has_no_endian =
-            matches!(codec, Codec::Zfp | Codec::Zfpy | Codec::Pcodec | Codec::Packbits);
+        let has_no_endian = matches!(
+            codec,
+            Codec::Zfp | Codec::Zfpy | Codec::Pcodec | Codec::Packbits
+        );
         let asks_for_zfp = bound.is_zfp_mode()
             || codec == Codec::Auto && matches!(bound, Bound::Abs(_) | Bound::RelRange(_));
         let endian_fits = self.endian.is_none() || !(has_no_endian || asks_for_zfp);
@@ -80,7 +82,10 @@ impl WriteOptions {
             Usage,
             "--endian belongs to the bytes codec, which ZFP and the like replace: add --codec blosc, zstd or none"
         );
-        let is_zfp = matches!(codec, Codec::Auto | Codec::Smallest | Codec::Zfp | Codec::Zfpy);
+        let is_zfp = matches!(
+            codec,
+            Codec::Auto | Codec::Smallest | Codec::Zfp | Codec::Zfpy
+        );
         ensure!(
             is_zfp || !bound.is_zfp_mode(),
             Usage,
@@ -130,12 +135,20 @@ impl WriteOptions {
             Encoding::Packbits => Serializer::PackBits(PackBits::whole(&chain)),
             _ => Serializer::Bytes(self.endian.unwrap_or(Endian::Little)),
         };
-        let level = if self.codec == Codec::Smallest { THOROUGH_BLOSC } else { QUICK_BLOSC };
+        let level = if self.codec == Codec::Smallest {
+            THOROUGH_BLOSC
+        } else {
+            QUICK_BLOSC
+        };
         let compressor = match encoding {
-            Encoding::BloscBits => Some(Compressor::Blosc(Blosc { level, shuffle: Shuffle::Bits })),
-            Encoding::BloscBytes => {
-                Some(Compressor::Blosc(Blosc { level, shuffle: Shuffle::Bytes }))
-            }
+            Encoding::BloscBits => Some(Compressor::Blosc(Blosc {
+                level,
+                shuffle: Shuffle::Bits,
+            })),
+            Encoding::BloscBytes => Some(Compressor::Blosc(Blosc {
+                level,
+                shuffle: Shuffle::Bytes,
+            })),
             Encoding::Zstd => Some(Compressor::Zstd),
             _ => None,
         };
@@ -174,13 +187,25 @@ impl WriteOptions {
         let mut zfp_fits = false;
         if let Some(scalar) = native_scalar(data_type).filter(|_| is_plain || bound.is_zfp_mode()) {
             let chunk = &layout.chunk;
-            let shape = if self.codec == Codec::Zfp { chunk.clone() } else { squeezed(chunk) };
-            let limit = if bound.is_zfp_mode() { layout.limit } else { Limit::Exact };
+            let shape = if self.codec == Codec::Zfp {
+                chunk.clone()
+            } else {
+                squeezed(chunk)
+            };
+            let limit = if bound.is_zfp_mode() {
+                layout.limit
+            } else {
+                Limit::Exact
+            };
             let header = Header::new(scalar, &shape, zfp_mode(limit));
             match header.and_then(|header| header.check_writable()) {
                 Ok(()) => zfp_fits = true,
                 Err(cause) if matches!(candidates[..], [Zfpy | Zfp]) => {
-                    bail!(Usage, "ZFP cannot take chunks of {chunk:?}: {}", zfp_error(cause))
+                    bail!(
+                        Usage,
+                        "ZFP cannot take chunks of {chunk:?}: {}",
+                        zfp_error(cause)
+                    )
                 }
                 Err(_) => {}
             }
@@ -227,7 +252,9 @@ impl WriteOptions {
         let is_zfp_at_home = self.codec == Codec::Auto
             && preferred == Encoding::Zfpy
             && layout.content == Content::Grid
-            && !samples.iter().any(|(_, values)| is_awkward_for_zfp(values, fidelity));
+            && !samples
+                .iter()
+                .any(|(_, values)| is_awkward_for_zfp(values, fidelity));
         if is_zfp_at_home {
             return Ok(preferred);
         }
@@ -236,7 +263,12 @@ impl WriteOptions {
         for encoding in candidates {
             let chain = self.chain(encoding, field.data_type(), layout)?;
             let handicap = self.handicap(encoding, preferred, fidelity.bound);
-            trials.push(Trial { encoding, chain, handicap, size: 0 });
+            trials.push(Trial {
+                encoding,
+                chain,
+                handicap,
+                size: 0,
+            });
         }
         let mut encoder = ChunkEncoder::default();
         let mut encoded = Vec::new();
@@ -244,7 +276,12 @@ impl WriteOptions {
             for trial in &mut trials {
                 let format = array.format(&trial.chain, region, field, fidelity);
                 encoded.clear();
-                encoder.encode(format, &values.view(), &mut encoded, &mut Findings::default())?;
+                encoder.encode(
+                    format,
+                    &values.view(),
+                    &mut encoded,
+                    &mut Findings::default(),
+                )?;
                 trial.size += encoded.len();
             }
             drop_the_hopeless(&mut trials, values.bytes().len());
@@ -263,11 +300,19 @@ impl WriteOptions {
     fn samples(&self, array: &ArrayWriter, field: &Field) -> Result<Vec<(Region, Array)>> {
         let chunk = &array.layout.chunk;
         let mut box_shape = chunk.clone();
-        for (side, granule) in box_shape.iter_mut().rev().zip(field.tiling().granule.iter().rev()) {
+        for (side, granule) in box_shape
+            .iter_mut()
+            .rev()
+            .zip(field.tiling().granule.iter().rev())
+        {
             *side = granule.next_multiple_of(*side);
         }
         let whole = Region::whole(&array.metadata.shape);
-        let wanted = if self.codec == Codec::Smallest { MOST_SAMPLES } else { 3 };
+        let wanted = if self.codec == Codec::Smallest {
+            MOST_SAMPLES
+        } else {
+            3
+        };
         let fewest_boxes = if box_shape == *chunk { wanted } else { 1 };
         let affordable = whole.cells(&box_shape).len() / SAMPLED_SHARE;
         let boxes = whole.spread_tiles(&box_shape, affordable.clamp(fewest_boxes, MOST_SAMPLES));
@@ -290,7 +335,10 @@ impl WriteOptions {
 fn is_awkward_for_zfp(values: &Array, fidelity: &Fidelity) -> bool {
     let survey = fieldpack_bound::survey(values.data_type(), values.bytes(), &fidelity.ordinary);
     let is_masked = !survey.markers().is_empty()
-        || !values.to_f64().into_iter().all(|value| fidelity.ordinary.contains(value));
+        || !values
+            .to_f64()
+            .into_iter()
+            .all(|value| fidelity.ordinary.contains(value));
     let reach = fidelity.largest_absolute().unwrap_or(0.0);
     let is_near_zero = |range: Extremes| (0.0..=reach).contains(&range.min) && range.max > 0.0;
     is_masked || !fidelity.has_negatives() && survey.extremes_without(&[]).is_some_and(is_near_zero)

@@ -76,7 +76,13 @@ struct Stream {
 
 impl Stream {
     fn with_errors(length: usize, errors: Errors) -> Self {
-        Self { length, differences: Differences { errors, ..Differences::default() } }
+        Self {
+            length,
+            differences: Differences {
+                errors,
+                ..Differences::default()
+            },
+        }
     }
 }
 
@@ -116,7 +122,8 @@ impl ChunkEncoder {
         let chain = format.chain;
         let valid = Region::whole(&values.layout().shape);
         let is_zfp = matches!(chain.serializer, Serializer::Zfpy | Serializer::Zfp(_));
-        self.chunk.reuse(chain.data_type, &chain.shape, &chain.axes)?;
+        self.chunk
+            .reuse(chain.data_type, &chain.shape, &chain.axes)?;
         self.chunk.view_mut().region(&valid).copy_from(values);
         let guards = self.guards(format, &valid, findings);
         let is_numeric = is_zfp || chain.serializer == Serializer::Pcodec;
@@ -144,14 +151,20 @@ impl ChunkEncoder {
     /// Surveys a lossy chunk, unless all is known from the survey of its variable.
     fn guards(&mut self, format: ChunkFormat, valid: &Region, findings: &mut Findings) -> Guards {
         let fidelity = format.fidelity;
-        let mut guards = Guards { ordinary: fidelity.ordinary.clone(), least: None };
+        let mut guards = Guards {
+            ordinary: fidelity.ordinary.clone(),
+            least: None,
+        };
         if format.limit == Limit::Exact {
             return guards;
         }
         let data_type = self.chunk.data_type();
         self.pad(valid, &data_type.float_bytes(f64::NAN));
         // Rounding and a relative limit keep signs by themselves.
-        let is_zfp = matches!(format.chain.serializer, Serializer::Zfpy | Serializer::Zfp(_));
+        let is_zfp = matches!(
+            format.chain.serializer,
+            Serializer::Zfpy | Serializer::Zfp(_)
+        );
         let has_free_signs = fidelity.has_negatives() && !format.content.keeps_signs();
         let risks_signs = is_zfp && !matches!(format.limit, Limit::Rel(_)) && !has_free_signs;
         if fidelity.survey.is_none() || risks_signs {
@@ -206,7 +219,10 @@ impl ChunkEncoder {
             let end = length.next_multiple_of(4).min(self.chunk.shape()[axis]);
             if end > length {
                 let edge = Array::copy_of(
-                    &self.chunk.view().region(&filled.clone().with_range(axis, length - 1..length)),
+                    &self
+                        .chunk
+                        .view()
+                        .region(&filled.clone().with_range(axis, length - 1..length)),
                 )?;
                 for at in length..end {
                     self.chunk
@@ -226,16 +242,21 @@ impl ChunkEncoder {
         guards: &Guards,
         valid: &Region,
     ) -> Result<Stream> {
-        let ChunkFormat { chain, mut limit, .. } = format;
+        let ChunkFormat {
+            chain, mut limit, ..
+        } = format;
         if let Serializer::Zfp(mode) = chain.serializer {
             return self.encode_in_one_mode::<T>(mode, format, guards, valid);
         }
         let shape = header_shape(format);
         let mut lossy = match limit {
             Limit::Exact => None,
-            Limit::Rate(_) | Limit::Precision(_) => {
-                self.attempt::<T>(Encoder::new(zfp_mode(limit)), &shape, valid, &guards.ordinary)?
-            }
+            Limit::Rate(_) | Limit::Precision(_) => self.attempt::<T>(
+                Encoder::new(zfp_mode(limit)),
+                &shape,
+                valid,
+                &guards.ordinary,
+            )?,
             Limit::Abs(bound) if guards.least.is_some_and(|least| least < 0.0) => {
                 self.fit_above_zero::<T>(bound, &shape, &guards.ordinary)?
             }
@@ -286,9 +307,17 @@ impl ChunkEncoder {
         valid: &Region,
     ) -> Result<Stream> {
         let chain = format.chain;
-        let shape = if chain.shape.is_empty() { vec![1] } else { chain.stored_shape() };
-        let stream =
-            self.attempt::<T>(Encoder::new(mode).header(false), &shape, valid, &guards.ordinary)?;
+        let shape = if chain.shape.is_empty() {
+            vec![1]
+        } else {
+            chain.stored_shape()
+        };
+        let stream = self.attempt::<T>(
+            Encoder::new(mode).header(false),
+            &shape,
+            valid,
+            &guards.ordinary,
+        )?;
         let allowed = match format.limit {
             Limit::Rate(_) | Limit::Precision(_) => f64::MAX,
             Limit::Abs(bound) => bound,
@@ -317,15 +346,28 @@ impl ChunkEncoder {
         guards: &Guards,
     ) -> Result<Option<Stream>> {
         let tolerance = match bound {
-            ErrorBound::Absolute(absolute) => Tolerance { absolute, relative: 0.0 },
-            ErrorBound::Relative(relative) => Tolerance { absolute: 0.0, relative },
+            ErrorBound::Absolute(absolute) => Tolerance {
+                absolute,
+                relative: 0.0,
+            },
+            ErrorBound::Relative(relative) => Tolerance {
+                absolute: 0.0,
+                relative,
+            },
         };
         let values = self.chunk.values::<T>();
-        if guards.ordinary.markers.iter().any(|&marker| could_become(values, marker, tolerance)) {
+        if guards
+            .ordinary
+            .markers
+            .iter()
+            .any(|&marker| could_become(values, marker, tolerance))
+        {
             return Ok(None);
         }
         let encoder = Encoder::new(Mode::Reversible);
-        let size = encoder.max_size(<T as Scalar>::TYPE, shape).map_err(zfp_error)?;
+        let size = encoder
+            .max_size(<T as Scalar>::TYPE, shape)
+            .map_err(zfp_error)?;
         let values = zfp::View::new(values, shape).map_err(zfp_error)?;
         let fit = match encoder.encode_within(&values, bound, room(&mut self.stream, size)?) {
             Ok(Some(fit)) => fit,
@@ -342,12 +384,18 @@ impl ChunkEncoder {
         let has_whole_blocks =
             lengths.all(|(length, &whole)| whole == 1 || length % block_length == 0);
         if has_whole_blocks && tolerance.relative == 0.0 && !guards.are_within(fit.largest_error) {
-            let errors = Errors { absolute: fit.largest_error, relative: 0.0 };
+            let errors = Errors {
+                absolute: fit.largest_error,
+                relative: 0.0,
+            };
             return Ok(Some(Stream::with_errors(length, errors)));
         }
         let found =
             self.differences::<T>(Encoder::new(fit.mode), shape, valid, &guards.ordinary)?;
-        Ok(found.map(|differences| Stream { length, differences }))
+        Ok(found.map(|differences| Stream {
+            length,
+            differences,
+        }))
     }
 
     /// Encodes distributions within `bound` so that no value turns negative, if that can be done.
@@ -357,18 +405,32 @@ impl ChunkEncoder {
         shape: &[usize],
         ordinary: &Ordinary,
     ) -> Result<Option<Stream>> {
-        let Self { chunk, nudged, decoded, stream, .. } = self;
+        let Self {
+            chunk,
+            nudged,
+            decoded,
+            stream,
+            ..
+        } = self;
         let data_type = chunk.data_type();
         for array in [&mut *nudged, &mut *decoded] {
             array.reuse(data_type, chunk.shape(), &chunk.layout().axes())?;
         }
         let block_size = chunk.shape().iter().rev().take(3).product();
-        let distributions = Distributions::<T> { values: chunk.values(), shape, block_size, bound };
+        let distributions = Distributions::<T> {
+            values: chunk.values(),
+            shape,
+            block_size,
+            bound,
+        };
         let Some(mode) = distributions.find_input(nudged.values_mut(), decoded.values_mut())?
         else {
             return Ok(None);
         };
-        let tolerance = Tolerance { absolute: bound, relative: 0.0 };
+        let tolerance = Tolerance {
+            absolute: bound,
+            relative: 0.0,
+        };
         let Ok(differences) = fieldpack_bound::compare(
             data_type,
             chunk.bytes(),
@@ -379,7 +441,10 @@ impl ChunkEncoder {
             return Ok(None);
         };
         let length = write_stream::<T>(nudged, Encoder::new(mode), shape, stream)?;
-        Ok(length.map(|length| Stream { length, differences }))
+        Ok(length.map(|length| Stream {
+            length,
+            differences,
+        }))
     }
 
     /// Encodes in a given mode, if that keeps all that is not ordinary.
@@ -397,7 +462,10 @@ impl ChunkEncoder {
             return Ok(Some(Stream::with_errors(length, Errors::default())));
         }
         let found = self.differences::<T>(encoder, shape, valid, ordinary)?;
-        Ok(found.map(|differences| Stream { length, differences }))
+        Ok(found.map(|differences| Stream {
+            length,
+            differences,
+        }))
     }
 
     /// Those within the array, unless a value that is not ordinary is lost or made.
@@ -413,10 +481,15 @@ impl ChunkEncoder {
         decoded.reuse(data_type, chunk.shape(), &chunk.layout().axes())?;
         let originals = zfp::View::new(chunk.values::<T>(), shape).map_err(zfp_error)?;
         let mut output = zfp::ViewMut::new(decoded.values_mut(), shape).map_err(zfp_error)?;
-        encoder.reconstruct(&originals, &mut output).map_err(zfp_error)?;
+        encoder
+            .reconstruct(&originals, &mut output)
+            .map_err(zfp_error)?;
         // What lies outside the array does not count.
         for padding in padding(valid, chunk.shape()) {
-            decoded.view_mut().region(&padding).copy_from(&chunk.view().region(&padding));
+            decoded
+                .view_mut()
+                .region(&padding)
+                .copy_from(&chunk.view().region(&padding));
         }
         let (originals, decoded) = (chunk.bytes(), decoded.bytes());
         Ok(fieldpack_bound::compare(data_type, originals, decoded, Tolerance::ANY, ordinary).ok())
@@ -430,7 +503,9 @@ fn write_stream<T: Scalar + Element>(
     shape: &[usize],
     stream: &mut Vec<u8>,
 ) -> Result<Option<usize>> {
-    let size = encoder.max_size(<T as Scalar>::TYPE, shape).map_err(zfp_error)?;
+    let size = encoder
+        .max_size(<T as Scalar>::TYPE, shape)
+        .map_err(zfp_error)?;
     let values = zfp::View::new(values.values::<T>(), shape).map_err(zfp_error)?;
     match encoder.encode_into(&values, room(stream, size)?) {
         Ok(bits) => Ok(Some(padded_length(bits))),
@@ -475,5 +550,7 @@ fn padded_length(bits: u64) -> usize {
 fn could_become<T: Element>(values: &[T], marker: f64, tolerance: Tolerance) -> bool {
     let Tolerance { absolute, relative } = tolerance;
     let is_near = |value: f64| (value - marker).abs() <= absolute + relative * value.abs();
-    values.iter().fold(false, |any, value| any | is_near(value.to_f64()))
+    values
+        .iter()
+        .fold(false, |any, value| any | is_near(value.to_f64()))
 }

@@ -32,11 +32,21 @@ impl Journal {
         let mut text = Vec::new();
         file.read_to_end(&mut text).about(&name)?;
         // A run that was killed may have left half a line.
-        text.truncate(text.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        text.truncate(
+            text.iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(0, |end| end + 1),
+        );
         file.set_len(text.len() as u64).about(&name)?;
         let journal = Self::default();
-        journal.adopt(&String::from_utf8_lossy(&text)).about(&name)?;
-        Ok(Self { file: Some(JournalFile { file, name }), is_resumed: !text.is_empty(), ..journal })
+        journal
+            .adopt(&String::from_utf8_lossy(&text))
+            .about(&name)?;
+        Ok(Self {
+            file: Some(JournalFile { file, name }),
+            is_resumed: !text.is_empty(),
+            ..journal
+        })
     }
 
     /// The line of one entry.
@@ -50,7 +60,9 @@ impl Journal {
     }
 
     fn append(&self, lines: &str) -> Result<()> {
-        let Some(JournalFile { file, name }) = &self.file else { return Ok(()) };
+        let Some(JournalFile { file, name }) = &self.file else {
+            return Ok(());
+        };
         { file }.write_all(lines.as_bytes()).about(name)
     }
 

@@ -75,13 +75,20 @@ impl ArrayLayout {
     pub fn choose(request: &ArrayRequest) -> Result<Self> {
         let mut layout = Self::cut(request);
         let trial = ArrayWriter::new(layout.clone(), request.field, request.options)?;
-        layout.encoding = request.options.choose(&trial, request.field, request.fidelity)?;
+        layout.encoding = request
+            .options
+            .choose(&trial, request.field, request.fidelity)?;
         Ok(layout)
     }
 
     /// Shards and strips grow along the source's fastest axes first, so that reads are long.
     fn cut(request: &ArrayRequest) -> Self {
-        let ArrayRequest { field, chunk, capacity, .. } = request;
+        let ArrayRequest {
+            field,
+            chunk,
+            capacity,
+            ..
+        } = request;
         let size = field.data_type().size();
         let axes = field.tiling().axes;
         let elements = |shape: &[usize]| shape.iter().fold(1usize, |all, &n| all.saturating_mul(n));
@@ -92,8 +99,15 @@ impl ArrayLayout {
         let mut chunk = chunk.clone();
 
         if let Some(most_steps) = request.most_steps {
-            let holds_a_step = shard.iter().zip(capacity).all(|(shard, step)| shard >= step);
-            let fitting = if holds_a_step { most / elements(&shard) } else { 1 };
+            let holds_a_step = shard
+                .iter()
+                .zip(capacity)
+                .all(|(shard, step)| shard >= step);
+            let fitting = if holds_a_step {
+                most / elements(&shard)
+            } else {
+                1
+            };
             // With powers of two, the shards of all arrays end together every so often.
             shard.insert(0, 1 << fitting.clamp(1, most_steps).ilog2());
             strip.insert(0, 1);

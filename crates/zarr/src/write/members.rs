@@ -13,12 +13,17 @@ pub(crate) fn is_metadata(key: &str) -> bool {
 }
 
 fn are_indices(text: &str) -> bool {
-    text.split(['.', '/']).all(|index| index.parse::<u64>().is_ok())
+    text.split(['.', '/'])
+        .all(|index| index.parse::<u64>().is_ok())
 }
 
 /// Whether `name`, within an array of version 3, is that of a chunk.
 pub(crate) fn is_chunk_name(name: &str) -> bool {
-    name == "c" || name.strip_prefix("c.").or(name.strip_prefix("c/")).is_some_and(are_indices)
+    name == "c"
+        || name
+            .strip_prefix("c.")
+            .or(name.strip_prefix("c/"))
+            .is_some_and(are_indices)
 }
 
 /// Whether `key`, among all the `keys` in a store, is the metadata or a chunk of one of its nodes.
@@ -45,9 +50,22 @@ mod tests {
 
     #[test]
     fn only_the_metadata_and_chunks_of_nodes_are_members() {
-        let members =
-            ["zarr.json", "a/zarr.json", "a/c.0.1", "a/c/0/1", "b/.zarray", "b/.zattrs", "b/0.0"];
-        let others = ["NOTES.txt", "2020.01", "a/c.txt", "plots/c.0", "backup/old.zarr/zarr.json"];
+        let members = [
+            "zarr.json",
+            "a/zarr.json",
+            "a/c.0.1",
+            "a/c/0/1",
+            "b/.zarray",
+            "b/.zattrs",
+            "b/0.0",
+        ];
+        let others = [
+            "NOTES.txt",
+            "2020.01",
+            "a/c.txt",
+            "plots/c.0",
+            "backup/old.zarr/zarr.json",
+        ];
         let keys: HashSet<&str> = members.into_iter().chain(others).collect();
         assert!(members.iter().all(|key| is_member(key, &keys)));
         assert!(!others.iter().any(|key| is_member(key, &keys)));

@@ -55,9 +55,14 @@ impl<T: Scalar + Element> Distributions<'_, T> {
 
     /// A block whose values may all be zero becomes so, and then takes a single bit.
     fn aim_at_middles(&self, input: &mut [T]) {
-        let blocks = self.values.chunks(self.block_size).zip(input.chunks_mut(self.block_size));
+        let blocks = self
+            .values
+            .chunks(self.block_size)
+            .zip(input.chunks_mut(self.block_size));
         for (values, input) in blocks {
-            let is_faint = values.iter().all(|&value| Element::to_f64(value).abs() <= self.bound);
+            let is_faint = values
+                .iter()
+                .all(|&value| Element::to_f64(value).abs() <= self.bound);
             for (&value, input) in values.iter().zip(input) {
                 let [low, high] = self.window(value);
                 *input = Element::from_f64(if is_faint { 0.0 } else { low.midpoint(high) });

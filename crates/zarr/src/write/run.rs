@@ -33,7 +33,11 @@ impl Run {
     pub(crate) fn new() -> Self {
         let process = std::process::id();
         let start = start_time(process).unwrap_or_default();
-        let name = format!("{PREFIX}{}-{process}-{start}-{:08x}", host(), fastrand::u32(..));
+        let name = format!(
+            "{PREFIX}{}-{process}-{start}-{:08x}",
+            host(),
+            fastrand::u32(..)
+        );
         under_way().push(name.clone());
         Self { name }
     }
@@ -47,7 +51,10 @@ impl Drop for Run {
 
 fn host() -> String {
     let system = rustix::system::uname();
-    system.nodename().to_string_lossy().replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
+    system
+        .nodename()
+        .to_string_lossy()
+        .replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
 }
 
 /// When a process began, which tells it from a later one with its number. Only Linux says. One that
@@ -56,13 +63,19 @@ fn start_time(process: u32) -> Option<String> {
     let status = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
     // The fields after the program's name begin with the third, and the time is the 22nd.
     let fields: Vec<&str> = status.rsplit_once(')')?.1.split_whitespace().collect();
-    Some(if *fields.first()? == "Z" { String::new() } else { (*fields.get(19)?).to_owned() })
+    Some(if *fields.first()? == "Z" {
+        String::new()
+    } else {
+        (*fields.get(19)?).to_owned()
+    })
 }
 
 /// Whether the run of this name is still going, if it is of this host.
 pub(crate) fn is_running_here(name: &str) -> Option<bool> {
     let parts: Vec<&str> = name.strip_prefix(PREFIX)?.split('-').collect();
-    let &[own_host, process, start, _] = &parts[..] else { return None };
+    let &[own_host, process, start, _] = &parts[..] else {
+        return None;
+    };
     let process: u32 = process.parse().ok().filter(|_| own_host == host())?;
     if process == std::process::id() {
         return Some(under_way().iter().any(|running| running == name));
@@ -81,7 +94,9 @@ pub(crate) fn is_running(
     if let Some(is_running) = is_running_here(name) {
         return Ok(is_running);
     }
-    let Some(first) = last_sign()? else { return Ok(false) };
+    let Some(first) = last_sign()? else {
+        return Ok(false);
+    };
     let deadline = Instant::now() + PATIENCE.saturating_sub(first.elapsed().unwrap_or_default());
     while Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(250));
@@ -118,7 +133,10 @@ mod tests {
     fn a_run_on_another_host_is_judged_by_its_signs_of_life() {
         let name = "run-another_host-1-1-0";
         assert_eq!(is_running_here(name), None);
-        assert_eq!(is_running(name, || Ok(Some(SystemTime::UNIX_EPOCH))), Ok(false));
+        assert_eq!(
+            is_running(name, || Ok(Some(SystemTime::UNIX_EPOCH))),
+            Ok(false)
+        );
         assert_eq!(is_running(name, || Ok(Some(SystemTime::now()))), Ok(true));
     }
 }

@@ -70,7 +70,10 @@ impl<'a> ShardWriter<'a> {
                 stored: HashMap::new(),
             });
         }
-        Ok(Self { file, written: Written::default() })
+        Ok(Self {
+            file,
+            written: Written::default(),
+        })
     }
 
     /// Adds a strip of `array`. A chunk that the shard has already, as of a mesh or a field that
@@ -87,8 +90,10 @@ impl<'a> ShardWriter<'a> {
         for chunk in &strip.chunks {
             let slot = sharding.slot(array.metadata.chunk_shape(), &chunk.index);
             let chunk_end = unsent.end + chunk.length;
-            file.checksums[slot] =
-                strip.bytes[..chunk_end].last_chunk().copied().unwrap_or_default();
+            file.checksums[slot] = strip.bytes[..chunk_end]
+                .last_chunk()
+                .copied()
+                .unwrap_or_default();
             if let Some(twin) = chunk.digest.and_then(|digest| file.stored.get(&digest)) {
                 file.index.set(slot, twin.clone());
                 file.upload.append(&strip.bytes[unsent])?;
@@ -108,7 +113,14 @@ impl<'a> ShardWriter<'a> {
 
     /// Ends it with its seal and its index.
     pub fn finish(mut self) -> Result<Written> {
-        if let Some(ShardFile { place, mut upload, checksums, index, .. }) = self.file {
+        if let Some(ShardFile {
+            place,
+            mut upload,
+            checksums,
+            index,
+            ..
+        }) = self.file
+        {
             let index = index.encode();
             let digest = Digest::of_shard(&checksums, &index);
             let tail = [digest.seal(&checksums), index].concat();

@@ -87,9 +87,19 @@ impl Staging {
             claim.seize(&journal, JOURNAL)?;
         }
         let name = journal.display().to_string();
-        let file =
-            File::options().read(true).append(true).create(true).open(journal).about(&name)?;
-        Ok(Self { output, folder, overwrite, journal: Journal::open(file, name)?, claim })
+        let file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(journal)
+            .about(&name)?;
+        Ok(Self {
+            output,
+            folder,
+            overwrite,
+            journal: Journal::open(file, name)?,
+            claim,
+        })
     }
 
     /// Where to write, also from other processes.
@@ -151,7 +161,9 @@ impl Staging {
     /// Removes what was staged.
     pub fn discard(&self) -> Result<()> {
         self.claim.remove(&self.store_path())?;
-        self.claim.seize(&self.folder.join(JOURNAL), JOURNAL).map(drop)
+        self.claim
+            .seize(&self.folder.join(JOURNAL), JOURNAL)
+            .map(drop)
     }
 }
 

@@ -29,12 +29,20 @@ impl<V: Vector> BlockHeader<V> {
     #[inline(always)]
     pub(super) fn lossy(format: &Format, exponent: V) -> Self {
         if !format.is_float() {
-            return Self { length: V::zero(), precision: V::of(format.max_precision), exponent };
+            return Self {
+                length: V::zero(),
+                precision: V::of(format.max_precision),
+                exponent,
+            };
         }
         let precision = lossy_precision(format, exponent).only(exponent.nonzero());
         let coded = precision.nonzero();
         let length = V::of(1) + V::of(format.exponent_bits).only(coded);
-        Self { length, precision, exponent: exponent.only(coded) }
+        Self {
+            length,
+            precision,
+            exponent: exponent.only(coded),
+        }
     }
 
     /// The header of a reversible block whose coefficients have ones in `precision` planes.
@@ -42,7 +50,11 @@ impl<V: Vector> BlockHeader<V> {
     pub(super) fn reversible(format: &Format, exponent: V, precision: V) -> Self {
         let precision = precision.max(V::of(1)).min(V::of(format.max_precision));
         if !format.is_float() {
-            return Self { length: V::of(format.precision_bits()), precision, exponent };
+            return Self {
+                length: V::of(format.precision_bits()),
+                precision,
+                exponent,
+            };
         }
         let (coded, raw) = (exponent.nonzero(), exponent.eq(V::of(RAW_BITS)));
         let length = V::of(2 + format.precision_bits()) + V::of(format.exponent_bits).only(!raw);
@@ -66,7 +78,12 @@ impl<V: Vector> BlockHeader<V> {
             ),
         };
         let precision = (self.precision - one) << (self.length - V::of(format.precision_bits()));
-        (if format.reversible { prefix | precision } else { prefix }).only(self.precision.nonzero())
+        (if format.reversible {
+            prefix | precision
+        } else {
+            prefix
+        })
+        .only(self.precision.nonzero())
     }
 
     /// Reads the header at the low end of `bits`.
@@ -86,7 +103,11 @@ impl<V: Vector> BlockHeader<V> {
             (true, false) => {
                 let exponent = (bits.shr_by(1) & exponent_mask).only(coded);
                 let length = one + V::of(format.exponent_bits).only(coded);
-                Self { length, precision: lossy_precision(format, exponent).only(coded), exponent }
+                Self {
+                    length,
+                    precision: lossy_precision(format, exponent).only(coded),
+                    exponent,
+                }
             }
             (true, true) => {
                 let raw = (bits & V::of(2)).nonzero();
@@ -115,17 +136,33 @@ impl BlockHeader<u32> {
         let field = |at: u32, width: u32| bits::low(bits >> at, width) as u32;
         let stated = |at: u32, exponent: u32| {
             let width = format.precision_bits();
-            Self { length: at + width, precision: field(at, width) + 1, exponent }
+            Self {
+                length: at + width,
+                precision: field(at, width) + 1,
+                exponent,
+            }
         };
         match (format.is_float(), format.reversible) {
-            (false, false) => Self { length: 0, precision: format.max_precision, exponent: 0 },
+            (false, false) => Self {
+                length: 0,
+                precision: format.max_precision,
+                exponent: 0,
+            },
             (false, true) => stated(0, 0),
-            (true, _) if bits & 1 == 0 => Self { length: 1, precision: 0, exponent: 0 },
+            (true, _) if bits & 1 == 0 => Self {
+                length: 1,
+                precision: 0,
+                exponent: 0,
+            },
             (true, false) => {
                 let exponent = field(1, format.exponent_bits);
                 let planes = exponent.saturating_add_signed(format.precision_offset);
                 let precision = planes.min(format.max_precision);
-                Self { length: 1 + format.exponent_bits, precision, exponent }
+                Self {
+                    length: 1 + format.exponent_bits,
+                    precision,
+                    exponent,
+                }
             }
             (true, true) if bits & 2 != 0 => stated(2, RAW_BITS),
             (true, true) => stated(2 + format.exponent_bits, field(2, format.exponent_bits)),

@@ -33,7 +33,11 @@ impl<V: Vector> Float<V> {
     fn inv_scale(exponent: V) -> V {
         let field = exponent - V::of(Self::INTEGER_BITS);
         let subnormal = V::of(1) << (field + V::of(Self::FRACTION_BITS - 1));
-        V::select(V::zero().lt(field), field.shl_by(Self::FRACTION_BITS), subnormal)
+        V::select(
+            V::zero().lt(field),
+            field.shl_by(Self::FRACTION_BITS),
+            subnormal,
+        )
     }
 
     /// Between a float's sign and magnitude, and two's complement. It is its own inverse.
@@ -81,7 +85,11 @@ pub(super) fn forward<S: Simd, V: Vector>(format: &Format, values: &mut [V]) -> 
     let not_finite = exponent.eq(V::of(2 * Float::<V>::BIAS + 2));
     let tiny = exponent.lt(V::of(Float::<V>::TINY));
     if format.reversible {
-        return Ok(forward_reversible::<S, V>(values, exponent, not_finite | tiny));
+        return Ok(forward_reversible::<S, V>(
+            values,
+            exponent,
+            not_finite | tiny,
+        ));
     }
     if not_finite.any() {
         return Err(Error::NotFinite);
@@ -126,7 +134,11 @@ fn forward_reversible<S: Simd, V: Vector>(values: &mut [V], exponent: V, uncasta
         values,
         #[inline(always)]
         move |value| {
-            V::select(raw, Float::reinterpret(value), value.float_mul(scale).float_to_int())
+            V::select(
+                raw,
+                Float::reinterpret(value),
+                value.float_mul(scale).float_to_int(),
+            )
         },
     );
     V::select(raw, V::of(RAW_BITS), exponent)

@@ -83,7 +83,12 @@ impl<'a, S: Simd, C: Word> Coder<'a, S, C> {
         digits: &[W::Vector<S>],
         sink: &mut Sink,
     ) -> Result<(), Error> {
-        let Self { format, words, scratch, writer } = self;
+        let Self {
+            format,
+            words,
+            scratch,
+            writer,
+        } = self;
         let (opening, plane_count) = S::vectorize(
             #[inline(always)]
             || {
@@ -160,7 +165,10 @@ fn reconstruct<S: Simd, W: Word>(
     Reconstruct(blocks, output, layout): Reconstruct,
 ) -> Result<(), Error> {
     let format = blocks.format;
-    let (mut groups, mut tiler) = (Groups::new::<S>(blocks), Tiler::new(layout, [0; 4], S::LANES));
+    let (mut groups, mut tiler) = (
+        Groups::new::<S>(blocks),
+        Tiler::new(layout, [0; 4], S::LANES),
+    );
     let mut digits = vec![Zeroable::zeroed(); format.size as usize];
     let mut tile = digits.clone();
     while let Some(group) = groups.next::<S, W>(&mut digits, |_| ())? {

@@ -49,13 +49,20 @@ impl Job for EncodeWithin<'_, '_> {
 fn fit<S: Simd, W: Word, C: Word, const SIZE: usize>(
     job: EncodeWithin,
 ) -> Result<Option<Fit>, Error> {
-    let EncodeWithin { blocks, header, bound, sink } = job;
+    let EncodeWithin {
+        blocks,
+        header,
+        bound,
+        sink,
+    } = job;
     let bias = blocks.format.exponent_bias() as i32;
     let count = blocks.walk.remaining().div_ceil(S::LANES);
     let mut source = Groups::new::<S>(blocks);
     let mut tile = vec![W::Vector::<S>::zeroed(); SIZE];
-    let (mut originals, mut digits) =
-        (Vec::with_capacity(count * SIZE), Vec::with_capacity(count * SIZE));
+    let (mut originals, mut digits) = (
+        Vec::with_capacity(count * SIZE),
+        Vec::with_capacity(count * SIZE),
+    );
     let mut groups = Vec::with_capacity(count);
     while let Some(group) =
         source.next::<S, W>(&mut tile, |tile| originals.extend_from_slice(tile))?
@@ -64,8 +71,12 @@ fn fit<S: Simd, W: Word, C: Word, const SIZE: usize>(
         groups.push(group);
     }
 
-    let largest =
-        groups.iter().map(|group| group.exponent.highest()).max().unwrap_or(0) as i32 - bias;
+    let largest = groups
+        .iter()
+        .map(|group| group.exponent.highest())
+        .max()
+        .unwrap_or(0) as i32
+        - bias;
     let loosest = match bound {
         ErrorBound::Absolute(bound) => floor_log2(bound),
         ErrorBound::Relative(bound) => floor_log2(bound) + largest,
@@ -74,7 +85,10 @@ fn fit<S: Simd, W: Word, C: Word, const SIZE: usize>(
     let tightest = (loosest - MOST_TIGHTENINGS).max(Params::UNLIMITED.min_exponent);
     let mut next = 0;
     for min_exponent in (tightest..=loosest).rev() {
-        let params = Params { min_exponent, ..Params::UNLIMITED };
+        let params = Params {
+            min_exponent,
+            ..Params::UNLIMITED
+        };
         let format = Format::new(header.scalar(), header.shape().len(), params);
         // Errors need not fall with the tolerance, so each one is tried on every group. The group
         // that failed last goes first.
@@ -97,7 +111,9 @@ fn fit<S: Simd, W: Word, C: Word, const SIZE: usize>(
                 largest.lanes().iter().map(|&lane| lane.into()).max()
             },
         );
-        let Some(largest_error): Option<u64> = largest_error else { continue };
+        let Some(largest_error): Option<u64> = largest_error else {
+            continue;
+        };
 
         let header = Header::new(header.scalar(), header.shape(), Mode::Expert(params))?;
         sink.position = header.write(sink.bytes, sink.position)?;
@@ -116,7 +132,11 @@ fn fit<S: Simd, W: Word, C: Word, const SIZE: usize>(
         } else {
             f64::from_bits(largest_error)
         };
-        return Ok(Some(Fit { mode: Mode::Expert(params), end: sink.position, largest_error }));
+        return Ok(Some(Fit {
+            mode: Mode::Expert(params),
+            end: sink.position,
+            largest_error,
+        }));
     }
     Ok(None)
 }
@@ -158,6 +178,10 @@ fn check<V: Vector>(
 /// A finite float of the lane's width that is a few steps below `value`, or zero.
 #[inline(always)]
 fn float_below<V: Vector>(value: f64) -> V {
-    let bits = if V::BITS == 32 { (value as f32).to_bits().into() } else { value.to_bits() };
+    let bits = if V::BITS == 32 {
+        (value as f32).to_bits().into()
+    } else {
+        value.to_bits()
+    };
     V::splat(bits.saturating_sub(2))
 }

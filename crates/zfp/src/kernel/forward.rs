@@ -72,7 +72,11 @@ impl<'a> Groups<'a> {
                 );
                 inspect(digits);
                 let exponent = cast::forward::<S, _>(self.blocks.format, digits)?;
-                Ok(Some(Group { blocks, exponent, detail: planes::all_to_negabinary(digits) }))
+                Ok(Some(Group {
+                    blocks,
+                    exponent,
+                    detail: planes::all_to_negabinary(digits),
+                }))
             },
         )
     }

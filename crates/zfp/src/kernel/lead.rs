@@ -28,14 +28,26 @@ impl<V: Vector> Lead<V> {
     #[inline(always)]
     fn new(empty_planes: V, mean_planes: V, spread: V) -> Self {
         let (significant, pairs) = (mean_planes.min(V::of(1)), mean_planes + mean_planes);
-        let (planes, length) = (empty_planes + mean_planes, empty_planes + significant + pairs);
-        Self { planes, length, significant, spread: spread.low_bits(pairs), empty_planes }
+        let (planes, length) = (
+            empty_planes + mean_planes,
+            empty_planes + significant + pairs,
+        );
+        Self {
+            planes,
+            length,
+            significant,
+            spread: spread.low_bits(pairs),
+            empty_planes,
+        }
     }
 
     /// The lead of up to `planes` planes. `mean` has the top 32 negabinary digits of the mean.
     #[inline(always)]
     pub(super) fn of_mean(mean: V, planes: V) -> Self {
-        let (planes, mean) = (planes.min(V::of(Self::MOST_PLANES)), mean.shl_by(V::BITS - 32));
+        let (planes, mean) = (
+            planes.min(V::of(Self::MOST_PLANES)),
+            mean.shl_by(V::BITS - 32),
+        );
         let empty_planes = mean.leading_zeros().min(planes);
         // Swapping halves at every scale reverses the digits, and they move apart on the way.
         let mut spread = (mean << empty_planes).shr_by(V::BITS / 2);
@@ -55,13 +67,18 @@ impl<V: Vector> Lead<V> {
     /// Reads as much of a lead as `planes` planes and `budget` bits are sure to allow.
     #[inline(always)]
     pub(super) fn read(bits: V, planes: V, budget: V) -> Self {
-        let planes =
-            planes.min((budget - V::of(1)).max(V::zero()).shr_by(1)).min(V::of(Self::MOST_PLANES));
+        let planes = planes
+            .min((budget - V::of(1)).max(V::zero()).shr_by(1))
+            .min(V::of(Self::MOST_PLANES));
         let empty_planes = bits.trailing_mask().count_ones().min(planes);
         let pairs = (bits >> empty_planes).shr_by(1);
         // A test that succeeds ends the lead. So does a first one that is not the mean's.
         let ends = pairs.and_not(lower_halves(1)) | V::of(1).and_not(pairs);
-        let mean_planes = ends.trailing_mask().count_ones().shr_by(1).min(planes - empty_planes);
+        let mean_planes = ends
+            .trailing_mask()
+            .count_ones()
+            .shr_by(1)
+            .min(planes - empty_planes);
         Self::new(empty_planes, mean_planes, pairs)
     }
 

@@ -26,8 +26,12 @@ fn to_negabinary<V: Vector>(value: V) -> V {
 pub(super) fn all_to_negabinary<V: Vector>(values: &mut [V]) -> V {
     let (mut detail, mut first_too) = (V::zero(), V::zero());
     for [a, b, c, d] in values.as_chunks_mut().0 {
-        (*a, *b, *c, *d) =
-            (to_negabinary(*a), to_negabinary(*b), to_negabinary(*c), to_negabinary(*d));
+        (*a, *b, *c, *d) = (
+            to_negabinary(*a),
+            to_negabinary(*b),
+            to_negabinary(*c),
+            to_negabinary(*d),
+        );
         (detail, first_too) = (detail | ((*a & first_too) | *b | (*c | *d)), V::ones());
     }
     detail
@@ -143,8 +147,13 @@ pub(super) fn inverse<S: Simd, W: Word, const SIZE: usize>(
         scratch[..SIZE << u32::from(wide)].split_at_mut(count as usize / 8 * SIZE / 4);
     unused.fill(zero);
     let words: &[S::U64] = bytemuck::cast_slice(planes);
-    for (index, [low, high]) in
-        used.as_chunks_mut::<8>().0.as_chunks_mut::<2>().0.iter_mut().enumerate()
+    for (index, [low, high]) in used
+        .as_chunks_mut::<8>()
+        .0
+        .as_chunks_mut::<2>()
+        .0
+        .iter_mut()
+        .enumerate()
     {
         let (byte, word) = (index / (SIZE / 64), index % (SIZE / 64));
         let words = &words[8 * byte * (SIZE / 64) + word..][..=7 * (SIZE / 64)];
@@ -168,7 +177,11 @@ pub(super) fn inverse<S: Simd, W: Word, const SIZE: usize>(
         }
         let (high, low) = (half!(0), if wide { half!(1) } else { [zero; 4] });
         for quarter in 0..4 {
-            store!(first / 8 * 32 + first % 8 + 8 * quarter, high[quarter], low[quarter]);
+            store!(
+                first / 8 * 32 + first % 8 + 8 * quarter,
+                high[quarter],
+                low[quarter]
+            );
         }
     }
 }
@@ -223,7 +236,11 @@ fn swap_round<V: Vector, const ROWS: usize>(
 ) {
     for pair in 0..ROWS / 2 {
         let low = pair / distance * 2 * distance + pair % distance;
-        let (a, b) = if inverted { (low + distance, low) } else { (low, low + distance) };
+        let (a, b) = if inverted {
+            (low + distance, low)
+        } else {
+            (low, low + distance)
+        };
         [rows[a], rows[b]] = rows[a].swap_bits(rows[b], width);
     }
 }

@@ -62,7 +62,14 @@ impl<V: Vector> Reader<V> {
         Self {
             cursors: Vec::with_capacity(MOST_GROUPS),
             words: vec![V::zeroed(); MOST_GROUPS * stride],
-            fresh: vec![V::zeroed(); if format.size <= 64 { MOST_GROUPS * stride } else { 0 }],
+            fresh: vec![
+                V::zeroed();
+                if format.size <= 64 {
+                    MOST_GROUPS * stride
+                } else {
+                    0
+                }
+            ],
             stride,
             filled: [0; MOST_GROUPS],
         }
@@ -72,7 +79,11 @@ impl<V: Vector> Reader<V> {
     #[inline(always)]
     pub(super) fn begin(&mut self, format: &Format, bytes: &[u8], starts: V) -> Opening<V> {
         let [low, high] = window(bytes, starts);
-        let BlockHeader { length, precision, exponent } = BlockHeader::read(format, low);
+        let BlockHeader {
+            length,
+            precision,
+            exponent,
+        } = BlockHeader::read(format, low);
         let (precision, budget) = (precision.only(starts.nonzero()), V::of(format.max_bits));
         let lead = Lead::read(V::funnel_shr(low, high, length), precision, budget - length);
         self.cursors.push(Cursor {
@@ -81,14 +92,23 @@ impl<V: Vector> Reader<V> {
             precision: precision - lead.planes,
             done: V::zero(),
             significant: lead.significant,
-            tested: [V::zero(), (V::zero() - lead.significant).shl_by(V::BITS - 2)],
+            tested: [
+                V::zero(),
+                (V::zero() - lead.significant).shl_by(V::BITS - 2),
+            ],
         });
         Opening { exponent, lead }
     }
 
     /// Reads most planes of all groups, which take turns.
     pub(super) fn read<S: Simd, const SIZE: usize>(&mut self, bytes: &[u8]) {
-        let Self { cursors, words, fresh, stride, filled } = self;
+        let Self {
+            cursors,
+            words,
+            fresh,
+            stride,
+            filled,
+        } = self;
         *filled = [0; MOST_GROUPS];
         if SIZE <= 64 {
             S::vectorize(
@@ -141,15 +161,26 @@ fn read_raw_planes<V: Vector, const SIZE: usize>(
     words: &mut [V],
     filled: &mut usize,
 ) {
-    let Cursor { position, limit, precision, done, .. } = *cursor;
-    let length = (precision - done).shl_by(SIZE.ilog2()).min(limit - position);
+    let Cursor {
+        position,
+        limit,
+        precision,
+        done,
+        ..
+    } = *cursor;
+    let length = (precision - done)
+        .shl_by(SIZE.ilog2())
+        .min(limit - position);
     cursor.position = position + length;
     if !length.nonzero().any() {
         return;
     }
     let (start, width) = (done.shl_by(SIZE.ilog2()), V::of(V::BITS));
     let first = (start.lowest(length.nonzero()) / V::BITS) as usize;
-    let last = (start + length).only(length.nonzero()).highest().div_ceil(V::BITS) as usize;
+    let last = (start + length)
+        .only(length.nonzero())
+        .highest()
+        .div_ceil(V::BITS) as usize;
     extend(words, filled, last);
 
     // All lanes fill the same word at once, each from where that word would lie in its stream.
@@ -161,8 +192,10 @@ fn read_raw_planes<V: Vector, const SIZE: usize>(
     for pair in words[first..=last].as_chunks_mut::<2>().0 {
         source = source + width + width;
         let next = V::gather_pair(bytes, source.shr_by(3));
-        let bits =
-            [V::funnel_shr(loaded[0], loaded[1], shift), V::funnel_shr(loaded[1], next[0], shift)];
+        let bits = [
+            V::funnel_shr(loaded[0], loaded[1], shift),
+            V::funnel_shr(loaded[1], next[0], shift),
+        ];
         for half in 0..2 {
             let from = V::ones() << unwanted_below.max(V::zero());
             pair[half] =
@@ -176,7 +209,10 @@ fn read_raw_planes<V: Vector, const SIZE: usize>(
 /// The stream from each lane's position on: two words, less up to seven bits.
 #[inline(always)]
 pub(super) fn window<V: Vector>(bytes: &[u8], positions: V) -> [V; 2] {
-    let ([low, high], shift) = (V::gather_pair(bytes, positions.shr_by(3)), positions & V::of(7));
+    let ([low, high], shift) = (
+        V::gather_pair(bytes, positions.shr_by(3)),
+        positions & V::of(7),
+    );
     [V::funnel_shr(low, high, shift), high >> shift]
 }
 

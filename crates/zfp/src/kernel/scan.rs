@@ -65,7 +65,14 @@ const LONGEST_WINDOW: u64 = 1 << 24;
 const SERIAL_STRETCH: usize = 32;
 
 fn scan<S: Simd, const SIZE: usize>(scan: Scan) {
-    let Scan { format, stream, chain, goal, ahead, mut mean_length } = scan;
+    let Scan {
+        format,
+        stream,
+        chain,
+        goal,
+        ahead,
+        mut mean_length,
+    } = scan;
     let walk = |chain: &mut Chain, more: usize| {
         let blocks = goal.blocks.min(chain.lengths.len().saturating_add(more));
         S::vectorize(
@@ -80,7 +87,14 @@ fn scan<S: Simd, const SIZE: usize>(scan: Scan) {
         );
     }
     // Reversible floats are mostly raw planes, which are stepped over as fast without lanes.
-    walk(chain, if format.is_float() && format.reversible { usize::MAX } else { 1 });
+    walk(
+        chain,
+        if format.is_float() && format.reversible {
+            usize::MAX
+        } else {
+            1
+        },
+    );
 
     // Lanes load 16 bytes at a time, and keep so far from the stream's end that those exist.
     let last_start = bits::length(stream).saturating_sub(u64::from(format.max_bits) + 8 * 24);
@@ -100,7 +114,11 @@ fn scan<S: Simd, const SIZE: usize>(scan: Scan) {
             continue;
         };
         let (start, before) = (chain.end, chain.lengths.len());
-        let stretch = Stretch { format, bytes: &stream[(start / 8) as usize..], hint };
+        let stretch = Stretch {
+            format,
+            bytes: &stream[(start / 8) as usize..],
+            hint,
+        };
         let two_crews = share >= FEWEST_BLOCKS_FOR_TWO_CREWS + 8 * astray;
         crews.resize_with(1 + usize::from(two_crews), Crew::new);
         cross::<S, SIZE>(&mut crews, stretch, start % 8, length);
@@ -114,7 +132,14 @@ fn scan<S: Simd, const SIZE: usize>(scan: Scan) {
                         chain.join(format, stream, goal.blocks, &found, start / 8 * 8);
                     }
                 }
-                chain.walk(format, stream, Goal { position: start + length, ..goal });
+                chain.walk(
+                    format,
+                    stream,
+                    Goal {
+                        position: start + length,
+                        ..goal
+                    },
+                );
             },
         );
         mean_length = (chain.end - start).div_ceil((chain.lengths.len() - before) as u64);
@@ -130,12 +155,18 @@ fn cross<S: Simd, const SIZE: usize>(
 ) {
     let per_crew = Lanes::<S>::LANES;
     let lanes = (crews.len() * per_crew) as u64;
-    let bounds: Vec<_> = (0..=lanes).map(|lane| (first + length * lane / lanes) as u32).collect();
+    let bounds: Vec<_> = (0..=lanes)
+        .map(|lane| (first + length * lane / lanes) as u32)
+        .collect();
     S::vectorize(
         #[inline(always)]
         || {
             for (index, crew) in crews.iter_mut().enumerate() {
-                crew.share_out(stretch, &bounds[index * per_crew..][..=per_crew], index == 0);
+                crew.share_out(
+                    stretch,
+                    &bounds[index * per_crew..][..=per_crew],
+                    index == 0,
+                );
             }
             loop {
                 let (mut busy, mut goal) = (0, bounds[lanes as usize]);

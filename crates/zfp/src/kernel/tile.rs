@@ -32,7 +32,13 @@ pub(super) struct Tiler {
 impl Tiler {
     pub(super) fn new(layout: Layout, origin: [usize; 4], lanes: usize) -> Self {
         let row_length = 4 * lanes;
-        let mut tiler = Self { layout, origin, row_length, whole_rows: vec![], edge_rows: vec![] };
+        let mut tiler = Self {
+            layout,
+            origin,
+            row_length,
+            whole_rows: vec![],
+            edge_rows: vec![],
+        };
         tiler.list_rows(|_, place| Some(place));
         std::mem::swap(&mut tiler.whole_rows, &mut tiler.edge_rows);
         tiler
@@ -60,7 +66,12 @@ impl Tiler {
     /// The corner of `run` in the array's coordinates, its offset, and whether all its rows exist.
     #[inline(always)]
     fn locate(&self, run: &Run) -> ([isize; 4], isize, bool) {
-        let Layout { rank, shape, strides, offset } = self.layout;
+        let Layout {
+            rank,
+            shape,
+            strides,
+            offset,
+        } = self.layout;
         let (mut corner, mut offset, mut whole) = ([0; 4], offset as isize, true);
         for axis in 0..4 {
             corner[axis] = run.corner[axis] as isize - self.origin[axis] as isize;
@@ -76,7 +87,11 @@ impl Tiler {
     #[inline(always)]
     fn ahead(&self, x: isize) -> isize {
         let (group, width) = (self.row_length as isize, self.layout.shape[0] as isize);
-        if x + group < width { group } else { 4 * self.layout.strides[1] + (group - width).min(0) }
+        if x + group < width {
+            group
+        } else {
+            4 * self.layout.strides[1] + (group - width).min(0)
+        }
     }
 
     /// Fills the tile's first lanes with `runs`, padding partial blocks.
@@ -90,9 +105,19 @@ impl Tiler {
             if !whole {
                 self.list_rows(|axis, place| Some(PADDING[left(axis).min(4)][place]));
             }
-            let rows = if whole { &self.whole_rows } else { &self.edge_rows };
+            let rows = if whole {
+                &self.whole_rows
+            } else {
+                &self.edge_rows
+            };
             let width = left(0).min(4 * run.count);
-            let span = Span { column, offset, width, step, ahead: self.ahead(corner[0]) };
+            let span = Span {
+                column,
+                offset,
+                width,
+                step,
+                ahead: self.ahead(corner[0]),
+            };
             span.copy::<S, W>(
                 rows,
                 array.as_ptr(),
@@ -113,17 +138,25 @@ impl Tiler {
     /// Copies the values of `runs` that lie within the array.
     #[inline(always)]
     pub(super) fn store<S: Simd, W: Word>(&mut self, tile: &[W], array: &mut [W], runs: &[Run]) {
-        let (shape, step) =
-            (self.layout.shape.map(|length| length as isize), self.layout.strides[0]);
+        let (shape, step) = (
+            self.layout.shape.map(|length| length as isize),
+            self.layout.strides[0],
+        );
         let mut column = 0;
         for run in runs {
             let (corner, offset, whole) = self.locate(run);
             if !whole {
                 self.list_rows(|axis, place| {
-                    (0..shape[axis]).contains(&(corner[axis] + place as isize)).then_some(place)
+                    (0..shape[axis])
+                        .contains(&(corner[axis] + place as isize))
+                        .then_some(place)
                 });
             }
-            let rows = if whole { &self.whole_rows } else { &self.edge_rows };
+            let rows = if whole {
+                &self.whole_rows
+            } else {
+                &self.edge_rows
+            };
             let skipped = (-corner[0]).max(0);
             let width = ((shape[0] - corner[0]).min(4 * run.count as isize) - skipped) as usize;
             let span = Span {

@@ -27,7 +27,12 @@ impl Walk {
         let grid = shape.map(|length| length.div_ceil(4));
         let coordinate = |axis| blocks.start / grid[..axis].iter().product::<usize>() % grid[axis];
         let next = std::array::from_fn(coordinate);
-        Self { grid, bounds: grid.map(|count| 0..count), next, remaining: blocks.len() }
+        Self {
+            grid,
+            bounds: grid.map(|count| 0..count),
+            next,
+            remaining: blocks.len(),
+        }
     }
 
     /// The blocks that overlap the region of `extent` values from `origin`.

@@ -37,7 +37,10 @@ impl<V: Vector> Opening<V> {
     pub(super) fn new(header: V, header_length: V, lead: &Lead<V>, precision: V) -> Self {
         let code = lead.code();
         Self {
-            code: [header | (code << header_length), V::funnel_shl(code, V::zero(), header_length)],
+            code: [
+                header | (code << header_length),
+                V::funnel_shl(code, V::zero(), header_length),
+            ],
             length: header_length + lead.length,
             significant: lead.significant,
             planes_left: precision - lead.planes,

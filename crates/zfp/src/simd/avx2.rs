@@ -355,16 +355,23 @@ lanewise! {
 /// The low halves of both registers, then the high halves.
 #[inline(always)]
 fn swap_halves([a, b]: [__m256i; 2]) -> [__m256i; 2] {
-    avx2!([_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b)])
+    avx2!([
+        _mm256_permute2x128_si256::<0x20>(a, b),
+        _mm256_permute2x128_si256::<0x31>(a, b)
+    ])
 }
 
 #[inline(always)]
 fn transpose_within_halves(rows: [__m256i; 4]) -> [__m256i; 4] {
     avx2!({
-        let low =
-            [_mm256_unpacklo_epi32(rows[0], rows[1]), _mm256_unpacklo_epi32(rows[2], rows[3])];
-        let high =
-            [_mm256_unpackhi_epi32(rows[0], rows[1]), _mm256_unpackhi_epi32(rows[2], rows[3])];
+        let low = [
+            _mm256_unpacklo_epi32(rows[0], rows[1]),
+            _mm256_unpacklo_epi32(rows[2], rows[3]),
+        ];
+        let high = [
+            _mm256_unpackhi_epi32(rows[0], rows[1]),
+            _mm256_unpackhi_epi32(rows[2], rows[3]),
+        ];
         [
             _mm256_unpacklo_epi64(low[0], low[1]),
             _mm256_unpackhi_epi64(low[0], low[1]),
@@ -417,7 +424,10 @@ fn join_four_codes(words: __m256i, sources: [u8; 16], codes: &NibbleCodes) -> (U
 
         let low = U32x8::of(0xffff);
         let values = (values & low) | (values.shr_by(16) << (U32x8(lengths) & low));
-        (values, U32x8(_mm256_madd_epi16(lengths, _mm256_set1_epi16(1))))
+        (
+            values,
+            U32x8(_mm256_madd_epi16(lengths, _mm256_set1_epi16(1))),
+        )
     })
 }
 

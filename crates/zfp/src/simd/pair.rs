@@ -111,7 +111,10 @@ impl<H: Vector> Vector for Pair<H> {
     }
     #[inline(always)]
     fn zip(self, other: Self) -> [Self; 2] {
-        [Self(self.0[0].zip(other.0[0])), Self(self.0[1].zip(other.0[1]))]
+        [
+            Self(self.0[0].zip(other.0[0])),
+            Self(self.0[1].zip(other.0[1])),
+        ]
     }
     #[inline(always)]
     fn unzip(self, other: Self) -> [Self; 2] {
@@ -128,12 +131,22 @@ impl<H: Vector> Vector for Pair<H> {
     fn deal([a, b, c, d]: [Self; 4]) -> [Self; 4] {
         let p = H::deal([a.0[0], a.0[1], b.0[0], b.0[1]]);
         let q = H::deal([c.0[0], c.0[1], d.0[0], d.0[1]]);
-        [Self([p[0], q[0]]), Self([p[1], q[1]]), Self([p[2], q[2]]), Self([p[3], q[3]])]
+        [
+            Self([p[0], q[0]]),
+            Self([p[1], q[1]]),
+            Self([p[2], q[2]]),
+            Self([p[3], q[3]]),
+        ]
     }
     #[inline(always)]
     fn collect([x, y, z, w]: [Self; 4]) -> [Self; 4] {
         let p = H::collect([x.0[0], y.0[0], z.0[0], w.0[0]]);
         let q = H::collect([x.0[1], y.0[1], z.0[1], w.0[1]]);
-        [Self([p[0], p[1]]), Self([p[2], p[3]]), Self([q[0], q[1]]), Self([q[2], q[3]])]
+        [
+            Self([p[0], p[1]]),
+            Self([p[2], p[3]]),
+            Self([q[0], q[1]]),
+            Self([q[2], q[3]]),
+        ]
     }
 }

@@ -272,7 +272,9 @@ pub(crate) trait Vector:
     /// The largest lane, for values that fit in a `u32`.
     #[inline(always)]
     fn highest(self) -> u32 {
-        self.lanes().iter().fold(0, |highest, &lane| highest.max(lane.into() as u32))
+        self.lanes()
+            .iter()
+            .fold(0, |highest, &lane| highest.max(lane.into() as u32))
     }
 
     /// The smallest of the lanes in `mask`, for values below 2^31.
@@ -311,7 +313,10 @@ pub(crate) struct NibbleCodes {
 impl NibbleCodes {
     /// Moves each one by `step` places for every one below it.
     const fn shift_by_rank(step: i32) -> Self {
-        let mut codes = Self { values: [0; 16], lengths: [0; 16] };
+        let mut codes = Self {
+            values: [0; 16],
+            lengths: [0; 16],
+        };
         let mut nibble = 0;
         while nibble < 16 {
             let (mut bit, mut moved) = (0, 0);

@@ -73,7 +73,11 @@ impl<T: Value> Case<T> {
         let side = (size as f64).powf(1.0 / rank as f64) as usize;
         let shortest = if size > 100_000 { side * 3 / 4 } else { 1 };
         let shape: Vec<usize> = (0..rank).map(|_| rng.usize(shortest..=side + 3)).collect();
-        let scale = if rng.bool() { rng.i32(T::SCALES) } else { rng.i32(5..28) };
+        let scale = if rng.bool() {
+            rng.i32(T::SCALES)
+        } else {
+            rng.i32(5..28)
+        };
         let mode = random_mode(&mut rng, rank, scale);
         let mut values = random_values::<T>(&mut rng, &shape, scale);
         if !mode.params(rank).unwrap().is_reversible() {
@@ -82,7 +86,13 @@ impl<T: Value> Case<T> {
                 .filter(|value| !value.is_finite() || value.is_lost_by_the_oracle())
                 .for_each(|value| *value = T::from_bits(0));
         }
-        Self { seed, rng, shape, mode, values }
+        Self {
+            seed,
+            rng,
+            shape,
+            mode,
+            values,
+        }
     }
 
     pub fn view(&self) -> View<'_, T> {
@@ -93,7 +103,10 @@ impl<T: Value> Case<T> {
     pub fn assert_same<U: bytemuck::Pod + Debug>(&self, what: &str, got: &[U], expected: &[U]) {
         let differs = |(a, b)| bytemuck::bytes_of::<U>(a) != bytemuck::bytes_of::<U>(b);
         if let Some(at) = got.iter().zip(expected).position(differs) {
-            panic!("{what} at {at} is {:?}, not {:?}: {self:?}", got[at], expected[at]);
+            panic!(
+                "{what} at {at} is {:?}, not {:?}: {self:?}",
+                got[at], expected[at]
+            );
         }
         assert_eq!(got.len(), expected.len(), "length of {what}: {self:?}");
     }
@@ -113,10 +126,21 @@ fn random_mode(rng: &mut Rng, rank: usize, scale: i32) -> Mode {
         ),
         4 => Mode::Reversible,
         _ => {
-            let max_bits = if rng.bool() { 16658 } else { 19 + rng.u32(..24 * size) };
-            let min_bits = if rng.bool() { 1 } else { rng.u32(1..=max_bits.min(20 * size)) };
-            let min_exponent =
-                if rng.u32(..3) == 0 { -1075 } else { (scale - rng.i32(0..60)).max(-1074) };
+            let max_bits = if rng.bool() {
+                16658
+            } else {
+                19 + rng.u32(..24 * size)
+            };
+            let min_bits = if rng.bool() {
+                1
+            } else {
+                rng.u32(1..=max_bits.min(20 * size))
+            };
+            let min_exponent = if rng.u32(..3) == 0 {
+                -1075
+            } else {
+                (scale - rng.i32(0..60)).max(-1074)
+            };
             Mode::Expert(Params {
                 min_bits,
                 max_bits,
@@ -133,8 +157,11 @@ fn random_values<T: Value>(rng: &mut Rng, shape: &[usize], scale: i32) -> Vec<T>
     let value = |index: usize| {
         let (mut rest, mut phase, mut parity) = (index, 0.0, 0);
         for (length, wave) in shape.iter().zip(&waves).rev() {
-            (phase, parity, rest) =
-                (phase + wave * (rest % length) as f64, parity + rest % length, rest / length);
+            (phase, parity, rest) = (
+                phase + wave * (rest % length) as f64,
+                parity + rest % length,
+                rest / length,
+            );
         }
         let smooth = phase.sin() * 0.5 + (rng.f64() - 0.5) * noise;
         let unit = match kind {
@@ -170,19 +197,35 @@ impl Scatter {
         let (mut offset, mut strides, mut length) = (0, vec![0; shape.len()], rng.usize(1..3));
         for axis in axes {
             let reversed = rng.u32(..4) == 0;
-            strides[axis] = if reversed { -(length as isize) } else { length as isize };
-            offset += if reversed { length * (shape[axis] - 1) } else { 0 };
+            strides[axis] = if reversed {
+                -(length as isize)
+            } else {
+                length as isize
+            };
+            offset += if reversed {
+                length * (shape[axis] - 1)
+            } else {
+                0
+            };
             length = length * shape[axis] + rng.usize(..3);
         }
-        Self { offset, places: places(offset, shape, &strides), strides, length }
+        Self {
+            offset,
+            places: places(offset, shape, &strides),
+            strides,
+            length,
+        }
     }
 }
 
 pub fn places(offset: usize, shape: &[usize], strides: &[isize]) -> Vec<usize> {
-    shape.iter().zip(strides).fold(vec![offset], |outer, (&length, &stride)| {
-        let line = |start: usize| {
-            (0..length as isize).map(move |at| start.wrapping_add_signed(at * stride))
-        };
-        outer.into_iter().flat_map(line).collect()
-    })
+    shape
+        .iter()
+        .zip(strides)
+        .fold(vec![offset], |outer, (&length, &stride)| {
+            let line = |start: usize| {
+                (0..length as isize).map(move |at| start.wrapping_add_signed(at * stride))
+            };
+            outer.into_iter().flat_map(line).collect()
+        })
 }

@@ -38,13 +38,20 @@ fn x_first(shape: &[usize]) -> [usize; 4] {
 }
 
 pub fn encode<T: Value>(values: &[T], shape: &[usize], mode: Mode, header: bool) -> Vec<u8> {
-    let (config, field) =
-        (config::<T>(mode, shape.len()), ZfpField::new(values, x_first(shape)).unwrap());
-    let mut stream =
-        ZfpBitStream::new(config.maximum_size(field.scalar_type(), x_first(shape)).unwrap())
-            .unwrap();
+    let (config, field) = (
+        config::<T>(mode, shape.len()),
+        ZfpField::new(values, x_first(shape)).unwrap(),
+    );
+    let mut stream = ZfpBitStream::new(
+        config
+            .maximum_size(field.scalar_type(), x_first(shape))
+            .unwrap(),
+    )
+    .unwrap();
     if header {
-        stream.write_header(&config, &field.metadata(), ZfpHeaderMask::FULL).unwrap();
+        stream
+            .write_header(&config, &field.metadata(), ZfpHeaderMask::FULL)
+            .unwrap();
     }
     let size = stream.compress(&config, &field).unwrap();
     stream.as_bytes()[..size].to_vec()

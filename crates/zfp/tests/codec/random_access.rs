@@ -18,14 +18,24 @@ fn regions_equal_the_whole<T: Value>(path: SimdPath) {
             .map(|axis| shape[axis..].iter().product::<usize>() as isize)
             .collect();
         for decoder in [decoder.clone(), decoder.index(&index)] {
-            let origin: Vec<_> =
-                shape.iter().map(|&n| case.rng.usize(..n) / case.rng.usize(1..9)).collect();
-            let extent: Vec<_> =
-                shape.iter().zip(&origin).map(|(n, start)| case.rng.usize(1..=n - start)).collect();
-            let first =
-                origin.iter().zip(&strides).map(|(&at, &stride)| at * stride as usize).sum();
-            let expected: Vec<T> =
-                places(first, &extent, &strides).iter().map(|&at| whole[at]).collect();
+            let origin: Vec<_> = shape
+                .iter()
+                .map(|&n| case.rng.usize(..n) / case.rng.usize(1..9))
+                .collect();
+            let extent: Vec<_> = shape
+                .iter()
+                .zip(&origin)
+                .map(|(n, start)| case.rng.usize(1..=n - start))
+                .collect();
+            let first = origin
+                .iter()
+                .zip(&strides)
+                .map(|(&at, &stride)| at * stride as usize)
+                .sum();
+            let expected: Vec<T> = places(first, &extent, &strides)
+                .iter()
+                .map(|&at| whole[at])
+                .collect();
             let mut region = vec![T::from_bits(7); expected.len()];
             decoder
                 .decode_region(&origin, &mut ViewMut::new(&mut region, &extent).unwrap())
@@ -37,15 +47,26 @@ fn regions_equal_the_whole<T: Value>(path: SimdPath) {
 
 fn wave(tolerance: f64) -> Vec<u8> {
     let values: Vec<f64> = (0..400).map(|i| f64::from(i).sin()).collect();
-    Encoder::new(Mode::Accuracy(tolerance)).encode(&View::new(&values, &[20, 20]).unwrap()).unwrap()
+    Encoder::new(Mode::Accuracy(tolerance))
+        .encode(&View::new(&values, &[20, 20]).unwrap())
+        .unwrap()
 }
 
 #[test]
 fn another_streams_index_is_refused() {
-    let (fine, index) = (wave(1e-6), Decoder::new(&wave(1e-2)).unwrap().build_index().unwrap());
-    assert_eq!(Decoder::new(&fine).unwrap().index(&index).decode::<f64>(), Err(Error::WrongIndex));
+    let (fine, index) = (
+        wave(1e-6),
+        Decoder::new(&wave(1e-2)).unwrap().build_index().unwrap(),
+    );
+    assert_eq!(
+        Decoder::new(&fine).unwrap().index(&index).decode::<f64>(),
+        Err(Error::WrongIndex)
+    );
     let short = BlockIndex::from_bytes(&index.as_bytes()[2..]).unwrap();
-    assert_eq!(Decoder::new(&fine).unwrap().index(&short).decode::<f64>(), Err(Error::WrongIndex));
+    assert_eq!(
+        Decoder::new(&fine).unwrap().index(&short).decode::<f64>(),
+        Err(Error::WrongIndex)
+    );
 }
 
 #[test]
@@ -53,7 +74,9 @@ fn a_region_outside_the_array_is_refused() {
     let (stream, mut values) = (wave(1e-3), [0.0; 4]);
     let mut region = ViewMut::new(&mut values, &[2, 2]).unwrap();
     for origin in [&[19, 0][..], &[0, usize::MAX], &[0]] {
-        let outcome = Decoder::new(&stream).unwrap().decode_region(origin, &mut region);
+        let outcome = Decoder::new(&stream)
+            .unwrap()
+            .decode_region(origin, &mut region);
         assert!(matches!(outcome, Err(Error::InvalidArray(_))), "{origin:?}");
     }
 }

@@ -19,5 +19,9 @@ pub extern "C" fn bc_channel(format: u32, block: &[u8; 16], texel: usize, channe
         }
     };
     decode(block, &mut floats, 4 * channels, format % 2 == 1);
-    if channel < channels { floats[channels * texel + channel] } else { 0.0 }
+    if channel < channels {
+        floats[channels * texel + channel]
+    } else {
+        0.0
+    }
 }

@@ -30,7 +30,10 @@ impl Variant {
             ("_Unsigned", own.is_unsigned != others.is_unsigned),
             ("_FillValue or missing_value", own_missing != others_missing),
         ];
-        differences.into_iter().find(|(_, differs)| *differs).map(|(name, _)| name)
+        differences
+            .into_iter()
+            .find(|(_, differs)| *differs)
+            .map(|(name, _)| name)
     }
 
     fn is_like(&self, other: &Self) -> bool {
@@ -84,7 +87,10 @@ impl Variants {
 }
 
 fn time_units(meaning: &Meaning) -> Option<TimeUnits> {
-    TimeUnits::parse(meaning.units.as_deref()?, Calendar::named(meaning.calendar.as_deref())?)
+    TimeUnits::parse(
+        meaning.units.as_deref()?,
+        Calendar::named(meaning.calendar.as_deref())?,
+    )
 }
 
 /// The first of `variants` that says something, and another that says something else.
@@ -92,7 +98,9 @@ fn contradiction<'a, T: PartialEq>(
     variants: &'a [Variant],
     says: impl Fn(&'a Meaning) -> Option<T>,
 ) -> Option<[&'a Variant; 2]> {
-    let mut saying = variants.iter().filter(|variant| says(&variant.meaning).is_some());
+    let mut saying = variants
+        .iter()
+        .filter(|variant| says(&variant.meaning).is_some());
     let first = saying.next()?;
     let other = saying.find(|other| says(&other.meaning) != says(&first.meaning))?;
     Some([first, other])
@@ -104,7 +112,10 @@ impl Agreement {
             let [own, others] =
                 both.map(|each| text(&each.meaning).as_deref().unwrap_or("standard"));
             let [file, other_file] = both.map(|each| &each.file);
-            error!(Damaged, "{other_file}: {name} has the {what} {others:?}, but {own:?} in {file}")
+            error!(
+                Damaged,
+                "{other_file}: {name} has the {what} {others:?}, but {own:?} in {file}"
+            )
         };
         let calendar = |meaning: &'a Meaning| {
             let name = meaning.calendar.as_deref();
@@ -114,8 +125,10 @@ impl Agreement {
             return Err(conflict("calendar", both, |meaning| &meaning.calendar));
         }
         if let Some(both) = contradiction(variants, |meaning| meaning.units.as_deref()) {
-            let all: Option<Vec<_>> =
-                variants.iter().map(|each| time_units(&each.meaning)).collect();
+            let all: Option<Vec<_>> = variants
+                .iter()
+                .map(|each| time_units(&each.meaning))
+                .collect();
             let common = all.and_then(|all| TimeUnits::common_to(&all));
             let common = common.ok_or_else(|| conflict("units", both, |meaning| &meaning.units))?;
             self.recounted.insert(name.into(), common);
@@ -123,10 +136,15 @@ impl Agreement {
         }
 
         let first = &variants[0];
-        let differing =
-            variants.iter().find_map(|other| Some((other, first.other_encoding(other)?)));
-        let Some((other, attribute)) = differing else { return Ok(()) };
-        let is_scaled = variants.iter().any(|variant| variant.meaning.packing.is_scaled());
+        let differing = variants
+            .iter()
+            .find_map(|other| Some((other, first.other_encoding(other)?)));
+        let Some((other, attribute)) = differing else {
+            return Ok(());
+        };
+        let is_scaled = variants
+            .iter()
+            .any(|variant| variant.meaning.packing.is_scaled());
         let data_type = match (first.data_type.kind(), first.data_type.size()) {
             ('f', _) if !is_scaled => first.data_type,
             ('i' | 'u', 1 | 2) if !is_scaled => DataType::F32,
@@ -173,13 +191,22 @@ impl Agreement {
         // The edges of a time's cells are in its units, and need not say so.
         let mut of_edges = HashMap::new();
         for field in &step.fields {
-            let group = field.name.rfind('/').map_or("", |slash| &field.name[..=slash]);
-            let edges = field.meaning.cell_bounds.as_ref().map(|edges| format!("{group}{edges}"));
+            let group = field
+                .name
+                .rfind('/')
+                .map_or("", |slash| &field.name[..=slash]);
+            let edges = field
+                .meaning
+                .cell_bounds
+                .as_ref()
+                .map(|edges| format!("{group}{edges}"));
             of_edges.extend(edges.zip(self.conversion(&field.name, &field.meaning)));
         }
         for field in &mut step.fields {
             if let Some(units) = self.time_units(&field.name) {
-                let conversion = self.conversion(&field.name, &field.meaning).unwrap_or((1.0, 0.0));
+                let conversion = self
+                    .conversion(&field.name, &field.meaning)
+                    .unwrap_or((1.0, 0.0));
                 *field = recounted(field, conversion)?.with_attr("units", units);
             } else if let (Some(&conversion), None) = (of_edges.get(&field.name), field.units()) {
                 *field = recounted(field, conversion)?;

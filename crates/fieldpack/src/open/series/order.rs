@@ -33,7 +33,12 @@ pub(super) fn clocks(step: &Dataset) -> Result<Vec<Clock>> {
     for field in &step.fields {
         let is_one_number = field.shape().iter().all(|&length| length == 1)
             && matches!(field.data_type().kind(), 'f' | 'i' | 'u');
-        let last_part = field.name.rsplit('/').next().unwrap_or_default().to_lowercase();
+        let last_part = field
+            .name
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .to_lowercase();
         let is_date = field.units().is_some_and(|units| units.contains(" since "));
         let source = if last_part == "time" || field.meaning.role == Role::Time {
             ClockSource::TimeVariable(field.name.clone())
@@ -44,11 +49,17 @@ pub(super) fn clocks(step: &Dataset) -> Result<Vec<Clock>> {
         };
         if is_one_number {
             let time = field.physical()?.read_all()?.to_f64()[0];
-            clocks.push(Clock { source, time, meaning: field.meaning.clone() });
+            clocks.push(Clock {
+                source,
+                time,
+                meaning: field.meaning.clone(),
+            });
         }
     }
-    for (name, value) in
-        step.attrs.iter().filter(|(name, _)| TIME_NAMES.contains(&&*name.to_lowercase()))
+    for (name, value) in step
+        .attrs
+        .iter()
+        .filter(|(name, _)| TIME_NAMES.contains(&&*name.to_lowercase()))
     {
         let source = if name == "time" {
             ClockSource::TimeAttribute
@@ -58,7 +69,11 @@ pub(super) fn clocks(step: &Dataset) -> Result<Vec<Clock>> {
         let mut meaning = Meaning::default();
         // Only Vlasiator's files have meshes, and their time is in seconds.
         meaning.units = (!step.meshes.is_empty()).then(|| "s".into());
-        clocks.extend(value.as_f64().map(|time| Clock { source, time, meaning }));
+        clocks.extend(value.as_f64().map(|time| Clock {
+            source,
+            time,
+            meaning,
+        }));
     }
     clocks.retain(|clock| clock.time.is_finite());
     clocks.sort_by(|a, b| a.source.cmp(&b.source));
@@ -84,12 +99,18 @@ pub(super) fn order(
             return by_time(paths, timeline);
         }
     }
-    let has_attribute =
-        |own: &Vec<Clock>| own.iter().any(|clock| clock.source == ClockSource::TimeAttribute);
+    let has_attribute = |own: &Vec<Clock>| {
+        own.iter()
+            .any(|clock| clock.source == ClockSource::TimeAttribute)
+    };
     if clocks.iter().any(has_attribute)
         && let Some(place) = clocks.iter().position(|own| !has_attribute(own))
     {
-        bail!(Damaged, "{}: it has no time, unlike the others", paths[place].display());
+        bail!(
+            Damaged,
+            "{}: it has no time, unlike the others",
+            paths[place].display()
+        );
     }
     Ok(by_name(paths))
 }
@@ -113,7 +134,9 @@ fn timeline_by(first: &Clock, clocks: &[Vec<Clock>], agreement: &Agreement) -> O
     }
     Some(Timeline {
         times,
-        units: agreement.time_units(variable).or(first.meaning.units.clone()),
+        units: agreement
+            .time_units(variable)
+            .or(first.meaning.units.clone()),
         calendar: first.meaning.calendar.clone(),
         is_counted: false,
     })
@@ -127,10 +150,17 @@ fn by_time(paths: &[PathBuf], mut timeline: Timeline) -> Result<Order> {
     if let Some(&[a, b]) = places.array_windows().find(|&&[a, b]| times[a] == times[b]) {
         let time = times[a];
         let [a, b] = [a, b].map(|place| paths[place].display());
-        bail!(Damaged, "{a} and {b} both have the time {time}: leave one out");
+        bail!(
+            Damaged,
+            "{a} and {b} both have the time {time}: leave one out"
+        );
     }
     timeline.times.sort_by(f64::total_cmp);
-    Ok(Order { places, timeline, warning: None })
+    Ok(Order {
+        places,
+        timeline,
+        warning: None,
+    })
 }
 
 /// Files without times keep the order that they were given in, unless that is a shell's: it lists
@@ -142,11 +172,16 @@ fn by_name(paths: &[PathBuf]) -> Order {
     let are_alike = names.iter().all(|name| name.text == names[0].text);
     if are_alike && !names.is_sorted_by(|a, b| a.numbers <= b.numbers) {
         // Most locales sort by letters and digits alone.
-        let letters =
-            |path: &PathBuf| path.to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "");
+        let letters = |path: &PathBuf| {
+            path.to_string_lossy()
+                .replace(|c: char| !c.is_alphanumeric(), "")
+        };
         if paths.is_sorted_by_key(|path| path.as_os_str()) || paths.is_sorted_by_key(letters) {
             places.sort_by(|&a, &b| {
-                names[a].numbers.partial_cmp(&names[b].numbers).unwrap_or(a.cmp(&b))
+                names[a]
+                    .numbers
+                    .partial_cmp(&names[b].numbers)
+                    .unwrap_or(a.cmp(&b))
             });
         } else {
             warning = Some(
@@ -155,7 +190,11 @@ fn by_name(paths: &[PathBuf]) -> Order {
             );
         }
     }
-    Order { places, timeline: Timeline::counted(paths.len()), warning }
+    Order {
+        places,
+        timeline: Timeline::counted(paths.len()),
+        warning,
+    }
 }
 
 /// A path, as the numbers in it and the text around them.
@@ -169,7 +208,10 @@ impl NumberedName {
     pub(crate) fn of(path: &Path) -> Self {
         let path = path.components().as_path().to_string_lossy();
         let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
-        let mut name = Self { text: String::new(), numbers: Vec::new() };
+        let mut name = Self {
+            text: String::new(),
+            numbers: Vec::new(),
+        };
         let mut rest = &*path;
         while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
             let mut end = start + digits(&rest[start..]);
@@ -200,7 +242,10 @@ mod tests {
     fn only_the_order_of_a_shell_is_changed() {
         assert_eq!(places(&["s1.npy", "s10.npy", "s2.npy"]), [0, 2, 1]);
         assert_eq!(places(&["s10.npy", "s1.npy", "s2.npy"]), [1, 2, 0]);
-        assert_eq!(places(&["t0.125.h5", "t0.25.h5", "t10.h5", "t2.5.h5"]), [0, 1, 3, 2]);
+        assert_eq!(
+            places(&["t0.125.h5", "t0.25.h5", "t10.h5", "t2.5.h5"]),
+            [0, 1, 3, 2]
+        );
         assert_eq!(places(&["s2.npy", "s1.npy", "s0.npy"]), [0, 1, 2]);
         assert_eq!(places(&["a10.npy", "b2.npy"]), [0, 1]);
     }

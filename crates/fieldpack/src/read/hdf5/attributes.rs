@@ -38,8 +38,11 @@ impl StoredAttributes {
 
     /// The user's attributes of the object at `path`. Those that JSON cannot hold go to `omissions`.
     pub(super) fn of_the_user(&self, path: &str, omissions: &mut Vec<Omission>) -> Attributes {
-        let mut names: Vec<&String> =
-            self.types.keys().filter(|name| !self.is_bookkeeping(name, path)).collect();
+        let mut names: Vec<&String> = self
+            .types
+            .keys()
+            .filter(|name| !self.is_bookkeeping(name, path))
+            .collect();
         names.sort();
         let mut attrs = Attributes::new();
         for name in names {
@@ -70,11 +73,18 @@ impl StoredAttributes {
         let datatype = &self.types[name];
         let shape = self.shapes.get(name).map_or(&[][..], Vec::as_slice);
         if shape.contains(&0) {
-            return Some(if is_text(datatype) { "".into() } else { Value::Array(Vec::new()) });
+            return Some(if is_text(datatype) {
+                "".into()
+            } else {
+                Value::Array(Vec::new())
+            });
         }
         let mut elements = elements(self.values.get(name)?)?;
         if super::types::is_boolean(datatype) {
-            elements = elements.into_iter().map(|element| Value::Bool(element != 0)).collect();
+            elements = elements
+                .into_iter()
+                .map(|element| Value::Bool(element != 0))
+                .collect();
         }
         if shape.len() < 2 {
             return Some(one_or_all(elements));
@@ -94,7 +104,15 @@ fn is_text(datatype: &Datatype) -> bool {
 }
 
 fn elements(value: &AttrValue) -> Option<Vec<Value>> {
-    let texts = || Some(value.as_strings()?.iter().map(|text| text.as_str().into()).collect());
+    let texts = || {
+        Some(
+            value
+                .as_strings()?
+                .iter()
+                .map(|text| text.as_str().into())
+                .collect(),
+        )
+    };
     let floats = || Some(value.to_f64s()?.into_iter().map(number).collect());
     let signed = || Some(value.to_i64s()?.into_iter().map(Value::from).collect());
     let unsigned = || Some(value.to_u64s()?.into_iter().map(Value::from).collect());

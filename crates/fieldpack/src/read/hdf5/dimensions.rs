@@ -55,14 +55,22 @@ impl Dimensions {
             return Ok(());
         };
         let mut axes: Vec<Axis> = dataset.shape().iter().map(|_| Axis::Unnamed).collect();
-        let labels = attrs.values.get("DIMENSION_LABELS").and_then(AttrValue::as_strings);
+        let labels = attrs
+            .values
+            .get("DIMENSION_LABELS")
+            .and_then(AttrValue::as_strings);
         for (axis, label) in axes.iter_mut().zip(labels.into_iter().flatten()) {
             if !label.is_empty() {
                 *axis = Axis::Labelled(label.clone());
             }
         }
-        let numbers =
-            |name: &str| attrs.values.get(name).and_then(AttrValue::to_i64s).unwrap_or_default();
+        let numbers = |name: &str| {
+            attrs
+                .values
+                .get(name)
+                .and_then(AttrValue::to_i64s)
+                .unwrap_or_default()
+        };
 
         if is_attached {
             for (axis, scale) in axes.iter_mut().zip(attached_scales(dataset)?) {
@@ -85,7 +93,9 @@ impl Dimensions {
             };
             self.scales.insert(dataset.address(), scale);
             self.addresses_by_number.extend(
-                numbers("_Netcdf4Dimid").first().map(|&number| (number, dataset.address())),
+                numbers("_Netcdf4Dimid")
+                    .first()
+                    .map(|&number| (number, dataset.address())),
             );
         }
         self.axes.insert(path.into(), axes);
@@ -120,7 +130,11 @@ impl Dimensions {
         let mut dims = field.dims().to_vec();
         let axes = self.axes.get(&field.name).into_iter().flatten();
         for ((dim, axis), &length) in dims.iter_mut().zip(axes).zip(field.shape()) {
-            match (self.address(axis).and_then(|address| self.scales.get(&address)), axis) {
+            match (
+                self.address(axis)
+                    .and_then(|address| self.scales.get(&address)),
+                axis,
+            ) {
                 (Some(scale), _) if scale.length == length => dim.clone_from(&scale.name),
                 (Some(scale), _) if scale.is_unlimited => {
                     let shape = field.shape();
@@ -151,8 +165,9 @@ fn attached_scales(dataset: &hdf5_reader::Dataset) -> Result<Vec<Option<u64>>> {
             scales.push(None);
             continue;
         }
-        let references =
-            dataset.resolve_vlen_reference_bytes(entry, address_size).or_damaged(UNREADABLE)?;
+        let references = dataset
+            .resolve_vlen_reference_bytes(entry, address_size)
+            .or_damaged(UNREADABLE)?;
         let first =
             hdf5_reader::reference::resolve_object_reference(&references, address_size as u8);
         scales.push(Some(first.or_damaged(UNREADABLE)?));

@@ -23,8 +23,16 @@ struct Unusual {
 
 #[derive(Clone, Copy)]
 enum Bits {
-    Integer { value: BitField, is_signed: bool },
-    Float { sign: BitField, exponent: BitField, mantissa: BitField, bias: i32 },
+    Integer {
+        value: BitField,
+        is_signed: bool,
+    },
+    Float {
+        sign: BitField,
+        exponent: BitField,
+        mantissa: BitField,
+        bias: i32,
+    },
 }
 
 /// Some bits of an element, counted from the lowest. There is at least one.
@@ -36,7 +44,10 @@ struct BitField {
 
 impl BitField {
     fn new(start: impl Into<u32>, count: impl Into<u32>) -> Option<Self> {
-        let field = Self { start: start.into(), count: count.into() };
+        let field = Self {
+            start: start.into(),
+            count: count.into(),
+        };
         (field.count > 0 && field.start + field.count <= 64).then_some(field)
     }
 
@@ -51,8 +62,13 @@ impl BitField {
 
 /// Whether it is the enumeration that h5py writes for booleans.
 pub(super) fn is_boolean(datatype: &Datatype) -> bool {
-    let Datatype::Enumeration { members, .. } = datatype else { return false };
-    members.iter().map(|member| &*member.name).eq(["FALSE", "TRUE"])
+    let Datatype::Enumeration { members, .. } = datatype else {
+        return false;
+    };
+    members
+        .iter()
+        .map(|member| &*member.name)
+        .eq(["FALSE", "TRUE"])
 }
 
 fn endian(order: DatatypeByteOrder) -> Option<Endian> {
@@ -77,9 +93,17 @@ impl StoredType {
                 let layout = integer.layout();
                 let data_type = DataType::from_kind(if layout.signed() { 'i' } else { 'u' }, size)?;
                 let value = BitField::new(layout.bit_offset(), layout.bit_precision())?;
-                let bits = Bits::Integer { value, is_signed: layout.signed() };
+                let bits = Bits::Integer {
+                    value,
+                    is_signed: layout.signed(),
+                };
                 let is_usual = value.count as usize == 8 * size;
-                Self::new(size, integer.byte_order(), Unusual { bits, data_type }, is_usual)
+                Self::new(
+                    size,
+                    integer.byte_order(),
+                    Unusual { bits, data_type },
+                    is_usual,
+                )
             }
             Datatype::FloatingPoint(float) => Self::of_float(float),
             Datatype::Complex(whole) => complex(&whole.component()),
@@ -88,14 +112,18 @@ impl StoredType {
                     if (&*real.name, &*imaginary.name, real.byte_offset) == ("r", "i", 0)
                         && real.datatype == imaginary.datatype =>
                 {
-                    let Datatype::FloatingPoint(part) = &real.datatype else { return None };
+                    let Datatype::FloatingPoint(part) = &real.datatype else {
+                        return None;
+                    };
                     complex(part)
                 }
                 _ => None,
             },
-            _ if is_boolean(datatype) && size == 1 => {
-                Some(Self { raw: DataType::Bool, endian: Endian::Little, unusual: None })
-            }
+            _ if is_boolean(datatype) && size == 1 => Some(Self {
+                raw: DataType::Bool,
+                endian: Endian::Little,
+                unusual: None,
+            }),
             _ => None,
         }
     }
@@ -114,7 +142,11 @@ impl StoredType {
         }
 
         // IEEE's types, with the bits of their mantissas and their biases.
-        let usual = [(DataType::F16, 10, 15), (DataType::F32, 23, 127), (DataType::F64, 52, 1023)];
+        let usual = [
+            (DataType::F16, 10, 15),
+            (DataType::F32, 23, 127),
+            (DataType::F64, 52, 1023),
+        ];
         let highest_power = exponent.largest() as i32 - 1 - bias;
         let holds_all = |&(data_type, mantissa_bits, own_bias): &(DataType, u32, i32)| {
             data_type.size() >= size
@@ -127,13 +159,27 @@ impl StoredType {
             && (mantissa.start, mantissa.count, bias) == (0, mantissa_bits, own_bias)
             && exponent.start == mantissa_bits
             && [exponent.start + exponent.count, sign.start] == [8 * size as u32 - 1; 2];
-        let bits = Bits::Float { sign, exponent, mantissa, bias };
-        Self::new(size, float.byte_order(), Unusual { bits, data_type }, is_usual)
+        let bits = Bits::Float {
+            sign,
+            exponent,
+            mantissa,
+            bias,
+        };
+        Self::new(
+            size,
+            float.byte_order(),
+            Unusual { bits, data_type },
+            is_usual,
+        )
     }
 
     fn new(size: usize, order: DatatypeByteOrder, number: Unusual, is_usual: bool) -> Option<Self> {
         Some(Self {
-            raw: if is_usual { number.data_type } else { DataType::from_kind('u', size)? },
+            raw: if is_usual {
+                number.data_type
+            } else {
+                DataType::from_kind('u', size)?
+            },
             endian: endian(order)?,
             unusual: (!is_usual).then_some(number),
         })
@@ -141,8 +187,18 @@ impl StoredType {
 
     /// The numbers that a field of `raw` elements stands for.
     pub(super) fn numbers(self, raw: Field) -> Field {
-        let Some(unusual) = self.unusual else { return raw };
-        Field::new(&raw.name, unusual.data_type, raw.shape(), Widened { raw: raw.clone(), unusual })
+        let Some(unusual) = self.unusual else {
+            return raw;
+        };
+        Field::new(
+            &raw.name,
+            unusual.data_type,
+            raw.shape(),
+            Widened {
+                raw: raw.clone(),
+                unusual,
+            },
+        )
     }
 }
 
@@ -153,10 +209,19 @@ impl Unusual {
             Bits::Integer { value, is_signed } => {
                 let at_the_top = value.of(element) << (64 - value.count);
                 let extended = (at_the_top as i64 >> (64 - value.count)) as u64;
-                let integer = if is_signed { extended } else { value.of(element) };
+                let integer = if is_signed {
+                    extended
+                } else {
+                    value.of(element)
+                };
                 output.copy_from_slice(&integer.to_le_bytes()[..output.len()]);
             }
-            Bits::Float { sign, exponent, mantissa, bias } => {
+            Bits::Float {
+                sign,
+                exponent,
+                mantissa,
+                bias,
+            } => {
                 let fraction = mantissa.of(element) as f64 / (mantissa.largest() + 1) as f64;
                 let magnitude = match exponent.of(element) {
                     0 => fraction * 2f64.powi(1 - bias),
@@ -169,7 +234,11 @@ impl Unusual {
                     }
                     biased => (1.0 + fraction) * 2f64.powi(biased as i32 - bias),
                 };
-                let float = if sign.of(element) == 1 { -magnitude } else { magnitude };
+                let float = if sign.of(element) == 1 {
+                    -magnitude
+                } else {
+                    magnitude
+                };
                 with_float!(self.data_type, T => {
                     output.copy_from_slice(bytemuck::bytes_of(&<T as Element>::from_f64(float)));
                 });
@@ -188,9 +257,11 @@ impl Source for Widened {
         let raw = self.raw.read(region)?;
         let mut numbers = Array::zeros(self.unusual.data_type, &region.shape)?;
         let elements = raw.bytes().chunks(raw.data_type().size());
-        for (bytes, number) in
-            elements.zip(numbers.bytes_mut().chunks_mut(self.unusual.data_type.size()))
-        {
+        for (bytes, number) in elements.zip(
+            numbers
+                .bytes_mut()
+                .chunks_mut(self.unusual.data_type.size()),
+        ) {
             let mut element = [0; 8];
             element[..bytes.len()].copy_from_slice(bytes);
             self.unusual.widen(u64::from_le_bytes(element), number);

@@ -25,19 +25,43 @@ pub(super) fn field(
     let layout = Layout::c_order(data_type, shape);
     let size = (layout.len() * data_type.size()) as u64;
     let name = format!("{file}: {path}");
-    let mut by_library = ByLibrary { stored, endian, granule: vec![1; shape.len()], name };
+    let mut by_library = ByLibrary {
+        stored,
+        endian,
+        granule: vec![1; shape.len()],
+        name,
+    };
     match by_library.stored.layout().or_damaged("it cannot be read")? {
-        hdf5_pure::Layout::Contiguous { address: Some(offset), size: stored_size, .. } => {
+        hdf5_pure::Layout::Contiguous {
+            address: Some(offset),
+            size: stored_size,
+            ..
+        } => {
             let is_whole = stored_size >= size && offset.saturating_add(size) <= file.size();
-            ensure!(is_whole, Damaged, "the file is truncated, or has too few values");
-            let values = DenseFile { file: file.clone(), offset, layout, endian };
+            ensure!(
+                is_whole,
+                Damaged,
+                "the file is truncated, or has too few values"
+            );
+            let values = DenseFile {
+                file: file.clone(),
+                offset,
+                layout,
+                endian,
+            };
             return Ok(Field::new(path, data_type, shape, values));
         }
         hdf5_pure::Layout::Chunked { chunk_shape, .. } if chunk_shape.len() == shape.len() => {
-            by_library.granule = chunk_shape.iter().map(|&length| length.max(1) as usize).collect();
+            by_library.granule = chunk_shape
+                .iter()
+                .map(|&length| length.max(1) as usize)
+                .collect();
             fieldpack_array::checked_len(data_type, &by_library.granule)
                 .or_damaged("its chunks are wrong")?;
-            let filters = by_library.stored.filter_pipeline().or_damaged("it cannot be read")?;
+            let filters = by_library
+                .stored
+                .filter_pipeline()
+                .or_damaged("it cannot be read")?;
             if filters.iter().all(|filter| is_usual(filter.parameters())) {
                 let values = Chunks {
                     file: file.clone(),
@@ -103,7 +127,10 @@ impl Chunks {
     fn fill(&self, part: &Region, output: &mut ViewMut) -> Result<()> {
         let data_type = output.layout().data_type;
         let element = self.fill_value.get_or_make(|| {
-            let first = Region { start: part.start.clone(), shape: vec![1; part.shape.len()] };
+            let first = Region {
+                start: part.start.clone(),
+                shape: vec![1; part.shape.len()],
+            };
             self.by_library.bytes(&first, data_type)
         })?;
         output.fill(element);
@@ -113,10 +140,18 @@ impl Chunks {
 
 impl Source for Chunks {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let ByLibrary { stored, endian, granule, name } = &self.by_library;
+        let ByLibrary {
+            stored,
+            endian,
+            granule,
+            name,
+        } = &self.by_library;
         let table = self.table.get_or_make(|| {
             let chunks = stored.chunks().or_damaged(name)?;
-            Ok(chunks.into_iter().map(|chunk| (chunk.offset.clone(), chunk)).collect())
+            Ok(chunks
+                .into_iter()
+                .map(|chunk| (chunk.offset.clone(), chunk))
+                .collect())
         })?;
         let data_type = output.layout().data_type;
         let layout = Layout::c_order(data_type, granule);
@@ -151,7 +186,10 @@ fn inflated(stream: &[u8], size: usize) -> Result<Vec<u8>> {
     const SPARE: usize = 64;
     let mut bytes = Vec::with_capacity(size.min(BEST_RATIO * stream.len()) + SPARE);
     let decoder = flate2::bufread::ZlibDecoder::new(stream);
-    decoder.take((size + SPARE) as u64).read_to_end(&mut bytes).or_damaged("deflate")?;
+    decoder
+        .take((size + SPARE) as u64)
+        .read_to_end(&mut bytes)
+        .or_damaged("deflate")?;
     Ok(bytes)
 }
 
@@ -166,7 +204,11 @@ fn without_fletcher32(mut bytes: Vec<u8>) -> Result<Vec<u8>> {
     let mut sum_of_sums = 0;
     for stretch in content.chunks(1 << 16) {
         let (words, last_byte) = stretch.as_chunks();
-        for word in words.iter().copied().chain(last_byte.iter().map(|&byte| [byte, 0])) {
+        for word in words
+            .iter()
+            .copied()
+            .chain(last_byte.iter().map(|&byte| [byte, 0]))
+        {
             sum += u64::from(u16::from_be_bytes(word));
             sum_of_sums += sum;
         }
@@ -202,7 +244,8 @@ impl ByLibrary {
         let read = if region.shape.is_empty() {
             self.stored.read_raw()
         } else {
-            self.stored.read_raw_region(&as_u64(&region.start), &as_u64(&region.shape))
+            self.stored
+                .read_raw_region(&as_u64(&region.start), &as_u64(&region.shape))
         };
         let mut bytes = read.or_damaged(&self.name)?;
         let is_whole = bytes.len() == region.len() * data_type.size();
@@ -227,6 +270,9 @@ impl Source for ByLibrary {
     }
 
     fn tiling(&self) -> Option<Tiling> {
-        Some(Tiling { granule: self.granule.clone(), axes: (0..self.granule.len()).collect() })
+        Some(Tiling {
+            granule: self.granule.clone(),
+            axes: (0..self.granule.len()).collect(),
+        })
     }
 }

@@ -17,7 +17,9 @@ pub(super) fn decompress(mut stream: &[u8], output: &mut [u8]) -> Option<usize> 
         let count = if end == 0 { 0 } else { command >> 5 };
         if count == 0 {
             let literals = stream.split_off(..=low_bits)?;
-            output.get_mut(end..end + literals.len())?.copy_from_slice(literals);
+            output
+                .get_mut(end..end + literals.len())?
+                .copy_from_slice(literals);
             end += literals.len();
             continue;
         }

@@ -35,8 +35,15 @@ pub(super) fn compress(
     }
     let planes = || block.chunks(shape.length);
     let low_zeros = planes().take_while(|plane| is_zero(plane)).count();
-    let high_zeros = planes().skip(low_zeros).rev().take_while(|plane| is_zero(plane)).count();
-    let noisy = planes().skip(low_zeros).take_while(|plane| is_noise(plane)).count();
+    let high_zeros = planes()
+        .skip(low_zeros)
+        .rev()
+        .take_while(|plane| is_zero(plane))
+        .count();
+    let noisy = planes()
+        .skip(low_zeros)
+        .take_while(|plane| is_noise(plane))
+        .count();
 
     let end_of = |plane_count: usize| block.len().min(plane_count * shape.length);
     let noise_start = end_of(low_zeros);
@@ -44,8 +51,17 @@ pub(super) fn compress(
     let structure_end = end_of(planes().len() - high_zeros);
 
     append_zeros(noise_start, output);
-    append_frame(&block[noise_start..structure_start], LEVEL_FOR_NOISE, compressor, output)?;
-    let frame_length = if shape.length >= PLANE_WORTH_A_CODE { shape.length } else { block.len() };
+    append_frame(
+        &block[noise_start..structure_start],
+        LEVEL_FOR_NOISE,
+        compressor,
+        output,
+    )?;
+    let frame_length = if shape.length >= PLANE_WORTH_A_CODE {
+        shape.length
+    } else {
+        block.len()
+    };
     for structure in block[structure_start..structure_end].chunks(frame_length) {
         append_frame(structure, level, compressor, output)?;
     }
@@ -55,7 +71,9 @@ pub(super) fn compress(
 
 fn is_zero(plane: &[u8]) -> bool {
     // Within a stretch there is no early exit, so that the compiler can use vectors.
-    plane.chunks(256).all(|stretch| stretch.iter().fold(0, |any, byte| any | byte) == 0)
+    plane
+        .chunks(256)
+        .all(|stretch| stretch.iter().fold(0, |any, byte| any | byte) == 0)
 }
 
 /// Whether equal bytes are about as rare in a sample of the plane as they would be by chance.
@@ -88,7 +106,11 @@ fn append_frame(
     // switch its entropy coder off. Zero leaves a level its own choice.
     let shortest_match = if level <= 1 { 7 } else { 0 };
     let search_stride = if level == 1 { 4 } else { 0 };
-    let entropy_coder = if level >= 1 { ParamSwitch::Enable } else { ParamSwitch::Disable };
+    let entropy_coder = if level >= 1 {
+        ParamSwitch::Enable
+    } else {
+        ParamSwitch::Disable
+    };
     for parameter in [
         CParameter::CompressionLevel(level),
         CParameter::MinMatch(shortest_match),
@@ -101,7 +123,10 @@ fn append_frame(
     let end = output.len() as u64;
     let mut cursor = Cursor::new(output);
     cursor.set_position(end);
-    compressor.compress2(&mut cursor, bytes).map(drop).map_err(zstd_error)
+    compressor
+        .compress2(&mut cursor, bytes)
+        .map(drop)
+        .map_err(zstd_error)
 }
 
 /// Appends a frame of run-length blocks (RFC 8878, section 3.1.1), which decode as one `memset`.

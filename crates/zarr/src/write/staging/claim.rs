@@ -33,7 +33,9 @@ impl Claim {
             if attempt > 0 {
                 std::thread::sleep(Duration::from_millis(fastrand::u64(5..50)));
             }
-            let Some(claim) = Self::make(partial)? else { continue };
+            let Some(claim) = Self::make(partial)? else {
+                continue;
+            };
             match claim.remove_others(partial)? {
                 None => return Ok(claim),
                 Some(name) => rival = format!(" ({})", run::describe(&name)),
@@ -64,20 +66,28 @@ impl Claim {
         let folder = partial.join(&run.name);
         match fs::create_dir(&folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            created => created.map(|()| Some(Self { _run: run, folder })).about(partial.display()),
+            created => created
+                .map(|()| Some(Self { _run: run, folder }))
+                .about(partial.display()),
         }
     }
 
     /// Returns the name of another run, if any is alive.
     fn remove_others(&self, partial: &Path) -> Result<Option<String>> {
-        for name in names_in(partial)?.into_iter().filter(|name| name.starts_with(run::PREFIX)) {
+        for name in names_in(partial)?
+            .into_iter()
+            .filter(|name| name.starts_with(run::PREFIX))
+        {
             let other = partial.join(&name);
             if other == self.folder {
                 continue;
             }
             // Opening it makes a network file system look again.
-            let last_sign =
-                || Ok(fs::File::open(&other).and_then(|folder| folder.metadata()?.modified()).ok());
+            let last_sign = || {
+                Ok(fs::File::open(&other)
+                    .and_then(|folder| folder.metadata()?.modified())
+                    .ok())
+            };
             if run::is_running(&name, last_sign)? {
                 return Ok(Some(name));
             }

@@ -19,8 +19,13 @@ pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
         let path = std::path::absolute(path).ok()?;
         Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
     };
-    let Some(place) = within_real_folder(output) else { return Ok(()) };
-    for real in [input.canonicalize().ok(), within_real_folder(input)].into_iter().flatten() {
+    let Some(place) = within_real_folder(output) else {
+        return Ok(());
+    };
+    for real in [input.canonicalize().ok(), within_real_folder(input)]
+        .into_iter()
+        .flatten()
+    {
         let (input, output) = (input.display(), output.display());
         ensure!(
             !real.starts_with(&place),
@@ -53,14 +58,22 @@ pub(super) fn check_replaceable(output: &Path, overwrite: bool) -> Result<()> {
         "{}: it exists and is not a Zarr store, so it is never replaced: choose another name",
         output.display()
     );
-    ensure!(overwrite, Exists, "{}: it exists: add --overwrite to replace it", output.display());
+    ensure!(
+        overwrite,
+        Exists,
+        "{}: it exists: add --overwrite to replace it",
+        output.display()
+    );
     Ok(())
 }
 
 /// Puts all of a new `store` on the disk. If it is to replace one at `output`, it first gets the
 /// permissions that that has.
 pub(super) fn settle(store: &Path, output: &Path) -> Result<()> {
-    let old_file = NODE_FILES.iter().map(|name| output.join(name)).find(|file| file.exists());
+    let old_file = NODE_FILES
+        .iter()
+        .map(|name| output.join(name))
+        .find(|file| file.exists());
     let mut paths: Vec<PathBuf> = list_tree(store)
         .about(store.display())?
         .iter()
@@ -73,11 +86,17 @@ pub(super) fn settle(store: &Path, output: &Path) -> Result<()> {
         if let Some(old_file) = &old_file {
             inherit_access(&file, if is_folder { output } else { old_file })?;
         }
-        if is_folder { sync_folder(path) } else { file.sync_all() }
+        if is_folder {
+            sync_folder(path)
+        } else {
+            file.sync_all()
+        }
     };
     // Waiting for the disk takes no core, and a journalling file system joins the requests.
     parallel::with_threads(16.try_into().ok(), || {
-        parallel::for_each(paths.iter(), |path, (): &mut ()| settle(path).about(path.display()))
+        parallel::for_each(paths.iter(), |path, (): &mut ()| {
+            settle(path).about(path.display())
+        })
     })
 }
 
@@ -85,13 +104,23 @@ pub(super) fn settle(store: &Path, output: &Path) -> Result<()> {
 pub(super) fn carry_other_files(store: &Path, output: &Path) -> Result<()> {
     let mut files = list_tree(output).about(output.display())?;
     files.retain(|entry| !entry.is_folder);
-    let keys: Vec<_> = files.iter().map(|entry| entry.path.to_string_lossy()).collect();
+    let keys: Vec<_> = files
+        .iter()
+        .map(|entry| entry.path.to_string_lossy())
+        .collect();
     let all: HashSet<&str> = keys.iter().map(|key| &**key).collect();
-    for (entry, _) in files.iter().zip(&keys).filter(|(_, key)| !is_member(key, &all)) {
+    for (entry, _) in files
+        .iter()
+        .zip(&keys)
+        .filter(|(_, key)| !is_member(key, &all))
+    {
         let old = output.join(&entry.path);
         match carry(&entry.path, output, store) {
             Err(error)
-                if matches!(error.kind(), ErrorKind::AlreadyExists | ErrorKind::NotADirectory) =>
+                if matches!(
+                    error.kind(),
+                    ErrorKind::AlreadyExists | ErrorKind::NotADirectory
+                ) =>
             {
                 bail!(
                     Exists,
@@ -125,5 +154,7 @@ fn carry(path: &Path, from: &Path, to: &Path) -> std::io::Result<()> {
         fs::copy(&old, &new)?;
         File::open(&new)?.sync_all()?;
     }
-    folders.iter().try_for_each(|folder| sync_folder(&to.join(folder)))
+    folders
+        .iter()
+        .try_for_each(|folder| sync_folder(&to.join(folder)))
 }

@@ -49,8 +49,9 @@ impl PendingFile {
             File::options().append(true).open(temporary)?
         } else {
             let permissions = Permissions::from_mode(0o666);
-            let new =
-                tempfile::Builder::new().permissions(permissions).tempfile_in(&self.folder)?;
+            let new = tempfile::Builder::new()
+                .permissions(permissions)
+                .tempfile_in(&self.folder)?;
             let (file, temporary) = new.into_parts();
             self.temporary = Some(temporary);
             file
@@ -68,7 +69,9 @@ impl PendingFile {
         let file = self.write(&[])?;
         start_writeback(&file, self.written, None);
         fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
-        self.temporary.take().map_or(Ok(()), |temporary| Ok(temporary.persist(&self.path)?))
+        self.temporary
+            .take()
+            .map_or(Ok(()), |temporary| Ok(temporary.persist(&self.path)?))
     }
 }
 

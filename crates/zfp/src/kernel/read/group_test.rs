@@ -67,15 +67,23 @@ pub(super) fn step<V: Vector, const SIZE: usize>(bits: V, significant: V, budget
     let decoded = ones.close_gaps(2 * SIZE as u32).low_bits(explicit);
     let word_used_up = count.eq(V::of(V::BITS - 1)) & !budget.lt(count);
     // The longest code for 16 values just fills the word, so the implied one is not seen to pass.
-    let reached_last = if SIZE == 16 { word_used_up | !passed.lt(size) } else { !passed.lt(size) };
+    let reached_last = if SIZE == 16 {
+        word_used_up | !passed.lt(size)
+    } else {
+        !passed.lt(size)
+    };
     let unfinished = word_used_up & !reached_last;
     let pretend_test = ones.shr_by(V::BITS - 3) ^ one;
     let open_length = V::select(unfinished, count - pretend_test, count + one);
     Step {
         bits: decoded | (one << explicit).only(reached_last),
         significant: passed.min(size),
-        length: V::select(reached_last, one + explicit + decoded.count_ones(), open_length)
-            .min(budget),
+        length: V::select(
+            reached_last,
+            one + explicit + decoded.count_ones(),
+            open_length,
+        )
+        .min(budget),
         unfinished,
         pretend_test,
     }

@@ -48,12 +48,22 @@ fn read_word<V: Vector, const SIZE: usize>(
     cursor: &mut Cursor<V>,
 ) -> (V, V, V::Mask) {
     let (one, size) = (V::of(1), V::of(SIZE as u32));
-    let Cursor { mut position, limit, precision, mut done, mut significant, mut tested, .. } =
-        *cursor;
+    let Cursor {
+        mut position,
+        limit,
+        precision,
+        mut done,
+        mut significant,
+        mut tested,
+        ..
+    } = *cursor;
     let (mut raw_word, mut fresh_word, mut more) = (V::zero(), V::zero(), done.lt(precision));
     for index in 0..(V::BITS / SIZE as u32).max(1) {
-        let bits =
-            if SIZE == 64 { V::funnel_shr(low, high, significant) } else { low >> significant };
+        let bits = if SIZE == 64 {
+            V::funnel_shr(low, high, significant)
+        } else {
+            low >> significant
+        };
         let before_end = group_test::before_end(bits);
         let (code, count) = (bits & before_end, before_end.count_ones());
         let kept = significant + count;
@@ -61,12 +71,20 @@ fn read_word<V: Vector, const SIZE: usize>(
         let passed = kept - code.count_ones().shr_by(1);
         let end = position + kept;
         // A count of 64 means that the end is not in the word. Smaller planes always fit.
-        let fits = if SIZE == 64 { (passed | count).lt(size) } else { passed.lt(size) };
+        let fits = if SIZE == 64 {
+            (passed | count).lt(size)
+        } else {
+            passed.lt(size)
+        };
         let ordinary = more & fits & end.lt(limit);
 
         let after = V::select(ordinary, passed, significant);
         let untested = V::ones() << significant;
-        raw_word = raw_word | low.and_not(untested).only(ordinary).shl_by(index * SIZE as u32);
+        raw_word = raw_word
+            | low
+                .and_not(untested)
+                .only(ordinary)
+                .shl_by(index * SIZE as u32);
         fresh_word = fresh_word | untested.low_bits(after).shl_by(index * SIZE as u32);
         let count = count.only(ordinary);
         if SIZE == 64 {
@@ -101,7 +119,15 @@ pub(super) fn finish<V: Vector, const SIZE: usize>(
     words: &mut [V],
     fresh: &[V],
 ) {
-    let Cursor { position, limit, precision, done, significant, tested, .. } = *cursor;
+    let Cursor {
+        position,
+        limit,
+        precision,
+        done,
+        significant,
+        tested,
+        ..
+    } = *cursor;
     let (stopped, mut last_plane) = (done.lt(precision), V::zero());
     if stopped.any() {
         let [low, high] = window(bytes, position);
@@ -127,7 +153,11 @@ pub(super) fn finish<V: Vector, const SIZE: usize>(
 fn unpack<V: Vector, const SIZE: usize>([low, high]: [V; 2], significant: V) -> V {
     let width = V::of(V::BITS);
     // The string's first bit is the opening test. After it, every one but the last is doubled.
-    let ones = if SIZE == 64 { high.count_ones() + low.count_ones() } else { high.count_ones() };
+    let ones = if SIZE == 64 {
+        high.count_ones() + low.count_ones()
+    } else {
+        high.count_ones()
+    };
     let length = significant + ones.shr_by(1) - V::of(1);
     let (below, above) = (width - length, length - width);
     if SIZE < 64 {
@@ -138,8 +168,10 @@ fn unpack<V: Vector, const SIZE: usize>([low, high]: [V; 2], significant: V) -> 
         return bits;
     }
     let first = group_test::data_ones((high >> below) | (high << above) | (low >> (width + below)));
-    let (bits, second) =
-        (first.close_gaps(64), (high >> (width + below)).and_not(first.shr_by(63)));
+    let (bits, second) = (
+        first.close_gaps(64),
+        (high >> (width + below)).and_not(first.shr_by(63)),
+    );
     if !second.nonzero().any() {
         return bits;
     }

@@ -13,7 +13,9 @@ const SPAN: u32 = bits::PEEK_BITS - 1;
 pub(in crate::kernel) fn block_length(format: &Format, stream: &[u8], start: u64) -> u32 {
     let header = BlockHeader::read_one(format, bits::peek(stream, start));
     let position = start + u64::from(header.length);
-    let lead = bits::peek(stream, position).trailing_zeros().min(header.precision.min(SPAN));
+    let lead = bits::peek(stream, position)
+        .trailing_zeros()
+        .min(header.precision.min(SPAN));
     let (mut position, mut planes, mut significant) =
         (position + u64::from(lead), header.precision - lead, 0);
     // From here on `position` is that of a plane's first test, which keeps the chain of steps short.
@@ -36,10 +38,16 @@ fn skip_tests(size: u32, stream: &[u8], mut position: u64, mut significant: u32)
     }
     loop {
         let failed = failed_tests!(Wrapping(bits), Wrapping).0;
-        let (count, code) = (failed.trailing_zeros(), bits & (failed ^ failed.wrapping_sub(1)));
+        let (count, code) = (
+            failed.trailing_zeros(),
+            bits & (failed ^ failed.wrapping_sub(1)),
+        );
         let (reach, ones) = (significant + count, code.count_ones() / 2);
         if count < SPAN && reach - ones < size {
-            return (position + u64::from(count + 1 + reach) - u64::from(ones), reach - ones);
+            return (
+                position + u64::from(count + 1 + reach) - u64::from(ones),
+                reach - ones,
+            );
         }
         // Tests and data ones alternate, so up to any place there are this many tests.
         let tests = |length: u32| bits::low(code, length).count_ones().div_ceil(2);
@@ -55,8 +63,10 @@ fn skip_tests(size: u32, stream: &[u8], mut position: u64, mut significant: u32)
         // more bits into view, until the length settles.
         let (mut length, mut previous) = (size - significant, 0);
         while length != previous {
-            (length, previous) =
-                (size - significant + bits::low(code, length).count_ones() / 2, length);
+            (length, previous) = (
+                size - significant + bits::low(code, length).count_ones() / 2,
+                length,
+            );
         }
         return (position + u64::from(length + size), size);
     }

@@ -12,7 +12,14 @@ pub(super) fn read<V: Vector, const SIZE: usize>(
     words: &mut [V],
     filled: &mut usize,
 ) {
-    let Cursor { mut position, limit, precision, mut done, mut significant, .. } = *cursor;
+    let Cursor {
+        mut position,
+        limit,
+        precision,
+        mut done,
+        mut significant,
+        ..
+    } = *cursor;
     let (size, per_plane) = (V::of(SIZE as u32), SIZE.div_ceil(64));
     let mut waiting = done.lt(precision) & position.lt(limit) & significant.lt(size);
     if !waiting.any() {
@@ -28,7 +35,11 @@ pub(super) fn read<V: Vector, const SIZE: usize>(
         for (word, first) in plane.iter_mut().zip((0..).step_by(64)) {
             if first == 0 || V::of(first).lt(raw_count).any() {
                 let wanted = V::ones() >> (V::of(first + 64) - raw_count).max(V::zero());
-                let raw = if first == 0 { low } else { window(bytes, position + V::of(first))[0] };
+                let raw = if first == 0 {
+                    low
+                } else {
+                    window(bytes, position + V::of(first))[0]
+                };
                 *word = *word | (raw & wanted);
             }
         }

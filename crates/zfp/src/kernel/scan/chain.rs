@@ -19,7 +19,11 @@ pub(crate) struct Goal {
 
 impl Chain {
     pub(crate) fn at(start: u64) -> Self {
-        Self { start, lengths: Vec::new(), end: start }
+        Self {
+            start,
+            lengths: Vec::new(),
+            end: start,
+        }
     }
 
     #[inline(always)]
@@ -47,7 +51,9 @@ impl Chain {
     #[inline(always)]
     pub(super) fn walk(&mut self, format: &Format, stream: &[u8], goal: Goal) {
         while self.is_short_of(goal) {
-            let limit = goal.position.min(self.end + (goal.blocks - self.lengths.len()) as u64);
+            let limit = goal
+                .position
+                .min(self.end + (goal.blocks - self.lengths.len()) as u64);
             self.skip_empty_blocks(format, stream, limit);
             if self.end < limit {
                 self.push(serial::block_length(format, stream, self.end));
@@ -79,11 +85,18 @@ impl Chain {
 
     /// The first bits of the latest block that is not empty, if one is near.
     pub(super) fn latest_header(&self, stream: &[u8]) -> Option<u64> {
-        let starts = self.lengths.iter().rev().take(256).scan(self.end, |position, &length| {
-            *position -= u64::from(length);
-            Some(*position)
-        });
-        starts.map(|start| bits::peek(stream, start)).find(|header| header & 1 == 1)
+        let starts = self
+            .lengths
+            .iter()
+            .rev()
+            .take(256)
+            .scan(self.end, |position, &length| {
+                *position -= u64::from(length);
+                Some(*position)
+            });
+        starts
+            .map(|start| bits::peek(stream, start))
+            .find(|header| header & 1 == 1)
     }
 
     /// Drops the blocks past the first `blocks`.

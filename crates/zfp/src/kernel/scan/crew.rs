@@ -103,7 +103,16 @@ impl<V: Vector<Word = u32>> Crew<V> {
     }
 
     #[inline(always)]
-    fn guess_again(&mut self, Stretch { format, bytes, hint }: Stretch, lane: usize, from: u32) {
+    fn guess_again(
+        &mut self,
+        Stretch {
+            format,
+            bytes,
+            hint,
+        }: Stretch,
+        lane: usize,
+        from: u32,
+    ) {
         let exponent = self.guesses[lane].hunt(format, bytes, from, hint);
         self.restart(lane, exponent.unwrap_or(0), 0);
         if exponent.is_none() {
@@ -183,14 +192,18 @@ impl<V: Vector<Word = u32>> Crew<V> {
     #[inline(always)]
     pub(super) fn report(&self, lane: usize, chain: &mut Chain) {
         let rounds = &self.log[self.first_round.lanes()[lane] as usize..];
-        (chain.start, chain.end) =
-            (self.guesses[lane].start.into(), self.position.lanes()[lane].into());
+        (chain.start, chain.end) = (
+            self.guesses[lane].start.into(),
+            self.position.lanes()[lane].into(),
+        );
         chain.lengths.clear();
         for entry in rounds.iter().map(|round| round.lanes()[lane]) {
             match entry {
                 0 => {}
                 1..EMPTY_BLOCKS => chain.lengths.push(entry as u16),
-                _ => chain.lengths.resize(chain.lengths.len() + (entry - EMPTY_BLOCKS) as usize, 1),
+                _ => chain
+                    .lengths
+                    .resize(chain.lengths.len() + (entry - EMPTY_BLOCKS) as usize, 1),
             }
         }
     }

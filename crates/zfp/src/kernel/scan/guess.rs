@@ -31,7 +31,10 @@ impl Hint {
         } else {
             None
         };
-        Some(Self { exponent, mean_length })
+        Some(Self {
+            exponent,
+            mean_length,
+        })
     }
 }
 
@@ -45,7 +48,11 @@ pub(super) struct Guess {
 impl Guess {
     #[inline(always)]
     pub(super) fn within(share: Range<u32>) -> Self {
-        Self { start: share.start, share, tries: 0 }
+        Self {
+            start: share.start,
+            share,
+            tries: 0,
+        }
     }
 
     /// Moves to the first place from `position` on that could be a header, and returns its

@@ -37,7 +37,9 @@ impl<V: Vector<Word = u32>> Skim<V> {
         header: BlockHeader<V>,
         busy: V::Mask,
     ) -> Self {
-        let BlockHeader { length, precision, .. } = header;
+        let BlockHeader {
+            length, precision, ..
+        } = header;
         let precision = precision.only(busy);
         let lead = Lead::read(V::funnel_shr(low, high, length), precision, V::of(V::BITS));
         Self {
@@ -55,7 +57,12 @@ impl<V: Vector<Word = u32>> Skim<V> {
     /// So a reason to stop is a number of 32 or more, by which a lane's progress is shifted away.
     #[inline(always)]
     pub(super) fn advance<const SIZE: usize>(&mut self, bytes: &[u8]) -> V {
-        let Self { mut position, mut pretend_test, mut significant, mut planes } = *self;
+        let Self {
+            mut position,
+            mut pretend_test,
+            mut significant,
+            mut planes,
+        } = *self;
         let (one, width) = (V::of(1), V::of(V::BITS));
         let negative = V::of(1 << 31);
         let ([mut low, mut high], mut loaded) = (window(bytes, position), V::of(bits::PEEK_BITS));
@@ -71,8 +78,11 @@ impl<V: Vector<Word = u32>> Skim<V> {
             let (count, ones) = (before_end.count_ones(), (bits & before_end).count_ones());
             // Tests and data ones alternate, beginning with a test. So an odd count of ones means
             // that the word ended within a run of zeros. Small planes end within it, or stop.
-            let (odd, open) =
-                if SIZE >= 64 { (ones & one, count & width) } else { (V::zero(), V::zero()) };
+            let (odd, open) = if SIZE >= 64 {
+                (ones & one, count & width)
+            } else {
+                (V::zero(), V::zero())
+            };
             let gained = count - odd - ones.shr_by(1);
             let passed = significant + gained;
             let length = if SIZE >= 64 {
@@ -84,7 +94,12 @@ impl<V: Vector<Word = u32>> Skim<V> {
             if step > 0 {
                 unseen = unseen | ((loaded - one - count) & negative);
             }
-            stopped = stopped | if step > 0 { reaches_last >> unseen } else { reaches_last };
+            stopped = stopped
+                | if step > 0 {
+                    reaches_last >> unseen
+                } else {
+                    reaches_last
+                };
             let idle = stopped | unseen;
 
             position = position + (length >> idle);
@@ -97,14 +112,24 @@ impl<V: Vector<Word = u32>> Skim<V> {
             (low, high) = (V::funnel_shr(low, high, length), high >> length);
             loaded = loaded - length - (length & width);
         }
-        *self = Self { position, pretend_test, significant, planes };
+        *self = Self {
+            position,
+            pretend_test,
+            significant,
+            planes,
+        };
         stopped
     }
 
     /// Where the blocks' codes would end without a budget, once all lanes have stopped.
     #[inline(always)]
     pub(super) fn ends<const SIZE: usize>(&self, bytes: &[u8]) -> V {
-        let Self { position, pretend_test, significant, planes } = *self;
+        let Self {
+            position,
+            pretend_test,
+            significant,
+            planes,
+        } = *self;
         let stopped = planes.nonzero();
         if !stopped.any() {
             return position - significant;
@@ -112,7 +137,9 @@ impl<V: Vector<Word = u32>> Skim<V> {
         // That plane has a test, the coefficients before the last, and a test for each one of them.
         let data = (window(bytes, position)[0] | pretend_test).shr_by(1);
         let explicit = V::of(SIZE as u32 - 1) - significant;
-        let ones = group_test::data_ones(data).close_gaps(2 * SIZE as u32).low_bits(explicit);
+        let ones = group_test::data_ones(data)
+            .close_gaps(2 * SIZE as u32)
+            .low_bits(explicit);
         let raw_planes = planes - V::of(1);
         let rest = V::of(1) + explicit + ones.count_ones() + raw_planes.shl_by(SIZE.ilog2());
         position + V::select(stopped, rest, V::zero() - significant)

@@ -68,7 +68,11 @@ pub(super) fn survey<V: Vector, const SIZE: usize>(
         }
     }
     let raw_bits = planes_left.max(V::zero()).shl_by(SIZE.ilog2());
-    Survey { lengths: lengths + raw_bits, tested, coded_words }
+    Survey {
+        lengths: lengths + raw_bits,
+        tested,
+        coded_words,
+    }
 }
 
 /// Codes the planes, one piece for each word.
@@ -85,7 +89,10 @@ pub(super) fn write<V: Vector, const SIZE: usize>(
     let mut string = [double_ones(survey.tested).shl_by(1) | one, V::zero()];
     if SIZE == 64 {
         let lower = survey.tested & V::of(u32::MAX);
-        let (upper, at) = (double_ones(survey.tested.shr_by(32)), lower.count_ones() + V::of(33));
+        let (upper, at) = (
+            double_ones(survey.tested.shr_by(32)),
+            lower.count_ones() + V::of(33),
+        );
         // Only 32 ones make the lower half's code spill into the second word.
         let overflow = one.only(width.lt(at));
         string = [
@@ -112,7 +119,10 @@ pub(super) fn write<V: Vector, const SIZE: usize>(
             } else {
                 // Only the last plane of a word can cross into the second word of the piece.
                 let code = code.low_bits(kept);
-                joined = [joined[0] | (code << joined_length), code >> (width - joined_length)];
+                joined = [
+                    joined[0] | (code << joined_length),
+                    code >> (width - joined_length),
+                ];
                 joined_length = joined_length + length;
             }
             (untested, used) = (V::ones() << significant, used + ones);

@@ -56,7 +56,14 @@ impl<'a, V: Vector> Pieces<'a, V> {
             position.lanes_mut()[lane] = starts[lane].into();
             starts[lane + 1] = starts[lane] + padded.lanes()[lane].into() as u32;
         }
-        Self { log, logged: 0, starts, position, remaining, pending: V::zero() }
+        Self {
+            log,
+            logged: 0,
+            starts,
+            position,
+            remaining,
+            pending: V::zero(),
+        }
     }
 
     #[inline(always)]
@@ -73,7 +80,10 @@ impl<'a, V: Vector> Pieces<'a, V> {
         let high = high & (V::ones() >> (V::of(2 * V::BITS) - kept));
 
         let shift = self.position & V::of(7);
-        let (low, high) = (self.pending | (low << shift), V::funnel_shl(low, high, shift));
+        let (low, high) = (
+            self.pending | (low << shift),
+            V::funnel_shl(low, high, shift),
+        );
         let [first, second] = low.zip(high);
         self.log[self.logged] = Piece([first, second, self.position.shr_by(3)]);
         self.logged += 1;
@@ -102,7 +112,10 @@ impl<'a, V: Vector> Pieces<'a, V> {
         let (starts, log) = (&self.starts[..=count], &self.log[..self.logged]);
         let used = starts[count].div_ceil(8) as usize;
         let touched = used + 2 * size_of::<V::Word>();
-        let room = sink.bytes.get_mut((sink.position / 8) as usize..).unwrap_or_default();
+        let room = sink
+            .bytes
+            .get_mut((sink.position / 8) as usize..)
+            .unwrap_or_default();
         if room.len() < used {
             return Err(Full);
         }

@@ -39,7 +39,10 @@ pub(super) fn survey<V: Vector, const SIZE: usize>(
             break;
         }
     }
-    (lengths + planes_left.max(V::zero()).shl_by(SIZE.ilog2()), coded_planes)
+    (
+        lengths + planes_left.max(V::zero()).shl_by(SIZE.ilog2()),
+        coded_planes,
+    )
 }
 
 /// Codes the planes, of which the first `log.len()` have group tests.
@@ -78,7 +81,11 @@ pub(super) fn write<V: Vector, const SIZE: usize>(
             let (body, body_at) = (double_ones(fresh), raw_count + first_test);
             let low = bits.low_bits(raw_count) | (first_test << raw_count) | (body << body_at);
             let length = body_at + tested_count + fresh.count_ones();
-            pieces.push([low, body >> (V::of(64) - body_at)], length - last_test, length);
+            pieces.push(
+                [low, body >> (V::of(64) - body_at)],
+                length - last_test,
+                length,
+            );
             first += 32;
         }
         before = after;
