@@ -1,6 +1,8 @@
 //! An array that owns its memory.
 
-use crate::{DataType, Element, Error, Layout, Order, View, ViewMut, checked_len, with_element};
+use fieldpack_runtime::{Error, error};
+
+use crate::{DataType, Element, Layout, Order, View, ViewMut, checked_len, with_element};
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -46,8 +48,12 @@ impl Array {
     ) -> Result<(), Error> {
         let words = (checked_len(data_type, shape)? * data_type.size()).div_ceil(8);
         if words > self.words.len() - self.first_word {
-            self.allocate(words)
-                .map_err(|()| Error::OutOfMemory(shape.to_vec()))?;
+            self.allocate(words).map_err(|()| {
+                error!(
+                    OutOfMemory,
+                    "not enough memory for an array of shape {shape:?}"
+                )
+            })?;
         }
         self.layout = Layout::dense(data_type, shape, axes);
         Ok(())

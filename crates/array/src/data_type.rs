@@ -2,9 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
+use fieldpack_runtime::{Error, error};
 use half::f16;
-
-use crate::Error;
 
 /// The type of an array's elements. A complex number is two floats, the real part first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,10 +131,11 @@ impl FromStr for DataType {
             .find(|entry| entry.1 == name)
             .map(|entry| entry.0)
             .ok_or_else(|| {
-                Error::Invalid(format!(
+                error!(
+                    Usage,
                     "unknown data type {name:?}: use {}",
                     TYPES.map(|entry| entry.1).join(", ")
-                ))
+                )
             })
     }
 }
@@ -180,9 +180,7 @@ impl FromStr for Endian {
         let known = [Self::Little, Self::Big]
             .into_iter()
             .find(|endian| endian.name() == name);
-        known.ok_or_else(|| {
-            Error::Invalid(format!("unknown byte order {name:?}: use little or big"))
-        })
+        known.ok_or_else(|| error!(Usage, "unknown byte order {name:?}: use little or big"))
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::{cmp::Reverse, ops::Range, str::FromStr};
 
-use crate::{DataType, Error, Region};
+use fieldpack_runtime::{Error, error};
+
+use crate::{DataType, Region};
 
 /// The order of a dense array's axes in memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,9 +29,10 @@ impl Order {
             {
                 Ok(axes.clone())
             }
-            Self::Axes(axes) => Err(Error::Invalid(format!(
+            Self::Axes(axes) => Err(error!(
+                Usage,
                 "order {axes:?} does not name each of {rank} axes once"
-            ))),
+            )),
         }
     }
 }
@@ -43,9 +46,10 @@ impl FromStr for Order {
             "F" | "f" => Ok(Self::F),
             _ => match text.split(',').map(|axis| axis.trim().parse()).collect() {
                 Ok(axes) => Ok(Self::Axes(axes)),
-                Err(_) => Err(Error::Invalid(format!(
+                Err(_) => Err(error!(
+                    Usage,
                     "unknown order {text:?}: use C, F or axes such as 2,0,1"
-                ))),
+                )),
             },
         }
     }

@@ -11,41 +11,32 @@ mod layout;
 mod planes;
 mod region;
 mod selection;
+mod slabs;
+pub mod stream;
 mod view;
 
 pub use array::Array;
 pub use data_type::{DataType, Element, Endian};
+use fieldpack_runtime::{Error, error};
 pub use half::f16;
 pub use layout::{Layout, Order};
 pub use planes::{Planes, Shuffle};
 pub use region::{Region, tile_shape};
 pub use selection::{Pick, Selection, Slice};
+pub use slabs::in_slabs;
 pub use view::{View, ViewMut};
 
 /// The most dimensions that an array can have.
 pub const MAX_RANK: usize = 32;
 
-/// Why an array could not be made or indexed.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Error {
-    /// A shape, order or selection that makes no sense.
-    #[error("{0}")]
-    Invalid(String),
-    /// An index past the end of its axis.
-    #[error("{0}")]
-    OutOfRange(String),
-    /// The array does not fit in memory.
-    #[error("not enough memory for an array of shape {0:?}")]
-    OutOfMemory(Vec<usize>),
-}
-
 /// The number of elements, if the rank and the size in bytes are within the limits.
 pub fn checked_len(data_type: DataType, shape: &[usize]) -> Result<usize, Error> {
     if shape.len() > MAX_RANK {
-        return Err(Error::Invalid(format!(
+        return Err(error!(
+            Usage,
             "{} dimensions are above the limit of {MAX_RANK}",
             shape.len()
-        )));
+        ));
     }
     // An empty axis must not hide an overflow of the others, from which strides are made.
     let bytes = shape.iter().try_fold(data_type.size(), |bytes, &length| {
@@ -53,8 +44,9 @@ pub fn checked_len(data_type: DataType, shape: &[usize]) -> Result<usize, Error>
     });
     match bytes {
         Some(bytes) if bytes < 1 << 60 => Ok(shape.iter().product()),
-        _ => Err(Error::Invalid(format!(
+        _ => Err(error!(
+            Usage,
             "shape {shape:?} is above the limit of 2^60 bytes"
-        ))),
+        )),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, str::FromStr};
 
-use crate::Error;
+use fieldpack_runtime::{Error, error};
 
 /// What to take along one axis. Negative positions count from the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,9 +47,10 @@ impl Selection {
         });
         let given = before.len() + after.len();
         let Some(left_over) = shape.len().checked_sub(given) else {
-            return Err(Error::OutOfRange(format!(
+            return Err(error!(
+                OutOfRange,
                 "{given} indices are too many for shape {shape:?}"
-            )));
+            ));
         };
         let whole = std::iter::repeat_n(&Slice::Range(None, None, None), left_over);
         let slices = before
@@ -74,15 +75,12 @@ impl Slice {
                 step: 1,
                 keeps_axis: false,
             }),
-            Self::Index(at) => Err(Error::OutOfRange(format!(
+            Self::Index(at) => Err(error!(
+                OutOfRange,
                 "index {at} is outside axis {axis} of length {length}"
-            ))),
-            Self::Ellipsis => Err(Error::Invalid(
-                "a selection can have only one ellipsis".into(),
             )),
-            Self::Range(_, _, Some(0)) => {
-                Err(Error::Invalid("a slice's step cannot be zero".into()))
-            }
+            Self::Ellipsis => Err(error!(Usage, "a selection can have only one ellipsis")),
+            Self::Range(_, _, Some(0)) => Err(error!(Usage, "a slice's step cannot be zero")),
             Self::Range(start, stop, step) => {
                 let step = step.unwrap_or(1);
                 let (low, high) = if step > 0 {
@@ -148,9 +146,10 @@ impl FromStr for Selection {
             .trim_end_matches(']')
             .split_terminator(',');
         let invalid = |part: &str| {
-            Error::Invalid(format!(
+            error!(
+                Usage,
                 "{part:?} is not an index or a slice, as in 0:64,:,10"
-            ))
+            )
         };
         parts
             .map(|part| slice(part).ok_or_else(|| invalid(part)))

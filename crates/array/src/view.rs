@@ -1,6 +1,8 @@
 //! Borrowed arrays with any strides.
 
-use crate::{Element, Error, Layout, Region, copy::copy};
+use fieldpack_runtime::{Error, error};
+
+use crate::{Element, Layout, Region, copy::copy};
 
 /// An array to read.
 #[derive(Clone, Debug)]
@@ -26,10 +28,11 @@ fn check(bytes: &[u8], layout: &Layout) {
 
 fn dense<T: Element>(values: &[T], shape: &[usize]) -> Result<Layout, Error> {
     if crate::checked_len(T::TYPE, shape)? != values.len() {
-        return Err(Error::Invalid(format!(
+        return Err(error!(
+            Usage,
             "shape {shape:?} does not have {} elements",
             values.len()
-        )));
+        ));
     }
     Ok(Layout::c_order(T::TYPE, shape))
 }

@@ -1,7 +1,7 @@
 //! Compares values that came back with their originals.
 
 use fieldpack_array::{DataType, Element, with_float};
-use fieldpack_model::markers::Ordinary;
+use fieldpack_dataset::markers::Ordinary;
 use serde::{Deserialize, Serialize};
 
 use crate::float::{BLOCK, Flags, Float, LargestErrors, Stored, finite_limits, load};

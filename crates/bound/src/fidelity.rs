@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fieldpack_model::{
+use fieldpack_dataset::{
     Field,
     markers::{Extremes, Ordinary, Survey},
 };

@@ -10,7 +10,7 @@
 use std::ops::{Add, BitOr, Div, Mul, Sub};
 
 use fieldpack_array::Element;
-use fieldpack_model::ValidRange;
+use fieldpack_dataset::ValidRange;
 use half::{f16, slice::HalfFloatSliceExt};
 
 use crate::Errors;
@@ -250,8 +250,7 @@ impl<F: Float> LargestErrors<F> {
 #[cfg(test)]
 pub(crate) mod testing {
     use fieldpack_array::{Array, DataType, with_float};
-
-    use fieldpack_model::{ValidRange, markers::Ordinary};
+    use fieldpack_dataset::{ValidRange, markers::Ordinary};
 
     use super::Element;
 

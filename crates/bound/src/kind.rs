@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use fieldpack_model::{Error, Result, bail, ensure, error};
+use fieldpack_runtime::{Error, Result, bail, ensure, error};
 use serde::{Deserialize, Serialize};
 
 /// How much error a variable may take. NaN, infinities and fill markers are exact under all.

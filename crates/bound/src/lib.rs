@@ -4,7 +4,7 @@
 //! and for one chunk a [`Limit`]. [`round`] keeps a limit for any lossless codec, and [`compare`]
 //! checks what came back. This crate knows no file format.
 //!
-//! Only [ordinary](fieldpack_model::markers::Ordinary) values may change, and they stay ordinary.
+//! Only [ordinary](fieldpack_dataset::markers::Ordinary) values may change, and they stay ordinary.
 //! Where no value is negative, none becomes so, and zeros stay zero.
 
 #![allow(

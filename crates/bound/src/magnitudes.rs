@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fieldpack_array::{Array, Element, with_float};
-use fieldpack_model::markers::Ordinary;
+use fieldpack_dataset::markers::Ordinary;
 use serde::{Deserialize, Serialize};
 
 /// The values that are looked at in a sample of an array.

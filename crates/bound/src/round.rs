@@ -1,8 +1,7 @@
 //! Meets a bound by rounding, which leaves zeros in the low bits for a lossless codec to drop.
 
 use fieldpack_array::{Array, DataType, with_float};
-
-use fieldpack_model::markers::Ordinary;
+use fieldpack_dataset::markers::Ordinary;
 
 use crate::{
     Errors, Limit,

@@ -1,10 +1,11 @@
 //! Surveys arrays of floats for their range and their undeclared markers.
 
 use fieldpack_array::{Array, DataType, Element, Region, with_float};
-use fieldpack_model::{
-    Field, Result, ValidRange,
+use fieldpack_dataset::{
+    Field, ValidRange,
     markers::{Extremes, Ordinary, Survey},
 };
+use fieldpack_runtime::Result;
 
 use crate::float::{BLOCK, Flags, Float, Stored, finite_limits, load};
 

@@ -4,7 +4,7 @@ use std::{io::Write, path::PathBuf};
 
 use clap::{ArgGroup, Args};
 use fieldpack::{NewFile, Point, Result, ensure};
-use fieldpack_view::{
+use fieldpack_plot::{
     ColourMap, ColourOptions, Component, Cut, Hemisphere, Plot, Quantity, Scale, Spot, Subject,
 };
 

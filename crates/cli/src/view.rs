@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use fieldpack::Result;
-use fieldpack_view::Viewer;
+use fieldpack_plot::Viewer;
 
 use crate::{input::Reading, show};
 

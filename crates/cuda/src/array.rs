@@ -4,7 +4,8 @@ use std::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
 use fieldpack_array::{Array, DataType, Layout, Region, View, ViewMut, checked_len};
-use fieldpack_model::{Result, Source, Tiling, ensure};
+use fieldpack_dataset::{Source, Tiling};
+use fieldpack_runtime::{Result, ensure};
 
 use crate::{
     CudaStream, Gpu, Queue,

@@ -1,11 +1,8 @@
 //! The raw codec on device arrays. The bytes equal the CPU's, and in 4D they are made by it.
 
-use fieldpack_array::{Array, DataType, View};
-use fieldpack_model::{
-    Coded, Result, ensure,
-    parallel::threads,
-    stream::{self, zfp_error},
-};
+use fieldpack_array::{Array, DataType, View, stream, stream::zfp_error};
+use fieldpack_dataset::Coded;
+use fieldpack_runtime::{Result, ensure, parallel::threads};
 use fieldpack_zfp::{self as zfp, Decoder, Header, Mode};
 
 use crate::{

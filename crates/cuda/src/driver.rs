@@ -9,7 +9,7 @@ use std::{
 };
 
 use cudarc::driver::sys::{self, CUresult};
-use fieldpack_model::{Error, ErrorKind, Result, ensure, error};
+use fieldpack_runtime::{Error, ErrorKind, Result, ensure, error};
 
 use crate::queue::Workspace;
 

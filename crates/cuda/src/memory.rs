@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use cudarc::driver::sys;
-use fieldpack_model::{Context, Result};
+use fieldpack_runtime::{Context, Result};
 
 use crate::{Gpu, driver::call};
 

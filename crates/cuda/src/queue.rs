@@ -4,7 +4,7 @@ use std::{ffi::c_void, ptr::null_mut};
 
 use bytemuck::Pod;
 use cudarc::driver::sys;
-use fieldpack_model::{Result, error};
+use fieldpack_runtime::{Result, error};
 
 use crate::{
     Gpu,

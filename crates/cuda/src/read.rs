@@ -3,8 +3,9 @@
 //! The host's threads fetch chunks and check their checksums. Their streams fill one pinned buffer
 //! while the device copies and decodes the other, so a batch of chunks costs two launches.
 
-use fieldpack_array::{Layout, Region, View, ViewMut};
-use fieldpack_model::{Coded, Context, Field, Receiver, Result, stream::zfp_error};
+use fieldpack_array::{Layout, Region, View, ViewMut, stream::zfp_error};
+use fieldpack_dataset::{Coded, Field, Receiver};
+use fieldpack_runtime::{Context, Result};
 
 use crate::{
     DeviceView, Queue,

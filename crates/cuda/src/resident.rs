@@ -1,7 +1,8 @@
 //! A field that stays compressed in device memory, to be decoded again and again.
 
-use fieldpack_array::{Layout, Region, View};
-use fieldpack_model::{Coded, Field, Receiver, Result, bail, ensure, stream::zfp_error};
+use fieldpack_array::{Layout, Region, View, stream::zfp_error};
+use fieldpack_dataset::{Coded, Field, Receiver};
+use fieldpack_runtime::{Result, bail, ensure};
 
 use crate::{
     DeviceArray, DeviceView, Queue,

@@ -1,8 +1,9 @@
 //! Describes ZFP streams to the kernels, and launches those.
 
 use bytemuck::{Pod, Zeroable};
-use fieldpack_array::Layout;
-use fieldpack_model::{Coded, Result, stream::zfp_error};
+use fieldpack_array::{Layout, stream::zfp_error};
+use fieldpack_dataset::Coded;
+use fieldpack_runtime::Result;
 use fieldpack_zfp::{self as zfp, Header};
 
 use crate::{

@@ -7,7 +7,8 @@ pub use array::Route;
 use array::TextureArray;
 use cudarc::driver::sys;
 use fieldpack_array::{Array, View};
-use fieldpack_model::{Field, Result};
+use fieldpack_dataset::Field;
+use fieldpack_runtime::Result;
 use fieldpack_texture::{
     Address, Description, Filter, Geometry, Plan, ReadMode, Sampling, SamplingOptions, Space,
     Texel, Texture, TextureOptions,

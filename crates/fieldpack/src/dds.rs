@@ -5,10 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fieldpack_model::Result;
+use fieldpack_runtime::{NewFile, Result};
 use fieldpack_texture::{SamplingOptions, Texture};
-
-use crate::NewFile;
 
 /// `NAME.dds` and `NAME.dds.json`, on their way to being written.
 pub struct DdsFiles([NewFile; 2]);

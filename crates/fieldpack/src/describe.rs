@@ -1,6 +1,7 @@
 //! What a dataset holds, from its metadata alone.
 
-use fieldpack_model::{Dataset, Field, Grid, Mesh, Placement, Population, Result};
+use fieldpack_dataset::{Dataset, Field, Grid, Mesh, Placement, Population};
+use fieldpack_runtime::Result;
 use serde_json::{Value, json};
 
 /// Everything that is known of a dataset without reading its values. docs/cli.md lists the keys.

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use fieldpack_model::{Dataset, Result, SourceFile, ensure};
+use fieldpack_dataset::{Dataset, SourceFile};
+use fieldpack_runtime::{Result, ensure};
 use fieldpack_zarr::Store;
 
 use crate::open::{NumberedName, open, storage_at};

@@ -12,7 +12,8 @@ mod restore;
 
 use changes::Changes;
 pub(crate) use changes::{Key, Owner, Snapshot};
-use fieldpack_model::{Attributes, Context, Dataset, Grid, Result, Timeline};
+use fieldpack_dataset::{Attributes, Dataset, Grid, Timeline};
+use fieldpack_runtime::{Context, Result};
 pub(crate) use history::History;
 pub(crate) use plan::{Item, Part, Plan, Role, StoredPart};
 pub(crate) use restore::{restore, variables_by_array};

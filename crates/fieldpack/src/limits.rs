@@ -1,6 +1,6 @@
 //! The limits of work that reads everything. A small file can claim any size, and be all fill.
 
-use fieldpack_model::{Result, ensure};
+use fieldpack_runtime::{Result, ensure};
 
 /// That is 2^22 shards of the usual size, whose digests take half the room that metadata has.
 const MOST_BYTES: u64 = 1 << 48;

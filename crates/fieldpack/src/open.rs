@@ -8,17 +8,14 @@ use std::{
     sync::Arc,
 };
 
-use fieldpack_model::{
-    Context, Dataset, InputFile, Result, SourceFile, bail, ensure, size_on_disk,
-};
+use fieldpack_dataset::{Dataset, SourceFile};
+use fieldpack_formats::{hdf5, netcdf, npy, npz, raw::Raw};
 use fieldpack_plasma::TensorOrder;
+use fieldpack_runtime::{Context, InputFile, Result, bail, ensure, size_on_disk};
 use fieldpack_zarr::{Folder, Remote, Staging, Storage, Store, separate_notes};
 
 pub(crate) use self::series::NumberedName;
-use crate::{
-    form,
-    read::{hdf5, netcdf, npy, npz, raw::Raw},
-};
+use crate::form;
 
 /// What an input may not say itself.
 #[derive(Clone, Debug, Default)]

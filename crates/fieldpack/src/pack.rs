@@ -11,12 +11,11 @@ mod totals;
 use std::path::{Path, PathBuf};
 
 use fieldpack_bound::Bound;
-use fieldpack_model::{Dataset, Record, Result, ensure};
+use fieldpack_dataset::{Dataset, Record};
+use fieldpack_runtime::{Progress, Result, ensure};
 use fieldpack_zarr::{Journal, Remote, RemoteStaging, Staging, WriteOptions};
 use job::{Job, Output};
 pub use shared::{Share, SharedPack, pack_steps};
-
-use crate::Progress;
 
 /// What to pack, and how. The default is everything, without loss.
 #[derive(Clone, Debug, Default)]

@@ -5,12 +5,13 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
-use fieldpack_model::{Dataset, Result, bail};
-use fieldpack_plasma::trace::Trace;
+use fieldpack_dataset::Dataset;
+use fieldpack_runtime::{Progress, Result, bail, silent};
+use fieldpack_trace::Trace;
 use spool::Spool;
 pub use text::write_seeds;
 
-use crate::{PackOptions, Progress, pack, silent};
+use crate::{PackOptions, pack};
 
 /// Runs a trace, and returns its frames as variables of `[time, path]`, where a path that is not
 /// under way is NaN. Each path also has its `reason`, and its last row in `end_x` and so on.

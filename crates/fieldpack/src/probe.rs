@@ -1,7 +1,8 @@
 //! Values at points, through a series.
 
 use fieldpack_array::Array;
-use fieldpack_model::{Context, Dataset, Interpolation, Point, Result, parallel};
+use fieldpack_dataset::{Dataset, Interpolation, Point};
+use fieldpack_runtime::{Context, Result, parallel};
 
 /// `count` evenly spaced points, the ends included.
 pub fn line(from: Point, to: Point, count: usize) -> Vec<Point> {

@@ -7,9 +7,11 @@ use std::{
 };
 
 use fieldpack_array::{Array, Layout, Order, Region, tile_shape};
-use fieldpack_model::{Context, Field, Result, ensure, parallel, start_writeback};
+use fieldpack_dataset::Field;
+use fieldpack_formats::npy;
+use fieldpack_runtime::{Context, NewFile, Progress, Result, ensure, parallel, start_writeback};
 
-use crate::{NewFile, Progress, limits, open::has_extension, read::npy};
+use crate::{limits, open::has_extension};
 
 const TILE_BYTES: usize = 2 << 20;
 
@@ -113,7 +115,7 @@ pub fn unpack(
         }
         Ok(tile)
     };
-    let mut progress = crate::counting(field.byte_size(), progress);
+    let mut progress = fieldpack_runtime::counting(field.byte_size(), progress);
     let mut complete = 0;
     parallel::pipeline(tiles, write, |tile| {
         // The last tile of a layer completes the file up to its own end.

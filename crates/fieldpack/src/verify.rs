@@ -7,11 +7,12 @@ use std::{collections::HashSet, path::Path};
 
 use fieldpack_array::{Array, Region};
 use fieldpack_bound::Errors;
-use fieldpack_model::{Context, Dataset, Field, Record, Result, bail, ensure, parallel};
+use fieldpack_dataset::{Dataset, Field, Record};
+use fieldpack_runtime::{Context, Progress, Result, bail, ensure, parallel};
 use fieldpack_zarr::{Audit, Store};
 
 use self::compare::Comparison;
-use crate::{Progress, form, limits, open::storage_at, waves};
+use crate::{form, limits, open::storage_at, waves};
 
 const TILE_BYTES: usize = 1 << 20;
 
@@ -100,7 +101,7 @@ pub fn verify_with(
         arrays.push(array);
     }
     limits::check_size(verified.bytes).about(store.name())?;
-    let mut progress = crate::counting(verified.bytes, progress);
+    let mut progress = fieldpack_runtime::counting(verified.bytes, progress);
 
     if let Some(comparison) = comparison {
         read_arrays(&not_compared(&store, arrays, &comparison)?, &mut progress)?;

@@ -9,11 +9,11 @@ use std::ops::Range;
 
 use fieldpack_array::{Array, Region, tile_shape};
 use fieldpack_bound::{Magnitudes, survey_components};
-use fieldpack_model::{
-    Field, Placement, Result,
+use fieldpack_dataset::{
+    Field, Placement,
     markers::{Ordinary, Survey},
-    parallel,
 };
+use fieldpack_runtime::{Result, parallel};
 
 /// The most that is held in memory, for each thread and for all. A wave has at least one variable.
 const HELD_FOR_EACH_THREAD: u64 = 16 << 20;

@@ -6,7 +6,8 @@ mod fields;
 mod formulas;
 mod tensor_order;
 
-use fieldpack_model::{Dataset, Field, Result};
+use fieldpack_dataset::{Dataset, Field};
+use fieldpack_runtime::Result;
 use fieldpack_vlsv::{SPATIAL_GRID, Species};
 use formulas::{OF_A_POPULATION, OF_ANY_PLASMA, OF_THE_WHOLE, Rule};
 pub use tensor_order::TensorOrder;

@@ -4,7 +4,7 @@ mod signed_bc6h;
 
 use block_compression::{BC6HSettings, CompressionVariant, encode::compress_rgba16};
 use dds::{ColorFormat, EncodeOptions, Format, ImageView, Size};
-use fieldpack_model::{Result, error};
+use fieldpack_runtime::{Result, error};
 use half::f16;
 
 use crate::{Plan, Storage, Texel};

@@ -3,7 +3,8 @@
 mod level;
 
 use fieldpack_array::{Array, DataType, Element, Layout, Region, View, with_element};
-use fieldpack_model::{Field, Result, bail, parallel};
+use fieldpack_dataset::Field;
+use fieldpack_runtime::{Result, bail, parallel};
 use level::Level;
 
 use crate::{Description, Errors, Plan, Ranges, Scaling, Storage, Texel, TextureOptions, block};

@@ -1,7 +1,8 @@
 //! All that is known of a texture but its texels, wherever those are.
 
 use fieldpack_array::{Array, DataType};
-use fieldpack_model::{Field, Result, bail, ensure, number};
+use fieldpack_dataset::{Field, number};
+use fieldpack_runtime::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::{Plan, Ranges, ReadMode, Sampling, Scaling, Texel};

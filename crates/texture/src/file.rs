@@ -4,7 +4,7 @@ use std::{io::Write, num::NonZero};
 
 use dds::header::{Dx10Header, DxgiFormat, Header};
 use fieldpack_array::DataType;
-use fieldpack_model::{Result, error};
+use fieldpack_runtime::{Result, error};
 
 use crate::{Geometry, Plan, Storage, Texture};
 

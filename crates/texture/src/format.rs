@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use fieldpack_array::DataType;
-use fieldpack_model::{Error, Result, error, nearest_name};
+use fieldpack_runtime::{Error, Result, error, nearest_name};
 
 /// A `cudaResourceViewFormat`. The driver's `CUresourceViewFormat` has the same values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,8 @@
 //! A texture's format and shape, which follow from the field's description alone.
 
 use fieldpack_array::DataType;
-use fieldpack_model::{Field, Grid, Placement, Result, Staggering, bail, ensure, error};
+use fieldpack_dataset::{Field, Grid, Placement, Staggering};
+use fieldpack_runtime::{Result, bail, ensure, error};
 
 use crate::{Scaling, Storage, ViewFormat};
 

@@ -1,7 +1,7 @@
 //! Fetches as the "Texture Fetching" appendix of the CUDA Programming Guide describes them.
 
 use fieldpack_array::Array;
-use fieldpack_model::Result;
+use fieldpack_runtime::Result;
 
 use crate::{Address, Filter, ReadMode, Sampling, Space, Texel, Texture};
 

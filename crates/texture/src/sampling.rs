@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use fieldpack_model::{Error, Result, ensure, error};
+use fieldpack_runtime::{Error, Result, ensure, error};
 
 use crate::Plan;
 

@@ -2,10 +2,11 @@
 
 use bytemuck::{Pod, Zeroable};
 use fieldpack_array::DataType;
-use fieldpack_model::{
-    Field, Result, ValidRange, ensure,
+use fieldpack_dataset::{
+    Field, ValidRange,
     markers::{Extremes, Ordinary, Survey},
 };
+use fieldpack_runtime::{Result, ensure};
 
 use crate::{Plan, Storage};
 

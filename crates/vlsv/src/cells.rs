@@ -7,10 +7,10 @@ use std::{
 };
 
 use fieldpack_array::{Array, DataType, with_element_size};
-use fieldpack_model::{
-    Attributes, CellSource, Context, Field, FileReader, Grid, Lazy, LeafCollector, LeafIndex,
-    LeafSource, Levels, RefinedMesh, Result, bail, ensure, error,
+use fieldpack_dataset::{
+    Attributes, CellSource, Field, Grid, LeafCollector, LeafIndex, LeafSource, Levels, RefinedMesh,
 };
+use fieldpack_runtime::{Context, FileReader, Lazy, Result, bail, ensure, error};
 
 use crate::{
     SPATIAL_GRID,

@@ -3,9 +3,8 @@
 use std::{borrow::Cow, collections::HashSet, fmt, ops::Range, sync::Arc};
 
 use fieldpack_array::{Array, DataType, Endian, Layout};
-use fieldpack_model::{
-    Attributes, Context, DenseFile, FileReader, InputFile, Result, bail, ensure, error, number,
-};
+use fieldpack_dataset::{Attributes, DenseFile, number};
+use fieldpack_runtime::{Context, FileReader, InputFile, Result, bail, ensure, error};
 use quick_xml::events::{BytesStart, Event};
 
 /// The byte order, and the position of the footer.

@@ -4,9 +4,8 @@
 use std::{collections::BTreeSet, ops::Range};
 
 use fieldpack_array::{Region, ViewMut};
-use fieldpack_model::{
-    Field, FileReader, Grid, Result, Source, Staggering, Tiling, bail, ensure, parallel,
-};
+use fieldpack_dataset::{Field, Grid, Source, Staggering, Tiling};
+use fieldpack_runtime::{FileReader, Result, bail, ensure};
 
 use crate::{
     FSGRID,
@@ -195,7 +194,7 @@ impl Variable {
 impl Source for Variable {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
         self.table.file().reading(|reader| {
-            parallel::in_slabs(region, output, |slab, output| {
+            fieldpack_array::in_slabs(region, output, |slab, output| {
                 self.read_boxes(reader, slab, output)
             })
         })

@@ -1,7 +1,8 @@
 //! The `ionosphere` mesh: a sphere of triangles.
 
 use fieldpack_array::{DataType, Region, View, ViewMut};
-use fieldpack_model::{Field, Mesh, Result, Source, bail, component_dim, ensure};
+use fieldpack_dataset::{Field, Mesh, Source, component_dim};
+use fieldpack_runtime::{Result, bail, ensure};
 
 use crate::{
     IONOSPHERE,

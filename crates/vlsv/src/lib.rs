@@ -14,11 +14,10 @@ mod vdf;
 
 use std::{path::Path, sync::Arc};
 
-use fieldpack_model::{
-    Attributes, Context, Dataset, Field, Grid, InputFile, Mesh, Result, bail, component_dim, ensure,
-};
+use fieldpack_dataset::{Attributes, Dataset, Field, Grid, Mesh, component_dim};
+use fieldpack_runtime::{Context, InputFile, Result, bail, ensure};
 pub use names::under_current_names;
-pub use species::{ELECTRON_MASS, ELEMENTARY_CHARGE, PROTON_MASS, Species, species};
+pub use species::{Species, species};
 
 use crate::{
     cells::SpatialGrid,
@@ -73,7 +72,7 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
         .attrs
         .extend(spatial.ranks.map(|ranks| ("ranks".into(), ranks.into())));
     // Without its decomposition fsgrid cannot be read, but the rest of the file can.
-    let mut fields = Err(fieldpack_model::error!(
+    let mut fields = Err(fieldpack_runtime::error!(
         Damaged,
         "the file has no fsgrid mesh"
     ));

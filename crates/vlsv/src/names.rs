@@ -1,6 +1,7 @@
 //! What a variable's name says that the file does not, and the names of older releases.
 
-use fieldpack_model::{Attributes, Dataset, Field, Result, Role, Staggering};
+use fieldpack_dataset::{Attributes, Dataset, Field, Role, Staggering};
+use fieldpack_runtime::Result;
 
 use crate::footer::Table;
 

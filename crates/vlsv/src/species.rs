@@ -1,15 +1,11 @@
 //! A run's kinds of particle, whether or not the file has their distributions.
 
-use fieldpack_model::Dataset;
+use fieldpack_dataset::{
+    Dataset,
+    constants::{ELECTRON_MASS, ELEMENTARY_CHARGE, PROTON_MASS},
+};
 
 use crate::config::Config;
-
-/// Vlasiator's own value, in kg.
-pub const PROTON_MASS: f64 = 1.672_621_58e-27;
-/// Vlasiator's own value, in kg.
-pub const ELECTRON_MASS: f64 = 9.109_381_88e-31;
-/// Vlasiator's own value, in C.
-pub const ELEMENTARY_CHARGE: f64 = 1.602_176_53e-19;
 
 /// A population's particles.
 #[derive(Clone, Debug)]

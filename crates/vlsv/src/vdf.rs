@@ -8,10 +8,8 @@ mod record;
 use std::{ops::Range, sync::Arc};
 
 use fieldpack_array::{Array, DataType};
-use fieldpack_model::{
-    Attributes, Blocks, Context, Lazy, Population, RefinedMesh, Result, VdfSource, VelocityMesh,
-    bail, ensure,
-};
+use fieldpack_dataset::{Attributes, Blocks, Population, RefinedMesh, VdfSource, VelocityMesh};
+use fieldpack_runtime::{Context, Lazy, Result, bail, ensure};
 
 use crate::{
     Options, Species,
@@ -294,7 +292,7 @@ impl Distributions {
                 let count = record.blocks.len() * target.mesh.block_size();
                 let values = record::decode_zfp(&bytes, target.data_type, count, target.threshold)
                     .map_err(|cause| {
-                        fieldpack_model::error!(
+                        fieldpack_runtime::error!(
                             Damaged,
                             "{cause}: if the run's minValue was not {:e}, give it with --sparsity",
                             target.threshold

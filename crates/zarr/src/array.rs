@@ -14,9 +14,8 @@ use std::{
 };
 
 use fieldpack_array::{Array, Layout, Region, ViewMut};
-use fieldpack_model::{
-    Context, ErrorKind, Receiver, Result, Source, Sparse, Tiling, ensure, error, parallel,
-};
+use fieldpack_dataset::{Receiver, Source, Sparse, Tiling};
+use fieldpack_runtime::{Context, ErrorKind, Result, ensure, error, parallel};
 
 pub use self::audit::Audit;
 use self::indexes::{KnownIndex, RecentIndexes};

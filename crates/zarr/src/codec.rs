@@ -10,7 +10,7 @@ mod pcodec;
 pub(crate) mod zfp;
 
 use fieldpack_array::{Array, DataType, Endian, Layout, Order, Region, View, ViewMut};
-use fieldpack_model::{Context, Result, bail, ensure, error};
+use fieldpack_runtime::{Context, Result, bail, ensure, error};
 use serde_json::{Value, json};
 
 use self::compressor::Decoded;

@@ -4,7 +4,8 @@
 //! their own way, whereas ours is one line without spaces. A file in that form that is not what we
 //! wrote is therefore damaged, and a file in any other form has been rewritten on purpose.
 
-use fieldpack_model::{Attributes, Context, Result, ensure};
+use fieldpack_dataset::Attributes;
+use fieldpack_runtime::{Context, Result, ensure};
 use serde_json::Value;
 use twox_hash::XxHash3_128;
 

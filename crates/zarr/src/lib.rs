@@ -24,5 +24,5 @@ pub use store::{FORMAT_VERSION, Store};
 pub use write::{
     ArrayLayout, ArrayRequest, ArrayWriter, Codec, Content, Destination, EncodedStrip, Findings,
     Journal, SHARD_BYTES, Scratch, Shard, ShardWriter, Staging, StagingFolder, Upload,
-    WriteOptions, Written, keep_apart, write_metadata,
+    WriteOptions, Written, write_metadata,
 };

@@ -10,7 +10,7 @@
 
 use std::ops::RangeInclusive;
 
-use fieldpack_model::{Result, bail, error};
+use fieldpack_runtime::{Result, bail, error};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 

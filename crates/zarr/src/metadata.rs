@@ -8,7 +8,8 @@ pub(crate) mod v3;
 use std::fmt::Write;
 
 use fieldpack_array::{DataType, Region, checked_len};
-use fieldpack_model::{Attributes, Context, Result, ensure, error};
+use fieldpack_dataset::Attributes;
+use fieldpack_runtime::{Context, Result, ensure, error};
 pub(crate) use fill::{unwritten, written_fill};
 use jiter::JsonValue;
 use serde_json::Value;
@@ -163,7 +164,7 @@ pub(crate) fn parse_json(bytes: &[u8]) -> Result<Value> {
             JsonValue::Bool(truth) => (*truth).into(),
             JsonValue::Int(number) => (*number).into(),
             JsonValue::BigInt(number) => number.to_string().parse().unwrap_or_default(),
-            JsonValue::Float(number) => fieldpack_model::number(*number),
+            JsonValue::Float(number) => fieldpack_dataset::number(*number),
             JsonValue::Str(text) => text.as_ref().into(),
             JsonValue::Array(items) => items.iter().map(converted).collect(),
             JsonValue::Object(members) => members

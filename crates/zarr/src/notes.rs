@@ -3,7 +3,8 @@
 //! Other programs copy attributes along with values. So ours are taken out as soon as they are read,
 //! from whatever format, and never pass for the user's.
 
-use fieldpack_model::{Attributes, Context, Dataset, Record, Result, Role, SourceFile};
+use fieldpack_dataset::{Attributes, Dataset, Record, Role, SourceFile};
+use fieldpack_runtime::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

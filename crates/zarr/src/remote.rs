@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use fieldpack_model::{Context, Error, Result, ensure, error};
+use fieldpack_runtime::{Context, Error, Result, ensure, error};
 use futures_util::TryStreamExt;
 use object_store::{
     ClientOptions, GetOptions, GetRange, ObjectMeta, ObjectStore, RetryConfig,
@@ -202,7 +202,7 @@ impl Storage for Remote {
                 },
             );
             let reply = match self.request(async |client| client.get_opts(&key, options).await) {
-                Err(cause) if cause.kind() == fieldpack_model::ErrorKind::NotFound => {
+                Err(cause) if cause.kind() == fieldpack_runtime::ErrorKind::NotFound => {
                     return Ok(None);
                 }
                 reply => reply?,

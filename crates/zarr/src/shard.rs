@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fieldpack_array::{DataType, Endian};
-use fieldpack_model::{Context, Result, bail, ensure};
+use fieldpack_runtime::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::{

@@ -10,7 +10,7 @@ use std::{
     sync::Arc,
 };
 
-use fieldpack_model::{Result, bail, ensure};
+use fieldpack_runtime::{Result, bail, ensure};
 pub use folder::Folder;
 pub(crate) use folder::close_kept_files;
 

@@ -7,7 +7,8 @@ use std::{
     sync::Arc,
 };
 
-use fieldpack_model::{Attributes, Context, Error, Field, Result, ensure, error};
+use fieldpack_dataset::{Attributes, Field};
+use fieldpack_runtime::{Context, Error, Result, ensure, error};
 
 use self::walk::{Node, Standing, Walk};
 use crate::{

@@ -16,12 +16,13 @@ use std::{collections::HashMap, str::FromStr};
 pub use array::{ArrayWriter, EncodedStrip, Scratch, Shard};
 pub use chunk::Findings;
 use fieldpack_array::{Endian, Order};
-use fieldpack_model::{Attributes, Error, Result, ensure, error, parallel};
+use fieldpack_dataset::Attributes;
+use fieldpack_runtime::{Error, Result, ensure, error, parallel};
 pub use journal::Journal;
 pub use layout::{ArrayLayout, ArrayRequest, Content, SHARD_BYTES};
 use serde_json::{Value, json};
 pub use shard::{ShardWriter, Written};
-pub use staging::{Staging, StagingFolder, keep_apart};
+pub use staging::{Staging, StagingFolder};
 
 use crate::{
     ArrayMetadata, FORMAT_VERSION, Provenance, SubByte, document, metadata::v3, notes, store,

@@ -13,9 +13,10 @@ mod vector;
 
 use std::{fmt, str::FromStr, sync::OnceLock};
 
-use crate::Error;
 pub(crate) use pair::Pair;
 pub(crate) use vector::{MAX_LANES, Mask, Simd, Vector, Word, resize};
+
+use crate::Error;
 
 /// An instruction set that the codec can run on. All give the same bytes and values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

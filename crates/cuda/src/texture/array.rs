@@ -4,7 +4,7 @@ use std::ptr::{null, null_mut};
 
 use cudarc::driver::sys::{self, CUarray_format, CUdevice_attribute};
 use fieldpack_array::DataType;
-use fieldpack_model::{ErrorKind, Result, ensure};
+use fieldpack_runtime::{ErrorKind, Result, ensure};
 use fieldpack_texture::{Address, Geometry, Plan, Sampling, Storage, ViewFormat};
 
 use crate::{DeviceView, Gpu, Queue, driver::call};
@@ -170,7 +170,7 @@ impl TextureArray {
             if plan.levels > 1 { " with mipmaps" } else { "" },
         );
         let cause = refusal.map(|cause| cause.to_string()).unwrap_or_default();
-        Err(fieldpack_model::error!(
+        Err(fieldpack_runtime::error!(
             Device,
             "the driver refuses {format} in {}{mipmaps}: {cause}",
             own.name()

@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 use fieldpack_array::{DataType, Region};
-use fieldpack_model::{Field, Result};
+use fieldpack_dataset::Field;
+use fieldpack_runtime::Result;
 use fieldpack_texture::{Description, Errors, Plan, Ranges, Sampling, Scaling};
 
 use crate::{

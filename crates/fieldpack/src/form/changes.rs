@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fieldpack_model::{Attributes, Context, Dataset, Result, ensure};
+use fieldpack_dataset::{Attributes, Dataset};
+use fieldpack_runtime::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -124,7 +125,7 @@ impl From<Changes> for Vec<String> {
 }
 
 impl TryFrom<Vec<String>> for Changes {
-    type Error = fieldpack_model::Error;
+    type Error = fieldpack_runtime::Error;
 
     fn try_from(texts: Vec<String>) -> Result<Self> {
         let mut changes = Self::default();

@@ -4,7 +4,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use fieldpack_array::{Array, DataType, Region, Selection, Slice, View, ViewMut};
-use fieldpack_model::{Blocks, Field, Lazy, Population, Result, Source, Vdf, VdfSource, ensure};
+use fieldpack_dataset::{Blocks, Field, Population, Source, Vdf, VdfSource};
+use fieldpack_runtime::{Lazy, Result, ensure};
 
 pub(super) const ARRAYS: [&str; 4] = ["cell_id", "block_count", "block_id", "values"];
 /// A distribution can span many strips, which several threads are at.

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use fieldpack_model::{Attributes, Dataset, Result, ValidRange};
+use fieldpack_dataset::{Attributes, Dataset, ValidRange};
 use fieldpack_plasma::TensorOrder;
+use fieldpack_runtime::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{

@@ -6,10 +6,11 @@
 use std::sync::Arc;
 
 use fieldpack_array::{Array, DataType, Region, View, ViewMut, with_element_size};
-use fieldpack_model::{
-    Brick, Bricks, CellSource, Field, Lazy, LeafIndex, LeafSource, Levels, RefinedMesh, Result,
-    Source, component_dim, ensure, error,
+use fieldpack_dataset::{
+    Brick, Bricks, CellSource, Field, LeafIndex, LeafSource, Levels, RefinedMesh, Source,
+    component_dim,
 };
+use fieldpack_runtime::{Lazy, Result, ensure, error};
 
 pub(super) const BRICKS: &str = "bricks";
 pub(super) const CELL_ID: &str = "cell_id";

@@ -4,9 +4,8 @@
 use std::sync::Arc;
 
 use fieldpack_array::{Array, DataType};
-use fieldpack_model::{
-    CellSource, Field, LeafCollector, LeafIndex, LeafSource, Levels, Result, ensure,
-};
+use fieldpack_dataset::{CellSource, Field, LeafCollector, LeafIndex, LeafSource, Levels};
+use fieldpack_runtime::{Result, ensure};
 
 use super::leaves::LEAF;
 

@@ -6,9 +6,10 @@ use std::{
 };
 
 use fieldpack_array::Array;
-use fieldpack_model::{
-    Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Result, Timeline, bail, locators,
+use fieldpack_dataset::{
+    Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Timeline, locators,
 };
+use fieldpack_runtime::{Result, bail};
 
 use super::{
     Changes, GROUP_NAME, Group, History, STEPS, cells_path, distributions, distributions_name,
@@ -493,5 +494,5 @@ fn is_worth_a_bound(field: &Field) -> bool {
             .shape()
             .iter()
             .all(|&length| length <= LONGEST_EXACT_LIST);
-    field.data_type().is_float() && field.meaning.role == fieldpack_model::Role::Data && !is_small
+    field.data_type().is_float() && field.meaning.role == fieldpack_dataset::Role::Data && !is_small
 }

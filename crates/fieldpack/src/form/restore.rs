@@ -6,10 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use fieldpack_model::{
-    Attributes, CellSource, Context, Dataset, ErrorKind, Field, Lazy, Levels, Mesh, Population,
-    RefinedMesh, Result, Series, SourceFile, Staggering, VelocityMesh, ensure, error,
+use fieldpack_dataset::{
+    Attributes, CellSource, Dataset, Field, Levels, Mesh, Population, RefinedMesh, Series,
+    SourceFile, Staggering, VelocityMesh,
 };
+use fieldpack_formats::LONE_ARRAY;
+use fieldpack_runtime::{Context, ErrorKind, Lazy, Result, ensure, error};
 use fieldpack_zarr::{Store, separate_notes};
 
 use super::{
@@ -19,7 +21,7 @@ use super::{
     levels::LevelArrays,
     names::suits,
 };
-use crate::{OpenOptions, read::LONE_ARRAY};
+use crate::OpenOptions;
 
 /// The arrays in our groups that are not variables, besides those of distributions.
 const STRUCTURES: [&str; 9] = [

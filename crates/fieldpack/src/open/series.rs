@@ -5,10 +5,8 @@ mod order;
 
 use std::{collections::HashMap, path::PathBuf};
 
-use fieldpack_model::{
-    Dataset, Error, Field, Mesh, Omission, Record, Result, Series, SourceFile, Stamp, ensure,
-    error, parallel, size_on_disk,
-};
+use fieldpack_dataset::{Dataset, Field, Mesh, Omission, Record, Series, SourceFile};
+use fieldpack_runtime::{Error, Result, Stamp, ensure, error, parallel, size_on_disk};
 
 pub(crate) use self::order::NumberedName;
 use self::{agreement::Variants, order::Clock};

@@ -1,7 +1,7 @@
 //! The shape and order of an array's chunks.
 
 use fieldpack_array::{Order, tile_shape};
-use fieldpack_model::Field;
+use fieldpack_dataset::Field;
 use fieldpack_zarr::{Content, SHARD_BYTES};
 
 use crate::form::{Item, Part, Role};

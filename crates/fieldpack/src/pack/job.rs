@@ -4,7 +4,8 @@ use std::{ops::Range, path::Path, sync::Arc};
 
 use fieldpack_array::Order;
 use fieldpack_bound::Fidelity;
-use fieldpack_model::{Dataset, Field, Result, error};
+use fieldpack_dataset::{Dataset, Field};
+use fieldpack_runtime::{Progress, Result, error};
 use fieldpack_zarr::{
     ArrayMetadata, ArrayWriter, Codec, Destination, Journal, Notes, Provenance, WriteOptions,
     write_metadata,
@@ -16,10 +17,7 @@ use super::{
     section::Section,
     totals::{Totals, repacking_warning},
 };
-use crate::{
-    Progress,
-    form::{Item, Owner, Part, Plan, Role, StoredPart, stored_names},
-};
+use crate::form::{Item, Owner, Part, Plan, Role, StoredPart, stored_names};
 
 pub(super) struct Job {
     /// All steps or, in a process that writes only some, perhaps those alone.
@@ -142,7 +140,7 @@ impl Job {
             && data_type.is_float()
             && !values.attrs().contains_key("_FillValue")
         {
-            let fill = fieldpack_model::number(data_type.nearest_float(fill));
+            let fill = fieldpack_dataset::number(data_type.nearest_float(fill));
             values = values.with_attr("_FillValue", fill);
         }
         Ok(values)
@@ -175,7 +173,7 @@ impl Job {
         let step_count = self.outline.step_count;
         let work_of_a_step = self.work_of_a_step()?;
         let mut progress =
-            crate::counting(work_of_a_step.saturating_mul(step_count as u64), progress);
+            fieldpack_runtime::counting(work_of_a_step.saturating_mul(step_count as u64), progress);
         let mut totals = Totals::default();
         for steps in self.sections(0..step_count) {
             let entry = section_entry(steps.start);
@@ -301,7 +299,7 @@ impl Job {
         let inputs = &self.dataset.inputs;
         let sizes = inputs
             .iter()
-            .map(|input| fieldpack_model::size_on_disk(input).ok());
+            .map(|input| fieldpack_runtime::size_on_disk(input).ok());
         sizes.sum::<Option<u64>>().filter(|_| !inputs.is_empty())
     }
 }

@@ -7,7 +7,8 @@ use std::{
 
 use fieldpack_array::Order;
 use fieldpack_bound::Bound;
-use fieldpack_model::{Context, Dataset, Error, Result, ensure, error, folder_of, nearest_name};
+use fieldpack_dataset::Dataset;
+use fieldpack_runtime::{Context, Error, Result, ensure, error, folder_of, nearest_name};
 use fieldpack_zarr::SHARD_BYTES;
 use serde::{Deserialize, Serialize};
 

@@ -6,7 +6,8 @@
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use fieldpack_bound::{Bound, Fidelity};
-use fieldpack_model::{Context, Dataset, Field, Result, parallel};
+use fieldpack_dataset::{Dataset, Field};
+use fieldpack_runtime::{Context, Result, parallel};
 use fieldpack_zarr::{ArrayLayout, ArrayRequest, ArrayWriter};
 
 use super::{

@@ -5,7 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fieldpack_model::{Context, Dataset, Error, ErrorKind, Result, Stamp, ensure, error};
+use fieldpack_dataset::Dataset;
+use fieldpack_runtime::{Context, Error, ErrorKind, Progress, Result, Stamp, ensure, error};
 use fieldpack_zarr::{Journal, Remote, Staging, StagingFolder, Store};
 
 use super::{
@@ -14,7 +15,7 @@ use super::{
     outline::Outline,
     section::Section,
 };
-use crate::{Progress, open::storage_at};
+use crate::open::storage_at;
 
 /// The journal's names for what all processes of a run must agree on.
 const INPUTS: &str = "inputs";
@@ -98,7 +99,7 @@ impl SharedPack {
         let first_section = 0..job.outline.section_length.min(job.outline.step_count);
         let mut write = || {
             let work = job.work_of_a_step()? * first_section.len() as u64;
-            let mut progress = crate::counting(work, progress);
+            let mut progress = fieldpack_runtime::counting(work, progress);
             let write = || Section::write(job, first_section.clone(), output, &mut progress);
             journal.once(&section_entry(0), write).map(drop)
         };

@@ -7,7 +7,8 @@ use std::{
 
 use fieldpack_array::Region;
 use fieldpack_bound::Fidelity;
-use fieldpack_model::{Field, Result, parallel};
+use fieldpack_dataset::Field;
+use fieldpack_runtime::{Result, parallel};
 use fieldpack_zarr::{ArrayWriter, EncodedStrip, Scratch, Shard, ShardWriter, Written};
 
 use super::job::Output;

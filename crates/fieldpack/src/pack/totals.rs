@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fieldpack_bound::{Bound, Fidelity};
-use fieldpack_model::{Field, Record, markers::Survey};
+use fieldpack_dataset::{Field, Record, markers::Survey};
 use fieldpack_zarr::{Findings, Written};
 use serde::{Deserialize, Serialize};
 

@@ -8,8 +8,9 @@ use std::{
 };
 
 use fieldpack_array::{Array, DataType, Endian, Layout};
-use fieldpack_model::{Context, Dataset, DenseFile, Field, InputFile, Result};
-use fieldpack_plasma::trace::{self, End, Trace};
+use fieldpack_dataset::{Dataset, DenseFile, Field};
+use fieldpack_runtime::{Context, InputFile, Result};
+use fieldpack_trace::{self as trace, End, Trace};
 
 const NAME: &str = "the trace's temporary file";
 

@@ -5,10 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fieldpack_model::Result;
-use fieldpack_plasma::trace::{End, Kind, Seed, Trace};
-
-use crate::{NewFile, Progress};
+use fieldpack_runtime::{NewFile, Progress, Result};
+use fieldpack_trace::{End, Kind, Seed, Trace};
 
 /// The shortest digits that give each number back.
 fn joined(numbers: impl IntoIterator<Item = f64>) -> String {
@@ -62,7 +60,7 @@ pub(super) fn write_csv(
                 .join(",")
         )?)
     })?;
-    let frame = |_, at: f64, paths: &[fieldpack_plasma::trace::Path]| {
+    let frame = |_, at: f64, paths: &[fieldpack_trace::Path]| {
         file.write(|output| {
             for (number, (path, is_over)) in paths.iter().zip(&mut written).enumerate() {
                 if !*is_over && (path.at == at || path.end.is_some()) {
@@ -96,7 +94,7 @@ pub(super) fn write_ptr(
     );
     (0..trace.frames.len())
         .try_for_each(|index| NewFile::check(&name(index), inputs, overwrite))?;
-    let frame = |index, _, paths: &[fieldpack_plasma::trace::Path]| {
+    let frame = |index, _, paths: &[fieldpack_trace::Path]| {
         let file = NewFile::begin(&name(index), inputs, overwrite)?;
         file.write(|output| {
             output.write_all([paths.len() as u64, 8].map(u64::to_le_bytes).as_flattened())?;

@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use fieldpack_array::{Array, Region, tile_shape};
 use fieldpack_bound::{Bound, Differences, Outside, Tolerance, fraction_of_range};
-use fieldpack_model::{
-    Dataset, Error, Field, Record, Result, bail, error, markers::Ordinary, parallel,
-};
+use fieldpack_dataset::{Dataset, Field, Record, markers::Ordinary};
+use fieldpack_runtime::{Error, Result, bail, error, parallel};
 use fieldpack_zarr::SHARD_BYTES;
 
 use super::{Compared, TILE_BYTES, Verified, VerifyOptions, outline};

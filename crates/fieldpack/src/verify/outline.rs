@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use fieldpack_model::{Dataset, Field, Mesh, Result, bail, ensure, nearest_name};
+use fieldpack_dataset::{Dataset, Field, Mesh};
 use fieldpack_plasma::TensorOrder;
+use fieldpack_runtime::{Result, bail, ensure, nearest_name};
 use serde_json::Value;
 
 use super::VerifyOptions;

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use fieldpack_array::{DataType, Region, View, ViewMut};
-use fieldpack_model::{
-    CellSource, Field, Grid, Interpolation, Placement, RefinedMesh, Result, Source, Staggering,
+use fieldpack_dataset::{
+    CellSource, Field, Grid, Interpolation, Placement, RefinedMesh, Source, Staggering,
+    constants::MU_0,
 };
+use fieldpack_runtime::Result;
 use fieldpack_vlsv::SPATIAL_GRID;
 
 use super::Adding;
-use crate::constants::MU_0;
 
 /// The values that are gathered at a time.
 const BATCH: usize = 1 << 17;

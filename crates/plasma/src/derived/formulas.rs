@@ -2,9 +2,8 @@
 
 use std::f64::consts::{PI, TAU};
 
+use fieldpack_dataset::constants::{BOLTZMANN, MU_0, SPEED_OF_LIGHT};
 use glam::{DMat3, DVec3};
-
-use crate::constants::{BOLTZMANN, MU_0, SPEED_OF_LIGHT};
 
 pub(super) struct Rule {
     pub name: &'static str,

@@ -3,9 +3,8 @@
 use std::{fmt, str::FromStr, sync::Arc};
 
 use fieldpack_array::DataType;
-use fieldpack_model::{
-    Attributes, CellSource, Dataset, Error, Field, Lazy, Placement, Population, Result, bail, error,
-};
+use fieldpack_dataset::{Attributes, CellSource, Dataset, Field, Placement, Population};
+use fieldpack_runtime::{Error, Lazy, Result, bail, error};
 use fieldpack_vlsv::TENSOR_ORDER_BY_RELEASE;
 
 /// The most distributions of a population that are integrated.

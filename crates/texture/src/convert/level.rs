@@ -1,7 +1,7 @@
 //! A field's values for one mip level. crates/cuda/kernels/texture.cuh does the same on a GPU.
 
 use fieldpack_array::{Array, DataType};
-use fieldpack_model::{Result, parallel};
+use fieldpack_runtime::{Result, parallel};
 
 use crate::{Plan, Ranges, Scaling, Texel};
 

@@ -2,7 +2,8 @@
 
 use std::f64::consts::PI;
 
-use fieldpack_model::{Blocks, Result, ensure};
+use fieldpack_dataset::Blocks;
+use fieldpack_runtime::{Result, ensure};
 
 use super::{
     Target,

@@ -4,7 +4,8 @@
 use std::{collections::HashMap, f64::consts::TAU, ops::Range};
 
 use fieldpack_array::DataType;
-use fieldpack_model::{Attributes, Blocks, Lazy, Result, bail, ensure};
+use fieldpack_dataset::{Attributes, Blocks};
+use fieldpack_runtime::{Lazy, Result, bail, ensure};
 
 use super::{
     Target,
@@ -108,7 +109,7 @@ impl Networks {
         places
             .get(&cell)
             .cloned()
-            .ok_or_else(|| fieldpack_model::error!(Damaged, "no MLP record has it"))
+            .ok_or_else(|| fieldpack_runtime::error!(Damaged, "no MLP record has it"))
     }
 
     /// The 3 × order matrix from velocities to phases. It is not stored, so this repeats what GNU's

@@ -3,7 +3,8 @@
 use std::{collections::HashSet, ops::Range};
 
 use fieldpack_array::{DataType, Region};
-use fieldpack_model::{Blocks, Result, ensure};
+use fieldpack_dataset::Blocks;
+use fieldpack_runtime::{Result, ensure};
 
 use super::{
     Target,

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use fieldpack_array::{Array, DataType, Element, Region, with_float};
-use fieldpack_model::{Blocks, Context, Result, ensure, error};
+use fieldpack_dataset::Blocks;
+use fieldpack_runtime::{Context, Result, ensure, error};
 use fieldpack_zfp::{Decoder, Header, Mode, Scalar};
 
 use super::Target;

@@ -1,7 +1,7 @@
 //! Checks what reading all of an array's values leaves unchecked.
 
 use fieldpack_array::Region;
-use fieldpack_model::{Result, bail, ensure, parallel};
+use fieldpack_runtime::{Result, bail, ensure, parallel};
 
 use super::{Bytes, StoredArray};
 use crate::{

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use fieldpack_array::{Array, Layout, Region, View};
-use fieldpack_model::{Coded, Receiver, Result, parallel};
+use fieldpack_dataset::{Coded, Receiver};
+use fieldpack_runtime::{Result, parallel};
 use fieldpack_zfp::{Decoder, Header};
 
 use super::{ChunkRead, StoredArray};

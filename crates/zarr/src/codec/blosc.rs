@@ -11,7 +11,7 @@ mod frames;
 use std::io::Read;
 
 use fieldpack_array::{Planes, Shuffle};
-use fieldpack_model::{Context, Result, bail, ensure, error};
+use fieldpack_runtime::{Context, Result, bail, ensure, error};
 use serde_json::{Value, json};
 use zstd::zstd_safe::{CCtx, DCtx};
 

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use fieldpack_array::{Planes, Shuffle};
-use fieldpack_model::{Context, Result, bail, ensure};
+use fieldpack_runtime::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::blosc::{self, Blosc};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fieldpack_array::DataType;
-use fieldpack_model::{Result, bail, ensure};
+use fieldpack_runtime::{Result, bail, ensure};
 use serde_json::Value;
 
 use super::Chain;

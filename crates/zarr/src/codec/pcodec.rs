@@ -1,7 +1,7 @@
 //! `numcodecs.pcodec`: a chunk's numbers in pcodec's standalone format.
 
 use fieldpack_array::{Array, Layout, Region, View, ViewMut, with_element};
-use fieldpack_model::{Context, Result, ensure};
+use fieldpack_runtime::{Context, Result, ensure};
 use pco::{
     ChunkConfig, ModeSpec,
     data_types::Number,

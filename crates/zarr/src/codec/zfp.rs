@@ -1,11 +1,13 @@
 //! ZFP chunks: `numcodecs.zfpy`, and the registered `zfp`
 //! (<https://github.com/zarr-developers/zarr-extensions/tree/main/codecs/zfp>).
 
-use fieldpack_array::{Array, DataType, Element, Layout, Region, ViewMut, with_element};
-use fieldpack_model::{
-    Coded, Context, Result, bail, ensure,
+use fieldpack_array::{
+    Array, DataType, Element, Layout, Region, ViewMut,
     stream::{native_scalar, zfp_error},
+    with_element,
 };
+use fieldpack_dataset::Coded;
+use fieldpack_runtime::{Context, Result, bail, ensure};
 use fieldpack_zfp::{self as zfp, Decoder, Header, Mode, Params, ScalarType, with_scalar};
 use serde_json::{Value, json};
 

@@ -2,7 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fieldpack_array::{Array, DataType, Element, with_element};
-use fieldpack_model::{Attributes, Field, Result, error, number};
+use fieldpack_dataset::{Attributes, Field, number};
+use fieldpack_runtime::{Result, error};
 use serde_json::Value;
 
 use super::SubByte;

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use fieldpack_array::{Array, DataType, Element, with_element};
-use fieldpack_model::{Error, Result, bail, error};
+use fieldpack_runtime::{Error, Result, bail, error};
 
 /// A stored type of 2, 4 or 6 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

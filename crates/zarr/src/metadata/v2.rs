@@ -1,7 +1,8 @@
 //! `.zarray`: <https://zarr-specs.readthedocs.io/en/latest/v2/v2.0.html>.
 
 use fieldpack_array::DataType;
-use fieldpack_model::{Attributes, Result, bail};
+use fieldpack_dataset::Attributes;
+use fieldpack_runtime::{Result, bail};
 use serde_json::{Value, json};
 
 use super::{ArrayMetadata, Keys, fill, member};

@@ -1,7 +1,8 @@
 //! `zarr.json`: <https://zarr-specs.readthedocs.io/en/latest/v3/core/>.
 
 use fieldpack_array::DataType;
-use fieldpack_model::{Attributes, Result, bail, ensure};
+use fieldpack_dataset::Attributes;
+use fieldpack_runtime::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{ArrayMetadata, Keys, SubByte, fill, member};

@@ -12,7 +12,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use fieldpack_model::{Context, ErrorKind, Result, bail, ensure, error, parallel};
+use fieldpack_runtime::{Context, ErrorKind, Result, bail, ensure, error, parallel};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{ObjectStoreExt, PutMode, UpdateVersion};
 use serde_json::json;

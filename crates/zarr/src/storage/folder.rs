@@ -13,7 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fieldpack_model::{Context, Result, Stamp, list_tree};
+use fieldpack_runtime::{Context, Result, Stamp, list_tree};
 use twox_hash::XxHash3_128;
 
 use super::{ByteRange, Storage, Version};

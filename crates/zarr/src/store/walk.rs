@@ -5,7 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use fieldpack_model::{Attributes, Result, bail, ensure, error, parallel};
+use fieldpack_dataset::Attributes;
+use fieldpack_runtime::{Result, bail, ensure, error, parallel};
 use serde_json::Value;
 
 use super::{Store, is_plain_path, prefix};
@@ -122,7 +123,9 @@ impl<'a> Walk<'a> {
             let Found { node, is_untouched } = match found {
                 Ok(Some(found)) => found,
                 Ok(None) => continue,
-                Err(cause) if cause.kind() == fieldpack_model::ErrorKind::Io => return Err(cause),
+                Err(cause) if cause.kind() == fieldpack_runtime::ErrorKind::Io => {
+                    return Err(cause);
+                }
                 Err(cause) => {
                     store.add_array(&member, Err(cause));
                     self.add_listed_members(store, &member)?;

@@ -2,7 +2,8 @@
 
 use fieldpack_array::{Array, Region, View};
 use fieldpack_bound::Fidelity;
-use fieldpack_model::{Context, Field, Result, ensure};
+use fieldpack_dataset::Field;
+use fieldpack_runtime::{Context, Result, ensure};
 
 use super::{
     ArrayLayout, Destination, Findings, WriteOptions, Written,

@@ -1,12 +1,12 @@
 //! Chooses an array's codecs.
 
-use fieldpack_array::{Array, DataType, Endian, Region, Shuffle};
-use fieldpack_bound::{Bound, Fidelity, Limit};
-use fieldpack_model::{
-    Field, Result, bail, ensure,
-    markers::Extremes,
+use fieldpack_array::{
+    Array, DataType, Endian, Region, Shuffle,
     stream::{native_scalar, zfp_error},
 };
+use fieldpack_bound::{Bound, Fidelity, Limit};
+use fieldpack_dataset::{Field, markers::Extremes};
+use fieldpack_runtime::{Result, bail, ensure};
 use fieldpack_zfp::Header;
 use serde::{Deserialize, Serialize};
 

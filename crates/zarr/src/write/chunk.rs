@@ -1,12 +1,15 @@
 //! Encodes one chunk within its limit.
 
-use fieldpack_array::{Array, Element, Region, View};
-use fieldpack_bound::{Differences, Errors, Fidelity, Limit, Magnitudes, Tolerance};
-use fieldpack_model::{
-    Result, ValidRange, error,
-    markers::{Ordinary, Survey},
+use fieldpack_array::{
+    Array, Element, Region, View,
     stream::{native_scalar, zfp_error},
 };
+use fieldpack_bound::{Differences, Errors, Fidelity, Limit, Magnitudes, Tolerance};
+use fieldpack_dataset::{
+    ValidRange,
+    markers::{Ordinary, Survey},
+};
+use fieldpack_runtime::{Result, error};
 use fieldpack_zfp::{self as zfp, Encoder, ErrorBound, Mode, Scalar, with_scalar};
 use serde::{Deserialize, Serialize};
 

@@ -7,7 +7,7 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use fieldpack_model::{Context, Result};
+use fieldpack_runtime::{Context, Result};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// One line for each entry: its name as a JSON string, a tab, and its outcome as JSON. The default

@@ -4,7 +4,8 @@
 
 use fieldpack_array::tile_shape;
 use fieldpack_bound::{Fidelity, Limit};
-use fieldpack_model::{Field, Result};
+use fieldpack_dataset::Field;
+use fieldpack_runtime::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{ArrayWriter, WriteOptions, choice::Encoding};

@@ -5,8 +5,8 @@
 //! given the value itself but the middle of its window. The few that still land outside are nudged
 //! the other way, and a few rounds of that settle them. That is a quarter smaller than rounding.
 
-use fieldpack_array::Element;
-use fieldpack_model::{Result, stream::zfp_error};
+use fieldpack_array::{Element, stream::zfp_error};
+use fieldpack_runtime::Result;
 use fieldpack_zfp::{self as zfp, Encoder, Mode, Scalar};
 
 /// The tolerances to try, as multiples of the bound. ZFP's errors stay well below its tolerance.

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use fieldpack_model::Result;
+use fieldpack_runtime::Result;
 use rustix::process::{Pid, test_kill_process};
 
 /// How each run's name begins.

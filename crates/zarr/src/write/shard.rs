@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use fieldpack_model::Result;
+use fieldpack_runtime::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{ArrayWriter, Destination, EncodedStrip, Findings, Upload};

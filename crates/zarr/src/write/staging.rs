@@ -12,8 +12,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fieldpack_model::{Context, Result, ensure, inherit_access, sync_name};
-pub use output::keep_apart;
+use fieldpack_runtime::{Context, Result, ensure, inherit_access, keep_apart, sync_name};
 pub use pending::StagingFolder;
 
 use self::{claim::Claim, output::check_replaceable};

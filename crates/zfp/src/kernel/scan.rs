@@ -12,14 +12,15 @@ mod crew;
 mod guess;
 mod skim;
 
+pub(crate) use chain::{Chain, Goal};
+use crew::{Crew, Stretch};
+use guess::Hint;
+
 use crate::{
     bits,
     format::Format,
     simd::{Job, Mask, Pair, Simd, SimdPath, Vector},
 };
-pub(crate) use chain::{Chain, Goal};
-use crew::{Crew, Stretch};
-use guess::Hint;
 
 /// Grows a chain to its goal, or a little beyond.
 pub(crate) struct Scan<'a> {

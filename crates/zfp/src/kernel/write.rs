@@ -15,6 +15,7 @@ pub(super) mod pieces;
 mod wide;
 
 use bytemuck::Zeroable;
+use pieces::{Full, Piece, Pieces, Sink};
 
 use super::lead::Lead;
 use crate::{
@@ -22,7 +23,6 @@ use crate::{
     format::Format,
     simd::{Simd, Vector},
 };
-use pieces::{Full, Piece, Pieces, Sink};
 
 /// Each block's header and lead, and where they leave its coder.
 pub(super) struct Opening<V> {

@@ -6,9 +6,8 @@
 use std::collections::{BTreeMap, HashMap};
 
 use fieldpack_array::DataType;
-use fieldpack_model::{
-    Calendar, Dataset, Error, Field, Meaning, Result, TimeUnits, ValidRange, error,
-};
+use fieldpack_dataset::{Calendar, Dataset, Field, Meaning, TimeUnits, ValidRange};
+use fieldpack_runtime::{Error, Result, error};
 
 /// One way in which files have a variable.
 struct Variant {

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use fieldpack_model::{Dataset, Meaning, Result, Role, Timeline, bail};
+use fieldpack_dataset::{Dataset, Meaning, Role, Timeline};
+use fieldpack_runtime::{Result, bail};
 
 use super::agreement::Agreement;
 

@@ -7,7 +7,7 @@
 use std::io::Cursor;
 
 use fieldpack_array::Planes;
-use fieldpack_model::{Error, Result, error};
+use fieldpack_runtime::{Error, Result, error};
 use zstd::zstd_safe::{self, CCtx, CParameter, ParamSwitch};
 
 /// Negative levels have no entropy coder, and still find long repeats, as of a field that is the

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use fieldpack_model::{Context, Result, bail, ensure, error};
+use fieldpack_runtime::{Context, Result, bail, ensure, error};
 
 use super::{JOURNAL, OLD, remove_folder};
 use crate::write::run::{self, Run};

@@ -7,39 +7,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fieldpack_model::{
+use fieldpack_runtime::{
     Context, Result, bail, ensure, inherit_access, list_tree, parallel, sync_folder,
 };
 
 use crate::write::members::{NODE_FILES, is_member};
-
-/// Refuses an output that is an input, holds one, or lies inside one.
-pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
-    let within_real_folder = |path: &Path| {
-        let path = std::path::absolute(path).ok()?;
-        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
-    };
-    let Some(place) = within_real_folder(output) else {
-        return Ok(());
-    };
-    for real in [input.canonicalize().ok(), within_real_folder(input)]
-        .into_iter()
-        .flatten()
-    {
-        let (input, output) = (input.display(), output.display());
-        ensure!(
-            !real.starts_with(&place),
-            Exists,
-            "{output}: it is or holds the input {input}, so it cannot be the output"
-        );
-        ensure!(
-            !place.starts_with(&real),
-            Exists,
-            "{output}: it is inside the input {input}, so it cannot be the output"
-        );
-    }
-    Ok(())
-}
 
 pub(super) fn check_replaceable(output: &Path, overwrite: bool) -> Result<()> {
     if output.symlink_metadata().is_err() {

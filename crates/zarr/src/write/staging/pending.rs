@@ -7,7 +7,7 @@ use std::{
     path::PathBuf,
 };
 
-use fieldpack_model::{Context, Result, start_writeback};
+use fieldpack_runtime::{Context, Result, start_writeback};
 use tempfile::TempPath;
 
 use super::NEW;
