@@ -110,7 +110,7 @@ pub(crate) fn from_arrays(
         if path.is_empty() {
             dataset.attrs = attributes(&attrs)?;
         } else {
-            dataset.groups.push((path, attributes(&attrs)?));
+            dataset.groups.insert(path, attributes(&attrs)?);
         }
     }
     fieldpack::separate_notes(&mut dataset).map_err(exception)?;

@@ -56,7 +56,9 @@ pub(crate) fn export(py: Python<'_>, array: Arc<DeviceArray>) -> PyResult<Bound<
         data: view.address(),
         device: [CUDA, view.gpu().ordinal() as i32],
         rank: layout.shape.len() as i32,
-        kind: KINDS.find(layout.data_type.kind()).unwrap_or_default() as u8,
+        kind: KINDS
+            .find(layout.data_type.kind().letter())
+            .unwrap_or_default() as u8,
         bits: 8 * layout.data_type.size() as u8,
         lanes: 1,
         shape: layout.shape.as_ptr(),

@@ -64,6 +64,7 @@ impl Options {
             write,
             overwrite,
             resume,
+            threads: self.threads,
         })
     }
 }
@@ -152,7 +153,11 @@ pub(crate) fn verify(
     skip: Vec<String>,
     threads: Option<NonZero<usize>>,
 ) -> PyResult<Verdict> {
-    let options = VerifyOptions { variables, skip };
+    let options = VerifyOptions {
+        variables,
+        skip,
+        threads,
+    };
     let verified = interruptible(py, threads, |progress| {
         fieldpack::verify_with(store, source.map(|source| &*source.0), &options, progress)
     })?;

@@ -124,14 +124,42 @@ impl Array {
         &mut bytemuck::cast_slice_mut(&mut self.words[self.first_word..])[..size]
     }
 
-    /// The memory read as `T`, which is for the caller to match to the type.
+    /// The elements in the order of memory, or an error unless they are of type `T`. Booleans
+    /// count as `u8`, and a complex number as its two parts.
+    pub fn try_values<T: Element>(&self) -> Result<&[T], Error> {
+        self.data_type().expect_element::<T>()?;
+        Ok(bytemuck::cast_slice(self.bytes()))
+    }
+
+    /// As [`Array::try_values`], where the type is known.
+    ///
+    /// # Panics
+    ///
+    /// If the elements are not of type `T`.
+    #[track_caller]
     pub fn values<T: Element>(&self) -> &[T] {
+        self.assert_holds(T::TYPE);
         bytemuck::cast_slice(self.bytes())
     }
 
-    /// The memory read as `T`, which is for the caller to match to the type.
+    /// As [`Array::values`], for writing.
+    ///
+    /// # Panics
+    ///
+    /// If the elements are not of type `T`.
+    #[track_caller]
     pub fn values_mut<T: Element>(&mut self) -> &mut [T] {
+        self.assert_holds(T::TYPE);
         bytemuck::cast_slice_mut(self.bytes_mut())
+    }
+
+    #[track_caller]
+    fn assert_holds(&self, wanted: DataType) {
+        let held = self.data_type();
+        assert!(
+            held.part_type() == wanted,
+            "the array holds {held}, not {wanted}"
+        );
     }
 
     /// The elements in the order of memory, converted. Complex numbers give two each.

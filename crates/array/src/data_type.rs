@@ -25,22 +25,64 @@ pub enum DataType {
     Complex128,
 }
 
-/// Each type in the enum's order, with its name, NumPy's letter for its kind, and its size.
-const TYPES: [(DataType, &str, char, usize); 14] = [
-    (DataType::Bool, "bool", 'b', 1),
-    (DataType::I8, "int8", 'i', 1),
-    (DataType::I16, "int16", 'i', 2),
-    (DataType::I32, "int32", 'i', 4),
-    (DataType::I64, "int64", 'i', 8),
-    (DataType::U8, "uint8", 'u', 1),
-    (DataType::U16, "uint16", 'u', 2),
-    (DataType::U32, "uint32", 'u', 4),
-    (DataType::U64, "uint64", 'u', 8),
-    (DataType::F16, "float16", 'f', 2),
-    (DataType::F32, "float32", 'f', 4),
-    (DataType::F64, "float64", 'f', 8),
-    (DataType::Complex64, "complex64", 'c', 8),
-    (DataType::Complex128, "complex128", 'c', 16),
+/// What a [`DataType`] is, apart from its size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum NumberKind {
+    /// One byte that is 0 or 1.
+    Bool,
+    /// An integer in two's complement.
+    Signed,
+    /// An integer without a sign.
+    Unsigned,
+    /// An IEEE 754 float.
+    Float,
+    /// Two floats.
+    Complex,
+}
+
+impl NumberKind {
+    const ALL: [Self; 5] = [
+        Self::Bool,
+        Self::Signed,
+        Self::Unsigned,
+        Self::Float,
+        Self::Complex,
+    ];
+
+    /// Its letter in a NumPy type string.
+    pub fn letter(self) -> char {
+        match self {
+            Self::Bool => 'b',
+            Self::Signed => 'i',
+            Self::Unsigned => 'u',
+            Self::Float => 'f',
+            Self::Complex => 'c',
+        }
+    }
+
+    /// The inverse of [`NumberKind::letter`].
+    pub fn from_letter(letter: char) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.letter() == letter)
+    }
+}
+
+/// Each type in the enum's order, with its name, its kind, and its size.
+const TYPES: [(DataType, &str, NumberKind, usize); 14] = [
+    (DataType::Bool, "bool", NumberKind::Bool, 1),
+    (DataType::I8, "int8", NumberKind::Signed, 1),
+    (DataType::I16, "int16", NumberKind::Signed, 2),
+    (DataType::I32, "int32", NumberKind::Signed, 4),
+    (DataType::I64, "int64", NumberKind::Signed, 8),
+    (DataType::U8, "uint8", NumberKind::Unsigned, 1),
+    (DataType::U16, "uint16", NumberKind::Unsigned, 2),
+    (DataType::U32, "uint32", NumberKind::Unsigned, 4),
+    (DataType::U64, "uint64", NumberKind::Unsigned, 8),
+    (DataType::F16, "float16", NumberKind::Float, 2),
+    (DataType::F32, "float32", NumberKind::Float, 4),
+    (DataType::F64, "float64", NumberKind::Float, 8),
+    (DataType::Complex64, "complex64", NumberKind::Complex, 8),
+    (DataType::Complex128, "complex128", NumberKind::Complex, 16),
 ];
 
 impl DataType {
@@ -49,8 +91,8 @@ impl DataType {
         TYPES[self as usize].1
     }
 
-    /// NumPy's letter: `b`, `i`, `u`, `f` or `c`.
-    pub fn kind(self) -> char {
+    /// What it is, apart from its size.
+    pub fn kind(self) -> NumberKind {
         TYPES[self as usize].2
     }
 
@@ -61,16 +103,42 @@ impl DataType {
 
     /// The size of each number in an element, to which byte order and alignment apply.
     pub fn part_size(self) -> usize {
-        if self.kind() == 'c' {
+        if self.is_complex() {
             self.size() / 2
         } else {
             self.size()
         }
     }
 
+    /// The [`Element`] that its memory is read as: `u8` for booleans, and a float for complex numbers.
+    pub fn part_type(self) -> Self {
+        match self {
+            Self::Bool => Self::U8,
+            Self::Complex64 => Self::F32,
+            Self::Complex128 => Self::F64,
+            other => other,
+        }
+    }
+
+    /// Refuses to have its memory read as `T`, unless that is its [part type](Self::part_type).
+    pub fn expect_element<T: Element>(self) -> Result<(), Error> {
+        fieldpack_runtime::ensure!(
+            self.part_type() == T::TYPE,
+            Usage,
+            "the values are {self}, not {}",
+            T::TYPE
+        );
+        Ok(())
+    }
+
     /// Whether it is a real floating-point type.
     pub fn is_float(self) -> bool {
-        self.kind() == 'f'
+        self.kind() == NumberKind::Float
+    }
+
+    /// Whether each element is a real and an imaginary part.
+    pub fn is_complex(self) -> bool {
+        self.kind() == NumberKind::Complex
     }
 
     /// For a float type, its value that is nearest to `value`.
@@ -84,7 +152,7 @@ impl DataType {
     }
 
     /// The type with this [kind](Self::kind) and size.
-    pub fn from_kind(kind: char, size: usize) -> Option<Self> {
+    pub fn from_kind(kind: NumberKind, size: usize) -> Option<Self> {
         TYPES
             .iter()
             .find(|entry| (entry.2, entry.3) == (kind, size))
@@ -100,7 +168,10 @@ impl DataType {
         };
         let mut letters = code.trim_start_matches(['<', '>', '|', '=']).chars();
         Some((
-            Self::from_kind(letters.next()?, letters.as_str().parse().ok()?)?,
+            Self::from_kind(
+                NumberKind::from_letter(letters.next()?)?,
+                letters.as_str().parse().ok()?,
+            )?,
             endian,
         ))
     }
@@ -110,7 +181,7 @@ impl DataType {
         format!(
             "{}{}{}",
             if self.size() == 1 { '|' } else { '<' },
-            self.kind(),
+            self.kind().letter(),
             self.size()
         )
     }

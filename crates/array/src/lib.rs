@@ -16,7 +16,7 @@ pub mod stream;
 mod view;
 
 pub use array::Array;
-pub use data_type::{DataType, Element, Endian};
+pub use data_type::{DataType, Element, Endian, NumberKind};
 use fieldpack_runtime::{Error, error};
 pub use half::f16;
 pub use layout::{Layout, Order};

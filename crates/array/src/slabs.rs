@@ -23,7 +23,7 @@ pub fn in_slabs(
     let slabs = Region::whole(&region.shape)
         .tiles(&thickness)
         .map(|slab| (rest.split_off(axis, slab.shape[axis]), slab));
-    for_each(slabs, |(mut output, slab), (): &mut ()| {
+    for_each(slabs, |(mut output, slab)| {
         read(&slab.moved_by(&region.start), &mut output)
     })
 }

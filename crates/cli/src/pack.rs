@@ -156,6 +156,7 @@ impl Pack {
             },
             overwrite: self.overwrite,
             resume: self.resume,
+            threads: None,
         };
         let dataset = self.reading.open(&self.inputs)?;
         if self.overwrite {

@@ -32,6 +32,7 @@ impl Verify {
             .then(|| self.reading.open(&self.against))
             .transpose()?;
         let options = VerifyOptions {
+            threads: None,
             variables: self.variables,
             skip: self.skip,
         };

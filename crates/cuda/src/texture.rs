@@ -6,7 +6,7 @@ mod convert;
 pub use array::Route;
 use array::TextureArray;
 use cudarc::driver::sys;
-use fieldpack_array::{Array, View};
+use fieldpack_array::{Array, NumberKind, View};
 use fieldpack_dataset::Field;
 use fieldpack_runtime::Result;
 use fieldpack_texture::{
@@ -210,7 +210,7 @@ impl Queue {
         self.expect_own(texture.gpu())?;
         let is_normalized = texture.sampling.read == ReadMode::Normalized;
         let kind = if is_normalized {
-            'f'
+            NumberKind::Float
         } else {
             plan.storage.element().kind()
         };
@@ -225,8 +225,8 @@ impl Queue {
             launch!(self, "sample", Threads::of(count); texture.handle, geometry, kind as u32, mipmapped, layers, count, memory.view().address())
         }?;
         let number = |bits: u32| match kind {
-            'f' => f32::from_bits(bits).into(),
-            'i' => (bits as i32).into(),
+            NumberKind::Float => f32::from_bits(bits).into(),
+            NumberKind::Signed => (bits as i32).into(),
             _ => bits.into(),
         };
         Ok(self

@@ -27,7 +27,7 @@ fn each_format_has_the_drivers_value_and_meaning() {
         let meaning = match ours.storage().zip(ours.channels()) {
             None => "NONE".into(),
             Some((Storage::Plain(own), channels)) => {
-                let kind = ["UINT", "SINT", "FLOAT"]["uif".find(own.kind()).unwrap()];
+                let kind = ["UINT", "SINT", "FLOAT"]["uif".find(own.kind().letter()).unwrap()];
                 format!("{kind}_{channels}X{}", 8 * own.size())
             }
             Some((Storage::Block { family, signed }, _)) => {

@@ -7,6 +7,7 @@ use std::{
 };
 
 use fieldpack_runtime::{Context, Error, Result, bail, ensure, nearest_name};
+use indexmap::IndexMap;
 
 use crate::{Attributes, Field, Grid, Population, RefinedMesh, Series, Vdf};
 
@@ -72,15 +73,15 @@ pub struct Dataset {
     /// Parameters and texts. For a series, those of its first step.
     pub attrs: Attributes,
     /// The attributes of each group below the root, by path, in formats that have groups.
-    pub groups: Vec<(String, Attributes)>,
+    pub groups: IndexMap<String, Attributes>,
     /// The meshes by name. For a series, those of its first step.
-    pub meshes: Vec<(String, Mesh)>,
+    pub meshes: IndexMap<String, Mesh>,
     /// The stored variables.
     pub fields: Vec<Field>,
     /// Variables that follow from the stored ones.
     pub derived: Vec<Field>,
     /// Variables that exist but cannot be read, and why.
-    pub unreadable: Vec<(String, Error)>,
+    pub unreadable: IndexMap<String, Error>,
     /// What else the source has, and cannot be read.
     pub omissions: Vec<Omission>,
     /// What was done in reading it that a user might not expect.
@@ -190,13 +191,8 @@ impl Dataset {
 
     /// A mesh by name.
     pub fn mesh(&self, name: &str) -> Result<&Mesh> {
-        let found = self
-            .meshes
-            .iter()
-            .find(|entry| entry.0 == name)
-            .map(|entry| &entry.1);
-        found.ok_or_else(|| {
-            nearest_name("mesh", name, self.meshes.iter().map(|entry| &*entry.0)).about(&self.name)
+        self.meshes.get(name).ok_or_else(|| {
+            nearest_name("mesh", name, self.meshes.keys().map(String::as_str)).about(&self.name)
         })
     }
 

@@ -9,7 +9,7 @@ mod select;
 
 use std::{fmt, ops::Range, path::PathBuf, sync::Arc};
 
-use fieldpack_array::{Array, DataType, Layout, Region, View, ViewMut, tile_shape};
+use fieldpack_array::{Array, DataType, Layout, NumberKind, Region, View, ViewMut, tile_shape};
 use fieldpack_runtime::{Result, bail, ensure};
 pub use forward::{Coded, Receiver};
 
@@ -342,7 +342,10 @@ impl Field {
 
     /// Whether its values are labels or counts, which must be neither averaged nor rounded.
     pub fn is_categorical(&self) -> bool {
-        !matches!(self.data_type.kind(), 'f' | 'c') || self.meaning.role == Role::Category
+        !matches!(
+            self.data_type.kind(),
+            NumberKind::Float | NumberKind::Complex
+        ) || self.meaning.role == Role::Category
     }
 
     /// The grid that its `[x, y, z]` refer to.

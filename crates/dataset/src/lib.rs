@@ -24,7 +24,7 @@ pub use field::{Coded, Field, Placement, Receiver, Source, Sparse, Tiling, compo
 pub use grid::{Grid, Point, Staggering};
 pub use interpolate::Interpolation;
 pub use meaning::{Calendar, Meaning, Packing, Role, TimeUnits, ValidRange, locators};
-pub use record::Record;
+pub use record::{ErrorLimits, Record};
 pub use refined::{
     Brick, Bricks, CellSource, LeafCollector, LeafIndex, LeafSource, Levels, RefinedMesh,
     RefinedVariable,

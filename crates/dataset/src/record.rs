@@ -29,6 +29,15 @@ pub struct Record {
     pub stored_bytes: u64,
 }
 
+/// `|error| ≤ absolute + relative × |value|`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ErrorLimits {
+    /// In the units of the values.
+    pub absolute: f64,
+    /// As a fraction of each value.
+    pub relative: f64,
+}
+
 impl Record {
     const LOSSLESS: &str = "lossless";
 
@@ -45,11 +54,17 @@ impl Record {
         self.bound == Self::LOSSLESS && self.source_bound.is_none()
     }
 
-    /// The absolute and relative parts of what any error is known to be within.
-    pub fn limits(&self) -> (f64, f64) {
+    /// What any error is known to be within.
+    pub fn limits(&self) -> ErrorLimits {
         match (self.abs_bound, self.rel_bound) {
-            (None, None) => (self.max_error, 0.0),
-            (abs, rel) => (abs.unwrap_or(0.0), rel.unwrap_or(0.0)),
+            (None, None) => ErrorLimits {
+                absolute: self.max_error,
+                relative: 0.0,
+            },
+            (abs, rel) => ErrorLimits {
+                absolute: abs.unwrap_or(0.0),
+                relative: rel.unwrap_or(0.0),
+            },
         }
     }
 
@@ -65,8 +80,8 @@ impl Record {
 
     /// What holds for the values of both, which may have been packed with different settings.
     pub fn or(self, other: &Self) -> Self {
-        let (absolute, relative) = self.limits();
-        let (other_absolute, other_relative) = other.limits();
+        let ErrorLimits { absolute, relative } = self.limits();
+        let other_limits = other.limits();
         let own_settings = self.settings();
         let mut settings: Vec<&str> = own_settings.split(" or ").collect();
         let other_settings = other.settings();
@@ -75,8 +90,8 @@ impl Record {
         settings.dedup();
         Self {
             bound: settings.join(" or "),
-            abs_bound: Some(absolute.max(other_absolute)),
-            rel_bound: Some(relative.max(other_relative)).filter(|&relative| relative > 0.0),
+            abs_bound: Some(absolute.max(other_limits.absolute)),
+            rel_bound: Some(relative.max(other_limits.relative)).filter(|&relative| relative > 0.0),
             max_error: self.max_error.max(other.max_error),
             ..Self::default()
         }
@@ -84,11 +99,11 @@ impl Record {
 
     /// Adds what the source had lost already.
     pub fn after(self, source: &Self) -> Self {
-        let (absolute, relative) = self.limits();
-        let (earlier_absolute, earlier_relative) = source.limits();
+        let ErrorLimits { absolute, relative } = self.limits();
+        let earlier = source.limits();
         Self {
-            abs_bound: Some((absolute + earlier_absolute * (1.0 + relative)).min(f64::MAX)),
-            rel_bound: Some(relative + earlier_relative * (1.0 + relative))
+            abs_bound: Some((absolute + earlier.absolute * (1.0 + relative)).min(f64::MAX)),
+            rel_bound: Some(relative + earlier.relative * (1.0 + relative))
                 .filter(|&relative| relative > 0.0),
             max_error: (self.max_error + source.max_error).min(f64::MAX),
             max_rel_error: None,
@@ -123,7 +138,13 @@ mod tests {
             ..Record::default()
         };
         let both = relative.or(&absolute).or(&absolute);
-        assert_eq!(both.limits(), (0.1, 0.01));
+        assert_eq!(
+            both.limits(),
+            ErrorLimits {
+                absolute: 0.1,
+                relative: 0.01
+            }
+        );
         assert_eq!(both.bound, "abs:1e-1 or rel-value:1e-2");
     }
 }

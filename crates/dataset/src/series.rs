@@ -145,29 +145,25 @@ impl Series {
     /// Each step's array, along a new first axis.
     pub(crate) fn stack(&self, read: impl Fn(usize) -> Result<Array> + Sync) -> Result<Array> {
         let (mut stacked, mut step) = (Array::default(), 0);
-        parallel::pipeline(
-            0..self.times().len(),
-            |step, (): &mut ()| read(step),
-            |array| {
-                if step == 0 {
-                    stacked = Array::zeros(
-                        array.data_type(),
-                        &[&[self.times().len()], array.shape()].concat(),
-                    )?;
-                }
-                let alike = array.data_type() == stacked.data_type()
-                    && array.shape() == &stacked.shape()[1..];
-                ensure!(
-                    alike,
-                    Damaged,
-                    "step {step} differs from the first in type or shape"
-                );
-                stacked.bytes_mut()[step * array.bytes().len()..][..array.bytes().len()]
-                    .copy_from_slice(array.bytes());
-                step += 1;
-                Ok(())
-            },
-        )?;
+        parallel::pipeline(0..self.times().len(), read, |array| {
+            if step == 0 {
+                stacked = Array::zeros(
+                    array.data_type(),
+                    &[&[self.times().len()], array.shape()].concat(),
+                )?;
+            }
+            let alike =
+                array.data_type() == stacked.data_type() && array.shape() == &stacked.shape()[1..];
+            ensure!(
+                alike,
+                Damaged,
+                "step {step} differs from the first in type or shape"
+            );
+            stacked.bytes_mut()[step * array.bytes().len()..][..array.bytes().len()]
+                .copy_from_slice(array.bytes());
+            step += 1;
+            Ok(())
+        })?;
         Ok(stacked)
     }
 }
@@ -216,7 +212,7 @@ impl Source for Stacked {
         if region.shape[0] >= parallel::threads() && output.separable_axis() == Some(0) {
             let mut rest = output.map(|layout| layout);
             let slabs = region.range(0).map(|step| (step, rest.split_off(0, 1)));
-            return parallel::for_each(slabs, |(step, mut slab), (): &mut ()| {
+            return parallel::for_each(slabs, |(step, mut slab)| {
                 read(step, &mut slab.map(|layout| layout.slab(0)))
             });
         }

@@ -16,16 +16,16 @@ mod waves;
 pub use dds::DdsFiles;
 pub use describe::describe;
 pub use fieldpack_array::{
-    Array, DataType, Element, Endian, Layout, Order, Region, Selection, Slice, View, ViewMut,
-    checked_len, stream, with_element,
+    Array, DataType, Element, Endian, Layout, NumberKind, Order, Region, Selection, Slice, View,
+    ViewMut, checked_len, stream, with_element,
 };
 pub use fieldpack_bound::{Bound, Errors};
 pub use fieldpack_cuda as cuda;
 pub use fieldpack_dataset::{
-    Attributes, Blocks, Dataset, Field, Grid, Interpolation, Levels, Meaning, Mesh, Moments,
-    Omission, Packing, Placement, Point, Population, Record, RefinedMesh, Resampling, Role, Series,
-    Source, SourceFile, Staggering, Tiling, Timeline, ValidRange, Vdf, VelocityMesh, constants,
-    markers, number,
+    Attributes, Blocks, Dataset, ErrorLimits, Field, Grid, Interpolation, Levels, Meaning, Mesh,
+    Moments, Omission, Packing, Placement, Point, Population, Record, RefinedMesh, Resampling,
+    Role, Series, Source, SourceFile, Staggering, Tiling, Timeline, ValidRange, Vdf, VelocityMesh,
+    constants, markers, number,
 };
 pub use fieldpack_formats::raw::Raw;
 pub use fieldpack_plasma::TensorOrder;

@@ -8,7 +8,10 @@ mod shared;
 mod strips;
 mod totals;
 
-use std::path::{Path, PathBuf};
+use std::{
+    num::NonZero,
+    path::{Path, PathBuf},
+};
 
 use fieldpack_bound::Bound;
 use fieldpack_dataset::{Dataset, Record};
@@ -39,6 +42,8 @@ pub struct PackOptions {
     pub overwrite: bool,
     /// Goes on with an interrupted run that had the same inputs and options.
     pub resume: bool,
+    /// The most threads to use. The store does not depend on it. `None` means [`crate::threads`].
+    pub threads: Option<NonZero<usize>>,
 }
 
 /// What [`pack`] did.
@@ -92,15 +97,26 @@ pub fn pack(
     options: &PackOptions,
     progress: Progress,
 ) -> Result<Packed> {
-    let Some(remote) = Remote::at(output.as_ref())? else {
-        return SharedPack::begin(dataset, output, options)?.finish(progress);
-    };
+    let output = output.as_ref();
+    fieldpack_runtime::parallel::with_threads(options.threads, || match Remote::at(output)? {
+        Some(remote) => pack_to_remote(dataset, output, remote, options, progress),
+        None => SharedPack::begin(dataset, output, options)?.finish(progress),
+    })
+}
+
+fn pack_to_remote(
+    dataset: &Dataset,
+    output: &Path,
+    remote: Remote,
+    options: &PackOptions,
+    progress: Progress,
+) -> Result<Packed> {
     ensure!(
         !options.resume,
         Usage,
         "{remote}: only a pack to a file system can be resumed"
     );
-    let job = Job::new(dataset.clone(), output.as_ref(), options.clone())?;
+    let job = Job::new(dataset.clone(), output, options.clone())?;
     let staging = RemoteStaging::begin(remote, &dataset.all_inputs(), options.overwrite)?;
     let output = Output {
         destination: &staging,

@@ -29,7 +29,7 @@ pub fn probe(
     variables
         .iter()
         .try_for_each(|name| dataset.field(name).map(drop))?;
-    let sample = |index: usize, (): &mut ()| {
+    let sample = |index: usize| {
         let step = dataset.step(index)?;
         let time = dataset
             .series

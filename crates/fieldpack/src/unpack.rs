@@ -117,7 +117,7 @@ pub fn unpack(
     };
     let mut progress = fieldpack_runtime::counting(field.byte_size(), progress);
     let mut complete = 0;
-    parallel::pipeline(tiles, write, |tile| {
+    parallel::pipeline_with_scratch(tiles, write, |tile| {
         // The last tile of a layer completes the file up to its own end.
         if axes
             .iter()

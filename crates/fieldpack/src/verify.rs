@@ -23,6 +23,8 @@ pub struct VerifyOptions {
     pub variables: Vec<String>,
     /// Variables that are not compared, and that the store may lack.
     pub skip: Vec<String>,
+    /// The most threads to use. `None` means [`crate::threads`].
+    pub threads: Option<std::num::NonZero<usize>>,
 }
 
 impl VerifyOptions {
@@ -79,7 +81,16 @@ pub fn verify_with(
     options: &VerifyOptions,
     progress: Progress,
 ) -> Result<Verified> {
-    let path = path.as_ref();
+    let verify = || verify_store(path.as_ref(), source, options, progress);
+    parallel::with_threads(options.threads, verify)
+}
+
+fn verify_store(
+    path: &Path,
+    source: Option<&Dataset>,
+    options: &VerifyOptions,
+    progress: Progress,
+) -> Result<Verified> {
     check_call(path, source, options)?;
     let store = Store::open_thoroughly(storage_at(path)?)?;
     store
@@ -229,7 +240,7 @@ fn read_arrays(arrays: &[Field], progress: &mut dyn FnMut(u64) -> Result<()>) ->
         array.read_reusing(&tile, values)?;
         Ok(values.bytes().len() as u64)
     };
-    parallel::pipeline(tiles.into_iter().flatten(), read, progress)
+    parallel::pipeline_with_scratch(tiles.into_iter().flatten(), read, progress)
 }
 
 fn check_meshes(stored: &Dataset) -> Result<()> {

@@ -119,7 +119,7 @@ pub(crate) fn survey(
         let found = survey_components(values, &tile, declared, buffer)?;
         Ok((index, tile, found))
     };
-    parallel::pipeline(tiles.into_iter().flatten(), read, |(index, tile, found)| {
+    parallel::pipeline_with_scratch(tiles.into_iter().flatten(), read, |(index, tile, found)| {
         let values = fields[index].values;
         for (component, survey) in values.components_in(&tile).zip(&found) {
             surveys[index][component].merge(survey);
@@ -151,7 +151,7 @@ pub(crate) fn count_magnitudes(
         Ok((index, found, buffer.bytes().len() as u64))
     };
     let mut magnitudes = vec![Magnitudes::default(); fields.len()];
-    parallel::pipeline(
+    parallel::pipeline_with_scratch(
         tiles.into_iter().flatten(),
         count,
         |(index, found, bytes)| {

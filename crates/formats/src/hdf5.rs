@@ -14,7 +14,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use fieldpack_array::{Array, Element, checked_len, with_element};
+use fieldpack_array::{Array, Element, NumberKind, checked_len, with_element};
 use fieldpack_dataset::{Dataset, Field, Omission};
 use fieldpack_runtime::{Context, Error, InputFile, Result, ensure, error};
 use hdf5_pure::FormatError;
@@ -117,7 +117,7 @@ pub fn open(file: &Arc<InputFile>) -> Result<Dataset> {
             Unsupported,
             "{file}: it has a link into {other}, which is not followed"
         );
-        walk.dataset.unreadable.push((other.clone(), cause));
+        walk.dataset.unreadable.insert(other.clone(), cause);
     }
     Ok(walk.dataset)
 }
@@ -162,7 +162,7 @@ impl Walk<'_> {
         if path.is_empty() {
             self.dataset.attrs = attrs;
         } else {
-            self.dataset.groups.push((path.into(), attrs));
+            self.dataset.groups.insert(path.into(), attrs);
         }
 
         let mut details = self.details(path, twin);
@@ -222,7 +222,7 @@ impl Walk<'_> {
 
     fn add_unreadable(&mut self, path: String, cause: Error) {
         let cause = cause.about(&path).about(self.file);
-        self.dataset.unreadable.push((path, cause));
+        self.dataset.unreadable.insert(path, cause);
     }
 
     /// `None` for what only defines a dimension.
@@ -324,8 +324,8 @@ fn fill_value(element: &[u8], stored_type: StoredType) -> Option<Number> {
         .read_all()
         .ok()?;
     with_element!(value.data_type(), T => match value.data_type().kind() {
-        'f' => Number::from_f64(Element::to_f64(value.values::<T>()[0])),
-        'i' | 'u' => value.values::<T>()[0].to_string().parse().ok(),
+        NumberKind::Float => Number::from_f64(Element::to_f64(value.values::<T>()[0])),
+        NumberKind::Signed | NumberKind::Unsigned => value.values::<T>()[0].to_string().parse().ok(),
         _ => None,
     })
 }

@@ -71,7 +71,9 @@ pub fn open_classic(file: &Arc<InputFile>) -> Result<Dataset> {
             .about(file)
         {
             Ok(field) => dataset.fields.push(field),
-            Err(cause) => dataset.unreadable.push((variable.name.clone(), cause)),
+            Err(cause) => {
+                dataset.unreadable.insert(variable.name.clone(), cause);
+            }
         }
     }
     Ok(dataset)

@@ -45,7 +45,9 @@ pub fn open(file: &Arc<InputFile>) -> Result<Dataset> {
         let name = name.strip_suffix(".npy").unwrap_or(name);
         match member(file, &archive, index, name).about(name).about(file) {
             Ok(field) => dataset.fields.push(field),
-            Err(cause) => dataset.unreadable.push((name.into(), cause)),
+            Err(cause) => {
+                dataset.unreadable.insert(name.into(), cause);
+            }
         }
     }
     Ok(dataset)

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fieldpack::{Dataset, Field, Grid, Result, constants::EARTH_RADIUS, ensure};
+use fieldpack::{Dataset, Field, Grid, NumberKind, Result, constants::EARTH_RADIUS, ensure};
 
 use crate::ruler::{label, round};
 
@@ -76,7 +76,9 @@ impl Axis {
             .chain([""]);
         let coordinate = groups
             .filter_map(|group| dataset.field(&format!("{group}{}", by_index.name)).ok())
-            .find(|own| own.shape() == [cells] && cells > 1 && own.data_type().kind() != 'c');
+            .find(|own| {
+                own.shape() == [cells] && cells > 1 && own.data_type().kind() != NumberKind::Complex
+            });
         let Some(coordinate) = coordinate else {
             return Ok(by_index);
         };

@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use fieldpack::{
-    Context, Dataset, Error, Field, Placement, Result, Staggering, ensure, error, markers,
+    Context, Dataset, Error, Field, NumberKind, Placement, Result, Staggering, ensure, error,
+    markers,
 };
 
 /// Which part of a vector.
@@ -50,7 +51,7 @@ impl Quantity {
             .step(step)?
             .field_or_only(self.variable.as_deref())?;
         ensure!(
-            own.data_type().kind() != 'c',
+            own.data_type().kind() != NumberKind::Complex,
             Unsupported,
             "{} is complex",
             own.name

@@ -33,8 +33,17 @@ pub fn with_threads<R>(threads: Option<NonZero<usize>>, work: impl FnOnce() -> R
 
 /// Does each item's `work` on some thread, and gives the results to `take` in order, on this one.
 ///
-/// Each thread has its own `Scratch`. Only a few results wait at a time, so memory is bounded.
-pub fn pipeline<Item: Send, Scratch: Default, Output: Send>(
+/// Only a few results wait at a time, so memory is bounded.
+pub fn pipeline<Item: Send, Output: Send>(
+    items: impl Iterator<Item = Item> + Send,
+    work: impl Fn(Item) -> Result<Output> + Sync,
+    take: impl FnMut(Output) -> Result<()>,
+) -> Result<()> {
+    pipeline_with_scratch(items, |item, (): &mut ()| work(item), take)
+}
+
+/// A [`pipeline`] in which each thread keeps a `Scratch` from item to item, such as its buffers.
+pub fn pipeline_with_scratch<Item: Send, Scratch: Default, Output: Send>(
     mut items: impl Iterator<Item = Item> + Send,
     work: impl Fn(Item, &mut Scratch) -> Result<Output> + Sync,
     mut take: impl FnMut(Output) -> Result<()>,
@@ -192,11 +201,19 @@ impl<Items: Iterator, Output> Queue<Items, Output> {
 }
 
 /// A [`pipeline`] without results.
-pub fn for_each<Item: Send, Scratch: Default>(
+pub fn for_each<Item: Send>(
+    items: impl Iterator<Item = Item> + Send,
+    work: impl Fn(Item) -> Result<()> + Sync,
+) -> Result<()> {
+    pipeline(items, work, Ok)
+}
+
+/// A [`pipeline_with_scratch`] without results.
+pub fn for_each_with_scratch<Item: Send, Scratch: Default>(
     items: impl Iterator<Item = Item> + Send,
     work: impl Fn(Item, &mut Scratch) -> Result<()> + Sync,
 ) -> Result<()> {
-    pipeline(items, work, Ok)
+    pipeline_with_scratch(items, work, Ok)
 }
 
 /// The result of each item's `work`, in order.
@@ -205,14 +222,10 @@ pub fn map<Item: Send, Output: Send>(
     work: impl Fn(Item) -> Result<Output> + Sync,
 ) -> Result<Vec<Output>> {
     let mut outputs = Vec::new();
-    pipeline(
-        items,
-        |item, (): &mut ()| work(item),
-        |output| {
-            outputs.push(output);
-            Ok(())
-        },
-    )?;
+    pipeline(items, work, |output| {
+        outputs.push(output);
+        Ok(())
+    })?;
     Ok(outputs)
 }
 
@@ -226,7 +239,7 @@ mod tests {
     #[test]
     fn results_come_in_order_and_few_wait() {
         let started = AtomicUsize::new(0);
-        let work = |item: usize, (): &mut ()| {
+        let work = |item: usize| {
             started.fetch_add(1, Ordering::SeqCst);
             for _ in 0..fastrand::Rng::with_seed(item as u64).u8(..) {
                 thread::yield_now();

@@ -205,7 +205,7 @@ fn encode(
         Vec::with_capacity(plan.level_bytes(level)),
         Errors::default(),
     );
-    parallel::pipeline(
+    parallel::pipeline_with_scratch(
         (0..count).step_by(step),
         band,
         |(own, Errors { largest, squares })| {

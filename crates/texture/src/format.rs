@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use fieldpack_array::DataType;
+use fieldpack_array::{DataType, NumberKind};
 use fieldpack_runtime::{Error, Result, error, nearest_name};
 
 /// A `cudaResourceViewFormat`. The driver's `CUresourceViewFormat` has the same values.
@@ -156,7 +156,7 @@ impl Storage {
     pub fn unit(self) -> Option<f64> {
         let (element, bits) = (self.element(), 8 * self.element().size() as i32);
         (!element.is_float() && bits < 32)
-            .then(|| 2f64.powi(bits - i32::from(element.kind() == 'i')) - 1.0)
+            .then(|| 2f64.powi(bits - i32::from(element.kind() == NumberKind::Signed)) - 1.0)
     }
 }
 
@@ -170,7 +170,7 @@ impl fmt::Display for ViewFormat {
                 } else {
                     String::new()
                 };
-                write!(f, "{}{}{vector}", own.kind(), 8 * own.size())
+                write!(f, "{}{}{vector}", own.kind().letter(), 8 * own.size())
             }
             (Some(Storage::Block { family, signed }), _) => {
                 write!(

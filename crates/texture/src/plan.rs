@@ -1,6 +1,6 @@
 //! A texture's format and shape, which follow from the field's description alone.
 
-use fieldpack_array::DataType;
+use fieldpack_array::{DataType, NumberKind};
 use fieldpack_dataset::{Field, Grid, Placement, Staggering};
 use fieldpack_runtime::{Result, bail, ensure, error};
 
@@ -125,7 +125,7 @@ impl TextureOptions {
 impl Plan {
     fn new(field: &Field, format: ViewFormat, options: &TextureOptions) -> Result<Self> {
         let (name, shape) = (&field.name, field.shape());
-        let is_real = field.data_type().kind() != 'c' && !shape.contains(&0);
+        let is_real = field.data_type().kind() != NumberKind::Complex && !shape.contains(&0);
         ensure!(
             is_real,
             Usage,

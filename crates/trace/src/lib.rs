@@ -353,7 +353,7 @@ impl<'a> Trace<'a> {
         };
         while self.paths.iter().any(is_due) {
             let (turn, mut asked) = (
-                |paths: &mut [Path], (): &mut ()| {
+                |paths: &mut [Path]| {
                     let mut due = paths.iter_mut().filter(|path| is_due(path));
                     while let Some(first) = due.next() {
                         motion.advance(first, due.next(), goal, STEPS_IN_A_TURN);

@@ -61,8 +61,7 @@ pub fn sample(dataset: &Dataset, options: &SampleOptions) -> Result<Vec<Seed>> {
         options.count
     );
     let (time, mut seeds) = (dataset.time(), Vec::new());
-    let draw =
-        |(cell, position), (): &mut ()| Ok((position, velocities(population, cell, options)?));
+    let draw = |(cell, position)| Ok((position, velocities(population, cell, options)?));
     parallel::pipeline(cells, draw, |(position, velocities)| {
         seeds.extend(velocities.into_iter().map(|velocity| Seed {
             time,

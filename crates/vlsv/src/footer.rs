@@ -298,10 +298,9 @@ impl Table {
             self.element_size,
         );
         let data_type = match name {
-            "int" | "uint" | "float" => name
-                .chars()
-                .next()
-                .and_then(|kind| DataType::from_kind(kind, size)),
+            "int" | "uint" | "float" => name.chars().next().and_then(|kind| {
+                DataType::from_kind(fieldpack_array::NumberKind::from_letter(kind)?, size)
+            }),
             _ => None,
         };
         data_type

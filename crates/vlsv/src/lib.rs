@@ -67,7 +67,7 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
     let spatial = SpatialGrid::open(&footer, &dataset.attrs)?;
     dataset
         .meshes
-        .push((SPATIAL_GRID.into(), Mesh::Refined(spatial.mesh.clone())));
+        .insert(SPATIAL_GRID.into(), Mesh::Refined(spatial.mesh.clone()));
     dataset
         .attrs
         .extend(spatial.ranks.map(|ranks| ("ranks".into(), ranks.into())));
@@ -77,7 +77,7 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
         "the file has no fsgrid mesh"
     ));
     if let Some(grid) = grid(&footer, FSGRID)? {
-        dataset.meshes.push((FSGRID.into(), Mesh::Uniform(grid)));
+        dataset.meshes.insert(FSGRID.into(), Mesh::Uniform(grid));
         fields = FieldGrid::open(&footer, grid);
         dataset.attrs.extend(
             fields
@@ -114,7 +114,9 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
                     .map(String::from);
                 dataset.fields.push(field);
             }
-            Err(cause) => dataset.unreadable.push((name.into(), cause)),
+            Err(cause) => {
+                dataset.unreadable.insert(name.into(), cause);
+            }
         }
     }
     for table in footer.distinct("BLOCKVARIABLE") {
@@ -128,10 +130,12 @@ fn read(file: Arc<InputFile>, options: &Options) -> Result<Dataset> {
         );
         match population.about(&file) {
             Ok(population) => dataset.populations.push(population),
-            Err(cause) => dataset.unreadable.push((
-                format!("vdf/{}", table.attribute("name").unwrap_or_default()),
-                cause,
-            )),
+            Err(cause) => {
+                dataset.unreadable.insert(
+                    format!("vdf/{}", table.attribute("name").unwrap_or_default()),
+                    cause,
+                );
+            }
         }
     }
     let order = tensor_order_by_release(&footer, &dataset);

@@ -407,7 +407,7 @@ impl StoredArray {
         parallel::with_threads(Some(NonZero::<usize>::MIN).filter(|_| !is_slow), || {
             let object =
                 |place: Vec<usize>, buffer: &mut _| self.plan_object(&place, region, buffer);
-            parallel::pipeline(places, object, |chunks| {
+            parallel::pipeline_with_scratch(places, object, |chunks| {
                 plan.extend(chunks);
                 Ok(())
             })
@@ -472,7 +472,7 @@ impl StoredArray {
             let output = rest.split_off(axis, rows.len());
             slabs.push((chunks, output, region.clone().with_range(axis, rows)));
         }
-        parallel::for_each(slabs.into_iter(), |(chunks, mut output, slab), memory| {
+        parallel::for_each_with_scratch(slabs.into_iter(), |(chunks, mut output, slab), memory| {
             self.execute(chunks, &slab, &mut output, memory)
         })
     }
@@ -495,24 +495,27 @@ impl StoredArray {
             WORTH_A_THREAD / 2
         };
         let batches = plan.chunks_mut(batch_bytes.div_ceil(self.chunk_bytes()));
-        parallel::for_each(batches, |chunks, (memory, staged): &mut (Memory, Array)| {
-            let Memory { fetched, scratch } = memory;
-            self.visit(chunks, fetched, |whole, encoded| {
-                let part = whole.intersect(region);
-                staged.reuse(data_type, &part.shape, &axes)?;
-                self.decode(
-                    encoded,
-                    &part.relative_to(whole),
-                    &mut staged.view_mut(),
-                    scratch,
-                )?;
-                let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
-                output
-                    .region(&part.relative_to(region))
-                    .copy_from(&staged.view());
-                Ok(())
-            })
-        })
+        parallel::for_each_with_scratch(
+            batches,
+            |chunks, (memory, staged): &mut (Memory, Array)| {
+                let Memory { fetched, scratch } = memory;
+                self.visit(chunks, fetched, |whole, encoded| {
+                    let part = whole.intersect(region);
+                    staged.reuse(data_type, &part.shape, &axes)?;
+                    self.decode(
+                        encoded,
+                        &part.relative_to(whole),
+                        &mut staged.view_mut(),
+                        scratch,
+                    )?;
+                    let mut output = output.lock().unwrap_or_else(PoisonError::into_inner);
+                    output
+                        .region(&part.relative_to(region))
+                        .copy_from(&staged.view());
+                    Ok(())
+                })
+            },
+        )
     }
 }
 

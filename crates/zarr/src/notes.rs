@@ -182,12 +182,7 @@ pub fn separate_notes(dataset: &mut Dataset) -> Result<()> {
         field.meaning.role = field.meaning.role.max(notes.role.unwrap_or_default());
         field.meaning.record = notes.record;
     }
-    for attrs in dataset
-        .groups
-        .iter_mut()
-        .map(|(_, attrs)| attrs)
-        .chain([&mut dataset.attrs])
-    {
+    for attrs in dataset.groups.values_mut().chain([&mut dataset.attrs]) {
         take_notes::<serde::de::IgnoredAny>(attrs)?;
     }
     Ok(())

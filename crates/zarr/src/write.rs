@@ -178,7 +178,7 @@ pub fn write_metadata(
     let mut size = 0;
     parallel::pipeline(
         nodes.iter(),
-        |(path, node), (): &mut ()| put(&format!("{path}/zarr.json"), document::text(node)),
+        |(path, node)| put(&format!("{path}/zarr.json"), document::text(node)),
         |bytes| {
             size += bytes;
             Ok(())

@@ -1,7 +1,7 @@
 //! From a field to an uncompressed texture, on the device.
 
 use bytemuck::{Pod, Zeroable};
-use fieldpack_array::{DataType, Region};
+use fieldpack_array::{DataType, NumberKind, Region};
 use fieldpack_dataset::Field;
 use fieldpack_runtime::Result;
 use fieldpack_texture::{Description, Errors, Plan, Ranges, Sampling, Scaling};
@@ -117,7 +117,7 @@ impl Queue {
             peaks: ranges.peaks(&scaling),
             size: own.size() as u32,
             is_float: own.is_float().into(),
-            is_signed: (own.kind() == 'i').into(),
+            is_signed: (own.kind() == NumberKind::Signed).into(),
             channels: plan.channels as u32,
         };
         let make_texels = |queue: &mut Self, level: Level, values: &DeviceArray| {

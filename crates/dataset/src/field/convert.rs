@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use fieldpack_array::{Array, DataType, Element, Layout, Region, ViewMut, tile_shape, with_float};
+use fieldpack_array::{
+    Array, DataType, Element, Layout, NumberKind, Region, ViewMut, tile_shape, with_float,
+};
 use fieldpack_runtime::{Result, ensure};
 
 use super::{Field, Placement, Source, Tiling};
@@ -109,7 +111,8 @@ impl Field {
 
     /// The same bits, as the unsigned type of their size.
     fn as_unsigned(&self) -> Self {
-        let unsigned = DataType::from_kind('u', self.data_type.size()).unwrap_or(self.data_type);
+        let unsigned = DataType::from_kind(NumberKind::Unsigned, self.data_type.size())
+            .unwrap_or(self.data_type);
         let mut attrs = self.attrs.clone();
         attrs.shift_remove("_Unsigned");
         let field = Self::new("", unsigned, &self.shape, Reinterpreted(self.clone()));
@@ -138,7 +141,7 @@ impl Field {
 
     fn changed_by_index(&self, data_type: DataType, change: Change) -> Result<Self> {
         ensure!(
-            data_type.is_float() && self.data_type.kind() != 'c',
+            data_type.is_float() && self.data_type.kind() != NumberKind::Complex,
             Usage,
             "{} holds {}, which cannot be read as {data_type}",
             self.name,

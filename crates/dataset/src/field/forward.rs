@@ -34,7 +34,7 @@ impl Field {
             return Ok(());
         }
         let (Tiling { granule, axes }, size) = (self.tiling(), self.data_type.size());
-        let read = |tile: Region, (): &mut ()| {
+        let read = |tile: Region| {
             let mut values = Array::zeros_in(self.data_type, &tile.shape, &place.axes())?;
             self.read_into(&tile, &mut values.view_mut())
                 .map(|()| (tile, values))

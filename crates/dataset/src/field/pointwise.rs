@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use fieldpack_array::{Array, DataType, Region, Selection, Slice, View, ViewMut, tile_shape};
+use fieldpack_array::{
+    Array, DataType, NumberKind, Region, Selection, Slice, View, ViewMut, tile_shape,
+};
 use fieldpack_runtime::{Result, ensure};
 
 use super::{Field, Placement, Source, Tiling, component_dim};
@@ -53,8 +55,9 @@ impl Field {
         };
         let (first, mut shape) = (inputs[0].clone(), places(&inputs[0]));
         for input in &inputs {
-            let alike =
-                input.mesh == first.mesh && places(input) == shape && input.data_type.kind() != 'c';
+            let alike = input.mesh == first.mesh
+                && places(input) == shape
+                && input.data_type.kind() != NumberKind::Complex;
             ensure!(
                 alike,
                 Usage,

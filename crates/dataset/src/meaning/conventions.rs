@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use fieldpack_array::DataType;
+use fieldpack_array::{DataType, NumberKind};
 use serde_json::Value;
 
 use super::{Meaning, Packing, Role, ValidRange};
@@ -158,7 +158,7 @@ impl Meaning {
         let packing = Packing {
             scale: declared.number("scale_factor").unwrap_or(1.0),
             offset: declared.number("add_offset").unwrap_or(0.0),
-            is_unsigned: data_type.kind() == 'i' && declared.is_true("_Unsigned"),
+            is_unsigned: data_type.kind() == NumberKind::Signed && declared.is_true("_Unsigned"),
         };
         let staggering = match declared.text("staggering") {
             Some("face") => Staggering::Face,

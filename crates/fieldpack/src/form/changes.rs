@@ -210,12 +210,7 @@ impl Changes {
             match of {
                 Owner::Root => _ = set(&mut step.attrs),
                 Owner::Group(group) => {
-                    let known = step.groups.iter().position(|(other, _)| other == group);
-                    let place = known.unwrap_or_else(|| {
-                        step.groups.push((group.clone(), Attributes::new()));
-                        step.groups.len() - 1
-                    });
-                    set(&mut step.groups[place].1);
+                    set(step.groups.entry(group.clone()).or_default());
                 }
                 Owner::Variable(variable) => {
                     if let Some(field) =

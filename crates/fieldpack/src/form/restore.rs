@@ -173,7 +173,7 @@ impl Contents {
         for (path, cause) in &store.unreadable {
             outline
                 .unreadable
-                .push((or_lone(path).into(), cause.clone()));
+                .insert(or_lone(path).into(), cause.clone());
         }
         let mut groups = Vec::new();
         for (path, attrs) in &store.groups {
@@ -187,7 +187,7 @@ impl Contents {
         for (path, attrs) in store.groups.iter().filter(|(path, _)| !is_ours(path)) {
             outline
                 .groups
-                .push((group_name(path, attrs), attrs.clone()));
+                .insert(group_name(path, attrs), attrs.clone());
         }
         separate_notes(&mut outline)?;
 
@@ -316,7 +316,7 @@ impl Contents {
         for (path, group) in &self.groups {
             if let Some(open) = self.mesh(path, group, step)? {
                 let is_refined = matches!(open.mesh, Mesh::Refined(_));
-                dataset.meshes.push((open.name.into(), open.mesh.clone()));
+                dataset.meshes.insert(open.name.into(), open.mesh.clone());
                 meshes.insert(
                     if is_refined {
                         level_path(path, 0)

@@ -20,7 +20,7 @@ struct Overview {
     variants: Variants,
     /// For each variable that has lost something already, what holds for all its steps.
     losses: HashMap<String, Record>,
-    unreadable: Vec<(String, Error)>,
+    unreadable: indexmap::IndexMap<String, Error>,
     omissions: Vec<Omission>,
 }
 
@@ -44,7 +44,7 @@ impl Overview {
             }
         }
         let differences = mismatches(first, &step).chain(mismatches(&step, first));
-        self.add_unreadable(step.unreadable.iter().cloned().chain(differences));
+        self.add_unreadable(step.unreadable.clone().into_iter().chain(differences));
         for omission in step.omissions {
             if self
                 .omissions
@@ -60,9 +60,7 @@ impl Overview {
 
     fn add_unreadable(&mut self, entries: impl Iterator<Item = (String, Error)>) {
         for (name, cause) in entries {
-            if self.unreadable.iter().all(|(known, _)| *known != name) {
-                self.unreadable.push((name, cause));
-            }
+            self.unreadable.entry(name).or_insert(cause);
         }
     }
 }
@@ -72,7 +70,7 @@ pub(super) fn open(paths: Vec<PathBuf>, options: &OpenOptions) -> Result<Dataset
     let stamps: Vec<Stamp> = paths.iter().map(|path| Stamp::of(path)).collect();
     let first = open_one(&paths[0], options)?;
     let mut overview = Overview::default();
-    let look = |path: &PathBuf, (): &mut ()| {
+    let look = |path: &PathBuf| {
         let step = open_one(path, options)?;
         Ok((order::clocks(&step)?, step))
     };

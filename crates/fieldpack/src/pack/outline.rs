@@ -191,7 +191,7 @@ fn wanted_names(dataset: &Dataset, options: &PackOptions) -> Result<Vec<String>>
         .collect();
     if let Some((_, cause)) = unreadable.first() {
         if wanted.is_empty() {
-            return Err(cause.clone());
+            return Err(Error::clone(cause));
         }
         let skips: Vec<_> = unreadable
             .iter()

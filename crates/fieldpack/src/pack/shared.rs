@@ -237,6 +237,7 @@ fn settings(dataset: &Dataset, options: &PackOptions) -> String {
     let options = PackOptions {
         overwrite: false,
         resume: false,
+        threads: None,
         ..options.clone()
     };
     format!(

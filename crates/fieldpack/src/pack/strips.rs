@@ -109,7 +109,7 @@ impl<'a> OpenShards<'a> {
         for piece in pieces {
             tasks.push(tasks_of(piece, output)?.map(move |task| (piece, task)));
         }
-        parallel::pipeline(
+        parallel::pipeline_with_scratch(
             tasks.into_iter().flatten(),
             |(piece, task), scratch: &mut Scratch| {
                 Ok((piece, task.encoded(piece, output, scratch)?))

@@ -167,7 +167,7 @@ fn sorted_union(some: &[f64], others: &[f64]) -> Vec<f64> {
 /// A warning, if the variable `name` came from a lossy store.
 pub(super) fn repacking_warning(name: &str, record: &Record) -> Option<String> {
     let earlier = record.source_bound.as_ref()?;
-    let (absolute, relative) = record.limits();
+    let fieldpack_dataset::ErrorLimits { absolute, relative } = record.limits();
     let relative = if relative > 0.0 {
         format!(" + {relative:.3e} × |value|")
     } else {

@@ -176,7 +176,7 @@ impl<'a> Comparison<'a> {
             let is_read_twice = fraction_of_own_range(&record).is_some();
             let is_held = pair.original.role != Role::Structure
                 && waves::is_worth_holding(&original, is_read_twice);
-            let bounds = vec![record.limits().0; original.components()];
+            let bounds = vec![record.limits().absolute; original.components()];
             units.push(Unit {
                 pair: number,
                 original,
@@ -231,7 +231,7 @@ impl<'a> Comparison<'a> {
         };
         let mut all = vec![Differences::default(); wave.len()];
         let tiles = wave.iter().enumerate().flat_map(tiles_of);
-        parallel::pipeline(tiles, compare, |(index, found, bytes)| {
+        parallel::pipeline_with_scratch(tiles, compare, |(index, found, bytes)| {
             all[index].merge(found);
             progress(bytes)
         })?;
@@ -344,7 +344,7 @@ impl Unit {
         };
         let tolerance = Tolerance {
             absolute: (self.bounds[component] * slack).min(f64::MAX),
-            relative: record.limits().1 * slack,
+            relative: record.limits().relative * slack,
         };
         fieldpack_bound::compare(data_type, expected, found, tolerance, &self.ordinary)
     }

@@ -1,6 +1,6 @@
 //! The types of HDF5's elements, which may put their bits anywhere within their bytes.
 
-use fieldpack_array::{Array, DataType, Element, Endian, Region, ViewMut, with_float};
+use fieldpack_array::{Array, DataType, Element, Endian, NumberKind, Region, ViewMut, with_float};
 use fieldpack_dataset::{Field, Source, Tiling};
 use fieldpack_runtime::Result;
 use hdf5_pure::{Datatype, DatatypeByteOrder, FloatingPointType, MantissaNormalization};
@@ -86,13 +86,21 @@ impl StoredType {
         let size = datatype.type_size() as usize;
         let complex = |part: &FloatingPointType| {
             let part = Self::of_float(part).filter(|part| part.unusual.is_none())?;
-            let raw = DataType::from_kind('c', size).filter(|_| 2 * part.raw.size() == size)?;
+            let raw = DataType::from_kind(NumberKind::Complex, size)
+                .filter(|_| 2 * part.raw.size() == size)?;
             Some(Self { raw, ..part })
         };
         match datatype {
             Datatype::FixedPoint(integer) => {
                 let layout = integer.layout();
-                let data_type = DataType::from_kind(if layout.signed() { 'i' } else { 'u' }, size)?;
+                let data_type = DataType::from_kind(
+                    if layout.signed() {
+                        NumberKind::Signed
+                    } else {
+                        NumberKind::Unsigned
+                    },
+                    size,
+                )?;
                 let value = BitField::new(layout.bit_offset(), layout.bit_precision())?;
                 let bits = Bits::Integer {
                     value,
@@ -179,7 +187,7 @@ impl StoredType {
             raw: if is_usual {
                 number.data_type
             } else {
-                DataType::from_kind('u', size)?
+                DataType::from_kind(NumberKind::Unsigned, size)?
             },
             endian: endian(order)?,
             unusual: (!is_usual).then_some(number),

@@ -39,7 +39,7 @@ impl Level {
     pub(super) fn ranges(&self, scaling: &Scaling) -> Result<Ranges> {
         const STEP: usize = 1 << 16;
         let (count, mut all) = (self.shape.iter().product::<usize>(), Ranges::default());
-        let part = |first: usize, (): &mut ()| {
+        let part = |first: usize| {
             let mut ranges = Ranges::default();
             for (component, [min, max]) in
                 ranges.extremes.iter_mut().enumerate().take(self.components)
@@ -100,7 +100,7 @@ impl Level {
             .values_mut::<f64>()
             .chunks_mut(shape[0] * components)
             .enumerate();
-        parallel::for_each(rows, |(row, values), (): &mut ()| {
+        parallel::for_each(rows, |(row, values)| {
             for (at, value) in values.iter_mut().enumerate() {
                 let texel = [at / components, row % shape[1], row / shape[1]];
                 let covered = [0, 1, 2].map(|axis| {

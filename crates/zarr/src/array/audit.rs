@@ -64,7 +64,7 @@ impl StoredArray {
             );
             Ok(None)
         };
-        parallel::pipeline(
+        parallel::pipeline_with_scratch(
             manifest.places().zip(&manifest.digests),
             check,
             |rewritten| {
@@ -86,7 +86,7 @@ impl StoredArray {
             Ok(Digest::of_chunk(&key, buffer))
         };
         let mut sum = Digest::default();
-        parallel::pipeline(manifest.places(), digest, |digest| {
+        parallel::pipeline_with_scratch(manifest.places(), digest, |digest| {
             sum.add(digest);
             proceed()
         })?;
@@ -119,7 +119,7 @@ impl StoredArray {
             }
             Ok(missing)
         };
-        parallel::pipeline(self.metadata.objects().indices(), count, |missing| {
+        parallel::pipeline_with_scratch(self.metadata.objects().indices(), count, |missing| {
             audit.missing_chunks += missing;
             proceed()
         })

@@ -81,7 +81,7 @@ impl StoredArray {
         };
         let count =
             BATCH_BYTES.div_ceil(chain.shape.iter().product::<usize>() * chain.data_type.size());
-        parallel::pipeline(plan.chunks_mut(count), fetch, |(streams, parts)| {
+        parallel::pipeline_with_scratch(plan.chunks_mut(count), fetch, |(streams, parts)| {
             parts.into_iter().try_for_each(|(part, place)| match part {
                 Part::Fill => {
                     let everywhere = Layout {

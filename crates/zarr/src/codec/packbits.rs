@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use fieldpack_array::DataType;
+use fieldpack_array::{DataType, NumberKind};
 use fieldpack_runtime::{Result, bail, ensure};
 use serde_json::Value;
 
@@ -39,7 +39,7 @@ impl PackBits {
             size,
             first_bit: 0,
             width,
-            signed: chain.data_type.kind() == 'i',
+            signed: chain.data_type.kind() == NumberKind::Signed,
             margins: [0, 0],
             from_top: false,
         }

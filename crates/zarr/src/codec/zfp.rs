@@ -2,7 +2,7 @@
 //! (<https://github.com/zarr-developers/zarr-extensions/tree/main/codecs/zfp>).
 
 use fieldpack_array::{
-    Array, DataType, Element, Layout, Region, ViewMut,
+    Array, DataType, Element, Layout, NumberKind, Region, ViewMut,
     stream::{native_scalar, zfp_error},
     with_element,
 };
@@ -54,10 +54,10 @@ pub(super) fn mode_to_json(mode: Mode) -> Value {
 /// The type that a stream holds for this one.
 fn promoted_scalar(data_type: DataType) -> Result<ScalarType> {
     Ok(match (data_type.kind(), data_type.size()) {
-        ('f', 8) => ScalarType::F64,
-        ('f', _) => ScalarType::F32,
-        ('i' | 'u', 8) => ScalarType::I64,
-        ('i' | 'u', _) => ScalarType::I32,
+        (NumberKind::Float, 8) => ScalarType::F64,
+        (NumberKind::Float, _) => ScalarType::F32,
+        (NumberKind::Signed | NumberKind::Unsigned, 8) => ScalarType::I64,
+        (NumberKind::Signed | NumberKind::Unsigned, _) => ScalarType::I32,
         _ => bail!(Unsupported, "ZFP cannot hold {data_type}"),
     })
 }
@@ -193,7 +193,7 @@ fn demote(values: &Array, chunk: &mut Array) {
     let data_type = chunk.data_type();
     if data_type.size() == values.data_type().size() {
         chunk.bytes_mut().copy_from_slice(values.bytes());
-        if data_type.kind() == 'u' {
+        if data_type.kind() == NumberKind::Unsigned {
             let numbers = chunk.bytes_mut().chunks_mut(data_type.size());
             numbers
                 .filter(|bytes| bytes[bytes.len() - 1] > 127)
@@ -203,10 +203,15 @@ fn demote(values: &Array, chunk: &mut Array) {
     }
     let bits = 8 * data_type.size() as i32;
     let restore = |value: f64| match data_type.kind() {
-        'f' => value,
-        kind => {
-            f64::from((value as i32 >> (31 - bits)) + if kind == 'u' { 1 << (bits - 1) } else { 0 })
-        }
+        NumberKind::Float => value,
+        kind => f64::from(
+            (value as i32 >> (31 - bits))
+                + if kind == NumberKind::Unsigned {
+                    1 << (bits - 1)
+                } else {
+                    0
+                },
+        ),
     };
     with_element!(data_type, T => {
         chunk.values_mut::<T>().iter_mut().zip(values.to_f64()).for_each(|(own, value)| *own = Element::from_f64(restore(value)));

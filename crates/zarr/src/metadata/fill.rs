@@ -1,7 +1,7 @@
 //! Fill values in JSON: the array's own, and xarray's `_FillValue` attribute.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fieldpack_array::{Array, DataType, Element, with_element};
+use fieldpack_array::{Array, DataType, Element, NumberKind, with_element};
 use fieldpack_dataset::{Attributes, Field, number};
 use fieldpack_runtime::{Result, error};
 use serde_json::Value;
@@ -19,7 +19,9 @@ pub(super) fn parse(
     let part = |value: &Value| match value {
         Value::Null => Some(vec![0; size]),
         Value::Bool(truth) if size == 1 => Some(vec![u8::from(*truth)]),
-        Value::Number(number) if matches!(data_type.kind(), 'f' | 'c') => {
+        Value::Number(number)
+            if matches!(data_type.kind(), NumberKind::Float | NumberKind::Complex) =>
+        {
             number.as_f64().map(float)
         }
         Value::Number(number) => {
@@ -34,7 +36,9 @@ pub(super) fn parse(
                 .or_else(whole)
                 .map(|integer| integer.to_le_bytes()[..size].to_vec())
         }
-        Value::String(text) if matches!(data_type.kind(), 'f' | 'c') => {
+        Value::String(text)
+            if matches!(data_type.kind(), NumberKind::Float | NumberKind::Complex) =>
+        {
             match text.strip_prefix("0x") {
                 Some(digits) => u64::from_str_radix(digits, 16).ok().map(|bits| {
                     sub_byte.map_or_else(
@@ -66,9 +70,9 @@ pub(super) fn to_json(element: &[u8], data_type: DataType) -> Value {
     let aligned = Array::vector(element);
     let parts = with_element!(data_type, T => aligned.values::<T>().iter().map(|&part| Element::to_f64(part)).collect::<Vec<_>>());
     match data_type.kind() {
-        'b' => (element[0] != 0).into(),
-        'f' => number(parts[0]),
-        'c' => parts.into_iter().map(number).collect(),
+        NumberKind::Bool => (element[0] != 0).into(),
+        NumberKind::Float => number(parts[0]),
+        NumberKind::Complex => parts.into_iter().map(number).collect(),
         _ => with_element!(data_type, T => aligned.values::<T>()[0].to_string())
             .parse()
             .unwrap_or_default(),
@@ -101,7 +105,7 @@ pub(crate) fn written_fill(field: &Field) -> Vec<u8> {
 fn as_integer(value: &Value, data_type: DataType) -> Option<Value> {
     let number = value
         .as_number()
-        .filter(|_| matches!(data_type.kind(), 'i' | 'u'))?;
+        .filter(|_| matches!(data_type.kind(), NumberKind::Signed | NumberKind::Unsigned))?;
     let whole = number
         .as_f64()
         .filter(|float| float.fract() == 0.0)
@@ -130,11 +134,11 @@ pub(super) fn encode_attributes(attrs: &mut Attributes, data_type: DataType) -> 
     let mut withheld = Attributes::new();
     attrs.retain(|name, value| {
         let encoded = match (&**name, data_type.kind(), &*value) {
-            (ATTRIBUTE, 'f', _) => float(value),
-            (ATTRIBUTE, 'c', Value::Array(parts)) if parts.len() == 2 => {
+            (ATTRIBUTE, NumberKind::Float, _) => float(value),
+            (ATTRIBUTE, NumberKind::Complex, Value::Array(parts)) if parts.len() == 2 => {
                 parts.iter().map(float).collect()
             }
-            (ATTRIBUTE, 'b', Value::Bool(_)) => return true,
+            (ATTRIBUTE, NumberKind::Bool, Value::Bool(_)) => return true,
             (ATTRIBUTE, ..) => as_integer(value, data_type),
             ("missing_value", _, Value::String(_)) => None,
             _ => return true,
@@ -152,8 +156,8 @@ pub(super) fn encode_attributes(attrs: &mut Attributes, data_type: DataType) -> 
 /// Turns xarray's form of a float `_FillValue` back into a number.
 pub(super) fn decode_attribute(attrs: &mut Attributes, data_type: DataType) {
     let parts = match (attrs.get_mut(ATTRIBUTE), data_type.kind()) {
-        (Some(Value::Array(parts)), 'c') => &mut parts[..],
-        (Some(value), 'f') => std::slice::from_mut(value),
+        (Some(Value::Array(parts)), NumberKind::Complex) => &mut parts[..],
+        (Some(value), NumberKind::Float) => std::slice::from_mut(value),
         _ => &mut [],
     };
     for part in parts {

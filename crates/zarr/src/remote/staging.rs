@@ -193,7 +193,7 @@ impl RemoteStaging {
     }
 
     fn copy_into_place(&self, keys: &[String]) -> Result<()> {
-        let copy = |key: &String, (): &mut ()| {
+        let copy = |key: &String| {
             let from = key_in(&self.folder(), key)?;
             let to = key_in(&self.remote.root, key)?;
             self.remote

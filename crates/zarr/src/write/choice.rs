@@ -1,7 +1,7 @@
 //! Chooses an array's codecs.
 
 use fieldpack_array::{
-    Array, DataType, Endian, Region, Shuffle,
+    Array, DataType, Endian, NumberKind, Region, Shuffle,
     stream::{native_scalar, zfp_error},
 };
 use fieldpack_bound::{Bound, Fidelity, Limit};
@@ -212,7 +212,7 @@ impl WriteOptions {
         }
         candidates.retain(|encoding| match encoding {
             Zfpy | Zfp => zfp_fits,
-            Pcodec => is_plain && data_type.size() > 1 && data_type.kind() != 'c',
+            Pcodec => is_plain && data_type.size() > 1 && data_type.kind() != NumberKind::Complex,
             _ => true,
         });
         if candidates.is_empty() {

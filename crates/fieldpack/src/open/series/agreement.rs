@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use fieldpack_array::DataType;
+use fieldpack_array::{DataType, NumberKind};
 use fieldpack_dataset::{Calendar, Dataset, Field, Meaning, TimeUnits, ValidRange};
 use fieldpack_runtime::{Error, Result, error};
 
@@ -145,9 +145,11 @@ impl Agreement {
             .iter()
             .any(|variant| variant.meaning.packing.is_scaled());
         let data_type = match (first.data_type.kind(), first.data_type.size()) {
-            ('f', _) if !is_scaled => first.data_type,
-            ('i' | 'u', 1 | 2) if !is_scaled => DataType::F32,
-            ('f', _) | ('i' | 'u', 1 | 2 | 4) => DataType::F64,
+            (NumberKind::Float, _) if !is_scaled => first.data_type,
+            (NumberKind::Signed | NumberKind::Unsigned, 1 | 2) if !is_scaled => DataType::F32,
+            (NumberKind::Float, _) | (NumberKind::Signed | NumberKind::Unsigned, 1 | 2 | 4) => {
+                DataType::F64
+            }
             _ => {
                 return Err(error!(
                     Unsupported,

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use fieldpack_array::NumberKind;
 use fieldpack_dataset::{Dataset, Meaning, Role, Timeline};
 use fieldpack_runtime::{Result, bail};
 
@@ -33,7 +34,10 @@ pub(super) fn clocks(step: &Dataset) -> Result<Vec<Clock>> {
     let mut clocks = Vec::new();
     for field in &step.fields {
         let is_one_number = field.shape().iter().all(|&length| length == 1)
-            && matches!(field.data_type().kind(), 'f' | 'i' | 'u');
+            && matches!(
+                field.data_type().kind(),
+                NumberKind::Float | NumberKind::Signed | NumberKind::Unsigned
+            );
         let last_part = field
             .name
             .rsplit('/')

@@ -66,9 +66,7 @@ pub(super) fn settle(store: &Path, output: &Path) -> Result<()> {
     };
     // Waiting for the disk takes no core, and a journalling file system joins the requests.
     parallel::with_threads(16.try_into().ok(), || {
-        parallel::for_each(paths.iter(), |path, (): &mut ()| {
-            settle(path).about(path.display())
-        })
+        parallel::for_each(paths.iter(), |path| settle(path).about(path.display()))
     })
 }
 
