@@ -68,12 +68,12 @@ pub(super) fn parse(
 
 pub(super) fn to_json(element: &[u8], data_type: DataType) -> Value {
     let aligned = Array::vector(element);
-    let parts = with_element!(data_type, T => aligned.values::<T>().iter().map(|&part| Element::to_f64(part)).collect::<Vec<_>>());
+    let parts = with_element!(data_type, T => bytemuck::cast_slice::<u8, T>(aligned.bytes()).iter().map(|&part| Element::to_f64(part)).collect::<Vec<_>>());
     match data_type.kind() {
         NumberKind::Bool => (element[0] != 0).into(),
         NumberKind::Float => number(parts[0]),
         NumberKind::Complex => parts.into_iter().map(number).collect(),
-        _ => with_element!(data_type, T => aligned.values::<T>()[0].to_string())
+        _ => with_element!(data_type, T => bytemuck::cast_slice::<u8, T>(aligned.bytes())[0].to_string())
             .parse()
             .unwrap_or_default(),
     }
