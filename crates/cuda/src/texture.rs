@@ -222,7 +222,7 @@ impl Queue {
         );
         // SAFETY: the memory has the points, and the texture is of this geometry and kind.
         unsafe {
-            launch!(self, "sample", Threads::of(count); texture.handle, geometry, kind as u32, mipmapped, layers, count, memory.view().address())
+            launch!(self, "sample", Threads::of(count); texture.handle, geometry, kind.letter() as u32, mipmapped, layers, count, memory.view().address())
         }?;
         let number = |bits: u32| match kind {
             NumberKind::Float => f32::from_bits(bits).into(),
