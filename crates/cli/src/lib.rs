@@ -5,6 +5,7 @@
     reason = "the comments on options are their help, which is plain text"
 )]
 
+mod declared;
 mod gpu_check;
 mod info;
 mod input;
@@ -74,58 +75,93 @@ impl Verb {
             Self::Texture(verb) => verb.run(),
             Self::Zfp(verb) => verb.run(),
             Self::GpuCheck(verb) => verb.run(),
-            Self::Completions { shell } => {
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Command::command(), "fieldpack", &mut script);
-                show::print(String::from_utf8_lossy(&script).trim_end())
-            }
+            Self::Completions { shell } => print_completions(shell),
         }
     }
 }
 
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "fieldpack", &mut script);
+    show::print(String::from_utf8_lossy(&script).trim_end())
+}
+
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
+const WRONG_CALL: u8 = 2;
+
 /// Runs a command line, program name first. Returns 0, 1 for a failure, or 2 for a wrong call.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let (status, message) = match Command::try_parse_from(arguments) {
-        Ok(Command { verb, threads }) => match fieldpack::with_threads(threads, || verb.run()) {
-            // Whoever read our output has what they wanted, as `head` does.
-            Err(error) if error == show::closed_pipe() => return 0,
-            Err(error) => (
-                if error.kind() == ErrorKind::Usage {
-                    2
-                } else {
-                    1
-                },
-                error.to_string(),
-            ),
-            Ok(()) => {
-                interrupt::pass_on();
-                return 0;
-            }
-        },
-        Err(help)
-            if !help.use_stderr()
-                || help.kind() == ClapError::DisplayHelpOnMissingArgumentOrSubcommand =>
-        {
-            _ = help.print();
-            return help.exit_code() as u8;
-        }
-        Err(wrong) => (2, one_line(&wrong)),
+    let command = match Command::try_parse_from(arguments) {
+        Ok(command) => command,
+        Err(outcome) => return explain_arguments(&outcome),
     };
-    _ = writeln!(std::io::stderr(), "fieldpack: {message}");
+    let status = match fieldpack::with_threads(command.threads, || command.verb.run()) {
+        Ok(()) => SUCCESS,
+        // Whoever read our output has what they wanted, as `head` does.
+        Err(error) if error == show::closed_pipe() => return SUCCESS,
+        Err(error) => {
+            print_error(&error.to_string());
+            match error.kind() {
+                ErrorKind::Usage => WRONG_CALL,
+                _ => FAILURE,
+            }
+        }
+    };
     interrupt::pass_on();
     status
 }
 
+/// Prints the help or the version if that was asked for, and else what is wrong with the arguments.
+fn explain_arguments(outcome: &clap::Error) -> u8 {
+    let lacks_arguments = outcome.kind() == ClapError::DisplayHelpOnMissingArgumentOrSubcommand;
+    if lacks_arguments || !outcome.use_stderr() {
+        _ = outcome.print();
+        return outcome.exit_code() as u8;
+    }
+    print_error(&one_line(outcome));
+    WRONG_CALL
+}
+
+fn print_error(message: &str) {
+    // If standard error is closed, there is nowhere left to say so.
+    _ = writeln!(std::io::stderr(), "fieldpack: {message}");
+}
+
 /// clap's message without its usage text.
-fn one_line(wrong: &clap::Error) -> String {
-    let text = wrong.render().to_string();
-    let lines = text
+fn one_line(error: &clap::Error) -> String {
+    let text = error.render().to_string();
+    let lines: Vec<&str> = text
         .lines()
         .map(str::trim)
-        .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
-    let line = lines
+        .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"))
         .filter(|line| !line.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ");
-    show::plain(line.trim_start_matches("error: ")).replace(" tip: ", ": ")
+        .collect();
+    let message = lines.join(" ");
+    show::plain(message.trim_start_matches("error: ")).replace(" tip: ", ": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(line: &str) -> String {
+        let error = Command::try_parse_from(line.split(' ')).err();
+        one_line(&error.expect("an error"))
+    }
+
+    #[test]
+    fn the_arguments_are_consistent() {
+        Command::command().debug_assert();
+    }
+
+    #[test]
+    fn a_wrong_call_gets_one_line() {
+        assert_eq!(
+            refusal("fieldpack pack a b --abs 1 --rate 8"),
+            "--abs cannot be used with --rate: give one bound"
+        );
+        assert!(refusal("fieldpack pack a b --rel").starts_with("--rel is ambiguous"));
+        assert!(refusal("fieldpack verify a --skip b").contains("--against"));
+    }
 }

@@ -3,81 +3,83 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fieldpack::{Result, VerifyOptions};
+use fieldpack::{Compared, Result, Verified, VerifyOptions};
 
-use crate::{input::Reading, progress::with_progress, show};
+use crate::{declared::Declared, input::Reading, progress::with_progress, show};
 
 /// Checks that every byte of a store is as it was written, and that it decodes
 #[derive(Args)]
 #[command(after_help = "Example:\n  fieldpack verify run.zarr --against bulk.*.vlsv")]
+#[command(mut_arg("var", |option| option.requires("against")))]
+#[command(mut_arg("skip", |option| option.requires("against")))]
 pub(crate) struct Verify {
     /// The store
     store: PathBuf,
     /// Also checks that nothing of these inputs is missing, and every value is within its bound
     #[arg(long, value_name = "SOURCE", num_args = 1..)]
     against: Vec<PathBuf>,
-    /// Compares only this variable, or vdf/POPULATION. It can be repeated
-    #[arg(long = "var", value_name = "NAME", requires = "against")]
-    variables: Vec<String>,
-    /// Lets the store lack this variable. It can be repeated
-    #[arg(long, value_name = "NAME", requires = "against")]
-    skip: Vec<String>,
+    #[command(flatten)]
+    comparing: Declared<VerifyOptions>,
     #[command(flatten)]
     reading: Reading,
 }
 
 impl Verify {
     pub(crate) fn run(self) -> Result<()> {
-        let source = (!self.against.is_empty())
-            .then(|| self.reading.open(&self.against))
-            .transpose()?;
-        let options = VerifyOptions {
-            threads: None,
-            variables: self.variables,
-            skip: self.skip,
-        };
-        let verified = with_progress(|progress| {
-            fieldpack::verify_with(&self.store, source.as_ref(), &options, progress)
-        })?;
-        let rows = verified.compared.iter().map(|own| {
-            [
-                own.name.clone(),
-                show::bound(&own.record),
-                show::largest_error(
-                    own.errors.absolute,
-                    own.record.rel_bound.map(|_| own.errors.relative),
-                ),
-            ]
-        });
-        show::table(["variable", "bound", "largest error"], rows)?;
-        if !verified.left_out.is_empty() {
-            show::print(&show::plain(&format!(
-                "not compared: {}",
-                verified.left_out.join(", ")
-            )))?;
-        }
-        let (store, arrays, bytes) = (
-            self.store.display(),
-            verified.arrays,
-            show::bytes(verified.bytes),
-        );
-        let missing = match verified.missing_chunks {
-            0 => String::new(),
-            1 => ", with 1 missing chunk as fill".into(),
-            count => format!(", with {count} missing chunks as fill"),
-        };
-        let against = if source.is_some() {
-            ", and every value is within its bound"
+        let source = if self.against.is_empty() {
+            None
         } else {
-            ""
+            Some(self.reading.open(&self.against)?)
         };
-        show::print(&show::plain(&format!(
-            "{store}: ok: read {bytes} in {arrays} array{}{missing}{against}",
-            if arrays == 1 { "" } else { "s" }
-        )))?;
+        let options = &self.comparing.options;
+        let verified = with_progress(|progress| {
+            fieldpack::verify_with(&self.store, source.as_ref(), options, progress)
+        })?;
+        self.report(&verified)
+    }
+
+    fn report(&self, verified: &Verified) -> Result<()> {
+        let heading = ["variable", "bound", "largest error"];
+        show::table(heading, verified.compared.iter().map(row))?;
+        if !verified.left_out.is_empty() {
+            let line = format!("not compared: {}", verified.left_out.join(", "));
+            show::print(&show::plain(&line))?;
+        }
+        let mut line = format!("{}: ok: {}", self.store.display(), what_was_read(verified));
+        if !self.against.is_empty() {
+            line += ", and every value is within its bound";
+        }
+        show::print(&show::plain(&line))?;
         for warning in &verified.warnings {
             show::warn(warning)?;
         }
         Ok(())
+    }
+}
+
+fn row(variable: &Compared) -> [String; 3] {
+    let errors = &variable.errors;
+    let relative_error = variable.record.rel_bound.and(Some(errors.relative));
+    [
+        variable.name.clone(),
+        show::bound(&variable.record),
+        show::largest_error(errors.absolute, relative_error),
+    ]
+}
+
+fn what_was_read(verified: &Verified) -> String {
+    let bytes = show::bytes(verified.bytes);
+    let arrays = counted(verified.arrays as u64, "array");
+    if verified.missing_chunks == 0 {
+        return format!("read {bytes} in {arrays}");
+    }
+    let missing = counted(verified.missing_chunks, "missing chunk");
+    format!("read {bytes} in {arrays}, with {missing} as fill")
+}
+
+fn counted(count: u64, noun: &str) -> String {
+    match count {
+        1 => format!("1 {noun}"),
+        _ => format!("{count} {noun}s"),
     }
 }

@@ -1,11 +1,12 @@
 #![doc = include_str!("../README.md")]
 
 mod dds;
-mod describe;
+pub mod describe;
 mod forgotten_output;
 mod form;
 mod limits;
 mod open;
+pub mod options;
 mod pack;
 mod paths;
 mod probe;
@@ -14,7 +15,7 @@ mod verify;
 mod waves;
 
 pub use dds::DdsFiles;
-pub use describe::describe;
+pub use describe::{Description, describe};
 pub use fieldpack_array::{
     Array, DataType, Element, Endian, Layout, NumberKind, Order, Region, Selection, Slice, View,
     ViewMut, checked_len, stream, with_element,

@@ -1,0 +1,155 @@
+//! The options of `pack`.
+
+use fieldpack_bound::Bound;
+use fieldpack_runtime::{Result, bail};
+use fieldpack_zarr::Codec;
+
+use super::{
+    Declaration, Options, Value,
+    ValueKind::{Choice, Integer, Integers, NamedBound, Number, Order, Text},
+};
+use crate::PackOptions;
+
+const BOUNDS: &str = "Bound (lossless without one)";
+const LAYOUT: &str = "Layout";
+
+impl Options for PackOptions {
+    const DECLARED: &[Declaration<Self>] = &[
+        Declaration::<Self>::new("var", Text, "NAME", |options, value| {
+            options.variables.push(value.text.into());
+            Ok(())
+        })
+        .help("Packs only this variable, or vdf/POPULATION")
+        .repeating()
+        .in_python("variables"),
+        Declaration::<Self>::new("skip", Text, "NAME", |options, value| {
+            options.skip.push(value.text.into());
+            Ok(())
+        })
+        .help("Leaves this variable out")
+        .repeating(),
+        Declaration::<Self>::flag("overwrite", |options, _| {
+            options.overwrite = true;
+            Ok(())
+        })
+        .help("Replaces a Zarr store at the output, once the new one is whole"),
+        Declaration::<Self>::flag("resume", |options, _| {
+            options.resume = true;
+            Ok(())
+        })
+        .help("Finishes an interrupted run that had the same inputs and options"),
+        Declaration::<Self>::new("threads", Integer, "N", |options, value| {
+            options.threads = Some(value.thread_count()?);
+            Ok(())
+        })
+        .help("The most threads to use [default: the cores allowed]"),
+        Declaration::new("abs", Number, "E", |options, value| {
+            set_bound(options, Bound::Abs(value.number()?))
+        })
+        .help("|error| ≤ E")
+        .one_of("bound")
+        .under(BOUNDS),
+        Declaration::new("rel-range", Number, "E", |options, value| {
+            set_bound(options, Bound::RelRange(value.number()?))
+        })
+        .help("|error| ≤ E × (max − min), for each component and input file")
+        .one_of("bound")
+        .under(BOUNDS),
+        Declaration::new("rel-value", Number, "E", |options, value| {
+            set_bound(options, Bound::RelValue(value.number()?))
+        })
+        .help("|error| ≤ E × |value|, which keeps zeros and signs")
+        .one_of("bound")
+        .under(BOUNDS),
+        Declaration::new("rate", Number, "B", |options, value| {
+            set_bound(options, Bound::Rate(value.number()?))
+        })
+        .help("ZFP's fixed rate in bits a value. No bound is promised")
+        .one_of("bound")
+        .under(BOUNDS),
+        Declaration::new("precision", Integer, "P", |options, value| {
+            set_bound(options, Bound::Precision(value.integer()?))
+        })
+        .help("ZFP's fixed precision in bit planes. No bound is promised")
+        .one_of("bound")
+        .under(BOUNDS),
+        Declaration::new("rel", Number, "E", refuse_ambiguous_bound),
+        Declaration::new("bound", NamedBound, "VAR=KIND:AMOUNT", add_named_bound)
+            .help("One variable's own bound, such as fg_b=abs:1e-11 or vg_rank=lossless")
+            .repeating()
+            .in_python("bounds")
+            .under(BOUNDS),
+        Declaration::<Self>::new("fill-value", Number, "VALUE", |options, value| {
+            options.fill_values.push(value.number()?);
+            Ok(())
+        })
+        .help("A value that marks missing data, and so is kept exact")
+        .repeating()
+        .under(BOUNDS),
+        Declaration::<Self>::new("codec", Choice(codec_names), "CODEC", |options, value| {
+            options.write.codec = value.parse()?;
+            Ok(())
+        })
+        .help("{choices} [default: auto]")
+        .under(LAYOUT),
+        Declaration::<Self>::new("chunks", Integers, "N,N,...", |options, value| {
+            options.chunks = Some(value.integers()?);
+            Ok(())
+        })
+        .help("The shape of a chunk [default: 32,32,32 in 3D, 128,128 in 2D, 16384 in 1D]")
+        .under(LAYOUT),
+        Declaration::<Self>::new("order", Order, "ORDER", |options, value| {
+            options.write.order = value.parse()?;
+            Ok(())
+        })
+        .help(
+            "The order within a chunk: C, F, or the axes from slowest to fastest, such as 2,0,1 \
+             [default: C]",
+        )
+        .under(LAYOUT),
+        Declaration::<Self>::new("endian", Text, "ENDIAN", |options, value| {
+            options.write.endian = Some(value.parse()?);
+            Ok(())
+        })
+        .help("The byte order, little or big, with --codec blosc, zstd or none")
+        .under(LAYOUT),
+        Declaration::<Self>::new("store-as", Text, "TYPE", |options, value| {
+            options.write.sub_byte = Some(value.parse()?);
+            Ok(())
+        })
+        .help("Stores values exactly as a type of 2, 4 or 6 bits, such as int4")
+        .under(LAYOUT),
+        Declaration::<Self>::flag("no-shards", |options, _| {
+            options.write.no_shards = true;
+            Ok(())
+        })
+        .help("Stores each chunk in a file of its own")
+        .under(LAYOUT),
+    ];
+}
+
+fn codec_names() -> Vec<&'static str> {
+    Codec::ALL.map(|codec| codec.1).to_vec()
+}
+
+fn set_bound(options: &mut PackOptions, bound: Bound) -> Result<()> {
+    options.bound = bound.checked()?;
+    Ok(())
+}
+
+fn add_named_bound(options: &mut PackOptions, value: Value) -> Result<()> {
+    // A variable's name may have `=` in it, and a bound has none.
+    let Some((variable, bound)) = value.text.rsplit_once('=') else {
+        return Err(value.refusal("a variable and its bound, as in fg_b=abs:1e-11"));
+    };
+    options.bounds.push((variable.into(), bound.parse()?));
+    Ok(())
+}
+
+/// Other compressors have a `rel`, and disagree on what it means.
+fn refuse_ambiguous_bound(_: &mut PackOptions, _: Value) -> Result<()> {
+    let explanation = Bound::AMBIGUOUS_REL
+        .replace("\"rel\"", "--rel")
+        .replace(" rel-", " --rel-");
+    bail!(Usage, "{explanation}")
+}
