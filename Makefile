@@ -52,7 +52,7 @@ cross:
 	cargo check --locked --ignore-rust-version -p fieldpack-zfp --target aarch64-unknown-linux-gnu
 
 header:
-	REWRITE_HEADER=1 cargo test -p fieldpack-c --test header
+	REWRITE_HEADER=1 cargo test -p fieldpack-c --test generated
 
 ptx: $(VENV)/ready
 	REWRITE_HEADER=1 cargo test -p fieldpack-cuda --test order

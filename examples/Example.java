@@ -49,6 +49,9 @@ public final class Example {
       Dataset.pack(exact, field.shape(), store, "lossless", false);
       expect(Arrays.equals(read(store, "data"), exact), "a stored array");
 
+      file.pack(store, "var=fg_b", "codec=zstd", "threads=1", "overwrite");
+      file.verify(store, "var=fg_b");
+
       file.pack(store, "rel-value:1e-3", true);
       file.verify(store);
       double[] packed = read(store, "proton/vg_rho");

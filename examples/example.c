@@ -118,7 +118,13 @@ int main(int count, char **arguments) {
     resample(file, mean(exact, &array));
     compress(&array, exact);
 
-    TRY(fp_pack(file, arguments[2], "rel-value:1e-3", 0));
+    const char *pack_options[] = {"var=fg_b", "codec=zstd", "threads=1", NULL};
+    const char *verify_options[] = {"var=fg_b", NULL};
+    TRY(fp_pack_with(file, arguments[2], pack_options));
+    TRY(fp_verify_with(arguments[2], file, verify_options));
+    EXPECT(fp_verify(arguments[2], file) != FP_OK);
+
+    TRY(fp_pack(file, arguments[2], "rel-value:1e-3", 1));
     EXPECT(fp_pack(file, arguments[2], NULL, 0) == FP_EXISTS);
     TRY(fp_verify(arguments[2], file));
     TRY(fp_open(arguments[2], &store));

@@ -73,6 +73,12 @@ program example
    call field%read(part)
    call expect(all(part == b), 'a stored array')
 
+   call file%pack(output, overwrite=.true., &
+                  options=[character(20) :: 'var=fg_b', 'codec=zstd', 'threads=1'])
+   call fp_verify(output, against=file, options=['var=fg_b'])
+   call fp_verify(output, against=file, stat=stat)
+   call expect(stat /= 0, 'a store that lacks variables')
+
    call file%pack(output, 'rel-value:1e-3', overwrite=.true.)
    call store%open(output)
    call store%field('proton/vg_rho', field)

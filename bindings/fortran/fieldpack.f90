@@ -2,11 +2,13 @@
 !>
 !> As with Fortran's own statements, a failure stops the program unless `stat` is present. Then
 !> `stat` is not 0, and `fp_message()` says why.
+!>
+!> `options` are those of the command, as in `[character(32) :: 'codec=zstd', 'threads=4']`.
 module fieldpack
    use fieldpack_c
    implicit none
    private
-   public :: fp_grid, fp_moments, fp_message, fp_zoom, fp_store, fp_compress, fp_decompress
+   public :: fp_grid, fp_moments, fp_message, fp_zoom, fp_store, fp_verify, fp_compress, fp_decompress
 
    !> How values between samples are found.
    integer(c_int32_t), parameter, public :: fp_cellwise = 0, fp_linear = 1
@@ -39,6 +41,12 @@ module fieldpack
       generic :: read => read_32, read_64
    end type
 
+   !> Options as C takes them: pointers to strings, and then a null pointer.
+   type :: option_list
+      character(:, c_char), allocatable :: strings(:)
+      type(c_ptr), allocatable :: pointers(:)
+   end type
+
    !> Stores an array as Zarr, under the name "data".
    interface fp_store
       module procedure store_32, store_64
@@ -62,6 +70,7 @@ contains
       message = transfer(letters, repeat(' ', size(letters)))
    end function
 
+   !> Passes a status on in `stat` or, without that, stops the program if it is a failure.
    subroutine report(status, stat)
       integer(c_int32_t), intent(in) :: status
       integer, optional, intent(out) :: stat
@@ -72,23 +81,57 @@ contains
       end if
    end subroutine
 
+   !> A string without its trailing blanks, and with the zero that C expects.
    function to_c(text)
       character(*), intent(in) :: text
       character(len_trim(text) + 1, c_char) :: to_c
       to_c = trim(text)//c_null_char
    end function
 
-   function bound_to_c(bound)
-      character(*), optional, intent(in) :: bound
-      character(:), allocatable :: bound_to_c
-      bound_to_c = to_c('lossless')
-      if (present(bound)) bound_to_c = to_c(bound)
-   end function
+   !> Makes the list of `options`, and of the options that `bound` and `overwrite` stand for.
+   subroutine list_options(list, options, bound, overwrite)
+      type(option_list), target, intent(out) :: list
+      character(*), optional, intent(in) :: options(:), bound
+      logical, optional, intent(in) :: overwrite
+      integer :: longest, capacity, count, i
+      longest = len('overwrite')
+      capacity = 2
+      if (present(bound)) longest = max(longest, len(bound))
+      if (present(options)) longest = max(longest, len(options))
+      if (present(options)) capacity = capacity + size(options)
+      allocate (character(longest + 1, c_char) :: list%strings(capacity))
+      allocate (list%pointers(capacity + 1))
+      list%pointers(:) = c_null_ptr
 
-   integer(c_int32_t) function flag(truth)
-      logical, optional, intent(in) :: truth
-      flag = 0
-      if (present(truth)) flag = merge(1, 0, truth)
+      count = 0
+      if (present(bound)) then
+         if (bound /= 'lossless') call add(bound_as_option(bound))
+      end if
+      if (present(overwrite)) then
+         if (overwrite) call add('overwrite')
+      end if
+      if (present(options)) then
+         do i = 1, size(options)
+            call add(options(i))
+         end do
+      end if
+   contains
+      subroutine add(option)
+         character(*), intent(in) :: option
+         count = count + 1
+         list%strings(count) = to_c(option)
+         list%pointers(count) = c_loc(list%strings(count))
+      end subroutine
+   end subroutine
+
+   !> Turns "abs:1e-3" into "abs=1e-3".
+   function bound_as_option(bound) result(option)
+      character(*), intent(in) :: bound
+      character(len(bound)) :: option
+      integer :: colon
+      option = bound
+      colon = index(option, ':')
+      if (colon > 0) option(colon:colon) = '='
    end function
 
    integer(c_int32_t) function or_cellwise(method)
@@ -97,6 +140,7 @@ contains
       if (present(method)) or_cellwise = method
    end function
 
+   !> What C needs to know of an array in Fortran's order.
    type(fp_array) function described(type, lengths) result(array)
       integer(c_int32_t), intent(in) :: type
       integer(c_size_t), intent(in) :: lengths(:)
@@ -115,12 +159,17 @@ contains
    end subroutine
 
    !> Opens a file, a store or its URL, or a folder of VLSV files as a series.
-   subroutine dataset_open(self, path, stat)
+   subroutine dataset_open(self, path, stat, options)
       class(fp_dataset), intent(inout) :: self
       character(*), intent(in) :: path
       integer, optional, intent(out) :: stat
+      character(*), optional, intent(in) :: options(:)
+      character(len_trim(path) + 1, c_char), target :: c_path
+      type(option_list), target :: list
       call self%close()
-      call report(fp_open(to_c(path), self%handle), stat)
+      c_path = to_c(path)
+      call list_options(list, options)
+      call report(fp_open_with([c_loc(c_path)], 1_c_size_t, list%pointers, self%handle), stat)
    end subroutine
 
    subroutine dataset_close(self)
@@ -154,6 +203,7 @@ contains
       call replace(step%handle, new, fp_close)
    end subroutine
 
+   !> Asks `get` for the size of a name, and then for the name.
    function listed_name(handle, index, get) result(name)
       type(c_ptr), intent(in) :: handle
       integer, intent(in) :: index
@@ -234,13 +284,39 @@ contains
    end subroutine
 
    !> Stores the dataset as Zarr. `bound` is such as "abs:1e-3" or "rel-value:1e-3".
-   subroutine dataset_pack(self, store, bound, overwrite, stat)
+   subroutine dataset_pack(self, store, bound, overwrite, stat, options)
       class(fp_dataset), intent(in) :: self
       character(*), intent(in) :: store
       character(*), optional, intent(in) :: bound
       logical, optional, intent(in) :: overwrite
       integer, optional, intent(out) :: stat
-      call report(fp_pack(self%handle, to_c(store), bound_to_c(bound), flag(overwrite)), stat)
+      character(*), optional, intent(in) :: options(:)
+      type(option_list), target :: list
+      call list_options(list, options, bound, overwrite)
+      call report(fp_pack_with(self%handle, to_c(store), list%pointers), stat)
+   end subroutine
+
+   !> Checks every byte of a store. With `against`, also checks that nothing of that is missing,
+   !> and that every value is within its bound.
+   subroutine fp_verify(store, against, stat, options)
+      character(*), intent(in) :: store
+      type(fp_dataset), optional, intent(in) :: against
+      integer, optional, intent(out) :: stat
+      character(*), optional, intent(in) :: options(:)
+      type(option_list), target :: list
+      type(c_ptr) :: source, no_step
+      source = c_null_ptr
+      if (present(against)) then
+         source = against%handle
+         ! C would take a closed dataset for none, and so pass a store that it has not compared.
+         ! Any other call on it gives the usual error.
+         if (.not. c_associated(source)) then
+            call report(fp_step(source, 0_c_size_t, no_step), stat)
+            return
+         end if
+      end if
+      call list_options(list, options)
+      call report(fp_verify_with(to_c(store), source, list%pointers), stat)
    end subroutine
 
    !> A population's velocity cells, and the cells along the edge of a block.
@@ -398,24 +474,30 @@ contains
       call report(fp_field_read(self%handle, start, array, c_loc(values)), stat)
    end subroutine
 
-   subroutine store_32(values, store, bound, overwrite, stat)
+   subroutine store_32(values, store, bound, overwrite, stat, options)
       real(c_float), contiguous, target, intent(in) :: values(..)
       character(*), intent(in) :: store
       character(*), optional, intent(in) :: bound
       logical, optional, intent(in) :: overwrite
       integer, optional, intent(out) :: stat
-      call report(fp_pack_array(described(fp_float32, shape(values, c_size_t)), c_loc(values), &
-                                to_c(store), bound_to_c(bound), flag(overwrite)), stat)
+      character(*), optional, intent(in) :: options(:)
+      type(option_list), target :: list
+      call list_options(list, options, bound, overwrite)
+      call report(fp_pack_array_with(described(fp_float32, shape(values, c_size_t)), &
+                                     c_loc(values), to_c(store), list%pointers), stat)
    end subroutine
 
-   subroutine store_64(values, store, bound, overwrite, stat)
+   subroutine store_64(values, store, bound, overwrite, stat, options)
       real(c_double), contiguous, target, intent(in) :: values(..)
       character(*), intent(in) :: store
       character(*), optional, intent(in) :: bound
       logical, optional, intent(in) :: overwrite
       integer, optional, intent(out) :: stat
-      call report(fp_pack_array(described(fp_float64, shape(values, c_size_t)), c_loc(values), &
-                                to_c(store), bound_to_c(bound), flag(overwrite)), stat)
+      character(*), optional, intent(in) :: options(:)
+      type(option_list), target :: list
+      call list_options(list, options, bound, overwrite)
+      call report(fp_pack_array_with(described(fp_float64, shape(values, c_size_t)), &
+                                     c_loc(values), to_c(store), list%pointers), stat)
    end subroutine
 
    integer(c_int32_t) function compress(array, values, mode, amount, stream) result(status)

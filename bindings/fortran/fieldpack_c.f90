@@ -58,10 +58,10 @@ module fieldpack_c
          import
          type(c_ptr), value :: text
       end function
-      integer(c_int32_t) function fp_open(path, dataset) bind(c)
+      integer(c_int32_t) function fp_open_with(paths, count, options, dataset) bind(c)
          import
-         character(kind=c_char) :: path(*)
-         type(c_ptr) :: dataset
+         type(c_ptr) :: paths(*), options(*), dataset
+         integer(c_size_t), value :: count
       end function
       integer(c_int32_t) function fp_parameter(dataset, name, value) bind(c)
          import
@@ -157,18 +157,24 @@ module fieldpack_c
          integer(c_size_t), value :: count, room
          integer(c_int32_t), value :: method
       end function
-      integer(c_int32_t) function fp_pack(dataset, store, bound, overwrite) bind(c)
+      integer(c_int32_t) function fp_pack_with(dataset, store, options) bind(c)
          import
          type(c_ptr), value :: dataset
-         character(kind=c_char) :: store(*), bound(*)
-         integer(c_int32_t), value :: overwrite
+         character(kind=c_char) :: store(*)
+         type(c_ptr) :: options(*)
       end function
-      integer(c_int32_t) function fp_pack_array(array, values, store, bound, overwrite) bind(c)
+      integer(c_int32_t) function fp_pack_array_with(array, values, store, options) bind(c)
          import
          type(fp_array) :: array
          type(c_ptr), value :: values
-         character(kind=c_char) :: store(*), bound(*)
-         integer(c_int32_t), value :: overwrite
+         character(kind=c_char) :: store(*)
+         type(c_ptr) :: options(*)
+      end function
+      integer(c_int32_t) function fp_verify_with(store, source, options) bind(c)
+         import
+         character(kind=c_char) :: store(*)
+         type(c_ptr), value :: source
+         type(c_ptr) :: options(*)
       end function
       integer(c_int32_t) function fp_zfp_max_size(array, mode, amount, size) bind(c)
          import

@@ -248,6 +248,16 @@ fp_status fp_open(const char *path, struct fp_dataset **dataset);
 // Opens `count` inputs as one series, ordered by time.
 fp_status fp_open_series(const char *const *paths, size_t count, struct fp_dataset **dataset);
 
+// Opens one input, or several as a series, with the command's options for inputs.
+//
+// Here and below, `options` is null, or a list of strings that ends with a null. Each is the name
+// of one of the command's options, and "=" and its value unless it is a flag, as in
+// `{"input-dtype=float32", "input-shape=64,64", NULL}`.
+fp_status fp_open_with(const char *const *paths,
+                       size_t count,
+                       const char *const *options,
+                       struct fp_dataset **dataset);
+
 // Closes a dataset. Null is allowed.
 void fp_close(struct fp_dataset *dataset);
 
@@ -438,6 +448,12 @@ fp_status fp_pack(const struct fp_dataset *dataset,
                   const char *bound,
                   int32_t overwrite);
 
+// Stores a dataset as Zarr, with any options of `fieldpack pack`, as in
+// `{"rel-value=1e-3", "skip=fg_e", "threads=4", "overwrite", NULL}`.
+fp_status fp_pack_with(const struct fp_dataset *dataset,
+                       const char *store,
+                       const char *const *options);
+
 // As `fp_pack`, for one array in memory, which is stored under the name "data".
 fp_status fp_pack_array(const struct fp_array *array,
                         const void *values,
@@ -445,8 +461,20 @@ fp_status fp_pack_array(const struct fp_array *array,
                         const char *bound,
                         int32_t overwrite);
 
-// Checks every chunk of a store and, unless `source` is null, every value against that.
+// As `fp_pack_with`, for one array in memory, which is stored under the name "data".
+fp_status fp_pack_array_with(const struct fp_array *array,
+                             const void *values,
+                             const char *store,
+                             const char *const *options);
+
+// Checks every byte of a store. Unless `source` is null, also checks that nothing of that is
+// missing, and that every value is within its bound.
 fp_status fp_verify(const char *store, const struct fp_dataset *source);
+
+// As `fp_verify`, with options of `fieldpack verify`, as in `{"skip=fg_e", NULL}`.
+fp_status fp_verify_with(const char *store,
+                         const struct fp_dataset *source,
+                         const char *const *options);
 
 // A format's name, channels, element type, block size and array, as JSON.
 fp_status fp_view_format_describe(int32_t format, char *json, size_t capacity, size_t *size);

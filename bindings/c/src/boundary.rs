@@ -8,7 +8,7 @@ use std::{
     path::PathBuf,
 };
 
-use fieldpack::{ErrorKind, Result, ensure, error};
+use fieldpack::{ErrorKind, Result, ensure, error, options::Options};
 
 /// `FP_OK`, or why a call failed.
 pub type fp_status = i32;
@@ -47,28 +47,38 @@ pub extern "C" fn fp_last_error() -> *const c_char {
     LAST_ERROR.with_borrow(|message| message.as_ptr())
 }
 
+/// Does `work`, and turns its error or its panic into a status and the thread's message.
 pub(crate) fn status(work: impl FnOnce() -> Result<()>) -> fp_status {
-    let (status, message) = match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(Ok(())) => return FP_OK,
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(Ok(())) => FP_OK,
         Ok(Err(error)) => {
-            let status = match error.kind() {
-                ErrorKind::Usage => FP_USAGE,
-                ErrorKind::NotFound => FP_NOT_FOUND,
-                ErrorKind::Exists => FP_EXISTS,
-                ErrorKind::Damaged => FP_DAMAGED,
-                ErrorKind::Unsupported => FP_UNSUPPORTED,
-                ErrorKind::UnknownName => FP_UNKNOWN_NAME,
-                ErrorKind::OutOfRange => FP_OUT_OF_RANGE,
-                ErrorKind::OutOfMemory => FP_OUT_OF_MEMORY,
-                ErrorKind::Device => FP_DEVICE,
-                _ => FP_IO,
-            };
-            (status, error.to_string())
+            set_last_error(&error.to_string());
+            status_of(error.kind())
         }
-        Err(_) => (FP_INTERNAL, "an internal error: please report it".into()),
-    };
+        Err(_) => {
+            set_last_error("an internal error: please report it");
+            FP_INTERNAL
+        }
+    }
+}
+
+fn set_last_error(message: &str) {
     LAST_ERROR.set(CString::new(message).unwrap_or_default());
-    status
+}
+
+fn status_of(kind: ErrorKind) -> fp_status {
+    match kind {
+        ErrorKind::Usage => FP_USAGE,
+        ErrorKind::NotFound => FP_NOT_FOUND,
+        ErrorKind::Exists => FP_EXISTS,
+        ErrorKind::Damaged => FP_DAMAGED,
+        ErrorKind::Unsupported => FP_UNSUPPORTED,
+        ErrorKind::UnknownName => FP_UNKNOWN_NAME,
+        ErrorKind::OutOfRange => FP_OUT_OF_RANGE,
+        ErrorKind::OutOfMemory => FP_OUT_OF_MEMORY,
+        ErrorKind::Device => FP_DEVICE,
+        _ => FP_IO,
+    }
 }
 
 /// The status of a body that can use `?`, and may trust its pointers as the header says.
@@ -80,11 +90,12 @@ macro_rules! trusted {
 }
 pub(crate) use trusted;
 
+/// Refuses a null pointer, which arrives as `None`.
 pub(crate) fn given<T>(pointer: Option<T>) -> Result<T> {
     pointer.ok_or_else(|| error!(Usage, "a pointer is null"))
 }
 
-/// Hands over a new handle. If there is none, the caller's is null.
+/// Gives the caller a new handle to what `make` returns. If that fails, the handle is null.
 pub(crate) fn hand_over<T>(
     handle: Option<&mut *mut T>,
     make: impl FnOnce() -> Result<T>,
@@ -96,37 +107,58 @@ pub(crate) fn hand_over<T>(
 }
 
 /// The pointer must be null, or a string that ends in a zero and outlives `'a`.
-pub(crate) unsafe fn optional_text<'a>(text: *const c_char) -> Result<Option<&'a str>> {
-    // SAFETY: it is not null here, and the caller vouches for the rest.
-    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_str());
-    text.transpose()
-        .map_err(|_| error!(Usage, "a name is not UTF-8"))
+unsafe fn optional_c_string<'a>(start: *const c_char) -> Option<&'a CStr> {
+    if start.is_null() {
+        return None;
+    }
+    // SAFETY: it is not null, and the caller vouches for the rest.
+    Some(unsafe { CStr::from_ptr(start) })
 }
 
-/// As [`optional_text`].
-pub(crate) unsafe fn text<'a>(text: *const c_char) -> Result<&'a str> {
+/// A UTF-8 string, or `None` for null. The pointer must be as for [`optional_c_string`].
+pub(crate) unsafe fn optional_text<'a>(start: *const c_char) -> Result<Option<&'a str>> {
     // SAFETY: the caller vouches for it.
-    given(unsafe { optional_text(text) }?)
+    let Some(string) = (unsafe { optional_c_string(start) }) else {
+        return Ok(None);
+    };
+    match string.to_str() {
+        Ok(text) => Ok(Some(text)),
+        Err(_) => Err(error!(Usage, "a name is not UTF-8")),
+    }
 }
 
-/// As [`optional_text`].
-pub(crate) unsafe fn path(path: *const c_char) -> Result<PathBuf> {
-    // SAFETY: it is not null here, and the caller vouches for the rest.
-    let path = given((!path.is_null()).then(|| unsafe { CStr::from_ptr(path) }))?;
-    Ok(OsStr::from_bytes(path.to_bytes()).into())
+/// A UTF-8 string. The pointer must be as for [`optional_c_string`].
+pub(crate) unsafe fn text<'a>(start: *const c_char) -> Result<&'a str> {
+    // SAFETY: the caller vouches for it.
+    given(unsafe { optional_text(start) }?)
 }
 
-fn check<T>(start: *const T, count: usize) -> Result<()> {
-    ensure!(
-        !start.is_null() && start.is_aligned(),
-        Usage,
-        "a buffer is null or not aligned"
-    );
-    ensure!(
-        count.saturating_mul(size_of::<T>()) < 1 << 60,
-        Usage,
-        "a buffer's size is impossible"
-    );
+/// A path in any encoding. The pointer must be as for [`optional_c_string`].
+pub(crate) unsafe fn path(start: *const c_char) -> Result<PathBuf> {
+    // SAFETY: the caller vouches for it.
+    let string = given(unsafe { optional_c_string(start) })?;
+    Ok(OsStr::from_bytes(string.to_bytes()).into())
+}
+
+/// The options that a list of settings gives. The list must be null, or strings followed by a null.
+pub(crate) unsafe fn parse_options<T: Options>(list: *const *const c_char) -> Result<T> {
+    if list.is_null() {
+        return Ok(T::default());
+    }
+    let mut settings = Vec::new();
+    // SAFETY: the caller vouches for each entry up to the first null one, where this stops.
+    while let Some(setting) = unsafe { optional_text(*list.add(settings.len())) }? {
+        settings.push(setting);
+    }
+    T::from_settings(settings)
+}
+
+fn check_buffer<T>(start: *const T, count: usize) -> Result<()> {
+    const MAX_BYTES: usize = 1 << 60;
+    let is_usable = !start.is_null() && start.is_aligned();
+    ensure!(is_usable, Usage, "a buffer is null or not aligned");
+    let size = count.saturating_mul(size_of::<T>());
+    ensure!(size < MAX_BYTES, Usage, "a buffer's size is impossible");
     Ok(())
 }
 
@@ -135,7 +167,7 @@ pub(crate) unsafe fn slice<'a, T>(start: *const T, count: usize) -> Result<&'a [
     if count == 0 {
         return Ok(&[]);
     }
-    check(start, count)?;
+    check_buffer(start, count)?;
     // SAFETY: it was checked, and the caller vouches for the rest.
     Ok(unsafe { std::slice::from_raw_parts(start, count) })
 }
@@ -145,7 +177,7 @@ pub(crate) unsafe fn slice_mut<'a, T>(start: *mut T, count: usize) -> Result<&'a
     if count == 0 {
         return Ok(&mut []);
     }
-    check(start, count)?;
+    check_buffer(start, count)?;
     // SAFETY: it was checked, and the caller vouches for the rest.
     Ok(unsafe { std::slice::from_raw_parts_mut(start, count) })
 }
@@ -158,7 +190,9 @@ pub(crate) unsafe fn copy_out<T: Copy>(
     capacity: usize,
     count: Option<&mut usize>,
 ) -> Result<()> {
-    count.into_iter().for_each(|count| *count = values.len());
+    if let Some(count) = count {
+        *count = values.len();
+    }
     if !buffer.is_null() {
         ensure!(
             capacity >= values.len(),
@@ -179,13 +213,53 @@ pub(crate) unsafe fn copy_text(
     capacity: usize,
     size: Option<&mut usize>,
 ) -> Result<()> {
+    let terminated = [text.as_bytes(), &[0]].concat();
     // SAFETY: the caller vouches for the buffer.
-    unsafe {
-        copy_out(
-            &[text.as_bytes(), &[0]].concat(),
-            buffer.cast(),
-            capacity,
-            size,
-        )
+    unsafe { copy_out(&terminated, buffer.cast(), capacity, size) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ptr::{null, null_mut};
+
+    use fieldpack::{Bound, PackOptions};
+
+    use super::*;
+
+    fn last_error() -> String {
+        LAST_ERROR.with_borrow(|message| message.to_string_lossy().into_owned())
+    }
+
+    #[test]
+    fn errors_and_panics_become_statuses() {
+        assert_eq!(status(|| Err(error!(Damaged, "torn\0"))), FP_DAMAGED);
+        assert_eq!(last_error(), "torn\\u{0}");
+        assert_eq!(status(|| panic!("on purpose")), FP_INTERNAL);
+        assert_eq!(status(|| Ok(())), FP_OK);
+        assert!(last_error().contains("internal"));
+    }
+
+    #[test]
+    fn a_text_is_measured_and_never_overruns_its_buffer() {
+        let mut size = 0;
+        let mut buffer = [1; 4];
+        // SAFETY: each buffer is null, or has the room that is claimed.
+        unsafe {
+            copy_text("abc", null_mut(), 0, Some(&mut size)).unwrap();
+            assert!(copy_text("abc", buffer.as_mut_ptr(), 3, None).is_err());
+            assert_eq!(buffer, [1; 4]);
+            copy_text("abc", buffer.as_mut_ptr(), 4, None).unwrap();
+        }
+        assert_eq!(size, 4);
+        assert_eq!(buffer, [97, 98, 99, 0]);
+    }
+
+    #[test]
+    fn a_list_of_options_ends_at_its_null() {
+        let list = [c"abs=2".as_ptr(), null(), c"overwrite".as_ptr()];
+        // SAFETY: the list has a null entry.
+        let options: PackOptions = unsafe { parse_options(list.as_ptr()) }.unwrap();
+        assert_eq!(options.bound, Bound::Abs(2.0));
+        assert!(!options.overwrite);
     }
 }

@@ -2,11 +2,11 @@
 
 use std::{ffi::c_void, num::NonZero};
 
-use fieldpack::{Layout, Result, View, ViewMut, stream, with_threads, zfp::Mode};
+use fieldpack::{Layout, Result, stream, with_threads, zfp::Mode};
 
 use crate::{
     boundary::{fp_status, given, slice, slice_mut, status, trusted},
-    types::{FP_ORDER_F, choose, fp_array},
+    types::{FP_ORDER_F, choose, fp_array, view, view_mut},
 };
 
 /// How much of each block ZFP keeps.
@@ -31,16 +31,13 @@ pub(crate) fn checked_mode(mode: fp_zfp_mode, amount: f64) -> Result<Mode> {
 }
 
 /// ZFP's x is the axis that is fastest in memory, as in libzfp's C and Fortran interfaces.
-pub(crate) fn fastest_last(array: &fp_array, values: *const c_void) -> Result<(Layout, usize)> {
-    let (layout, size) = array.layout(values)?;
-    Ok((
-        if array.order == FP_ORDER_F {
-            layout.permuted(&(0..array.rank).rev().collect::<Vec<_>>())
-        } else {
-            layout
-        },
-        size,
-    ))
+pub(crate) fn fastest_last(array: &fp_array, values: *const c_void) -> Result<Layout> {
+    let layout = array.layout(values)?;
+    if array.order != FP_ORDER_F {
+        return Ok(layout);
+    }
+    let reversed: Vec<usize> = (0..array.rank).rev().collect();
+    Ok(layout.permuted(&reversed))
 }
 
 /// The most bytes that the stream of an array of 1 to 4 dimensions can take.
@@ -52,9 +49,9 @@ pub extern "C" fn fp_zfp_max_size(
     size: Option<&mut usize>,
 ) -> fp_status {
     status(|| {
-        let layout = given(array)?.layout(std::ptr::null::<u8>())?.0;
-        *given(size)? =
-            stream::max_size(layout.data_type, &layout.shape, checked_mode(mode, amount)?)?;
+        let layout = given(array)?.layout(std::ptr::null::<u8>())?;
+        let mode = checked_mode(mode, amount)?;
+        *given(size)? = stream::max_size(layout.data_type, &layout.shape, mode)?;
         Ok(())
     })
 }
@@ -72,15 +69,10 @@ pub unsafe extern "C" fn fp_zfp_compress(
     size: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        let ((layout, bytes), size, mode) = (
-            fastest_last(given(array)?, values)?,
-            given(size)?,
-            checked_mode(mode, amount)?,
-        );
-        let (values, output) = (
-            View::new(slice(values.cast(), bytes)?, layout),
-            slice_mut(output.cast(), *size)?,
-        );
+        let values = view(values, fastest_last(given(array)?, values)?)?;
+        let mode = checked_mode(mode, amount)?;
+        let size = given(size)?;
+        let output = slice_mut(output.cast(), *size)?;
         *size = with_threads(NonZero::new(threads), || {
             stream::encode(&values, mode, true, output)
         })?;
@@ -112,11 +104,8 @@ pub unsafe extern "C" fn fp_zfp_decompress(
     values: *mut c_void,
 ) -> fp_status {
     trusted!({
-        let (input, (layout, bytes)) = (
-            slice(input.cast(), size)?,
-            fastest_last(given(array)?, values)?,
-        );
-        let mut values = ViewMut::new(slice_mut(values.cast(), bytes)?, layout);
+        let input = slice(input.cast(), size)?;
+        let mut values = view_mut(values, fastest_last(given(array)?, values)?)?;
         with_threads(NonZero::new(threads), || {
             stream::decode(input, None, &mut values)
         })

@@ -1,18 +1,27 @@
 //! Opening, listing, parameters and meshes.
 
-use std::{ffi::c_char, sync::Arc};
+use std::{ffi::c_char, ops::Deref, ptr::null, sync::Arc};
 
-use fieldpack::{Context, Dataset, OpenOptions, Result, error};
+use fieldpack::{Dataset, bail};
 
 use crate::{
     boundary::{
-        self, copy_out, copy_text, fp_status, given, hand_over, slice, status, text, trusted,
+        self, copy_out, copy_text, fp_status, given, hand_over, parse_options, slice, status, text,
+        trusted,
     },
     types::fp_grid,
 };
 
 /// An open file, store or series.
-pub struct fp_dataset(pub(crate) Arc<Dataset>);
+pub struct fp_dataset(Arc<Dataset>);
+
+impl Deref for fp_dataset {
+    type Target = Dataset;
+
+    fn deref(&self) -> &Dataset {
+        &self.0
+    }
+}
 
 /// Opens a file, a store or its URL, or a folder of VLSV files as a series.
 #[unsafe(no_mangle)]
@@ -22,7 +31,8 @@ pub unsafe extern "C" fn fp_open(
 ) -> fp_status {
     trusted!({
         hand_over(dataset, || {
-            Ok(fp_dataset(fieldpack::open(boundary::path(path)?)?.into()))
+            let opened = fieldpack::open(boundary::path(path)?)?;
+            Ok(fp_dataset(opened.into()))
         })
     })
 }
@@ -34,15 +44,30 @@ pub unsafe extern "C" fn fp_open_series(
     count: usize,
     dataset: Option<&mut *mut fp_dataset>,
 ) -> fp_status {
+    // SAFETY: the contract is the same, and the options may be null.
+    unsafe { fp_open_with(paths, count, null(), dataset) }
+}
+
+/// Opens one input, or several as a series, with the command's options for inputs.
+///
+/// Here and below, `options` is null, or a list of strings that ends with a null. Each is the name
+/// of one of the command's options, and "=" and its value unless it is a flag, as in
+/// `{"input-dtype=float32", "input-shape=64,64", NULL}`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fp_open_with(
+    paths: *const *const c_char,
+    count: usize,
+    options: *const *const c_char,
+    dataset: Option<&mut *mut fp_dataset>,
+) -> fp_status {
     trusted!({
         hand_over(dataset, || {
-            let paths = slice(paths, count)?
-                .iter()
-                .map(|&path| boundary::path(path))
-                .collect::<Result<Vec<_>>>()?;
-            Ok(fp_dataset(
-                fieldpack::open_with(&paths, &OpenOptions::default())?.into(),
-            ))
+            let mut inputs = Vec::new();
+            for &path in slice(paths, count)? {
+                inputs.push(boundary::path(path)?);
+            }
+            let opened = fieldpack::open_with(&inputs, &parse_options(options)?)?;
+            Ok(fp_dataset(opened.into()))
         })
     })
 }
@@ -56,7 +81,7 @@ pub extern "C" fn fp_close(dataset: Option<Box<fp_dataset>>) {
 /// The number of steps: 1 unless it is a series, and 0 for null.
 #[unsafe(no_mangle)]
 pub extern "C" fn fp_step_count(dataset: Option<&fp_dataset>) -> usize {
-    dataset.map_or(0, |dataset| dataset.0.step_count())
+    dataset.map_or(0, |dataset| dataset.step_count())
 }
 
 /// One step of a series, as a dataset without a time axis.
@@ -66,13 +91,13 @@ pub extern "C" fn fp_step(
     index: usize,
     step: Option<&mut *mut fp_dataset>,
 ) -> fp_status {
-    status(|| hand_over(step, || given(dataset)?.0.step(index).map(fp_dataset)))
+    status(|| hand_over(step, || given(dataset)?.step(index).map(fp_dataset)))
 }
 
 /// The number of stored variables, and 0 for null.
 #[unsafe(no_mangle)]
 pub extern "C" fn fp_variable_count(dataset: Option<&fp_dataset>) -> usize {
-    dataset.map_or(0, |dataset| dataset.0.fields.len())
+    dataset.map_or(0, |dataset| dataset.fields.len())
 }
 
 /// The name of a variable. As with all text and lists, `size` gets what is needed, here with the
@@ -86,12 +111,10 @@ pub unsafe extern "C" fn fp_variable_name(
     size: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        let own = given(dataset)?
-            .0
-            .variables()
-            .nth(index)
-            .ok_or_else(|| error!(OutOfRange, "there is no variable number {index}"))?;
-        copy_text(own, name, capacity, size)
+        let Some(field) = given(dataset)?.fields.get(index) else {
+            bail!(OutOfRange, "there is no variable number {index}");
+        };
+        copy_text(&field.name, name, capacity, size)
     })
 }
 
@@ -103,12 +126,12 @@ pub unsafe extern "C" fn fp_parameter(
     value: Option<&mut f64>,
 ) -> fp_status {
     trusted!({
-        let (dataset, name) = (&given(dataset)?.0, text(name)?);
-        *given(value)? = dataset
-            .attribute(name)?
-            .as_f64()
-            .ok_or_else(|| error!(Usage, "{name} is not a number"))
-            .about(&dataset.name)?;
+        let dataset = given(dataset)?;
+        let name = text(name)?;
+        let Some(number) = dataset.attribute(name)?.as_f64() else {
+            bail!(Usage, "{}: {name} is not a number", dataset.name);
+        };
+        *given(value)? = number;
         Ok(())
     })
 }
@@ -123,13 +146,11 @@ pub unsafe extern "C" fn fp_attribute(
     size: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        let own = given(dataset)?.0.attribute(text(name)?)?;
-        copy_text(
-            &own.as_str().map_or_else(|| own.to_string(), String::from),
-            value,
-            capacity,
-            size,
-        )
+        let attribute = given(dataset)?.attribute(text(name)?)?;
+        match attribute.as_str() {
+            Some(text) => copy_text(text, value, capacity, size),
+            None => copy_text(&attribute.to_string(), value, capacity, size),
+        }
     })
 }
 
@@ -142,12 +163,8 @@ pub unsafe extern "C" fn fp_describe(
     size: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        copy_text(
-            &fieldpack::describe(&given(dataset)?.0)?.to_string(),
-            json,
-            capacity,
-            size,
-        )
+        let description = fieldpack::describe(given(dataset)?)?;
+        copy_text(&description.to_json().to_string(), json, capacity, size)
     })
 }
 
@@ -159,7 +176,7 @@ pub unsafe extern "C" fn fp_mesh_grid(
     grid: Option<&mut fp_grid>,
 ) -> fp_status {
     trusted!({
-        *given(grid)? = fp_grid::of(given(dataset)?.0.grid(text(mesh)?)?);
+        *given(grid)? = fp_grid::of(given(dataset)?.grid(text(mesh)?)?);
         Ok(())
     })
 }
@@ -173,12 +190,8 @@ pub unsafe extern "C" fn fp_cell_ids(
     count: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        copy_out(
-            given(dataset)?.0.refined_mesh()?.leaves()?,
-            ids,
-            capacity,
-            count,
-        )
+        let mesh = given(dataset)?.refined_mesh()?;
+        copy_out(mesh.leaves()?, ids, capacity, count)
     })
 }
 
@@ -190,10 +203,9 @@ pub unsafe extern "C" fn fp_cell_at(
     id: Option<&mut u64>,
 ) -> fp_status {
     trusted!({
-        *given(id)? = given(dataset)?
-            .0
-            .refined_mesh()?
-            .cells_at(slice(point.cast(), 1)?)?[0];
+        let mesh = given(dataset)?.refined_mesh()?;
+        let points = slice(point.cast(), 1)?;
+        *given(id)? = mesh.cells_at(points)?[0];
         Ok(())
     })
 }

@@ -46,7 +46,7 @@ pub unsafe extern "C" fn fp_device_read(
     stream: *mut c_void,
 ) -> fp_status {
     trusted!({
-        let layout = given(array)?.layout(values)?.0;
+        let layout = given(array)?.layout(values)?;
         let (mut queue, output) = on_device(values, &layout, stream)?;
         queue.read(&given(field)?.0, &region(start, &layout.shape)?, &output)
     })
@@ -65,8 +65,7 @@ pub unsafe extern "C" fn fp_device_compress(
     stream: *mut c_void,
 ) -> fp_status {
     trusted!({
-        let (mut queue, values) =
-            on_device(values, &fastest_last(given(array)?, values)?.0, stream)?;
+        let (mut queue, values) = on_device(values, &fastest_last(given(array)?, values)?, stream)?;
         let size = given(size)?;
         let output =
             DeviceView::from_raw(output.addr() as u64, DataType::U8, &[*size / 8 * 8], &[1])?;
@@ -92,8 +91,7 @@ pub unsafe extern "C" fn fp_device_decompress(
     stream: *mut c_void,
 ) -> fp_status {
     trusted!({
-        let (mut queue, output) =
-            on_device(values, &fastest_last(given(array)?, values)?.0, stream)?;
+        let (mut queue, output) = on_device(values, &fastest_last(given(array)?, values)?, stream)?;
         queue.decode(
             &DeviceView::from_raw(input.addr() as u64, DataType::U8, &[size], &[1])?,
             0,
@@ -114,15 +112,14 @@ pub unsafe extern "C" fn fp_device_pack(
     stream: *mut c_void,
 ) -> fp_status {
     trusted!({
-        let layout = given(array)?.layout(values)?.0;
+        let layout = given(array)?.layout(values)?;
         let (queue, view) = on_device(values, &layout, stream)?;
         queue.wait()?;
         let field = Field::new("data", layout.data_type, &layout.shape, view);
         pack(
             &Dataset::of("the array", "memory", field),
             store,
-            bound,
-            overwrite,
+            &crate::pack::bound_options(bound, overwrite)?,
         )
     })
 }

@@ -1,8 +1,8 @@
 //! Velocity distributions. A population's name may be null where there is only one.
 
-use std::ffi::c_char;
+use std::{ffi::c_char, ops::Deref};
 
-use fieldpack::{Vdf, error};
+use fieldpack::{Point, Vdf, bail};
 
 use crate::{
     boundary::{
@@ -15,6 +15,14 @@ use crate::{
 
 /// The phase-space density in one cell.
 pub struct fp_vdf(Vdf);
+
+impl Deref for fp_vdf {
+    type Target = Vdf;
+
+    fn deref(&self) -> &Vdf {
+        &self.0
+    }
+}
 
 /// The integrals of a distribution, in SI units.
 #[repr(C)]
@@ -30,7 +38,7 @@ pub struct fp_moments {
 /// The number of populations, and 0 for null.
 #[unsafe(no_mangle)]
 pub extern "C" fn fp_population_count(dataset: Option<&fp_dataset>) -> usize {
-    dataset.map_or(0, |dataset| dataset.0.populations.len())
+    dataset.map_or(0, |dataset| dataset.populations.len())
 }
 
 /// The name of a population.
@@ -43,12 +51,10 @@ pub unsafe extern "C" fn fp_population_name(
     size: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        let own = given(dataset)?
-            .0
-            .populations
-            .get(index)
-            .ok_or_else(|| error!(OutOfRange, "there is no population number {index}"))?;
-        copy_text(&own.name, name, capacity, size)
+        let Some(population) = given(dataset)?.populations.get(index) else {
+            bail!(OutOfRange, "there is no population number {index}");
+        };
+        copy_text(&population.name, name, capacity, size)
     })
 }
 
@@ -62,12 +68,10 @@ pub unsafe extern "C" fn fp_velocity_mesh(
     block_width: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        let mesh = given(dataset)?
-            .0
-            .step(0)?
-            .population(optional_text(population)?)?
-            .mesh;
-        (*given(grid)?, *given(block_width)?) = (fp_grid::of(mesh.grid), mesh.block_width);
+        let first_step = given(dataset)?.step(0)?;
+        let mesh = first_step.population(optional_text(population)?)?.mesh;
+        *given(grid)? = fp_grid::of(mesh.grid);
+        *given(block_width)? = mesh.block_width;
         Ok(())
     })
 }
@@ -82,15 +86,8 @@ pub unsafe extern "C" fn fp_vdf_cells(
     count: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        copy_out(
-            given(dataset)?
-                .0
-                .population(optional_text(population)?)?
-                .cells()?,
-            ids,
-            capacity,
-            count,
-        )
+        let population = given(dataset)?.population(optional_text(population)?)?;
+        copy_out(population.cells()?, ids, capacity, count)
     })
 }
 
@@ -103,10 +100,9 @@ pub unsafe extern "C" fn fp_vdf_nearest_cell(
     id: Option<&mut u64>,
 ) -> fp_status {
     trusted!({
-        *given(id)? = given(dataset)?
-            .0
-            .population(optional_text(population)?)?
-            .nearest_cell(slice(point.cast(), 1)?[0])?;
+        let population = given(dataset)?.population(optional_text(population)?)?;
+        let points: &[Point] = slice(point.cast(), 1)?;
+        *given(id)? = population.nearest_cell(points[0])?;
         Ok(())
     })
 }
@@ -121,10 +117,8 @@ pub unsafe extern "C" fn fp_vdf_open(
 ) -> fp_status {
     trusted!({
         hand_over(vdf, || {
-            given(dataset)?
-                .0
-                .vdf(cell, optional_text(population)?)
-                .map(fp_vdf)
+            let population = optional_text(population)?;
+            given(dataset)?.vdf(cell, population).map(fp_vdf)
         })
     })
 }
@@ -145,13 +139,12 @@ pub extern "C" fn fp_vdf_field(
 ) -> fp_status {
     status(|| {
         hand_over(field, || {
-            let vdf = &given(vdf)?.0;
-            target
-                .map_or_else(
-                    || vdf.field(),
-                    |target| vdf.resampled(target.checked()?, resampling(method)?),
-                )
-                .map(fp_field)
+            let vdf = given(vdf)?;
+            let dense = match target {
+                Some(target) => vdf.resampled(target.checked()?, resampling(method)?)?,
+                None => vdf.field()?,
+            };
+            Ok(fp_field(dense))
         })
     })
 }
@@ -166,9 +159,9 @@ pub unsafe extern "C" fn fp_vdf_sparse(
     count: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        let own = given(vdf)?.0.sparse();
-        copy_out(&own.0, ids, capacity, count)
-            .and_then(|()| copy_out(&own.1.to_f64(), values, capacity, None))
+        let (stored_ids, stored_values) = given(vdf)?.sparse();
+        copy_out(&stored_ids, ids, capacity, count)?;
+        copy_out(&stored_values.to_f64(), values, capacity, None)
     })
 }
 
@@ -179,11 +172,11 @@ pub extern "C" fn fp_vdf_moments(
     moments: Option<&mut fp_moments>,
 ) -> fp_status {
     status(|| {
-        let own = given(vdf)?.0.moments();
+        let integrals = given(vdf)?.moments();
         *given(moments)? = fp_moments {
-            density: own.density,
-            velocity: own.velocity,
-            pressure: own.pressure.unwrap_or([[f64::NAN; 3]; 3]),
+            density: integrals.density,
+            velocity: integrals.velocity,
+            pressure: integrals.pressure.unwrap_or([[f64::NAN; 3]; 3]),
         };
         Ok(())
     })

@@ -2,21 +2,28 @@
 
 use std::{
     ffi::{c_char, c_void},
+    ops::Deref,
     ptr::NonNull,
 };
 
-use fieldpack::{Field, Interpolation, Region, Result, ViewMut};
+use fieldpack::{Field, Region, Result};
 
 use crate::{
-    boundary::{
-        copy_out, copy_text, fp_status, given, hand_over, slice, slice_mut, status, text, trusted,
-    },
+    boundary::{copy_out, copy_text, fp_status, given, hand_over, slice, status, text, trusted},
     dataset::fp_dataset,
-    types::{fp_array, fp_grid, fp_method, is_linear, resampling},
+    types::{fp_array, fp_grid, fp_method, interpolation, resampling, view_mut},
 };
 
 /// An array that is read only when asked. VLSV data is indexed [x][y][z], and then by component.
 pub struct fp_field(pub(crate) Field);
+
+impl Deref for fp_field {
+    type Target = Field;
+
+    fn deref(&self) -> &Field {
+        &self.0
+    }
+}
 
 /// A variable. A refined one is on its finest permitted grid.
 #[unsafe(no_mangle)]
@@ -25,7 +32,7 @@ pub unsafe extern "C" fn fp_field_open(
     name: *const c_char,
     field: Option<&mut *mut fp_field>,
 ) -> fp_status {
-    trusted!({ hand_over(field, || given(dataset)?.0.field(text(name)?).map(fp_field)) })
+    trusted!({ hand_over(field, || given(dataset)?.field(text(name)?).map(fp_field)) })
 }
 
 /// Closes a field. Null is allowed.
@@ -41,7 +48,7 @@ pub extern "C" fn fp_field_array(
     array: Option<&mut fp_array>,
 ) -> fp_status {
     status(|| {
-        let field = &given(field)?.0;
+        let field = given(field)?;
         *given(array)? = fp_array::of(field.data_type(), field.shape());
         Ok(())
     })
@@ -56,12 +63,8 @@ pub unsafe extern "C" fn fp_field_units(
     size: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        copy_text(
-            given(field)?.0.units().unwrap_or_default(),
-            units,
-            capacity,
-            size,
-        )
+        let text = given(field)?.units().unwrap_or_default();
+        copy_text(text, units, capacity, size)
     })
 }
 
@@ -69,7 +72,7 @@ pub unsafe extern "C" fn fp_field_units(
 #[unsafe(no_mangle)]
 pub extern "C" fn fp_field_grid(field: Option<&fp_field>, grid: Option<&mut fp_grid>) -> fp_status {
     status(|| {
-        *given(grid)? = fp_grid::of(given(field)?.0.grid()?);
+        *given(grid)? = fp_grid::of(given(field)?.grid()?);
         Ok(())
     })
 }
@@ -81,7 +84,7 @@ pub extern "C" fn fp_field_at_level(
     level: usize,
     result: Option<&mut *mut fp_field>,
 ) -> fp_status {
-    status(|| hand_over(result, || given(field)?.0.at_level(level).map(fp_field)))
+    status(|| hand_over(result, || given(field)?.at_level(level).map(fp_field)))
 }
 
 /// The field on another grid. Cells outside its own box are NaN.
@@ -94,22 +97,22 @@ pub extern "C" fn fp_field_resample(
 ) -> fp_status {
     status(|| {
         hand_over(result, || {
-            given(field)?
-                .0
-                .resampled(given(target)?.checked()?, resampling(method)?)
-                .map(fp_field)
+            let target = given(target)?.checked()?;
+            let resampled = given(field)?.resampled(target, resampling(method)?)?;
+            Ok(fp_field(resampled))
         })
     })
 }
 
-/// `start` must be null, or have a number for each axis.
+/// The box of `shape` that begins at `start`, which must be null, or have a number for each axis.
 pub(crate) unsafe fn region(start: *const usize, shape: &[usize]) -> Result<Region> {
     if start.is_null() {
         return Ok(Region::whole(shape));
     }
     // SAFETY: the caller vouches for it.
+    let start = unsafe { slice(start, shape.len()) }?;
     Ok(Region {
-        start: unsafe { slice(start, shape.len()) }?.to_vec(),
+        start: start.to_vec(),
         shape: shape.to_vec(),
     })
 }
@@ -124,12 +127,10 @@ pub unsafe extern "C" fn fp_field_read(
     values: *mut c_void,
 ) -> fp_status {
     trusted!({
-        let (layout, size) = given(array)?.layout(values)?;
+        let layout = given(array)?.layout(values)?;
         let region = region(start, &layout.shape)?;
-        given(field)?.0.converted(layout.data_type)?.read_into(
-            &region,
-            &mut ViewMut::new(slice_mut(values.cast(), size)?, layout),
-        )
+        let converted = given(field)?.converted(layout.data_type)?;
+        converted.read_into(&region, &mut view_mut(values, layout)?)
     })
 }
 
@@ -144,20 +145,10 @@ pub unsafe extern "C" fn fp_field_at(
     capacity: usize,
 ) -> fp_status {
     trusted!({
-        let method = if is_linear(method)? {
-            Interpolation::Linear
-        } else {
-            Interpolation::Nearest
-        };
-        copy_out(
-            &given(field)?
-                .0
-                .at(slice(points.cast(), count)?, method)?
-                .to_f64(),
-            given(NonNull::new(values))?.as_ptr(),
-            capacity,
-            None,
-        )
+        let points = slice(points.cast(), count)?;
+        let found = given(field)?.at(points, interpolation(method)?)?;
+        let values = given(NonNull::new(values))?;
+        copy_out(&found.to_f64(), values.as_ptr(), capacity, None)
     })
 }
 
@@ -171,11 +162,8 @@ pub unsafe extern "C" fn fp_field_cells(
     capacity: usize,
 ) -> fp_status {
     trusted!({
-        copy_out(
-            &given(field)?.0.cells(slice(ids, count)?)?.to_f64(),
-            given(NonNull::new(values))?.as_ptr(),
-            capacity,
-            None,
-        )
+        let found = given(field)?.cells(slice(ids, count)?)?;
+        let values = given(NonNull::new(values))?;
+        copy_out(&found.to_f64(), values.as_ptr(), capacity, None)
     })
 }

@@ -1,30 +1,54 @@
 //! Packing and verifying.
 
-use std::ffi::{c_char, c_void};
-
-use fieldpack::{Dataset, Field, PackOptions, Result, View, silent};
-
-use crate::{
-    boundary::{fp_status, given, optional_text, path, slice, trusted},
-    dataset::fp_dataset,
-    types::fp_array,
+use std::{
+    ffi::{c_char, c_void},
+    ptr::null,
 };
 
-/// The pointers must be as the header says.
-pub(crate) unsafe fn pack(
-    dataset: &Dataset,
-    store: *const c_char,
-    bound: *const c_char,
-    overwrite: i32,
-) -> Result<()> {
-    // SAFETY: the caller vouches for both.
-    let (store, bound) = unsafe { (path(store)?, optional_text(bound)?) };
-    let options = PackOptions {
+use fieldpack::{Dataset, Field, PackOptions, Result, silent};
+
+use crate::{
+    boundary::{fp_status, given, optional_text, parse_options, path, trusted},
+    dataset::fp_dataset,
+    types::{fp_array, view},
+};
+
+/// The options of the calls that take only a bound. `bound` must be null, or a string.
+pub(crate) unsafe fn bound_options(bound: *const c_char, overwrite: i32) -> Result<PackOptions> {
+    // SAFETY: the caller vouches for it.
+    let bound = unsafe { optional_text(bound) }?;
+    Ok(PackOptions {
         bound: bound.unwrap_or("lossless").parse()?,
         overwrite: overwrite != 0,
         ..PackOptions::default()
-    };
-    fieldpack::pack(dataset, store, &options, &mut silent).map(drop)
+    })
+}
+
+/// `store` must be null, or a string.
+pub(crate) unsafe fn pack(
+    dataset: &Dataset,
+    store: *const c_char,
+    options: &PackOptions,
+) -> Result<()> {
+    // SAFETY: the caller vouches for it.
+    let store = unsafe { path(store) }?;
+    fieldpack::pack(dataset, store, options, &mut silent)?;
+    Ok(())
+}
+
+/// `values` must be null or hold `array`, and `store` must be null or a string.
+unsafe fn pack_array(
+    array: &fp_array,
+    values: *const c_void,
+    store: *const c_char,
+    options: &PackOptions,
+) -> Result<()> {
+    let layout = array.layout(values)?;
+    // SAFETY: the caller vouches for the values.
+    let values = unsafe { view(values, layout.clone()) }?;
+    let field = Field::new("data", layout.data_type, &layout.shape, values);
+    // SAFETY: the caller vouches for the name.
+    unsafe { pack(&Dataset::of("the array", "memory", field), store, options) }
 }
 
 /// Stores a dataset as Zarr. `bound` is null or "lossless", "abs:E", "rel-range:E", "rel-value:E",
@@ -36,7 +60,18 @@ pub unsafe extern "C" fn fp_pack(
     bound: *const c_char,
     overwrite: i32,
 ) -> fp_status {
-    trusted!({ pack(&given(dataset)?.0, store, bound, overwrite) })
+    trusted!({ pack(given(dataset)?, store, &bound_options(bound, overwrite)?) })
+}
+
+/// Stores a dataset as Zarr, with any options of `fieldpack pack`, as in
+/// `{"rel-value=1e-3", "skip=fg_e", "threads=4", "overwrite", NULL}`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fp_pack_with(
+    dataset: Option<&fp_dataset>,
+    store: *const c_char,
+    options: *const *const c_char,
+) -> fp_status {
+    trusted!({ pack(given(dataset)?, store, &parse_options(options)?) })
 }
 
 /// As `fp_pack`, for one array in memory, which is stored under the name "data".
@@ -49,27 +84,40 @@ pub unsafe extern "C" fn fp_pack_array(
     overwrite: i32,
 ) -> fp_status {
     trusted!({
-        let (layout, size) = given(array)?.layout(values)?;
-        // The view claims to live for ever, but the dataset that holds it ends with this call.
-        let field = Field::new(
-            "data",
-            layout.data_type,
-            &layout.shape.clone(),
-            View::new(slice(values.cast(), size)?, layout),
-        );
-        pack(
-            &Dataset::of("the array", "memory", field),
-            store,
-            bound,
-            overwrite,
-        )
+        let options = bound_options(bound, overwrite)?;
+        pack_array(given(array)?, values, store, &options)
     })
 }
 
-/// Checks every chunk of a store and, unless `source` is null, every value against that.
+/// As `fp_pack_with`, for one array in memory, which is stored under the name "data".
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fp_pack_array_with(
+    array: Option<&fp_array>,
+    values: *const c_void,
+    store: *const c_char,
+    options: *const *const c_char,
+) -> fp_status {
+    trusted!({ pack_array(given(array)?, values, store, &parse_options(options)?) })
+}
+
+/// Checks every byte of a store. Unless `source` is null, also checks that nothing of that is
+/// missing, and that every value is within its bound.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fp_verify(store: *const c_char, source: Option<&fp_dataset>) -> fp_status {
+    // SAFETY: the contract is the same, and the options may be null.
+    unsafe { fp_verify_with(store, source, null()) }
+}
+
+/// As `fp_verify`, with options of `fieldpack verify`, as in `{"skip=fg_e", NULL}`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fp_verify_with(
+    store: *const c_char,
+    source: Option<&fp_dataset>,
+    options: *const *const c_char,
+) -> fp_status {
     trusted!({
-        fieldpack::verify(path(store)?, source.map(|source| &*source.0), &mut silent).map(drop)
+        let source: Option<&Dataset> = source.map(|source| &**source);
+        fieldpack::verify_with(path(store)?, source, &parse_options(options)?, &mut silent)?;
+        Ok(())
     })
 }

@@ -1,8 +1,13 @@
 //! The plain types of the interface. Constants stand in for enums, since C can pass any number.
 
-use fieldpack::{DataType, Grid, Layout, Order, Resampling, Result, checked_len, ensure, error};
+use std::ffi::c_void;
 
-use crate::boundary::{fp_status, given, status};
+use fieldpack::{
+    DataType, Grid, Interpolation, Layout, Order, Resampling, Result, View, ViewMut, checked_len,
+    ensure, error,
+};
+
+use crate::boundary::{fp_status, given, slice, slice_mut, status};
 
 /// The most dimensions of an array.
 pub const FP_MAX_RANK: usize = 32;
@@ -38,6 +43,7 @@ pub const FP_COMPLEX64: fp_type = 12;
 /// `double _Complex`.
 pub const FP_COMPLEX128: fp_type = 13;
 
+/// In the order of [`DataType`].
 const TYPES: [(fp_type, DataType); 14] = [
     (FP_BOOL, DataType::Bool),
     (FP_INT8, DataType::I8),
@@ -93,66 +99,76 @@ pub struct fp_grid {
     pub extent: [f64; 6],
 }
 
+/// What the constant `code` stands for. `what` names its type in the error.
 pub(crate) fn choose<T: Clone>(what: &str, code: i32, choices: &[(i32, T)]) -> Result<T> {
-    choices
-        .iter()
-        .find(|choice| choice.0 == code)
-        .map(|choice| choice.1.clone())
-        .ok_or_else(|| error!(Usage, "{code} is not {what}"))
+    match choices.iter().find(|(constant, _)| *constant == code) {
+        Some((_, meaning)) => Ok(meaning.clone()),
+        None => Err(error!(Usage, "{code} is not {what}")),
+    }
 }
 
-pub(crate) fn is_linear(method: fp_method) -> Result<bool> {
-    choose(
-        "an fp_method",
-        method,
-        &[(FP_CELLWISE, false), (FP_LINEAR, true)],
-    )
+pub(crate) fn interpolation(method: fp_method) -> Result<Interpolation> {
+    let methods = [
+        (FP_CELLWISE, Interpolation::Nearest),
+        (FP_LINEAR, Interpolation::Linear),
+    ];
+    choose("an fp_method", method, &methods)
 }
 
 pub(crate) fn resampling(method: fp_method) -> Result<Resampling> {
-    Ok(if is_linear(method)? {
-        Resampling::Trilinear
-    } else {
-        Resampling::Conservative
-    })
+    let methods = [
+        (FP_CELLWISE, Resampling::Conservative),
+        (FP_LINEAR, Resampling::Trilinear),
+    ];
+    choose("an fp_method", method, &methods)
 }
 
 impl fp_array {
-    pub(crate) fn of(data_type: DataType, own: &[usize]) -> Self {
-        let shape = std::array::from_fn(|axis| own.get(axis).copied().unwrap_or(0));
+    pub(crate) fn of(data_type: DataType, shape: &[usize]) -> Self {
+        let (type_code, _) = TYPES[data_type as usize];
+        let mut lengths = [0; FP_MAX_RANK];
+        lengths[..shape.len()].copy_from_slice(shape);
         Self {
-            r#type: TYPES[data_type as usize].0,
+            r#type: type_code,
             order: FP_ORDER_C,
-            rank: own.len(),
-            shape,
+            rank: shape.len(),
+            shape: lengths,
         }
     }
 
-    /// Its layout, and its size in bytes, for memory at `address`.
-    pub(crate) fn layout<T>(&self, address: *const T) -> Result<(Layout, usize)> {
-        let (data_type, order) = (
-            choose("an fp_type", self.r#type, &TYPES)?,
-            choose(
-                "an fp_order",
-                self.order,
-                &[(FP_ORDER_C, Order::C), (FP_ORDER_F, Order::F)],
-            )?,
-        );
-        let shape = self
-            .shape
-            .get(..self.rank)
-            .ok_or_else(|| error!(Usage, "the rank {} is above {FP_MAX_RANK}", self.rank))?;
+    /// Its layout, once it is checked to suit memory at `address`.
+    pub(crate) fn layout<T>(&self, address: *const T) -> Result<Layout> {
+        let orders = [(FP_ORDER_C, Order::C), (FP_ORDER_F, Order::F)];
+        let data_type = choose("an fp_type", self.r#type, &TYPES)?;
+        let order = choose("an fp_order", self.order, &orders)?;
+        let rank = self.rank;
         ensure!(
-            address.addr().is_multiple_of(data_type.part_size()),
+            rank <= FP_MAX_RANK,
             Usage,
-            "the values are not aligned"
+            "the rank {rank} is above {FP_MAX_RANK}"
         );
-        let size = checked_len(data_type, shape)? * data_type.size();
-        Ok((
-            Layout::dense(data_type, shape, &order.axes(self.rank)?),
-            size,
-        ))
+        let is_aligned = address.addr().is_multiple_of(data_type.part_size());
+        ensure!(is_aligned, Usage, "the values are not aligned");
+        let shape = &self.shape[..rank];
+        checked_len(data_type, shape)?;
+        Ok(Layout::dense(data_type, shape, &order.axes(rank)?))
     }
+}
+
+/// The array at `values`, which must be null, or readable in this dense `layout` throughout `'a`.
+pub(crate) unsafe fn view<'a>(values: *const c_void, layout: Layout) -> Result<View<'a>> {
+    let size = layout.len() * layout.data_type.size();
+    // SAFETY: the caller vouches for this many bytes.
+    let bytes = unsafe { slice(values.cast(), size) }?;
+    Ok(View::new(bytes, layout))
+}
+
+/// As [`view`], for memory that is writable, and that nothing else uses throughout `'a`.
+pub(crate) unsafe fn view_mut<'a>(values: *mut c_void, layout: Layout) -> Result<ViewMut<'a>> {
+    let size = layout.len() * layout.data_type.size();
+    // SAFETY: the caller vouches for this many bytes.
+    let bytes = unsafe { slice_mut(values.cast(), size) }?;
+    Ok(ViewMut::new(bytes, layout))
 }
 
 impl fp_grid {
@@ -176,4 +192,19 @@ pub extern "C" fn fp_grid_zoom(grid: Option<&mut fp_grid>, factor: f64) -> fp_st
         *grid = fp_grid::of(grid.checked()?.zoomed(factor)?);
         Ok(())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_type_comes_back_from_its_constant() {
+        for (constant, data_type) in TYPES {
+            let array = fp_array::of(data_type, &[2, 3]);
+            assert_eq!(array.r#type, constant);
+            let layout = array.layout(std::ptr::null::<u8>()).unwrap();
+            assert_eq!(layout, Layout::c_order(data_type, &[2, 3]));
+        }
+    }
 }

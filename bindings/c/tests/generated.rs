@@ -1,8 +1,12 @@
-//! The committed headers and constants are those that the source gives. `make header` rewrites them.
+//! The generated files of every binding are those that the source gives. `make header` rewrites them.
 
-use std::{env, fs};
+use std::{env, fmt::Write, fs};
 
-use fieldpack::texture::ViewFormat;
+use fieldpack::{
+    PackOptions, VerifyOptions,
+    options::{Declaration, Options, ValueKind},
+    texture::ViewFormat,
+};
 
 const NOTICE: &str = "`make header` generates this file from crates/texture/src/format.rs.";
 
@@ -82,4 +86,79 @@ public final class cudaResourceViewFormat {{
 "
     );
     expect_fresh("../java/fieldpack/cudaResourceViewFormat.java", class);
+}
+
+/// The annotation of an option's keyword in Python.
+fn python_type<T>(option: &Declaration<T>) -> String {
+    let one = match option.kind {
+        ValueKind::Flag => return "bool".into(),
+        ValueKind::NamedBound => return "Mapping[str, str | Mapping[str, float]] | None".into(),
+        ValueKind::Number => "float",
+        ValueKind::Integer => "int",
+        ValueKind::Integers => "Sequence[int]",
+        ValueKind::Order => "str | Sequence[int]",
+        ValueKind::Text | ValueKind::Choice(_) => "str",
+    };
+    if option.repeats {
+        format!("{one} | Iterable[{one}]")
+    } else {
+        format!("{one} | None")
+    }
+}
+
+/// The name of the function in `_settings.py` that turns a keyword's value into text.
+fn python_converter<T>(option: &Declaration<T>) -> &'static str {
+    match option.kind {
+        ValueKind::Flag if option.is_negation() => "negated_flag",
+        ValueKind::Flag => "flag",
+        ValueKind::Number => "number",
+        ValueKind::Integer => "integer",
+        ValueKind::Integers | ValueKind::Order => "integers",
+        ValueKind::Text | ValueKind::Choice(_) => "text",
+        ValueKind::NamedBound => "named_bound",
+    }
+}
+
+/// A `TypedDict` called `class` for type checkers, and a list called `table` for `_settings.py`.
+fn python_keywords<T: Options>(class: &str, table: &str) -> String {
+    let mut types = format!("class {class}(TypedDict, total=False):\n");
+    let mut entries = format!("{table} = [\n");
+    for option in T::DECLARED {
+        let keyword = option.keyword();
+        if !option.is_hidden() {
+            writeln!(types, "    {keyword}: {}", python_type(option)).unwrap();
+        }
+        let name = option.name;
+        let converter = python_converter(option);
+        let repeats = if option.repeats { "True" } else { "False" };
+        let help = option.full_help();
+        let arguments =
+            format!("{keyword:?}, {name:?}, _settings.{converter}, {repeats}, {help:?}");
+        writeln!(entries, "    Keyword({arguments}),").unwrap();
+    }
+    format!("{types}\n\n{entries}]\n")
+}
+
+#[test]
+fn the_keywords_in_python_are_fresh() {
+    let pack = python_keywords::<PackOptions>("PackOptions", "PACK");
+    let verify = python_keywords::<VerifyOptions>("VerifyOptions", "VERIFY");
+    let module = format!(
+        r#""""`make header` generates this file from crates/fieldpack/src/options."""
+
+# fmt: off
+# ruff: noqa: E501
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypedDict
+
+from . import _settings
+from ._settings import Keyword
+
+
+{pack}
+
+{verify}"#
+    );
+    expect_fresh("../python/fieldpack/_keywords.py", module);
 }

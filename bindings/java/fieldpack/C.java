@@ -64,34 +64,43 @@ interface C extends Library {
     int get(byte[] buffer, long capacity, long[] size);
   }
 
-  static int length(long[] shape) {
-    return Math.toIntExact(Arrays.stream(shape).reduce(1, Math::multiplyExact));
+  /** The number of elements in an array of this shape. */
+  static long elementCount(long[] shape) {
+    return Arrays.stream(shape).reduce(1, Math::multiplyExact);
   }
 
+  /** As {@link #elementCount}, for a Java array. */
+  static int length(long[] shape) {
+    return Math.toIntExact(elementCount(shape));
+  }
+
+  /** Throws unless the status is {@code FP_OK}. */
   static void check(int status) {
     if (status != 0) {
       throw new FieldpackException(status, LIBRARY.fp_last_error());
     }
   }
 
-  static <T> T filled(T result, ToIntFunction<T> call) {
-    check(call.applyAsInt(result));
-    return result;
-  }
-
+  /** The handle that a call gives through its last argument. */
   static Pointer handle(ToIntFunction<Pointer[]> open) {
-    return filled(new Pointer[1], open)[0];
+    Pointer[] handle = new Pointer[1];
+    check(open.applyAsInt(handle));
+    return handle[0];
   }
 
+  /** Asks a call for the size of its text, and then for the text. */
   static String text(Text call) {
-    long[] size = filled(new long[1], needed -> call.get(null, 0, needed));
-    byte[] bytes = filled(new byte[(int) size[0]], buffer -> call.get(buffer, buffer.length, size));
+    long[] size = new long[1];
+    check(call.get(null, 0, size));
+    byte[] bytes = new byte[(int) size[0]];
+    check(call.get(bytes, bytes.length, size));
     return new String(bytes, 0, bytes.length - 1, StandardCharsets.UTF_8);
   }
 
   String fp_last_error();
 
-  int fp_open_series(String[] paths, long count, Pointer[] dataset);
+  // JNA ends each array of strings with a null, as the lists of options must be.
+  int fp_open_with(String[] paths, long count, String[] options, Pointer[] dataset);
 
   void fp_close(Pointer dataset);
 
@@ -135,7 +144,8 @@ interface C extends Library {
 
   int fp_field_read(Pointer field, long[] start, Array array, Buffer values);
 
-  int fp_field_at(Pointer field, double[] points, long count, int method, double[] values, long room);
+  int fp_field_at(
+      Pointer field, double[] points, long count, int method, double[] values, long capacity);
 
   int fp_texture_open(Pointer field, int[] options, Pointer stream, Pointer[] texture);
 
@@ -149,7 +159,11 @@ interface C extends Library {
 
   int fp_pack_array(Array array, Buffer values, String store, String bound, int overwrite);
 
-  int fp_verify(String store, Pointer source);
+  int fp_pack_with(Pointer dataset, String store, String[] options);
+
+  int fp_pack_array_with(Array array, Buffer values, String store, String[] options);
+
+  int fp_verify_with(String store, Pointer source, String[] options);
 
   int fp_zfp_max_size(Array array, int mode, double amount, long[] size);
 

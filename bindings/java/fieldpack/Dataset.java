@@ -9,7 +9,11 @@ import java.nio.FloatBuffer;
 import java.util.List;
 import java.util.stream.LongStream;
 
-/** A file, a store or a series. */
+/**
+ * A file, a store or a series.
+ *
+ * <p>Options are those of the command, as in {@code "rel-value=1e-3", "threads=4", "overwrite"}.
+ */
 public final class Dataset extends Handle {
   private Dataset(Pointer pointer) {
     super(pointer, LIBRARY::fp_close);
@@ -17,36 +21,50 @@ public final class Dataset extends Handle {
 
   /** Opens a file, a store or its URL. Several, or a folder of VLSV files, make a series. */
   public static Dataset open(String... paths) {
-    return new Dataset(C.handle(out -> LIBRARY.fp_open_series(paths, paths.length, out)));
+    return open(List.of(paths));
+  }
+
+  /** Opens inputs with the command's options for them, such as {@code "sparsity=1e-15"}. */
+  public static Dataset open(List<String> paths, String... options) {
+    String[] inputs = paths.toArray(String[]::new);
+    return new Dataset(C.handle(out -> LIBRARY.fp_open_with(inputs, inputs.length, options, out)));
   }
 
   /** The names of the stored variables. */
   public List<String> variables() {
-    return use(
-        own ->
-            LongStream.range(0, LIBRARY.fp_variable_count(own))
-                .mapToObj(at -> C.text((b, n, size) -> LIBRARY.fp_variable_name(own, at, b, n, size)))
-                .toList());
+    long count = use(LIBRARY::fp_variable_count);
+    return LongStream.range(0, count).mapToObj(this::variableName).toList();
+  }
+
+  private String variableName(long index) {
+    return text(
+        (self, buffer, capacity, size) ->
+            LIBRARY.fp_variable_name(self, index, buffer, capacity, size));
   }
 
   /** A parameter or attribute that is a number, such as "time". */
   public double parameter(String name) {
-    return use(own -> C.filled(new double[1], out -> LIBRARY.fp_parameter(own, name, out))[0]);
+    double[] value = new double[1];
+    call(self -> LIBRARY.fp_parameter(self, name, value));
+    return value[0];
   }
 
   /** An attribute as text, such as "config_file". */
   public String attribute(String name) {
-    return use(own -> C.text((b, n, size) -> LIBRARY.fp_attribute(own, name, b, n, size)));
+    return text(
+        (self, buffer, capacity, size) -> LIBRARY.fp_attribute(self, name, buffer, capacity, size));
   }
 
   /** All that {@code fieldpack info --json} prints. */
   public String describe() {
-    return use(own -> C.text((b, n, size) -> LIBRARY.fp_describe(own, b, n, size)));
+    return text(LIBRARY::fp_describe);
   }
 
   /** The grid of "fsgrid", or of level 0 of "SpatialGrid". */
   public Grid grid(String mesh) {
-    return use(own -> Grid.from(out -> LIBRARY.fp_mesh_grid(own, mesh, out)));
+    C.Box box = new C.Box();
+    call(self -> LIBRARY.fp_mesh_grid(self, mesh, box));
+    return Grid.of(box);
   }
 
   /** The number of steps: 1 unless it is a series. */
@@ -56,24 +74,25 @@ public final class Dataset extends Handle {
 
   /** One step of a series, without the time axis. */
   public Dataset step(long index) {
-    return use(own -> new Dataset(C.handle(out -> LIBRARY.fp_step(own, index, out))));
+    return new Dataset(newHandle((self, out) -> LIBRARY.fp_step(self, index, out)));
   }
 
   /** A variable. A refined one is on its finest permitted grid. */
   public Field field(String name) {
-    return use(own -> new Field(C.handle(out -> LIBRARY.fp_field_open(own, name, out))));
+    return new Field(newHandle((self, out) -> LIBRARY.fp_field_open(self, name, out)));
   }
 
   /** The cell with a distribution that is nearest to a point. */
   public long nearestVdfCell(String population, double x, double y, double z) {
     double[] point = {x, y, z};
-    return use(
-        own -> C.filled(new long[1], id -> LIBRARY.fp_vdf_nearest_cell(own, population, point, id))[0]);
+    long[] cell = new long[1];
+    call(self -> LIBRARY.fp_vdf_nearest_cell(self, population, point, cell));
+    return cell[0];
   }
 
   /** The distribution of a cell, indexed [vx][vy][vz]. */
   public Field vdf(String population, long cell) {
-    Pointer vdf = use(own -> C.handle(out -> LIBRARY.fp_vdf_open(own, population, cell, out)));
+    Pointer vdf = newHandle((self, out) -> LIBRARY.fp_vdf_open(self, population, cell, out));
     try {
       return new Field(C.handle(out -> LIBRARY.fp_vdf_field(vdf, null, 0, out)));
     } finally {
@@ -81,27 +100,49 @@ public final class Dataset extends Handle {
     }
   }
 
+  /** Stores it as Zarr, with any options of {@code fieldpack pack}. */
+  public void pack(String store, String... options) {
+    call(self -> LIBRARY.fp_pack_with(self, store, options));
+  }
+
   /** Stores it as Zarr. The bound is such as "lossless", "abs:1e-3" or "rel-value:1e-3". */
   public void pack(String store, String bound, boolean overwrite) {
-    C.check(use(own -> LIBRARY.fp_pack(own, store, bound, overwrite ? 1 : 0)));
+    call(self -> LIBRARY.fp_pack(self, store, bound, overwrite ? 1 : 0));
   }
 
-  /** Checks every chunk of a store that was packed from this, and every value against its bound. */
-  public void verify(String store) {
-    C.check(use(own -> LIBRARY.fp_verify(store, own)));
+  /**
+   * Checks every byte of a store that was packed from this, that nothing is missing, and that every
+   * value is within its bound. The options are those of {@code fieldpack verify}.
+   */
+  public void verify(String store, String... options) {
+    call(self -> LIBRARY.fp_verify_with(store, self, options));
   }
 
   /** Stores an array in C order as Zarr, under the name "data". */
-  public static void pack(float[] values, long[] shape, String store, String bound, boolean overwrite) {
-    pack(FloatBuffer.wrap(values), C.FLOAT32, shape, store, bound, overwrite);
+  public static void pack(float[] values, long[] shape, String store, String... options) {
+    C.Array array = C.Array.holding(values.length, C.FLOAT32, shape);
+    C.check(LIBRARY.fp_pack_array_with(array, FloatBuffer.wrap(values), store, options));
   }
 
   /** Stores an array in C order as Zarr, under the name "data". */
-  public static void pack(double[] values, long[] shape, String store, String bound, boolean overwrite) {
-    pack(DoubleBuffer.wrap(values), C.FLOAT64, shape, store, bound, overwrite);
+  public static void pack(double[] values, long[] shape, String store, String... options) {
+    C.Array array = C.Array.holding(values.length, C.FLOAT64, shape);
+    C.check(LIBRARY.fp_pack_array_with(array, DoubleBuffer.wrap(values), store, options));
   }
 
-  private static void pack(
+  /** Stores an array in C order as Zarr, under the name "data". */
+  public static void pack(
+      float[] values, long[] shape, String store, String bound, boolean overwrite) {
+    packBuffer(FloatBuffer.wrap(values), C.FLOAT32, shape, store, bound, overwrite);
+  }
+
+  /** Stores an array in C order as Zarr, under the name "data". */
+  public static void pack(
+      double[] values, long[] shape, String store, String bound, boolean overwrite) {
+    packBuffer(DoubleBuffer.wrap(values), C.FLOAT64, shape, store, bound, overwrite);
+  }
+
+  private static void packBuffer(
       Buffer values, int type, long[] shape, String store, String bound, boolean overwrite) {
     C.Array array = C.Array.holding(values.capacity(), type, shape);
     C.check(LIBRARY.fp_pack_array(array, values, store, bound, overwrite ? 1 : 0));

@@ -6,7 +6,6 @@ import com.sun.jna.Pointer;
 import java.nio.Buffer;
 import java.nio.DoubleBuffer;
 import java.nio.FloatBuffer;
-import java.util.Arrays;
 
 /** An array that is read only when asked. VLSV data is indexed [x][y][z], then by component. */
 public final class Field extends Handle {
@@ -22,48 +21,59 @@ public final class Field extends Handle {
     super(pointer, LIBRARY::fp_field_close);
   }
 
+  /** The length of each axis. */
   public long[] shape() {
-    return use(own -> C.filled(new C.Array(), out -> LIBRARY.fp_field_array(own, out)).lengths());
+    C.Array array = new C.Array();
+    call(self -> LIBRARY.fp_field_array(self, array));
+    return array.lengths();
   }
 
   /** Its units, or an empty text. */
   public String units() {
-    return use(own -> C.text((b, n, size) -> LIBRARY.fp_field_units(own, b, n, size)));
+    return text(LIBRARY::fp_field_units);
   }
 
   /** The grid that its x, y and z refer to. */
   public Grid grid() {
-    return use(own -> Grid.from(out -> LIBRARY.fp_field_grid(own, out)));
+    C.Box box = new C.Box();
+    call(self -> LIBRARY.fp_field_grid(self, box));
+    return Grid.of(box);
   }
 
   /** A refined variable on the grid of another level. */
   public Field atLevel(int level) {
-    return use(own -> new Field(C.handle(out -> LIBRARY.fp_field_at_level(own, level, out))));
+    return new Field(newHandle((self, out) -> LIBRARY.fp_field_at_level(self, level, out)));
   }
 
   /** The field on another grid. */
   public Field resampled(Grid target, Method method) {
     C.Box box = target.box();
-    return use(
-        own -> new Field(C.handle(out -> LIBRARY.fp_field_resample(own, box, method.ordinal(), out))));
+    int code = method.ordinal();
+    return new Field(newHandle((self, out) -> LIBRARY.fp_field_resample(self, box, code, out)));
   }
 
   /** A texture on the current GPU, in one of the formats of {@link cudaResourceViewFormat}. */
   public Texture texture(int format, Texture.Option... options) {
     // The fields of fp_texture_options, in their order.
     int[] fields = {format, 0, 0, 0, 0, 0};
-    Arrays.stream(options).forEach(option -> fields[1 + option.ordinal()] = 1);
-    return use(own -> new Texture(C.handle(out -> LIBRARY.fp_texture_open(own, fields, null, out))));
+    for (Texture.Option option : options) {
+      fields[1 + option.ordinal()] = 1;
+    }
+    return new Texture(newHandle((self, out) -> LIBRARY.fp_texture_open(self, fields, null, out)));
   }
 
   /** The box of {@code shape} values from {@code start}, in C order. */
   public float[] readFloats(long[] start, long[] shape) {
-    return read(start, shape, C.FLOAT32, FloatBuffer.allocate(C.length(shape))).array();
+    float[] values = new float[C.length(shape)];
+    read(start, shape, C.FLOAT32, FloatBuffer.wrap(values));
+    return values;
   }
 
   /** The box of {@code shape} values from {@code start}, in C order. */
   public double[] readDoubles(long[] start, long[] shape) {
-    return read(start, shape, C.FLOAT64, DoubleBuffer.allocate(C.length(shape))).array();
+    double[] values = new double[C.length(shape)];
+    read(start, shape, C.FLOAT64, DoubleBuffer.wrap(values));
+    return values;
   }
 
   /** All of it, in C order. */
@@ -76,20 +86,20 @@ public final class Field extends Handle {
     return readDoubles(new long[shape().length], shape());
   }
 
-  private <B extends Buffer> B read(long[] start, long[] shape, int type, B values) {
+  private void read(long[] start, long[] shape, int type, Buffer values) {
     if (start.length != shape.length) {
       throw new IllegalArgumentException("the start and the shape have different ranks");
     }
     C.Array array = C.Array.holding(values.capacity(), type, shape);
-    return use(own -> C.filled(values, out -> LIBRARY.fp_field_read(own, start, array, out)));
+    call(self -> LIBRARY.fp_field_read(self, start, array, values));
   }
 
   /** The components at a point, for each step in turn. */
   public double[] at(double x, double y, double z, Method method) {
     double[] point = {x, y, z};
-    long cells = Arrays.stream(grid().shape()).reduce(1, Math::multiplyExact);
-    double[] values = new double[(int) (Arrays.stream(shape()).reduce(1, Math::multiplyExact) / cells)];
-    C.check(use(own -> LIBRARY.fp_field_at(own, point, 1, method.ordinal(), values, values.length)));
+    long valuesInACell = C.elementCount(shape()) / C.elementCount(grid().shape());
+    double[] values = new double[(int) valuesInACell];
+    call(self -> LIBRARY.fp_field_at(self, point, 1, method.ordinal(), values, values.length));
     return values;
   }
 }

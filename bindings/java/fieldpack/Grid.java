@@ -1,7 +1,5 @@
 package fieldpack;
 
-import java.util.function.ToIntFunction;
-
 /** A box cut into equal cells. The extent is xmin, ymin, zmin, xmax, ymax, zmax. */
 public record Grid(long[] shape, double[] extent) {
   public Grid {
@@ -10,8 +8,7 @@ public record Grid(long[] shape, double[] extent) {
     }
   }
 
-  static Grid from(ToIntFunction<C.Box> call) {
-    C.Box box = C.filled(new C.Box(), call);
+  static Grid of(C.Box box) {
     return new Grid(box.shape, box.extent);
   }
 

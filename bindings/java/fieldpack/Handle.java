@@ -4,6 +4,8 @@ import com.sun.jna.Pointer;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.ToIntBiFunction;
+import java.util.function.ToIntFunction;
 
 /** Native memory that threads may share, and that is not freed while one of them uses it. */
 abstract class Handle implements AutoCloseable {
@@ -16,6 +18,26 @@ abstract class Handle implements AutoCloseable {
     this.free = free;
   }
 
+  /** Makes a call that returns a status, and throws if it failed. */
+  final void call(ToIntFunction<Pointer> function) {
+    C.check(use(function::applyAsInt));
+  }
+
+  /** Makes a call that gives a new handle through its last argument. */
+  final Pointer newHandle(ToIntBiFunction<Pointer, Pointer[]> open) {
+    return use(self -> C.handle(out -> open.applyAsInt(self, out)));
+  }
+
+  /** A call that fills a buffer with text about a handle, and says what size that needs. */
+  interface TextCall {
+    int get(Pointer handle, byte[] buffer, long capacity, long[] size);
+  }
+
+  final String text(TextCall call) {
+    return use(self -> C.text((buffer, capacity, size) -> call.get(self, buffer, capacity, size)));
+  }
+
+  /** Gives the pointer to {@code call}, and keeps it open meanwhile. */
   final <T> T use(Function<Pointer, T> call) {
     lock.readLock().lock();
     try {

@@ -23,7 +23,9 @@ public final class Texture extends Handle {
   }
 
   private C.TextureInfo info() {
-    return use(own -> C.filled(new C.TextureInfo(), out -> LIBRARY.fp_texture_get(own, out)));
+    C.TextureInfo info = new C.TextureInfo();
+    call(self -> LIBRARY.fp_texture_get(self, info));
+    return info;
   }
 
   /** The {@code cudaTextureObject_t}, to be passed to a kernel. It is valid until this is closed. */
@@ -53,6 +55,6 @@ public final class Texture extends Handle {
 
   /** All that {@code fieldpack texture --json} prints. */
   public String describe() {
-    return use(own -> C.text((b, n, size) -> LIBRARY.fp_texture_describe(own, b, n, size)));
+    return text(LIBRARY::fp_texture_describe);
   }
 }

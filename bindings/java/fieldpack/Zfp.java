@@ -21,6 +21,8 @@ public final class Zfp {
     PRECISION
   }
 
+  private static final int THREADS = 1;
+
   private Zfp() {}
 
   public static byte[] compress(float[] values, long[] shape, Mode mode, double amount) {
@@ -33,27 +35,34 @@ public final class Zfp {
 
   /** The shape of the array in a stream. */
   public static long[] shape(byte[] stream) {
-    return C.filled(new C.Array(), out -> LIBRARY.fp_zfp_array(stream, stream.length, out)).lengths();
+    C.Array array = new C.Array();
+    C.check(LIBRARY.fp_zfp_array(stream, stream.length, array));
+    return array.lengths();
   }
 
   public static float[] decompressFloats(byte[] stream) {
-    return decompress(stream, C.FLOAT32, FloatBuffer.allocate(C.length(shape(stream)))).array();
+    float[] values = new float[C.length(shape(stream))];
+    decompress(stream, C.FLOAT32, FloatBuffer.wrap(values));
+    return values;
   }
 
   public static double[] decompressDoubles(byte[] stream) {
-    return decompress(stream, C.FLOAT64, DoubleBuffer.allocate(C.length(shape(stream)))).array();
+    double[] values = new double[C.length(shape(stream))];
+    decompress(stream, C.FLOAT64, DoubleBuffer.wrap(values));
+    return values;
   }
 
   private static byte[] compress(Buffer values, int type, long[] shape, int mode, double amount) {
     C.Array array = C.Array.holding(values.capacity(), type, shape);
-    long[] size = C.filled(new long[1], out -> LIBRARY.fp_zfp_max_size(array, mode, amount, out));
+    long[] size = new long[1];
+    C.check(LIBRARY.fp_zfp_max_size(array, mode, amount, size));
     byte[] stream = new byte[Math.toIntExact(size[0])];
-    C.check(LIBRARY.fp_zfp_compress(array, values, mode, amount, 1, stream, size));
+    C.check(LIBRARY.fp_zfp_compress(array, values, mode, amount, THREADS, stream, size));
     return Arrays.copyOf(stream, (int) size[0]);
   }
 
-  private static <B extends Buffer> B decompress(byte[] stream, int type, B values) {
+  private static void decompress(byte[] stream, int type, Buffer values) {
     C.Array array = C.Array.holding(values.capacity(), type, shape(stream));
-    return C.filled(values, out -> LIBRARY.fp_zfp_decompress(stream, stream.length, 1, array, out));
+    C.check(LIBRARY.fp_zfp_decompress(stream, stream.length, THREADS, array, values));
   }
 }
