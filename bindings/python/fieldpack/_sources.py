@@ -3,16 +3,38 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from . import _native
-from ._convert import native
+from ._convert import Array, native
 from .dataset import Dataset, open
 from .device import borrow, is_on_device
 from .field import Field
+
+
+@dataclass(frozen=True)
+class LazyArray:
+    """An array of Dask, Zarr, HDF5 or the like, which the library reads a region at a time."""
+
+    read: Callable[[tuple[slice, ...]], Array]
+    #: NumPy's type string.
+    type_code: str
+    shape: Sequence[int]
+    chunks: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One array of a dataset, as `_native.from_arrays` takes it."""
+
+    name: str
+    values: "_native.Field | LazyArray | _native._OnDevice | Array"
+    dims: list[str]
+    attrs_as_json: str
 
 
 def is_path(source: Any) -> bool:
@@ -21,31 +43,47 @@ def is_path(source: Any) -> bool:
 
 def opened(source: Any) -> Dataset | None:
     """The dataset, if `source` is one or names one."""
-    if is_path(source) or (isinstance(source, list | tuple) and all(map(is_path, source))):
-        return open(source)
-    return source if isinstance(source, Dataset) else None
+    if isinstance(source, Dataset):
+        return source
+    is_series = isinstance(source, list | tuple) and all(map(is_path, source))
+    return open(source) if is_path(source) or is_series else None
 
 
 def to_native(source: Any) -> _native.Dataset:
-    if (dataset := opened(source)) is not None:
+    """The dataset of anything that `pack` takes."""
+    dataset = opened(source)
+    if dataset is not None:
         return dataset._native
+    groups = _xarray_groups(source)
+    if groups is not None:
+        return _from_xarray(source, groups)
+    arrays = source if isinstance(source, Mapping) else {"data": source}
+    variables = [_variable(name, values) for name, values in arrays.items()]
+    return _native.from_arrays(variables, {}, _inputs(arrays.values()))
+
+
+def _xarray_groups(source: Any) -> dict[str, Any] | None:
+    """An `xarray.Dataset` for each group by its path, if `source` is an object of xarray."""
     if _is_xarray(source, "DataTree"):
-        nodes = {node.path.strip("/"): node.to_dataset(inherit=False) for node in source.subtree}
-    elif _is_xarray(source, "Dataset"):
-        nodes = {"": source}
-    elif _is_xarray(source, "DataArray"):
-        nodes = {"": source.to_dataset(name="data" if source.name is None else source.name)}
-    else:
-        arrays = source if isinstance(source, Mapping) else {"data": source}
-        variables = [_variable(*named) for named in arrays.items()]
-        return _native.from_arrays(variables, [], _inputs(arrays.values()))
-    variables, groups = [], []
-    for path, node in nodes.items():
-        own, attrs = _encode(node)
-        variables += [_variable(f"{path}/{name}".lstrip("/"), own[name]) for name in own]
-        groups.append((path, _json(attrs)))
-    parts = [source, *(own for node in nodes.values() for own in node.variables.values())]
-    return _native.from_arrays(variables, groups, _inputs(parts))
+        return {node.path.strip("/"): node.to_dataset(inherit=False) for node in source.subtree}
+    if _is_xarray(source, "Dataset"):
+        return {"": source}
+    if _is_xarray(source, "DataArray"):
+        return {"": source.to_dataset(name="data" if source.name is None else source.name)}
+    return None
+
+
+def _from_xarray(source: Any, groups: dict[str, Any]) -> _native.Dataset:
+    variables = []
+    group_attrs = {}
+    arrays = [source]
+    for path, group in groups.items():
+        encoded, attrs = _encode(group)
+        for name, values in encoded.items():
+            variables.append(_variable(f"{path}/{name}".lstrip("/"), values))
+        group_attrs[path] = _json(attrs)
+        arrays.extend(group.variables.values())
+    return _native.from_arrays(variables, group_attrs, _inputs(arrays))
 
 
 def _inputs(arrays: Iterable[Any]) -> list[str]:
@@ -61,15 +99,15 @@ def _inputs(arrays: Iterable[Any]) -> list[str]:
             continue
         if isinstance(array, Field):
             found.update(map(str, array._native.inputs()))
-        elif hasattr(array, "store_path"):
+        elif hasattr(array, "store_path"):  # zarr-python
             found.add(str(array.store).removeprefix("file://"))
-        elif hasattr(array, "encoding"):
+        elif hasattr(array, "encoding"):  # xarray
             found.add(str(array.encoding.get("source", "")))
             unvisited.append(getattr(getattr(array, "variable", array), "_data", None))
-        elif hasattr(array, "dask"):
+        elif hasattr(array, "dask"):  # Dask
             layers = array.dask.layers
             unvisited += [layers[key][key] for key in layers if key.startswith("original-")]
-        else:
+        else:  # One of xarray's wrappers, or ours.
             wrapped = (getattr(array, name, None) for name in ("array", "_array", "field", "value"))
             unvisited += [inner for inner in wrapped if inner is not None]
     return sorted(found - {""})
@@ -95,6 +133,7 @@ def _encode(dataset: Any) -> tuple[dict[Any, Any], dict[Any, Any]]:
 
     variables, attrs = conventions.encode_dataset_coordinates(dataset)
     for name, variable in variables.items():
+        # The earlier loss travels in attributes, which the library takes out again.
         packed = variable.encoding.get("fieldpack_packed") or {}
         variable.attrs = variable.attrs | {f"fieldpack_{key}": packed[key] for key in packed}
         if variable.dtype.kind in "mMO":
@@ -104,41 +143,49 @@ def _encode(dataset: Any) -> tuple[dict[Any, Any], dict[Any, Any]]:
     return variables, attrs
 
 
-def _variable(name: str, values: Any) -> tuple[str, Any, list[str], str]:
-    dims, attrs = (
-        [str(dim) for dim in getattr(values, "dims", ())],
-        dict(getattr(values, "attrs", {})),
-    )
-    if isinstance(values, Field):
-        return name, values._native, dims, _json(attrs)
-    if is_on_device(inner := getattr(values, "_data", None) if dims else values):
-        return name, borrow(inner), dims, _json(attrs)
-    if isinstance(values, np.ma.MaskedArray):
-        attrs["_FillValue"] = np.asarray(values.fill_value).astype(values.dtype)
-        values = values.filled(attrs["_FillValue"])
-    if isinstance(values, np.ndarray) or not hasattr(values, "shape") or not values.shape:
-        return name, native(values), dims, _json(attrs)
+def _variable(name: str, array: Any) -> Variable:
+    dims = [str(dim) for dim in getattr(array, "dims", ())]
+    attrs = dict(getattr(array, "attrs", {}))
+    if isinstance(array, Field):
+        return Variable(name, array._native, dims, _json(attrs))
+
+    # xarray keeps a device array inside its variable.
+    unwrapped = getattr(array, "_data", None) if dims else array
+    if is_on_device(unwrapped):
+        return Variable(name, borrow(unwrapped), dims, _json(attrs))
+
+    if isinstance(array, np.ma.MaskedArray):
+        attrs["_FillValue"] = np.asarray(array.fill_value).astype(array.dtype)
+        array = array.filled(attrs["_FillValue"])
+    is_lazy = not isinstance(array, np.ndarray) and bool(getattr(array, "shape", ()))
+    values = _lazy_array(array) if is_lazy else native(array)
+    return Variable(name, values, dims, _json(attrs))
+
+
+def _lazy_array(array: Any) -> LazyArray:
     # Dask and xarray list the chunks along each axis, where Zarr and HDF5 give one shape.
-    chunks = getattr(values, "chunks", None) or [1] * len(values.shape)
-    granule = [max(int(np.max(along)), 1) for along in chunks]
-    code = np.dtype(values.dtype).newbyteorder("=").str
-    return (
-        name,
-        (lambda region: native(values[region]), code, values.shape, granule),
-        dims,
-        _json(attrs),
+    chunks = getattr(array, "chunks", None) or [1] * len(array.shape)
+    return LazyArray(
+        read=lambda region: native(array[region]),
+        type_code=np.dtype(array.dtype).newbyteorder("=").str,
+        shape=array.shape,
+        chunks=[max(int(np.max(along_axis)), 1) for along_axis in chunks],
     )
 
 
 def _json(attrs: Mapping[Any, Any]) -> str:
-    def plain(value: Any) -> Any:
-        if isinstance(value, np.ndarray | np.generic):
-            value = value.tolist()
-        if isinstance(value, Mapping):
-            return {str(key): plain(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [plain(item) for item in value]
-        # JSON lacks NaN and the infinities, so they become the words that Zarr has for them.
-        return json.dumps(value) if isinstance(value, float) and not np.isfinite(value) else value
+    return json.dumps(_plain(attrs))
 
-    return json.dumps(plain(attrs))
+
+def _plain(value: Any) -> Any:
+    """`value` in the types that JSON has."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not np.isfinite(value):
+        # JSON lacks NaN and the infinities, so they become the words that Zarr has for them.
+        return json.dumps(value)
+    return value

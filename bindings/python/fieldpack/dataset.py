@@ -9,8 +9,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _native
-from ._convert import Array, Order, as_ids, as_points, order_text
+from . import _native, _settings
+from ._convert import Array, Order, as_ids, as_points
 from .distribution import Population, Vdf
 from .field import Field, Grid, Recipe
 
@@ -33,39 +33,61 @@ def open(
     distributions were written with, for all populations or by name, if the file does not say.
     `tensor_order` is likewise that of the pressure tensor's off-diagonal components.
     """
-    if (dtype is None) != (shape is None):
-        raise ValueError("bare numbers need both dtype and shape")
-    raw = (
-        None
-        if dtype is None or shape is None
-        else (np.dtype(dtype).str, list(shape), order_text(order))
-    )
-    named = sparsity.items() if isinstance(sparsity, Mapping) else [(None, sparsity)]
+    settings = _raw_settings(dtype, shape, order) + _sparsity_settings(sparsity)
+    if tensor_order is not None:
+        settings.append(_settings.text("tensor-order", tensor_order))
     paths = [source] if isinstance(source, str | os.PathLike) else source
-    # A pickled dataset may be opened from another working folder.
-    absolute = [path if "://" in str(path) else os.path.join(os.getcwd(), path) for path in paths]
-    thresholds = [(name, value) for name, value in named if value is not None]
-    return _open(absolute, raw, thresholds, tensor_order)
+    return _open([_absolute(path) for path in paths], settings)
 
 
-def _open(*arguments: Any) -> "Dataset":
-    return Dataset(_native.open(*arguments), (_open, arguments))
+def _raw_settings(dtype: DTypeLike | None, shape: Sequence[int] | None, order: Order) -> list[str]:
+    if dtype is None and shape is None:
+        return []
+    if dtype is None or shape is None:
+        raise ValueError("bare numbers need both dtype and shape")
+    element = np.dtype(dtype)
+    return [
+        _settings.text("input-dtype", element.name),
+        _settings.text("input-endian", "big" if element.byteorder == ">" else "little"),
+        _settings.integers("input-shape", shape),
+        _settings.integers("input-order", order),
+    ]
+
+
+def _sparsity_settings(sparsity: float | Mapping[str, float] | None) -> list[str]:
+    if sparsity is None:
+        return []
+    if isinstance(sparsity, Mapping):
+        return [_settings.number(f"sparsity={name}", value) for name, value in sparsity.items()]
+    return [_settings.number("sparsity", sparsity)]
+
+
+def _absolute(path: Path) -> Path:
+    """A pickled dataset may be opened from another working folder."""
+    return path if "://" in str(path) else os.path.join(os.getcwd(), path)
+
+
+def _open(paths: Sequence[Path], settings: list[str]) -> "Dataset":
+    return Dataset(_native.open(paths, settings), (_open, (paths, settings)))
 
 
 class Dataset(Mapping[str, Field]):
     """The attributes, meshes, distributions and variables of an input. It maps names to fields."""
 
     def __init__(self, native: _native.Dataset, recipe: Recipe) -> None:
-        self._native, self._recipe = native, recipe
+        self._native = native
+        self._recipe = recipe
 
     def __repr__(self) -> str:
-        name, kind = self.description["name"], self.description["format"]
-        lines = [
-            f"  {own['name']}: {own['dtype']} {tuple(own['shape'])} {own['units'] or ''}".rstrip()
-            for own in self.description["variables"]
-        ]
-        lines += [f"  distributions of {population}" for population in self.populations]
-        return "\n".join([f"<fieldpack.Dataset {name!r} ({kind})>", *lines])
+        description = self.description
+        lines = [f"<fieldpack.Dataset {description['name']!r} ({description['format']})>"]
+        for variable in description["variables"]:
+            shape = tuple(variable["shape"])
+            units = f" {variable['units']}" if variable["units"] else ""
+            lines.append(f"  {variable['name']}: {variable['dtype']} {shape}{units}")
+        for population in self.populations:
+            lines.append(f"  distributions of {population}")
+        return "\n".join(lines)
 
     def __reduce__(self) -> Recipe:
         return self._recipe
@@ -75,13 +97,16 @@ class Dataset(Mapping[str, Field]):
         reopen, arguments = self._recipe
         if reopen is not _open or self._inputs is None:
             return self._recipe
-        return _open, (self._inputs[start:stop], *arguments[1:])
+        _, settings = arguments
+        return _open, (self._inputs[start:stop], settings)
 
     @cached_property
     def _inputs(self) -> Sequence[Path] | None:
         return self._native.separable_inputs()
 
-    __eq__, __hash__ = object.__eq__, object.__hash__
+    # A mapping would compare its fields, and could not be hashed.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
 
     def __getitem__(self, name: str) -> Field:
         return Field(self._native.field(name), (Dataset.__getitem__, (self, name)))
@@ -95,10 +120,10 @@ class Dataset(Mapping[str, Field]):
     @cached_property
     def description(self) -> dict[str, Any]:
         """All that `fieldpack info --json` prints."""
-        return dict(json.loads(self._native.describe()))
+        return dict(json.loads(self._native.describe_as_json()))
 
     def _names(self, kind: str) -> list[str]:
-        return [own["name"] for own in self.description[kind]]
+        return [entry["name"] for entry in self.description[kind]]
 
     @property
     def attrs(self) -> dict[str, Any]:
@@ -131,12 +156,14 @@ class Dataset(Mapping[str, Field]):
 
     def step(self, index: int) -> "Dataset":
         """One step of a series, without the time axis. Negative indices count from the end."""
-        index = range(len(self.description["times"] or [0]))[index]
+        times = self.description["times"]
+        step_count = 1 if times is None else len(times)
+        index = range(step_count)[index]
         return Dataset(self._native.step(index), (Dataset.step, (self, index)))
 
     def grid(self, mesh: str = "SpatialGrid") -> Grid:
         """The grid of a uniform mesh, or of a refined mesh's level 0."""
-        return Grid(*self._native.grid(mesh))
+        return Grid(**self._native.grid(mesh))
 
     def triangles(self, mesh: str = "ionosphere") -> tuple[Array, Array]:
         """Each node's position, and each triangle's three nodes."""

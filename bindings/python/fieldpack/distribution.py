@@ -26,7 +26,9 @@ class Vdf:
 
     def __init__(self, native: _native.Vdf, population: "Population", cell: int) -> None:
         self._native = native
-        self.population, self.cell, self.grid = population, cell, population.grid
+        self.population = population
+        self.cell = cell
+        self.grid = population.grid
 
     def __repr__(self) -> str:
         return f"<fieldpack.Vdf of {self.population.name} in cell {self.cell}>"
@@ -49,27 +51,33 @@ class Vdf:
 
     def resampled(self, target: Grid | float, method: Resampling = "conservative") -> Array:
         """The values on another grid, or on its own zoomed by a factor."""
-        return np.asarray(
-            self._native.resampled(self.field()._target(target), method).read(None, None)
-        )
+        resampled = self._native.resampled(self.field()._target_grid(target), method)
+        return np.asarray(resampled.read(order=None, threads=None))
 
     def moments(self) -> Moments:
         """Sums over every stored value, in float64."""
-        density, velocity, per_mass, pressure = self._native.moments()
-        known = None if pressure is None else np.array(pressure)
-        return Moments(density, np.array(velocity), known, np.array(per_mass))
+        sums = self._native.moments()
+        return Moments(
+            density=sums.density,
+            velocity=np.array(sums.velocity),
+            pressure=None if sums.pressure is None else np.array(sums.pressure),
+            pressure_per_mass=np.array(sums.pressure_per_mass),
+        )
 
 
 class Population:
     """A species of particles, with its distributions."""
 
     def __init__(self, native: _native.Population, recipe: Recipe) -> None:
-        self._native, self._recipe = native, recipe
-        self.name, grid, self.block_width, attrs = native.describe()
+        self._native = native
+        self._recipe = recipe
+        self.name = native.name()
+        #: The number of velocity cells along the edge of a block.
+        self.block_width = native.block_width()
         #: The velocity cells.
-        self.grid = Grid(*grid)
+        self.grid = Grid(**native.grid())
         #: "mass" (kg), "charge" (C) and "sparsity_threshold", where they are known.
-        self.attrs: dict[str, Any] = json.loads(attrs)
+        self.attrs: dict[str, Any] = json.loads(native.attrs_as_json())
 
     def __repr__(self) -> str:
         return f"<fieldpack.Population {self.name!r} on {self.grid.shape} velocity cells>"

@@ -29,8 +29,10 @@ class Grid:
     periodic: Sequence[bool] = (False, False, False)
 
     def __post_init__(self) -> None:
-        for name, kind in ("shape", operator.index), ("extent", float), ("periodic", bool):
-            object.__setattr__(self, name, tuple(map(kind, getattr(self, name))))
+        # Tuples make grids comparable and hashable, whatever sequences they were given.
+        object.__setattr__(self, "shape", tuple(map(operator.index, self.shape)))
+        object.__setattr__(self, "extent", tuple(map(float, self.extent)))
+        object.__setattr__(self, "periodic", tuple(map(bool, self.periodic)))
 
     @property
     def spacing(self) -> Array:
@@ -39,16 +41,17 @@ class Grid:
 
     def centres(self, axis: int) -> Array:
         """The cells' centres along one axis."""
-        return np.asarray(
-            self.extent[axis] + (np.arange(self.shape[axis]) + 0.5) * self.spacing[axis]
-        )
+        in_cells = np.arange(self.shape[axis]) + 0.5
+        return np.asarray(self.extent[axis] + in_cells * self.spacing[axis])
 
 
-def _key(key: Any) -> int | tuple[int | None, int | None, int | None] | str:
-    if key is Ellipsis:
-        return "..."
-    if isinstance(key, slice):
-        return key.start, key.stop, key.step
+def _as_tuple(region: Any) -> tuple[Any, ...]:
+    return region if isinstance(region, tuple) else (region,)
+
+
+def _basic_key(key: Any) -> "_native._Key":
+    if key is Ellipsis or isinstance(key, slice):
+        return key
     return operator.index(key)
 
 
@@ -59,20 +62,20 @@ class Field:
     """
 
     def __init__(self, native: _native.Field, recipe: Recipe) -> None:
-        self._native, self._recipe = native, recipe
-        description = json.loads(native.describe())
-        self.name: str = description["name"]
-        self.dtype: np.dtype[Any] = np.dtype(description["dtype"])
-        self.shape: tuple[int, ...] = tuple(description["shape"])
-        self.dims: tuple[str, ...] = tuple(description["dims"])
-        self.attrs: dict[str, Any] = description["attributes"]
+        self._native = native
+        self._recipe = recipe
+        self.name: str = native.name()
+        self.dtype: np.dtype[Any] = np.dtype(native.dtype())
+        self.shape: tuple[int, ...] = tuple(native.shape())
+        self.dims: tuple[str, ...] = tuple(native.dims())
+        self.attrs: dict[str, Any] = json.loads(native.attrs_as_json())
         self.units: str | None = self.attrs.get("units")
         #: In a store, its bound and largest error, as `fieldpack info --json` has them.
-        self.packed: dict[str, Any] | None = description["packed"]
+        self.packed: dict[str, Any] | None = json.loads(native.record_as_json())
         #: The name of the mesh that it is on.
-        self.mesh: str | None = description["mesh"]
+        self.mesh: str | None = native.mesh()
         #: The boxes that its source fetches whole.
-        self.chunks: tuple[int, ...] = tuple(description["chunks"])
+        self.chunks: tuple[int, ...] = tuple(native.chunks())
 
     def __repr__(self) -> str:
         axes = ", ".join(f"{dim}: {n}" for dim, n in zip(self.dims, self.shape, strict=True))
@@ -93,7 +96,7 @@ class Field:
     @property
     def grid(self) -> Grid:
         """The grid that its x, y and z refer to."""
-        return Grid(*self._native.grid(1.0))
+        return Grid(**self._native.grid(zoom=1.0))
 
     def __len__(self) -> int:
         if not self.shape:
@@ -106,11 +109,13 @@ class Field:
         return np.asarray(self.read(), dtype)
 
     def __getitem__(self, region: Any) -> Any:
-        keys = region if isinstance(region, tuple) else (region,)
-        if all(map(is_basic, keys)):
-            values = self.read(keys)
-            return values if values.ndim or any(key is Ellipsis for key in keys) else values[()]
-        return read_advanced(self, keys)
+        keys = _as_tuple(region)
+        if not all(map(is_basic, keys)):
+            return read_advanced(self, keys)
+        values = self.read(keys)
+        # NumPy gives a scalar for integers alone, but an array if there is an ellipsis too.
+        is_scalar = values.ndim == 0 and not any(key is Ellipsis for key in keys)
+        return values[()] if is_scalar else values
 
     def read(
         self,
@@ -130,13 +135,12 @@ class Field:
         With `device="cuda"` the result is a `DeviceArray`, and `out` may be on a GPU too. ZFP
         chunks are then decoded there, on `stream` or else the default one.
         """
-        part, axes = self._selected(region), None if order is None else order_text(order)
-        if out is None and device is None:
-            return np.asarray(part.read(axes, threads))
-        if out is None and device is not None:
-            out = DeviceArray(
-                device, self.dtype, json.loads(part.describe())["shape"], part.axes(axes)
-            )
+        part = self._selected(region)
+        order = None if order is None else order_text(order)
+        if out is None:
+            if device is None:
+                return np.asarray(part.read(order, threads))
+            out = DeviceArray(device, self.dtype, part.shape(), part.axes(order))
         if is_on_device(out):
             part.read_to_device(borrow(out, stream), threads)
         elif device is None:
@@ -146,21 +150,22 @@ class Field:
         return out
 
     def _selected(self, region: Any) -> _native.Field:
-        return self._native.select(
-            [_key(key) for key in (region if isinstance(region, tuple) else (region,))]
-        )
+        return self._native.select([_basic_key(key) for key in _as_tuple(region)])
 
     def select(self, region: Any) -> Self:
         """A region of integers and slices, as a field. Nothing is read yet."""
         return type(self)(self._selected(region), (Field.select, (self, region)))
 
     def _derived(self, method: str, *arguments: Any) -> Self:
+        """The field that a method of the native one gives."""
         native = getattr(self._native, method)(*arguments)
         return type(self)(native, (Field._derived, (self, method, *arguments)))
 
     def _shaped(self, rows: _native.Buffer, shape: tuple[int, ...]) -> Array:
-        values, timed = np.asarray(rows), int(self.dims[0] == "time")
-        return values.reshape(values.shape[:timed] + shape + values.shape[timed + 1 :])
+        """`rows` has one for each point or cell. This gives them the shape that those came in."""
+        values = np.asarray(rows)
+        row_axis = 1 if self.dims[0] == "time" else 0
+        return values.reshape(values.shape[:row_axis] + shape + values.shape[row_axis + 1 :])
 
     def cells(self, ids: ArrayLike) -> Array:
         """The values of a refined variable in the cells with these IDs."""
@@ -208,11 +213,9 @@ class Field:
 
     def resampled(self, target: Grid | float, method: Resampling = "conservative") -> Self:
         """The field on another grid, or on its own zoomed by a factor."""
-        return self._derived("resampled", self._target(target), method)
+        return self._derived("resampled", self._target_grid(target), method)
 
-    def _target(
-        self, target: Grid | float
-    ) -> tuple[Sequence[int], Sequence[float], Sequence[bool]]:
+    def _target_grid(self, target: Grid | float) -> Grid:
         if isinstance(target, Grid):
-            return target.shape, target.extent, target.periodic
-        return self._native.grid(target)
+            return target
+        return Grid(**self._native.grid(zoom=target))

@@ -1,15 +1,13 @@
 """Writing stores, and checking them."""
 
-import json
 import logging
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Unpack
 
-from . import _native, _sources
-from ._convert import Order, order_text
+from . import _keywords, _native, _sources
+from ._settings import document, to_settings
 from .dataset import Dataset, Path
 from .errors import PackWarning
 from .field import Recipe
@@ -17,7 +15,8 @@ from .field import Recipe
 if TYPE_CHECKING:
     from distributed import Client
 
-_TASKS_A_THREAD = 4
+# More tasks than threads even out steps that take different times.
+_TASKS_PER_THREAD = 4
 
 
 @dataclass(frozen=True)
@@ -51,120 +50,72 @@ class Packed:
         return self.source_bytes / self.stored_bytes
 
 
-def _bound(setting: str | Mapping[str, float | None]) -> str:
-    if isinstance(setting, str):
-        return setting
-    given = [f"{kind}:{amount}" for kind, amount in setting.items() if amount is not None]
-    if len(given) > 1:
-        raise ValueError(f"give one bound, not {' and '.join(given)}")
-    return given[0] if given else "lossless"
-
-
-def _names(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
 def pack(
     source: Any,
     store: Path,
     *,
-    abs: float | None = None,
-    rel_range: float | None = None,
-    rel_value: float | None = None,
-    rate: float | None = None,
-    precision: int | None = None,
-    bounds: Mapping[str, str | Mapping[str, float]] | None = None,
-    variables: str | Iterable[str] = (),
-    skip: str | Iterable[str] = (),
-    fill_value: float | Iterable[float] = (),
-    codec: str = "auto",
-    chunks: Sequence[int] | None = None,
-    order: Order = "C",
-    endian: Literal["little", "big"] | None = None,
-    store_as: str | None = None,
-    shards: bool = True,
-    overwrite: bool = False,
-    resume: bool = False,
-    threads: int | None = None,
     client: "Client | None" = None,
-    rel: None = None,
+    **options: Unpack[_keywords.PackOptions],
 ) -> Packed:
     """Stores `source` as Zarr v3, losslessly or within one bound that is checked for every value.
 
     `source` is a path, a list of paths (a series), a `Dataset`, a NumPy or Dask array, a dictionary
     of arrays, or an xarray object. A lone array is stored under the name "data".
 
-    - `abs=E`: |error| ≤ E.
-    - `rel_range=E`: |error| ≤ E × (max − min), for each component and input file.
-    - `rel_value=E`: |error| ≤ E × |value|. There is no `rel`, since either meaning can ruin data.
-    - `rate` and `precision` are ZFP's own modes, which promise no bound.
-    - `bounds` gives variables their own, as in `{"fg_b": "abs:1e-11", "vg_v": {"abs": 10}}`.
-
-    NaN, infinities, fill markers, integers and categories are always exact. The other options are
-    those of `fieldpack pack`. `client` spreads a series of files over a Dask cluster whose workers
-    share the file system.
+    NaN, infinities, fill markers, integers and categories are always exact. There is no `rel`,
+    since either meaning can ruin data. `bounds` gives variables their own, as in
+    `{"fg_b": "abs:1e-11", "vg_v": {"abs": 10}}`. `client` spreads a series of files over a Dask
+    cluster whose workers share the file system.
     """
-    modes = {"abs": abs, "rel_range": rel_range, "rel_value": rel_value, "rel": rel}
-    options = {
-        "bound": _bound(modes | {"rate": rate, "precision": precision}),
-        "bounds": [(name, _bound(own)) for name, own in (bounds or {}).items()],
-        "variables": _names(variables),
-        "skip": _names(skip),
-        "fill_values": list(fill_value) if isinstance(fill_value, Iterable) else [fill_value],
-        "chunks": None if chunks is None else list(chunks),
-        "codec": codec,
-        "order": order_text(order),
-        "endian": endian,
-        "store_as": store_as,
-        "shards": shards,
-        "overwrite": overwrite,
-        "resume": resume,
-        "threads": threads,
-    }
+    settings = to_settings(_keywords.PACK, options)
     if client is None:
-        report = json.loads(_native.pack(_sources.to_native(source), store, options))
+        report = _native.pack(_sources.to_native(source), store, settings)
     else:
-        report = json.loads(_pack_on_cluster(_sources.opened(source), store, options, client))
-    for warning in report["warnings"]:
+        report = _pack_on_cluster(_sources.opened(source), store, settings, client)
+    for warning in report.warnings:
         warnings.warn(warning, PackWarning, stacklevel=2)
-    packed = {
-        own["name"]: PackedVariable(
-            own["record"]["bound"],
-            own["record"]["max_error"],
-            tuple(own["codecs"]),
-            own["raw_bytes"],
-            own["record"]["stored_bytes"],
+    variables = {
+        variable.name: PackedVariable(
+            bound=variable.bound,
+            max_error=variable.max_error,
+            codecs=tuple(variable.codecs),
+            raw_bytes=variable.raw_bytes,
+            stored_bytes=variable.stored_bytes,
         )
-        for own in report["variables"]
+        for variable in report.variables
     }
-    return Packed(packed, report["source_bytes"], report["stored_bytes"], tuple(report["left_out"]))
+    return Packed(variables, report.source_bytes, report.stored_bytes, tuple(report.left_out))
 
 
 def _pack_steps(
-    start: int, stop: int, recipe: Recipe, options: dict[str, Any], share: tuple[Any, str]
+    start: int, stop: int, recipe: Recipe, settings: list[str], share: dict[str, Any]
 ) -> str:
+    """One task of a cluster. It returns the journal of what it has written."""
     reopen, arguments = recipe
-    return _native.pack_steps(reopen(*arguments)._native, options, share, start, stop)
+    dataset = reopen(*arguments)
+    return _native.pack_steps(dataset._native, settings, share, start, stop)
 
 
 def _pack_on_cluster(
-    dataset: Dataset | None, store: Path, options: dict[str, Any], client: "Client"
-) -> str:
+    dataset: Dataset | None, store: Path, settings: list[str], client: "Client"
+) -> _native.Packed:
     """Each task writes the shards of some steps. The store is completed here, after them all."""
     from distributed import as_completed
 
     if dataset is None:
         raise ValueError("a cluster packs files: for a Dask array, leave `client` out")
-    shared = _native.SharedPack(dataset._native, store, options)
+    # Dask gives a task one core.
+    has_threads = any(setting.startswith("threads=") for setting in settings)
+    task_settings = settings if has_threads else [*settings, "threads=1"]
+    cluster_threads = max(sum(client.nthreads().values()), 1)
+
+    shared = _native.SharedPack(dataset._native, store, settings)
     tasks = []
     try:
         share = shared.share()
-        # Dask gives a task one core.
-        task_options = options | {"threads": options["threads"] or 1}
-        threads = max(sum(client.nthreads().values()), 1)
-        for start, stop in shared.tasks(_TASKS_A_THREAD * threads):
+        for start, stop in shared.tasks(_TASKS_PER_THREAD * cluster_threads):
             recipe = dataset._recipe_for_steps(start, stop)
-            task = client.submit(_pack_steps, start, stop, recipe, task_options, share, pure=False)
+            task = client.submit(_pack_steps, start, stop, recipe, task_settings, share, pure=False)
             tasks.append(task)
         for task in as_completed(tasks):
             shared.adopt(task.result())
@@ -176,12 +127,7 @@ def _pack_on_cluster(
 
 
 def verify(
-    store: Path,
-    against: Any = None,
-    *,
-    variables: str | Iterable[str] = (),
-    skip: str | Iterable[str] = (),
-    threads: int | None = None,
+    store: Path, against: Any = None, **options: Unpack[_keywords.VerifyOptions]
 ) -> dict[str, float]:
     """Checks that every byte of a store is as it was written. The first fault is a `DamagedError`.
 
@@ -191,8 +137,16 @@ def verify(
 
     What cannot be checked, in another program's store or one of format 1, is logged as a warning.
     """
+    settings = to_settings(_keywords.VERIFY, options)
     source = None if against is None else _sources.to_native(against)
-    errors, unchecked = _native.verify(store, source, _names(variables), _names(skip), threads)
-    for warning in unchecked:
-        logging.getLogger("fieldpack").warning("%s: %s", store, warning)
-    return dict(errors)
+    report = _native.verify(store, source, settings)
+    log = logging.getLogger("fieldpack")
+    for warning in report.warnings:
+        log.warning("%s: %s", store, warning)
+    if report.missing_chunks:
+        log.warning("%s: missing chunks, which read as fill: %d", store, report.missing_chunks)
+    return dict(report.errors)
+
+
+document(pack, _keywords.PACK)
+document(verify, _keywords.VERIFY)

@@ -13,12 +13,15 @@ from ._convert import Array
 from .dataset import Dataset, open
 from .field import Field
 
+# The node of a mesh has the mesh's name, apart from these.
 _MESH_GROUPS = {"SpatialGrid": "vg"}
 
 
 class _LazyField(BackendArray):
     def __init__(self, field: Field) -> None:
-        self.field, self.shape, self.dtype = field, field.shape, field.dtype
+        self.field = field
+        self.shape = field.shape
+        self.dtype = field.dtype
 
     def _read(self, region: tuple[Any, ...]) -> Array:
         return np.asarray(self.field.read(region))
@@ -28,40 +31,54 @@ class _LazyField(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, basic, self._read)
 
 
+def _lazy_variable(field: Field, dims: list[str]) -> xr.Variable:
+    attrs = dict(field.attrs)
+    for key in "_FillValue", "missing_value":
+        # Attributes are JSON, in which these are words.
+        if attrs.get(key) in ("NaN", "Infinity", "-Infinity"):
+            attrs[key] = float(attrs[key])
+    is_chunked = any(length > 1 for length in field.chunks)
+    chunks = dict(zip(dims, field.chunks, strict=True)) if is_chunked else {}
+    encoding = {"preferred_chunks": chunks, "fieldpack_packed": field.packed}
+    return xr.Variable(dims, indexing.LazilyIndexedArray(_LazyField(field)), attrs, encoding)
+
+
+def _triangle_variables(source: Dataset, mesh: str) -> dict[str, xr.Variable]:
+    nodes, corners = source.triangles(mesh)
+    return {
+        "nodes": xr.Variable(("node", "component_3"), nodes, {"units": "m"}),
+        "corners": xr.Variable(("triangle", "component_3"), corners),
+    }
+
+
+def _time_variable(source: Dataset) -> xr.Variable:
+    attrs = {}
+    if units := source.description["time_units"]:
+        attrs["units"] = units
+    if calendar := source.description["calendar"]:
+        attrs["calendar"] = calendar
+    return xr.Variable("time", source.times, attrs)
+
+
 def _assemble(source: Dataset, fields: dict[str, Field], attrs: dict[str, Any]) -> xr.Dataset:
     """Fields on different grids get their mesh's name after x, y and z, the first grid aside."""
-    variables: dict[str, Any] = {}
-    shapes: list[tuple[int, ...]] = []
+    variables: dict[str, xr.Variable] = {}
+    first_shape = None
     for name, field in fields.items():
         dims = list(field.dims)
         if field.mesh and "x" in dims:
             grid = field.grid
-            shapes.append(tuple(grid.shape))
-            for axis, dim in enumerate("xyz"):
-                own = dim if shapes[-1] == shapes[0] else f"{dim}_{field.mesh}"
-                dims[dims.index(dim)] = own
-                variables[own] = own, grid.centres(axis), {"units": "m"}
+            first_shape = first_shape or grid.shape
+            suffix = "" if grid.shape == first_shape else f"_{field.mesh}"
+            for axis, letter in enumerate("xyz"):
+                dim = letter + suffix
+                dims[dims.index(letter)] = dim
+                variables[dim] = xr.Variable(dim, grid.centres(axis), {"units": "m"})
         elif field.mesh and "nodes" not in variables:
-            nodes, corners = source.triangles(field.mesh)
-            variables["nodes"] = ("node", "component_3"), nodes, {"units": "m"}
-            variables["corners"] = ("triangle", "component_3"), corners
-        chunks = {
-            dim: n for dim, n in zip(dims, field.chunks, strict=True) if max(field.chunks) > 1
-        }
-        own_attrs = field.attrs | {
-            key: float(field.attrs[key])
-            for key in ("_FillValue", "missing_value")
-            if field.attrs.get(key) in ("NaN", "Infinity", "-Infinity")
-        }
-        encoding = {"preferred_chunks": chunks, "fieldpack_packed": field.packed}
-        values = indexing.LazilyIndexedArray(_LazyField(field))
-        variables[name] = xr.Variable(dims, values, own_attrs, encoding)
+            variables |= _triangle_variables(source, field.mesh)
+        variables[name] = _lazy_variable(field, dims)
     if source.times is not None and fields and "time" not in variables:
-        about = {
-            "units": source.description["time_units"],
-            "calendar": source.description["calendar"],
-        }
-        variables["time"] = "time", source.times, {key: own for key, own in about.items() if own}
+        variables["time"] = _time_variable(source)
     return xr.Dataset(variables, attrs=attrs)
 
 
@@ -89,9 +106,8 @@ class Backend(BackendEntrypoint):
     )
 
     def guess_can_open(self, filename_or_obj: Any) -> bool:
-        return isinstance(filename_or_obj, str | os.PathLike) and str(filename_or_obj).endswith(
-            ".vlsv"
-        )
+        is_path = isinstance(filename_or_obj, str | os.PathLike)
+        return is_path and str(filename_or_obj).endswith(".vlsv")
 
     def open_dataset(
         self, filename_or_obj: Any, *, group: str | None = None, **options: Any
@@ -118,31 +134,48 @@ def _nodes(
     drop_variables: str | Iterable[str] | None = None,
     **decoding: Any,
 ) -> dict[str, xr.Dataset]:
+    """An `xarray.Dataset` for each node, by its path. If `flat`, meshes get no nodes."""
     source = path if isinstance(path, Dataset) else open(path)
-    dropped = {drop_variables} if isinstance(drop_variables, str) else set(drop_variables or ())
-    for entry in source.description["unreadable"]:
-        if entry["name"] not in dropped:
-            raise ValueError(f"{entry['cause']}: name it in drop_variables to open the rest")
-    attrs = {"": source.attrs} | {
-        own["name"]: own["attributes"] for own in source.description["groups"]
-    }
-    refined = [own["name"] for own in source.description["meshes"] if own["kind"] == "refined"]
-    groups: dict[str, dict[str, Field]] = {group: {} for group in attrs}
-    wanted = [*source.variables, *([derived] if isinstance(derived, str) else derived)]
-    for name in (name for name in wanted if name not in dropped):
+    description = source.description
+    dropped = set(_as_list(drop_variables or ()))
+    for variable in description["unreadable"]:
+        if variable["name"] not in dropped:
+            raise ValueError(f"{variable['cause']}: name it in drop_variables to open the rest")
+
+    group_attrs = {"": source.attrs}
+    for group in description["groups"]:
+        group_attrs[group["name"]] = group["attributes"]
+    refined_meshes = [mesh["name"] for mesh in description["meshes"] if mesh["kind"] == "refined"]
+
+    group_fields: dict[str, dict[str, Field]] = {group: {} for group in group_attrs}
+    for name in source.variables + _as_list(derived):
+        if name in dropped:
+            continue
         field = source[name]
-        if field.mesh is None:
-            group, _, name = name.rpartition("/")
-        elif flat:
-            group = ""
-        else:
-            group, name = _MESH_GROUPS.get(field.mesh, field.mesh), name.replace("/", "__")
-        shown = field.at_level(level) if level is not None and field.mesh in refined else field
-        groups.setdefault(group, {})[name] = shown
-    decoding = {"decode_timedelta": False} | {
-        key: own for key, own in decoding.items() if own is not None
-    }
-    return {
-        f"/{group}": xr.decode_cf(_assemble(source, fields, attrs.get(group, {})), **decoding)
-        for group, fields in groups.items()
-    }
+        group, name_in_group = _place(name, field.mesh, flat=flat)
+        if level is not None and field.mesh in refined_meshes:
+            field = field.at_level(level)
+        group_fields.setdefault(group, {})[name_in_group] = field
+
+    # xarray passes None for the options that the user has left out.
+    decoding = {option: value for option, value in decoding.items() if value is not None}
+    decoding.setdefault("decode_timedelta", False)
+    nodes = {}
+    for group, fields in group_fields.items():
+        encoded = _assemble(source, fields, group_attrs.get(group, {}))
+        nodes[f"/{group}"] = xr.decode_cf(encoded, **decoding)
+    return nodes
+
+
+def _place(name: str, mesh: str | None, *, flat: bool) -> tuple[str, str]:
+    """The group that a variable goes in, and its name there."""
+    if mesh is None:
+        group, _, name_in_group = name.rpartition("/")
+        return group, name_in_group
+    if flat:
+        return "", name
+    return _MESH_GROUPS.get(mesh, mesh), name.replace("/", "__")
+
+
+def _as_list(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -48,9 +48,8 @@ class _Codec(ArrayBytesCodec):
 
     def _encode_sync(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         values = native(np.atleast_1d(chunk_data.as_numpy_array()))
-        return chunk_spec.prototype.buffer.from_bytes(
-            self._encode(values, json.loads(self.configuration))
-        )
+        encoded = self._encode(values, json.loads(self.configuration))
+        return chunk_spec.prototype.buffer.from_bytes(encoded)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
         return await asyncio.to_thread(self._decode_sync, chunk_data, chunk_spec)
@@ -65,16 +64,21 @@ class Zfp(_Codec):
     name = "zfp"
 
     def _encode(self, values: Array, configuration: dict[str, Any]) -> bytes:
-        mode = configuration.get("mode")
-        if mode == "expert":
-            limits = tuple(
-                configuration[key] for key in ("minbits", "maxbits", "maxprec", "minexp")
-            )
-            return _native.zfp_encode(values, limits, False, 1)
-        keys = {"fixed_accuracy": "tolerance", "fixed_rate": "rate", "fixed_precision": "precision"}
-        if mode != "reversible" and mode not in keys:
-            raise ValueError(f"the zfp mode {mode!r} is unknown")
-        amount = {keys[mode]: configuration[keys[mode]]} if mode in keys else {}
+        match configuration.get("mode"):
+            case "reversible":
+                amount = {}
+            case "fixed_accuracy":
+                amount = {"tolerance": configuration["tolerance"]}
+            case "fixed_rate":
+                amount = {"rate": configuration["rate"]}
+            case "fixed_precision":
+                amount = {"precision": configuration["precision"]}
+            case "expert":
+                limits = [configuration[key] for key in ("minbits", "maxbits", "maxprec", "minexp")]
+                mode = _native.ZfpMode.expert(*limits)
+                return _native.zfp_encode(values, mode, header=False, threads=1)
+            case unknown:
+                raise ValueError(f"the zfp mode {unknown!r} is unknown")
         return zfp.compress_numpy(values, **amount, write_header=False)
 
 
@@ -84,8 +88,15 @@ class Zfpy(_Codec):
     name = "numcodecs.zfpy"
 
     def _encode(self, values: Array, configuration: dict[str, Any]) -> bytes:
-        keys = {zfp.mode_fixed_rate: "rate", zfp.mode_fixed_precision: "precision"}
-        key = keys.get(configuration.get("mode", zfp.mode_fixed_accuracy), "tolerance")
-        # A chunk of a vector or of a series has axes of length 1, and ZFP takes at most four.
-        values = np.atleast_1d(values.squeeze()) if values.ndim > 4 else values
-        return zfp.compress_numpy(values, **{key: configuration.get(key, -1)})
+        match configuration.get("mode"):
+            case zfp.mode_fixed_rate:
+                keyword = "rate"
+            case zfp.mode_fixed_precision:
+                keyword = "precision"
+            case _:
+                keyword = "tolerance"
+        if values.ndim > 4:
+            # A chunk of a vector or of a series has axes of length 1, and ZFP takes at most four.
+            values = np.atleast_1d(values.squeeze())
+        # Without an amount it is lossless, as zfpy is.
+        return zfp.compress_numpy(values, **{keyword: configuration.get(keyword, -1)})

@@ -18,23 +18,39 @@ from .device import DeviceArray, borrow, is_on_device
 
 Bytes: TypeAlias = bytes | bytearray | memoryview | Array
 
-type_none, type_int32, type_int64, type_float, type_double = range(5)
-mode_null, mode_expert, mode_fixed_rate, mode_fixed_precision, mode_fixed_accuracy = range(5)
+# The numbers of libzfp's enums, under zfpy's names.
+type_none = 0
+type_int32 = 1
+type_int64 = 2
+type_float = 3
+type_double = 4
+
+mode_null = 0
+mode_expert = 1
+mode_fixed_rate = 2
+mode_fixed_precision = 3
+mode_fixed_accuracy = 4
 mode_reversible = 5
 
+_MODE_NAMES = ["null", "expert", "rate", "precision", "tolerance", "reversible"]
 _DTYPES: dict[int, type[np.generic]] = {
     type_int32: np.int32,
     type_int64: np.int64,
     type_float: np.float32,
     type_double: np.float64,
 }
-_UNLIMITED = 1, 16658, 64, -1074
+
+# The value of each of a stream's four limits at which it has no effect.
+_MIN_BITS = 1
+_MAX_BITS = 16658
+_MAX_PRECISION = 64
+_MIN_EXPONENT = -1074
 
 
 def dtype_to_ztype(dtype: DTypeLike) -> int:
     """ZFP's number for a type."""
-    for ztype, own in _DTYPES.items():
-        if np.dtype(dtype).newbyteorder("=") == own:
+    for ztype, scalar in _DTYPES.items():
+        if np.dtype(dtype).newbyteorder("=") == scalar:
             return ztype
     raise TypeError(f"ZFP takes int32, int64, float32 or float64, not {np.dtype(dtype)}")
 
@@ -46,17 +62,24 @@ def ztype_to_dtype(ztype: int) -> type[np.generic]:
     return _DTYPES[ztype]
 
 
-def _setting(tolerance: float, rate: float, precision: int) -> tuple[str, float]:
-    named = {"tolerance": tolerance, "rate": rate, "precision": precision}
-    given = [(name, float(amount)) for name, amount in named.items() if not amount < 0]
-    if len(given) > 1:
+def _mode(tolerance: float, rate: float, precision: int) -> _native.ZfpMode:
+    """As in zfpy, a negative amount is not given. NaN counts as given, and is refused."""
+    modes = []
+    if not tolerance < 0:
+        modes.append(_native.ZfpMode.accuracy(tolerance))
+    if not rate < 0:
+        modes.append(_native.ZfpMode.rate(rate))
+    if not precision < 0:
+        modes.append(_native.ZfpMode.precision(precision))
+    if len(modes) > 1:
         raise ValueError("give only one of tolerance, rate and precision")
-    return given[0] if given else ("reversible", 0.0)
+    return modes[0] if modes else _native.ZfpMode.reversible()
 
 
 def _lent(array: Any, stream: Any) -> "_native._OnDevice":
     lent = borrow(array, stream)
-    if len(lent[3]) == 4:
+    _, _, _, shape, *_ = lent
+    if len(shape) == 4:
         warnings.warn("four dimensions are coded by the CPU", RuntimeWarning, stacklevel=3)
     return lent
 
@@ -75,12 +98,12 @@ def compress_numpy(
 
     An array on a GPU is compressed there, on the CUDA `stream` or else the default one.
     """
-    setting = _setting(tolerance, rate, precision)
+    mode = _mode(tolerance, rate, precision)
     if is_on_device(arr):
-        return _native.zfp_encode_on_device(_lent(arr, stream), setting, write_header)
+        return _native.zfp_encode_on_device(_lent(arr, stream), mode, write_header)
     array = native(arr)
-    dtype_to_ztype(array.dtype)
-    return _native.zfp_encode(array, setting, write_header, threads)
+    dtype_to_ztype(array.dtype)  # It refuses other types with a TypeError.
+    return _native.zfp_encode(array, mode, write_header, threads)
 
 
 def decompress_numpy(
@@ -97,14 +120,13 @@ def decompress_numpy(
     """
     data = np.frombuffer(compressed_data, np.uint8)
     if out is None:
-        dtype, shape, _ = _native.zfp_header(data)
-        out = (
-            DeviceArray(device, dtype, shape, range(len(shape)))
-            if device
-            else np.empty(shape, dtype)
-        )
+        found = _native.zfp_header(data)
+        if device:
+            out = DeviceArray(device, found.dtype, found.shape, range(len(found.shape)))
+        else:
+            out = np.empty(found.shape, found.dtype)
     if is_on_device(out):
-        _native.zfp_decode_to_device(data, None, _lent(out, stream))
+        _native.zfp_decode_to_device(data, _lent(out, stream))
     elif device is None:
         _native.zfp_decode(data, None, out, threads)
     else:
@@ -132,24 +154,46 @@ def _decompress(
     if (out.dtype, out.shape) != (dtype, tuple(shape)):
         raise ValueError(f"out is {out.dtype} {out.shape}, not {np.dtype(dtype)} {tuple(shape)}")
     data = np.frombuffer(compressed_data, np.uint8)
-    _native.zfp_decode(data, _setting(tolerance, rate, precision), out, threads)
+    _native.zfp_decode(data, _mode(tolerance, rate, precision), out, threads)
     return np.asarray(out)
 
 
 def header(compressed_data: Bytes) -> dict[str, Any]:
     """What a stream's header says."""
-    dtype, shape, limits = _native.zfp_header(np.frombuffer(compressed_data, np.uint8))
-    minbits, maxbits, maxprec, minexp = limits
+    found = _native.zfp_header(np.frombuffer(compressed_data, np.uint8))
     config: dict[str, Any] = {"mode": mode_expert, "tolerance": 0.0, "rate": 0.0, "precision": 0}
-    if minbits == maxbits and limits[2:] == _UNLIMITED[2:]:
-        config |= {"mode": mode_fixed_rate, "rate": maxbits / 4 ** len(shape)}
-    elif limits[:2] == _UNLIMITED[:2] and maxprec < 64 and minexp == _UNLIMITED[3]:
-        config |= {"mode": mode_fixed_precision, "precision": maxprec}
-    elif limits[:3] == _UNLIMITED[:3] and minexp > _UNLIMITED[3]:
-        config |= {"mode": mode_fixed_accuracy, "tolerance": 2.0**minexp}
-    elif limits[:3] == _UNLIMITED[:3] and minexp < _UNLIMITED[3]:
-        config |= {"mode": mode_reversible}
-    config["expert"] = dict(zip(["minbits", "maxbits", "maxprec", "minexp"], limits, strict=True))
-    sizes = dict(zip(["nx", "ny", "nz", "nw"], [*shape[::-1], 0, 0, 0], strict=False))
-    mode = ["null", "expert", "rate", "precision", "tolerance", "reversible"][config["mode"]]
-    return sizes | {"type": np.dtype(dtype).type, "mode": mode, "config": config}
+    config |= _usual_mode(found)
+    config["expert"] = {
+        "minbits": found.min_bits,
+        "maxbits": found.max_bits,
+        "maxprec": found.max_precision,
+        "minexp": found.min_exponent,
+    }
+    # ZFP's x is NumPy's last axis, and an axis that the array lacks has length 0.
+    nx, ny, nz, nw = [*reversed(found.shape), 0, 0, 0][:4]
+    return {
+        "nx": nx,
+        "ny": ny,
+        "nz": nz,
+        "nw": nw,
+        "type": np.dtype(found.dtype).type,
+        "mode": _MODE_NAMES[config["mode"]],
+        "config": config,
+    }
+
+
+def _usual_mode(found: _native.ZfpHeader) -> dict[str, Any]:
+    """The mode and the amount that a header's four limits come to. Empty means the expert mode."""
+    has_any_size = found.min_bits == _MIN_BITS and found.max_bits == _MAX_BITS
+    has_all_planes = found.max_precision == _MAX_PRECISION
+    has_all_exponents = found.min_exponent == _MIN_EXPONENT
+    if found.min_bits == found.max_bits and has_all_planes and has_all_exponents:
+        values_in_block = 4 ** len(found.shape)
+        return {"mode": mode_fixed_rate, "rate": found.max_bits / values_in_block}
+    if has_any_size and not has_all_planes and has_all_exponents:
+        return {"mode": mode_fixed_precision, "precision": found.max_precision}
+    if has_any_size and has_all_planes and found.min_exponent > _MIN_EXPONENT:
+        return {"mode": mode_fixed_accuracy, "tolerance": 2.0**found.min_exponent}
+    if has_any_size and has_all_planes and found.min_exponent < _MIN_EXPONENT:
+        return {"mode": mode_reversible}
+    return {}

@@ -12,7 +12,7 @@ use pyo3::{
 };
 
 use crate::{
-    loans::{Loan, Use},
+    loans::{Access, Loan, Use},
     work::pass_through,
 };
 
@@ -36,32 +36,22 @@ impl From<Array> for Buffer {
 impl Buffer {
     #[getter]
     fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (
-            Layout {
-                data_type,
-                shape,
-                strides,
-                ..
-            },
-            interface,
-        ) = (self.array.layout(), PyDict::new(py));
+        let layout = self.array.layout();
+        let element_size = layout.data_type.size() as isize;
+        let byte_strides = layout.strides.iter().map(|stride| stride * element_size);
+        let is_read_only = false;
+
+        let interface = PyDict::new(py);
         interface.set_item("version", 3)?;
-        interface.set_item("typestr", data_type.to_numpy())?;
-        interface.set_item("shape", PyTuple::new(py, shape)?)?;
-        interface.set_item(
-            "strides",
-            PyTuple::new(
-                py,
-                strides
-                    .iter()
-                    .map(|stride| stride * data_type.size() as isize),
-            )?,
-        )?;
-        interface.set_item("data", (self.address, false))?;
+        interface.set_item("typestr", layout.data_type.to_numpy())?;
+        interface.set_item("shape", PyTuple::new(py, &layout.shape)?)?;
+        interface.set_item("strides", PyTuple::new(py, byte_strides)?)?;
+        interface.set_item("data", (self.address, is_read_only))?;
         Ok(interface)
     }
 }
 
+/// The type that a NumPy type string such as `<f4` stands for.
 pub(crate) fn data_type(code: &str) -> PyResult<DataType> {
     match DataType::from_numpy(code) {
         Some((data_type, Endian::Little)) => Ok(data_type),
@@ -75,50 +65,60 @@ pub(crate) fn data_type(code: &str) -> PyResult<DataType> {
 /// caller not to change it from another thread meanwhile.
 pub(crate) struct Borrowed {
     _owner: Py<PyAny>,
-    lowest: usize,
+    /// The address of the element that comes first in memory.
+    lowest_address: usize,
     layout: Layout,
     writable: bool,
+}
+
+/// The entries of `ndarray.__array_interface__`.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct ArrayInterface {
+    typestr: String,
+    shape: Vec<usize>,
+    /// In bytes, or `None` for C order.
+    strides: Option<Vec<isize>>,
+    /// The address of the first element, and whether it is read-only.
+    data: (usize, bool),
+}
+
+impl ArrayInterface {
+    fn of(array: &Bound<PyAny>) -> PyResult<Self> {
+        // A subclass may override the property. Only NumPy's own is sure to describe memory that
+        // the array really has.
+        let ndarray = array.py().import("numpy")?.getattr("ndarray")?;
+        let property = ndarray.getattr("__array_interface__")?;
+        property.call_method1("__get__", (array,))?.extract()
+    }
 }
 
 impl<'py> FromPyObject<'_, 'py> for Borrowed {
     type Error = PyErr;
 
     fn extract(array: pyo3::Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        // Only NumPy's own method is sure to describe memory that the array really has.
-        let describe = array
-            .py()
-            .import("numpy")?
-            .getattr("ndarray")?
-            .getattr("__array_interface__")?;
-        let interface = describe.call_method1("__get__", (&*array,))?;
-        let data_type = data_type(&interface.get_item("typestr")?.extract::<String>()?)?;
-        let (shape, (address, read_only)): (Vec<usize>, (usize, bool)) = (
-            interface.get_item("shape")?.extract()?,
-            interface.get_item("data")?.extract()?,
-        );
-        let size = data_type.size() as isize;
-        let layout = match interface
-            .get_item("strides")?
-            .extract::<Option<Vec<isize>>>()?
-        {
-            None => Some(Layout::c_order(data_type, &shape)),
-            Some(strides) if strides.iter().all(|stride| stride % size == 0) => {
-                Some(Layout::strided(
-                    data_type,
-                    shape,
-                    strides.iter().map(|stride| stride / size).collect(),
-                ))
+        let interface = ArrayInterface::of(&array)?;
+        let (address, is_read_only) = interface.data;
+        let data_type = data_type(&interface.typestr)?;
+        let element_size = data_type.size() as isize;
+
+        let mut byte_strides = interface.strides.iter().flatten();
+        let has_whole_strides = byte_strides.all(|stride| stride % element_size == 0);
+        if !has_whole_strides || !address.is_multiple_of(data_type.part_size()) {
+            return Err(PyValueError::new_err("the array is not aligned"));
+        }
+        let layout = match interface.strides {
+            None => Layout::c_order(data_type, &interface.shape),
+            Some(byte_strides) => {
+                let strides = byte_strides.iter().map(|stride| stride / element_size);
+                Layout::strided(data_type, interface.shape, strides.collect())
             }
-            Some(_) => None,
         };
-        let layout = layout
-            .filter(|_| address.is_multiple_of(data_type.part_size()))
-            .ok_or_else(|| PyValueError::new_err("the array is not aligned"))?;
         Ok(Self {
             _owner: array.to_owned().unbind(),
-            lowest: address - layout.offset * data_type.size(),
+            lowest_address: address - layout.offset * data_type.size(),
             layout,
-            writable: !read_only,
+            writable: !is_read_only,
         })
     }
 }
@@ -130,16 +130,15 @@ impl Borrowed {
 
     fn memory(&self) -> *mut [u8] {
         let length = self.layout.extent().len() * self.layout.data_type.size();
-        std::ptr::slice_from_raw_parts_mut(
-            std::ptr::with_exposed_provenance_mut(self.lowest.max(1)),
-            length,
-        )
+        // Even an empty slice must not be null.
+        let start = std::ptr::with_exposed_provenance_mut(self.lowest_address.max(1));
+        std::ptr::slice_from_raw_parts_mut(start, length)
     }
 
-    fn usage(&self, writes: bool) -> Use {
+    fn usage(&self, access: Access) -> Use {
         Use {
-            addresses: self.lowest..self.lowest + self.memory().len(),
-            writes,
+            addresses: self.lowest_address..self.lowest_address + self.memory().len(),
+            access,
         }
     }
 
@@ -151,7 +150,7 @@ impl Borrowed {
 
     /// Lets `read` see the array, once no call is writing to it.
     pub(crate) fn read_with<T>(&self, read: impl FnOnce(&View) -> T) -> T {
-        let _loan = Loan::take(vec![self.usage(false)]);
+        let _loan = Loan::take(vec![self.usage(Access::Read)]);
         read(&self.view())
     }
 
@@ -162,11 +161,12 @@ impl Borrowed {
         write: impl FnOnce(&mut ViewMut) -> Result<()>,
     ) -> Result<()> {
         ensure!(self.writable, Usage, "the output array is read-only");
-        let mut uses = vec![self.usage(true)];
+        let writing = self.usage(Access::Write);
+        let mut uses = vec![writing.clone()];
         if let Some(input) = input {
-            let reading = input.usage(false);
+            let reading = input.usage(Access::Read);
             ensure!(
-                !reading.conflicts_with(&uses[0]),
+                !reading.conflicts_with(&writing),
                 Usage,
                 "the output array overlaps the input"
             );
@@ -180,12 +180,9 @@ impl Borrowed {
 
     /// The bytes of an array that is contiguous.
     pub(crate) fn bytes(&self) -> Result<&[u8]> {
-        ensure!(
-            self.layout
-                .is_dense_in(&(0..self.layout.shape.len()).collect::<Vec<_>>()),
-            Usage,
-            "the array is not contiguous"
-        );
+        let c_order: Vec<usize> = (0..self.layout.shape.len()).collect();
+        let is_contiguous = self.layout.is_dense_in(&c_order);
+        ensure!(is_contiguous, Usage, "the array is not contiguous");
         Ok(self.view().bytes())
     }
 
@@ -217,21 +214,24 @@ pub(crate) struct Computed {
     pub granule: Vec<usize>,
 }
 
+impl Computed {
+    fn compute(&self, py: Python, region: &Region) -> PyResult<Borrowed> {
+        let slices: Vec<_> = region
+            .ranges()
+            .map(|range| PySlice::new(py, range.start as isize, range.end as isize, 1))
+            .collect();
+        let key = PyTuple::new(py, slices)?;
+        self.read.call1(py, (key,))?.extract(py)
+    }
+}
+
 impl Source for Computed {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let values: Borrowed = Python::attach(|py| {
-            let slices = region
-                .ranges()
-                .map(|range| PySlice::new(py, range.start as isize, range.end as isize, 1));
-            let values = PyTuple::new(py, slices.collect::<Vec<_>>())
-                .and_then(|slices| self.read.call1(py, (slices,)));
-            values
-                .and_then(|values| values.extract(py))
-                .map_err(pass_through)
-        })?;
-        let (got, wanted) = (values.layout(), output.layout());
+        let values = Python::attach(|py| self.compute(py, region).map_err(pass_through))?;
+        let given = values.layout();
+        let declared = output.layout();
         ensure!(
-            (got.data_type, &got.shape) == (wanted.data_type, &wanted.shape),
+            given.data_type == declared.data_type && given.shape == declared.shape,
             Usage,
             "a lazy array gave another type or shape than it declared"
         );

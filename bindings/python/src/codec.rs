@@ -3,8 +3,8 @@
 use std::{cell::Cell, num::NonZero};
 
 use fieldpack::{
-    Context, stream,
-    zfp::{Mode, Params},
+    Context, error, stream, with_threads,
+    zfp::{self, Params},
 };
 use pyo3::{prelude::*, types::PyBytes};
 
@@ -16,125 +16,145 @@ use crate::{
 
 /// A buffer up to this size is kept for the next call, since touching fresh memory would take a
 /// good part of a small array's time.
-const KEPT: usize = 16 << 20;
+const MAX_KEPT_BYTES: usize = 16 << 20;
 
 thread_local! {
     static BUFFER: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
-/// A mode's name and amount, or the four limits.
-#[derive(FromPyObject)]
-pub(crate) enum Setting {
-    Named((String, f64)),
-    Expert((u32, u32, u32, i32)),
+/// How much of each block ZFP keeps.
+#[pyclass(frozen, module = "fieldpack._native")]
+pub(crate) struct ZfpMode {
+    mode: zfp::Mode,
 }
 
-fn mode(setting: Setting) -> Mode {
-    match setting {
-        Setting::Named((name, amount)) => match &*name {
-            "tolerance" => Mode::Accuracy(amount),
-            "rate" => Mode::Rate(amount),
-            "precision" => Mode::Precision(amount as u32),
-            _ => Mode::Reversible,
-        },
-        Setting::Expert((min_bits, max_bits, max_precision, min_exponent)) => {
-            Mode::Expert(Params {
-                min_bits,
-                max_bits,
-                max_precision,
-                min_exponent,
-            })
-        }
+#[pymethods]
+impl ZfpMode {
+    #[staticmethod]
+    fn reversible() -> Self {
+        zfp::Mode::Reversible.into()
+    }
+
+    #[staticmethod]
+    fn accuracy(tolerance: f64) -> Self {
+        zfp::Mode::Accuracy(tolerance).into()
+    }
+
+    #[staticmethod]
+    fn rate(bits: f64) -> Self {
+        zfp::Mode::Rate(bits).into()
+    }
+
+    #[staticmethod]
+    fn precision(planes: f64) -> Self {
+        zfp::Mode::Precision(planes as u32).into()
+    }
+
+    #[staticmethod]
+    fn expert(min_bits: u32, max_bits: u32, max_precision: u32, min_exponent: i32) -> Self {
+        let params = Params {
+            min_bits,
+            max_bits,
+            max_precision,
+            min_exponent,
+        };
+        zfp::Mode::Expert(params).into()
     }
 }
 
+impl From<zfp::Mode> for ZfpMode {
+    fn from(mode: zfp::Mode) -> Self {
+        Self { mode }
+    }
+}
+
+/// What a stream's header says.
+#[pyclass(frozen, get_all, module = "fieldpack._native")]
+pub(crate) struct ZfpHeader {
+    dtype: &'static str,
+    shape: Vec<usize>,
+    min_bits: u32,
+    max_bits: u32,
+    max_precision: u32,
+    min_exponent: i32,
+}
+
 #[pyfunction]
-pub(crate) fn zfp_encode(
-    py: Python<'_>,
+pub(crate) fn zfp_header(data: Borrowed) -> PyResult<ZfpHeader> {
+    let header = data.bytes().and_then(stream::header).map_err(exception)?;
+    let params = header.params();
+    Ok(ZfpHeader {
+        dtype: stream::data_type(&header).name(),
+        shape: header.shape().to_vec(),
+        min_bits: params.min_bits,
+        max_bits: params.max_bits,
+        max_precision: params.max_precision,
+        min_exponent: params.min_exponent,
+    })
+}
+
+#[pyfunction]
+pub(crate) fn zfp_encode<'py>(
+    py: Python<'py>,
     array: Borrowed,
-    setting: Setting,
+    mode: &ZfpMode,
     header: bool,
     threads: Option<NonZero<usize>>,
-) -> PyResult<Bound<'_, PyBytes>> {
-    let (mode, mut buffer) = (mode(setting), BUFFER.take());
+) -> PyResult<Bound<'py, PyBytes>> {
+    let layout = array.layout();
+    let mut buffer = BUFFER.take();
     let size = released(py, || {
-        let room = stream::max_size(array.layout().data_type, &array.layout().shape, mode)?;
-        if room > buffer.len() {
-            buffer = bytemuck::try_zeroed_vec(room).map_err(|()| {
-                fieldpack::error!(OutOfMemory, "not enough memory for {room} bytes")
-            })?;
+        let max_size = stream::max_size(layout.data_type, &layout.shape, mode.mode)?;
+        if max_size > buffer.len() {
+            buffer = bytemuck::try_zeroed_vec(max_size)
+                .map_err(|()| error!(OutOfMemory, "not enough memory for {max_size} bytes"))?;
         }
-        fieldpack::with_threads(threads, || {
-            array.read_with(|view| stream::encode(view, mode, header, &mut buffer))
+        with_threads(threads, || {
+            array.read_with(|values| stream::encode(values, mode.mode, header, &mut buffer))
         })
     })?;
     let bytes = PyBytes::new(py, &buffer[..size]);
-    if buffer.len() <= KEPT {
+    if buffer.len() <= MAX_KEPT_BYTES {
         BUFFER.set(buffer);
     }
     Ok(bytes)
 }
 
+/// `mode` is for a stream without a header.
 #[pyfunction]
-pub(crate) fn zfp_encode_on_device(
-    py: Python<'_>,
+pub(crate) fn zfp_decode(
+    py: Python,
+    data: Borrowed,
+    mode: Option<&ZfpMode>,
+    output: Borrowed,
+    threads: Option<NonZero<usize>>,
+) -> PyResult<()> {
+    let mode = mode.map(|given| given.mode);
+    released(py, || {
+        output.write_with(Some(&data), |output| {
+            with_threads(threads, || stream::decode(data.bytes()?, mode, output))
+        })
+    })
+}
+
+#[pyfunction]
+pub(crate) fn zfp_encode_on_device<'py>(
+    py: Python<'py>,
     array: OnDevice,
-    setting: Setting,
+    mode: &ZfpMode,
     header: bool,
-) -> PyResult<Bound<'_, PyBytes>> {
+) -> PyResult<Bound<'py, PyBytes>> {
     let stream = released(py, || {
-        array.read(|queue, array| queue.encode_to_host(array, mode(setting), header))
+        array.read(|queue, array| queue.encode_to_host(array, mode.mode, header))
     })?;
     Ok(PyBytes::new(py, stream.bytes()))
 }
 
 #[pyfunction]
-pub(crate) fn zfp_decode_to_device(
-    py: Python,
-    data: Borrowed,
-    setting: Option<Setting>,
-    output: OnDevice,
-) -> PyResult<()> {
+pub(crate) fn zfp_decode_to_device(py: Python, data: Borrowed, output: OnDevice) -> PyResult<()> {
     released(py, || {
-        let decoder = stream::decoder(data.bytes()?, 0, setting.map(mode), output.layout())?;
+        let decoder = stream::decoder(data.bytes()?, 0, None, output.layout())?;
         output.write(|queue, output| queue.decode_from_host(decoder, output))
-    })
-}
-
-type Limits = (u32, u32, u32, i32);
-
-/// The type, the shape and the four limits.
-#[pyfunction]
-pub(crate) fn zfp_header(data: Borrowed) -> PyResult<(&'static str, Vec<usize>, Limits)> {
-    let header = data.bytes().and_then(stream::header).map_err(exception)?;
-    let Params {
-        min_bits,
-        max_bits,
-        max_precision,
-        min_exponent,
-    } = header.params();
-    Ok((
-        stream::data_type(&header).name(),
-        header.shape().to_vec(),
-        (min_bits, max_bits, max_precision, min_exponent),
-    ))
-}
-
-/// `setting` is for a stream without a header.
-#[pyfunction]
-pub(crate) fn zfp_decode(
-    py: Python,
-    data: Borrowed,
-    setting: Option<Setting>,
-    output: Borrowed,
-    threads: Option<NonZero<usize>>,
-) -> PyResult<()> {
-    released(py, || {
-        fieldpack::with_threads(threads, || {
-            output.write_with(Some(&data), |output| {
-                stream::decode(data.bytes()?, setting.map(mode), output)
-            })
-        })
     })
 }
 

@@ -1,77 +1,97 @@
 //! A lazy array.
 
-use std::num::NonZero;
+use std::{num::NonZero, ops::Deref, path::PathBuf};
 
-use fieldpack::{Array, Grid, Order, Region, Result, Selection, Slice};
-use pyo3::prelude::*;
+use fieldpack::{Array, Order, Region, Selection, Slice};
+use pyo3::{prelude::*, types::PyEllipsis};
 
 use crate::{
     arrays::{Borrowed, Buffer},
     device::OnDevice,
+    grid::Grid,
     work::{exception, interruptible, released},
 };
 
-/// A shape, an extent, and the axes that are periodic.
-pub(crate) type GridParts = ([usize; 3], [f64; 6], [bool; 3]);
-
-pub(crate) fn grid_parts(grid: Grid) -> GridParts {
-    (grid.shape, grid.extent(), grid.periodic)
-}
-
-pub(crate) fn grid((shape, extent, periodic): GridParts) -> Result<Grid> {
-    Ok(Grid {
-        periodic,
-        ..Grid::new(shape, extent)?
-    })
-}
-
+/// One entry of a basic index: an integer, a slice or an ellipsis.
 #[derive(FromPyObject)]
-enum Key {
+enum Key<'py> {
     Index(isize),
-    Range((Option<isize>, Option<isize>, Option<isize>)),
-    Ellipsis(#[allow(dead_code)] String),
+    Slice {
+        start: Option<isize>,
+        stop: Option<isize>,
+        step: Option<isize>,
+    },
+    Ellipsis(#[expect(dead_code, reason = "only its type matters")] Bound<'py, PyEllipsis>),
+}
+
+impl From<Key<'_>> for Slice {
+    fn from(key: Key) -> Self {
+        match key {
+            Key::Index(index) => Self::Index(index),
+            Key::Slice { start, stop, step } => Self::Range(start, stop, step),
+            Key::Ellipsis(_) => Self::Ellipsis,
+        }
+    }
 }
 
 #[pyclass(frozen, module = "fieldpack._native")]
 pub(crate) struct Field(pub fieldpack::Field);
 
+impl Deref for Field {
+    type Target = fieldpack::Field;
+
+    fn deref(&self) -> &fieldpack::Field {
+        &self.0
+    }
+}
+
 #[pymethods]
 impl Field {
-    /// As JSON.
-    fn describe(&self) -> String {
-        let field = &self.0;
-        let description = serde_json::json!({
-            "name": field.name,
-            "dtype": field.data_type().name(),
-            "shape": field.shape(),
-            "dims": field.dims(),
-            "mesh": field.mesh,
-            "attributes": field.attrs(),
-            "packed": field.meaning.record,
-            "chunks": field.tiling().granule,
-        });
-        description.to_string()
+    fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    fn dtype(&self) -> &str {
+        self.0.data_type().name()
+    }
+
+    fn shape(&self) -> &[usize] {
+        self.0.shape()
+    }
+
+    fn dims(&self) -> &[String] {
+        self.0.dims()
+    }
+
+    fn mesh(&self) -> Option<&str> {
+        self.0.mesh.as_deref()
+    }
+
+    fn chunks(&self) -> Vec<usize> {
+        self.0.tiling().granule
+    }
+
+    fn attrs_as_json(&self) -> String {
+        serde_json::json!(self.0.attrs()).to_string()
+    }
+
+    /// What `fieldpack info --json` has under `packed`.
+    fn record_as_json(&self) -> String {
+        serde_json::json!(self.0.meaning.record).to_string()
     }
 
     /// The files or stores that it is read from.
-    fn inputs(&self) -> Vec<std::path::PathBuf> {
+    fn inputs(&self) -> Vec<PathBuf> {
         self.0.inputs.to_vec()
     }
 
-    fn grid(&self, py: Python, zoom: f64) -> PyResult<GridParts> {
-        released(py, || self.0.grid()?.zoomed(zoom).map(grid_parts))
+    fn grid(&self, py: Python, zoom: f64) -> PyResult<Grid> {
+        released(py, || self.0.grid()?.zoomed(zoom).map(Grid::from))
     }
 
     fn select(&self, keys: Vec<Key>) -> PyResult<Self> {
-        let slice = |key| match key {
-            Key::Index(at) => Slice::Index(at),
-            Key::Range((start, stop, step)) => Slice::Range(start, stop, step),
-            Key::Ellipsis(_) => Slice::Ellipsis,
-        };
-        self.0
-            .select(&Selection(keys.into_iter().map(slice).collect()))
-            .map(Self)
-            .map_err(exception)
+        let selection = Selection(keys.into_iter().map(Slice::from).collect());
+        self.0.select(&selection).map(Self).map_err(exception)
     }
 
     /// Without an order, the axes are as the source has them.
@@ -81,7 +101,8 @@ impl Field {
         order: Option<&str>,
         threads: Option<NonZero<usize>>,
     ) -> PyResult<Buffer> {
-        let (field, axes) = (&self.0, self.axes(order)?);
+        let field = &self.0;
+        let axes = self.axes(order)?;
         interruptible(py, threads, |progress| {
             let mut array = Array::zeros_in(field.data_type(), field.shape(), &axes)?;
             field.read_all_into(&mut array.view_mut(), || progress(0, 0))?;
@@ -104,10 +125,11 @@ impl Field {
 
     /// The axes of an order, or of the source, from the slowest to the fastest.
     fn axes(&self, order: Option<&str>) -> PyResult<Vec<usize>> {
-        let given = |order: &str| order.parse::<Order>()?.axes(self.0.shape().len());
-        order
-            .map_or(Ok(self.0.tiling().axes), given)
-            .map_err(exception)
+        let Some(order) = order else {
+            return Ok(self.0.tiling().axes);
+        };
+        let order: Order = order.parse().map_err(exception)?;
+        order.axes(self.0.shape().len()).map_err(exception)
     }
 
     fn read_to_device(
@@ -128,9 +150,8 @@ impl Field {
 
     fn at(&self, py: Python, points: Borrowed, method: &str) -> PyResult<Buffer> {
         released(py, || {
-            self.0
-                .at(points.values()?, method.parse()?)
-                .map(Buffer::from)
+            let values = self.0.at(points.values()?, method.parse()?)?;
+            Ok(values.into())
         })
     }
 
@@ -162,9 +183,11 @@ impl Field {
         released(py, || self.0.cell_centred().map(Self))
     }
 
-    fn resampled(&self, py: Python, target: GridParts, method: &str) -> PyResult<Self> {
+    fn resampled(&self, py: Python, target: Grid, method: &str) -> PyResult<Self> {
         released(py, || {
-            self.0.resampled(grid(target)?, method.parse()?).map(Self)
+            self.0
+                .resampled(target.checked()?, method.parse()?)
+                .map(Self)
         })
     }
 }

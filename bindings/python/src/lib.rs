@@ -4,10 +4,13 @@ mod arrays;
 mod codec;
 mod dataset;
 mod device;
+mod distribution;
 mod dlpack;
 mod field;
+mod grid;
 mod loans;
 mod pack;
+mod sources;
 mod texture;
 mod trace;
 mod work;
@@ -24,14 +27,16 @@ mod _native {
     use crate::{
         arrays::Buffer,
         codec::{
-            decode_chunk, zfp_decode, zfp_decode_to_device, zfp_encode, zfp_encode_on_device,
-            zfp_header,
+            ZfpHeader, ZfpMode, decode_chunk, zfp_decode, zfp_decode_to_device, zfp_encode,
+            zfp_encode_on_device, zfp_header,
         },
-        dataset::{Dataset, Population, Vdf, from_arrays, open},
+        dataset::{Dataset, open},
         device::DeviceBuffer,
+        distribution::{Moments, Population, Vdf},
         dlpack::describe_dlpack,
         field::Field,
-        pack::{SharedPack, pack, pack_steps, verify},
+        pack::{Packed, PackedVariable, SharedPack, Verified, pack, pack_steps, verify},
+        sources::from_arrays,
         texture::{GpuTexture, HostTexture, view_formats},
         trace::{read_seeds, run_trace, sample_seeds, shell_seeds},
     };

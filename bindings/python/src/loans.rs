@@ -8,52 +8,70 @@ use std::{
     sync::{Condvar, Mutex, PoisonError},
 };
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
 /// Some memory, and what a call does with it.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Use {
     pub addresses: Range<usize>,
-    pub writes: bool,
+    pub access: Access,
 }
 
 impl Use {
     pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
         let start = self.addresses.start.max(other.addresses.start);
         let end = self.addresses.end.min(other.addresses.end);
-        (self.writes || other.writes) && start < end
+        let either_writes = self.access == Access::Write || other.access == Access::Write;
+        either_writes && start < end
     }
 }
 
-/// Each with its process, since a forked child has none of the threads that would return them.
-static LENT: Mutex<Vec<(u32, Use)>> = Mutex::new(Vec::new());
+/// A use that is going on.
+struct Lent {
+    usage: Use,
+    /// A forked child has none of the threads that would return its parent's loans.
+    process: u32,
+}
+
+static LENT: Mutex<Vec<Lent>> = Mutex::new(Vec::new());
 static RETURNED: Condvar = Condvar::new();
 
 /// The right to some uses, until it is dropped.
-pub(crate) struct Loan(Vec<Use>);
+pub(crate) struct Loan {
+    uses: Vec<Use>,
+}
 
 impl Loan {
-    /// Waits until nothing conflicts with any of `uses`, and takes them all together, which rules out
-    /// a deadlock. The caller must hold neither another loan nor the GIL.
+    /// Waits until nothing conflicts with any of `uses`, and takes them all together, which rules
+    /// out a deadlock. The caller must hold neither another loan nor the GIL.
     pub(crate) fn take(uses: Vec<Use>) -> Self {
         let process = std::process::id();
-        let mut lent = LENT.lock().unwrap_or_else(PoisonError::into_inner);
-        lent.retain(|(owner, _)| *owner == process);
-        while lent
-            .iter()
-            .any(|(_, other)| uses.iter().any(|own| own.conflicts_with(other)))
-        {
-            lent = RETURNED.wait(lent).unwrap_or_else(PoisonError::into_inner);
+        let is_in_the_way = |lent: &Lent| uses.iter().any(|new| new.conflicts_with(&lent.usage));
+
+        let mut all_lent = LENT.lock().unwrap_or_else(PoisonError::into_inner);
+        all_lent.retain(|lent| lent.process == process);
+        while all_lent.iter().any(is_in_the_way) {
+            all_lent = RETURNED
+                .wait(all_lent)
+                .unwrap_or_else(PoisonError::into_inner);
         }
-        lent.extend(uses.iter().map(|own| (process, own.clone())));
-        Self(uses)
+        for usage in uses.iter().cloned() {
+            all_lent.push(Lent { usage, process });
+        }
+        Self { uses }
     }
 }
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        let mut lent = LENT.lock().unwrap_or_else(PoisonError::into_inner);
-        for own in &self.0 {
-            if let Some(place) = lent.iter().position(|(_, other)| other == own) {
-                lent.swap_remove(place);
+        let mut all_lent = LENT.lock().unwrap_or_else(PoisonError::into_inner);
+        for usage in &self.uses {
+            if let Some(index) = all_lent.iter().position(|lent| lent.usage == *usage) {
+                all_lent.swap_remove(index);
             }
         }
         RETURNED.notify_all();

@@ -1,77 +1,59 @@
-//! Packing and verifying. Results cross as JSON.
+//! Packing and verifying. Options arrive as [settings](fieldpack::options).
 
-use std::{num::NonZero, path::PathBuf};
+use std::path::PathBuf;
 
-use fieldpack::{PackOptions, Packed, Result, Share, VerifyOptions, WriteOptions};
+use fieldpack::{PackOptions, VerifyOptions, options::Options, with_threads};
 use pyo3::prelude::*;
-use serde_json::json;
 
 use crate::{
     dataset::Dataset,
     work::{exception, interruptible, released},
 };
 
-/// Settings are spelt as on the command line.
-#[derive(FromPyObject)]
-#[pyo3(from_item_all)]
-pub(crate) struct Options {
-    bound: String,
-    bounds: Vec<(String, String)>,
-    variables: Vec<String>,
-    skip: Vec<String>,
-    fill_values: Vec<f64>,
-    chunks: Option<Vec<usize>>,
-    codec: String,
-    order: String,
-    endian: Option<String>,
-    store_as: Option<String>,
-    shards: bool,
-    overwrite: bool,
-    resume: bool,
-    threads: Option<NonZero<usize>>,
+/// What `pack` did.
+#[pyclass(frozen, get_all, module = "fieldpack._native")]
+pub(crate) struct Packed {
+    variables: Vec<PackedVariable>,
+    source_bytes: u64,
+    stored_bytes: u64,
+    left_out: Vec<String>,
+    warnings: Vec<String>,
 }
 
-impl Options {
-    fn parse(self) -> Result<PackOptions> {
-        let Self {
-            variables,
-            skip,
-            fill_values,
-            chunks,
-            overwrite,
-            resume,
-            ..
-        } = self;
-        let write = WriteOptions {
-            codec: self.codec.parse()?,
-            order: self.order.parse()?,
-            endian: self.endian.map(|name| name.parse()).transpose()?,
-            no_shards: !self.shards,
-            sub_byte: self.store_as.map(|name| name.parse()).transpose()?,
-        };
-        let bounds = self
-            .bounds
-            .into_iter()
-            .map(|(name, bound)| Ok((name, bound.parse()?)))
-            .collect::<Result<_>>()?;
-        Ok(PackOptions {
-            bound: self.bound.parse()?,
-            bounds,
-            variables,
-            skip,
-            fill_values,
-            chunks,
-            write,
-            overwrite,
-            resume,
-            threads: self.threads,
-        })
+#[derive(Clone)]
+#[pyclass(frozen, get_all, module = "fieldpack._native")]
+pub(crate) struct PackedVariable {
+    name: String,
+    bound: String,
+    max_error: f64,
+    codecs: Vec<&'static str>,
+    raw_bytes: u64,
+    stored_bytes: u64,
+}
+
+impl From<fieldpack::Packed> for Packed {
+    fn from(packed: fieldpack::Packed) -> Self {
+        Self {
+            source_bytes: packed.source_bytes(),
+            stored_bytes: packed.stored_bytes,
+            variables: packed.variables.into_iter().map(Into::into).collect(),
+            left_out: packed.left_out,
+            warnings: packed.warnings,
+        }
     }
 }
 
-fn report(packed: Packed) -> String {
-    let variables = packed.variables.iter().map(|own| json!({"name": own.name, "raw_bytes": own.raw_bytes, "codecs": own.codecs, "record": own.record}));
-    json!({"variables": variables.collect::<Vec<_>>(), "source_bytes": packed.source_bytes(), "stored_bytes": packed.stored_bytes, "left_out": packed.left_out, "warnings": packed.warnings}).to_string()
+impl From<fieldpack::PackedVariable> for PackedVariable {
+    fn from(variable: fieldpack::PackedVariable) -> Self {
+        Self {
+            name: variable.name,
+            bound: variable.record.bound,
+            max_error: variable.record.max_error,
+            codecs: variable.codecs,
+            raw_bytes: variable.raw_bytes,
+            stored_bytes: variable.record.stored_bytes,
+        }
+    }
 }
 
 #[pyfunction]
@@ -79,49 +61,67 @@ pub(crate) fn pack(
     py: Python,
     dataset: &Dataset,
     output: PathBuf,
-    options: Options,
-) -> PyResult<String> {
-    interruptible(py, options.threads, |progress| {
-        fieldpack::pack(&dataset.0, output, &options.parse()?, progress).map(report)
+    settings: Vec<String>,
+) -> PyResult<Packed> {
+    interruptible(py, None, |progress| {
+        let options = PackOptions::from_settings(settings)?;
+        fieldpack::pack(dataset, output, &options, progress).map(Packed::from)
     })
 }
 
+/// See [`fieldpack::SharedPack`].
 #[pyclass(frozen, module = "fieldpack._native")]
-pub(crate) struct SharedPack(fieldpack::SharedPack, Option<NonZero<usize>>);
+pub(crate) struct SharedPack {
+    inner: fieldpack::SharedPack,
+    options: PackOptions,
+}
+
+/// A [`fieldpack::Share`] as a dictionary, which Dask can send to its workers.
+#[derive(FromPyObject, IntoPyObject)]
+#[pyo3(from_item_all)]
+pub(crate) struct Share {
+    folder: PathBuf,
+    settled: String,
+}
 
 #[pymethods]
 impl SharedPack {
     #[new]
-    fn begin(py: Python, dataset: &Dataset, output: PathBuf, options: Options) -> PyResult<Self> {
-        let threads = options.threads;
+    fn begin(
+        py: Python,
+        dataset: &Dataset,
+        output: PathBuf,
+        settings: Vec<String>,
+    ) -> PyResult<Self> {
         released(py, || {
-            Ok(Self(
-                fieldpack::SharedPack::begin(&dataset.0, output, &options.parse()?)?,
-                threads,
-            ))
+            let options = PackOptions::from_settings(settings)?;
+            let inner = fieldpack::SharedPack::begin(dataset, output, &options)?;
+            Ok(Self { inner, options })
         })
     }
 
-    fn share(&self, py: Python) -> PyResult<(PathBuf, String)> {
-        let share = interruptible(py, self.1, |progress| self.0.share(progress))?;
-        Ok((share.folder, share.settled))
+    fn share(&self, py: Python) -> PyResult<Share> {
+        let threads = self.options.threads;
+        let share = interruptible(py, threads, |progress| self.inner.share(progress))?;
+        Ok(Share {
+            folder: share.folder,
+            settled: share.settled,
+        })
     }
 
     /// The first step of each task, and the one after its last.
     fn tasks(&self, count: usize) -> Vec<(usize, usize)> {
-        self.0
-            .tasks(count)
-            .into_iter()
-            .map(|steps| (steps.start, steps.end))
-            .collect()
+        let tasks = self.inner.tasks(count);
+        tasks.iter().map(|steps| (steps.start, steps.end)).collect()
     }
 
     fn adopt(&self, journal: &str) -> PyResult<()> {
-        self.0.adopt(journal).map_err(exception)
+        self.inner.adopt(journal).map_err(exception)
     }
 
-    fn finish(&self, py: Python) -> PyResult<String> {
-        interruptible(py, self.1, |progress| self.0.finish(progress).map(report))
+    fn finish(&self, py: Python) -> PyResult<Packed> {
+        let threads = self.options.threads;
+        interruptible(py, threads, |progress| self.inner.finish(progress)).map(Packed::from)
     }
 }
 
@@ -129,48 +129,49 @@ impl SharedPack {
 pub(crate) fn pack_steps(
     py: Python,
     dataset: &Dataset,
-    options: Options,
-    shared: (PathBuf, String),
+    settings: Vec<String>,
+    share: Share,
     start: usize,
     stop: usize,
 ) -> PyResult<String> {
-    let (folder, settled) = shared;
-    let share = Share { folder, settled };
-    interruptible(py, options.threads, |_| {
-        fieldpack::pack_steps(&dataset.0, &options.parse()?, &share, start..stop)
+    let share = fieldpack::Share {
+        folder: share.folder,
+        settled: share.settled,
+    };
+    released(py, || {
+        let options = PackOptions::from_settings(settings)?;
+        with_threads(options.threads, || {
+            fieldpack::pack_steps(dataset, &options, &share, start..stop)
+        })
     })
 }
 
-/// The largest error of each variable that was compared, and the warnings.
-type Verdict = (Vec<(String, f64)>, Vec<String>);
+/// What `verify` found, if it found no fault.
+#[pyclass(frozen, get_all, module = "fieldpack._native")]
+pub(crate) struct Verified {
+    /// The largest error of each variable that was compared, by its name.
+    errors: Vec<(String, f64)>,
+    missing_chunks: u64,
+    warnings: Vec<String>,
+}
 
 #[pyfunction]
 pub(crate) fn verify(
     py: Python,
     store: PathBuf,
     source: Option<&Dataset>,
-    variables: Vec<String>,
-    skip: Vec<String>,
-    threads: Option<NonZero<usize>>,
-) -> PyResult<Verdict> {
-    let options = VerifyOptions {
-        variables,
-        skip,
-        threads,
-    };
-    let verified = interruptible(py, threads, |progress| {
-        fieldpack::verify_with(store, source.map(|source| &*source.0), &options, progress)
+    settings: Vec<String>,
+) -> PyResult<Verified> {
+    let source = source.map(|source| &**source);
+    let verified = interruptible(py, None, |progress| {
+        let options = VerifyOptions::from_settings(settings)?;
+        fieldpack::verify_with(store, source, &options, progress)
     })?;
-    let errors = verified
-        .compared
-        .into_iter()
-        .map(|own| (own.name, own.errors.absolute));
-    let mut warnings = verified.warnings;
-    if verified.missing_chunks > 0 {
-        warnings.push(format!(
-            "missing chunks, which read as fill: {}",
-            verified.missing_chunks
-        ));
-    }
-    Ok((errors.collect(), warnings))
+    let compared = verified.compared.into_iter();
+    let errors = compared.map(|variable| (variable.name, variable.errors.absolute));
+    Ok(Verified {
+        errors: errors.collect(),
+        missing_chunks: verified.missing_chunks,
+        warnings: verified.warnings,
+    })
 }

@@ -21,12 +21,11 @@ pub(crate) fn pass_through(exception: PyErr) -> Error {
     Error::wrapping(ErrorKind::Interrupted, exception)
 }
 
+/// The exception that a Python caller would expect for `error`.
 pub(crate) fn exception(error: impl Into<Error>) -> PyErr {
     let error = error.into();
-    if let Some(passed) = error
-        .source()
-        .and_then(|source| source.downcast_ref::<PyErr>())
-    {
+    let source = error.source();
+    if let Some(passed) = source.and_then(|source| source.downcast_ref::<PyErr>()) {
         return Python::attach(|py| passed.clone_ref(py));
     }
     let message = error.to_string();
@@ -51,21 +50,21 @@ pub(crate) fn released<T: Send>(
     py.detach(work).map_err(exception)
 }
 
-/// As [`released`], on so many threads, with a progress callback through which Ctrl-C stops it.
+/// As [`released`], with a progress callback through which Ctrl-C stops the work.
 pub(crate) fn interruptible<T: Send>(
     py: Python,
     threads: Option<NonZero<usize>>,
     work: impl FnOnce(fieldpack::Progress) -> Result<T> + Send,
 ) -> PyResult<T> {
     released(py, || {
-        let mut checked = Instant::now();
-        let mut check = |_, _| {
-            if checked.elapsed() < SIGNAL_INTERVAL {
+        let mut last_check = Instant::now();
+        let mut check_signals = |_, _| {
+            if last_check.elapsed() < SIGNAL_INTERVAL {
                 return Ok(());
             }
-            checked = Instant::now();
+            last_check = Instant::now();
             Python::attach(|py| py.check_signals().map_err(pass_through))
         };
-        fieldpack::with_threads(threads, || work(&mut check))
+        fieldpack::with_threads(threads, || work(&mut check_signals))
     })
 }

@@ -1,0 +1,116 @@
+"""Keyword arguments as the library's settings, such as "rel-value=0.001" and "overwrite".
+
+The library declares the options, and checks their values. `_keywords.py` is generated from that
+declaration, and names one of the converters below for each keyword.
+"""
+
+import inspect
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Keyword:
+    """One option, as Python has it."""
+
+    name: str
+    #: Its name on the command line.
+    option: str
+    #: Turns the option's name and one value into a setting, or into None for no setting.
+    convert: Callable[[str, Any], str | None]
+    #: Whether it takes any number of values.
+    repeats: bool
+    #: Empty for an option that exists only to be refused.
+    help: str
+
+    @property
+    def default(self) -> bool | None:
+        """The value that gives no setting."""
+        if self.convert is flag:
+            return False
+        if self.convert is negated_flag:
+            return True
+        return None
+
+    def each_value(self, given: Any) -> Iterable[Any]:
+        if given is None:
+            return []
+        if self.repeats and isinstance(given, Mapping) and self.convert is named_bound:
+            return given.items()
+        if self.repeats and isinstance(given, Iterable) and not isinstance(given, str):
+            return given
+        return [given]
+
+
+def flag(option: str, value: Any) -> str | None:
+    return option if value else None
+
+
+def negated_flag(option: str, value: Any) -> str | None:
+    """`shards=False` is "no-shards"."""
+    return None if value else option
+
+
+def number(option: str, value: Any) -> str:
+    return f"{option}={float(value)!r}"
+
+
+def integer(option: str, value: Any) -> str:
+    return f"{option}={operator.index(value)}"
+
+
+def integers(option: str, value: Any) -> str:
+    """A shape or an order of axes. Text, such as the order "F", is passed on as it is."""
+    if isinstance(value, str):
+        return text(option, value)
+    return text(option, ",".join(str(operator.index(each)) for each in value))
+
+
+def text(option: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{option} takes text, not {value!r}")
+    return f"{option}={value}"
+
+
+def named_bound(option: str, value: tuple[str, str | Mapping[str, float | None]]) -> str:
+    """A variable's name, and its bound as "abs:10" or as {"abs": 10}."""
+    variable, bound = value
+    if not isinstance(bound, str):
+        given = [f"{kind}:{amount}" for kind, amount in bound.items() if amount is not None]
+        if len(given) > 1:
+            raise ValueError(f"give one bound, not {' and '.join(given)}")
+        bound = given[0] if given else "lossless"
+    return f"{option}={variable}={bound}"
+
+
+def to_settings(keywords: Sequence[Keyword], arguments: Mapping[str, Any]) -> list[str]:
+    """The settings that `arguments` stand for."""
+    by_name = {keyword.name: keyword for keyword in keywords}
+    settings = []
+    for name, given in arguments.items():
+        if name not in by_name:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+        keyword = by_name[name]
+        for value in keyword.each_value(given):
+            setting = keyword.convert(keyword.option, value)
+            if setting is not None:
+                settings.append(setting)
+    return settings
+
+
+def document(function: Any, keywords: Sequence[Keyword]) -> None:
+    """Makes `help` and notebooks show `keywords` in place of the function's `**options`."""
+    signature = inspect.signature(function)
+    parameters = list(signature.parameters.values())[:-1]
+    lines = [inspect.getdoc(function) or "", "", "Options:"]
+    for keyword in keywords:
+        if not keyword.help:
+            continue
+        kind = inspect.Parameter.KEYWORD_ONLY
+        parameters.append(inspect.Parameter(keyword.name, kind, default=keyword.default))
+        shown = f"{keyword.name}=False" if keyword.default else keyword.name
+        lines.append(f"- `{shown}`: {keyword.help}.")
+    function.__signature__ = signature.replace(parameters=parameters)
+    function.__doc__ = "\n".join(lines)

@@ -1,0 +1,126 @@
+//! A dataset made of Python's arrays, as `_sources.py` describes them.
+
+use std::path::PathBuf;
+
+use fieldpack::{Attributes, Selection, checked_len};
+use pyo3::{
+    exceptions::PyValueError,
+    prelude::*,
+    types::{PyDict, PyTuple},
+};
+
+use crate::{
+    arrays::{Borrowed, Computed, data_type},
+    dataset::Dataset,
+    device::OnDevice,
+    field::Field,
+    work::exception,
+};
+
+/// `_sources.Variable`.
+#[derive(FromPyObject)]
+pub(crate) struct Variable<'py> {
+    name: String,
+    values: Values<'py>,
+    dims: Vec<String>,
+    attrs_as_json: String,
+}
+
+/// The last two are extracted later, so that a refusal keeps its own message.
+#[derive(FromPyObject)]
+enum Values<'py> {
+    Field(PyRef<'py, Field>),
+    /// `_sources.LazyArray`.
+    Lazy {
+        read: Py<PyAny>,
+        type_code: String,
+        shape: Vec<usize>,
+        chunks: Vec<usize>,
+    },
+    Device(Bound<'py, PyTuple>),
+    Array(Bound<'py, PyAny>),
+}
+
+impl Values<'_> {
+    fn into_field(self) -> PyResult<fieldpack::Field> {
+        match self {
+            // A selection is a plain array, which is on no mesh of the new dataset.
+            Self::Field(field) => field.0.select(&Selection::default()).map_err(exception),
+            Self::Lazy {
+                read,
+                type_code,
+                shape,
+                chunks,
+            } => {
+                let data_type = data_type(&type_code)?;
+                checked_len(data_type, &shape).map_err(exception)?;
+                let source = Computed {
+                    read,
+                    granule: chunks,
+                };
+                Ok(fieldpack::Field::new("", data_type, &shape, source))
+            }
+            Self::Device(array) => {
+                let array: OnDevice = array.extract()?;
+                let layout = array.layout().clone();
+                Ok(fieldpack::Field::new(
+                    "",
+                    layout.data_type,
+                    &layout.shape,
+                    array,
+                ))
+            }
+            Self::Array(array) => {
+                let array: Borrowed = array.extract()?;
+                let layout = array.layout().clone();
+                Ok(fieldpack::Field::new(
+                    "",
+                    layout.data_type,
+                    &layout.shape,
+                    array,
+                ))
+            }
+        }
+    }
+}
+
+fn attributes(json: &str) -> PyResult<Attributes> {
+    serde_json::from_str(json)
+        .map_err(|cause| PyValueError::new_err(format!("the attributes cannot be stored: {cause}")))
+}
+
+/// `groups` has the attributes of each group as JSON, by its path. The root's path is empty.
+/// `inputs` are the files that other libraries read the arrays from.
+#[pyfunction]
+pub(crate) fn from_arrays(
+    variables: Vec<Variable>,
+    groups: &Bound<PyDict>,
+    inputs: Vec<PathBuf>,
+) -> PyResult<Dataset> {
+    let mut dataset = fieldpack::Dataset {
+        name: "the arrays".into(),
+        format: "memory",
+        ..Default::default()
+    };
+    for variable in variables {
+        let mut field = variable.values.into_field()?;
+        field.name = variable.name;
+        field.mesh = None;
+        field.inputs = field.inputs.iter().chain(&inputs).cloned().collect();
+        let attrs = attributes(&variable.attrs_as_json)?;
+        dataset
+            .fields
+            .push(field.with_dims(variable.dims).with_attrs(attrs));
+    }
+    for (path, json) in groups {
+        let path: String = path.extract()?;
+        let attrs = attributes(json.extract()?)?;
+        if path.is_empty() {
+            dataset.attrs = attrs;
+        } else {
+            dataset.groups.insert(path, attrs);
+        }
+    }
+    fieldpack::separate_notes(&mut dataset).map_err(exception)?;
+    Ok(Dataset(dataset.into()))
+}
