@@ -140,7 +140,7 @@ fn set_bound(options: &mut PackOptions, bound: Bound) -> Result<()> {
 fn add_named_bound(options: &mut PackOptions, value: Value) -> Result<()> {
     // A variable's name may have `=` in it, and a bound has none.
     let Some((variable, bound)) = value.text.rsplit_once('=') else {
-        return Err(value.refusal("a variable and its bound, as in fg_b=abs:1e-11"));
+        bail!(Usage, "--bound needs a variable, as in fg_b=abs:1e-11");
     };
     options.bounds.push((variable.into(), bound.parse()?));
     Ok(())
