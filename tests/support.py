@@ -63,16 +63,17 @@ def netcdf(path, attrs=None, format="NETCDF4", **variables):
     """Writes each `name=(dimensions, stored values, attributes)` as it is, and returns the path."""
     with netCDF4.Dataset(path, "w", format=format) as file:
         file.setncatts(attrs or {})
-        for name, (dims, values, own) in variables.items():
-            values, own = np.asarray(values), dict(own)
+        for name, (dims, values, variable_attrs) in variables.items():
+            values = np.asarray(values)
+            variable_attrs = dict(variable_attrs)
             for dim, length in zip(dims.split(), values.shape, strict=True):
                 if dim not in file.dimensions:
                     file.createDimension(dim, length)
-            fill = own.pop("_FillValue", None)
+            fill = variable_attrs.pop("_FillValue", None)
             variable = file.createVariable(name, values.dtype, dims.split(), fill_value=fill)
             variable.set_auto_maskandscale(False)
             variable[...] = values
-            variable.setncatts(own)
+            variable.setncatts(variable_attrs)
     return path
 
 
@@ -89,7 +90,8 @@ def wave(shape, dtype=np.float32, seed=0):
 
 
 def random_bits(shape, dtype, seed=0):
-    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
+    rng = np.random.default_rng(seed)
+    dtype = np.dtype(dtype)
     if dtype.kind == "b":
         return np.asarray(rng.random(shape) < 0.5)
     return np.frombuffer(rng.bytes(int(np.prod(shape)) * dtype.itemsize), dtype).reshape(shape)
@@ -165,6 +167,6 @@ def write_series(steps):
     """Copies of the example, a second apart, in which the field grows."""
     for step in range(steps):
         writer = Writer.copy_of(EXAMPLE).drop("PARAMETER", name="time").parameters(time=float(step))
-        writer.find("VARIABLE", name="fg_b")[1][...] *= 1 + step
+        writer.find("VARIABLE", name="fg_b").values[...] *= 1 + step
         writer.save(f"bulk.{step}.vlsv")
     return sorted(Path().glob("bulk.*.vlsv"))

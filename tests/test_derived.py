@@ -43,7 +43,7 @@ def by_numpy(ds):
     plasma = np.sqrt(n * CHARGE**2 * MU_0 * LIGHT**2 / MASS)
     whole = cells(ds, "vg_pressure")
     alfven, sound = strength / np.sqrt(MU_0 * rho), np.sqrt(5 * whole / (3 * rho))
-    own = {
+    of_protons = {
         "ptensor": tensor.reshape(-1, 9), "rhom": rho, "rhoq": CHARGE * n, "pressure": p,
         "temperature": p / (n * BOLTZMANN), "p_parallel": along, "p_perpendicular": across,
         "t_parallel": along / (n * BOLTZMANN), "t_perpendicular": across / (n * BOLTZMANN),
@@ -62,7 +62,7 @@ def by_numpy(ds):
         "beta": whole / magnetic, "p_parallel": along, "v": v,
         "poynting": np.cross(cells(ds, "vg_e_vol"), b) / MU_0,
     }  # fmt: skip
-    return {f"proton/vg_{name}": own[name] for name in own} | {
+    return {f"proton/vg_{name}": of_protons[name] for name in of_protons} | {
         f"vg_{name}": total[name] for name in total
     }
 
@@ -86,7 +86,10 @@ def test_each_formula(stored):
 
 def test_info_lists_only_what_the_file_supports():
     def derived(path):
-        return {own["name"] for own in json.loads(run("info", path, "--json").stdout)["derived"]}
+        return {
+            variable["name"]
+            for variable in json.loads(run("info", path, "--json").stdout)["derived"]
+        }
 
     lacking = Writer.copy_of(EXAMPLE).drop("VARIABLE", name="proton/vg_v").save("lacking.vlsv")
     lost = derived(EXAMPLE) - derived(lacking)
@@ -147,7 +150,9 @@ def stripped(path, keeps_distributions):
     writer.drop("PARAMETER", name="velocity_block_width").drop("MESH_DECOMPOSITION")
     if not keeps_distributions:
         writer.tables = [
-            own for own in writer.tables if "BLOCK" not in own[0] and own[0] != "COMPRESSION"
+            table
+            for table in writer.tables
+            if "BLOCK" not in table.tag and table.tag != "COMPRESSION"
         ]
     return writer
 
@@ -157,18 +162,20 @@ def test_distributions_settle_the_order_whatever_the_release(is_old):
     path = real("vlsv/equatorial_all_variables.vlsv")
     writer = Writer.copy_of(path)
     # Shears the distributions in x and y, so that the two orders differ.
-    values = writer.find("BLOCKVARIABLE")[1].reshape(-1, 4, 4, 4)
+    values = writer.find("BLOCKVARIABLE").values.reshape(-1, 4, 4, 4)
     values *= 1 + 0.9 * np.outer([-1, -1, 1, 1], [-1, -1, 1, 1]).astype("f4")
     sheared, ids = (
         fp.open(writer.save("sheared.vlsv")),
-        writer.find("VARIABLE", name="CellID")[1][:, 0],
+        writer.find("VARIABLE", name="CellID").values[:, 0],
     )
     for cell in sheared.population().cells:
         p = sheared.vdf(cell).moments().pressure
-        writer.find("VARIABLE", name="proton/vg_ptensor_diagonal")[1][ids == cell] = np.diag(p)
-        writer.find("VARIABLE", name=OFF_DIAGONAL)[1][ids == cell] = [p[0, 1], p[0, 2], p[1, 2]][
-            :: -1 if is_old else 1
-        ]
+        writer.find("VARIABLE", name="proton/vg_ptensor_diagonal").values[ids == cell] = np.diag(p)
+        writer.find("VARIABLE", name=OFF_DIAGONAL).values[ids == cell] = [
+            p[0, 1],
+            p[0, 2],
+            p[1, 2],
+        ][:: -1 if is_old else 1]
     fp.pack(
         writer.save("file.vlsv"), "out.zarr", variables=["proton/vg_ptensor_diagonal", OFF_DIAGONAL]
     )
@@ -188,7 +195,8 @@ def test_an_order_that_nothing_settles_is_never_guessed():
             fp.open(source)["vg_beta"][...], fp.open(EXAMPLE)["vg_beta"][...]
         )
         new, old = (
-            fp.open(source, tensor_order=own)["vg_ptensor"][...] for own in ("xy,xz,yz", "yz,xz,xy")
+            fp.open(source, tensor_order=order)["vg_ptensor"][...]
+            for order in ("xy,xz,yz", "yz,xz,xy")
         )
         np.testing.assert_array_equal(new, fp.open(EXAMPLE)["vg_ptensor"][...])
         np.testing.assert_array_equal(old[..., [1, 5]], new[..., [5, 1]])

@@ -190,16 +190,16 @@ def pack_through(proxy, fault, number):
 
     def decide():
         with one_at_a_time:
-            own = next(requests)
-            if own == number and fault == "dies":
+            request = next(requests)
+            if request == number and fault == "dies":
                 process.kill()
-            if own == number and fault == "waits":
+            if request == number and fault == "waits":
                 time.sleep(0.02)
                 with contextlib.suppress(OSError):
                     seen.append(which_store("s3://runs/out.zarr"))
-        if own >= number and fault in ("dies", "goes away"):
+        if request >= number and fault in ("dies", "goes away"):
             return "refused"
-        return fault if own == number else None
+        return fault if request == number else None
 
     proxy.fault = decide
     process = subprocess.Popen(
@@ -218,12 +218,14 @@ def pack_through(proxy, fault, number):
 def assert_stock_reader_is_not_misled(bucket):
     """zarr-python may refuse a store that is being moved into place, but gets no wrong values."""
     shutil.rmtree("copy", ignore_errors=True)
-    for own in bucket.objects.filter(Prefix="out.zarr/"):
-        Path("copy", own.key).parent.mkdir(parents=True, exist_ok=True)
-        Path("copy", own.key).write_bytes(own.get()["Body"].read())
+    for item in bucket.objects.filter(Prefix="out.zarr/"):
+        Path("copy", item.key).parent.mkdir(parents=True, exist_ok=True)
+        Path("copy", item.key).write_bytes(item.get()["Body"].read())
     for metadata in Path("copy/out.zarr").glob("*/zarr.json"):
         values = zarr.open_array(metadata.parent, mode="r")[...]
-        assert any(np.array_equal(values, own.get(metadata.parent.name)) for own in (OLD, NEW))
+        assert any(
+            np.array_equal(values, arrays.get(metadata.parent.name)) for arrays in (OLD, NEW)
+        )
     with contextlib.suppress(ValueError):
         group = zarr.open_group("copy/out.zarr", mode="r")
         found = {name: array[...] for name, array in group.arrays()}
@@ -235,7 +237,7 @@ def test_a_fault_in_s3_leaves_a_whole_store(bucket, proxy, fault):
     np.savez("new.npz", **NEW)
     fp.pack(OLD, "s3://runs/out.zarr")
     bucket.put_object(Key="out.zarr/NOTES", Body=b"mine")
-    clean = sorted(own.key for own in bucket.objects.all())
+    clean = sorted(item.key for item in bucket.objects.all())
     outcomes = set()
     for number in itertools.count():
         status = pack_through(proxy, fault, number)
@@ -249,5 +251,5 @@ def test_a_fault_in_s3_leaves_a_whole_store(bucket, proxy, fault):
 
         fp.pack(OLD, "s3://runs/out.zarr", overwrite=True)
         assert which_store("s3://runs/out.zarr") == "old"
-        assert sorted(own.key for own in bucket.objects.all()) == clean, number
+        assert sorted(item.key for item in bucket.objects.all()) == clean, number
     assert outcomes == ({"new"} if fault in ("waits", "reply lost") else {"old", "new"})

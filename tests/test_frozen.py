@@ -16,8 +16,11 @@ from support import ROOT
 
 def digests(dataset):
     arrays = {name: dataset[name][...] for name in dataset.variables}
-    for own in map(dataset.population, dataset.populations):
-        arrays |= {f"{own.name} in {cell}": own.vdf(cell).dense() for cell in own.cells}
+    for population in map(dataset.population, dataset.populations):
+        arrays |= {
+            f"{population.name} in {cell}": population.vdf(cell).dense()
+            for cell in population.cells
+        }
     return {
         name: f"{values.dtype} {values.shape} {hashlib.sha256(values.tobytes()).hexdigest()}"
         for name, values in arrays.items()

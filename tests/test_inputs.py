@@ -113,8 +113,8 @@ def test_xarray_sees_the_store_as_it_sees_the_netcdf_file(format):
             xr.open_zarr(store, group=path, chunks=None) for store in ("exact.zarr", "lossy.zarr")
         )
         ours = xr.open_dataset("in.nc", engine="fieldpack", group=path)
-        for own in exact, *exact.variables.values():
-            own.attrs = {key: value for key, value in own.attrs.items() if "fieldpack" not in key}
+        for node in exact, *exact.variables.values():
+            node.attrs = {key: value for key, value in node.attrs.items() if "fieldpack" not in key}
         # JSON has one type of float, so the scale of packed integers is applied in float64.
         for view in exact, ours:
             xr.testing.assert_identical(
@@ -365,5 +365,5 @@ def test_netcdf_variables_that_are_named_like_dimensions():
                 VALUES.shape[-len(dims) :] if len(dims) > 1 else 17
             )
     with netCDF4.Dataset("in.nc") as file:
-        expected = {name: own.dimensions for name, own in file.variables.items()}
-    assert {name: own.dims for name, own in fp.open("in.nc").items()} == expected
+        expected = {name: variable.dimensions for name, variable in file.variables.items()}
+    assert {name: variable.dims for name, variable in fp.open("in.nc").items()} == expected

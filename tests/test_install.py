@@ -17,7 +17,7 @@ WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 
 def here(*command, **environment):
     return build(
-        *command, cwd=".", env=os.environ | {key: str(own) for key, own in environment.items()}
+        *command, cwd=".", env=os.environ | {key: str(value) for key, value in environment.items()}
     )
 
 

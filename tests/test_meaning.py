@@ -76,7 +76,11 @@ def test_a_variable_brings_all_that_locates_it():
 def test_short_lists_and_scalars_are_exact_unless_they_are_named():
     arrays = {"weights": wave((1024,)), "when": np.float64(0.123), "signal": wave((1025,))}
     packed = fp.pack(arrays, "out.zarr", abs=1)
-    assert [own.max_error > 0 for own in packed.variables.values()] == [False, False, True]
+    assert [variable.max_error > 0 for variable in packed.variables.values()] == [
+        False,
+        False,
+        True,
+    ]
     packed = fp.pack(arrays, "named.zarr", bounds={"weights": "abs:1"})
     assert packed.variables["weights"].max_error > 0
 

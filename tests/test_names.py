@@ -26,7 +26,7 @@ def test_a_path_that_is_a_variables_name_holds_that_variable():
         names = {"/".join(rng.choice(parts, rng.integers(1, 3))) for _ in range(12)}
         arrays = {name: np.array([number]) for number, name in enumerate(sorted(names))}
         fp.pack(arrays, "out.zarr", overwrite=True)
-        assert {name: own[...] for name, own in fp.open("out.zarr").items()} == arrays
+        assert {name: field[...] for name, field in fp.open("out.zarr").items()} == arrays
         for path, node in zarr.open_group("out.zarr").members(max_depth=None):
             if isinstance(node, zarr.Array) and path in arrays:
                 assert node[...] == arrays[path]
@@ -40,7 +40,7 @@ def test_groups_whose_paths_would_clash_stay_apart():
     fp.pack("in.h5", "out.zarr")
 
     def groups(path):
-        return {own["name"]: own["attributes"] for own in fp.open(path).description["groups"]}
+        return {group["name"]: group["attributes"] for group in fp.open(path).description["groups"]}
 
     assert groups("out.zarr") == groups("in.h5")
     assert zarr.open_group("out.zarr/E_10").attrs["number"] == 2

@@ -120,7 +120,7 @@ def test_outlines_follow_the_levels():
 
 def test_field_lines_follow_b():
     writer = Writer.copy_of(EXAMPLE)
-    writer.find("VARIABLE", name="vg_b_vol")[1][...] = [1, 5, 1]
+    writer.find("VARIABLE", name="vg_b_vol").values[...] = [1, 5, 1]
     drawn = overlay(writer.save("b.vlsv"), "--var vg_rank", "--field-lines")
     assert (drawn[:-40, 40:] & drawn[40:, :-40]).sum() > 0.7 * drawn.sum() > 1000
 
@@ -182,7 +182,8 @@ def test_lines_and_time_series():
 def test_a_step_of_a_series():
     options = "--var fg_b --min 0 --max 2e-8 --scale linear "
     by_time, by_number = (
-        plot(*write_series(3), options=options + own) for own in ("--slice time=1.8", "--step 2")
+        plot(*write_series(3), options=options + choice)
+        for choice in ("--slice time=1.8", "--step 2")
     )
     assert (by_time == by_number).all()
     assert (parts(by_time)[0] == parts(plot("bulk.2.vlsv", options=options))[0]).all()
@@ -191,7 +192,9 @@ def test_a_step_of_a_series():
 
 def test_the_error_of_a_store():
     fp.pack(EXAMPLE, "out.zarr", rel_value=1e-3)
-    found, exact = (fp.open(own)["fg_b"][:, 0, :, 2].astype(float) for own in ("out.zarr", EXAMPLE))
+    found, exact = (
+        fp.open(path)["fg_b"][:, 0, :, 2].astype(float) for path in ("out.zarr", EXAMPLE)
+    )
     options = (
         f"--var fg_b --component z --against {EXAMPLE} --relative --scale diverging --max 1e-3"
     )
@@ -200,8 +203,8 @@ def test_the_error_of_a_store():
 
 def test_the_ionosphere_has_noon_up_and_dusk_to_the_left():
     writer = Writer.copy_of(real("vlsv/ionosphere_amr1.vlsv"))
-    x, y, z = writer.find("MESH_NODE_CRDS", mesh="ionosphere")[1].T
-    writer.find("VARIABLE", name="ig_fac")[1][:, 0] = np.sign(z) * (x + 0.5 * y)
+    x, y, z = writer.find("MESH_NODE_CRDS", mesh="ionosphere").values.T
+    writer.find("VARIABLE", name="ig_fac").values[:, 0] = np.sign(z) * (x + 0.5 * y)
     for hemisphere, sign in ("north", 1), ("south", -1):
         picture = plot(
             writer.save("tilted.vlsv"), options=f"--var ig_fac --hemisphere {hemisphere}"

@@ -221,7 +221,7 @@ def test_threads_may_fill_interleaved_parts_of_one_array():
 
 
 def test_threads_that_fill_one_array_take_turns():
-    streams = [fp.zfp.compress_numpy(np.full((128,) * 3, own, np.float32)) for own in range(4)]
+    streams = [fp.zfp.compress_numpy(np.full((128,) * 3, value, np.float32)) for value in range(4)]
     out = np.zeros((128,) * 3, np.float32)
     with ThreadPoolExecutor(4) as pool:
         for _ in range(10):

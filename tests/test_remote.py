@@ -15,13 +15,15 @@ VALUES = wave((70, 64, 64))
 
 
 def objects(bucket):
-    return {own.key: own.get()["Body"].read() for own in bucket.objects.all()}
+    return {item.key: item.get()["Body"].read() for item in bucket.objects.all()}
 
 
 def test_a_store_in_s3_equals_one_in_a_folder(bucket):
     for output in "s3://runs/a b/out.zarr", "out.zarr":
         run("pack", EXAMPLE, output, "--rel-value", "1e-3")
-    assert objects(bucket) == {f"a b/out.zarr/{key}": own for key, own in files("out.zarr").items()}
+    assert objects(bucket) == {
+        f"a b/out.zarr/{key}": content for key, content in files("out.zarr").items()
+    }
     run("verify", "s3://runs/a b/out.zarr", "--against", EXAMPLE)
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 from scipy.ndimage import map_coordinates
 from support import EXAMPLE, real, refusal, run, wave
 
-FORMATS = {own["short_name"]: own for own in fp.VIEW_FORMATS}
+FORMATS = {entry["short_name"]: entry for entry in fp.VIEW_FORMATS}
 BLOCKS = {
     "bc1": "bc1-rgba-unorm",
     "bc2": "bc2-rgba-unorm",
@@ -38,8 +38,8 @@ def field_for(format, shape):
 def test_the_table():
     listed = json.loads(run("texture", "--list-formats", "--json").stdout)
     assert listed == fp.VIEW_FORMATS
-    assert [(own.name, own.value) for own in fp.ViewFormat] == [
-        (own["name"], own["value"]) for own in listed
+    assert [(entry.name, entry.value) for entry in fp.ViewFormat] == [
+        (entry["name"], entry["value"]) for entry in listed
     ]
     assert (fp.ViewFormat(0).name, fp.ViewFormat(0x22).name) == (
         "cudaResViewFormatNone",
@@ -69,9 +69,9 @@ def test_each_format_there_and_back(format):
 @pytest.fixture(scope="module")
 def lavapipe():
     adapters = [
-        own
-        for own in wgpu.gpu.enumerate_adapters_sync()
-        if "llvmpipe" in own.info["device"] and own.info["backend_type"] == "Vulkan"
+        adapter
+        for adapter in wgpu.gpu.enumerate_adapters_sync()
+        if "llvmpipe" in adapter.info["device"] and adapter.info["backend_type"] == "Vulkan"
     ]
     if not adapters:
         pytest.skip("Mesa's lavapipe is not installed")
@@ -102,7 +102,7 @@ def sample_with(device, texture, format, address, points):
         )
     mode = {"clamp": "clamp-to-edge", "wrap": "repeat", "mirror": "mirror-repeat"}[address]
     modes = {f"address_mode_{axis}": mode for axis in "uvw"} | {
-        f"{own}_filter": "linear" for own in ("mag", "min", "mipmap")
+        f"{kind}_filter": "linear" for kind in ("mag", "min", "mipmap")
     }
     code = f"""
         @group(0) @binding(0) var image: texture_{"3d" if is_volume else "2d"}<f32>;
@@ -120,7 +120,7 @@ def sample_with(device, texture, format, address, points):
         data=points.astype("f4"), usage=wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC
     )
     resources = image.create_view(), device.create_sampler(**modes), {"buffer": buffer}
-    entries = [{"binding": at, "resource": own} for at, own in enumerate(resources)]
+    entries = [{"binding": at, "resource": resource} for at, resource in enumerate(resources)]
     encoder = device.create_command_encoder()
     work = encoder.begin_compute_pass()
     work.set_pipeline(pipeline)

@@ -39,7 +39,7 @@ def uniform(request):
     return (
         trace.uniform
         if request.param == "analytic"
-        else lambda **own: gridded("uniform.vlsv", **own)
+        else lambda **fields: gridded("uniform.vlsv", **fields)
     )
 
 

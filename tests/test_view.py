@@ -96,7 +96,7 @@ class Page:
             "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
         )
         WebDriverWait(self.browser, 60, 0.02).until(
-            lambda own: own.execute_script("return document.body.ariaBusy") == "false"
+            lambda driver: driver.execute_script("return document.body.ariaBusy") == "false"
         )
 
     def choose(self, **values):
@@ -111,7 +111,7 @@ class Page:
 
     def point(self, right, down):
         """The value and the position that are shown so far from the canvas's middle."""
-        self.act(lambda own: own.move_to_element_with_offset(self["canvas"], right, down))
+        self.act(lambda actions: actions.move_to_element_with_offset(self["canvas"], right, down))
         value, *position = map(float, re.findall(r"= (\S+)", self["readout"].text))
         return value, np.array(position)
 
@@ -120,7 +120,7 @@ class Page:
 
     def requests(self):
         return self.browser.execute_script(
-            "return performance.getEntriesByType('resource').map((own) => own.name)"
+            "return performance.getEntriesByType('resource').map((entry) => entry.name)"
         )
 
 
@@ -133,7 +133,7 @@ def browser():
         "--headless",
         "--window-size=1500,860",
         "--no-first-run",
-        *(f"--disable-{own}" for own in quiet),
+        *(f"--disable-{feature}" for feature in quiet),
     ]
     for flag in flags + ["--no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(flag)
@@ -150,12 +150,14 @@ def test_values_pan_zoom_time_and_distributions(browser, serve):
     )
 
     page.act(
-        lambda own: own.click_and_hold().move_by_offset(-50, 20).move_by_offset(-50, 20).release()
+        lambda actions: (
+            actions.click_and_hold().move_by_offset(-50, 20).move_by_offset(-50, 20).release()
+        )
     )
     np.testing.assert_allclose(page.point(-41, 10)[1], [x, z], atol=0.3)
     before = page.point(60, 10)[1] - page.point(-40, 10)[1]
     page.act(
-        lambda own: own.scroll_from_origin(
+        lambda actions: actions.scroll_from_origin(
             ScrollOrigin.from_element(page["canvas"], -40, 10), 0, -120
         )
     )
@@ -173,7 +175,7 @@ def test_values_pan_zoom_time_and_distributions(browser, serve):
         pictures.add(page.picture())
     assert len(pictures) == 4
 
-    page.act(lambda own: own.click())
+    page.act(lambda actions: actions.click())
     assert page["vdf"].get_property("naturalWidth") > 300
     summed = page["vdf"].get_property("src")
     page.choose(along="vx")
@@ -203,12 +205,12 @@ def test_names_stay_text_and_errors_are_shown(browser, serve):
     markup = "<img src=x id=planted>"
     writer = Writer.copy_of(EXAMPLE)
     writer.variable(
-        markup + " &a=1  b", writer.find("VARIABLE", name="vg_pressure")[1], unit=markup
+        markup + " &a=1  b", writer.find("VARIABLE", name="vg_pressure").values, unit=markup
     )
     page = Page(browser, serve(writer.save(markup + ".vlsv")))
     Select(page["variable"]).select_by_value(markup + " &a=1  b")
     page.settle()
-    page.act(lambda own: own.move_to_element(page["canvas"]))
+    page.act(lambda actions: actions.move_to_element(page["canvas"]))
     assert page["readout"].text.count(markup) == 2
     assert page["name"].text == markup + ".vlsv"
     page["min"].send_keys(markup + "\n")

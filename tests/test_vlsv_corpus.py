@@ -79,7 +79,9 @@ def test_every_expected_key(name, form):
         for cell in {key.split("/")[2] for key in expected if key.startswith("vdf/")}:
             parts = "dense", "dense_limits", "ids", "original_values"
             check_octree(
-                dataset, int(cell), {own: expected.pop(f"vdf/proton/{cell}/{own}") for own in parts}
+                dataset,
+                int(cell),
+                {part: expected.pop(f"vdf/proton/{cell}/{part}") for part in parts},
             )
         counts = dataset.population().block_counts
         assert (counts == expected.pop("vmesh/proton/blocks_per_cell")).all()
@@ -104,10 +106,10 @@ def test_stock_xarray_sees_each_level_within_the_bound(name):
     levels, centres = source.cell_levels(ids), source.cell_centres(ids)
     for node in tree.subtree:
         for array in node.data_vars.values():
-            values, own = array.values, array.attrs.get("fieldpack_name")
-            if own is None:
+            values, source_name = array.values, array.attrs.get("fieldpack_name")
+            if source_name is None:
                 continue
-            seen.add(own)
+            seen.add(source_name)
             if node.name == "level0":
                 here = levels == 0
                 cells = tuple(
@@ -116,12 +118,12 @@ def test_stock_xarray_sees_each_level_within_the_bound(name):
                 )
                 assert (node["cell_state"].values[cells] == 1).all()
                 assert (node["cell_state"].values == 1).sum() == here.sum()
-                values, original = values[cells], source[own].cells(ids[here])
+                values, original = values[cells], source[source_name].cells(ids[here])
             elif node.name == "cells":
                 assert np.array_equal(np.sort(array["cell_id"]), ids[levels > 0])
-                original = source[own].cells(array["cell_id"].values)
+                original = source[source_name].cells(array["cell_id"].values)
             else:
-                original = source[own][...]
+                original = source[source_name][...]
             if values.dtype.kind == "f" and "categorical" not in array.attrs:
                 assert_within(values, original, "rel_value", 1e-3, [FLT_MAX])
             else:
@@ -142,10 +144,12 @@ def test_a_lossless_store_is_smaller_than_a_large_file(name):
 @pytest.mark.parametrize("name", each_real("vlsv-2021/*.vlsv"))
 def test_files_of_2021_agree_with_themselves(name, form):
     dataset, tables = opened(name, form), Writer.copy_of(real(name))
-    assert sorted(tables.find("MESH", name="SpatialGrid")[1].ravel() + 1) == list(dataset.cell_ids)
-    indices = tables.find("MESH", name="fsgrid")[1].ravel()
-    for variable in (own for own in dataset.variables if own.startswith("fg_")):
-        rows = tables.find("VARIABLE", name=variable)[1]
+    assert sorted(tables.find("MESH", name="SpatialGrid").values.ravel() + 1) == list(
+        dataset.cell_ids
+    )
+    indices = tables.find("MESH", name="fsgrid").values.ravel()
+    for variable in (candidate for candidate in dataset.variables if candidate.startswith("fg_")):
+        rows = tables.find("VARIABLE", name=variable).values
         values = dataset[variable][...].swapaxes(0, 2).reshape(len(rows), -1)
         assert_same_bits(values[indices], rows)
     for cell in dataset.population().cells:
@@ -155,8 +159,8 @@ def test_files_of_2021_agree_with_themselves(name, form):
 def check_moments(dataset, population, cell, order):
     moments = dataset.vdf(cell, population).moments()
     stored = {
-        own: dataset[f"{population}/vg_{own}"].cells(cell)
-        for own in ("rho", "v", "ptensor_diagonal", "ptensor_offdiagonal")
+        moment: dataset[f"{population}/vg_{moment}"].cells(cell)
+        for moment in ("rho", "v", "ptensor_diagonal", "ptensor_offdiagonal")
     }
     assert moments.density == pytest.approx(stored["rho"], rel=1e-4)
     # The stored moments are of a slightly different stage of the step.
@@ -218,36 +222,36 @@ def test_a_series(form):
         run("pack", *paths, "out.zarr")
         run("verify", "out.zarr", "--against", *paths)
         tree = xr.open_datatree("out.zarr", engine="zarr", chunks=None)
-        assert list(tree["fsgrid/time"].values) == [own["time"] for own in expected]
+        assert list(tree["fsgrid/time"].values) == [reference["time"] for reference in expected]
         paths = ["out.zarr"]
     series = fp.open(paths)
-    assert list(series.times) == [own["time"] for own in expected]
-    for step, own in enumerate(expected):
-        assert_same_bits(series["fg_b"][step], own["fg/fg_b"])
-        for key in own:
+    assert list(series.times) == [reference["time"] for reference in expected]
+    for step, reference in enumerate(expected):
+        assert_same_bits(series["fg_b"][step], reference["fg/fg_b"])
+        for key in reference:
             np.testing.assert_array_equal(
-                np.squeeze(found_for(series.step(step), key)), own[key].squeeze(), key
+                np.squeeze(found_for(series.step(step), key)), reference[key].squeeze(), key
             )
 
     grid, cell = series["fg_b"].grid, (17, 9, 11)
     point = ",".join(str(grid.centres(axis)[at]) for axis, at in enumerate(cell))
     output = run("probe", *paths, "--var", "proton/vg_rho", "--var", "fg_b", "--at", point).stdout
-    for row, own in zip(csv.DictReader(io.StringIO(output)), expected, strict=True):
-        assert float(row["time"]) == own["time"]
-        assert float(row["proton/vg_rho"]) == own["grid/proton/vg_rho"][cell]
-        assert float(row["fg_b[2]"]) == own["fg/fg_b"][cell][2]
+    for row, reference in zip(csv.DictReader(io.StringIO(output)), expected, strict=True):
+        assert float(row["time"]) == reference["time"]
+        assert float(row["proton/vg_rho"]) == reference["grid/proton/vg_rho"][cell]
+        assert float(row["fg_b[2]"]) == reference["fg/fg_b"][cell][2]
 
 
 def test_resolved_distributions_reach_a_ratio_of_15():
     blocks = np.load(real("vlsv/vdf_blocks_resolved.npy"))
     writer = Writer().spatial_grid((1, 1, 1), [0, 0, 0, 1, 1, 1], [1])
     writer.mesh("proton", (26, 26, 26), [-1, -1, -1, 1, 1, 1], 4)
-    own = {"name": "proton", "mesh": "SpatialGrid"}
-    writer.add("CELLSWITHBLOCKS", np.uint64(1), **own).add(
-        "BLOCKSPERCELL", np.uint32(len(blocks)), **own
+    attrs = {"name": "proton", "mesh": "SpatialGrid"}
+    writer.add("CELLSWITHBLOCKS", np.uint64(1), **attrs).add(
+        "BLOCKSPERCELL", np.uint32(len(blocks)), **attrs
     )
-    writer.add("BLOCKIDS", np.arange(len(blocks), dtype="u4"), **own).add(
-        "BLOCKVARIABLE", blocks, **own
+    writer.add("BLOCKIDS", np.arange(len(blocks), dtype="u4"), **attrs).add(
+        "BLOCKVARIABLE", blocks, **attrs
     )
     packed = fp.pack(writer.save("in.vlsv"), "out.zarr", bounds={"vdf/proton": "abs:1e-15"})
     assert packed.variables["vdf/proton"].ratio >= 15

@@ -19,8 +19,10 @@ OWN = {"name": "proton", "mesh": "SpatialGrid"}
 def read_everything(path):
     dataset = fp.open(path)
     values = {name: dataset[name][...] for name in dataset.variables}
-    for own in map(dataset.population, dataset.populations):
-        values |= {(own.name, cell): own.vdf(cell).sparse()[1] for cell in own.cells}
+    for population in map(dataset.population, dataset.populations):
+        values |= {
+            (population.name, cell): population.vdf(cell).sparse()[1] for cell in population.cells
+        }
     return values
 
 
@@ -34,8 +36,8 @@ def assert_reads_as_the_example(path):
 def test_the_pressure_tensor_comes_back_in_the_order_that_it_was_written():
     """The order of its components changed between releases, so nothing may rearrange them."""
     tables, dataset = Writer.copy_of(EXAMPLE), fp.open(EXAMPLE)
-    ids, name = tables.find("VARIABLE", name="CellID")[1][:, 0], "proton/vg_ptensor_offdiagonal"
-    assert_same_bits(dataset[name].cells(ids), tables.find("VARIABLE", name=name)[1])
+    ids, name = tables.find("VARIABLE", name="CellID").values[:, 0], "proton/vg_ptensor_offdiagonal"
+    assert_same_bits(dataset[name].cells(ids), tables.find("VARIABLE", name=name).values)
 
 
 @pytest.mark.parametrize("dtype", ["i4", "u4", "i8", "u8"])
@@ -62,7 +64,7 @@ def test_arrays_start_at_any_byte_in_either_byte_order(endian):
 
 def test_the_mesh_attribute_counts_and_not_the_name():
     writer = Writer.copy_of(EXAMPLE)
-    writer.find("VARIABLE", name="fg_rhom")[2].update(
+    writer.find("VARIABLE", name="fg_rhom").attrs.update(
         name="vg_derivatives/on_fsgrid", unit="a<b&c>"
     )
     dataset = fp.open(writer.save("in.vlsv"))
@@ -86,7 +88,7 @@ def test_a_table_of_one_row_keeps_its_axes():
 
 def test_an_overflowed_cell_list_is_not_used_beside_a_stored_decomposition():
     writer = Writer.copy_of(EXAMPLE)
-    writer.find("MESH", name="fsgrid")[1][...] -= 2**31 - 1
+    writer.find("MESH", name="fsgrid").values[...] -= 2**31 - 1
     assert_reads_as_the_example(writer.save("in.vlsv"))
 
 
@@ -294,8 +296,8 @@ def change_bytes(change):
 def change_table(tag, change, **attrs):
     def damage():
         writer = Writer.copy_of(EXAMPLE)
-        _, values, own = writer.find(tag, **attrs)
-        writer.drop(tag, **attrs).add(tag, change(values), **own).save("in.vlsv")
+        _, values, table_attrs = writer.find(tag, **attrs)
+        writer.drop(tag, **attrs).add(tag, change(values), **table_attrs).save("in.vlsv")
 
     return damage
 
@@ -345,7 +347,7 @@ def test_mutations_give_errors_and_never_panics(name):
         np.isin(np.frombuffer(content[footer:], "u1"), list(b"0123456789"))
     )
     records = content.index(
-        Writer.copy_of(real(f"vlsv/{name}.vlsv")).find("BLOCKVARIABLE")[1].tobytes()
+        Writer.copy_of(real(f"vlsv/{name}.vlsv")).find("BLOCKVARIABLE").values.tobytes()
     )
     for trial in range(240):
         mutated = bytearray(content)

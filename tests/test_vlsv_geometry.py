@@ -116,7 +116,7 @@ def test_interpolation_respects_the_staggering(form):
 
     def sampled(offsets):
         return np.stack(
-            [linear(corners + half * own)[..., axis] for axis, own in enumerate(offsets)], -1
+            [linear(corners + half * offset)[..., axis] for axis, offset in enumerate(offsets)], -1
         )
 
     fields = {
@@ -204,7 +204,7 @@ def test_var_says_what_was_left_out():
     output = run("pack", EXAMPLE, "out.zarr", "--var", "fg_b", "--var", "vdf/proton").stdout
     assert "left out: CellID, fg_boundarytype, fg_e" in output
     stored = json.loads(run("info", "out.zarr", "--json").stdout)
-    assert [own["name"] for own in stored["variables"] + stored["populations"]] == [
+    assert [entry["name"] for entry in stored["variables"] + stored["populations"]] == [
         "fg_b",
         "proton",
     ]

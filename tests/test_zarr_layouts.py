@@ -118,8 +118,8 @@ def zarrs():
     except AssertionError as failure:
         cause = "libclang is not installed" if "libclang" in str(failure) else str(failure)[-300:]
         pytest.skip(f"zarrs cannot be built: {cause}")
-    with subprocess.Popen(binary, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as own:
-        yield Zarrs(own)
+    with subprocess.Popen(binary, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+        yield Zarrs(peer)
 
 
 @pytest.fixture(params=["zarr-python", "tensorstore", "zarrs"])

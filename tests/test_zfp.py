@@ -41,9 +41,11 @@ def random_cases():
 
 @pytest.mark.parametrize("path", ["portable", "avx2", "avx512"])
 def test_each_simd_path_equals_libzfp(path):
-    environment = os.environ | {"FIELDPACK_SIMD": path, "PYTHONPATH": str(Path(__file__).parent)}
+    environment = os.environ | {"FIELDPACK_SIMD": path}
     call = [sys.executable, "-c", "import test_zfp; test_zfp.random_cases()"]
-    done = subprocess.run(call, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        call, env=environment, cwd=Path(__file__).parent, capture_output=True, text=True
+    )
     if "this processor cannot run" in done.stderr:
         pytest.skip(f"this processor lacks {path}")
     assert done.returncode == 0, done.stderr

@@ -3,21 +3,35 @@
 import itertools
 import struct
 from pathlib import Path
+from typing import NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 
 
+class Table(NamedTuple):
+    """One array of a file, with its entry in the footer."""
+
+    tag: str
+    values: np.ndarray
+    attrs: dict
+
+    def matches(self, tag, attrs):
+        return self.tag == tag and attrs.items() <= self.attrs.items()
+
+
 class Writer:
     def __init__(self, endian="<"):
-        self.endian, self.tables = endian, []
+        self.endian = endian
+        self.tables = []
 
     @classmethod
     def copy_of(cls, path):
         """The tables of a file, to be changed."""
-        from xml.etree import ElementTree
-
-        content, writer = Path(path).read_bytes(), cls()
-        for element in ElementTree.fromstring(content[struct.unpack("<Q", content[8:16])[0] :]):
+        content = Path(path).read_bytes()
+        (footer_offset,) = struct.unpack("<Q", content[8:16])
+        writer = cls()
+        for element in ElementTree.fromstring(content[footer_offset:]):
             attrs = dict(element.attrib)
             dtype = attrs.pop("datatype")[0] + attrs.pop("datasize")
             shape = int(attrs.pop("arraysize")), int(attrs.pop("vectorsize"))
@@ -26,19 +40,16 @@ class Writer:
         return writer
 
     def add(self, tag, values, **attrs):
-        values = (
-            np.frombuffer(values, np.uint8) if isinstance(values, bytes) else np.atleast_1d(values)
-        )
-        self.tables.append((tag, values, attrs))
+        if isinstance(values, bytes):
+            values = np.frombuffer(values, np.uint8)
+        self.tables.append(Table(tag, np.atleast_1d(values), attrs))
         return self
 
     def find(self, tag, **attrs):
-        return next(own for own in self.tables if own[0] == tag and attrs.items() <= own[2].items())
+        return next(table for table in self.tables if table.matches(tag, attrs))
 
     def drop(self, tag, **attrs):
-        self.tables = [
-            own for own in self.tables if not (own[0] == tag and attrs.items() <= own[2].items())
-        ]
+        self.tables = [table for table in self.tables if not table.matches(tag, attrs)]
         return self
 
     def parameters(self, **values):
@@ -61,18 +72,11 @@ class Writer:
             "MESH", np.uint64(ids) - 1, name="SpatialGrid", max_refinement_level=deepest, **flags
         )
         self.add("MESH_DOMAIN_SIZES", np.uint32([[size, 0] for size in sizes]), mesh="SpatialGrid")
-        self.parameters(
-            **{f"{axis}cells_ini": np.uint32(n) for axis, n in zip("xyz", shape, strict=True)}
-        )
-        self.parameters(
-            **dict(
-                zip(
-                    ["xmin", "ymin", "zmin", "xmax", "ymax", "zmax"],
-                    map(float, extent),
-                    strict=True,
-                )
-            )
-        )
+        for axis, cells in zip("xyz", shape, strict=True):
+            self.add("PARAMETER", np.uint32(cells), name=f"{axis}cells_ini")
+        limits = ["xmin", "ymin", "zmin", "xmax", "ymax", "zmax"]
+        for name, limit in zip(limits, extent, strict=True):
+            self.add("PARAMETER", float(limit), name=name)
         return self.variable("CellID", np.uint64(ids))
 
     def variable(self, name, values, mesh="SpatialGrid", **attrs):
@@ -117,27 +121,25 @@ class Writer:
                 text = " ".join(f'{key}="{value}"' for key, value in (described | attrs).items())
                 lines.append(f"   <{tag} {text}>{file.tell()}</{tag}>\n")
                 values.astype(values.dtype.newbyteorder(self.endian), copy=False).tofile(file)
-            footer = file.tell()
-            file.write(
-                "".join(
-                    ["<VLSV>\n", *sorted(lines, key=lambda line: line.split()[0]), "</VLSV>\n"]
-                ).encode()
-            )
+            footer_offset = file.tell()
+            lines.sort(key=lambda line: line.split()[0])
+            file.write("".join(["<VLSV>\n", *lines, "</VLSV>\n"]).encode())
             file.seek(8)
-            file.write(struct.pack(self.endian + "Q", footer))
+            file.write(struct.pack(self.endian + "Q", footer_offset))
         return path
 
 
 def refine(shape, deepest, wants_refining):
     """The IDs, levels and centres (as fractions of the box) of a mesh's cells."""
     cells = np.indices(shape).reshape(3, -1).T
-    first, found = 1, []
+    first_id = 1
+    found = []
     for level in range(deepest + 1):
         size = np.array(shape) << level
         centres = (cells + 0.5) / size
         split = wants_refining(centres, level) & (level < deepest)
-        ids = first + cells @ [1, size[0], size[0] * size[1]]
+        ids = first_id + cells @ [1, size[0], size[0] * size[1]]
         found.append((ids[~split], np.full((~split).sum(), level), centres[~split]))
         cells = (2 * cells[split, None] + np.indices((2, 2, 2)).reshape(3, -1).T).reshape(-1, 3)
-        first += size.prod()
+        first_id += size.prod()
     return map(np.concatenate, zip(*found, strict=True))
