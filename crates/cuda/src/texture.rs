@@ -229,14 +229,10 @@ impl Queue {
             NumberKind::Signed => (bits as i32).into(),
             _ => bits.into(),
         };
-        Ok(self
-            .to_host(&memory.view())?
-            .values::<u32>()
-            .as_chunks::<4>()
-            .0
-            .iter()
-            .map(|texel| texel.map(number))
-            .collect())
+        // The kernel has replaced the points' floats with the bits of texels of any type.
+        let fetched = self.to_host(&memory.view())?;
+        let texels: &[[u32; 4]] = bytemuck::cast_slice(fetched.bytes());
+        Ok(texels.iter().map(|texel| texel.map(number)).collect())
     }
 
     /// A row of the field's values for each point, filtered by the hardware.
