@@ -1,4 +1,4 @@
-//! The same calls for values in a GPU's memory.
+//! Reading, compressing and packing, for values in a GPU's memory.
 
 use std::ffi::{c_char, c_void};
 
@@ -11,27 +11,42 @@ use crate::{
     boundary::{fp_status, given, trusted},
     codec::{checked_mode, fastest_last, fp_zfp_mode},
     field::{fp_field, region},
-    pack::pack,
+    pack::{bound_options, pack},
     types::fp_array,
 };
 
-/// The memory must hold the layout, and the stream must be null or a live one.
-unsafe fn on_device<'a>(
-    memory: *const c_void,
-    layout: &Layout,
-    stream: *mut c_void,
-) -> Result<(Queue, DeviceView<'a>)> {
-    // SAFETY: the caller vouches for both.
-    let (view, stream) = unsafe {
-        let view = DeviceView::from_raw(
-            memory.addr() as u64,
-            layout.data_type,
-            &layout.shape,
-            &layout.strides,
-        )?;
-        (view, CudaStream::from_raw(stream.expose_provenance()))
-    };
-    Ok((view.gpu().queue(stream)?, view))
+/// A stream on the device is made of words of this size.
+const WORD_BYTES: usize = size_of::<u64>();
+
+/// The caller's array, and a queue on its device.
+struct OnDevice<'a> {
+    array: DeviceView<'a>,
+    queue: Queue,
+}
+
+impl OnDevice<'_> {
+    /// # Safety
+    ///
+    /// The memory must hold the layout, and the CUDA stream must be null or a live one.
+    unsafe fn new(memory: *const c_void, layout: &Layout, stream: *mut c_void) -> Result<Self> {
+        let address = memory.addr() as u64;
+        // SAFETY: the caller vouches for the memory.
+        let array = unsafe {
+            DeviceView::from_raw(address, layout.data_type, &layout.shape, &layout.strides)
+        }?;
+        // SAFETY: the caller vouches for the stream.
+        let stream = unsafe { CudaStream::from_raw(stream.expose_provenance()) };
+        let queue = array.gpu().queue(stream)?;
+        Ok(Self { array, queue })
+    }
+}
+
+/// # Safety
+///
+/// The memory must have `size` bytes throughout `'a`.
+unsafe fn device_bytes<'a>(memory: *const c_void, size: usize) -> Result<DeviceView<'a>> {
+    // SAFETY: the caller vouches for the memory.
+    unsafe { DeviceView::from_raw(memory.addr() as u64, DataType::U8, &[size], &[1]) }
 }
 
 /// As `fp_field_read`, in the field's own type. Here and below, `values` is device memory, and
@@ -47,8 +62,8 @@ pub unsafe extern "C" fn fp_device_read(
 ) -> fp_status {
     trusted!({
         let layout = given(array)?.layout(values)?;
-        let (mut queue, output) = on_device(values, &layout, stream)?;
-        queue.read(&given(field)?.0, &region(start, &layout.shape)?, &output)
+        let OnDevice { array, mut queue } = OnDevice::new(values, &layout, stream)?;
+        queue.read(&given(field)?.0, &region(start, &layout.shape)?, &array)
     })
 }
 
@@ -65,17 +80,13 @@ pub unsafe extern "C" fn fp_device_compress(
     stream: *mut c_void,
 ) -> fp_status {
     trusted!({
-        let (mut queue, values) = on_device(values, &fastest_last(given(array)?, values)?, stream)?;
+        let layout = fastest_last(given(array)?, values)?;
+        let OnDevice { array, mut queue } = OnDevice::new(values, &layout, stream)?;
         let size = given(size)?;
-        let output =
-            DeviceView::from_raw(output.addr() as u64, DataType::U8, &[*size / 8 * 8], &[1])?;
-        let end = queue.encode(
-            &values,
-            checked_mode(mode, amount)?,
-            Framing::default(),
-            &output,
-        )?;
-        *size = end.div_ceil(64) as usize * 8;
+        let output = device_bytes(output, *size - *size % WORD_BYTES)?;
+        let mode = checked_mode(mode, amount)?;
+        let end_bit = queue.encode(&array, mode, Framing::default(), &output)?;
+        *size = (end_bit.div_ceil(8) as usize).next_multiple_of(WORD_BYTES);
         Ok(())
     })
 }
@@ -91,13 +102,9 @@ pub unsafe extern "C" fn fp_device_decompress(
     stream: *mut c_void,
 ) -> fp_status {
     trusted!({
-        let (mut queue, output) = on_device(values, &fastest_last(given(array)?, values)?, stream)?;
-        queue.decode(
-            &DeviceView::from_raw(input.addr() as u64, DataType::U8, &[size], &[1])?,
-            0,
-            None,
-            &output,
-        )
+        let layout = fastest_last(given(array)?, values)?;
+        let OnDevice { array, mut queue } = OnDevice::new(values, &layout, stream)?;
+        queue.decode(&device_bytes(input, size)?, 0, None, &array)
     })
 }
 
@@ -113,13 +120,11 @@ pub unsafe extern "C" fn fp_device_pack(
 ) -> fp_status {
     trusted!({
         let layout = given(array)?.layout(values)?;
-        let (queue, view) = on_device(values, &layout, stream)?;
+        let OnDevice { array, queue } = OnDevice::new(values, &layout, stream)?;
+        // The field is read on the default stream, so the caller's must finish first.
         queue.wait()?;
-        let field = Field::new("data", layout.data_type, &layout.shape, view);
-        pack(
-            &Dataset::of("the array", "memory", field),
-            store,
-            &crate::pack::bound_options(bound, overwrite)?,
-        )
+        let field = Field::new("data", layout.data_type, &layout.shape, array);
+        let dataset = Dataset::of("the array", "memory", field);
+        pack(&dataset, store, &bound_options(bound, overwrite)?)
     })
 }

@@ -3,9 +3,11 @@
 use std::ffi::{c_char, c_void};
 
 use fieldpack::{
+    Result,
     cuda::{CudaStream, DeviceTexture, Gpu},
     texture::{Address, Filter, SamplingOptions, TextureOptions, ViewFormat},
 };
+use serde_json::json;
 
 use crate::{
     boundary::{copy_text, fp_status, given, hand_over, status, trusted},
@@ -32,6 +34,37 @@ pub struct fp_texture_options {
     /// 0 to clamp, 1 to wrap, 2 to mirror, or 3 for a border. All but 0, like mipmaps, make the
     /// coordinates run from 0 to 1.
     pub address: i32,
+}
+
+impl fp_texture_options {
+    fn texture(&self) -> Result<TextureOptions> {
+        Ok(TextureOptions {
+            format: Some(ViewFormat::from_value(self.format.into())?),
+            log: self.log != 0,
+            mipmaps: self.mipmaps != 0,
+            layered: self.layered != 0,
+            ..TextureOptions::default()
+        })
+    }
+
+    fn sampling(&self) -> Result<SamplingOptions> {
+        let codes = [
+            (0, Address::Clamp),
+            (1, Address::Wrap),
+            (2, Address::Mirror),
+            (3, Address::Border),
+        ];
+        let address = choose("an address mode", self.address, &codes)?;
+        Ok(SamplingOptions {
+            address: Some([address; 3]),
+            filter: if self.nearest == 0 {
+                None
+            } else {
+                Some(Filter::Point)
+            },
+            ..SamplingOptions::default()
+        })
+    }
 }
 
 /// What a kernel needs to know. A fetch stands for `fetched * scale + offset`, or ten to that power.
@@ -62,12 +95,8 @@ pub unsafe extern "C" fn fp_view_format_describe(
     size: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        copy_text(
-            &ViewFormat::from_value(format.into())?.to_json().to_string(),
-            json,
-            capacity,
-            size,
-        )
+        let info = ViewFormat::from_value(format.into())?.info();
+        copy_text(&json!(info).to_string(), json, capacity, size)
     })
 }
 
@@ -81,32 +110,16 @@ pub unsafe extern "C" fn fp_texture_open(
 ) -> fp_status {
     trusted!({
         hand_over(texture, || {
-            let own = given(options)?;
-            let modes = [
-                (0, Address::Clamp),
-                (1, Address::Wrap),
-                (2, Address::Mirror),
-                (3, Address::Border),
-            ];
-            let sampling = SamplingOptions {
-                address: Some([choose("an address mode", own.address, &modes)?; 3]),
-                filter: (own.nearest != 0).then_some(Filter::Point),
-                ..SamplingOptions::default()
-            };
-            let [log, mipmaps, layered] = [own.log, own.mipmaps, own.layered].map(|flag| flag != 0);
-            let format = Some(ViewFormat::from_value(own.format.into())?);
-            let options = TextureOptions {
-                format,
-                log,
-                mipmaps,
-                layered,
-                ..TextureOptions::default()
-            };
-            let mut queue =
-                Gpu::open(None)?.queue(CudaStream::from_raw(stream.expose_provenance()))?;
-            queue
-                .texture(&given(field)?.0, &options, sampling)
-                .map(fp_texture)
+            let options = given(options)?;
+            let sampling = options.sampling()?;
+            let options = options.texture()?;
+            let stream = CudaStream::from_raw(stream.expose_provenance());
+            let mut queue = Gpu::open(None)?.queue(stream)?;
+            Ok(fp_texture(queue.texture(
+                &given(field)?.0,
+                &options,
+                sampling,
+            )?))
         })
     })
 }
@@ -124,16 +137,16 @@ pub extern "C" fn fp_texture_get(
     info: Option<&mut fp_texture_info>,
 ) -> fp_status {
     status(|| {
-        let texture = &given(texture)?.0;
-        let own = &texture.description;
+        let fp_texture(texture) = given(texture)?;
+        let description = &texture.description;
         *given(info)? = fp_texture_info {
             handle: texture.handle(),
-            extent: own.plan.extent(0),
-            scale: own.scale(&texture.sampling),
-            offset: own.scaling.offset,
-            max_error: own.max_error,
-            psnr: own.psnr,
-            missing: own.missing,
+            extent: description.plan.extent(0),
+            scale: description.scale(&texture.sampling),
+            offset: description.scaling.offset,
+            max_error: description.max_error,
+            psnr: description.psnr,
+            missing: description.missing,
         };
         Ok(())
     })
@@ -148,11 +161,7 @@ pub unsafe extern "C" fn fp_texture_describe(
     size: Option<&mut usize>,
 ) -> fp_status {
     trusted!({
-        copy_text(
-            &given(texture)?.0.to_json().to_string(),
-            json,
-            capacity,
-            size,
-        )
+        let fp_texture(texture) = given(texture)?;
+        copy_text(&json!(texture.info()).to_string(), json, capacity, size)
     })
 }

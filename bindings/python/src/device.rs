@@ -1,11 +1,11 @@
-//! Arrays in GPU memory: ours for others to take, and theirs for us to use.
+//! Arrays in GPU memory: ours for other libraries to take, and theirs for us to use.
 
 #![allow(unsafe_code)]
 
 use std::sync::Arc;
 
 use fieldpack::{
-    Layout, Region, Result, Source, Tiling, ViewMut,
+    Layout, Order, Region, Result, Source, Tiling, ViewMut,
     cuda::{CudaStream, DeviceArray, DeviceView, Gpu, Queue},
     ensure,
 };
@@ -17,17 +17,25 @@ use crate::{
     work::{exception, released},
 };
 
+/// The handle of CUDA's default stream.
+pub(crate) const DEFAULT_STREAM: usize = 0;
+
+/// A queue on the CUDA stream whose handle Python has given.
 pub(crate) fn queue(gpu: &'static Gpu, stream: usize) -> Result<Queue> {
-    // SAFETY: as in every CUDA library for Python, a stream is a number that its caller vouches for.
+    // SAFETY: as in every CUDA library for Python, the caller vouches for the handle.
     gpu.queue(unsafe { CudaStream::from_raw(stream) })
 }
 
+/// The memory of a `fieldpack.DeviceArray`.
 #[pyclass(frozen, module = "fieldpack._native")]
-pub(crate) struct DeviceBuffer(pub Arc<DeviceArray>);
+pub(crate) struct DeviceBuffer {
+    /// Shared with the `DLPack` tensors that have been exported.
+    array: Arc<DeviceArray>,
+}
 
 #[pymethods]
 impl DeviceBuffer {
-    /// With any values. `axes` go from the slowest to the fastest.
+    /// An uninitialised array of NumPy's type `code`. `axes` go from the slowest to the fastest.
     #[new]
     fn new(
         py: Python,
@@ -38,16 +46,17 @@ impl DeviceBuffer {
     ) -> PyResult<Self> {
         let data_type = data_type(code)?;
         released(py, || {
-            let axes = fieldpack::Order::Axes(axes).axes(shape.len())?;
-            Ok(Self(
-                DeviceArray::new(Gpu::open(device)?, data_type, &shape, &axes)?.into(),
-            ))
+            let axes = Order::Axes(axes).axes(shape.len())?;
+            let array = DeviceArray::new(Gpu::open(device)?, data_type, &shape, &axes)?;
+            Ok(Self {
+                array: Arc::new(array),
+            })
         })
     }
 
-    /// The device, the address, and the strides in elements.
+    /// The device's number, the address, and the strides in elements.
     fn describe(&self) -> (usize, u64, Vec<isize>) {
-        let view = self.0.view();
+        let view = self.array.view();
         (
             view.gpu().ordinal(),
             view.address(),
@@ -56,29 +65,20 @@ impl DeviceBuffer {
     }
 
     fn to_host(&self, py: Python) -> PyResult<Buffer> {
-        let view = self.0.view();
+        let view = self.array.view();
         released(py, || {
-            queue(view.gpu(), 0)?.to_host(&view).map(Buffer::from)
+            let mut queue = queue(view.gpu(), DEFAULT_STREAM)?;
+            Ok(queue.to_host(&view)?.into())
         })
     }
 
     fn to_dlpack<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        dlpack::export(py, self.0.clone())
+        dlpack::export(py, self.array.clone())
     }
 }
 
-/// Any library's array on a GPU, which is kept alive.
-pub(crate) struct OnDevice {
-    _owner: Py<PyAny>,
-    view: DeviceView<'static>,
-    writable: bool,
-    /// The stream to work on.
-    stream: usize,
-}
-
-/// The owner, the address, the type, the shape, the strides in elements, whether it is writable, a
-/// stream to wait for, and the stream to work on.
-type Described = (
+/// The named tuple `_Loan` of `fieldpack/device.py`, which says what each item is.
+type Loan = (
     Py<PyAny>,
     u64,
     String,
@@ -89,19 +89,28 @@ type Described = (
     usize,
 );
 
+/// Any library's array on a GPU, which is kept alive while this lives.
+pub(crate) struct OnDevice {
+    _owner: Py<PyAny>,
+    view: DeviceView<'static>,
+    writable: bool,
+    /// The CUDA stream to work on.
+    stream: usize,
+}
+
 impl<'py> FromPyObject<'_, 'py> for OnDevice {
     type Error = PyErr;
 
-    fn extract(described: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let (owner, address, code, shape, strides, writable, busy, stream): Described =
-            described.extract()?;
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let (owner, address, type_code, shape, strides, writable, producer_stream, stream): Loan =
+            object.extract()?;
+        let data_type = data_type(&type_code)?;
         // SAFETY: the owner describes its own memory by one of the protocols, and is kept alive.
-        let view = unsafe { DeviceView::from_raw(address, data_type(&code)?, &shape, &strides) }
-            .map_err(exception)?;
-        released(described.py(), || {
-            busy.iter()
-                .try_for_each(|&busy| queue(view.gpu(), busy)?.wait())
-        })?;
+        let view = unsafe { DeviceView::from_raw(address, data_type, &shape, &strides) };
+        let view = view.map_err(exception)?;
+        if let Some(producer_stream) = producer_stream {
+            released(object.py(), || queue(view.gpu(), producer_stream)?.wait())?;
+        }
         Ok(Self {
             _owner: owner,
             view,
@@ -116,13 +125,16 @@ impl OnDevice {
         self.view.layout()
     }
 
+    /// Gives `work` the array, and a queue on its device and CUDA stream.
     pub(crate) fn read<T>(
         &self,
         work: impl FnOnce(&mut Queue, &DeviceView) -> Result<T>,
     ) -> Result<T> {
-        work(&mut queue(self.view.gpu(), self.stream)?, &self.view)
+        let mut queue = queue(self.view.gpu(), self.stream)?;
+        work(&mut queue, &self.view)
     }
 
+    /// As [`OnDevice::read`], for `work` that changes the array.
     pub(crate) fn write(
         &self,
         work: impl FnOnce(&mut Queue, &DeviceView) -> Result<()>,

@@ -1,4 +1,8 @@
 //! `DLPack` capsules: <https://dmlc.github.io/dlpack/latest/python_spec.html>.
+//!
+//! A producer puts a tensor in a capsule. A consumer that takes the tensor over renames the
+//! capsule, and calls the tensor's deleter when it has finished. A capsule that is dropped under
+//! its first name calls the deleter itself.
 
 #![allow(unsafe_code)]
 
@@ -7,105 +11,151 @@ use std::{
     sync::Arc,
 };
 
-use fieldpack::{Layout, cuda::DeviceArray};
+use fieldpack::{Layout, NumberKind, cuda::DeviceArray};
 use pyo3::{exceptions::PyTypeError, ffi, prelude::*};
 
-/// A consumer that takes the tensor over renames its capsule.
-const UNUSED: &CStr = c"dltensor";
-const CUDA: i32 = 2;
-/// NumPy's letter for each of `DLPack`'s type codes.
-const KINDS: &str = "iuf--cb";
+/// The name of a capsule that still owns its tensor.
+const UNCONSUMED: &CStr = c"dltensor";
+/// `kDLCUDA`.
+const CUDA_DEVICE: i32 = 2;
+/// The kind of number that each `DLDataTypeCode` stands for, where we have it.
+const KIND_BY_CODE: [Option<NumberKind>; 7] = [
+    Some(NumberKind::Signed),
+    Some(NumberKind::Unsigned),
+    Some(NumberKind::Float),
+    None, // An opaque handle.
+    None, // `bfloat16`.
+    Some(NumberKind::Complex),
+    Some(NumberKind::Bool),
+];
 
-/// `DLManagedTensor`.
+/// `DLManagedTensor`, with its nested structs flattened.
 #[repr(C)]
 struct Tensor {
     data: u64,
-    device: [i32; 2],
+    device_type: i32,
+    device_id: i32,
     rank: i32,
-    kind: u8,
+    type_code: u8,
     bits: u8,
     lanes: u16,
     shape: *const usize,
+    /// In elements, or null for C order.
     strides: *const isize,
     byte_offset: u64,
     context: *mut c_void,
     deleter: Option<unsafe extern "C" fn(*mut Self)>,
 }
 
-/// A tensor, followed by what it points to.
+impl Tensor {
+    /// NumPy's code for the type, such as `<f4`.
+    fn numpy_type(&self) -> PyResult<String> {
+        match KIND_BY_CODE.get(usize::from(self.type_code)) {
+            Some(Some(kind)) if self.lanes == 1 => {
+                Ok(format!("<{}{}", kind.letter(), self.bits / 8))
+            }
+            _ => Err(PyTypeError::new_err(format!(
+                "DLPack's type {} is not supported",
+                self.type_code
+            ))),
+        }
+    }
+
+    /// Copies the tensor's shape or strides.
+    ///
+    /// # Safety
+    ///
+    /// `first` must point to a number for each axis. Without axes, it may be null.
+    unsafe fn read_axes<T: Copy>(&self, first: *const T) -> Vec<T> {
+        let axes = 0..self.rank.max(0) as usize;
+        // SAFETY: the caller vouches for that many.
+        axes.map(|axis| unsafe { *first.add(axis) }).collect()
+    }
+}
+
+/// A tensor, and what it points to. The tensor comes first, so that a pointer to it is one to this.
 #[repr(C)]
-struct Exported(Tensor, Layout, Arc<DeviceArray>);
+struct Exported {
+    tensor: Tensor,
+    layout: Layout,
+    array: Arc<DeviceArray>,
+}
 
 unsafe extern "C" fn delete(tensor: *mut Tensor) {
-    // SAFETY: it is the start of the box that `export` made, and is deleted once.
+    // SAFETY: the tensor is the start of the box that `export` made, and is deleted once.
     drop(unsafe { Box::from_raw(tensor.cast::<Exported>()) });
 }
 
-unsafe extern "C" fn delete_if_unused(capsule: *mut ffi::PyObject) {
+unsafe extern "C" fn delete_if_unconsumed(capsule: *mut ffi::PyObject) {
     // SAFETY: a capsule that still has this name owns its tensor.
     unsafe {
-        if ffi::PyCapsule_IsValid(capsule, UNUSED.as_ptr()) != 0 {
-            delete(ffi::PyCapsule_GetPointer(capsule, UNUSED.as_ptr()).cast());
+        if ffi::PyCapsule_IsValid(capsule, UNCONSUMED.as_ptr()) != 0 {
+            delete(ffi::PyCapsule_GetPointer(capsule, UNCONSUMED.as_ptr()).cast());
         }
     }
 }
 
+/// A capsule whose tensor keeps `array` alive.
 pub(crate) fn export(py: Python<'_>, array: Arc<DeviceArray>) -> PyResult<Bound<'_, PyAny>> {
-    let (view, layout) = (array.view(), array.view().layout().clone());
+    let view = array.view();
+    let layout = view.layout().clone();
+    let kind = Some(layout.data_type.kind());
+    let type_code = KIND_BY_CODE
+        .iter()
+        .position(|&known| known == kind)
+        .unwrap_or_default();
     let tensor = Tensor {
         data: view.address(),
-        device: [CUDA, view.gpu().ordinal() as i32],
+        device_type: CUDA_DEVICE,
+        device_id: view.gpu().ordinal() as i32,
         rank: layout.shape.len() as i32,
-        kind: KINDS
-            .find(layout.data_type.kind().letter())
-            .unwrap_or_default() as u8,
+        type_code: type_code as u8,
         bits: 8 * layout.data_type.size() as u8,
         lanes: 1,
+        // These are on the heap, so they stay valid when the layout moves.
         shape: layout.shape.as_ptr(),
         strides: layout.strides.as_ptr(),
         byte_offset: 0,
         context: std::ptr::null_mut(),
         deleter: Some(delete),
     };
-    let exported = Box::into_raw(Box::new(Exported(tensor, layout, array)));
+    let exported = Box::into_raw(Box::new(Exported {
+        tensor,
+        layout,
+        array,
+    }));
     // SAFETY: the name is static, and the result is a new reference or null.
     unsafe {
-        Bound::from_owned_ptr_or_err(
-            py,
-            ffi::PyCapsule_New(exported.cast(), UNUSED.as_ptr(), Some(delete_if_unused)),
-        )
+        let capsule = ffi::PyCapsule_New(
+            exported.cast(),
+            UNCONSUMED.as_ptr(),
+            Some(delete_if_unconsumed),
+        );
+        Bound::from_owned_ptr_or_err(py, capsule)
     }
 }
 
-/// The address, the type, the shape and any strides. The capsule stays the owner of the memory.
+/// For Python: a tensor's address, NumPy's code for its type, its shape, and any strides.
+type TensorDescription = (u64, String, Vec<usize>, Option<Vec<isize>>);
+
+/// Describes another library's tensor. The capsule stays the owner of the memory.
 #[pyfunction]
-#[allow(clippy::type_complexity)]
-pub(crate) fn describe_dlpack(
-    capsule: &Bound<PyAny>,
-) -> PyResult<(u64, String, Vec<usize>, Option<Vec<isize>>)> {
-    // SAFETY: a capsule of this name holds a tensor, whose shape and strides have its rank.
-    unsafe {
-        let tensor = ffi::PyCapsule_GetPointer(capsule.as_ptr(), UNUSED.as_ptr()).cast::<Tensor>();
-        let tensor = tensor.as_ref().ok_or_else(|| PyErr::fetch(capsule.py()))?;
-        let Some(kind) = KINDS
-            .chars()
-            .nth(tensor.kind.into())
-            .filter(|&kind| kind != '-' && tensor.lanes == 1)
-        else {
-            return Err(PyTypeError::new_err(format!(
-                "DLPack's type {} is not supported",
-                tensor.kind
-            )));
-        };
-        let axes = || 0..tensor.rank.max(0) as usize;
-        let strides = (!tensor.strides.is_null())
-            .then(|| axes().map(|axis| *tensor.strides.add(axis)).collect());
-        let shape = axes().map(|axis| *tensor.shape.add(axis)).collect();
-        Ok((
-            tensor.data + tensor.byte_offset,
-            format!("<{kind}{}", tensor.bits / 8),
-            shape,
-            strides,
-        ))
-    }
+pub(crate) fn describe_dlpack(capsule: &Bound<PyAny>) -> PyResult<TensorDescription> {
+    // SAFETY: the result is null, or the tensor of a capsule that outlives this call.
+    let tensor = unsafe {
+        ffi::PyCapsule_GetPointer(capsule.as_ptr(), UNCONSUMED.as_ptr())
+            .cast::<Tensor>()
+            .as_ref()
+    };
+    let tensor = tensor.ok_or_else(|| PyErr::fetch(capsule.py()))?;
+    let numpy_type = tensor.numpy_type()?;
+    // SAFETY: a tensor has a length for each axis.
+    let shape = unsafe { tensor.read_axes(tensor.shape) };
+    let strides = if tensor.strides.is_null() {
+        None
+    } else {
+        // SAFETY: a tensor that has strides has one for each axis.
+        Some(unsafe { tensor.read_axes(tensor.strides) })
+    };
+    Ok((tensor.data + tensor.byte_offset, numpy_type, shape, strides))
 }

@@ -1,30 +1,30 @@
-//! Textures, on the host or on a GPU.
+//! Textures, on the host or on a GPU. `fieldpack/textures.py` wraps both in one class.
 
 use std::{num::NonZero, path::PathBuf, str::FromStr};
 
 use fieldpack::{
     DdsFiles, Error, Result,
     cuda::{DeviceTexture, Gpu},
-    texture::{self, Sampling, SamplingOptions, Space, TextureOptions, ViewFormat},
+    texture::{Points, Sampling, SamplingOptions, Space, Texture, TextureOptions, ViewFormat},
 };
 use pyo3::prelude::*;
+use serde_json::json;
 
 use crate::{
     arrays::{Borrowed, Buffer},
-    device::queue,
+    device::{DEFAULT_STREAM, queue},
     field::Field,
     work::{interruptible, released},
 };
 
-/// As JSON.
+/// The table of formats, as JSON.
 #[pyfunction]
 pub(crate) fn view_formats() -> String {
-    ViewFormat::all()
-        .map(ViewFormat::to_json)
-        .collect::<serde_json::Value>()
-        .to_string()
+    let formats: Vec<_> = ViewFormat::all().map(ViewFormat::info).collect();
+    json!(formats).to_string()
 }
 
+/// The keyword arguments of `fieldpack.texture`.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub(crate) struct Options {
@@ -41,68 +41,67 @@ pub(crate) struct Options {
     threads: Option<NonZero<usize>>,
 }
 
-fn parsed<T: FromStr<Err = Error>>(word: Option<&String>) -> Result<Option<T>> {
-    word.map(|word| word.parse()).transpose()
+fn parse_optional<T: FromStr<Err = Error>>(word: Option<&str>) -> Result<Option<T>> {
+    word.map(str::parse).transpose()
 }
 
 impl Options {
-    fn parse(&self) -> Result<(TextureOptions, SamplingOptions)> {
-        let &Self {
-            budget,
-            max_error,
-            log,
-            mipmaps,
-            layered,
-            normalized,
-            ..
-        } = self;
-        let [x, y, z] = self.address.each_ref().map(|word| word.parse());
-        let (filter, read) = (parsed(self.filter.as_ref())?, parsed(self.read.as_ref())?);
-        Ok((
-            TextureOptions {
-                format: parsed(self.format.as_ref())?,
-                budget,
-                max_error,
-                log,
-                mipmaps,
-                layered,
-            },
-            SamplingOptions {
-                address: Some([x?, y?, z?]),
-                filter,
-                read,
-                normalized,
-            },
-        ))
+    fn texture(&self) -> Result<TextureOptions> {
+        Ok(TextureOptions {
+            format: parse_optional(self.format.as_deref())?,
+            budget: self.budget,
+            max_error: self.max_error,
+            log: self.log,
+            mipmaps: self.mipmaps,
+            layered: self.layered,
+        })
+    }
+
+    fn sampling(&self) -> Result<SamplingOptions> {
+        let [x, y, z] = &self.address;
+        Ok(SamplingOptions {
+            filter: parse_optional(self.filter.as_deref())?,
+            read: parse_optional(self.read.as_deref())?,
+            address: Some([x.parse()?, y.parse()?, z.parse()?]),
+            normalized: self.normalized,
+        })
     }
 }
 
-fn space(positions: bool) -> Space {
-    if positions {
-        Space::Positions
-    } else {
-        Space::Indices
-    }
+/// `are_positions` is false for indices.
+fn as_points(coordinates: &Borrowed, are_positions: bool) -> Result<Points<'_>> {
+    Ok(Points {
+        coordinates: coordinates.values()?,
+        space: if are_positions {
+            Space::Positions
+        } else {
+            Space::Indices
+        },
+    })
 }
 
+/// A texture in the host's memory, which the CPU samples.
 #[pyclass(frozen, module = "fieldpack._native")]
-pub(crate) struct HostTexture(texture::Texture, Sampling);
+pub(crate) struct HostTexture {
+    texture: Texture,
+    sampling: Sampling,
+}
 
 #[pymethods]
 impl HostTexture {
     #[new]
     fn new(py: Python, field: &Field, options: Options) -> PyResult<Self> {
         interruptible(py, options.threads, |_| {
-            let (options, sampling) = options.parse()?;
-            let texture = texture::Texture::new(&field.0, &options)?;
-            sampling
-                .checked(&texture.description.plan)
-                .map(|sampling| Self(texture, sampling))
+            let sampling = options.sampling()?;
+            let texture = Texture::new(&field.0, &options.texture()?)?;
+            let sampling = sampling.checked(&texture.description.plan)?;
+            Ok(Self { texture, sampling })
         })
     }
 
+    /// The description, as JSON.
     fn describe(&self) -> String {
-        self.0.description.to_json(&self.1).to_string()
+        json!(self.texture.description.info(&self.sampling)).to_string()
     }
 
     fn sample(
@@ -113,39 +112,41 @@ impl HostTexture {
         level: f32,
     ) -> PyResult<Buffer> {
         released(py, || {
-            self.0
-                .sample(&self.1, (points.values()?, space(positions)), level)
-                .map(Buffer::from)
+            let points = as_points(&points, positions)?;
+            Ok(self.texture.sample(&self.sampling, points, level)?.into())
         })
     }
 
     fn values(&self, py: Python, level: usize) -> PyResult<Buffer> {
-        released(py, || self.0.values(level).map(Buffer::from))
+        released(py, || Ok(self.texture.values(level)?.into()))
     }
 
     fn levels(&self) -> Vec<&[u8]> {
-        self.0.levels.iter().map(Vec::as_slice).collect()
+        self.texture.levels.iter().map(Vec::as_slice).collect()
     }
 
     fn save(&self, py: Python, path: PathBuf, overwrite: bool) -> PyResult<()> {
         released(py, || {
-            DdsFiles::begin(&path, &[], overwrite)?
-                .finish(&self.0)
-                .map(drop)
+            DdsFiles::begin(&path, &[], overwrite)?.finish(&self.texture)?;
+            Ok(())
         })
     }
 
+    /// A copy on the current device.
     fn upload(&self, py: Python) -> PyResult<GpuTexture> {
         released(py, || {
-            queue(Gpu::open(None)?, 0)?
-                .upload_texture(&self.0, self.1)
-                .map(GpuTexture)
+            let mut queue = queue(Gpu::open(None)?, DEFAULT_STREAM)?;
+            let texture = queue.upload_texture(&self.texture, self.sampling)?;
+            Ok(GpuTexture { texture })
         })
     }
 }
 
+/// A texture object, which its device samples.
 #[pyclass(frozen, module = "fieldpack._native")]
-pub(crate) struct GpuTexture(DeviceTexture);
+pub(crate) struct GpuTexture {
+    texture: DeviceTexture,
+}
 
 #[pymethods]
 impl GpuTexture {
@@ -158,19 +159,21 @@ impl GpuTexture {
         stream: usize,
     ) -> PyResult<Self> {
         interruptible(py, options.threads, |_| {
-            let (options, sampling) = options.parse()?;
-            queue(Gpu::open(device)?, stream)?
-                .texture(&field.0, &options, sampling)
-                .map(Self)
+            let sampling = options.sampling()?;
+            let options = options.texture()?;
+            let mut queue = queue(Gpu::open(device)?, stream)?;
+            let texture = queue.texture(&field.0, &options, sampling)?;
+            Ok(Self { texture })
         })
     }
 
+    /// The description, as JSON.
     fn describe(&self) -> String {
-        self.0.to_json().to_string()
+        json!(self.texture.info()).to_string()
     }
 
     fn handle(&self) -> u64 {
-        self.0.handle()
+        self.texture.handle()
     }
 
     fn sample(
@@ -181,9 +184,9 @@ impl GpuTexture {
         level: f32,
     ) -> PyResult<Buffer> {
         released(py, || {
-            queue(self.0.gpu(), 0)?
-                .sample(&self.0, (points.values()?, space(positions)), level)
-                .map(Buffer::from)
+            let mut queue = queue(self.texture.gpu(), DEFAULT_STREAM)?;
+            let points = as_points(&points, positions)?;
+            Ok(queue.sample(&self.texture, points, level)?.into())
         })
     }
 }

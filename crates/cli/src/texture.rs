@@ -1,13 +1,13 @@
-//! `fieldpack texture`.
+//! `fieldpack texture`, which converts a variable to a DDS file or lists the formats.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use fieldpack::{
-    Context, DdsFiles, Result,
-    texture::{Texture, TextureOptions, ViewFormat},
+    Context, DataType, DdsFiles, Result,
+    texture::{FormatInfo, Texture, TextureInfo, TextureOptions, ViewFormat},
 };
-use serde_json::Value;
+use serde_json::json;
 
 use crate::{
     input::{Part, Reading},
@@ -30,7 +30,8 @@ pub(crate) struct Convert {
     output: Option<PathBuf>,
     #[command(flatten)]
     part: Part,
-    /// CUDA's name, or a short one such as bc4, bc6h-signed or f16x4 [default: by the limits, or float]
+    /// CUDA's name, or a short one such as bc4, bc6h-signed or f16x4 [default: by the limits, or
+    /// float]
     #[arg(long)]
     format: Option<ViewFormat>,
     /// The most bytes. Alone, it chooses the most faithful format that fits
@@ -61,12 +62,50 @@ pub(crate) struct Convert {
     reading: Reading,
 }
 
-fn list_formats(json: bool) -> Result<()> {
-    let formats: Vec<Value> = ViewFormat::all().map(ViewFormat::to_json).collect();
-    if json {
-        return show::print(&format!("{:#}", Value::from(formats)));
+impl Convert {
+    pub(crate) fn run(self) -> Result<()> {
+        let options = self.texture_options();
+        // Both paths are required, unless the formats are to be listed.
+        let (Some(input), Some(output)) = (self.input, self.output) else {
+            let formats: Vec<FormatInfo> = ViewFormat::all().map(ViewFormat::info).collect();
+            return if self.json {
+                show::print(&format!("{:#}", json!(formats)))
+            } else {
+                print_formats(formats)
+            };
+        };
+        let dataset = self.reading.open(&[input])?;
+        if self.overwrite {
+            fieldpack::refuse_forgotten_output(&dataset, &output)?;
+        }
+        let field = self.part.of(&dataset)?;
+        let files = DdsFiles::begin(&output, &dataset.inputs, self.overwrite)?;
+        let texture = Texture::new(&field, &options).about(&dataset.name)?;
+        let info = files.finish(&texture)?;
+
+        if self.json {
+            show::print(&format!("{:#}", json!(info)))?;
+        } else {
+            show::print(&summary(&output, &info))?;
+        }
+        warn_of_missing_values(&info)
     }
-    let keys = [
+
+    fn texture_options(&self) -> TextureOptions {
+        TextureOptions {
+            format: self.format,
+            budget: self.budget,
+            max_error: self.max_error,
+            log: self.log,
+            mipmaps: self.mipmaps,
+            layered: self.layered,
+        }
+    }
+}
+
+/// The headings are the keys that `--json` prints.
+fn print_formats(formats: Vec<FormatInfo>) -> Result<()> {
+    let headings = [
         "value",
         "name",
         "short_name",
@@ -75,77 +114,45 @@ fn list_formats(json: bool) -> Result<()> {
         "block_size",
         "block_bytes",
     ];
-    let cell = |value: &Value| {
-        value
-            .as_str()
-            .map(String::from)
-            .or(value.as_u64().map(|own| own.to_string()))
-    };
-    show::table(
-        keys,
-        formats
-            .iter()
-            .map(|format| keys.map(|key| cell(&format[key]).unwrap_or_default())),
-    )
+    let number = |cell: Option<usize>| cell.map(|number| number.to_string()).unwrap_or_default();
+    let rows = formats.into_iter().map(|format| {
+        [
+            format.value.to_string(),
+            format.name,
+            format.short_name,
+            number(format.channels),
+            format.element.map_or("", DataType::name).to_string(),
+            number(format.block_size),
+            number(format.block_bytes),
+        ]
+    });
+    show::table(headings, rows)
 }
 
-impl Convert {
-    pub(crate) fn run(self) -> Result<()> {
-        let Self {
-            format,
-            budget,
-            max_error,
-            log,
-            mipmaps,
-            layered,
-            ..
-        } = self;
-        let Some((input, output)) = self.input.zip(self.output) else {
-            return list_formats(self.json);
-        };
-        let dataset = self.reading.open(&[input])?;
-        if self.overwrite {
-            fieldpack::refuse_forgotten_output(&dataset, &output)?;
-        }
-        let (field, files) = (
-            self.part.of(&dataset)?,
-            DdsFiles::begin(&output, &dataset.inputs, self.overwrite)?,
-        );
-        let options = TextureOptions {
-            format,
-            budget,
-            max_error,
-            log,
-            mipmaps,
-            layered,
-        };
-        let texture = Texture::new(&field, &options).about(&dataset.name)?;
-        let (json, own) = (files.finish(&texture)?, &texture.description);
-        let ([x, y, z], plan) = (own.plan.extent(0), &own.plan);
-        show::print(&if self.json {
-            format!("{json:#}")
-        } else {
-            show::plain(&format!(
-                "{}: {} {} of {x} × {y} × {z}, {}, largest error {}, PSNR {:.1} dB",
-                output.display(),
-                plan.format,
-                plan.geometry.name(),
-                show::bytes(plan.bytes() as u64),
-                show::largest_error(own.max_error, None),
-                own.psnr
-            ))
-        })?;
-        if own.missing > 0 {
-            let kinds = if log {
-                "NaN, infinite, fill or not positive"
-            } else {
-                "NaN, infinite or fill"
-            };
-            show::warn(&format!(
-                "{} values are {kinds}, and take after their neighbours",
-                own.missing
-            ))?;
-        }
-        Ok(())
+fn summary(output: &Path, info: &TextureInfo) -> String {
+    let [x, y, z] = info.extent;
+    show::plain(&format!(
+        "{}: {} {} of {x} × {y} × {z}, {}, largest error {}, PSNR {:.1} dB",
+        output.display(),
+        info.format,
+        info.geometry.name(),
+        show::bytes(info.bytes as u64),
+        show::largest_error(info.max_error, None),
+        info.psnr
+    ))
+}
+
+fn warn_of_missing_values(info: &TextureInfo) -> Result<()> {
+    if info.missing == 0 {
+        return Ok(());
     }
+    let kinds = if info.log {
+        "NaN, infinite, fill or not positive"
+    } else {
+        "NaN, infinite or fill"
+    };
+    show::warn(&format!(
+        "{} values are {kinds}, and take after their neighbours",
+        info.missing
+    ))
 }

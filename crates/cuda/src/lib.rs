@@ -1,24 +1,56 @@
-//! ZFP on NVIDIA GPUs, and fields read straight into device memory.
+//! ZFP on NVIDIA GPUs, fields read straight into device memory, and CUDA texture objects.
 //!
 //! The kernels are embedded as PTX and the driver is loaded at run time, so one build serves
 //! machines with and without a GPU. All work goes through a [`Queue`], on the device's primary
 //! context and the caller's stream, and is complete when its call returns.
+//!
+//! ```no_run
+//! use fieldpack_array::Array;
+//! use fieldpack_cuda::{CudaStream, Gpu};
+//! use fieldpack_zfp::Mode;
+//!
+//! let mut queue = Gpu::open(None)?.queue(CudaStream::default())?;
+//! let values = queue.to_device(&Array::vector(&[1f32, 2.0, 3.0, 4.0]).view())?;
+//! let with_header = true;
+//! let stream = queue.encode_to_host(&values.view(), Mode::Accuracy(1e-3), with_header)?;
+//! # Ok::<(), fieldpack_runtime::Error>(())
+//! ```
+//!
+//! Each module uses only those that are listed before it. Those after `queue` add methods to it.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `driver`, `gpu` | Calls to the driver; devices and their kernels |
+//! | `memory`, `workspace`, `array` | Allocations; those kept between calls; typed arrays |
+//! | `queue` | Launches and raw copies on one CUDA stream |
+//! | `copy`, `prefix_sums`, `streams` | Copies between layouts; sums; the ZFP kernels' arguments |
+//! | `encode`, `decode` | One ZFP stream |
+//! | `read`, `resident` | The many ZFP streams of a store |
+//! | `texture` | Texture objects |
+//!
+//! A *stream* is a ZFP bit stream, unless it is called a CUDA stream. A device *address* is a
+//! `u64`.
 
 #![allow(unsafe_code)]
 
 mod array;
-mod codec;
+mod copy;
+mod decode;
 mod driver;
+mod encode;
+mod gpu;
 mod memory;
+mod prefix_sums;
 mod queue;
 mod read;
 mod resident;
 mod streams;
 mod texture;
+mod workspace;
 
 pub use array::{DeviceArray, DeviceView};
-pub use codec::Framing;
-pub use driver::Gpu;
+pub use encode::Framing;
+pub use gpu::Gpu;
 pub use queue::{CudaStream, Queue};
 pub use resident::Resident;
 pub use texture::{DeviceTexture, Route};

@@ -5,7 +5,10 @@ use std::ptr::null_mut;
 use cudarc::driver::sys;
 use fieldpack_runtime::{Context, Result};
 
-use crate::{Gpu, driver::call};
+use crate::{driver::call, gpu::Gpu};
+
+/// The kernels read and write streams in words of this size.
+pub(crate) const WORD_BYTES: usize = size_of::<u64>();
 
 /// Bytes on a device.
 pub(crate) struct Memory {
@@ -15,30 +18,32 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    /// It has whole words, and at least one.
+    /// Allocates at least `size` uninitialised bytes: whole words, and at least one.
     pub(crate) fn new(gpu: &'static Gpu, size: usize) -> Result<Self> {
-        let (_current, mut address, size) = (gpu.enter()?, 0, size.max(1).next_multiple_of(8));
-        // SAFETY: it writes one address.
-        let allocated = unsafe { call!(cuMemAlloc_v2(&raw mut address, size)) };
-        allocated.about(format_args!("{size} bytes on GPU {}", gpu.ordinal()))?;
+        let _context = gpu.enter()?;
+        let size = size.max(1).next_multiple_of(WORD_BYTES);
+        let mut address = 0;
+        // SAFETY: the call writes one address.
+        unsafe { call!(cuMemAlloc_v2(&raw mut address, size)) }
+            .about(format_args!("{size} bytes on GPU {}", gpu.ordinal()))?;
         Ok(Self { gpu, address, size })
     }
 }
 
 impl Drop for Memory {
-    /// Freeing waits for whatever still uses the memory, on any stream.
+    /// Freeing waits for whatever still uses the memory, on any CUDA stream.
     fn drop(&mut self) {
-        // SAFETY: the allocation is ours, and its context is current.
-        _ = self
-            .gpu
-            .enter()
-            .and_then(|_current| unsafe { call!(cuMemFree_v2(self.address)) });
+        if let Ok(_context) = self.gpu.enter() {
+            // SAFETY: the allocation is ours, and its context is current.
+            _ = unsafe { call!(cuMemFree_v2(self.address)) };
+        }
     }
 }
 
-/// Host memory that the device copies from while the host goes on, and its twin on the device.
+/// Pinned host memory, and as much device memory to copy it to. Because the host's is pinned, the
+/// device can copy from it while the host goes on with other work.
 pub(crate) struct Staging {
-    pub twin: Memory,
+    pub device: Memory,
     host: *mut u8,
     /// Marks the end of the latest copy.
     copied: sys::CUevent,
@@ -49,41 +54,43 @@ unsafe impl Send for Staging {}
 
 impl Staging {
     pub(crate) fn new(gpu: &'static Gpu, size: usize) -> Result<Self> {
-        let _current = gpu.enter()?;
-        let mut own = Self {
-            twin: Memory::new(gpu, size)?,
+        let _context = gpu.enter()?;
+        // If a later call fails, dropping this frees what the earlier ones made.
+        let mut staging = Self {
+            device: Memory::new(gpu, size)?,
             host: null_mut(),
             copied: null_mut(),
         };
+        let size = staging.device.size;
         let untimed = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
         // SAFETY: each call writes one handle, and the new bytes are set before any is lent.
         unsafe {
-            call!(cuMemHostAlloc((&raw mut own.host).cast(), own.twin.size, 0))?;
-            own.host.write_bytes(0, own.twin.size);
-            call!(cuEventCreate(&raw mut own.copied, untimed))?;
+            call!(cuMemHostAlloc((&raw mut staging.host).cast(), size, 0))?;
+            staging.host.write_bytes(0, size);
+            call!(cuEventCreate(&raw mut staging.copied, untimed))?;
         }
-        Ok(own)
+        Ok(staging)
     }
 
-    /// Waits until the latest copy has left the host's bytes.
+    /// Waits until the latest copy has finished with the host's bytes.
     pub(crate) fn wait(&self) -> Result<()> {
         // SAFETY: the event is ours.
         unsafe { call!(cuEventSynchronize(self.copied)) }
     }
 
-    /// Changing them before [`Staging::wait`] would change what the latest copy sends.
+    /// The host's bytes. Changing them before [`Staging::wait`] changes what the latest copy sends.
     pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: they are ours and initialised, and the device only ever reads them.
-        unsafe { std::slice::from_raw_parts_mut(self.host, self.twin.size) }
+        unsafe { std::slice::from_raw_parts_mut(self.host, self.device.size) }
     }
 
-    /// Starts copying the first `size` bytes to the twin.
+    /// Starts copying the first `size` bytes to the device.
     pub(crate) fn send(&self, size: usize, stream: sys::CUstream) -> Result<()> {
-        assert!(size <= self.twin.size);
+        assert!(size <= self.device.size);
         // SAFETY: both sides have that many bytes, and dropping waits for the copy.
         unsafe {
             call!(cuMemcpyHtoDAsync_v2(
-                self.twin.address,
+                self.device.address,
                 self.host.cast(),
                 size,
                 stream
@@ -95,17 +102,17 @@ impl Staging {
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        let Ok(_current) = self.twin.gpu.enter() else {
+        let Ok(_context) = self.device.gpu.enter() else {
             return;
         };
-        // SAFETY: both are ours, and no copy is under way once the event has passed.
-        unsafe {
-            if !self.copied.is_null() {
-                _ = (self.wait(), sys::cuEventDestroy_v2(self.copied));
-            }
-            if !self.host.is_null() {
-                _ = sys::cuMemFreeHost(self.host.cast());
-            }
+        if !self.copied.is_null() {
+            _ = self.wait();
+            // SAFETY: the event is ours.
+            _ = unsafe { sys::cuEventDestroy_v2(self.copied) };
+        }
+        if !self.host.is_null() {
+            // SAFETY: the memory is ours, and no copy is under way once the event has passed.
+            _ = unsafe { sys::cuMemFreeHost(self.host.cast()) };
         }
     }
 }

@@ -1,25 +1,29 @@
-//! One thread's work on one stream of a device.
+//! One thread's work on one CUDA stream: launches, and copies between raw addresses.
+//!
+//! Here and in the other modules, a method of [`Queue`] whose name begins with `start_` returns
+//! while the device is still working.
 
 use std::{ffi::c_void, ptr::null_mut};
 
 use bytemuck::Pod;
 use cudarc::driver::sys;
-use fieldpack_runtime::{Result, error};
+use fieldpack_array::DataType;
+use fieldpack_runtime::{Result, bail, ensure};
 
 use crate::{
-    Gpu,
-    driver::{Current, call, locked},
-    memory::{Memory, Staging},
+    array::DeviceView,
+    driver::call,
+    gpu::{ContextGuard, Gpu},
+    workspace::{Scratch, Workspace},
 };
-
-/// Scratch memory above this size is given back when its queue ends.
-const MOST_KEPT: usize = 64 << 20;
 
 /// A CUDA stream. The default is the legacy default stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CudaStream(usize);
 
 impl CudaStream {
+    /// Wraps a `cudaStream_t`.
+    ///
     /// # Safety
     ///
     /// `handle` must be 0, 1 or 2 for a default stream, or a live `cudaStream_t` of the primary
@@ -33,59 +37,56 @@ impl CudaStream {
     }
 }
 
-/// What scratch memory is for.
-#[derive(Clone, Copy)]
-pub(crate) enum Scratch {
-    Status,
-    Streams,
-    Positions,
-    Values,
-}
-
-/// Memory that outlives a call.
-#[derive(Default)]
-pub(crate) struct Workspace {
-    scratch: [Option<Memory>; 4],
-    pub staging: Vec<Staging>,
-}
-
 /// The threads of a launch.
 #[derive(Clone, Copy)]
 pub(crate) struct Threads {
+    /// How many are needed along x of the grid. The last thread block may have some to spare.
     pub count: usize,
-    pub in_a_block: usize,
+    pub per_thread_block: usize,
     /// How often they are repeated along y of the grid.
     pub rows: usize,
 }
 
 impl Threads {
-    pub(crate) fn of(count: usize) -> Self {
+    /// One row, in thread blocks of an ordinary size.
+    pub(crate) fn new(count: usize) -> Self {
         Self {
             count,
-            in_a_block: 256,
+            per_thread_block: 256,
             rows: 1,
         }
     }
 }
 
-/// Runs work on a device, in order with all else on its stream.
+/// Starts a kernel: `launch!(queue, "name", threads; argument, ...)`.
+///
+/// It needs an `unsafe` block, on the terms of [`Queue::launch`].
+macro_rules! launch {
+    ($queue:expr, $name:expr, $threads:expr; $($argument:expr),+ $(,)?) => {
+        $queue.launch($name, $threads, &mut [$(std::ptr::from_ref(&$argument).cast_mut().cast()),+])
+    };
+}
+pub(crate) use launch;
+
+/// Runs work on a device, in order with all else on its CUDA stream.
+///
+/// The device's context is current while the queue lives, so it stays on the thread that made it.
 pub struct Queue {
     pub(crate) gpu: &'static Gpu,
     pub(crate) stream: CudaStream,
     pub(crate) workspace: Workspace,
-    _current: Current,
+    _context: ContextGuard,
 }
 
 impl Gpu {
     /// A queue for this thread.
     pub fn queue(&'static self, stream: CudaStream) -> Result<Queue> {
-        let current = self.enter()?;
-        let workspace = locked(&self.idle).pop().unwrap_or_default();
+        let context = self.enter()?;
         Ok(Queue {
             gpu: self,
             stream,
-            workspace,
-            _current: current,
+            workspace: Workspace::take(self),
+            _context: context,
         })
     }
 }
@@ -94,104 +95,178 @@ impl Drop for Queue {
     fn drop(&mut self) {
         // After an error, work may still be under way that uses the workspace.
         if self.wait().is_ok() {
-            let scratch = &mut self.workspace.scratch;
-            scratch
-                .iter_mut()
-                .for_each(|own| drop(own.take_if(|own| own.size > MOST_KEPT)));
-            locked(&self.gpu.idle).push(std::mem::take(&mut self.workspace));
+            std::mem::take(&mut self.workspace).give_back(self.gpu);
         }
     }
 }
 
-/// Starts a kernel. The arguments must be those that it declares, and it must stay within them.
-macro_rules! launch {
-    ($queue:expr, $name:expr, $threads:expr; $($argument:expr),+) => {
-        $queue.launch($name, $threads, &mut [$(std::ptr::from_ref(&$argument).cast_mut().cast()),+])
-    };
-}
-pub(crate) use launch;
-
 impl Queue {
-    /// Its device.
+    /// The queue's device.
     pub fn gpu(&self) -> &'static Gpu {
         self.gpu
     }
 
-    /// Waits for all that is on the stream.
+    /// Waits for all that is on the CUDA stream.
     pub fn wait(&self) -> Result<()> {
         // SAFETY: whoever made the stream vouched for it.
         unsafe { call!(cuStreamSynchronize(self.stream.raw())) }
     }
 
-    /// The address of at least `size` bytes, which hold anything.
-    pub(crate) fn scratch(&mut self, purpose: Scratch, size: usize) -> Result<u64> {
-        let slot = &mut self.workspace.scratch[purpose as usize];
-        let enough = slot.take().filter(|memory| memory.size >= size);
-        Ok(slot
-            .insert(enough.map_or_else(|| Memory::new(self.gpu, size), Ok)?)
-            .address)
+    /// Refuses data that is on another device.
+    pub(crate) fn check_device(&self, data_gpu: &Gpu) -> Result<()> {
+        ensure!(
+            data_gpu.ordinal() == self.gpu.ordinal(),
+            Usage,
+            "the data is on GPU {}, and the work on GPU {}",
+            data_gpu.ordinal(),
+            self.gpu.ordinal()
+        );
+        Ok(())
     }
 
-    /// See [`launch`].
+    /// Refuses an array that is on another device, or has another type or shape.
+    pub(crate) fn check_array(
+        &self,
+        array: &DeviceView,
+        data_type: DataType,
+        shape: &[usize],
+    ) -> Result<()> {
+        self.check_device(array.gpu())?;
+        let layout = array.layout();
+        ensure!(
+            layout.data_type == data_type && layout.shape == shape,
+            Usage,
+            "the device array is {} {:?}, not {data_type} {shape:?}",
+            layout.data_type,
+            layout.shape
+        );
+        Ok(())
+    }
+
+    /// See [`Workspace::scratch`].
+    pub(crate) fn scratch(&mut self, purpose: Scratch, size: usize) -> Result<u64> {
+        self.workspace.scratch(self.gpu, purpose, size)
+    }
+
+    /// Starts a kernel, unless there are no threads. [`launch`] is the way to call this.
+    ///
+    /// # Safety
+    ///
+    /// `arguments` must point to those that the kernel declares, and the device memory that they
+    /// name must hold all that it reads and writes.
     pub(crate) unsafe fn launch(
         &self,
         name: &str,
         threads: Threads,
         arguments: &mut [*mut c_void],
     ) -> Result<()> {
-        let Threads {
-            count,
-            in_a_block,
-            rows,
-        } = threads;
-        let blocks = i32::try_from(count.div_ceil(in_a_block));
-        let blocks = blocks
-            .map_err(|_| error!(Unsupported, "{count} threads are too many for one launch"))?;
-        if blocks == 0 {
+        let thread_blocks = threads.count.div_ceil(threads.per_thread_block);
+        if thread_blocks == 0 {
             return Ok(());
         }
-        let (kernel, stream, arguments) = (
-            self.gpu.kernel(name)?,
-            self.stream.raw(),
-            arguments.as_mut_ptr(),
-        );
+        if i32::try_from(thread_blocks).is_err() {
+            bail!(
+                Unsupported,
+                "{} threads are too many for one launch",
+                threads.count
+            );
+        }
+        let kernel = self.gpu.kernel(name)?;
+        let dynamic_shared_bytes = 0;
         // SAFETY: the caller vouches for the arguments, which are copied before this returns.
         unsafe {
             call!(cuLaunchKernel(
                 kernel,
-                blocks as u32,
-                rows as u32,
+                thread_blocks as u32,
+                threads.rows as u32,
                 1,
-                in_a_block as u32,
+                threads.per_thread_block as u32,
                 1,
                 1,
-                0,
-                stream,
-                arguments,
+                dynamic_shared_bytes,
+                self.stream.raw(),
+                arguments.as_mut_ptr(),
                 null_mut()
             ))
         }
     }
 
-    /// The device must have room for `values` at `address`.
+    /// Copies `values` to the device.
+    ///
+    /// # Safety
+    ///
+    /// The device must have room for them at `address`.
     pub(crate) unsafe fn put<T: Pod>(&self, address: u64, values: &[T]) -> Result<()> {
-        let (from, size) = (values.as_ptr().cast(), size_of_val(values));
-        // SAFETY: the values outlive the copy, since this waits for it.
-        unsafe { call!(cuMemcpyHtoDAsync_v2(address, from, size, self.stream.raw())) }
-            .and(self.wait())
+        let size = size_of_val(values);
+        let source = values.as_ptr().cast();
+        // SAFETY: the values outlive the copy, since this waits for it even after an error.
+        let started = unsafe {
+            call!(cuMemcpyHtoDAsync_v2(
+                address,
+                source,
+                size,
+                self.stream.raw()
+            ))
+        };
+        let finished = self.wait();
+        started.and(finished)
     }
 
+    /// Fills `values` from the device.
+    ///
+    /// # Safety
+    ///
     /// The device must have as many values at `address`.
     pub(crate) unsafe fn get<T: Pod>(&self, address: u64, values: &mut [T]) -> Result<()> {
-        let (to, size) = (values.as_mut_ptr().cast(), size_of_val(values));
-        // SAFETY: the values stay borrowed throughout the copy, since this waits for it.
-        unsafe { call!(cuMemcpyDtoHAsync_v2(to, address, size, self.stream.raw())) }
-            .and(self.wait())
+        let size = size_of_val(values);
+        let target = values.as_mut_ptr().cast();
+        // SAFETY: the values stay borrowed during the copy, since this waits even after an error.
+        let started = unsafe {
+            call!(cuMemcpyDtoHAsync_v2(
+                target,
+                address,
+                size,
+                self.stream.raw()
+            ))
+        };
+        let finished = self.wait();
+        started.and(finished)
     }
 
+    /// Reads one value from the device.
+    ///
+    /// # Safety
+    ///
+    /// The device must have one at `address`.
+    pub(crate) unsafe fn get_one<T: Pod>(&self, address: u64) -> Result<T> {
+        let mut value = T::zeroed();
+        // SAFETY: the caller vouches for the address.
+        unsafe { self.get(address, std::slice::from_mut(&mut value)) }?;
+        Ok(value)
+    }
+
+    /// Starts setting bytes to zero.
+    ///
+    /// # Safety
+    ///
     /// The device must have `size` bytes at `address`.
-    pub(crate) unsafe fn clear(&self, address: u64, size: usize) -> Result<()> {
+    pub(crate) unsafe fn start_clear(&self, address: u64, size: usize) -> Result<()> {
         // SAFETY: the caller vouches for the bytes.
         unsafe { call!(cuMemsetD8Async(address, 0, size, self.stream.raw())) }
+    }
+
+    /// The address of a zeroed `T` for a kernel to report in. It replaces any earlier report.
+    pub(crate) fn zeroed_status<T: Pod>(&mut self) -> Result<u64> {
+        let address = self.scratch(Scratch::Status, size_of::<T>())?;
+        // SAFETY: those bytes were just asked for.
+        unsafe { self.start_clear(address, size_of::<T>()) }?;
+        Ok(address)
+    }
+
+    /// Waits for the kernels, and returns what they left at [`Queue::zeroed_status`].
+    pub(crate) fn read_status<T: Pod>(&mut self) -> Result<T> {
+        let address = self.scratch(Scratch::Status, size_of::<T>())?;
+        // SAFETY: those bytes were just asked for.
+        unsafe { self.get_one(address) }
     }
 }

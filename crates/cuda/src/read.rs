@@ -1,37 +1,31 @@
-//! Fields into device memory.
+//! Reads fields into device memory.
 //!
 //! The host's threads fetch chunks and check their checksums. Their streams fill one pinned buffer
-//! while the device copies and decodes the other, so a batch of chunks costs two launches.
+//! while the device copies and decodes the other, so a buffer of chunks costs two launches: one to
+//! scan and one to decode. Values that the host had to decode travel in the same buffers.
 
 use fieldpack_array::{Layout, Region, View, ViewMut, stream::zfp_error};
 use fieldpack_dataset::{Coded, Field, Receiver};
 use fieldpack_runtime::{Context, Result};
 
 use crate::{
-    DeviceView, Queue,
-    memory::Staging,
-    queue::Scratch,
-    streams::{Addresses, Kind, MOST_IN_A_LAUNCH, Stream},
+    array::DeviceView,
+    memory::{Staging, WORD_BYTES},
+    queue::Queue,
+    streams::{Addresses, Batch, MAX_STREAMS_PER_LAUNCH, Stream, StreamList},
+    workspace::Scratch,
 };
 
+/// The size of each of the two buffers.
 const STAGING_BYTES: usize = 16 << 20;
+/// A larger part is sent on its own, and not through a buffer.
+const MAX_STAGED_PART_BYTES: usize = STAGING_BYTES / 2;
+/// Each part of a buffer is aligned for any type.
+const PART_ALIGNMENT: usize = 16;
 /// A longer stream would keep one GPU thread scanning for more than a few milliseconds.
-const MOST_SCANNED_BLOCKS: usize = 8192;
-/// Empty blocks take one bit each, so their positions need a limit of their own.
-const MOST_POSITIONS: usize = 4 << 20;
-
-struct Batches<'a> {
-    queue: &'a mut Queue,
-    output: &'a DeviceView<'a>,
-    status: u64,
-    /// What the first staging buffer holds.
-    used: usize,
-    kind: Kind,
-    streams: Vec<Stream>,
-    positions: usize,
-    /// Values that were decoded on the host: their first byte, their layout, and their place.
-    copies: Vec<(usize, Layout, Layout)>,
-}
+const MAX_SCANNED_BLOCKS: usize = 8192;
+/// Empty blocks take one bit each, so the positions for a buffer need a limit of their own.
+const MAX_POSITIONS: usize = 4 << 20;
 
 impl Queue {
     /// Fills `output` with a region of a field.
@@ -39,144 +33,245 @@ impl Queue {
     /// ZFP chunks of up to three dimensions cross the bus as they are stored. Whatever else the
     /// field is made of is read on the host, and uploaded.
     pub fn read(&mut self, field: &Field, region: &Region, output: &DeviceView) -> Result<()> {
-        self.expect(output, field.data_type(), &region.shape)?;
+        self.check_array(output, field.data_type(), &region.shape)?;
         while self.workspace.staging.len() < 2 {
-            self.workspace
-                .staging
-                .push(Staging::new(self.gpu, STAGING_BYTES)?);
+            let staging = Staging::new(self.gpu, STAGING_BYTES)?;
+            self.workspace.staging.push(staging);
         }
-        let status = self.fresh_status()?;
-        let (used, kind, streams, positions, copies) = Default::default();
-        let mut batches = Batches {
+        let status = self.clear_faults()?;
+        let mut uploader = Uploader {
             queue: self,
             output,
             status,
-            used,
-            kind,
-            streams,
-            positions,
-            copies,
+            staged: Staged::default(),
         };
-        let sent = field
-            .forward(region, output.layout(), &mut batches)
-            .and_then(|()| batches.send());
-        // Even after an error, the buffers must be idle for the next read.
-        sent.and(self.check_status().about(&field.name))
+        let sent = uploader.send_region(field, region);
+        // This waits even after an error, since the buffers must be idle for the next read.
+        let decoded = self.check_faults().about(&field.name);
+        sent.and(decoded)
     }
 }
 
-impl Batches<'_> {
-    /// The first of `size` bytes of staging. Their end is aligned for anything, and leaves room
-    /// for the list of streams.
+/// What the buffer that is being filled holds. The list of streams will follow the parts.
+#[derive(Default)]
+struct Staged {
+    /// The size of the parts.
+    size: usize,
+    list: StreamList,
+    values: Vec<StagedValues>,
+}
+
+/// Values that were decoded on the host.
+struct StagedValues {
+    /// Where in the buffer they are.
+    byte_offset: usize,
+    layout: Layout,
+    /// Where in the output they go.
+    place: Layout,
+}
+
+impl Staged {
+    /// Whether `size` more bytes fit, with the list of streams and one more entry in it.
+    fn has_room_for(&self, size: usize) -> bool {
+        let list_size = (self.list.streams.len() + 1) * size_of::<Stream>();
+        self.size + size + list_size <= STAGING_BYTES
+    }
+
+    /// Whether the launches for this buffer can take another stream.
+    fn can_launch_with(&self, coded: &Coded, position_count: usize) -> bool {
+        self.list.streams.len() < MAX_STREAMS_PER_LAUNCH
+            && self.list.position_count + position_count <= MAX_POSITIONS
+            && self.list.accepts(coded.decoder.header())
+    }
+}
+
+/// Gathers the parts of a region in the workspace's first staging buffer, and sends it when full.
+struct Uploader<'a> {
+    queue: &'a mut Queue,
+    output: &'a DeviceView<'a>,
+    /// The address at which the kernels note faults.
+    status: u64,
+    staged: Staged,
+}
+
+impl Uploader<'_> {
+    fn send_region(&mut self, field: &Field, region: &Region) -> Result<()> {
+        field.forward(region, self.output.layout(), self)?;
+        self.send_buffer()
+    }
+
+    /// Takes `size` bytes of the buffer, and returns their offset. A full buffer is sent first.
     fn reserve(&mut self, size: usize) -> Result<usize> {
-        let size = size.next_multiple_of(16);
-        if self.used + size + (self.streams.len() + 1) * size_of::<Stream>() > STAGING_BYTES {
-            self.send()?;
+        let size = size.next_multiple_of(PART_ALIGNMENT);
+        if !self.staged.has_room_for(size) {
+            self.send_buffer()?;
         }
-        self.used += size;
-        Ok(self.used - size)
+        let offset = self.staged.size;
+        self.staged.size += size;
+        Ok(offset)
     }
 
-    fn staged(&mut self, first: usize) -> &mut [u8] {
-        &mut self.queue.workspace.staging[0].bytes_mut()[first..]
+    /// The buffer that is being filled, from `offset` on.
+    fn buffer_from(&mut self, offset: usize) -> &mut [u8] {
+        &mut self.queue.workspace.staging[0].bytes_mut()[offset..]
     }
 
-    /// Starts the device on the first buffer, and turns to the other.
-    fn send(&mut self) -> Result<()> {
-        let (used, streams) = (
-            std::mem::take(&mut self.used),
-            std::mem::take(&mut self.streams),
-        );
-        if used == 0 {
+    /// Starts the device on the buffer, and waits until the other one can be filled.
+    fn send_buffer(&mut self) -> Result<()> {
+        let staged = std::mem::take(&mut self.staged);
+        if staged.size == 0 {
             return Ok(());
         }
-        let list: &[u8] = bytemuck::cast_slice(&streams);
-        self.staged(used)[..list.len()].copy_from_slice(list);
-        let listed = std::mem::take(&mut self.positions).next_power_of_two();
-        let (positions, queue) = (
-            self.queue.scratch(Scratch::Positions, 8 * listed)?,
-            &*self.queue,
-        );
-        let staging = &queue.workspace.staging[0];
-        staging.send(used + list.len(), queue.stream.raw())?;
+        let list_bytes: &[u8] = bytemuck::cast_slice(&staged.list.streams);
+        self.buffer_from(staged.size)[..list_bytes.len()].copy_from_slice(list_bytes);
+        // Rounding up spares most buffers from growing the scratch memory, which waits for the
+        // device.
+        let position_count = staged.list.position_count.next_power_of_two();
+        let positions = self
+            .queue
+            .scratch(Scratch::Positions, WORD_BYTES * position_count)?;
 
-        let words = staging.twin.address;
-        let at = Addresses {
+        let staging = &self.queue.workspace.staging[0];
+        staging.send(staged.size + list_bytes.len(), self.queue.stream.raw())?;
+        let addresses = Addresses {
             array: self.output.base,
-            words,
+            words: staging.device.address,
             positions,
             status: self.status,
         };
-        // SAFETY: streams and copies refer to what was staged, and their places to the output.
-        unsafe {
-            queue.start_decode(self.kind, (&streams, words + used as u64), false, at)?;
-            for (first, layout, place) in self.copies.drain(..) {
-                queue.start_copy((words + first as u64, &layout), &self.output.map(|_| place))?;
-            }
-        }
+        // SAFETY: the buffer was just sent to those words, and there is room for the positions.
+        unsafe { self.start_unpacking(staged, addresses) }?;
+
         self.queue.workspace.staging.swap(0, 1);
         self.queue.workspace.staging[0].wait()
     }
+
+    /// Starts moving a buffer's parts into the output.
+    ///
+    /// # Safety
+    ///
+    /// The words must hold the parts and then the list of streams, whose positions must have room.
+    unsafe fn start_unpacking(&self, staged: Staged, addresses: Addresses) -> Result<()> {
+        let batch = Batch {
+            family: staged.list.family,
+            streams: &staged.list.streams,
+            device_copy: addresses.words + staged.size as u64,
+        };
+        // SAFETY: the caller vouches for the words, and each stream's place was checked when it
+        // came.
+        unsafe {
+            self.queue.start_scan(batch, addresses)?;
+            self.queue.start_decode(batch, addresses)?;
+        }
+        for StagedValues {
+            byte_offset,
+            layout,
+            place,
+        } in staged.values
+        {
+            let target = self.output.map(|_| place);
+            // SAFETY: values of the target's shape were staged there, and the workspace keeps them.
+            unsafe {
+                let source =
+                    DeviceView::new(self.queue.gpu, addresses.words + byte_offset as u64, layout);
+                self.queue.start_copy(&source, &target)?;
+            }
+        }
+        Ok(())
+    }
 }
 
-impl Receiver for Batches<'_> {
+impl Receiver for Uploader<'_> {
     fn stream(&mut self, coded: Coded) -> Result<()> {
-        let (header, bytes) = (coded.decoder.header(), coded.decoder.stream());
-        let array = self.output.map(|_| coded.place.clone());
-        let listed = Stream::at(&coded, 0).listed();
-        if listed > MOST_SCANNED_BLOCKS || bytes.len() > STAGING_BYTES / 2 {
-            return self.queue.decode_indexed(&coded, &array);
+        // `map` also checks that the place is within the output, which the kernels rely on.
+        let target = self.output.map(|_| coded.place.clone());
+        let bytes = coded.decoder.stream();
+        let position_count = Stream::of_coded(&coded, 0).position_count();
+        if position_count > MAX_SCANNED_BLOCKS || bytes.len() > MAX_STAGED_PART_BYTES {
+            return self.queue.decode_with_host_index(&coded, &target);
         }
         coded.decoder.check_length().map_err(zfp_error)?;
-        let is_full =
-            self.streams.len() == MOST_IN_A_LAUNCH || self.positions + listed > MOST_POSITIONS;
-        if is_full || !self.streams.is_empty() && self.kind != Kind::of(header) {
-            self.send()?;
+        if !self.staged.can_launch_with(&coded, position_count) {
+            self.send_buffer()?;
         }
-        let first = self.reserve(bytes.len())?;
-        self.staged(first)[..bytes.len()].copy_from_slice(bytes);
-        self.streams.push(Stream {
-            first_position: self.positions,
-            ..Stream::at(&coded, first)
-        });
-        (self.kind, self.positions) = (Kind::of(header), self.positions + listed);
+        let byte_offset = self.reserve(bytes.len())?;
+        self.buffer_from(byte_offset)[..bytes.len()].copy_from_slice(bytes);
+        self.staged.list.push(&coded, byte_offset);
         Ok(())
     }
 
     fn values(&mut self, values: &View, place: &Layout) -> Result<()> {
-        // A value that repeats along an axis, as fill does, is sent once.
-        let own = values.layout();
-        let once: Region = own
-            .shape
-            .iter()
-            .zip(&own.strides)
-            .map(|(&n, &stride)| 0..if stride == 0 { 1 } else { n })
-            .collect();
-        let (mut layout, size) = (
-            Layout::dense(own.data_type, &once.shape, &place.axes()),
-            once.len() * own.data_type.size(),
-        );
-        if size > STAGING_BYTES / 2 {
+        // A value that repeats along an axis, as a fill value does, is sent once.
+        let given = values.layout();
+        let distinct = without_repeats(given);
+        let size = distinct.len() * given.data_type.size();
+        if size > MAX_STAGED_PART_BYTES {
             return self
                 .queue
                 .upload(values, &self.output.map(|_| place.clone()));
         }
-        let first = self.reserve(size)?;
-        ViewMut::new(self.staged(first), layout.clone()).copy_from(&values.region(&once));
-        layout
-            .strides
-            .iter_mut()
-            .zip(&own.strides)
-            .filter(|(_, own)| **own == 0)
-            .for_each(|(stride, _)| *stride = 0);
-        self.copies.push((
-            first,
-            Layout {
-                shape: own.shape.clone(),
-                ..layout
-            },
-            place.clone(),
-        ));
+        let dense = Layout::dense(given.data_type, &distinct.shape, &place.axes());
+        let byte_offset = self.reserve(size)?;
+        ViewMut::new(self.buffer_from(byte_offset), dense.clone())
+            .copy_from(&values.region(&distinct));
+        self.staged.values.push(StagedValues {
+            byte_offset,
+            layout: with_repeats_of(given, dense),
+            place: place.clone(),
+        });
         Ok(())
+    }
+}
+
+/// The part of a layout that is left when each axis of stride zero is cut to one element.
+fn without_repeats(layout: &Layout) -> Region {
+    let axes = layout.shape.iter().zip(&layout.strides);
+    axes.map(|(&length, &stride)| if stride == 0 { 0..1 } else { 0..length })
+        .collect()
+}
+
+/// Gives `distinct` back the repeats that [`without_repeats`] cut from `original`.
+fn with_repeats_of(original: &Layout, mut distinct: Layout) -> Layout {
+    for (axis, &stride) in original.strides.iter().enumerate() {
+        if stride == 0 {
+            distinct.strides[axis] = 0;
+            distinct.shape[axis] = original.shape[axis];
+        }
+    }
+    distinct
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_array::{Array, DataType};
+
+    use super::*;
+
+    #[test]
+    fn repeated_values_are_staged_once_and_read_back_in_full() {
+        let rows = Array::of(&[1i32, 2, 3, 4, 5, 6], &[2, 3]).unwrap();
+        let repeated = rows.view().map(|layout| layout.repeated(1, 50));
+        let distinct = without_repeats(repeated.layout());
+        assert_eq!(distinct.shape, [2, 1, 3]);
+
+        let mut staged = Array::zeros_in(DataType::I32, &distinct.shape, &[2, 1, 0]).unwrap();
+        staged.view_mut().copy_from(&repeated.region(&distinct));
+        let restored = staged
+            .view()
+            .map(|dense| with_repeats_of(repeated.layout(), dense));
+        assert_eq!(
+            Array::copy_of(&restored).unwrap().bytes(),
+            Array::copy_of(&repeated).unwrap().bytes()
+        );
+    }
+
+    #[test]
+    fn a_buffer_keeps_room_for_its_list_of_streams() {
+        let staged = Staged {
+            size: STAGING_BYTES - size_of::<Stream>() - 16,
+            ..Staged::default()
+        };
+        assert!(staged.has_room_for(16));
+        assert!(!staged.has_room_for(32));
     }
 }

@@ -5,44 +5,45 @@ use fieldpack_dataset::{Coded, Field, Receiver};
 use fieldpack_runtime::{Result, bail, ensure};
 
 use crate::{
-    DeviceArray, DeviceView, Queue,
-    queue::Scratch,
-    streams::{Addresses, Kind, MOST_IN_A_LAUNCH, Stream},
+    array::{DeviceArray, DeviceView},
+    memory::WORD_BYTES,
+    queue::Queue,
+    streams::{Addresses, Batch, MAX_STREAMS_PER_LAUNCH, Stream, StreamList},
+    workspace::Scratch,
 };
 
-/// The ZFP chunks of a region, on a device.
+/// The ZFP chunks of a region, on a device. [`Queue::keep`] makes it, and [`Queue::expand`] decodes
+/// it.
 pub struct Resident {
+    /// The chunks' bytes.
     words: DeviceArray,
-    list: DeviceArray,
-    chunks: Chunks,
+    list: StreamList,
+    /// A copy of the list's streams.
+    device_list: DeviceArray,
+    /// The layout of the output that the streams describe.
     layout: Layout,
 }
 
+/// The chunks of a region, gathered on the host.
 #[derive(Default)]
 struct Chunks {
+    /// Each chunk begins at a whole word.
     bytes: Vec<u8>,
-    kind: Kind,
-    streams: Vec<Stream>,
-    positions: usize,
+    list: StreamList,
 }
 
 impl Receiver for Chunks {
     fn stream(&mut self, coded: Coded) -> Result<()> {
-        let (kind, first) = (Kind::of(coded.decoder.header()), self.bytes.len());
         ensure!(
-            self.streams.is_empty() || kind == self.kind,
+            self.list.accepts(coded.decoder.header()),
             Unsupported,
             "the chunks differ in rank"
         );
         coded.decoder.check_length().map_err(zfp_error)?;
+        self.list.push(&coded, self.bytes.len());
         self.bytes.extend(coded.decoder.stream());
-        self.bytes.resize(self.bytes.len().next_multiple_of(8), 0);
-        let stream = Stream {
-            first_position: self.positions,
-            ..Stream::at(&coded, first)
-        };
-        (self.kind, self.positions) = (kind, self.positions + stream.listed());
-        self.streams.push(stream);
+        self.bytes
+            .resize(self.bytes.len().next_multiple_of(WORD_BYTES), 0);
         Ok(())
     }
 
@@ -54,52 +55,51 @@ impl Receiver for Chunks {
 impl Queue {
     /// Uploads the chunks of a region, which must all be ZFP streams, without decoding them.
     pub fn keep(&mut self, field: &Field, region: &Region) -> Result<Resident> {
-        let (layout, mut chunks) = (
-            Layout::c_order(field.data_type(), &region.shape),
-            Chunks::default(),
-        );
+        let layout = Layout::c_order(field.data_type(), &region.shape);
+        let mut chunks = Chunks::default();
         field.forward(region, &layout, &mut chunks)?;
-        let mut upload = |bytes: &[u8]| self.to_device(&View::of(bytes, &[bytes.len()])?);
-        let words = upload(&std::mem::take(&mut chunks.bytes))?;
         Ok(Resident {
-            words,
-            list: upload(bytemuck::cast_slice(&chunks.streams))?,
-            chunks,
+            words: self.bytes_to_device(&chunks.bytes)?,
+            device_list: self.bytes_to_device(bytemuck::cast_slice(&chunks.list.streams))?,
+            list: chunks.list,
             layout,
         })
     }
 
-    /// Decodes them into an array in C order.
+    /// Decodes resident chunks into an array in C order.
     pub fn expand(&mut self, resident: &Resident, output: &DeviceView) -> Result<()> {
         let Resident {
             words,
             list,
-            chunks,
+            device_list,
             layout,
         } = resident;
-        self.expect(output, layout.data_type, &layout.shape)?;
-        self.expect_own(words.view().gpu())?;
+        self.check_array(output, layout.data_type, &layout.shape)?;
+        self.check_device(words.view().gpu())?;
         ensure!(
             output.layout().strides == layout.strides,
             Usage,
             "the output is not in C order"
         );
-        let (status, positions) = (
-            self.fresh_status()?,
-            self.scratch(Scratch::Positions, 8 * chunks.positions)?,
-        );
-        let at = Addresses {
+        let addresses = Addresses {
             array: output.address(),
-            words: words.view().address(),
-            positions,
-            status,
+            words: words.address(),
+            status: self.clear_faults()?,
+            positions: self.scratch(Scratch::Positions, WORD_BYTES * list.position_count)?,
         };
-        for (launch, streams) in chunks.streams.chunks(MOST_IN_A_LAUNCH).enumerate() {
-            let copy =
-                list.view().address() + (launch * MOST_IN_A_LAUNCH * size_of::<Stream>()) as u64;
+        for (launch, streams) in list.streams.chunks(MAX_STREAMS_PER_LAUNCH).enumerate() {
+            let byte_offset = launch * MAX_STREAMS_PER_LAUNCH * size_of::<Stream>();
+            let batch = Batch {
+                family: list.family,
+                streams,
+                device_copy: device_list.address() + byte_offset as u64,
+            };
             // SAFETY: the streams were made for these words, and for an output of this layout.
-            unsafe { self.start_decode(chunks.kind, (streams, copy), false, at) }?;
+            unsafe {
+                self.start_scan(batch, addresses)?;
+                self.start_decode(batch, addresses)?;
+            }
         }
-        self.check_status()
+        self.check_faults()
     }
 }

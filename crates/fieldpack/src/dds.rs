@@ -1,4 +1,4 @@
-//! A texture as a DDS file, with what restores its values beside it.
+//! A texture as a DDS file, with a JSON file beside it that says how to restore its values.
 
 use std::{
     io::Write,
@@ -6,30 +6,34 @@ use std::{
 };
 
 use fieldpack_runtime::{NewFile, Result};
-use fieldpack_texture::{SamplingOptions, Texture};
+use fieldpack_texture::{SamplingOptions, Texture, TextureInfo};
+use serde_json::json;
 
-/// `NAME.dds` and `NAME.dds.json`, on their way to being written.
-pub struct DdsFiles([NewFile; 2]);
+/// `NAME.dds` and `NAME.dds.json`, on their way to being written. Dropping them leaves nothing.
+pub struct DdsFiles {
+    texels: NewFile,
+    info: NewFile,
+}
 
 impl DdsFiles {
-    /// Checks both names, before any long work.
+    /// Checks both names, so that a wrong one is found before any long work.
     pub fn begin(path: &Path, inputs: &[PathBuf], overwrite: bool) -> Result<Self> {
-        let beside = path.with_added_extension("json");
-        Ok(Self([
-            NewFile::begin(path, inputs, overwrite)?,
-            NewFile::begin(&beside, inputs, overwrite)?,
-        ]))
+        Ok(Self {
+            texels: NewFile::begin(path, inputs, overwrite)?,
+            info: NewFile::begin(&path.with_added_extension("json"), inputs, overwrite)?,
+        })
     }
 
-    /// Writes them, and returns the description that is in the second.
-    pub fn finish(self, texture: &Texture) -> Result<serde_json::Value> {
+    /// Writes both files, and returns what the second holds. Neither gets its name until both are
+    /// whole.
+    pub fn finish(self, texture: &Texture) -> Result<TextureInfo> {
         let sampling = SamplingOptions::default().checked(&texture.description.plan)?;
-        let description = texture.description.to_json(&sampling);
-        self.0[0].write(|file| texture.write_dds(file))?;
-        self.0[1].write(|file| Ok(writeln!(file, "{description:#}")?))?;
-        self.0
-            .into_iter()
-            .try_for_each(NewFile::finish)
-            .map(|()| description)
+        let info = texture.description.info(&sampling);
+        self.texels.write(|file| texture.write_dds(file))?;
+        self.info
+            .write(|file| Ok(writeln!(file, "{:#}", json!(info))?))?;
+        self.texels.finish()?;
+        self.info.finish()?;
+        Ok(info)
     }
 }

@@ -1,201 +1,175 @@
-//! All that is known of a texture but its texels, wherever those are.
+//! All that is known of a texture apart from its texels, which may be on the host or on a GPU.
 
-use fieldpack_array::{Array, DataType};
 use fieldpack_dataset::{Field, number};
-use fieldpack_runtime::{Result, bail, ensure};
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
 
-use crate::{Plan, Ranges, ReadMode, Sampling, Scaling, Texel};
+use crate::{
+    MAX_CHANNELS,
+    format::ViewFormat,
+    geometry::Geometry,
+    plan::Plan,
+    sampling::Sampling,
+    scaling::{Fit, Scaling},
+};
 
-/// The errors of a texture's first level, in the field's units.
+/// The errors of a texture's first level.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Errors {
-    /// The largest.
+    /// The largest error, in the field's units.
     pub largest: f64,
-    /// The sum of their squares, each as a fraction of its component's range.
+    /// The sum of the errors' squares, with each error divided by its component's [`Fit::peaks`].
     pub squares: f64,
 }
 
-/// What the coordinates of a point are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Space {
-    /// One for each of the field's axes, components aside. A cell's centre is at its index.
-    Indices,
-    /// x, y and z on the field's grid.
-    Positions,
+impl Errors {
+    pub(crate) fn merge(&mut self, other: Self) {
+        self.largest = self.largest.max(other.largest);
+        self.squares += other.squares;
+    }
 }
 
 /// A texture's format, shape, scaling and measured quality.
 #[derive(Clone, Debug)]
 pub struct Description {
-    /// Its format and shape.
+    /// The format and the shape.
     pub plan: Plan,
     /// What restores the field's values.
     pub scaling: Scaling,
-    /// The values that were NaN, infinite, fill markers, or not positive under the logarithm.
+    /// How many values were NaN, infinite, fill markers, or not positive under the logarithm.
     pub missing: u64,
-    /// The largest error of the others, in the field's units.
+    /// The largest error of the other values, in the field's units.
     pub max_error: f64,
     /// The peak signal-to-noise ratio in dB, with each component's range as its peak.
     pub psnr: f64,
-    name: String,
+    pub(crate) name: String,
     units: Option<String>,
 }
 
-impl Ranges {
-    /// What each component's errors are divided by, for the PSNR.
-    pub fn peaks(&self, scaling: &Scaling) -> [f64; 4] {
-        self.extremes
-            .map(|ends| match ends.map(|end| scaling.physical(end)) {
-                [Some(a), Some(b)] if a != b => (b - a).abs(),
-                _ => f64::INFINITY,
-            })
-    }
+/// What a user of a texture needs to know. It serialises to the keys that docs/textures.md lists.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TextureInfo {
+    /// The field's name.
+    pub variable: String,
+    /// The field's units.
+    pub units: Option<String>,
+    /// The format.
+    pub format: ViewFormat,
+    /// How the texture is addressed.
+    pub geometry: Geometry,
+    /// The indices that a point of the field has.
+    pub rank: usize,
+    /// Which of the field's axes lies along each of x, y and z.
+    pub axes: [Option<usize>; 3],
+    /// The lengths along x, y and z, without padding.
+    pub shape: [usize; 3],
+    /// The lengths along x, y and z, with padding.
+    pub extent: [usize; 3],
+    /// On a spatial grid: xmin, ymin, zmin, xmax, ymax and zmax.
+    #[serde(rename = "box")]
+    pub bounding_box: Option<[f64; 6]>,
+    /// The number of mip levels.
+    pub levels: usize,
+    /// The size of all levels.
+    pub bytes: usize,
+    /// Each component's scale.
+    pub scale: Vec<f64>,
+    /// Each component's offset.
+    pub offset: Vec<f64>,
+    /// Whether the logarithm is stored.
+    pub log: bool,
+    /// See [`Description::missing`].
+    pub missing: u64,
+    /// See [`Description::max_error`].
+    #[serde(serialize_with = "number_or_word")]
+    pub max_error: f64,
+    /// See [`Description::psnr`]. It is infinite if nothing was lost.
+    #[serde(serialize_with = "number_or_word")]
+    pub psnr: f64,
+}
+
+/// JSON has no NaN or infinity, so those are written as words.
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde's signature")]
+fn number_or_word<S: Serializer>(value: &f64, output: S) -> Result<S::Ok, S::Error> {
+    number(*value).serialize(output)
 }
 
 impl Description {
-    /// For a field that has been converted.
-    pub fn new(
-        field: &Field,
-        plan: Plan,
-        (scaling, ranges): (Scaling, Ranges),
-        errors: Errors,
-    ) -> Self {
-        let count =
-            (plan.shape.iter().product::<usize>() * plan.components) as u64 - ranges.missing;
-        let psnr = -10.0 * (errors.squares / count.max(1) as f64).log10();
-        let (name, units) = (field.name.clone(), field.units().map(String::from));
+    /// Describes a field that has been converted.
+    pub fn new(field: &Field, plan: Plan, fit: &Fit, errors: Errors) -> Self {
+        let value_count = plan.shape.iter().product::<usize>() * plan.components;
+        let measured_count = value_count as u64 - fit.ranges.missing;
+        let mean_square = errors.squares / measured_count.max(1) as f64;
         Self {
             plan,
-            scaling,
-            missing: ranges.missing,
+            scaling: fit.scaling,
+            missing: fit.ranges.missing,
             max_error: errors.largest,
-            psnr,
-            name,
-            units,
+            psnr: -10.0 * mean_square.log10(),
+            name: field.name.clone(),
+            units: field.units().map(String::from),
         }
     }
 
-    /// The scale for what is fetched with `sampling`.
-    pub fn scale(&self, sampling: &Sampling) -> [f64; 4] {
-        let unit = self
-            .plan
-            .storage
-            .unit()
-            .filter(|_| sampling.read == ReadMode::Element);
-        self.scaling.scale.map(|scale| scale / unit.unwrap_or(1.0))
+    /// Each component's scale, for what is fetched with `sampling`.
+    pub fn scale(&self, sampling: &Sampling) -> [f64; MAX_CHANNELS] {
+        let unit = sampling.integer_unit(&self.plan).unwrap_or(1.0);
+        self.scaling.scale.map(|scale| scale / unit)
     }
 
-    /// Positions if the field is on a grid, and else indices.
-    pub fn space(&self) -> Space {
-        if self.plan.grid.is_some() {
-            Space::Positions
-        } else {
-            Space::Indices
+    /// The indices that a point of the field has. A single value is treated as a line.
+    pub(crate) fn index_count(&self) -> usize {
+        self.plan.rank.max(1)
+    }
+
+    /// What a user needs to know in order to fetch with `sampling`.
+    pub fn info(&self, sampling: &Sampling) -> TextureInfo {
+        let plan = &self.plan;
+        TextureInfo {
+            variable: self.name.clone(),
+            units: self.units.clone(),
+            format: plan.format,
+            geometry: plan.geometry,
+            rank: self.index_count(),
+            axes: plan.axes,
+            shape: plan.shape,
+            extent: plan.extent(0),
+            bounding_box: plan.location.map(|location| location.grid.extent()),
+            levels: plan.levels,
+            bytes: plan.bytes(),
+            scale: self.scale(sampling)[..plan.components].to_vec(),
+            offset: self.scaling.offset[..plan.components].to_vec(),
+            log: self.scaling.is_log(),
+            missing: self.missing,
+            max_error: self.max_error,
+            psnr: self.psnr,
         }
     }
+}
 
-    /// The coordinates that a point has.
-    pub fn rank(&self, space: Space) -> usize {
-        if space == Space::Positions {
-            3
-        } else {
-            self.plan.rank.max(1)
-        }
-    }
+#[cfg(test)]
+mod tests {
+    use crate::{
+        SamplingOptions, Texture,
+        testing::{field_of, in_format},
+    };
 
-    /// docs/textures.md lists the keys.
-    pub fn to_json(&self, sampling: &Sampling) -> Value {
-        let (plan, used) = (&self.plan, ..self.plan.components);
-        json!({
-            "variable": self.name,
-            "units": self.units,
-            "format": plan.format.name(),
-            "geometry": plan.geometry.name(),
-            "rank": self.rank(Space::Indices),
-            "axes": plan.axes,
-            "shape": plan.shape,
-            "extent": plan.extent(0),
-            "box": plan.grid.map(|(grid, _)| grid.extent()),
-            "levels": plan.levels,
-            "bytes": plan.bytes(),
-            "scale": self.scale(sampling)[used],
-            "offset": self.scaling.offset[used],
-            "log": self.scaling.is_log(),
-            "missing": self.missing,
-            "max_error": number(self.max_error),
-            "psnr": number(self.psnr),
-        })
-    }
-
-    /// A row of the field's values for each point. `fetch` takes CUDA's x, y, z and mip level.
-    pub fn sample(
-        &self,
-        sampling: &Sampling,
-        (points, space): (&[f64], Space),
-        level: f32,
-        fetch: impl FnOnce(&[[f32; 4]]) -> Result<Vec<Texel>>,
-    ) -> Result<Array> {
-        let (plan, rank) = (&self.plan, self.rank(space));
-        ensure!(
-            points.len().is_multiple_of(rank),
-            Usage,
-            "a point has {rank} coordinates"
+    #[test]
+    fn the_info_serialises_to_the_documented_keys() {
+        let field = field_of(&[1.0, f32::NAN, 3.0], &[3]);
+        let description = Texture::new(&field, &in_format("u8")).unwrap().description;
+        let sampling = SamplingOptions::default()
+            .checked(&description.plan)
+            .unwrap();
+        let expected = concat!(
+            r#"{"variable":"test","units":null,"format":"cudaResViewFormatUnsignedChar1","#,
+            r#""geometry":"1D","rank":1,"axes":[0,null,null],"shape":[3,1,1],"extent":[3,1,1],"#,
+            r#""box":null,"levels":1,"bytes":3,"scale":[2.0],"offset":[1.0],"log":false,"#,
+            r#""missing":1,"max_error":0.0,"psnr":"Infinity"}"#
         );
-        ensure!(
-            level.is_finite() && points.iter().all(|at| at.is_finite()),
-            Usage,
-            "a coordinate is not finite"
+        assert_eq!(
+            serde_json::to_string(&description.info(&sampling)).unwrap(),
+            expected
         );
-        let grid = match (space, plan.grid) {
-            (Space::Positions, None) => {
-                bail!(
-                    Usage,
-                    "{} is not on a spatial grid, so give indices",
-                    self.name
-                )
-            }
-            (_, grid) => grid.filter(|_| space == Space::Positions),
-        };
-        // Staggered components lie at different places, so each needs its own fetch.
-        let is_staggered = grid.is_some_and(|(_, own)| own.offsets(0) != own.offsets(1));
-        let fetches = if is_staggered { plan.components } else { 1 };
-        let coordinates = |point: &[f64], component: usize| {
-            let [x, y, z] = [0, 1, 2].map(|own| {
-                let index = plan.axes[own].map_or(0.0, |axis| match grid {
-                    Some((grid, staggering)) => {
-                        (point[axis] - grid.low[axis]) / grid.spacing()[axis]
-                            - staggering.offsets(component)[axis]
-                    }
-                    None => point[axis],
-                });
-                let is_fraction = sampling.normalized && own < plan.geometry.rank();
-                ((index + 0.5)
-                    / if is_fraction {
-                        plan.extent(0)[own] as f64
-                    } else {
-                        1.0
-                    }) as f32
-            });
-            [x, y, z, level]
-        };
-        let each = points
-            .chunks(rank)
-            .flat_map(|point| (0..fetches).map(|component| coordinates(point, component)));
-        let texels = fetch(&each.collect::<Vec<_>>())?;
-
-        let mut scaling = self.scaling;
-        scaling.scale = self.scale(sampling);
-        let mut rows = Array::zeros(DataType::F64, &[points.len() / rank, plan.components])?;
-        for (row, texels) in rows
-            .values_mut::<f64>()
-            .chunks_mut(plan.components)
-            .zip(texels.chunks(fetches))
-        {
-            for (component, value) in row.iter_mut().enumerate() {
-                *value = scaling.restore(component, texels[component % fetches][component]);
-            }
-        }
-        Ok(rows)
     }
 }

@@ -1,24 +1,53 @@
 //! Fields as textures in CUDA's 35 resource view formats. Nothing here needs a GPU.
 //!
-//! A [`Plan`] settles the format and the shape. A [`Scaling`] maps the field's values onto what the
-//! format can hold. A [`Texture`] has the texels, and samples them as CUDA would.
+//! A *texel* is one cell of a texture, with up to four *channels*, which hold the field's
+//! components. A *fetch* reads a texture at a point, and may filter between texels. A *block* is
+//! the unit in which a format stores texels: 4 × 4 of them under block compression, and otherwise
+//! one. A value is *missing* if it is NaN, infinite, a fill marker, or not positive under the
+//! logarithm.
+//!
+//! [`Texture::new`] converts a field in these steps:
+//!
+//! 1. [`TextureOptions::plans`] lists the [`Plan`]s to try. Each is a format and a shape.
+//! 2. [`Scaling::fit`] maps the field's values onto the range that the format holds.
+//! 3. The texels are encoded, and then decoded again to measure the error.
+//! 4. The plan, the scaling and the error make up the texture's [`Description`].
+//!
+//! `fieldpack-cuda` takes the same steps, but makes the passes over the values on a GPU.
 
 mod block;
 mod convert;
 mod description;
 mod file;
 mod format;
+mod geometry;
+mod level;
+mod options;
 mod plan;
+mod points;
 mod sampler;
 mod sampling;
 mod scaling;
+mod selection;
+mod source;
+#[cfg(test)]
+mod testing;
+mod texels;
+mod texture;
 
-pub use convert::Texture;
-pub use description::{Description, Errors, Space};
-pub use format::{Storage, ViewFormat};
-pub use plan::{Geometry, Plan, TextureOptions};
+pub use description::{Description, Errors, TextureInfo};
+pub use format::{ArrayElement, BlockFormat, FormatInfo, Storage, ViewFormat};
+pub use geometry::Geometry;
+pub use options::TextureOptions;
+pub use plan::Plan;
+pub use points::{FetchPoint, Points, Space};
 pub use sampling::{Address, Filter, ReadMode, Sampling, SamplingOptions};
-pub use scaling::{Ranges, Scaling};
+pub use scaling::{Fit, Ranges, Scaling, ValueRange};
+pub use source::TexelSource;
+pub use texture::Texture;
 
-/// The four channels of a texel, as a fetch returns them.
-pub type Texel = [f64; 4];
+/// The most channels that a texel has.
+pub const MAX_CHANNELS: usize = 4;
+
+/// The channels of a texel, as a fetch returns them.
+pub type Texel = [f64; MAX_CHANNELS];

@@ -1,121 +1,237 @@
 //! From a field's values to what a format can hold, and back.
+//!
+//! A value has three forms:
+//!
+//! - *stored*: the number in the field, in which fill markers are recognised;
+//! - *physical*: the stored number after the field's own scale and offset;
+//! - *fetched*: the physical value or its logarithm, mapped linearly onto the format's range.
 
 use bytemuck::{Pod, Zeroable};
 use fieldpack_array::DataType;
 use fieldpack_dataset::{
-    Field, ValidRange,
+    Field,
     markers::{Extremes, Ordinary, Survey},
 };
 use fieldpack_runtime::{Result, ensure};
 
-use crate::{Plan, Storage};
+use crate::{
+    MAX_CHANNELS,
+    format::{BlockFormat, Storage},
+    plan::Plan,
+    source::with_simple_meaning,
+};
 
-const MOST_MARKERS: usize = 12;
+/// The fill markers that a [`Scaling`] has room for.
+const MAX_MARKERS: usize = 12;
 /// Below this, halves are evenly spaced. BC6H interpolates their bits, so only here is it linear
 /// across zero: over a wider range, a block that changes sign would have nothing near its middle.
-const LINEAR_HALVES: f64 = 2047.0 / (1 << 24) as f64;
+const MAX_EVENLY_SPACED_HALF: f64 = 2047.0 / (1 << 24) as f64;
+/// A half holds every integer up to this one.
+const MAX_EXACT_HALF_INTEGER: f64 = 2048.0;
+/// A field whose largest magnitude is in this range goes into `f32` texels unscaled.
+const UNSCALED_F32_MAGNITUDES: std::ops::Range<f64> = 1e-30..1e38;
 
-/// `value = fetched × scale + offset`, or ten to that power. It is also passed to the kernels.
+/// Restores a value as `fetched × scale + offset`, or as ten to that power.
+///
+/// The kernels take it as an argument, so `Scaling` in crates/cuda/kernels/texture.cuh mirrors it.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct Scaling {
-    /// For each component, where integers are fetched normalised if they can be.
-    pub scale: [f64; 4],
-    /// For each component.
-    pub offset: [f64; 4],
-    /// NaN where there is none.
-    markers: [f64; MOST_MARKERS],
-    /// The field's own scale and offset.
-    packing: [f64; 2],
+    /// Each component's scale, for a fetch that normalises integers where it can.
+    pub scale: [f64; MAX_CHANNELS],
+    /// Each component's offset.
+    pub offset: [f64; MAX_CHANNELS],
+    /// The stored values that are missing, followed by NaN.
+    markers: [f64; MAX_MARKERS],
+    /// The field's own scale, from stored to physical values.
+    packing_scale: f64,
+    packing_offset: f64,
+    /// 1 if the logarithm is stored, and otherwise 0.
     log: u64,
 }
 
-/// What a pass over the values found, as the field stores them.
+/// The least and the greatest of some values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ValueRange {
+    /// Infinity if there are no values.
+    pub min: f64,
+    /// Minus infinity if there are no values.
+    pub max: f64,
+}
+
+impl ValueRange {
+    pub(crate) const EMPTY: Self = Self::new(f64::INFINITY, f64::NEG_INFINITY);
+
+    const fn new(min: f64, max: f64) -> Self {
+        Self { min, max }
+    }
+
+    /// Widens the range to hold `value`, unless that is NaN.
+    #[inline]
+    pub(crate) fn include(&mut self, value: f64) {
+        self.min = self.min.min(value);
+        self.max = self.max.max(value);
+    }
+
+    fn width(self) -> f64 {
+        self.max - self.min
+    }
+
+    fn max_magnitude(self) -> f64 {
+        self.max.max(-self.min)
+    }
+}
+
+/// What a pass over a field's stored values found.
 #[derive(Clone, Copy, Debug)]
 pub struct Ranges {
-    /// The least and the greatest of each component, the wrong way round if it has none.
-    pub extremes: [[f64; 2]; 4],
-    /// The values that are missing.
+    /// Each component's range, without its missing values.
+    pub components: [ValueRange; MAX_CHANNELS],
+    /// The number of missing values.
     pub missing: u64,
 }
 
 impl Default for Ranges {
     fn default() -> Self {
         Self {
-            extremes: [[f64::INFINITY, f64::NEG_INFINITY]; 4],
+            components: [ValueRange::EMPTY; MAX_CHANNELS],
             missing: 0,
         }
     }
 }
 
-impl Scaling {
-    /// `field`, decoded beforehand if its meaning has more than a scale, an offset and markers.
-    pub(crate) fn readable(field: &Field) -> Result<Field> {
-        let meaning = &field.meaning;
-        if meaning.packing.is_unsigned || meaning.valid_range != ValidRange::ALL {
-            field.masked()
-        } else {
-            Ok(field.clone())
+impl Ranges {
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.missing += other.missing;
+        for (range, other) in self.components.iter_mut().zip(other.components) {
+            range.min = range.min.min(other.min);
+            range.max = range.max.max(other.max);
         }
     }
 
-    /// Fits the field's ordinary values. `survey` finds their ranges under a scaling's markers.
+    /// The extremes of all components together.
+    fn extremes(&self) -> Option<Extremes> {
+        let ends = self
+            .components
+            .iter()
+            .flat_map(|range| [range.min, range.max]);
+        Extremes::of(ends.filter(|end| end.is_finite()))
+    }
+}
+
+/// A scaling, and the ranges of the values that it was fitted to.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The scaling.
+    pub scaling: Scaling,
+    /// The ranges of the stored values.
+    pub ranges: Ranges,
+}
+
+impl Fit {
+    /// The range of a component's physical values, unless they are all missing.
+    fn physical_range(&self, component: usize) -> Option<ValueRange> {
+        let stored = self.ranges.components[component];
+        let one_end = self.scaling.physical(stored.min)?;
+        let other_end = self.scaling.physical(stored.max)?;
+        // A field with a negative scale swaps the ends.
+        Some(ValueRange::new(
+            one_end.min(other_end),
+            one_end.max(other_end),
+        ))
+    }
+
+    /// What the PSNR divides each component's errors by: the width of its range. A component
+    /// without one gets infinity, so that it does not count.
+    pub fn peaks(&self) -> [f64; MAX_CHANNELS] {
+        std::array::from_fn(|component| match self.physical_range(component) {
+            Some(range) if range.min != range.max => range.width(),
+            _ => f64::INFINITY,
+        })
+    }
+}
+
+impl Scaling {
+    /// Maps each component of a field onto the plan's format.
+    ///
+    /// `find_ranges` makes a pass over the values of [`Plan::source`], and leaves out those that
+    /// the given scaling counts as missing. It is called again for each undeclared fill marker.
     pub fn fit(
         field: &Field,
         plan: &Plan,
-        log: bool,
-        mut survey: impl FnMut(&Self) -> Result<Ranges>,
-    ) -> Result<(Self, Ranges)> {
-        let has_floats = field.data_type().is_float();
-        let field = Self::readable(field)?;
-        let declared = Ordinary::declared(&field, &[]).markers;
-        let mut without = |undeclared: &[f64]| {
-            let markers = [&declared, undeclared].concat();
+        find_ranges: impl FnMut(&Self) -> Result<Ranges>,
+    ) -> Result<Fit> {
+        let mut fit = Self::find_markers(field, plan, find_ranges)?;
+        for component in 0..MAX_CHANNELS {
+            let Some(physical) = fit.physical_range(component) else {
+                continue;
+            };
+            let min = fit.scaling.apply_log(physical.min);
+            let max = fit.scaling.apply_log(physical.max);
+            let map = LinearMap::choose(plan, ValueRange { min, max });
             ensure!(
-                markers.len() <= MOST_MARKERS,
+                map.scale.is_finite() && map.scale > 0.0,
                 Unsupported,
-                "{} has more than {MOST_MARKERS} fill values",
+                "{} has values from {min:e} to {max:e}, which cannot be scaled",
                 field.name
             );
-            let scaling = Self {
-                scale: [1.0; 4],
-                offset: [0.0; 4],
-                markers: std::array::from_fn(|at| markers.get(at).copied().unwrap_or(f64::NAN)),
-                packing: [field.meaning.packing.scale, field.meaning.packing.offset],
-                log: log.into(),
-            };
-            Ok((scaling, survey(&scaling)?))
+            fit.scaling.scale[component] = map.scale;
+            fit.scaling.offset[component] = map.offset;
+        }
+        Ok(fit)
+    }
+
+    /// A fit that knows all the field's fill markers, declared or not, but does not scale yet.
+    fn find_markers(
+        field: &Field,
+        plan: &Plan,
+        mut find_ranges: impl FnMut(&Self) -> Result<Ranges>,
+    ) -> Result<Fit> {
+        let has_floats = field.data_type().is_float();
+        let field = with_simple_meaning(field)?;
+        let declared = Ordinary::declared(&field, &[]).markers;
+        let mut fit_without = |undeclared: &[f64]| -> Result<Fit> {
+            let scaling = Self::unscaled(&field, plan, &[&declared, undeclared].concat())?;
+            let ranges = find_ranges(&scaling)?;
+            Ok(Fit { scaling, ranges })
         };
 
-        let (mut scaling, mut ranges) = without(&[])?;
-        if has_floats {
-            let found = Survey::gather(|excluded| {
-                let ranges = if excluded.is_empty() {
-                    ranges
-                } else {
-                    without(excluded)?.1
-                };
-                let ends = ranges.extremes.into_iter().flatten();
-                Ok(Extremes::of(ends.filter(|end| end.is_finite())))
-            })?;
-            if !found.markers().is_empty() {
-                (scaling, ranges) = without(&found.markers())?;
-            }
+        let first_pass = fit_without(&[])?;
+        if !has_floats {
+            return Ok(first_pass);
         }
-        for (component, extremes) in ranges.extremes.iter().enumerate() {
-            if let [Some(a), Some(b)] = extremes.map(|value| scaling.physical(value)) {
-                let [low, high] = [a.min(b), a.max(b)].map(|value| scaling.stretched(value));
-                (scaling.scale[component], scaling.offset[component]) = onto(plan, low, high, log);
-                let fits = scaling.scale[component].is_finite() && scaling.scale[component] > 0.0;
-                ensure!(
-                    fits,
-                    Unsupported,
-                    "{} has values from {low:e} to {high:e}, which cannot be scaled",
-                    field.name
-                );
-            }
+        let survey = Survey::gather(|suspects| {
+            let fit = if suspects.is_empty() {
+                first_pass
+            } else {
+                fit_without(suspects)?
+            };
+            Ok(fit.ranges.extremes())
+        })?;
+        let undeclared = survey.markers();
+        if undeclared.is_empty() {
+            Ok(first_pass)
+        } else {
+            fit_without(&undeclared)
         }
-        Ok((scaling, ranges))
+    }
+
+    fn unscaled(field: &Field, plan: &Plan, markers: &[f64]) -> Result<Self> {
+        ensure!(
+            markers.len() <= MAX_MARKERS,
+            Unsupported,
+            "{} has more than {MAX_MARKERS} fill values",
+            field.name
+        );
+        Ok(Self {
+            scale: [1.0; MAX_CHANNELS],
+            offset: [0.0; MAX_CHANNELS],
+            markers: std::array::from_fn(|index| markers.get(index).copied().unwrap_or(f64::NAN)),
+            packing_scale: field.meaning.packing.scale,
+            packing_offset: field.meaning.packing.offset,
+            log: plan.log.into(),
+        })
     }
 
     /// Whether the logarithm is stored.
@@ -123,30 +239,32 @@ impl Scaling {
         self.log != 0
     }
 
-    /// What a stored value stands for, unless it is missing.
+    /// The physical value of a stored one, unless it is missing.
     #[inline]
     pub(crate) fn physical(&self, stored: f64) -> Option<f64> {
-        let value = stored * self.packing[0] + self.packing[1];
-        let is_marker = self
-            .markers
-            .iter()
-            .take_while(|marker| !marker.is_nan())
-            .any(|&marker| marker == stored);
-        (value.is_finite() && !is_marker && (self.log == 0 || value > 0.0)).then_some(value)
+        let value = stored * self.packing_scale + self.packing_offset;
+        let mut markers = self.markers.iter().take_while(|marker| !marker.is_nan());
+        let is_marker = markers.any(|&marker| marker == stored);
+        let is_missing = !value.is_finite() || is_marker || (self.is_log() && value <= 0.0);
+        if is_missing { None } else { Some(value) }
     }
 
     #[inline]
-    fn stretched(&self, value: f64) -> f64 {
-        if self.is_log() { value.log10() } else { value }
+    fn apply_log(&self, physical: f64) -> f64 {
+        if self.is_log() {
+            physical.log10()
+        } else {
+            physical
+        }
     }
 
-    /// What a fetch should return for a value.
+    /// What a fetch should return for a physical value.
     #[inline]
-    pub(crate) fn fetched(&self, component: usize, value: f64) -> f64 {
-        (self.stretched(value) - self.offset[component]) / self.scale[component]
+    pub(crate) fn fetched(&self, component: usize, physical: f64) -> f64 {
+        (self.apply_log(physical) - self.offset[component]) / self.scale[component]
     }
 
-    /// The value that a fetch stands for.
+    /// The physical value that a fetch stands for.
     #[inline]
     pub fn restore(&self, component: usize, fetched: f64) -> f64 {
         let value = fetched * self.scale[component] + self.offset[component];
@@ -158,52 +276,95 @@ impl Scaling {
     }
 }
 
-/// The scale and the offset that put values from `low` to `high` onto a format's range.
-fn onto(plan: &Plan, low: f64, high: f64, log: bool) -> (f64, f64) {
-    let (element, largest) = (plan.storage.element(), high.max(-low));
-    let (bottom, top) = match (plan.storage, element) {
-        (_, DataType::F32) if (1e-30..1e38).contains(&largest) => return (1.0, 0.0),
-        (
-            Storage::Block {
-                family: 6,
-                signed: true,
-            },
-            _,
-        ) => (-LINEAR_HALVES, LINEAR_HALVES),
+/// The range of fetched values that a component is spread over.
+fn fetched_range(storage: Storage) -> ValueRange {
+    match storage {
+        Storage::Block(BlockFormat::Bc6hSigned) => {
+            ValueRange::new(-MAX_EVENLY_SPACED_HALF, MAX_EVENLY_SPACED_HALF)
+        }
         // Within one power of two, too, halves are evenly spaced.
-        (Storage::Block { family: 6, .. }, _) => (1.0, 2.0),
-        (_, DataType::U32) => (0.0, u32::MAX.into()),
-        (_, DataType::I32) => (-f64::from(i32::MAX), i32::MAX.into()),
-        (_, DataType::U8 | DataType::U16) => (0.0, 1.0),
-        _ => (-1.0, 1.0),
-    };
-    let unit = plan.storage.unit().unwrap_or(1.0);
-    if plan.categorical && !log && !element.is_float() && high - low <= (top - bottom) * unit {
-        // One step for each label, which is the label itself where that fits.
-        return (
-            unit,
-            if low >= bottom * unit && high <= top * unit {
-                0.0
-            } else {
-                low - bottom * unit
-            },
-        );
+        Storage::Block(BlockFormat::Bc6h) => ValueRange::new(1.0, 2.0),
+        _ => match storage.element() {
+            DataType::U32 => ValueRange::new(0.0, u32::MAX.into()),
+            DataType::I32 => ValueRange::new(-f64::from(i32::MAX), i32::MAX.into()),
+            DataType::U8 | DataType::U16 => ValueRange::new(0.0, 1.0),
+            _ => ValueRange::new(-1.0, 1.0),
+        },
     }
-    if plan.categorical
-        && !log
-        && plan.storage == Storage::Plain(DataType::F16)
-        && largest <= 2048.0
-    {
-        return (1.0, 0.0);
-    }
-    // A field of one value must not show a block's rounding, so its scale is next to nothing.
-    if low == high {
-        return (f64::MIN_POSITIVE, low);
-    }
-    // A signed format keeps zero, and with it every sign.
-    if bottom < 0.0 && low < 0.0 && high > 0.0 {
-        return (largest / top, 0.0);
-    }
-    let scale = (high - low) / (top - bottom);
-    (scale, low - bottom * scale)
 }
+
+/// One component's `value = fetched × scale + offset`.
+struct LinearMap {
+    scale: f64,
+    offset: f64,
+}
+
+impl LinearMap {
+    const IDENTITY: Self = Self {
+        scale: 1.0,
+        offset: 0.0,
+    };
+
+    /// Puts `values` onto the range of the plan's format.
+    fn choose(plan: &Plan, values: ValueRange) -> Self {
+        let magnitude = values.max_magnitude();
+        if plan.storage.element() == DataType::F32 && UNSCALED_F32_MAGNITUDES.contains(&magnitude) {
+            return Self::IDENTITY;
+        }
+        if plan.categorical
+            && !plan.log
+            && let Some(exact) = Self::for_labels(plan.storage, values)
+        {
+            return exact;
+        }
+        // A field of one value must not show a block's rounding, so its scale is next to nothing.
+        if values.min == values.max {
+            return Self {
+                scale: f64::MIN_POSITIVE,
+                offset: values.min,
+            };
+        }
+        let target = fetched_range(plan.storage);
+        // A signed format keeps zero, and with it every sign.
+        if target.min < 0.0 && values.min < 0.0 && values.max > 0.0 {
+            return Self {
+                scale: magnitude / target.max,
+                offset: 0.0,
+            };
+        }
+        let scale = values.width() / target.width();
+        Self {
+            scale,
+            offset: values.min - target.min * scale,
+        }
+    }
+
+    /// Gives each label one step of the format, if that has enough of them.
+    fn for_labels(storage: Storage, labels: ValueRange) -> Option<Self> {
+        if storage == Storage::Plain(DataType::F16)
+            && labels.max_magnitude() <= MAX_EXACT_HALF_INTEGER
+        {
+            return Some(Self::IDENTITY);
+        }
+        let unit = storage.unit().unwrap_or(1.0);
+        let fetched = fetched_range(storage);
+        let integers = ValueRange::new(fetched.min * unit, fetched.max * unit);
+        if storage.element().is_float() || labels.width() > integers.width() {
+            return None;
+        }
+        // Where they fit, the texels hold the labels themselves.
+        let fits_unmoved = labels.min >= integers.min && labels.max <= integers.max;
+        let offset = if fits_unmoved {
+            0.0
+        } else {
+            labels.min - integers.min
+        };
+        Some(Self {
+            scale: unit,
+            offset,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

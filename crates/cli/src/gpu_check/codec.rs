@@ -1,257 +1,181 @@
-//! The codec on the GPU against the codec on the CPU.
+//! Checks the GPU's codec against the CPU's, on seeded random cases of every type, rank and mode.
+//!
+//! Each case is encoded, and then decoded three times: whole, with random blocks, and cut short.
+//! The GPU and the CPU must give the same bytes, or fail in the same way.
+
+mod random;
 
 use fastrand::Rng;
 use fieldpack::{
-    Array, Context, DataType, Element, Layout, Region, Result,
-    cuda::{DeviceArray, Framing, Queue},
-    ensure, stream, with_element,
-    zfp::{Encoder, Mode, Params},
+    Array, Context, DataType, Result,
+    cuda::{DeviceView, Framing, Queue},
+    ensure, stream,
+    zfp::{Decoder, Encoder, Mode},
 };
+use random::{Case, ModeKind, ScatteredArray};
 
-use super::{expect_same, waves};
+use super::support::{expect_same, padded_size};
 
 const TYPES: [DataType; 4] = [DataType::F32, DataType::F64, DataType::I32, DataType::I64];
-const MODES: usize = 5;
+/// The longest header of a stream.
+const MAX_HEADER_BITS: u64 = 148;
+/// Streams begin before this bit.
+const START_BIT_LIMIT: u64 = 200;
+/// What an output holds beforehand, which shows whether the bits before a stream are kept.
+const FILLER: u8 = 0xa5;
 
 /// Returns the number of streams that were compared.
-pub(super) fn matrix(queue: &mut Queue, cases: u64) -> Result<usize> {
-    let all = Region::whole(&[cases as usize, TYPES.len(), 4, MODES]);
-    for (seed, index) in all.clone().indices().enumerate() {
-        let (rng, data_type, rank) = (
-            &mut Rng::with_seed(seed as u64),
-            TYPES[index[1]],
-            index[2] + 1,
-        );
-        let longest = [3000, 90, 26, 9][rank - 1];
-        let step = if rng.bool() { 4 } else { 1 };
-        let shape: Vec<usize> = (0..rank)
-            .map(|_| rng.usize(1..longest).next_multiple_of(step))
-            .collect();
-        let scale = match data_type {
-            DataType::F32 => rng.i32(-149..127),
-            DataType::F64 => rng.i32(-1074..1023),
-            _ => rng.i32(1..8 * data_type.size() as i32 - 1),
-        };
-        let mode = mode(rng, index[3], rank, scale);
-        let values = values(rng, data_type, &shape, scale, mode == Mode::Reversible)?;
-        compare(queue, rng, &values, mode)
-            .about(format_args!("{data_type} {shape:?} in {mode:?}"))?;
-    }
-    Ok(all.len())
-}
-
-fn power_of_two(exponent: i32) -> f64 {
-    2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2)
-}
-
-fn mode(rng: &mut Rng, which: usize, rank: usize, scale: i32) -> Mode {
-    let (size, planes) = (1 << (2 * rank), rng.u32(1..=64));
-    let (max_bits, min_exponent) = (
-        19 + rng.u32(..24 * size),
-        (scale - rng.i32(0..40)).max(-1074),
-    );
-    match which {
-        0 => Mode::Rate(if rng.bool() {
-            8.0
-        } else {
-            f64::from(max_bits) / f64::from(size)
-        }),
-        1 => Mode::Precision(planes),
-        2 => Mode::Accuracy(power_of_two(min_exponent)),
-        3 => Mode::Reversible,
-        _ => Mode::Expert(Params {
-            min_bits: rng.u32(1..=max_bits),
-            max_bits,
-            max_precision: planes,
-            min_exponent: if rng.bool() { min_exponent } else { -1075 },
-        }),
-    }
-}
-
-/// Smooth, noisy, sparse or coarse values, or any bits at all.
-fn values(
-    rng: &mut Rng,
-    data_type: DataType,
-    shape: &[usize],
-    scale: i32,
-    any_bits: bool,
-) -> Result<Array> {
-    let (mut array, kind, noise) = (
-        Array::zeros(data_type, shape)?,
-        rng.u32(..5),
-        power_of_two(-rng.i32(1..24)),
-    );
-    if kind == 4 && (any_bits || !data_type.is_float()) {
-        rng.fill(array.bytes_mut());
-        return Ok(array);
-    }
-    let unit = Region::whole(shape).indices().map(|index| {
-        let smooth =
-            (0.2 * index.iter().sum::<usize>() as f64).sin() / 2.0 + (rng.f64() - 0.5) * noise;
-        match kind {
-            0 => smooth.max(0.3) - 0.3,
-            1 => f64::from(u8::from(rng.u32(..100) == 0)),
-            2 => (64.0 * smooth).round() / 64.0,
-            _ => smooth,
-        }
-    });
-    with_element!(data_type, T => {
-        array.values_mut::<T>().iter_mut().zip(unit).for_each(|(own, unit)| *own = Element::from_f64(unit * power_of_two(scale)));
-    });
-    Ok(array)
-}
-
-/// Memory for an array whose axes are in any order, and may be spread out or reversed.
-fn scattered(queue: &Queue, rng: &mut Rng, like: &Layout) -> Result<(DeviceArray, Layout)> {
-    let (mut axes, is_plain): (Vec<usize>, _) = ((0..like.shape.len()).collect(), rng.bool());
-    let steps: Vec<isize> = axes
-        .iter()
-        .map(|_| {
-            if is_plain {
-                1
-            } else {
-                [1, 2, -1][rng.usize(..3)]
+pub(super) fn check(queue: &mut Queue, cases: u64) -> Result<u64> {
+    let mut count = 0;
+    for _ in 0..cases {
+        for data_type in TYPES {
+            for rank in 1..=4 {
+                for kind in ModeKind::ALL {
+                    let mut rng = Rng::with_seed(count);
+                    let case = Case::new(&mut rng, data_type, rank, kind)?;
+                    let shape = case.values.shape();
+                    check_case(queue, &mut rng, &case)
+                        .about(format_args!("{data_type} {shape:?} in {:?}", case.mode))?;
+                    count += 1;
+                }
             }
-        })
-        .collect();
-    if !is_plain {
-        rng.shuffle(&mut axes);
+        }
     }
-    let shape: Vec<usize> = like
-        .shape
-        .iter()
-        .zip(&steps)
-        .map(|(n, step)| n * step.unsigned_abs())
-        .collect();
-    let array = DeviceArray::new(queue.gpu(), like.data_type, &shape, &axes)?;
-    let whole = array.view().layout().clone();
-    Ok((
-        array,
-        steps
-            .iter()
-            .enumerate()
-            .fold(whole, |layout, (axis, &step)| layout.stepped(axis, step)),
-    ))
+    Ok(count)
 }
 
-fn compare(queue: &mut Queue, rng: &mut Rng, values: &Array, mode: Mode) -> Result<()> {
+fn check_case(queue: &mut Queue, rng: &mut Rng, case: &Case) -> Result<()> {
     let framing = Framing {
         header: rng.bool(),
-        start_bit: if rng.bool() { 0 } else { rng.u64(..200) },
+        start_bit: if rng.bool() {
+            0
+        } else {
+            rng.u64(..START_BIT_LIMIT)
+        },
     };
-    let (data_type, shape) = (values.data_type(), values.shape());
-    let (memory, layout) = scattered(queue, rng, values.layout())?;
-    let array = memory.view().map(|_| layout);
-    queue.upload(&values.view(), &array)?;
+    let array = ScatteredArray::new(queue.gpu(), rng, case.values.layout())?;
+    let mut comparison = Comparison {
+        queue,
+        values: &case.values,
+        mode: case.mode,
+        framing,
+        array: array.view(),
+    };
+    let mut bytes = comparison.encode()?;
+    comparison.decode(&bytes)?;
 
-    let mut expected = Array::vector(&vec![
-        0xa5u8;
-        stream::max_size(data_type, shape, mode)? + 32
-    ]);
-    let room = queue.to_device(&expected.view())?;
-    let encoder = Encoder::new(mode)
-        .header(framing.header)
-        .start_bit(framing.start_bit);
-    let end = stream::encode_with(encoder, &values.view(), expected.bytes_mut())?;
-    let own_end = queue.encode(&array, mode, framing, &room.view())?;
-    ensure!(
-        own_end == end,
-        Device,
-        "mismatch: the stream ends at bit {own_end}, not {end}"
-    );
-    let size = end.div_ceil(64) as usize * 8;
-    let mut bytes = expected.bytes()[..size].to_vec();
-    expect_same(
-        "the stream",
-        &queue.to_host(&room.view())?.bytes()[..size],
-        &bytes,
-    )?;
-
-    // Then the same with the blocks damaged, and cut short. Both must fail alike or agree.
-    let given = (!framing.header).then_some(mode);
-    for damage in 0..3 {
-        let blocks = (framing.start_bit as usize + 148).div_ceil(8).min(size);
-        match damage {
-            1 => rng.fill(&mut bytes[blocks..]),
-            2 => bytes.truncate(size / 16 * 8),
-            _ => {}
-        }
-        let decoder = || stream::decoder(&bytes, framing.start_bit, given, values.layout());
-        let mut decoded = Array::zeros(data_type, shape)?;
-        let expected = decoder().and_then(|own| stream::decode_with(own, &mut decoded.view_mut()));
-        let words = queue.to_device(&Array::vector(&bytes).view())?;
-        for on_device in [true, false] {
-            queue.upload(&values.view(), &array)?;
-            let outcome = if on_device {
-                queue.decode(&words.view(), framing.start_bit, given, &array)
-            } else {
-                decoder().and_then(|own| queue.decode_from_host(own, &array))
-            };
-            ensure!(
-                outcome == expected,
-                Device,
-                "mismatch: decoding gave {outcome:?}, not {expected:?}"
-            );
-            if expected.is_ok() {
-                expect_same(
-                    "the decoded array",
-                    queue.to_host(&array)?.bytes(),
-                    decoded.bytes(),
-                )?;
-            }
-        }
+    let after_header = (framing.start_bit + MAX_HEADER_BITS).div_ceil(8) as usize;
+    if let Some(blocks) = bytes.get_mut(after_header..) {
+        rng.fill(blocks);
     }
-    Ok(())
+    comparison.decode(&bytes)?;
+
+    let (words, _) = bytes.as_chunks::<{ size_of::<u64>() }>();
+    comparison.decode(words[..words.len() / 2].as_flattened())
 }
 
-/// Copies of one slab, so that the CPU has only that to code.
-pub(super) fn large(queue: &mut Queue, mebibytes: usize) -> Result<()> {
-    const SLAB: [usize; 3] = [16, 256, 256];
-    let (slab, count) = (waves(&SLAB)?, mebibytes.div_ceil(4).max(1));
-    let (shape, source) = (
-        [count * SLAB[0], SLAB[1], SLAB[2]],
-        queue.to_device(&slab.view())?,
-    );
-    let array = DeviceArray::c_order(queue.gpu(), DataType::F32, &shape)?;
-    let slabs = array
-        .view()
-        .map(|_| Layout::c_order(DataType::F32, &[&[count][..], &SLAB].concat()));
-    for mode in [Mode::Rate(8.0), Mode::Accuracy(1e-4)] {
-        let (mut room, mut decoded) = (
-            vec![0; stream::max_size(DataType::F32, &SLAB, mode)?],
-            slab.clone(),
-        );
-        let bits = stream::encode_with(Encoder::new(mode).header(false), &slab.view(), &mut room)?;
-        stream::decode(&room, Some(mode), &mut decoded.view_mut())?;
+/// One case, on both the CPU and the GPU.
+struct Comparison<'a> {
+    queue: &'a mut Queue,
+    values: &'a Array,
+    mode: Mode,
+    framing: Framing,
+    /// Where the GPU encodes from and decodes to.
+    array: DeviceView<'a>,
+}
 
-        queue.copy(
-            &source.view().map(|layout| layout.repeated(0, count)),
-            &slabs,
-        )?;
-        let found = queue.encode_to_host(&array.view(), mode, false)?;
-        let (size, expected) = (
-            found.bytes().len(),
-            (bits as usize * count).div_ceil(64) * 8,
-        );
+impl Comparison<'_> {
+    /// Encodes on both, and returns the stream on which they agree.
+    fn encode(&mut self) -> Result<Vec<u8>> {
+        let Self {
+            values,
+            mode,
+            framing,
+            ..
+        } = *self;
+        let max_size = stream::max_size(values.data_type(), values.shape(), mode)?;
+        let mut expected = vec![FILLER; padded_size(START_BIT_LIMIT) + max_size];
+        self.queue.upload(&values.view(), &self.array)?;
+        let output = self.queue.to_device(&Array::vector(&expected).view())?;
+
+        let encoder = Encoder::new(mode)
+            .header(framing.header)
+            .start_bit(framing.start_bit);
+        let expected_end = stream::encode_with(encoder, &values.view(), &mut expected)?;
+        let end = self
+            .queue
+            .encode(&self.array, mode, framing, &output.view())?;
         ensure!(
-            size == expected,
+            end == expected_end,
             Device,
-            "mismatch: the stream has {size} bytes, not {expected}"
+            "mismatch: the stream ends at bit {end}, not {expected_end}"
         );
-        expect_same(
-            "the stream",
-            &found.bytes()[..bits as usize / 8],
-            &room[..bits as usize / 8],
-        )?;
-        let decoder = stream::decoder(found.bytes(), 0, Some(mode), array.view().layout())?;
-        queue.decode_from_host(decoder, &array.view())?;
-        for index in 0..count {
-            expect_same(
-                "a slab",
-                queue.to_host(&slabs.map(|all| all.slab(index)))?.bytes(),
-                decoded.bytes(),
-            )?;
+
+        expected.truncate(padded_size(end));
+        let found = self.queue.to_host(&output.view())?;
+        expect_same("the stream", &found.bytes()[..expected.len()], &expected)?;
+        Ok(expected)
+    }
+
+    /// A decoder must be told the mode of a stream that has no header.
+    fn mode_to_give(&self) -> Option<Mode> {
+        if self.framing.header {
+            None
+        } else {
+            Some(self.mode)
         }
     }
-    Ok(())
+
+    fn decoder<'b>(&self, bytes: &'b [u8]) -> Result<Decoder<'b>> {
+        stream::decoder(
+            bytes,
+            self.framing.start_bit,
+            self.mode_to_give(),
+            self.values.layout(),
+        )
+    }
+
+    fn decode_on_cpu(&self, bytes: &[u8]) -> Result<Array> {
+        let mut decoded = Array::zeros(self.values.data_type(), self.values.shape())?;
+        stream::decode_with(self.decoder(bytes)?, &mut decoded.view_mut())?;
+        Ok(decoded)
+    }
+
+    /// Decodes from device memory, and then from the host's. The array is reset before each, so
+    /// that neither can pass on the other's result.
+    fn decode(&mut self, bytes: &[u8]) -> Result<()> {
+        let expected = self.decode_on_cpu(bytes);
+        let words = self.queue.to_device(&Array::vector(bytes).view())?;
+        let mode = self.mode_to_give();
+
+        self.queue.upload(&self.values.view(), &self.array)?;
+        let outcome = self
+            .queue
+            .decode(&words.view(), self.framing.start_bit, mode, &self.array);
+        self.expect_outcome(outcome, &expected)?;
+
+        self.queue.upload(&self.values.view(), &self.array)?;
+        let outcome = match self.decoder(bytes) {
+            Ok(decoder) => self.queue.decode_from_host(decoder, &self.array),
+            Err(refusal) => Err(refusal),
+        };
+        self.expect_outcome(outcome, &expected)
+    }
+
+    fn expect_outcome(&mut self, outcome: Result<()>, from_cpu: &Result<Array>) -> Result<()> {
+        let expected = match from_cpu {
+            Ok(_) => Ok(()),
+            Err(failure) => Err(failure.clone()),
+        };
+        ensure!(
+            outcome == expected,
+            Device,
+            "mismatch: decoding gave {outcome:?}, not {expected:?}"
+        );
+        if let Ok(decoded) = from_cpu {
+            let found = self.queue.to_host(&self.array)?;
+            expect_same("the decoded array", found.bytes(), decoded.bytes())?;
+        }
+        Ok(())
+    }
 }

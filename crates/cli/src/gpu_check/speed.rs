@@ -1,4 +1,4 @@
-//! Throughput, beside that of a plain copy on the same card.
+//! Measures throughput, beside that of a plain copy on the same card.
 
 use std::{path::Path, time::Instant};
 
@@ -9,90 +9,122 @@ use fieldpack::{
     zfp::Mode,
 };
 
-use super::{stored, waves};
+use super::support::{TemporaryStore, waves};
 use crate::show;
 
+/// Each task is run this often, and its best time counts.
 const ROUNDS: usize = 10;
+const NO_HEADER: Framing = Framing {
+    header: false,
+    start_bit: 0,
+};
 
-type Task<'a> = &'a dyn Fn(&mut Queue) -> Result<()>;
+/// Times a cube of `side`, made from the field at `input` or else synthetic, and prints a table.
+pub(super) fn measure(queue: &mut Queue, side: usize, input: Option<&Path>) -> Result<()> {
+    let values = match input {
+        Some(path) => mirrored_cube(&read_volume(path, side)?, side)?,
+        None => waves([side; 3])?,
+    };
+    let mut table = Table {
+        raw_bytes: values.bytes().len(),
+        rows: Vec::new(),
+    };
+    let whole = Region::whole(values.shape());
+    let source = queue.to_device(&values.view())?;
+    let output = DeviceArray::c_order(queue.gpu(), DataType::F32, &whole.shape)?;
+    let max_size = stream::max_size(DataType::F32, &whole.shape, Mode::Reversible)?;
+    let stream = DeviceArray::c_order(queue.gpu(), DataType::U8, &[max_size])?;
+    let store = TemporaryStore::new(values)?;
+    let resident = queue.keep(&store.field, &whole)?;
 
-/// Mirrored again and again, so that it has no seams.
-fn cube_of(path: &Path, side: usize) -> Result<Array> {
+    let source = source.view();
+    let output = output.view();
+    let stream = stream.view();
+    let rate = Mode::Rate(8.0);
+    table.time("copy on the device", || queue.copy(&source, &output))?;
+    table.time("reversible, encode", || {
+        queue.encode(&source, Mode::Reversible, NO_HEADER, &stream)
+    })?;
+    table.time("rate 8, encode", || {
+        queue.encode(&source, rate, NO_HEADER, &stream)
+    })?;
+    table.time("rate 8, decode", || {
+        queue.decode(&stream, 0, Some(rate), &output)
+    })?;
+    table.time("store at 1e-3 of the range, decode", || {
+        queue.expand(&resident, &output)
+    })?;
+    table.time("the same from its files", || {
+        queue.read(&store.field, &whole, &output)
+    })?;
+    show::table([&format!("{side}³ f32"), "GB/s of raw values"], table.rows)
+}
+
+/// The name and the speed of each task so far.
+struct Table {
+    raw_bytes: usize,
+    rows: Vec<[String; 2]>,
+}
+
+impl Table {
+    fn time<T>(&mut self, name: &str, mut task: impl FnMut() -> Result<T>) -> Result<()> {
+        let mut best_seconds = f64::INFINITY;
+        for _ in 0..ROUNDS {
+            let start = Instant::now();
+            task()?;
+            best_seconds = best_seconds.min(start.elapsed().as_secs_f64());
+        }
+        let gigabytes = self.raw_bytes as f64 / 1e9;
+        self.rows
+            .push([name.into(), show::general(gigabytes / best_seconds, 4)]);
+        Ok(())
+    }
+}
+
+/// As much of a file's only field as fits in a cube of `side`, in `f32`.
+fn read_volume(path: &Path, side: usize) -> Result<Array> {
     let field = fieldpack::open(path)?
         .field_or_only(None)?
         .converted(DataType::F32)?;
-    let fits = field.shape().len() == 3 && !field.shape().contains(&0);
+    let shape = field.shape();
     ensure!(
-        fits,
+        shape.len() == 3 && !shape.contains(&0),
         Usage,
-        "{}: its shape is {:?}, not a volume's",
-        path.display(),
-        field.shape()
+        "{}: its shape is {shape:?}, not a volume's",
+        path.display()
     );
-    let source = field.read(&Region::whole(field.shape()).intersect(&Region::whole(&[side; 3])))?;
-    let mirrored = |axis: usize, at: usize| {
-        let (at, length) = (at % (2 * source.shape()[axis]), source.shape()[axis]);
-        at.min(2 * length - 1 - at) * source.layout().strides[axis] as usize
-    };
-    let place = |at: usize| {
-        mirrored(0, at / side / side) + mirrored(1, at / side % side) + mirrored(2, at % side)
-    };
-    let values: Vec<f32> = (0..side.pow(3))
-        .map(|at| source.values::<f32>()[place(at)])
-        .collect();
-    Ok(Array::of(&values, &[side; 3])?)
+    field.read(&Region::whole(shape).intersect(&Region::whole(&[side; 3])))
 }
 
-pub(super) fn measure(queue: &mut Queue, side: usize, field: Option<&Path>) -> Result<()> {
-    let values = field.map_or_else(|| waves(&[side; 3]), |path| cube_of(path, side))?;
-    let (source, size, whole) = (
-        queue.to_device(&values.view())?,
-        values.bytes().len(),
-        Region::whole(&[side; 3]),
-    );
-    let output = DeviceArray::c_order(queue.gpu(), DataType::F32, &whole.shape)?;
-    let room = stream::max_size(DataType::F32, &whole.shape, Mode::Reversible)?;
-    let room = DeviceArray::c_order(queue.gpu(), DataType::U8, &[room])?;
-    let (_folder, field) = stored(values)?;
-    let resident = queue.keep(&field, &whole)?;
-    let (source, output, room) = (source.view(), output.view(), room.view());
-
-    let (rate, bare) = (
-        Mode::Rate(8.0),
-        Framing {
-            header: false,
-            start_bit: 0,
-        },
-    );
-    let tasks: [(&str, Task); 6] = [
-        ("copy on the device", &|queue| queue.copy(&source, &output)),
-        ("reversible, encode", &|queue| {
-            queue
-                .encode(&source, Mode::Reversible, bare, &room)
-                .map(drop)
-        }),
-        ("rate 8, encode", &|queue| {
-            queue.encode(&source, rate, bare, &room).map(drop)
-        }),
-        ("rate 8, decode", &|queue| {
-            queue.decode(&room, 0, Some(rate), &output)
-        }),
-        ("store at 1e-3 of the range, decode", &|queue| {
-            queue.expand(&resident, &output)
-        }),
-        ("the same from its files", &|queue| {
-            queue.read(&field, &whole, &output)
-        }),
-    ];
-    let mut rows = Vec::new();
-    for (name, task) in tasks {
-        let mut best = f64::INFINITY;
-        for _ in 0..ROUNDS {
-            let start = Instant::now();
-            task(queue)?;
-            best = best.min(start.elapsed().as_secs_f64());
+/// Fills a cube with a volume and its mirror images, so that there are no seams.
+fn mirrored_cube(volume: &Array, side: usize) -> Result<Array> {
+    let source = volume.values::<f32>();
+    let offset_along = |axis: usize, index: usize| {
+        let period = 2 * volume.shape()[axis];
+        let within_period = index % period;
+        let mirrored = within_period.min(period - 1 - within_period);
+        mirrored * volume.layout().strides[axis] as usize
+    };
+    let mut values = Vec::with_capacity(side.pow(3));
+    for x in 0..side {
+        for y in 0..side {
+            let row = offset_along(0, x) + offset_along(1, y);
+            values.extend((0..side).map(|z| source[row + offset_along(2, z)]));
         }
-        rows.push([name.into(), show::general(size as f64 / 1e9 / best, 4)]);
     }
-    show::table([&format!("{side}³ f32"), "GB/s of raw values"], rows)
+    Array::of(&values, &[side; 3])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_volume_is_mirrored_at_its_edges() {
+        let volume = Array::of(&[1f32, 2.0, 3.0, 4.0], &[2, 1, 2]).unwrap();
+        let cube = mirrored_cube(&volume, 5).unwrap().to_f64();
+        assert_eq!(cube[..5], [1.0, 2.0, 2.0, 1.0, 1.0]);
+        let along_x: Vec<f64> = cube.into_iter().step_by(25).collect();
+        assert_eq!(along_x, [1.0, 3.0, 3.0, 1.0, 1.0]);
+    }
 }

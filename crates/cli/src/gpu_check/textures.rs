@@ -1,152 +1,232 @@
-//! Every format in every shape, against the CPU's sampler.
+//! Checks every texture format in every shape, against the CPU's sampler.
 
 use fastrand::Rng;
 use fieldpack::{
     Array, Context, ErrorKind, Field, Result,
     cuda::{DeviceTexture, Queue, Route},
     ensure,
-    texture::{Address, Filter, SamplingOptions, Storage, Texture, TextureOptions, ViewFormat},
+    texture::{
+        Address, BlockFormat, Description, FetchPoint, Filter, Plan, Sampling, SamplingOptions,
+        Storage, Texture, TextureOptions, ViewFormat,
+    },
 };
 
-use super::waves;
+use super::support::waves;
 use crate::show;
 
-/// The field's shape, and whether it has layers and mipmaps.
-const SHAPES: [(&str, &[usize], bool, bool); 7] = [
-    ("1D", &[50], false, false),
-    ("2D", &[24, 36], false, false),
-    ("3D", &[7, 18, 21], false, false),
-    ("1D layered", &[5, 50], true, false),
-    ("2D layered", &[5, 18, 20], true, false),
-    ("2D mipmapped", &[12, 40], false, true),
-    ("3D mipmapped", &[6, 12, 20], false, true),
+/// The points that are fetched from each texture.
+const POINTS: usize = 200;
+
+/// A column of the report.
+struct Shape {
+    name: &'static str,
+    lengths: &'static [usize],
+    layered: bool,
+    mipmaps: bool,
+}
+
+#[rustfmt::skip]
+const SHAPES: [Shape; 7] = [
+    Shape { name: "1D",           lengths: &[50],        layered: false, mipmaps: false },
+    Shape { name: "2D",           lengths: &[24, 36],    layered: false, mipmaps: false },
+    Shape { name: "3D",           lengths: &[7, 18, 21], layered: false, mipmaps: false },
+    Shape { name: "1D layered",   lengths: &[5, 50],     layered: true,  mipmaps: false },
+    Shape { name: "2D layered",   lengths: &[5, 18, 20], layered: true,  mipmaps: false },
+    Shape { name: "2D mipmapped", lengths: &[12, 40],    layered: false, mipmaps: true },
+    Shape { name: "3D mipmapped", lengths: &[6, 12, 20], layered: false, mipmaps: true },
 ];
 
-/// Prints the form in which the driver took each, and returns how many it refused.
-pub(super) fn matrix(queue: &mut Queue) -> Result<usize> {
-    let (mut rows, mut refused) = (Vec::new(), 0);
+/// What the driver made of a texture.
+#[derive(Clone, Copy, PartialEq)]
+enum Outcome {
+    Refused,
+    /// It took layers in place of a volume.
+    Layers,
+    Accepted(Route),
+}
+
+impl Outcome {
+    fn of(texture: &DeviceTexture) -> Self {
+        if texture.geometry() == texture.description.plan.geometry {
+            Self::Accepted(texture.route())
+        } else {
+            Self::Layers
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Refused => "refused",
+            Self::Layers => "layers",
+            Self::Accepted(Route::View) => "view",
+            Self::Accepted(Route::Native) => "native",
+        }
+    }
+}
+
+/// Prints the form in which the driver took each texture, and returns how many it refused.
+pub(super) fn check(queue: &mut Queue) -> Result<usize> {
+    let mut rows = Vec::new();
+    let mut refused = 0;
     for format in ViewFormat::all() {
-        let mut row: [String; 8] = std::array::from_fn(|_| format.to_string());
-        for (cell, (name, shape, layered, mipmaps)) in row[1..].iter_mut().zip(SHAPES) {
-            let options = TextureOptions {
-                format: Some(format),
-                layered,
-                mipmaps,
-                ..TextureOptions::default()
-            };
-            let outcome = check(queue, &field(shape, format)?, &options);
-            *cell = outcome.about(format_args!("{format} in {name}"))?.into();
-            refused += usize::from(cell == "refused");
+        let mut row = <[String; 1 + SHAPES.len()]>::default();
+        row[0] = format.to_string();
+        for (cell, shape) in row[1..].iter_mut().zip(&SHAPES) {
+            let outcome = check_texture(queue, format, shape)
+                .about(format_args!("{format} in {}", shape.name))?;
+            if outcome == Outcome::Refused {
+                refused += 1;
+            }
+            *cell = outcome.name().into();
         }
         rows.push(row);
     }
-    show::table(
-        std::array::from_fn(|at| if at == 0 { "format" } else { SHAPES[at - 1].0 }),
-        rows,
-    )?;
+    let headings = std::array::from_fn(|column| match column {
+        0 => "format",
+        _ => SHAPES[column - 1].name,
+    });
+    show::table(headings, rows)?;
     Ok(refused)
 }
 
-fn field(shape: &[usize], format: ViewFormat) -> Result<Field> {
+/// A field with as many components as the format has channels, up to three, and one missing value.
+fn test_field(lengths: &[usize], format: ViewFormat) -> Result<Field> {
     let components = format.channels().unwrap_or(1).min(3);
-    let mut values = waves(&[1, components, shape.iter().product()])?;
+    let mut values = waves([1, components, lengths.iter().product()])?;
     values.values_mut::<f32>()[17] = f32::NAN;
-    let shape = [shape, &[components]].concat();
-    let dims = (1..shape.len())
+    let array = Array::of(values.values::<f32>(), &[lengths, &[components]].concat())?;
+    let mut dims: Vec<String> = (1..=lengths.len())
         .map(|axis| format!("dim_{axis}"))
-        .chain([format!("component_{components}")]);
-    Ok(Field::from_array("waves", Array::of(values.values::<f32>(), &shape)?).with_dims(dims))
+        .collect();
+    dims.push(format!("component_{components}"));
+    Ok(Field::from_array("waves", array).with_dims(dims))
 }
 
-fn check(queue: &mut Queue, field: &Field, options: &TextureOptions) -> Result<&'static str> {
-    let (reference, mut form) = (Texture::new(field, options)?, "");
-    let (plan, plain) = (&reference.description.plan, SamplingOptions::default());
-    let others = [Address::Wrap, Address::Mirror, Address::Border].map(|mode| SamplingOptions {
-        address: Some([mode; 3]),
-        ..plain
-    });
-    let all = others.into_iter().chain([
-        SamplingOptions {
-            filter: Some(Filter::Point),
-            ..plain
-        },
-        plain,
-    ]);
-    for sampling in all.filter(|own| own.checked(plan).is_ok()) {
-        // CUDA promises block compression only in plain 2D.
-        let is_promised =
-            plan.storage.block_size() == 1 || plan.levels == 1 && plan.extent(0)[2] == 1;
-        form = match queue.texture(field, options, sampling) {
-            Err(cause) if cause.kind() == ErrorKind::Device && !is_promised => "refused",
-            Err(cause) => return Err(cause),
-            Ok(texture) => match compare(queue, &texture, &reference).map(|()| texture.route())? {
-                _ if texture.geometry() != plan.geometry => "layers",
-                Route::View => "view",
-                Route::Native => "native",
-            },
-        };
+/// Checks each way of sampling that the texture allows. The outcome is that of the default way.
+fn check_texture(queue: &mut Queue, format: ViewFormat, shape: &Shape) -> Result<Outcome> {
+    let field = test_field(shape.lengths, format)?;
+    let options = TextureOptions {
+        format: Some(format),
+        layered: shape.layered,
+        mipmaps: shape.mipmaps,
+        ..TextureOptions::default()
+    };
+    let reference = Texture::new(&field, &options)?;
+    let plan = &reference.description.plan;
+    let mut check_with = |sampling| match queue.texture(&field, &options, sampling) {
+        Ok(texture) => {
+            compare_errors(&texture.description, &reference.description)?;
+            compare_fetches(queue, &texture, &reference)?;
+            Ok(Outcome::of(&texture))
+        }
+        Err(cause) if cause.kind() == ErrorKind::Device && !is_promised(plan) => {
+            Ok(Outcome::Refused)
+        }
+        Err(cause) => Err(cause),
+    };
+    for sampling in other_samplings() {
+        if sampling.checked(plan).is_ok() {
+            check_with(sampling)?;
+        }
     }
-    Ok(form)
+    check_with(SamplingOptions::default())
 }
 
-fn compare(queue: &mut Queue, texture: &DeviceTexture, reference: &Texture) -> Result<()> {
-    let (own, other, rng) = (
-        &texture.description,
-        &reference.description,
-        &mut Rng::with_seed(0),
-    );
-    let (plan, sampling) = (&other.plan, &texture.sampling);
-    let agrees = own.missing == other.missing
-        && (own.max_error - other.max_error).abs() <= 1e-6 * other.max_error;
+/// Each address mode and filter that is not the default.
+fn other_samplings() -> [SamplingOptions; 4] {
+    let default = SamplingOptions::default();
+    let addressed = |mode| SamplingOptions {
+        address: Some([mode; 3]),
+        ..default
+    };
+    let nearest = SamplingOptions {
+        filter: Some(Filter::Point),
+        ..default
+    };
+    [
+        addressed(Address::Wrap),
+        addressed(Address::Mirror),
+        addressed(Address::Border),
+        nearest,
+    ]
+}
+
+/// CUDA promises block compression only in plain 2D.
+fn is_promised(plan: &Plan) -> bool {
+    let [_, _, depth] = plan.extent(0);
+    !plan.storage.is_compressed() || (plan.levels == 1 && depth == 1)
+}
+
+fn compare_errors(found: &Description, expected: &Description) -> Result<()> {
+    let is_close = (found.max_error - expected.max_error).abs() <= 1e-6 * expected.max_error;
     ensure!(
-        agrees,
+        is_close && found.missing == expected.missing,
         Device,
         "mismatch: the largest error is {:e}, not {:e}",
-        own.max_error,
-        other.max_error
+        found.max_error,
+        expected.max_error
     );
-    // Points keep clear of the texels' edges, and their weights are exact in 8 bits.
-    let point = |_| {
-        let level = rng.usize(..plan.levels);
-        let [x, y, z] = [0, 1, 2].map(|axis| {
-            let length = plan.extent(level)[axis] as f32;
-            let at = rng.i32(-2..length as i32 + 2) as f32
-                + rng.choice([0.125, 0.5, 0.75]).unwrap_or(0.5);
-            if sampling.normalized && axis < plan.geometry.rank() {
-                at / length
-            } else {
-                at
-            }
-        });
-        [x, y, z, level as f32]
-    };
-    let points: Vec<[f32; 4]> = (0..200).map(point).collect();
-    let expected: Vec<_> = points
-        .iter()
-        .map(|&point| reference.fetch(sampling, point))
+    Ok(())
+}
+
+fn compare_fetches(queue: &mut Queue, texture: &DeviceTexture, reference: &Texture) -> Result<()> {
+    let plan = &reference.description.plan;
+    let sampling = texture.sampling;
+    let mut rng = Rng::with_seed(0);
+    let points: Vec<FetchPoint> = (0..POINTS)
+        .map(|_| random_point(&mut rng, plan, sampling))
         .collect();
-    let largest = expected
+    let from_cpu: Vec<_> = points
+        .iter()
+        .map(|&point| reference.fetch(&sampling, point))
+        .collect();
+    let from_gpu = queue.fetch(texture, &points)?;
+
+    let largest = from_cpu
         .as_flattened()
         .iter()
-        .fold(0f64, |largest, own| largest.max(own.abs()));
-    // Direct3D leaves the rounding of BC1 to BC5 to the hardware, and filtering has few bits.
-    let slack = match (plan.storage, sampling.filter) {
-        (Storage::Block { family: 1..=5, .. }, _) => 0.04,
-        (_, Filter::Linear) => 0.01,
-        _ => 1e-6,
-    };
-    for ((point, found), expected) in points
-        .iter()
-        .zip(queue.fetch(texture, &points)?)
-        .zip(expected)
-    {
-        let agrees =
-            (0..plan.components).all(|own| (found[own] - expected[own]).abs() <= slack * largest);
+        .map(|channel| channel.abs())
+        .fold(0.0, f64::max);
+    let tolerance = relative_tolerance(plan.storage, sampling.filter) * largest;
+    for (point, (found, expected)) in points.iter().zip(from_gpu.iter().zip(&from_cpu)) {
+        let is_close = |channel: usize| (found[channel] - expected[channel]).abs() <= tolerance;
+        let [x, y, z] = point.coordinates;
         ensure!(
-            agrees,
+            (0..plan.components).all(is_close),
             Device,
-            "mismatch: with {sampling:?}, {point:?} gives {found:?}, not {expected:?}"
+            "mismatch: with {sampling:?}, {:?} gives {found:?}, not {expected:?}",
+            [x, y, z, point.level]
         );
     }
     Ok(())
+}
+
+/// A point up to two texels outside the texture. It keeps clear of the texels' edges, and its
+/// weights are exact in 8 bits.
+fn random_point(rng: &mut Rng, plan: &Plan, sampling: Sampling) -> FetchPoint {
+    let level = rng.usize(..plan.levels);
+    let extent = plan.extent(level);
+    let coordinates = std::array::from_fn(|axis| {
+        let texel = rng.i32(-2..extent[axis] as i32 + 2);
+        let fraction = rng.choice([0.125, 0.5, 0.75]).unwrap_or(0.5);
+        (texel as f32 + fraction) / sampling.texels_per_unit(plan, extent, axis) as f32
+    });
+    FetchPoint {
+        coordinates,
+        level: level as f32,
+    }
+}
+
+/// Direct3D leaves the rounding of BC1 to BC5 to the hardware, and filtering has few bits.
+fn relative_tolerance(storage: Storage, filter: Filter) -> f64 {
+    let decodes_exactly = matches!(
+        storage,
+        Storage::Plain(_)
+            | Storage::Block(BlockFormat::Bc6h | BlockFormat::Bc6hSigned | BlockFormat::Bc7)
+    );
+    match filter {
+        _ if !decodes_exactly => 0.04,
+        Filter::Linear => 0.01,
+        Filter::Point => 1e-6,
+    }
 }

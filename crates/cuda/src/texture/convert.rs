@@ -1,20 +1,26 @@
 //! From a field to an uncompressed texture, on the device.
+//!
+//! The steps are those of `Texture::new` on the CPU, with a kernel of texture.cuh for each pass
+//! over the values. Only their ranges and errors come back to the host.
 
 use bytemuck::{Pod, Zeroable};
 use fieldpack_array::{DataType, NumberKind, Region};
 use fieldpack_dataset::Field;
 use fieldpack_runtime::Result;
-use fieldpack_texture::{Description, Errors, Plan, Ranges, Sampling, Scaling};
-
-use crate::{
-    DeviceArray, DeviceTexture, Queue,
-    queue::{Scratch, Threads, launch},
+use fieldpack_texture::{
+    Description, Errors, Fit, MAX_CHANNELS, Plan, Ranges, Sampling, Scaling, ValueRange,
 };
 
-/// Enough to fill a large GPU. Each thread takes many texels.
-const MOST_THREADS: usize = 1 << 18;
+use super::object::DeviceTexture;
+use crate::{
+    array::DeviceArray,
+    queue::{Queue, Threads, launch},
+};
 
-/// Mirrors the one in texture.cuh.
+/// Enough to fill a large GPU. Beyond this, each thread takes several texels.
+const MAX_THREADS: usize = 1 << 18;
+
+/// How one mip level's values are laid out. It mirrors `Level` in texture.cuh.
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 struct Level {
@@ -25,20 +31,8 @@ struct Level {
     categorical: u32,
 }
 
-/// Mirrors the one in texture.cuh.
-#[repr(C)]
-#[derive(Clone, Copy, Pod, Zeroable)]
-struct Element {
-    unit: f64,
-    peaks: [f64; 4],
-    size: u32,
-    is_float: u32,
-    is_signed: u32,
-    channels: u32,
-}
-
 impl Level {
-    fn of(plan: &Plan, level: usize, data_type: DataType) -> Self {
+    fn new(plan: &Plan, level: usize, data_type: DataType) -> Self {
         Self {
             shape: plan.extent(level),
             components: plan.components as u32,
@@ -48,106 +42,240 @@ impl Level {
         }
     }
 
-    fn texels(&self) -> usize {
+    fn texel_count(&self) -> usize {
         self.shape.iter().product()
     }
 
     fn threads(&self) -> Threads {
-        Threads::of(self.texels().min(MOST_THREADS))
+        Threads::new(self.texel_count().min(MAX_THREADS))
     }
 }
 
-/// The inverse of `ordered` in texture.cuh.
-fn from_ordered(bits: u64) -> f64 {
-    match bits {
-        0 => f64::NEG_INFINITY,
-        _ => f64::from_bits(if bits >> 63 == 1 {
-            bits << 1 >> 1
-        } else {
-            !bits
-        }),
+/// One mip level's values on the device.
+struct LevelValues {
+    level: Level,
+    /// It holds what `level` describes.
+    array: DeviceArray,
+}
+
+/// How texels are stored, and their errors measured. It mirrors `TexelFormat` in texture.cuh.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct TexelFormat {
+    unit: f64,
+    peaks: [f64; MAX_CHANNELS],
+    channel_size: u32,
+    is_float: u32,
+    is_signed: u32,
+    channels: u32,
+}
+
+impl TexelFormat {
+    fn new(plan: &Plan, fit: &Fit) -> Self {
+        let channel_type = plan.storage.element();
+        Self {
+            unit: plan.storage.unit().unwrap_or(1.0),
+            peaks: fit.peaks(),
+            channel_size: channel_type.size() as u32,
+            is_float: channel_type.is_float().into(),
+            is_signed: (channel_type.kind() == NumberKind::Signed).into(),
+            channels: plan.channels as u32,
+        }
     }
+}
+
+/// What `find_ranges` reports.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct RangesReport {
+    components: [OrderedRange; MAX_CHANNELS],
+    missing: u64,
+}
+
+/// The kernel finds both ends as maxima of integers, which is what its atomics can do.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct OrderedRange {
+    negated_min: u64,
+    max: u64,
+}
+
+impl OrderedRange {
+    fn to_range(self) -> ValueRange {
+        ValueRange {
+            min: -from_ordered(self.negated_min),
+            max: from_ordered(self.max),
+        }
+    }
+}
+
+/// The inverse of `ordered` in texture.cuh. Zero, which no value gives, means that there was none.
+fn from_ordered(ordered: u64) -> f64 {
+    const TOP_BIT: u64 = 1 << 63;
+    if ordered == 0 {
+        f64::NEG_INFINITY
+    } else if ordered & TOP_BIT != 0 {
+        f64::from_bits(ordered & !TOP_BIT)
+    } else {
+        f64::from_bits(!ordered)
+    }
+}
+
+/// What `make_texels` reports, as in [`Errors`].
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct ErrorsReport {
+    largest: f64,
+    squares: f64,
 }
 
 impl Queue {
-    /// The numbers that a kernel leaves at an address, where they begin as zeros.
-    fn totals<const N: usize>(
-        &mut self,
-        start: impl FnOnce(&Self, u64) -> Result<()>,
-    ) -> Result<[u64; N]> {
-        let (address, mut totals) = (self.scratch(Scratch::Status, 8 * N)?, [0; N]);
-        // SAFETY: those bytes were just asked for.
-        unsafe {
-            self.clear(address, 8 * N)?;
-            start(self, address)?;
-            self.get(address, &mut totals).map(|()| totals)
-        }
-    }
-
+    /// Converts a field by a plan whose format is not compressed.
     pub(super) fn convert(
         &mut self,
         field: &Field,
         plan: &Plan,
-        log: bool,
         sampling: Sampling,
     ) -> Result<DeviceTexture> {
-        let (source, order) = plan.source(field)?;
-        let mut values = DeviceArray::new(self.gpu, source.data_type(), source.shape(), &order)?;
-        self.read(&source, &Region::whole(source.shape()), &values.view())?;
-        let mut level = Level::of(plan, 0, source.data_type());
-        let (scaling, ranges) = Scaling::fit(field, plan, log, |scaling| {
-            // SAFETY: the level describes the values, and the kernel writes nine totals.
-            let found = self.totals::<9>(|queue, found| unsafe {
-                launch!(queue, "find_ranges", level.threads(); level, *scaling, values.view().address(), found)
-            })?;
-            let extremes =
-                [0, 2, 4, 6].map(|at| [-from_ordered(found[at]), from_ordered(found[at + 1])]);
-            Ok(Ranges {
-                extremes,
-                missing: found[8],
-            })
-        })?;
+        debug_assert!(!plan.storage.is_compressed());
+        let mut values = self.read_first_level(field, plan)?;
+        let fit = Scaling::fit(field, plan, |scaling| self.find_ranges(&values, scaling))?;
 
-        let (own, texels) = (
-            plan.storage.element(),
-            DeviceArray::c_order(self.gpu, DataType::U8, &[plan.level_bytes(0)])?,
-        );
-        let element = Element {
-            unit: plan.storage.unit().unwrap_or(1.0),
-            peaks: ranges.peaks(&scaling),
-            size: own.size() as u32,
-            is_float: own.is_float().into(),
-            is_signed: (own.kind() == NumberKind::Signed).into(),
-            channels: plan.channels as u32,
-        };
-        let make_texels = |queue: &mut Self, level: Level, values: &DeviceArray| {
-            // SAFETY: the level describes the values, no level has more texels than the first, and
-            // the kernel writes two totals.
-            queue.totals::<2>(|queue, errors| unsafe {
-                launch!(queue, "make_texels", level.threads(); level, scaling, element, values.view().address(), texels.view().address(), errors)
-            })
-        };
-        let [largest, squares] = make_texels(self, level, &values)?.map(f64::from_bits);
-        let description = Description::new(
-            field,
-            plan.clone(),
-            (scaling, ranges),
-            Errors { largest, squares },
-        );
-        let texture = self.create(description, sampling)?;
-        texture.array.fill(self, plan, 0, &texels.view())?;
-        for number in 1..plan.levels {
-            let next = Level::of(plan, number, DataType::F64);
-            let halved =
-                DeviceArray::c_order(self.gpu, DataType::F64, &[next.texels(), plan.components])?;
-            // SAFETY: each level describes its values.
-            unsafe {
-                launch!(self, "halve_level", next.threads(); level, next, scaling, values.view().address(), halved.view().address())
-            }?;
-            make_texels(self, next, &halved)?;
-            texture.array.fill(self, plan, number, &texels.view())?;
-            (level, values) = (next, halved);
+        // No level is larger than the first, so one buffer serves each in turn.
+        let texels = DeviceArray::c_order(self.gpu, DataType::U8, &[plan.level_bytes(0)])?;
+        let errors = self.make_texels(&values, plan, &fit, &texels)?;
+        let description = Description::new(field, plan.clone(), &fit, errors);
+        let texture = DeviceTexture::new(self, description, sampling)?;
+        texture.fill_level(self, 0, &texels.view())?;
+
+        for level in 1..plan.levels {
+            let halved = self.start_halving(&values, plan, level, &fit.scaling)?;
+            self.make_texels(&halved, plan, &fit, &texels)?;
+            texture.fill_level(self, level, &texels.view())?;
+            values = halved;
         }
         Ok(texture)
+    }
+
+    fn read_first_level(&mut self, field: &Field, plan: &Plan) -> Result<LevelValues> {
+        let source = plan.source(field)?;
+        let data_type = source.field.data_type();
+        let shape = source.field.shape();
+        let array = DeviceArray::new(self.gpu, data_type, shape, &source.axis_order)?;
+        self.read(&source.field, &Region::whole(shape), &array.view())?;
+        Ok(LevelValues {
+            level: Level::new(plan, 0, data_type),
+            array,
+        })
+    }
+
+    fn find_ranges(&mut self, values: &LevelValues, scaling: &Scaling) -> Result<Ranges> {
+        let LevelValues { level, array } = values;
+        let report = self.zeroed_status::<RangesReport>()?;
+        // SAFETY: the level describes the array, and the kernel writes a report of this type.
+        unsafe {
+            launch!(self, "find_ranges", level.threads(); *level, *scaling, array.address(), report)
+        }?;
+        let RangesReport {
+            components,
+            missing,
+        } = self.read_status()?;
+        Ok(Ranges {
+            components: components.map(OrderedRange::to_range),
+            missing,
+        })
+    }
+
+    /// Writes a level's texels to the start of `output`, and returns their errors.
+    fn make_texels(
+        &mut self,
+        values: &LevelValues,
+        plan: &Plan,
+        fit: &Fit,
+        output: &DeviceArray,
+    ) -> Result<Errors> {
+        let LevelValues { level, array } = values;
+        assert!(output.view().byte_size() >= level.texel_count() * plan.block_bytes());
+        let format = TexelFormat::new(plan, fit);
+        let report = self.zeroed_status::<ErrorsReport>()?;
+        // SAFETY: the level describes the array, the output has room for its texels, and the kernel
+        // writes a report of this type.
+        unsafe {
+            launch!(
+                self, "make_texels", level.threads();
+                *level, fit.scaling, format, array.address(), output.address(), report,
+            )
+        }?;
+        let ErrorsReport { largest, squares } = self.read_status()?;
+        Ok(Errors { largest, squares })
+    }
+
+    /// Starts making mip level `number` from `larger`, which is the level before it.
+    fn start_halving(
+        &self,
+        larger: &LevelValues,
+        plan: &Plan,
+        number: usize,
+        scaling: &Scaling,
+    ) -> Result<LevelValues> {
+        let level = Level::new(plan, number, DataType::F64);
+        let array = DeviceArray::c_order(
+            self.gpu,
+            DataType::F64,
+            &[level.texel_count(), plan.components],
+        )?;
+        // SAFETY: each level describes its array.
+        unsafe {
+            launch!(
+                self, "halve_level", level.threads();
+                larger.level, level, *scaling, larger.array.address(), array.address(),
+            )
+        }?;
+        Ok(LevelValues { level, array })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+
+    #[test]
+    fn ordered_integers_become_floats_in_the_same_order() {
+        assert_eq!(from_ordered(0xbff0_0000_0000_0000), 1.0);
+        assert_eq!(from_ordered(0x400f_ffff_ffff_ffff), -1.0);
+        let mut rng = Rng::with_seed(1);
+        for _ in 0..1000 {
+            let [left, right] = [rng.u64(1..), rng.u64(1..)];
+            assert_eq!(
+                from_ordered(left).total_cmp(&from_ordered(right)),
+                left.cmp(&right)
+            );
+        }
+    }
+
+    #[test]
+    fn a_component_that_the_kernel_left_alone_has_an_empty_range() {
+        assert_eq!(
+            OrderedRange::zeroed().to_range(),
+            Ranges::default().components[0]
+        );
+    }
+
+    #[test]
+    fn the_ptx_takes_arguments_of_these_sizes() {
+        let ptx = include_str!("../../kernels/kernels.ptx");
+        let sizes = [
+            size_of::<Level>(),
+            size_of::<Scaling>(),
+            size_of::<TexelFormat>(),
+        ];
+        for (index, size) in sizes.into_iter().enumerate() {
+            assert!(
+                ptx.contains(&format!("make_texels_param_{index}[{size}]")),
+                "argument {index}"
+            );
+        }
     }
 }

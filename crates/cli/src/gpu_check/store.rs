@@ -1,0 +1,30 @@
+//! Checks regions of a store that are read into device memory.
+
+use fieldpack::{
+    DataType, Region, Result,
+    cuda::{DeviceArray, Queue},
+};
+
+use super::support::{TemporaryStore, expect_same, waves};
+
+pub(super) fn check(queue: &mut Queue) -> Result<()> {
+    let mut values = waves([70, 100, 90])?;
+    // NaN makes some chunks reversible, among the lossy ones.
+    values.values_mut::<f32>()[300_000..300_500].fill(f32::NAN);
+    let store = TemporaryStore::new(values)?;
+
+    let whole = [0..70, 0..100, 0..90];
+    let slab = [5..66, 31..34, 1..89];
+    let line = [33..34, 0..100, 64..65];
+    for ranges in [whole, slab, line] {
+        let region: Region = ranges.into_iter().collect();
+        let expected = store.field.read(&region)?;
+        for axes in [[0, 1, 2], [2, 0, 1]] {
+            let output = DeviceArray::new(queue.gpu(), DataType::F32, &region.shape, &axes)?;
+            queue.read(&store.field, &region, &output.view())?;
+            let found = queue.to_host(&output.view())?;
+            expect_same("a region", found.bytes(), expected.bytes())?;
+        }
+    }
+    Ok(())
+}

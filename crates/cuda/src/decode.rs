@@ -1,0 +1,210 @@
+//! Decodes one ZFP stream into a device array.
+//!
+//! Unless the rate is fixed, the blocks must be found one after another before they can be decoded
+//! all at once. One GPU thread finds them in a stream on the device, and the CPU in one on the
+//! host. Streams of four dimensions are decoded on the host.
+
+use std::ops::Range;
+
+use fieldpack_array::{Array, DataType, Layout, Region, stream, stream::zfp_error};
+use fieldpack_dataset::Coded;
+use fieldpack_runtime::{Result, parallel::threads};
+use fieldpack_zfp::{self as zfp, Decoder, Mode};
+
+use crate::{
+    array::DeviceView,
+    memory::WORD_BYTES,
+    queue::Queue,
+    streams::{
+        Addresses, Batch, KernelFamily, MAX_HEADER_BYTES, MAX_KERNEL_RANK, Stream, WORD_BITS,
+        stream_size, word_offset,
+    },
+    workspace::Scratch,
+};
+
+/// The position of each block, from the lengths of all.
+fn block_positions(lengths: &[u16]) -> Vec<u64> {
+    let mut positions = Vec::with_capacity(lengths.len());
+    let mut position = 0;
+    for &length in lengths {
+        positions.push(position);
+        position += u64::from(length);
+    }
+    positions
+}
+
+/// Describes a stream that has the `bytes` of its device memory, and fills `output`. The decoder
+/// needs to hold only the first of those. They must be enough for the shortest possible blocks.
+fn stream_within(decoder: &Decoder, bytes: Range<usize>, output: &Layout) -> Result<Stream> {
+    let header = decoder.header();
+    let mut stream = Stream::whole(header, output);
+    stream.first_bit = 8 * bytes.start as u64 + decoder.first_block();
+    stream.end_bit = 8 * bytes.end as u64;
+    let min_length = u64::from(header.format().min_bits).saturating_mul(stream.block_count as u64);
+    if stream.first_bit.saturating_add(min_length) > stream.end_bit {
+        return Err(zfp_error(zfp::Error::Truncated));
+    }
+    Ok(stream)
+}
+
+impl Queue {
+    /// Decodes a stream in device memory. `mode` is for one without a header.
+    ///
+    /// Unless the rate is fixed, one thread has to find the blocks first. So a long stream is
+    /// decoded sooner by [`Queue::decode_from_host`].
+    pub fn decode(
+        &mut self,
+        bytes: &DeviceView,
+        start_bit: u64,
+        mode: Option<Mode>,
+        output: &DeviceView,
+    ) -> Result<()> {
+        let size = stream_size(bytes)?;
+        self.check_array(bytes, DataType::U8, &[size])?;
+
+        // The host needs the header, or all of a stream that it has to decode.
+        let needs_cpu = output.rank() > MAX_KERNEL_RANK;
+        let start = word_offset(start_bit).min(size);
+        let end = if needs_cpu {
+            size
+        } else {
+            size.min(start + MAX_HEADER_BYTES)
+        };
+        let needed = Region::whole(&[size]).with_range(0, start..end);
+        let on_host = self.to_host(&bytes.region(&needed))?;
+        let decoder = stream::decoder(
+            on_host.bytes(),
+            start_bit % WORD_BITS,
+            mode,
+            output.layout(),
+        )?;
+        if needs_cpu {
+            return self.decode_from_host(decoder, output);
+        }
+
+        let header = decoder.header();
+        self.check_array(output, stream::data_type(header), header.shape())?;
+        let stream = stream_within(&decoder, start..size, output.layout())?;
+        self.clear_faults()?;
+        // SAFETY: the stream ends with the view of its bytes, and has the output's shape.
+        unsafe {
+            self.start_single(
+                KernelFamily::of(header),
+                stream,
+                bytes.address(),
+                None,
+                output,
+            )
+        }?;
+        self.check_faults()
+    }
+
+    /// Decodes a stream on the host into device memory. Only the stream and its index cross the
+    /// bus.
+    pub fn decode_from_host(&mut self, decoder: Decoder, output: &DeviceView) -> Result<()> {
+        let header = decoder.header();
+        let data_type = stream::data_type(header);
+        self.check_array(output, data_type, header.shape())?;
+        if output.rank() > MAX_KERNEL_RANK {
+            let mut values = Array::zeros(data_type, header.shape())?;
+            stream::decode_with(decoder, &mut values.view_mut())?;
+            return self.upload(&values.view(), output);
+        }
+        let coded = Coded {
+            decoder,
+            origin: vec![0; output.rank()],
+            place: output.layout().clone(),
+        };
+        self.decode_with_host_index(&coded, output)
+    }
+
+    /// Lets the host find the blocks, since its cores are far quicker at that than one GPU thread.
+    ///
+    /// # Panics
+    ///
+    /// If the place of `coded` is not within `array`.
+    pub(crate) fn decode_with_host_index(
+        &mut self,
+        coded: &Coded,
+        array: &DeviceView,
+    ) -> Result<()> {
+        let output = array.map(|_| coded.place.clone());
+        let decoder = &coded.decoder;
+        decoder.check_length().map_err(zfp_error)?;
+        let stream = Stream::of_coded(coded, 0);
+        let index = match stream.fixed_block_bits() {
+            Some(_) => None,
+            None => Some(
+                decoder
+                    .clone()
+                    .threads(threads())
+                    .build_index()
+                    .map_err(zfp_error)?,
+            ),
+        };
+        let lengths = index.as_ref().map(zfp::BlockIndex::lengths);
+        let words = self.bytes_to_device(decoder.stream())?;
+        let family = KernelFamily::of(decoder.header());
+        // SAFETY: the words hold the stream, and `map` has checked its place.
+        unsafe { self.start_single(family, stream, words.address(), lengths, &output) }?;
+        self.wait()
+    }
+
+    /// Starts decoding one stream. Without the `lengths` of its blocks, the device finds them.
+    ///
+    /// # Safety
+    ///
+    /// The stream must lie within the memory at `words`, and its box within `output`.
+    unsafe fn start_single(
+        &mut self,
+        family: KernelFamily,
+        stream: Stream,
+        words: u64,
+        lengths: Option<&[u16]>,
+        output: &DeviceView,
+    ) -> Result<()> {
+        let positions = self.scratch(Scratch::Positions, WORD_BYTES * stream.position_count())?;
+        let device_copy = self.scratch(Scratch::Streams, size_of::<Stream>())?;
+        let status = self.scratch(Scratch::Status, size_of::<u32>())?;
+        let addresses = Addresses {
+            array: output.base,
+            words,
+            positions,
+            status,
+        };
+        let batch = Batch {
+            family,
+            streams: &[stream],
+            device_copy,
+        };
+        // SAFETY: the scratch memory was just asked for, and the caller vouches for the rest.
+        unsafe {
+            self.put(device_copy, batch.streams)?;
+            match lengths {
+                Some(lengths) => self.put(positions, &block_positions(lengths))?,
+                None => self.start_scan(batch, addresses)?,
+            }
+            self.start_decode(batch, addresses)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_begins_where_those_before_it_end() {
+        assert_eq!(block_positions(&[1, u16::MAX, 7, 2]), [0, 1, 65536, 65543]);
+    }
+
+    #[test]
+    fn a_stream_that_cannot_hold_its_blocks_is_refused() {
+        // These are four blocks of 32 bits.
+        let output = Layout::c_order(DataType::F32, &[16]);
+        let decoder = stream::decoder(&[0; 8], 0, Some(Mode::Rate(8.0)), &output).unwrap();
+        let stream = stream_within(&decoder, 8..24, &output).unwrap();
+        assert_eq!(stream.first_bit..stream.end_bit, 64..192);
+        assert!(stream_within(&decoder, 8..23, &output).is_err());
+    }
+}
