@@ -4,7 +4,7 @@ import math
 import operator
 import re
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,7 +12,10 @@ from numpy.typing import DTypeLike
 from . import _native
 from ._convert import Array
 
-_DLPACK_CUDA, _DLPACK_MANAGED = 2, 13
+# DLPack's device types for a GPU's own memory, and for memory that it shares with the host.
+_DLPACK_CUDA = 2
+_DLPACK_MANAGED = 13
+# Both protocols forbid 0 as a stream, since it is ambiguous.
 _LEGACY_DEFAULT_STREAM = 1
 
 
@@ -25,7 +28,9 @@ class DeviceArray:
     def __init__(
         self, device: str, dtype: DTypeLike, shape: Sequence[int], axes: Sequence[int]
     ) -> None:
-        self.dtype, self.shape = np.dtype(dtype), tuple(shape)
+        """An uninitialised array, whose `axes` go from the slowest to the fastest."""
+        self.dtype = np.dtype(dtype)
+        self.shape = tuple(shape)
         self._native = _native.DeviceBuffer(ordinal(device), self.dtype.str, self.shape, axes)
         self._ordinal, self._address, strides = self._native.describe()
         self.device = f"cuda:{self._ordinal}"
@@ -44,8 +49,15 @@ class DeviceArray:
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         address = self._address if math.prod(self.shape) else 0
-        layout = {"shape": self.shape, "strides": self.strides, "typestr": self.dtype.str}
-        return layout | {"data": (address, False), "stream": None, "version": 3}
+        read_only = False
+        return {
+            "shape": self.shape,
+            "strides": self.strides,
+            "typestr": self.dtype.str,
+            "data": (address, read_only),
+            "stream": None,
+            "version": 3,
+        }
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CUDA, self._ordinal
@@ -65,44 +77,109 @@ class DeviceArray:
 
 def ordinal(device: Any) -> int | None:
     """The number in "cuda:1", or None for "cuda", which is the current device."""
-    if not (named := re.fullmatch(r"cuda(?::(\d+))?", str(device))):
+    match = re.fullmatch(r"cuda(?::(?P<number>\d+))?", str(device))
+    if match is None:
         raise ValueError(f'unknown device {device!r}: use "cuda", or "cuda:1" and the like')
-    return int(named[1]) if named[1] else None
+    return int(match["number"]) if match["number"] else None
 
 
-def _has_dlpack(array: Any) -> bool:
-    where = getattr(array, "__dlpack_device__", None)
-    return where is not None and where()[0] in (_DLPACK_CUDA, _DLPACK_MANAGED)
+def _offers_cuda_dlpack(array: Any) -> bool:
+    get_device = getattr(array, "__dlpack_device__", None)
+    if get_device is None:
+        return False
+    device_type, _ = get_device()
+    return device_type in (_DLPACK_CUDA, _DLPACK_MANAGED)
 
 
 def is_on_device(array: Any) -> bool:
-    return not isinstance(array, np.ndarray) and (
-        _has_dlpack(array) or hasattr(array, "__cuda_array_interface__")
-    )
+    """Whether `array` offers GPU memory by either protocol."""
+    if isinstance(array, np.ndarray):
+        return False
+    return _offers_cuda_dlpack(array) or hasattr(array, "__cuda_array_interface__")
 
 
 def stream_handle(stream: Any) -> int:
-    """A number, or the stream object of PyTorch, CuPy or cuda.core."""
+    """The `cudaStream_t` for None, a number, or a stream of cuda.core, PyTorch or CuPy."""
     if hasattr(stream, "__cuda_stream__"):
-        stream = stream.__cuda_stream__()[1]
-    handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+        _version, handle = stream.__cuda_stream__()
+    elif hasattr(stream, "cuda_stream"):
+        handle = stream.cuda_stream
+    elif hasattr(stream, "ptr"):
+        handle = stream.ptr
+    else:
+        handle = stream
     return operator.index(handle or _LEGACY_DEFAULT_STREAM)
 
 
-def borrow(array: Any, stream: Any = None) -> "_native._OnDevice":
-    """DLPack comes first, since it has the producer make our stream wait for its own work."""
-    handle, writable, busy = stream_handle(stream), True, None
-    if _has_dlpack(array):
-        array = array.__dlpack__(stream=handle)
-        address, code, shape, strides = _native.describe_dlpack(array)
+class _Loan(NamedTuple):
+    """Another library's device array, as the native module takes it."""
+
+    #: What keeps the memory alive.
+    owner: Any
+    #: The address of the first element.
+    address: int
+    #: NumPy's code for the type, such as "<f4".
+    type_code: str
+    shape: Sequence[int]
+    #: The strides count elements, not bytes.
+    strides: Sequence[int]
+    writable: bool
+    #: A stream that may still be working on the array, and must be waited for.
+    producer_stream: int | None
+    #: The stream to work on.
+    stream: int
+
+
+def borrow(array: Any, stream: Any = None) -> _Loan:
+    """Describes a device array for work on `stream`.
+
+    DLPack is preferred, since it has the producer make that stream wait for its own work.
+    """
+    handle = stream_handle(stream)
+    if _offers_cuda_dlpack(array):
+        return _borrow_by_dlpack(array, handle)
+    return _borrow_by_interface(array, handle)
+
+
+def _borrow_by_dlpack(array: Any, stream: int) -> _Loan:
+    capsule = array.__dlpack__(stream=stream)
+    address, type_code, shape, strides = _native.describe_dlpack(capsule)
+    return _Loan(
+        owner=capsule,
+        address=address,
+        type_code=type_code,
+        shape=shape,
+        strides=_c_strides(shape) if strides is None else strides,
+        writable=True,
+        producer_stream=None,
+        stream=stream,
+    )
+
+
+def _borrow_by_interface(array: Any, stream: int) -> _Loan:
+    interface = array.__cuda_array_interface__
+    address, read_only = interface["data"]
+    item_size = np.dtype(interface["typestr"]).itemsize
+    byte_strides = interface.get("strides")
+    splits_elements = any(stride % item_size for stride in byte_strides or ())
+    if interface.get("mask") is not None or splits_elements:
+        raise ValueError("a device array cannot have a mask, or strides within an element")
+    if byte_strides is None:
+        strides = _c_strides(interface["shape"])
     else:
-        interface = array.__cuda_array_interface__
-        code, shape, busy = interface["typestr"], interface["shape"], interface.get("stream")
-        address, writable = interface["data"][0], not interface["data"][1]
-        size, steps = np.dtype(code).itemsize, interface.get("strides")
-        if interface.get("mask") is not None or any(step % size for step in steps or ()):
-            raise ValueError("a device array cannot have a mask, or strides within an element")
-        strides = None if steps is None else [step // size for step in steps]
-    if strides is None:
-        strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    return array, address, code, shape, strides, writable, busy, handle
+        strides = [stride // item_size for stride in byte_strides]
+    return _Loan(
+        owner=array,
+        address=address,
+        type_code=interface["typestr"],
+        shape=interface["shape"],
+        strides=strides,
+        writable=not read_only,
+        producer_stream=interface.get("stream"),
+        stream=stream,
+    )
+
+
+def _c_strides(shape: Sequence[int]) -> list[int]:
+    """The strides of C order, in elements."""
+    return [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]

@@ -15,7 +15,8 @@ from .device import ordinal, stream_handle
 
 #: Each format's name, value, channels, element type, block size, and underlying array.
 VIEW_FORMATS: list[dict[str, Any]] = json.loads(_native.view_formats())
-ViewFormat = IntEnum("ViewFormat", {own["name"]: own["value"] for own in VIEW_FORMATS})  # type: ignore[misc]
+_VALUES_BY_NAME = {entry["name"]: entry["value"] for entry in VIEW_FORMATS}
+ViewFormat = IntEnum("ViewFormat", _VALUES_BY_NAME)  # type: ignore[misc]
 ViewFormat.__doc__ = "CUDA's `cudaResourceViewFormat`, with its names and values."
 
 
@@ -29,14 +30,18 @@ class Texture:
         #: All that `fieldpack texture --json` prints.
         self.description: dict[str, Any] = json.loads(native.describe())
         self.format = ViewFormat[self.description["format"]]
-        #: One for each component.
-        self.scale, self.offset = (np.array(self.description[key]) for key in ("scale", "offset"))
+        #: Each component's scale.
+        self.scale: Array = np.array(self.description["scale"])
+        #: Each component's offset.
+        self.offset: Array = np.array(self.description["offset"])
         self.log: bool = self.description["log"]
         #: The texels along CUDA's x, y and z, with any padding.
         self.extent: tuple[int, ...] = tuple(self.description["extent"])
-        #: As measured, in the field's units and in dB.
-        self.max_error, self.psnr = (float(self.description[key]) for key in ("max_error", "psnr"))
-        #: The values that were NaN, infinite, fill markers, or not positive under `log`.
+        #: The largest error of the first level, in the field's units.
+        self.max_error = float(self.description["max_error"])
+        #: The peak signal-to-noise ratio of the first level, in dB.
+        self.psnr = float(self.description["psnr"])
+        #: How many values were NaN, infinite, fill markers, or not positive under `log`.
         self.missing: int = self.description["missing"]
         self.nbytes: int = self.description["bytes"]
 
@@ -59,13 +64,17 @@ class Texture:
         On a spatial grid a point is a position (x, y, z). Otherwise, or with `indices`, it has an
         index for each of the field's axes, and a cell's centre is at its index.
         """
-        positions = self.description["box"] is not None and not indices
-        flat = np.ascontiguousarray(points, np.float64)
-        rank = 3 if positions else self.description["rank"]
-        if flat.shape[-1] != rank:
-            raise ValueError(f"a point has {rank} coordinates, but the shape is {flat.shape}")
-        rows = np.asarray(self._native.sample(flat, positions, level))
-        return rows.reshape(flat.shape[:-1] + (rows.shape[1:] if rows.shape[1] > 1 else ()))
+        are_positions = self.description["box"] is not None and not indices
+        rank = 3 if are_positions else self.description["rank"]
+        coordinates = np.ascontiguousarray(points, np.float64)
+        if coordinates.shape[-1] != rank:
+            raise ValueError(
+                f"a point has {rank} coordinates, but the shape is {coordinates.shape}"
+            )
+        rows = np.asarray(self._native.sample(coordinates, are_positions, level))
+        components = rows.shape[1]
+        shape = coordinates.shape[:-1]
+        return rows.reshape(shape if components == 1 else (*shape, components))
 
     def _on_host(self) -> _native.HostTexture:
         if isinstance(self._native, _native.GpuTexture):
@@ -112,13 +121,13 @@ def texture(
     With `device="cuda"` the texture is made and sampled on the GPU. Without, it needs none.
     """
     options = {
-        "format": format if format is None or isinstance(format, str) else ViewFormat(format).name,
+        "format": _format_name(format),
         "budget": budget,
         "max_error": max_error,
         "log": log,
         "mipmaps": mipmaps,
         "layered": layered,
-        "address": [address] * 3 if isinstance(address, str) else [*address, "clamp", "clamp"][:3],
+        "address": _address_modes(address),
         "filter": filter,
         "read": read,
         "normalized": normalized,
@@ -128,3 +137,16 @@ def texture(
     if device is None:
         return Texture(_native.HostTexture(source, options))
     return Texture(_native.GpuTexture(source, options, ordinal(device), stream_handle(stream)))
+
+
+def _format_name(format: str | int | None) -> str | None:
+    if format is None or isinstance(format, str):
+        return format
+    return ViewFormat(format).name
+
+
+def _address_modes(address: str | Sequence[str]) -> list[str]:
+    """A mode for each of x, y and z. Axes that a sequence leaves out are clamped."""
+    if isinstance(address, str):
+        return [address] * 3
+    return [*address, "clamp", "clamp"][:3]
