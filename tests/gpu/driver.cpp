@@ -86,7 +86,7 @@ API cuMemAlloc_v2(u64 *address, size_t size) {
     void *memory;
     if (!size) return INVALID;
     if (size > 1ull << 35 || posix_memalign(&memory, 256, size)) return NO_MEMORY;
-    memset(memory, 0xcd, least<size_t>(size, 1 << 26));
+    memset(memory, 0xcd, min_of<size_t>(size, 1 << 26));
     allocations[*address = u64(memory) ^ ON_DEVICE] = size;
     stand_in.allocated += size;
     return OK;

@@ -40,7 +40,7 @@ inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits)
 inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
 template <class T> void atomicOr(T *word, T bits) { *word |= bits; }
 template <class T> void atomicAdd(T *sum, T part) { *sum += part; }
-template <class T> void atomicMax(T *most, T own) { *most = *most < own ? own : *most; }
+template <class T> void atomicMax(T *max, T value) { *max = *max < value ? value : *max; }
 using std::isfinite;
 
 // In place of instructions.cuh.

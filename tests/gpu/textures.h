@@ -19,7 +19,7 @@ struct Array : ArrayDescriptor {
     }
     u32 channel_size() const { return format == 0x10 ? 2 : format == 0x20 ? 4 : format < 8 ? 1 << (format - 1) : 1 << (format - 8); }
     u32 element_size() const { return !as_view() ? channel_size() * channels : as_view() == 0x19 || as_view() / 2 == 0xe ? 8 : 16; }
-    size_t elements(u32 axis) const { return most<size_t>(as_view() && axis < 2 ? (size[axis] + 3) / 4 : size[axis], 1); }
+    size_t elements(u32 axis) const { return max_of<size_t>(as_view() && axis < 2 ? (size[axis] + 3) / 4 : size[axis], 1); }
 };
 
 using Levels = std::vector<Array>;
@@ -34,7 +34,7 @@ API cuMipmappedArrayCreate(Levels **levels, const ArrayDescriptor *wanted, u32 c
     while (count--) {
         array.bytes.assign(array.elements(0) * array.elements(1) * array.elements(2) * array.element_size(), 0xcd);
         (*levels)->push_back(array);
-        for (u32 axis = 0; axis < array.rank(); axis++) array.size[axis] = most<size_t>(array.size[axis] / 2, 1);
+        for (u32 axis = 0; axis < array.rank(); axis++) array.size[axis] = max_of<size_t>(array.size[axis] / 2, 1);
     }
     return stand_in.allocated++, OK;
 }
@@ -102,7 +102,7 @@ struct TextureObject : Modes {
         return blocks || array.format >= 0x10 || (!(flags & 1) && array.channel_size() < 4) ? 'f' : array.format < 8 ? 'u' : 'i';
     }
 
-    i64 length(const Array &array, u32 axis) const { return most<size_t>(array.size[axis], 1) * (blocks && !array.as_view() && axis < 2 ? 4 : 1); }
+    i64 length(const Array &array, u32 axis) const { return max_of<size_t>(array.size[axis], 1) * (blocks && !array.as_view() && axis < 2 ? 4 : 1); }
 
     double texel(const Array &array, const i64 (&at)[3], u32 channel) const {
         u32 side = blocks ? 4 : 1, size = array.element_size();
@@ -114,7 +114,7 @@ struct TextureObject : Modes {
         memcpy(&bits, element + channel * width / 8, width / 8);
         if (array.format >= 0x10) return width == 16 ? from_half(bits) : __uint_as_float(bits);
         double integer = is_signed ? double(i32(bits << (32 - width)) >> (32 - width)) : bits;
-        return kind() == 'f' ? most(integer / ((1 << (width - is_signed)) - 1), -1.0) : integer;
+        return kind() == 'f' ? max_of(integer / ((1 << (width - is_signed)) - 1), -1.0) : integer;
     }
 
     // Filters along one axis, and through the recursion along the others.
@@ -126,7 +126,7 @@ struct TextureObject : Modes {
         for (i64 next : {0, 1}) {
             i64 i = std::floor(x) + next, wrapped = (i % n + n) % n;
             if (address[axis] == 3 && i != wrapped) continue;
-            at[axis] = address[axis] == 1 ? least(most<i64>(i, 0), n - 1) : address[axis] == 2 && (i - wrapped) / n % 2 ? n - 1 - wrapped : wrapped;
+            at[axis] = address[axis] == 1 ? min_of(max_of<i64>(i, 0), n - 1) : address[axis] == 2 && (i - wrapped) / n % 2 ? n - 1 - wrapped : wrapped;
             sum += (next ? weight : 1 - weight) * filtered(array, point, at, axis + 1, channel);
         }
         return sum;
@@ -158,7 +158,7 @@ void fetch(u64 handle, u32 geometry, u32 kind, bool mipmapped, float x, float y,
     const Array &first = object.levels[0];
     // A GPU would give nonsense for the wrong instruction.
     if (geometry != first.rank() - 1 + 3 * first.is_layered() || char(kind) != object.kind() || mipmapped != object.is_mipmapped) abort();
-    level = least(most(level, object.least_level), object.most_level);
+    level = min_of(max_of(level, object.least_level), object.most_level);
     level = object.mip_filter ? level : std::floor(level + 0.5f);
     for (u32 channel = 0; channel < 4; channel++) {
         double sum = 0, fraction = level - std::floor(level);

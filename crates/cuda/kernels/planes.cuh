@@ -1,9 +1,13 @@
 // Between a block's coefficients and its bit planes, and between those and the stream.
 //
+// A plane is the same bit of every coefficient, and planes are coded from the top bit down. The
+// "significant" coefficients are those up to the last that has had a 1 in any plane so far.
+//
 // A plane's code is the raw bits of the coefficients that are significant already, and then for
-// each further one a test bit of 1, a run of zeros and a 1. A test bit of 0 ends it.
+// each further 1 a test bit of 1, a run of zeros and that 1. A test bit of 0 ends it.
 
-// Swaps ever smaller off-diagonal squares: 80 swaps in place of 1024 single bits.
+// Transposes a square of bits, by swapping ever smaller off-diagonal squares: 80 swaps in place of
+// 1024 single bits.
 INLINE void transpose(u32 (&rows)[32]) {
     EACH(level, 5) EACH(pair, 16) {
         u32 side = 16 >> level, row = pair / side * 2 * side + pair % side;
@@ -13,7 +17,8 @@ INLINE void transpose(u32 (&rows)[32]) {
     }
 }
 
-// Small blocks move a plane bit by bit.
+// A block's coefficients, seen as planes. `from_block` comes before any `get`, and `to_block` after
+// the last `set`. Blocks of 4 or 16 values move each plane bit by bit.
 template <class Word, u32 RANK> struct Planes {
     Block<Word, RANK> &block;
 
@@ -36,7 +41,10 @@ template <class Word> struct Planes<Word, 3> {
     static constexpr u32 BITS = 8 * sizeof(Word);
     Block<Word, 3> &block;
 
-    INLINE static u32 &parked(u32 plane, u32 half) { return Block<Word, 3>::shelf(2 * plane + half); }
+    // The low or the high 32 bits of a plane.
+    INLINE static u32 &parked(u32 plane, u32 half) {
+        return Block<Word, 3>::shelf(2 * plane + half);
+    }
 
     INLINE void from_block() {
         EACH(part, BITS / 32) EACH(half, 2) {
@@ -65,15 +73,16 @@ template <class Word> struct Planes<Word, 3> {
     }
 };
 
-// Writes within `budget`, and takes the bits from it. The last coefficient's 1 is implied.
+// Writes a plane of `size` bits, as far as the `budget` of bits that the block has left allows.
+// The last coefficient's 1 is implied by its test.
 INLINE void write_plane(Writer &writer, u64 bits, u32 size, u32 &significant, u32 &budget) {
-    u32 length = least(significant, budget);
+    u32 length = min_of(significant, budget);
     writer.put(low_bits(bits, length), length);
     budget -= length;
     bits = shift_down(bits, significant);
     while (budget && significant < size) {
         u32 run = trailing_zeros(bits);
-        length = bits ? least(1 + least(run + 1, size - 1 - significant), budget) : 1;
+        length = bits ? min_of(1 + min_of(run + 1, size - 1 - significant), budget) : 1;
         writer.put(bits ? low_bits(1 | 2ull << run, length) : 0, length);
         budget -= length;
         if (!bits) break;
@@ -82,17 +91,18 @@ INLINE void write_plane(Writer &writer, u64 bits, u32 size, u32 &significant, u3
     }
 }
 
-// As in libzfp, a run of zeros that the budget cuts short still ends in a 1.
+// The inverse of `write_plane`. As in libzfp, a run of zeros that the budget cuts short still
+// ends in a 1.
 INLINE u64 read_plane(Reader &reader, u32 size, u32 &significant, u32 &budget) {
-    u32 length = least(significant, budget);
+    u32 length = min_of(significant, budget);
     u64 bits = low_bits(reader.peek(), length);
     reader.skip(length);
     budget -= length;
     while (budget && significant < size) {
         u64 code = reader.peek();
-        u32 limit = least(size - 1 - significant, budget - 1);
+        u32 limit = min_of(size - 1 - significant, budget - 1);
         u32 run = trailing_zeros(code >> 1 | 1ull << limit);
-        length = code & 1 ? 1 + least(run + 1, limit) : 1;
+        length = code & 1 ? 1 + min_of(run + 1, limit) : 1;
         reader.skip(length);
         budget -= length;
         if (!(code & 1)) break;

@@ -1,12 +1,13 @@
 // Finds where a block ends, without decoding it.
 //
-// One thread walks a whole stream, so what counts is the chain of dependent steps. A plane takes one
-// step, however many ones it has: crates/zfp/src/kernel/read/group_test.rs explains the carries.
+// One thread walks a whole stream, so what counts is the chain of dependent steps. A plane takes
+// one step, however many ones it has: crates/zfp/src/kernel/read/group_test.rs explains the
+// carries.
 
 // The bits parsed at once. More are visible, for a test that follows the last.
 constexpr u32 SPAN = 56;
 
-// From a plane's first test to the end of the next plane's raw bits.
+// Moves `position` from a plane's first test to the end of the next plane's raw bits.
 INLINE void skip_tests(Words words, u32 size, u64 &position, u32 &significant) {
     constexpr u64 EVEN = 0x5555555555555555;
     for (u64 bits = words.peek(position);;) {
@@ -40,15 +41,16 @@ INLINE void skip_tests(Words words, u32 size, u64 &position, u32 &significant) {
     }
 }
 
+// The bits of the block that begins at bit `start`, and has `size` values of `word_bits`.
 INLINE u32 block_length(const Format &format, u32 word_bits, u32 size, Words words, u64 start) {
     BlockHeader header = read_header(format, word_bits, words.peek(start));
     u64 position = start + header.length;
-    u32 empty = least(trailing_zeros(words.peek(position)), header.precision);
+    u32 empty = min_of(trailing_zeros(words.peek(position)), header.precision);
     u32 planes = header.precision - empty, significant = 0;
     for (position += empty; planes && significant < size; planes--) {
         skip_tests(words, size, position, significant);
     }
     // Once all coefficients are significant, the other planes are raw bits.
     u32 length = u32(position - start) - significant + planes * size;
-    return most(least(length, format.max_bits), format.min_bits);
+    return max_of(min_of(length, format.max_bits), format.min_bits);
 }

@@ -3,10 +3,10 @@
 // A stream, and the array that it codes. Axes are x, y, z. `Stream` in streams.rs mirrors it.
 struct Stream {
     u64 first_bit, end_bit;
-    u64 blocks;
+    u64 block_count;
     // Where the blocks' positions begin in the list of them. A fixed rate needs no list.
     u64 first_position;
-    // The place in the array of the value at (0, 0, 0), which may lie outside it.
+    // The offset in the array of the value at (0, 0, 0), which may lie outside it.
     i64 origin, strides[3];
     // Only the values from `low` to below `high` are in the array.
     u64 shape[3], low[3], high[3];
@@ -15,34 +15,40 @@ struct Stream {
     INLINE bool is_fixed_rate() const { return format.min_bits == format.max_bits; }
     INLINE Words within(const u64 *words) const { return {words, (end_bit + 63) / 64}; }
 
+    // The bit of the words at which a block begins.
     INLINE u64 position(const u64 *positions, u64 block) const {
         if (is_fixed_rate()) return first_bit + block * format.max_bits;
         return first_bit + positions[first_position + block];
     }
 };
 
-// The bits of a launch's status.
+// The bits of a launch's status. streams.rs turns them into errors.
 constexpr u32 TRUNCATED = 1, HAS_NAN_OR_INFINITY = 2;
 
-// Where one block meets the array.
+// The part of one block that lies in the array, and where it lies.
 template <class Word, u32 RANK> struct Footprint {
     struct alignas(16) Row {
         Word values[4];
     };
     const Stream &stream;
+    // The offset in the array of the block's first value.
     i64 corner;
+    // Within the block, the values from `from` to below `to` are in the array.
     u32 from[3], to[3];
-    bool empty, in_rows;
+    bool empty;
+    // Whether the block is whole, and each of its rows is contiguous and aligned as a `Row`.
+    bool in_rows;
 
     INLINE Footprint(const Stream &stream, const Word *array, u64 block)
         : stream(stream), corner(stream.origin), from{0, 0, 0}, to{1, 1, 1}, empty(false),
           in_rows(stream.strides[0] == 1) {
         EACH(axis, RANK) {
-            u64 count = (stream.shape[axis] + 3) / 4, at = 4 * (axis + 1 < RANK ? block % count : block);
+            u64 count = (stream.shape[axis] + 3) / 4;
+            u64 start = 4 * (axis + 1 < RANK ? block % count : block);
             block /= count;
-            corner += i64(at) * stream.strides[axis];
-            from[axis] = least<u64>(most(stream.low[axis], at) - at, 4);
-            to[axis] = least<u64>(most(stream.high[axis], at) - at, 4);
+            corner += i64(start) * stream.strides[axis];
+            from[axis] = min_of<u64>(max_of(stream.low[axis], start) - start, 4);
+            to[axis] = min_of<u64>(max_of(stream.high[axis], start) - start, 4);
             empty |= from[axis] >= to[axis];
             in_rows &= to[axis] - from[axis] == 4;
             in_rows &= axis == 0 || stream.strides[axis] * sizeof(Word) % 16 == 0;
@@ -54,15 +60,18 @@ template <class Word, u32 RANK> struct Footprint {
         return corner + y * stream.strides[1] + z * stream.strides[2];
     }
 
-    // `pad_block`: a, ab and abc become aaaa, abba and abca.
-    INLINE u32 padded(u32 axis, u32 at) const { return at < to[axis] ? at : at == 2 ? to[axis] - 1 : 0; }
+    // The index that stands in for one past the array's edge. As in libzfp's `pad_block`, the lines
+    // a, ab and abc become aaaa, abba and abca.
+    INLINE u32 padded(u32 axis, u32 index) const {
+        return index < to[axis] ? index : index == 2 ? to[axis] - 1 : 0;
+    }
 
     // Whole, aligned rows move 16 bytes at a time. Other blocks take a loop, and so the shelf.
     INLINE void load(Block<Word, RANK> &block, const Word *array) const {
         if (in_rows) {
             EACH(line, block.SIZE / 4) {
-                Row own = *reinterpret_cast<const Row *>(array + row(line % 4, line / 4));
-                EACH(x, 4) block.values[4 * line + x] = own.values[x];
+                Row whole = *reinterpret_cast<const Row *>(array + row(line % 4, line / 4));
+                EACH(x, 4) block.values[4 * line + x] = whole.values[x];
             }
             return;
         }
@@ -76,9 +85,9 @@ template <class Word, u32 RANK> struct Footprint {
     INLINE void store(const Block<Word, RANK> &block, Word *array) const {
         if (in_rows) {
             EACH(line, block.SIZE / 4) {
-                Row own;
-                EACH(x, 4) own.values[x] = block.values[4 * line + x];
-                *reinterpret_cast<Row *>(array + row(line % 4, line / 4)) = own;
+                Row whole;
+                EACH(x, 4) whole.values[x] = block.values[4 * line + x];
+                *reinterpret_cast<Row *>(array + row(line % 4, line / 4)) = whole;
             }
             return;
         }
@@ -93,11 +102,12 @@ template <class Word, u32 RANK> struct Footprint {
     }
 };
 
-// Without `words`, it gives each block's length in `positions` instead.
+// Encodes one block. Without `words`, it writes only the block's length, to `positions`.
 template <class Word, u32 RANK>
-INLINE void encode(const Stream &stream, const Word *array, u64 *words, u64 *positions, u32 *status) {
+INLINE void encode(const Stream &stream, const Word *array, u64 *words, u64 *positions,
+                   u32 *status) {
     u64 number = thread_number();
-    if (number >= stream.blocks) return;
+    if (number >= stream.block_count) return;
     const Format &format = stream.format;
     Block<Word, RANK> block;
     Footprint<Word, RANK>(stream, array, number).load(block, array);
@@ -123,14 +133,15 @@ INLINE void encode(const Stream &stream, const Word *array, u64 *words, u64 *pos
         write_plane(writer, planes.get(--plane), block.SIZE, significant, budget);
     }
     writer.finish();
-    if (!words) positions[number] = most(format.max_bits - budget, format.min_bits);
+    if (!words) positions[number] = max_of(format.max_bits - budget, format.min_bits);
 }
 
+// Decodes one block, of the stream that y of the grid names.
 template <class Word, u32 RANK>
 INLINE void decode(const Stream *streams, const u64 *words, const u64 *positions, Word *array) {
     const Stream &stream = streams[blockIdx.y];
     u64 number = thread_number();
-    if (number >= stream.blocks) return;
+    if (number >= stream.block_count) return;
     Footprint<Word, RANK> footprint(stream, array, number);
     if (footprint.empty) return;
     const Format format = stream.format;
@@ -154,6 +165,7 @@ INLINE void decode(const Stream *streams, const u64 *words, const u64 *positions
     }
 }
 
+// The kernels for values of one width in one rank, such as `encode_32_3` and `decode_32_3`.
 #define CODEC(bits, rank) \
     KERNEL __launch_bounds__(CODERS) encode_##bits##_##rank( \
         const Stream stream, const u##bits *array, u64 *words, u64 *positions, u32 *status) { \
@@ -173,7 +185,7 @@ KERNEL scan(const Stream *streams, u32 count, u32 word_bits, u32 size, const u64
     const Stream stream = streams[thread_number()];
     if (stream.is_fixed_rate()) return;
     u64 bit = stream.first_bit;
-    for (u64 block = 0; block < stream.blocks; block++) {
+    for (u64 block = 0; block < stream.block_count; block++) {
         positions[stream.first_position + block] = bit - stream.first_bit;
         bit += block_length(stream.format, word_bits, size, stream.within(words), bit);
     }
