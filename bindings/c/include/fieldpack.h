@@ -338,6 +338,13 @@ fp_status fp_device_pack(const struct fp_array *array,
                          int32_t overwrite,
                          void *stream);
 
+// As `fp_pack_array_with`. The values pass through the host a piece at a time.
+fp_status fp_device_pack_with(const struct fp_array *array,
+                              const void *values,
+                              const char *store,
+                              const char *const *options,
+                              void *stream);
+
 // The number of populations, and 0 for null.
 size_t fp_population_count(const struct fp_dataset *dataset);
 

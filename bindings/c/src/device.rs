@@ -3,12 +3,12 @@
 use std::ffi::{c_char, c_void};
 
 use fieldpack::{
-    DataType, Dataset, Field, Layout, Result,
+    DataType, Dataset, Field, Layout, PackOptions, Result,
     cuda::{CudaStream, DeviceView, Framing, Queue},
 };
 
 use crate::{
-    boundary::{fp_status, given, trusted},
+    boundary::{fp_status, given, parse_options, trusted},
     codec::{checked_mode, fastest_last, fp_zfp_mode},
     field::{fp_field, region},
     pack::{bound_options, pack},
@@ -63,7 +63,7 @@ pub unsafe extern "C" fn fp_device_read(
     trusted!({
         let layout = given(array)?.layout(values)?;
         let OnDevice { array, mut queue } = OnDevice::new(values, &layout, stream)?;
-        queue.read(&given(field)?.0, &region(start, &layout.shape)?, &array)
+        queue.read(given(field)?, &region(start, &layout.shape)?, &array)
     })
 }
 
@@ -119,12 +119,40 @@ pub unsafe extern "C" fn fp_device_pack(
     stream: *mut c_void,
 ) -> fp_status {
     trusted!({
-        let layout = given(array)?.layout(values)?;
-        let OnDevice { array, queue } = OnDevice::new(values, &layout, stream)?;
-        // The field is read on the default stream, so the caller's must finish first.
-        queue.wait()?;
-        let field = Field::new("data", layout.data_type, &layout.shape, array);
-        let dataset = Dataset::of("the array", "memory", field);
-        pack(&dataset, store, &bound_options(bound, overwrite)?)
+        let options = bound_options(bound, overwrite)?;
+        pack_from_device(given(array)?, values, store, &options, stream)
     })
+}
+
+/// As `fp_pack_array_with`. The values pass through the host a piece at a time.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fp_device_pack_with(
+    array: Option<&fp_array>,
+    values: *const c_void,
+    store: *const c_char,
+    options: *const *const c_char,
+    stream: *mut c_void,
+) -> fp_status {
+    trusted!({
+        let options = parse_options(options)?;
+        pack_from_device(given(array)?, values, store, &options, stream)
+    })
+}
+
+/// The pointers must be as for `fp_device_pack`.
+unsafe fn pack_from_device(
+    array: &fp_array,
+    values: *const c_void,
+    store: *const c_char,
+    options: &PackOptions,
+    stream: *mut c_void,
+) -> Result<()> {
+    let layout = array.layout(values)?;
+    // SAFETY: the caller vouches for the values and the stream.
+    let OnDevice { array, queue } = unsafe { OnDevice::new(values, &layout, stream) }?;
+    // The field is read on the default stream, so the caller's must finish first.
+    queue.wait()?;
+    let field = Field::new("data", layout.data_type, &layout.shape, array);
+    // SAFETY: the caller vouches for the name.
+    unsafe { pack(&Dataset::of("the array", "memory", field), store, options) }
 }

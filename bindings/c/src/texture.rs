@@ -116,7 +116,7 @@ pub unsafe extern "C" fn fp_texture_open(
             let stream = CudaStream::from_raw(stream.expose_provenance());
             let mut queue = Gpu::open(None)?.queue(stream)?;
             Ok(fp_texture(queue.texture(
-                &given(field)?.0,
+                given(field)?,
                 &options,
                 sampling,
             )?))

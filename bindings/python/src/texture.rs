@@ -93,7 +93,7 @@ impl HostTexture {
     fn new(py: Python, field: &Field, options: Options) -> PyResult<Self> {
         interruptible(py, options.threads, |_| {
             let sampling = options.sampling()?;
-            let texture = Texture::new(&field.0, &options.texture()?)?;
+            let texture = Texture::new(field, &options.texture()?)?;
             let sampling = sampling.checked(&texture.description.plan)?;
             Ok(Self { texture, sampling })
         })
@@ -162,7 +162,7 @@ impl GpuTexture {
             let sampling = options.sampling()?;
             let options = options.texture()?;
             let mut queue = queue(Gpu::open(device)?, stream)?;
-            let texture = queue.texture(&field.0, &options, sampling)?;
+            let texture = queue.texture(field, &options, sampling)?;
             Ok(Self { texture })
         })
     }
