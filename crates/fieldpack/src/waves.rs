@@ -1,202 +1,199 @@
 //! How `pack` and `verify` share the work on many steps and variables among threads.
 //!
-//! Steps are opened a *batch* at a time. Their variables are then cut into *waves*. Each stage of
-//! the work, such as loading, surveying or encoding, is one flat pipeline over all the pieces of a
-//! wave. So a thousand small variables keep the threads as busy as one large one, and memory holds
-//! only one wave.
+//! Steps are opened a *batch* at a time. The fields of a batch are then cut into *waves*, each with
+//! as many as fit in memory. Each stage of the work, such as loading, surveying or encoding, is one
+//! flat pipeline over all the tiles of a wave. So a thousand small variables keep the threads as
+//! busy as one large one, and memory holds only one wave.
+//!
+//! [`scan`] has the stages that look through values without keeping them.
+
+pub(crate) mod scan;
+#[cfg(test)]
+pub(crate) mod test_fields;
 
 use std::ops::Range;
 
-use fieldpack_array::{Array, Region, tile_shape};
-use fieldpack_bound::{Magnitudes, survey_components};
-use fieldpack_dataset::{
-    Field, Placement,
-    markers::{Ordinary, Survey},
-};
+use fieldpack_dataset::{Field, Placement};
 use fieldpack_runtime::{Result, parallel};
 
-/// The most that is held in memory, for each thread and for all. A wave has at least one variable.
-const HELD_FOR_EACH_THREAD: u64 = 16 << 20;
-const MOST_HELD: u64 = 512 << 20;
+/// The steps in a batch, for each thread and for all. Each may keep a file open.
+const BATCH_STEPS_PER_THREAD: usize = 4;
+const MAX_BATCH_STEPS: usize = 32;
+
+/// What a wave keeps in memory, for each thread and for all, unless one field alone has more.
+const HELD_BYTES_PER_THREAD: u64 = 16 << 20;
+const MAX_HELD_BYTES: u64 = 512 << 20;
 /// A wave that is read twice is read from the system's cache the second time, if it is this small.
-const MOST_STREAMED: u64 = 1 << 30;
-/// A variable in a source's own chunks is held up to this size, since those are costly to decode.
-const MOST_HELD_OF_CHUNKS: u64 = 64 << 20;
+const MAX_STREAMED_BYTES: u64 = 1 << 30;
+
+/// A field in a source's own chunks is loaded up to this size, since those are costly to decode.
+const MAX_LOADED_CHUNKED_BYTES: u64 = 64 << 20;
 /// A source that fetches at least so many values together counts as chunked.
-const SMALLEST_CHUNK: usize = 4096;
-const SURVEY_TILE_BYTES: usize = 512 << 10;
+const MIN_CHUNK_VALUES: usize = 4096;
+
+/// A callback that is told the size in bytes of each piece of work that has been done. An error from
+/// it stops the work, so a stage that is not counted still calls it, with 0.
+pub(crate) type AddProgress<'a> = &'a mut dyn FnMut(u64) -> Result<()>;
 
 /// `steps` in batches, whose files are open together.
 pub(crate) fn batches(steps: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let length = (4 * parallel::threads()).min(32);
+    let length = MAX_BATCH_STEPS.min(BATCH_STEPS_PER_THREAD * parallel::threads());
+    let end = steps.end;
     steps
-        .clone()
         .step_by(length)
-        .map(move |start| start..steps.end.min(start + length))
+        .map(move |start| start..end.min(start + length))
 }
 
-/// Whether to load `field` into memory, so that its source is read once.
-///
-/// A refined variable is in no useful order in its file, so each piece of it needs all its bytes.
-pub(crate) fn is_worth_holding(field: &Field, is_read_twice: bool) -> bool {
-    if matches!(field.placement(), Placement::Refined(_)) {
-        return field.stored_size() <= MOST_HELD;
-    }
-    is_read_twice && is_chunked(field) && field.stored_size() <= MOST_HELD_OF_CHUNKS
+/// How the stages of a wave get at a field's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reading {
+    /// The field is loaded into memory first, so that its source is read once.
+    Loaded,
+    /// Each stage reads it from its source, tile by tile.
+    Streamed,
 }
 
-/// What one variable of one step adds to a wave.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Weight {
-    pub held: u64,
-    pub streamed: u64,
-}
-
-impl Weight {
-    /// That of a field that is loaded into memory, or else read piece by piece.
-    pub(crate) fn of(field: &Field, is_held: bool) -> Self {
-        if is_held {
-            Self {
-                held: field.stored_size(),
-                streamed: 0,
-            }
+impl Reading {
+    /// For a field whose values only one stage reads. A refined variable is loaded even so: it is in
+    /// no useful order in its file, so each tile of it would need all its bytes.
+    pub(crate) fn for_one_pass(field: &Field) -> Self {
+        if is_refined(field) && field.stored_size() <= MAX_HELD_BYTES {
+            Self::Loaded
         } else {
-            Self {
-                held: field.size_of_kept_granules(),
-                streamed: field.stored_size(),
-            }
+            Self::Streamed
+        }
+    }
+
+    /// For a field whose values several stages read.
+    pub(crate) fn for_two_passes(field: &Field) -> Self {
+        if !is_refined(field)
+            && is_chunked(field)
+            && field.stored_size() <= MAX_LOADED_CHUNKED_BYTES
+        {
+            Self::Loaded
+        } else {
+            Self::for_one_pass(field)
         }
     }
 }
 
-/// Cuts `units` into waves, in order.
-pub(crate) fn cut<Unit>(units: Vec<Unit>, weigh: impl Fn(&Unit) -> Weight) -> Vec<Vec<Unit>> {
-    let most_held = MOST_HELD.min(HELD_FOR_EACH_THREAD * parallel::threads() as u64);
-    let mut waves: Vec<Vec<Unit>> = Vec::new();
+fn is_refined(field: &Field) -> bool {
+    matches!(field.placement(), Placement::Refined(_))
+}
+
+fn is_chunked(field: &Field) -> bool {
+    field.tiling().granule.iter().product::<usize>() >= MIN_CHUNK_VALUES
+}
+
+/// What one field of one step adds to a wave.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Weight {
+    /// What stays in memory until the wave is done.
+    pub held_bytes: u64,
+    /// What each stage reads from the source.
+    pub streamed_bytes: u64,
+}
+
+impl Weight {
+    pub(crate) fn of(field: &Field, reading: Reading) -> Self {
+        match reading {
+            Reading::Loaded => Self {
+                held_bytes: field.stored_size(),
+                streamed_bytes: 0,
+            },
+            Reading::Streamed => Self {
+                held_bytes: field.size_of_kept_granules(),
+                streamed_bytes: field.stored_size(),
+            },
+        }
+    }
+}
+
+/// Cuts `fields` into waves, in order. A field that is too heavy for any wave gets one to itself.
+pub(crate) fn cut<T>(fields: Vec<T>, weigh: impl Fn(&T) -> Weight) -> Vec<Vec<T>> {
+    let max_held_bytes = MAX_HELD_BYTES.min(HELD_BYTES_PER_THREAD * parallel::threads() as u64);
+    let mut waves: Vec<Vec<T>> = Vec::new();
     let mut total = Weight::default();
-    for unit in units {
-        let weight = weigh(&unit);
-        total.held += weight.held;
-        total.streamed += weight.streamed;
-        match waves.last_mut() {
-            Some(wave) if total.held <= most_held && total.streamed <= MOST_STREAMED => {
-                wave.push(unit);
-            }
-            _ => {
-                waves.push(vec![unit]);
-                total = weight;
-            }
+    for field in fields {
+        let weight = weigh(&field);
+        total.held_bytes += weight.held_bytes;
+        total.streamed_bytes += weight.streamed_bytes;
+        let fits = total.held_bytes <= max_held_bytes && total.streamed_bytes <= MAX_STREAMED_BYTES;
+        if fits && let Some(wave) = waves.last_mut() {
+            wave.push(field);
+        } else {
+            waves.push(vec![field]);
+            total = weight;
         }
     }
     waves
 }
 
-/// Values to look through, and which of them are known to be ordinary.
-#[derive(Clone, Copy)]
-pub(crate) struct Surveyed<'a> {
-    pub values: &'a Field,
-    pub declared: &'a Ordinary,
-}
+#[cfg(test)]
+mod tests {
+    use std::num::NonZero;
 
-/// Reads all of each field, and returns the survey of each of its components.
-pub(crate) fn survey(
-    fields: &[Surveyed],
-    progress: &mut dyn FnMut(u64) -> Result<()>,
-) -> Result<Vec<Vec<Survey>>> {
-    let mut surveys = Vec::new();
-    let mut tiles = Vec::new();
-    for (index, field) in fields.iter().enumerate() {
-        surveys.push(vec![Survey::default(); field.values.components()]);
-        tiles.push(
-            field
-                .values
-                .tiles(SURVEY_TILE_BYTES)?
-                .map(move |tile| (index, tile)),
-        );
-    }
-    let read = |(index, tile): (usize, Region), buffer: &mut Array| {
-        let Surveyed { values, declared } = fields[index];
-        let found = survey_components(values, &tile, declared, buffer)?;
-        Ok((index, tile, found))
+    use fastrand::Rng;
+
+    use super::{
+        test_fields::{chunked_field, unread_field},
+        *,
     };
-    parallel::pipeline_with_scratch(tiles.into_iter().flatten(), read, |(index, tile, found)| {
-        let values = fields[index].values;
-        for (component, survey) in values.components_in(&tile).zip(&found) {
-            surveys[index][component].merge(survey);
+
+    const MIB: u64 = 1 << 20;
+
+    fn with_threads<R>(count: usize, work: impl FnOnce() -> R) -> R {
+        parallel::with_threads(NonZero::new(count), work)
+    }
+
+    #[test]
+    fn batches_grow_with_the_threads_up_to_a_limit() {
+        let batches = |threads, steps| with_threads(threads, || batches(steps).collect::<Vec<_>>());
+        assert_eq!(batches(1, 3..13), [3..7, 7..11, 11..13]);
+        assert_eq!(batches(100, 0..40), [0..32, 32..40]);
+    }
+
+    #[test]
+    fn waves_keep_the_order_and_are_as_full_as_the_limits_allow() {
+        // The limits with two threads.
+        let fits = |weights: &[Weight]| {
+            weights.iter().map(|weight| weight.held_bytes).sum::<u64>() <= 32 * MIB
+                && weights
+                    .iter()
+                    .map(|weight| weight.streamed_bytes)
+                    .sum::<u64>()
+                    <= 1024 * MIB
+        };
+        let mut random = Rng::with_seed(1);
+        for _ in 0..200 {
+            let random_weight = |_| Weight {
+                held_bytes: random.u64(..40 * MIB) >> random.u32(..6),
+                streamed_bytes: random.u64(..1200 * MIB) >> random.u32(..6),
+            };
+            let weights: Vec<Weight> = (0..30).map(random_weight).collect();
+            let indices: Vec<usize> = (0..weights.len()).collect();
+
+            let waves = with_threads(2, || cut(indices.clone(), |&index| weights[index]));
+            assert_eq!(waves.concat(), indices);
+            for wave in waves {
+                let start = wave[0];
+                let end = start + wave.len();
+                assert!(wave.len() == 1 || fits(&weights[start..end]));
+                assert!(end == weights.len() || !fits(&weights[start..=end]));
+            }
         }
-        progress((tile.len() * values.data_type().size()) as u64)
-    })?;
-    Ok(surveys)
-}
+    }
 
-/// Reads all of each field, and counts the magnitudes of its values.
-pub(crate) fn count_magnitudes(
-    fields: &[Surveyed],
-    progress: &mut dyn FnMut(u64) -> Result<()>,
-) -> Result<Vec<Magnitudes>> {
-    let mut tiles = Vec::new();
-    for (index, field) in fields.iter().enumerate() {
-        tiles.push(
-            field
-                .values
-                .tiles(SURVEY_TILE_BYTES)?
-                .map(move |tile| (index, tile)),
+    #[test]
+    fn only_chunks_that_would_be_decoded_twice_are_worth_loading() {
+        let small = chunked_field(&[1000, 1000], &[100, 100]);
+        let large = chunked_field(&[10_000, 10_000], &[100, 100]);
+        assert_eq!(Reading::for_two_passes(&small), Reading::Loaded);
+        assert_eq!(Reading::for_one_pass(&small), Reading::Streamed);
+        assert_eq!(Reading::for_two_passes(&large), Reading::Streamed);
+        assert_eq!(
+            Reading::for_two_passes(&unread_field(&[1000, 1000])),
+            Reading::Streamed
         );
     }
-    let count = |(index, tile): (usize, Region), buffer: &mut Array| {
-        let Surveyed { values, declared } = fields[index];
-        values.read_reusing(&tile, buffer)?;
-        let mut found = Magnitudes::default();
-        found.count(buffer, &with_own_markers(buffer, declared));
-        Ok((index, found, buffer.bytes().len() as u64))
-    };
-    let mut magnitudes = vec![Magnitudes::default(); fields.len()];
-    parallel::pipeline_with_scratch(
-        tiles.into_iter().flatten(),
-        count,
-        |(index, found, bytes)| {
-            magnitudes[index].merge(&found);
-            progress(bytes)
-        },
-    )?;
-    Ok(magnitudes)
-}
-
-/// The magnitudes of values from all over a field.
-pub(crate) fn sample(Surveyed { values, declared }: Surveyed) -> Result<Magnitudes> {
-    const PLACES: usize = 32;
-    const VALUES_AT_A_PLACE: usize = 1024;
-    /// Each place costs a source in chunks a whole chunk.
-    const PLACES_IN_CHUNKS: usize = 8;
-    let tiling = values.tiling();
-    let tile = tile_shape(
-        &tiling.granule,
-        values.shape(),
-        &tiling.axes,
-        VALUES_AT_A_PLACE,
-    );
-    let places = if is_chunked(values) {
-        PLACES_IN_CHUNKS
-    } else {
-        PLACES
-    };
-    let mut magnitudes = Magnitudes::default();
-    let mut buffer = Array::default();
-    for region in Region::whole(values.shape()).spread_tiles(&tile, places) {
-        values.read_reusing(&region, &mut buffer)?;
-        magnitudes.sample(&buffer, &with_own_markers(&buffer, declared));
-    }
-    Ok(magnitudes)
-}
-
-/// Adds the undeclared markers of `values`, which may be most of them.
-fn with_own_markers(values: &Array, declared: &Ordinary) -> Ordinary {
-    let mut ordinary = declared.clone();
-    ordinary
-        .exclude(&fieldpack_bound::survey(values.data_type(), values.bytes(), declared).markers());
-    ordinary
-}
-
-fn is_chunked(field: &Field) -> bool {
-    field.tiling().granule.iter().product::<usize>() >= SMALLEST_CHUNK
 }

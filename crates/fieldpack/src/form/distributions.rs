@@ -1,194 +1,379 @@
-//! A population as four flat arrays: its cells, their numbers of blocks, and the blocks' IDs and
-//! values, cell after cell.
+//! A population's velocity distributions as four flat arrays.
+//!
+//! Each spatial cell that has a distribution has a *record*, numbered in the order of the cells'
+//! IDs. A record is a sparse set of blocks of velocity cells. Two arrays have an entry for each
+//! record, and two have the blocks of all records one after another: see [`PopulationArray`].
+//!
+//! [`flatten`] makes the arrays for writing, and [`StoredDistributions`] reads them.
 
-use std::sync::{Arc, Mutex, PoisonError};
+#[cfg(test)]
+mod tests;
+
+use std::{
+    ops::Range,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
 
 use fieldpack_array::{Array, DataType, Region, Selection, Slice, View, ViewMut};
 use fieldpack_dataset::{Blocks, Field, Population, Source, Vdf, VdfSource};
 use fieldpack_runtime::{Lazy, Result, ensure};
 
-pub(super) const ARRAYS: [&str; 4] = ["cell_id", "block_count", "block_id", "values"];
-/// A distribution can span many strips, which several threads are at.
-const RECENT: usize = 4;
+use super::{
+    paths::{BLOCK_DIM, CELL_DIM, CELL_ID},
+    selection::distributions_name,
+};
 
-/// Where each cell's blocks begin, and after those their total.
-fn starts(counts: impl Iterator<Item = Result<usize>>) -> Result<Vec<usize>> {
-    let mut starts = vec![0usize];
-    for count in counts {
-        starts.push(starts[starts.len() - 1].saturating_add(count?));
-    }
-    Ok(starts)
+/// How many distributions are kept after they were read. One can span many of the pieces that
+/// threads encode, and several threads are at work.
+const CACHED_RECORDS: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum PopulationArray {
+    /// The cell of each record, ascending.
+    CellIds,
+    /// How many blocks each record has.
+    BlockCounts,
+    /// The ID of each block, ascending within each record.
+    BlockIds,
+    /// The values of each block.
+    Values,
 }
 
-/// The array `ARRAYS[which]`.
-pub(super) fn flatten(population: &Population, which: usize) -> Result<Field> {
-    if ARRAYS[which] == "values"
-        && let Some(values) = population.source.flat_values()?
-    {
-        return Ok(as_values(values, population));
-    }
-    let (name, cells, width) = (
-        ARRAYS[which],
-        population.cells()?,
-        population.mesh.block_width,
-    );
-    let starts = starts((0..cells.len()).map(|record| population.source.block_count(record)))?;
-    let total = starts[cells.len()];
-    let counts: Vec<u32> = starts
-        .array_windows()
-        .map(|[start, end]| (end - start) as u32)
-        .collect();
-    let flat = Flat {
-        population: population.clone(),
-        starts,
-        recent: Mutex::default(),
-    };
-    Ok(match which {
-        0 => Field::from_array(name, Array::vector(cells)).with_dims(["cell"]),
-        1 => Field::from_array(name, Array::vector(&counts)).with_dims(["cell"]),
-        2 => Field::new(name, DataType::U32, &[total], flat).with_dims(["block"]),
-        _ => {
-            let shape = [total, width, width, width];
-            as_values(
-                Field::new(name, population.data_type, &shape, flat),
-                population,
-            )
+impl PopulationArray {
+    pub(super) const ALL: [Self; 4] = [
+        Self::CellIds,
+        Self::BlockCounts,
+        Self::BlockIds,
+        Self::Values,
+    ];
+
+    /// Its name within its population's group.
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::CellIds => CELL_ID,
+            Self::BlockCounts => "block_count",
+            Self::BlockIds => "block_id",
+            Self::Values => "values",
         }
-    })
+    }
+
+    pub(super) fn path_in(self, group: &str) -> String {
+        format!("{group}/{}", self.name())
+    }
 }
 
-fn as_values(mut values: Field, population: &Population) -> Field {
-    values.name = super::distributions_name(&population.name);
-    values = values.undescribed();
-    values.meaning.record.clone_from(&population.record);
-    values
-        .with_dims(["block", "k", "j", "i"])
-        .with_attr("units", "s^3/m^6")
-}
-
-struct Flat {
-    population: Population,
+/// Where the blocks of each record lie along the flat arrays.
+struct BlockOffsets {
+    /// The index of each record's first block, and then the number of all blocks.
     starts: Vec<usize>,
-    recent: Mutex<Vec<(usize, Vdf)>>,
 }
 
-impl Flat {
-    fn vdf(&self, record: usize) -> Result<Vdf> {
-        let recent = || self.recent.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, vdf)) = recent().iter().find(|entry| entry.0 == record) {
-            return Ok(vdf.clone());
+/// The part of a region of a flat array that lies in one record.
+struct RecordPart {
+    record: usize,
+    /// The part, counted from the record's first block.
+    in_record: Region,
+    /// The part, counted from the region's start.
+    in_region: Region,
+}
+
+impl BlockOffsets {
+    fn from_counts(counts: impl Iterator<Item = Result<usize>>) -> Result<Self> {
+        let mut total = 0usize;
+        let mut starts = vec![0];
+        for count in counts {
+            total = total.saturating_add(count?);
+            starts.push(total);
         }
-        let (vdf, mut recent) = (
-            self.population.vdf(self.population.cells()?[record])?,
-            recent(),
-        );
-        recent.insert(0, (record, vdf.clone()));
-        recent.truncate(RECENT);
-        Ok(vdf)
+        Ok(Self { starts })
+    }
+
+    fn of(population: &Population) -> Result<Self> {
+        let records = 0..population.cells()?.len();
+        Self::from_counts(records.map(|record| population.source.block_count(record)))
+    }
+
+    fn record_count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    fn block_count(&self) -> usize {
+        self.starts[self.record_count()]
+    }
+
+    fn blocks_of(&self, record: usize) -> Range<usize> {
+        self.starts[record]..self.starts[record + 1]
+    }
+
+    /// Cuts a region, whose first axis counts blocks, where one record ends and the next begins.
+    fn split(&self, region: &Region) -> impl Iterator<Item = RecordPart> {
+        let blocks = region.range(0);
+        let first_record = self.starts.partition_point(|&start| start <= blocks.start) - 1;
+        let end_record = self.starts.partition_point(|&start| start < blocks.end);
+        (first_record..end_record).map(move |record| {
+            let whole_record = region.clone().with_range(0, self.blocks_of(record));
+            let part = whole_record.intersect(region);
+            let mut in_record = part.clone();
+            in_record.start[0] -= self.starts[record];
+            RecordPart {
+                record,
+                in_record,
+                in_region: part.relative_to(region),
+            }
+        })
     }
 }
 
-impl Source for Flat {
+/// One of the arrays of `population`. Blocks are read only when the array is.
+pub(super) fn flatten(population: &Population, array: PopulationArray) -> Result<Field> {
+    let name = array.name();
+    match array {
+        PopulationArray::CellIds => {
+            Ok(Field::from_array(name, Array::vector(population.cells()?)).with_dims([CELL_DIM]))
+        }
+        PopulationArray::BlockCounts => {
+            let offsets = BlockOffsets::of(population)?;
+            let counts: Vec<u32> = (0..offsets.record_count())
+                .map(|record| offsets.blocks_of(record).len() as u32)
+                .collect();
+            Ok(Field::from_array(name, Array::vector(&counts)).with_dims([CELL_DIM]))
+        }
+        PopulationArray::BlockIds => {
+            let source = FlatBlockIds {
+                population: population.clone(),
+                offsets: BlockOffsets::of(population)?,
+            };
+            let shape = [source.offsets.block_count()];
+            Ok(Field::new(name, DataType::U32, &shape, source).with_dims([BLOCK_DIM]))
+        }
+        PopulationArray::Values => {
+            let mut values = flat_values(population)?.undescribed();
+            values.name = distributions_name(&population.name);
+            values.meaning.record.clone_from(&population.record);
+            Ok(values
+                .with_dims([BLOCK_DIM, "k", "j", "i"])
+                .with_attr("units", "s^3/m^6"))
+        }
+    }
+}
+
+fn flat_values(population: &Population) -> Result<Field> {
+    if let Some(values) = population.source.flat_values()? {
+        return Ok(values);
+    }
+    let source = FlatValues {
+        population: population.clone(),
+        offsets: BlockOffsets::of(population)?,
+        cache: Mutex::default(),
+    };
+    let width = population.mesh.block_width;
+    let shape = [source.offsets.block_count(), width, width, width];
+    Ok(Field::new("", population.data_type, &shape, source))
+}
+
+struct FlatBlockIds {
+    population: Population,
+    offsets: BlockOffsets,
+}
+
+impl Source for FlatBlockIds {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let first = self
-            .starts
-            .partition_point(|&start| start <= region.start[0])
-            - 1;
-        for record in (first..self.starts.len() - 1)
-            .take_while(|&record| self.starts[record] < region.range(0).end)
-        {
-            let (start, end) = (self.starts[record], self.starts[record + 1]);
-            let part = region.clone().with_range(0, start..end).intersect(region);
-            let mut output = output.region(&part.relative_to(region));
-            let own = part
-                .clone()
-                .with_range(0, part.start[0] - start..part.range(0).end - start);
-            if region.shape.len() == 1 {
-                let mut ids = self.population.source.block_ids(record)?;
-                ids.sort_unstable();
-                output.copy_from(&View::of(&ids, &[end - start])?.region(&own));
-            } else {
-                output.copy_from(&self.vdf(record)?.blocks.values.view().region(&own));
-            }
+        for part in self.offsets.split(region) {
+            let mut ids = self.population.source.block_ids(part.record)?;
+            ids.sort_unstable();
+            let ids = View::of(&ids, &[self.offsets.blocks_of(part.record).len()])?;
+            output
+                .region(&part.in_region)
+                .copy_from(&ids.region(&part.in_record));
         }
         Ok(())
     }
 }
 
-/// The inverse of [`flatten`]. In a series the arrays are as long as their longest step.
-pub(super) struct Stored {
-    pub arrays: [Field; 4],
-    pub cell_count: usize,
-    pub index: Lazy<(Vec<u64>, Vec<usize>)>,
+struct FlatValues {
+    population: Population,
+    offsets: BlockOffsets,
+    /// The latest comes first.
+    cache: Mutex<Vec<CachedRecord>>,
 }
 
-impl Stored {
-    pub(super) fn checked(self, block_width: usize) -> Result<Arc<Self>> {
-        let [cells, counts, ids, values] = &self.arrays;
-        let blocks = values.shape().first().copied().unwrap_or(0);
-        let sound = [cells, counts, ids].map(Field::data_type)
-            == [DataType::U64, DataType::U32, DataType::U32]
-            && values.data_type().is_float()
-            && (cells.shape(), ids.shape()) == (counts.shape(), &[blocks][..])
-            && matches!(cells.shape(), &[length] if length >= self.cell_count)
-            && values.shape() == [blocks, block_width, block_width, block_width];
-        ensure!(sound, Damaged, "the arrays of {} do not agree", values.name);
-        Ok(Arc::new(self))
+struct CachedRecord {
+    record: usize,
+    vdf: Vdf,
+}
+
+impl FlatValues {
+    fn cache(&self) -> MutexGuard<'_, Vec<CachedRecord>> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn index(&self) -> Result<&(Vec<u64>, Vec<usize>)> {
-        self.index.get_or_make(|| {
-            let [cells, counts] =
-                [0, 1].map(|which| self.arrays[which].read(&Region::whole(&[self.cell_count])));
-            let (cells, counts) = (cells?.values::<u64>().to_vec(), counts?);
-            let starts = starts(
-                counts
-                    .values::<u32>()
-                    .iter()
-                    .map(|&count| Ok(count as usize)),
-            )?;
-            let sound = cells.is_sorted_by(|a, b| a < b)
-                && starts[cells.len()] <= self.arrays[2].shape()[0];
-            ensure!(
-                sound,
-                Damaged,
-                "the arrays of {} do not agree",
-                self.arrays[3].name
-            );
-            Ok((cells, starts))
+    /// A record's distribution, whose blocks ascend. The cache is not locked while that is read.
+    fn vdf(&self, record: usize) -> Result<Vdf> {
+        if let Some(cached) = self.cache().iter().find(|cached| cached.record == record) {
+            return Ok(cached.vdf.clone());
+        }
+        let vdf = self.population.vdf(self.population.cells()?[record])?;
+        let mut cache = self.cache();
+        cache.insert(
+            0,
+            CachedRecord {
+                record,
+                vdf: vdf.clone(),
+            },
+        );
+        cache.truncate(CACHED_RECORDS);
+        Ok(vdf)
+    }
+}
+
+impl Source for FlatValues {
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        for part in self.offsets.split(region) {
+            let vdf = self.vdf(part.record)?;
+            let values = vdf.blocks.values.view();
+            output
+                .region(&part.in_region)
+                .copy_from(&values.region(&part.in_record));
+        }
+        Ok(())
+    }
+}
+
+/// The stored arrays of one step. In a series they are as long as their longest step needs.
+pub(super) struct FlatArrays {
+    pub cell_ids: Field,
+    pub block_counts: Field,
+    pub block_ids: Field,
+    pub values: Field,
+}
+
+impl FlatArrays {
+    /// Gets each array from `array`.
+    pub(super) fn collect(array: impl Fn(PopulationArray) -> Result<Field>) -> Result<Self> {
+        Ok(Self {
+            cell_ids: array(PopulationArray::CellIds)?,
+            block_counts: array(PopulationArray::BlockCounts)?,
+            block_ids: array(PopulationArray::BlockIds)?,
+            values: array(PopulationArray::Values)?,
         })
     }
 
-    fn rows(&self, which: usize, record: usize) -> Result<Array> {
-        let (array, starts) = (&self.arrays[which], &self.index()?.1);
-        array.read(&Region::whole(array.shape()).with_range(0, starts[record]..starts[record + 1]))
+    fn have_right_types(&self) -> bool {
+        self.cell_ids.data_type() == DataType::U64
+            && self.block_counts.data_type() == DataType::U32
+            && self.block_ids.data_type() == DataType::U32
+            && self.values.data_type().is_float()
+    }
+
+    fn have_right_shapes(&self, record_count: usize, width: usize) -> bool {
+        let &[record_capacity] = self.cell_ids.shape() else {
+            return false;
+        };
+        let &[block_capacity] = self.block_ids.shape() else {
+            return false;
+        };
+        record_capacity >= record_count
+            && self.block_counts.shape() == [record_capacity]
+            && self.values.shape() == [block_capacity, width, width, width]
+    }
+
+    fn ensure_agreement(&self, agree: bool) -> Result<()> {
+        ensure!(
+            agree,
+            Damaged,
+            "the arrays of {} do not agree",
+            self.values.name
+        );
+        Ok(())
     }
 }
 
-impl VdfSource for Stored {
+/// The inverse of [`flatten`].
+pub(super) struct StoredDistributions {
+    arrays: FlatArrays,
+    record_count: usize,
+    index: Lazy<RecordIndex>,
+}
+
+struct RecordIndex {
+    cells: Vec<u64>,
+    offsets: BlockOffsets,
+}
+
+impl StoredDistributions {
+    /// Checks the arrays' types and shapes. Their values are checked when they are first needed.
+    pub(super) fn new(arrays: FlatArrays, record_count: usize, block_width: usize) -> Result<Self> {
+        arrays.ensure_agreement(
+            arrays.have_right_types() && arrays.have_right_shapes(record_count, block_width),
+        )?;
+        Ok(Self {
+            arrays,
+            record_count,
+            index: Lazy::default(),
+        })
+    }
+
+    fn index(&self) -> Result<&RecordIndex> {
+        self.index.get_or_make(|| self.read_index())
+    }
+
+    fn read_index(&self) -> Result<RecordIndex> {
+        let records = Region::whole(&[self.record_count]);
+        let cells = self
+            .arrays
+            .cell_ids
+            .read(&records)?
+            .values::<u64>()
+            .to_vec();
+        let counts = self.arrays.block_counts.read(&records)?;
+        let counts = counts
+            .values::<u32>()
+            .iter()
+            .map(|&count| Ok(count as usize));
+        let offsets = BlockOffsets::from_counts(counts)?;
+
+        let cells_ascend = cells.is_sorted_by(|cell, next| cell < next);
+        let blocks_fit = offsets.block_count() <= self.arrays.block_ids.shape()[0];
+        self.arrays.ensure_agreement(cells_ascend && blocks_fit)?;
+        Ok(RecordIndex { cells, offsets })
+    }
+
+    /// Reads the part of the block IDs or of the values that belongs to one record.
+    fn read_record(&self, array: &Field, record: usize) -> Result<Array> {
+        let blocks = self.index()?.offsets.blocks_of(record);
+        array.read(&Region::whole(array.shape()).with_range(0, blocks))
+    }
+}
+
+impl VdfSource for StoredDistributions {
     fn cells(&self) -> Result<&[u64]> {
-        Ok(&self.index()?.0)
+        Ok(&self.index()?.cells)
     }
 
     fn block_count(&self, record: usize) -> Result<usize> {
-        self.index()
-            .map(|(_, starts)| starts[record + 1] - starts[record])
+        Ok(self.index()?.offsets.blocks_of(record).len())
     }
 
     fn read(&self, record: usize) -> Result<Blocks> {
         Ok(Blocks {
             ids: self.block_ids(record)?,
-            values: self.rows(3, record)?,
+            values: self.read_record(&self.arrays.values, record)?,
         })
     }
 
-    fn flat_values(&self) -> Result<Option<Field>> {
-        let blocks = self.index()?.1[self.cell_count];
-        let used = Slice::Range(None, Some(blocks as isize), None);
-        self.arrays[3].select(&Selection(vec![used])).map(Some)
+    fn block_ids(&self, record: usize) -> Result<Vec<u32>> {
+        Ok(self
+            .read_record(&self.arrays.block_ids, record)?
+            .values()
+            .to_vec())
     }
 
-    fn block_ids(&self, record: usize) -> Result<Vec<u32>> {
-        Ok(self.rows(2, record)?.values().to_vec())
+    fn flat_values(&self) -> Result<Option<Field>> {
+        let block_count = self.index()?.offsets.block_count();
+        let without_padding = Slice::Range(None, Some(block_count as isize), None);
+        self.arrays
+            .values
+            .select(&Selection(vec![without_padding]))
+            .map(Some)
     }
 }

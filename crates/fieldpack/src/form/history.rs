@@ -1,4 +1,8 @@
-//! What the groups of a store say of each step. It is gathered while the steps are written.
+//! What the groups of a store say about each step.
+//!
+//! That is known only once every step has been opened, so it is gathered while they are written.
+//! Each step gives a [`History`] of its own, and those are joined in order. They can be kept in a
+//! journal or sent between processes on the way.
 
 use std::collections::BTreeMap;
 
@@ -8,114 +12,174 @@ use fieldpack_runtime::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Group, Plan,
-    changes::{Changes, Key, Owner, Snapshot},
+    changes::{AttributeKey, AttributeOwner, AttributeSnapshot, Changes},
+    group::FormGroup,
+    plan::StorePlan,
 };
 
-/// The facts of consecutive steps.
+/// The sizes and the attributes of consecutive steps. The default has no steps.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct History {
-    /// Those of the first step.
+    /// The root attributes of the first step, in their order.
     root_attrs: Attributes,
-    counts: Vec<Counts>,
-    first: Snapshot,
-    last: Snapshot,
+    /// One for each step.
+    counts: Vec<StepCounts>,
+    /// The attributes at both ends, from which the changes between two histories are found.
+    first: AttributeSnapshot,
+    last: AttributeSnapshot,
     changes: Changes,
 }
 
-/// The lengths of one step's lists.
+/// The lengths of one step's lists. The stored arrays do not show them, since those are as long as
+/// the longest step needs.
 #[derive(Default, Serialize, Deserialize)]
-struct Counts {
+struct StepCounts {
     leaves: usize,
     bricks: usize,
-    /// How many cells have a distribution, for each population.
+    /// By population, how many cells have a distribution.
     cells: BTreeMap<String, usize>,
 }
 
 impl History {
-    /// That of one step.
-    pub(crate) fn of(step: &Dataset, plan: &Plan) -> Result<Self> {
-        let populations = step.populations.iter();
-        let cells = populations
-            .map(|each| (each.name.clone(), each.cell_count))
-            .collect();
-        let mut counts = Counts {
-            cells,
-            ..Counts::default()
-        };
+    /// The history of one step. This indexes its refined mesh, if the store is to have that.
+    pub(crate) fn of_step(step: &Dataset, plan: &StorePlan) -> Result<Self> {
+        let mut counts = StepCounts::default();
+        for population in &step.populations {
+            counts
+                .cells
+                .insert(population.name.clone(), population.cell_count);
+        }
         if plan.has_refined_mesh() {
             let index = step.refined_mesh()?.index()?;
             counts.leaves = index.leaf_count();
             counts.bricks = index.bricks().rows().len();
         }
         let root_attrs = TensorOrder::recorded(step);
-        let first = Snapshot::of(step, &root_attrs, &plan.names());
+        let snapshot = AttributeSnapshot::of(step, &root_attrs, &plan.names());
         Ok(Self {
             root_attrs,
             counts: vec![counts],
-            last: first.clone(),
-            first,
+            first: snapshot.clone(),
+            last: snapshot,
             changes: Changes::default(),
         })
     }
 
     /// Adds the steps that come next.
-    pub(crate) fn extend(&mut self, later: Self) {
-        if self.counts.is_empty() {
+    pub(crate) fn append(&mut self, later: Self) {
+        let step_count = self.counts.len();
+        if step_count == 0 {
             *self = later;
             return;
         }
-        let offset = self.counts.len();
-        self.changes.add_step(offset, &self.last, &later.first);
-        self.changes.add_later(later.changes, offset);
+        self.changes
+            .add_differences(step_count, &self.last, &later.first);
+        self.changes.append(later.changes, step_count);
         self.counts.extend(later.counts);
         self.last = later.last;
     }
 
-    /// Those of the first step.
+    /// The attributes of the store's root.
     pub(crate) fn root_attributes(&self) -> Attributes {
         self.root_attrs.clone()
     }
 
-    /// The attributes of first steps that an array must not have for all: valid ranges that change,
-    /// by which other programs would mask the values of later steps.
-    pub(crate) fn only_of_the_first_step(&self) -> impl Iterator<Item = &Key> {
-        let is_range = |key: &&Key| {
-            matches!(key.of, Owner::Variable(_)) && ValidRange::ATTRIBUTES.contains(&&*key.name)
-        };
-        self.changes.keys().filter(is_range)
+    /// The attributes that give a variable's valid range and change at some step.
+    ///
+    /// The variable's arrays must not have them, or other programs would mask the values of later
+    /// steps by the first one's range. They are stored as changes at step 0 instead.
+    pub(crate) fn changing_valid_ranges(&self) -> impl Iterator<Item = &AttributeKey> {
+        self.changes.keys().filter(|key| {
+            matches!(key.owner, AttributeOwner::Variable(_))
+                && ValidRange::ATTRIBUTES.contains(&key.name.as_str())
+        })
     }
 
-    /// Fills in the lists that `group` has for the steps.
-    pub(super) fn complete(&self, group: &mut Group) {
-        let steps = self.counts.iter();
-        match group {
-            Group::Refined {
-                leaf_counts,
-                brick_counts,
-                ..
-            } => {
-                *leaf_counts = steps.clone().map(|step| step.leaves).collect();
-                *brick_counts = Some(steps.map(|step| step.bricks).collect());
-            }
-            Group::Distributions {
-                population,
-                cell_counts,
-                ..
-            } => {
-                *cell_counts = steps
-                    .map(|step| step.cells.get(population).copied().unwrap_or(0))
-                    .collect();
-            }
-            Group::Steps { changes, .. } => {
-                changes.clone_from(&self.changes);
-                for key in self.only_of_the_first_step() {
-                    if let Some(value) = self.first.0.get(key) {
-                        changes.add(key.clone(), 0, value.clone());
-                    }
-                }
-            }
-            Group::Uniform { .. } | Group::Triangles { .. } => {}
+    /// The path and the attributes of every group of `plan`, once the history has all steps.
+    pub(crate) fn group_attributes(&self, plan: &StorePlan) -> Vec<(String, Attributes)> {
+        let mut groups = Vec::from_iter(plan.source_groups.clone());
+        for (path, group) in &plan.form_groups {
+            groups.push((path.clone(), self.completed(group.clone()).to_attributes()));
         }
+        groups
+    }
+
+    /// Fills in the lists that a planned group has for the steps.
+    fn completed(&self, mut group: FormGroup) -> FormGroup {
+        match &mut group {
+            FormGroup::Refined(mesh) => {
+                mesh.leaf_counts = self.counts.iter().map(|step| step.leaves).collect();
+                mesh.brick_counts = Some(self.counts.iter().map(|step| step.bricks).collect());
+            }
+            FormGroup::Distributions(distributions) => {
+                let population = &distributions.population;
+                let count = |step: &StepCounts| step.cells.get(population).copied().unwrap_or(0);
+                distributions.cell_counts = self.counts.iter().map(count).collect();
+            }
+            FormGroup::Steps(steps) => steps.changes = self.changes_to_store(),
+            FormGroup::Uniform(_) | FormGroup::Triangles(_) => {}
+        }
+        group
+    }
+
+    fn changes_to_store(&self) -> Changes {
+        let mut changes = self.changes.clone();
+        for key in self.changing_valid_ranges() {
+            if let Some(value) = self.first.values.get(key) {
+                changes.add(key, 0, value.clone());
+            }
+        }
+        changes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_array::Array;
+    use fieldpack_dataset::Field;
+
+    use super::*;
+    use crate::form::FileNameCase;
+
+    /// The history of steps whose one variable has these values of an attribute.
+    fn history(attribute: &str, values: &[i32]) -> History {
+        let mut history = History::default();
+        for &value in values {
+            let field = Field::from_array("v", Array::vector(&[0.0f32]));
+            let step = Dataset::of("step", "memory", field.with_attr(attribute, value));
+            let plan = StorePlan::new(&step, None, &["v".into()], FileNameCase::Sensitive);
+            history.append(History::of_step(&step, &plan).unwrap());
+        }
+        history
+    }
+
+    fn stored_changes(history: &History) -> Vec<String> {
+        history.changes_to_store().into()
+    }
+
+    #[test]
+    fn a_change_between_two_histories_is_found_after_a_trip_through_json() {
+        let mut joined = history("gain", &[1, 1, 2]);
+        let later = serde_json::to_string(&history("gain", &[3, 3, 1])).unwrap();
+        joined.append(serde_json::from_str(&later).unwrap());
+        assert_eq!(
+            stored_changes(&joined),
+            [r#"{"of":{"variable":"v"},"name":"gain","steps":[2,3,5],"values":[2,3,1]}"#]
+        );
+        assert_eq!(joined.changing_valid_ranges().count(), 0);
+    }
+
+    #[test]
+    fn a_valid_range_that_changes_is_a_change_from_the_first_step_on() {
+        assert_eq!(
+            history("valid_max", &[5, 5])
+                .changing_valid_ranges()
+                .count(),
+            0
+        );
+        assert_eq!(
+            stored_changes(&history("valid_max", &[5, 5, 9])),
+            [r#"{"of":{"variable":"v"},"name":"valid_max","steps":[0,2],"values":[5,9]}"#]
+        );
     }
 }

@@ -1,91 +1,70 @@
-//! The paths that variables and groups get in a store.
+//! Gives variables and groups their paths in a store.
 //!
-//! A name that is fit for a path always keeps it. The others are changed, and then numbered if they
-//! would take a path that is another's.
+//! A name is *safe* if every file system and Zarr library takes it as one part of a path. The
+//! members of a group get their paths in three rounds:
+//!
+//! 1. those whose names are safe already, so that such a name is always kept;
+//! 2. the others, under their [`safe_name`]s;
+//! 3. those whose path was taken, with a number added.
+
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::paths::{last_part, parent_prefix};
+
 /// Longer names would pass the limit of some file systems.
-const LONGEST_NAME: usize = 60;
+const MAX_NAME_CHARS: usize = 60;
+/// The limit of Unix on one part of a path.
+const MAX_UNIX_NAME_BYTES: usize = 255;
 
-/// The paths that have been given out.
-#[derive(Default)]
-pub(super) struct Paths {
+/// Whether a file system tells `t` from `T`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FileNameCase {
+    Sensitive,
+    Insensitive,
+}
+
+/// Hands out paths, each only once.
+pub(super) struct PathAllocator {
+    case: FileNameCase,
+    /// In lower case, if the file system ignores case.
     taken: HashSet<String>,
-    /// Whether the store's file system takes `t` and `T` for one name.
-    ignores_case: bool,
 }
 
-/// A variable or a group that wants a path.
-pub(super) struct Wish<'a> {
-    /// Its own name, without its group's.
-    name: &'a str,
-    /// What that becomes in a path.
-    plain: String,
-}
-
-impl<'a> Wish<'a> {
-    pub(super) fn new(name: &'a str) -> Self {
-        Self {
-            name,
-            plain: plain_name(name),
-        }
-    }
-
-    /// xarray knows a coordinate by its name alone, so that is changed only where Unix or Zarr must.
-    fn of_coordinate(name: &'a str) -> Self {
-        let is_possible = name.len() < 256 && !name.contains(['\\', '\0']) && !is_reserved(name);
-        if is_possible {
-            Self {
-                name,
-                plain: name.into(),
-            }
-        } else {
-            Self::new(name)
-        }
-    }
-}
-
-/// The paths of a source's groups and variables, by their names.
-#[derive(Default)]
-pub(super) struct Tree {
-    /// With those that the names of variables imply.
-    pub groups: BTreeMap<String, String>,
-    pub variables: HashMap<String, String>,
-}
-
-/// A variable that is on no mesh.
+/// A variable that is on no mesh. A `/` in its name ends the name of a group.
 #[derive(Clone, Copy)]
-pub(super) struct Leaf<'a> {
+pub(super) struct PlainVariable<'a> {
     pub name: &'a str,
     pub is_coordinate: bool,
 }
 
-/// The members of one group, by their full names.
+/// The paths of a source's groups and plain variables, by their names.
 #[derive(Default)]
-struct Members<'a> {
-    groups: BTreeSet<&'a str>,
-    variables: Vec<Leaf<'a>>,
+pub(super) struct TreePaths {
+    /// This includes the groups that the names of variables imply.
+    pub groups: BTreeMap<String, String>,
+    pub variables: HashMap<String, String>,
 }
 
-impl Paths {
-    pub(super) fn new(ignores_case: bool) -> Self {
+impl PathAllocator {
+    pub(super) fn new(case: FileNameCase) -> Self {
         Self {
+            case,
             taken: HashSet::new(),
-            ignores_case,
         }
     }
 
-    /// Takes `path`, if it is free.
+    /// Takes `path`. Returns whether it was free.
     pub(super) fn try_claim(&mut self, path: &str) -> bool {
-        self.taken.insert(if self.ignores_case {
-            path.to_lowercase()
-        } else {
-            path.into()
+        self.taken.insert(match self.case {
+            FileNameCase::Sensitive => path.into(),
+            FileNameCase::Insensitive => path.to_lowercase(),
         })
     }
 
-    /// Takes `path`, or else that with a number.
+    /// Takes `path` or else the first free one of `path_2`, `path_3` and so on.
     pub(super) fn claim(&mut self, path: &str) -> String {
         let mut candidate = path.to_owned();
         let mut number = 1;
@@ -96,173 +75,174 @@ impl Paths {
         candidate
     }
 
-    /// A path that begins with `prefix` for each of `wishes`.
-    pub(super) fn claim_all(&mut self, prefix: &str, wishes: &[Wish]) -> Vec<String> {
-        let mut paths = vec![None; wishes.len()];
-        for wants_unchanged in [true, false] {
-            for (path, wish) in paths.iter_mut().zip(wishes) {
-                let wanted = format!("{prefix}{}", wish.plain);
-                if (wish.plain == wish.name) == wants_unchanged && self.try_claim(&wanted) {
-                    *path = Some(wanted);
-                }
-            }
-        }
-        let numbered = |(path, wish): (Option<String>, &Wish)| {
-            path.unwrap_or_else(|| self.claim(&format!("{prefix}{}", wish.plain)))
-        };
-        paths.into_iter().zip(wishes).map(numbered).collect()
+    /// Takes a path directly in `group` for each of `names`, even if that has slashes.
+    pub(super) fn claim_in_group(&mut self, group: &str, names: &[&str]) -> Vec<String> {
+        let members: Vec<Member> = names.iter().map(|name| Member::new(name)).collect();
+        self.claim_members(&format!("{group}/"), &members)
     }
 
-    /// Paths for groups and variables, in whose names a `/` ends that of a group.
-    pub(super) fn claim_tree<'a>(&mut self, groups: &[&'a str], variables: &[Leaf<'a>]) -> Tree {
-        // By their group's name with its slash, which sorts a group before those in it.
-        let mut families = BTreeMap::<&str, Members>::new();
-        let prefix_of = |name: &'a str| name.rfind('/').map_or("", |slash| &name[..=slash]);
-        for &variable in variables {
-            families
-                .entry(prefix_of(variable.name))
-                .or_default()
-                .variables
-                .push(variable);
-        }
-        let implied = variables
-            .iter()
-            .filter_map(|variable| prefix_of(variable.name).strip_suffix('/'));
-        for name in groups.iter().copied().chain(implied) {
-            let ancestors = name.match_indices('/').map(|(slash, _)| &name[..slash]);
-            for group in ancestors.chain([name]) {
-                families
-                    .entry(prefix_of(group))
-                    .or_default()
-                    .groups
-                    .insert(group);
+    /// Takes paths for a source's groups and plain variables, which keep their nesting.
+    pub(super) fn claim_tree(&mut self, groups: &[&str], variables: &[PlainVariable]) -> TreePaths {
+        let mut tree = TreePaths::default();
+        for (name_prefix, siblings) in siblings_by_prefix(groups, variables) {
+            let path_prefix = match name_prefix.strip_suffix('/') {
+                Some(parent) => format!("{}/", tree.groups[parent]),
+                None => String::new(),
+            };
+            let mut group_paths = self.claim_members(&path_prefix, &siblings.members());
+            let variable_paths = group_paths.split_off(siblings.groups.len());
+            for (name, path) in siblings.groups.into_iter().zip(group_paths) {
+                tree.groups.insert(name.into(), path);
             }
-        }
-
-        let mut tree = Tree::default();
-        for (prefix, mut members) in families {
-            members
-                .variables
-                .sort_by_key(|variable| !variable.is_coordinate);
-            let mut wishes: Vec<Wish> = members
-                .groups
-                .iter()
-                .map(|name| Wish::new(&name[prefix.len()..]))
-                .collect();
-            for variable in &members.variables {
-                let wish = if variable.is_coordinate {
-                    Wish::of_coordinate
-                } else {
-                    Wish::new
-                };
-                wishes.push(wish(&variable.name[prefix.len()..]));
+            for (variable, path) in siblings.variables.into_iter().zip(variable_paths) {
+                tree.variables.insert(variable.name.into(), path);
             }
-            let parent = prefix
-                .strip_suffix('/')
-                .map(|group| format!("{}/", tree.groups[group]));
-            let mut paths = self
-                .claim_all(&parent.unwrap_or_default(), &wishes)
-                .into_iter();
-            tree.groups.extend(
-                members
-                    .groups
-                    .iter()
-                    .map(|&name| name.to_owned())
-                    .zip(&mut paths),
-            );
-            tree.variables.extend(
-                members
-                    .variables
-                    .iter()
-                    .map(|leaf| leaf.name.to_owned())
-                    .zip(paths),
-            );
         }
         tree
     }
+
+    /// Takes a path that begins with `prefix` for each of `members`, in the module's three rounds.
+    fn claim_members(&mut self, prefix: &str, members: &[Member]) -> Vec<String> {
+        let mut paths: Vec<String> = members
+            .iter()
+            .map(|member| format!("{prefix}{}", member.wanted))
+            .collect();
+        let mut order: Vec<usize> = (0..members.len()).collect();
+        order.sort_by_key(|&index| members[index].is_renamed);
+
+        let mut clashing = BTreeSet::new();
+        for index in order {
+            if !self.try_claim(&paths[index]) {
+                clashing.insert(index);
+            }
+        }
+        for index in clashing {
+            paths[index] = self.claim(&paths[index]);
+        }
+        paths
+    }
 }
 
+/// A variable or a group that needs a path within its parent.
+struct Member {
+    /// The last part of the path that it gets if that is free.
+    wanted: String,
+    /// Whether `wanted` differs from its name.
+    is_renamed: bool,
+}
+
+impl Member {
+    fn new(name: &str) -> Self {
+        let wanted = safe_name(name);
+        Self {
+            is_renamed: wanted != name,
+            wanted,
+        }
+    }
+
+    /// xarray knows a coordinate by its name alone, so that is changed only where Unix or Zarr
+    /// leaves no choice.
+    fn coordinate(name: &str) -> Self {
+        if name.len() > MAX_UNIX_NAME_BYTES || name.contains(['\\', '\0']) || is_reserved(name) {
+            return Self::new(name);
+        }
+        Self {
+            wanted: name.into(),
+            is_renamed: false,
+        }
+    }
+}
+
+/// What lies directly in one of the source's groups, under full names.
+#[derive(Default)]
+struct Siblings<'a> {
+    groups: BTreeSet<&'a str>,
+    /// Coordinates come first, so that they win a clash.
+    variables: Vec<PlainVariable<'a>>,
+}
+
+impl Siblings<'_> {
+    /// The groups, and then the variables.
+    fn members(&self) -> Vec<Member> {
+        let mut members = Vec::new();
+        for group in &self.groups {
+            members.push(Member::new(last_part(group)));
+        }
+        for variable in &self.variables {
+            let name = last_part(variable.name);
+            members.push(if variable.is_coordinate {
+                Member::coordinate(name)
+            } else {
+                Member::new(name)
+            });
+        }
+        members
+    }
+}
+
+/// Sorts groups and variables by the [`parent_prefix`] of their names, adding the groups that those
+/// imply. A group's prefix sorts before those of the groups in it, so parents come first.
+fn siblings_by_prefix<'a>(
+    groups: &[&'a str],
+    variables: &[PlainVariable<'a>],
+) -> BTreeMap<&'a str, Siblings<'a>> {
+    let mut all_groups: BTreeSet<&str> = groups.iter().copied().collect();
+    let variable_names = variables.iter().map(|variable| variable.name);
+    for name in groups.iter().copied().chain(variable_names) {
+        for (slash, _) in name.match_indices('/') {
+            all_groups.insert(&name[..slash]);
+        }
+    }
+
+    let mut by_prefix = BTreeMap::<&str, Siblings>::new();
+    for group in all_groups {
+        let siblings = by_prefix.entry(parent_prefix(group)).or_default();
+        siblings.groups.insert(group);
+    }
+    for &variable in variables {
+        let siblings = by_prefix.entry(parent_prefix(variable.name)).or_default();
+        siblings.variables.push(variable);
+    }
+    for siblings in by_prefix.values_mut() {
+        siblings
+            .variables
+            .sort_by_key(|variable| !variable.is_coordinate);
+    }
+    by_prefix
+}
+
+/// Whether Zarr forbids this name or gives it a meaning.
 fn is_reserved(name: &str) -> bool {
     name.is_empty() || name.starts_with('.') || name.starts_with("__") || name == "zarr.json"
 }
 
-/// A name that is safe as one part of a path, on any file system and in any Zarr library.
-pub(super) fn plain_name(name: &str) -> String {
-    let safe = |letter: char| {
-        if letter.is_control() || r#"\:*?"<>|"#.contains(letter) {
-            '_'
-        } else {
-            letter
-        }
-    };
-    let name: String = name
-        .replace('/', "__")
-        .chars()
-        .map(safe)
-        .take(LONGEST_NAME)
-        .collect();
-    if is_reserved(&name) {
-        format!("v{name}")
+/// What `name` becomes as one part of a path. A name that is safe stays as it is.
+pub(super) fn safe_name(name: &str) -> String {
+    let is_unsafe = |letter: char| letter.is_control() || r#"\:*?"<>|"#.contains(letter);
+    let replaced = name.replace('/', "__").replace(is_unsafe, "_");
+    let shortened: String = replaced.chars().take(MAX_NAME_CHARS).collect();
+    if is_reserved(&shortened) {
+        format!("v{shortened}")
     } else {
-        name
+        shortened
     }
 }
 
-/// Whether `name` could have been given this `path`. If not, another program has copied the note of
-/// the name to some other array or group.
-pub(super) fn suits(name: &str, path: &str) -> bool {
-    let [own_name, own_path] = [name, path].map(|whole| whole.rsplit('/').next().unwrap_or(whole));
-    let is_numbered = |rest: &str| {
-        rest.strip_prefix('_')
-            .is_some_and(|number| number.parse::<u32>().is_ok())
-    };
-    [plain_name(name), plain_name(own_name), own_name.into()]
-        .iter()
-        .any(|wished| {
-            own_path
-                .strip_prefix(&**wished)
-                .is_some_and(|rest| rest.is_empty() || is_numbered(rest))
-        })
+/// Whether something called `name` could have been given this `path`. If not, another program has
+/// copied the attribute with the name to some other array or group.
+pub(super) fn could_have_path(name: &str, path: &str) -> bool {
+    let on_a_mesh = safe_name(name);
+    let in_a_group = safe_name(last_part(name));
+    let as_a_coordinate = last_part(name);
+    [&on_a_mesh, &in_a_group, as_a_coordinate]
+        .into_iter()
+        .filter_map(|wanted| last_part(path).strip_prefix(wanted))
+        .any(|suffix| suffix.is_empty() || is_added_number(suffix))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn paths(names: &[&str], ignores_case: bool) -> Vec<String> {
-        let leaves: Vec<Leaf> = names
-            .iter()
-            .map(|&name| Leaf {
-                name,
-                is_coordinate: name == "t",
-            })
-            .collect();
-        let tree = Paths::new(ignores_case).claim_tree(&[], &leaves);
-        for (name, path) in tree.variables.iter().chain(&tree.groups) {
-            assert!(suits(name, path), "{name} at {path}");
-        }
-        names
-            .iter()
-            .map(|&name| tree.variables[name].clone())
-            .collect()
-    }
-
-    #[test]
-    fn a_name_that_is_fit_is_never_anothers_path() {
-        assert_eq!(
-            paths(&["u?", "u*", "u_", "u__2"], false),
-            ["u__3", "u__4", "u_", "u__2"]
-        );
-        assert_eq!(
-            paths(&["E<1/v", "E>1/v", "E_1"], false),
-            ["E_1_2/v", "E_1_3/v", "E_1"]
-        );
-        assert_eq!(paths(&["a", "a/b", "/c"], false), ["a_2", "a/b", "v/c"]);
-    }
-
-    #[test]
-    fn case_matters_unless_the_file_system_ignores_it() {
-        assert_eq!(paths(&["T", "t", "T_2"], false), ["T", "t", "T_2"]);
-        assert_eq!(paths(&["T", "t", "T_2"], true), ["T_3", "t", "T_2"]);
-    }
+/// Whether [`PathAllocator::claim`] could have added `suffix` to a path.
+fn is_added_number(suffix: &str) -> bool {
+    suffix
+        .strip_prefix('_')
+        .is_some_and(|number| number.parse::<u32>().is_ok())
 }

@@ -1,498 +1,432 @@
-//! The groups and arrays that a dataset becomes.
+//! Decides which groups and arrays a dataset becomes, from its first step alone.
+//!
+//! Paths are claimed in a fixed order: the source's groups and plain variables, so that none of the
+//! form's names displaces them; then each mesh with its variables; then the distributions.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    sync::Arc,
-};
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use fieldpack_array::Array;
 use fieldpack_dataset::{
-    Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Timeline, locators,
+    Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Role, Timeline, locators,
 };
-use fieldpack_runtime::{Result, bail};
+use indexmap::IndexMap;
 
 use super::{
-    Changes, GROUP_NAME, Group, History, STEPS, cells_path, distributions, distributions_name,
-    leaves, level_path,
-    names::{Leaf, Paths, Wish, plain_name},
+    changes::Changes,
+    distributions::PopulationArray,
+    group::{
+        DistributionsGroup, FormGroup, NAME_ATTRIBUTE, RefinedGroup, StepsGroup, TrianglesGroup,
+        UniformGroup,
+    },
+    names::{FileNameCase, PathAllocator, PlainVariable, safe_name},
+    paths::{
+        AXES, BRICKS, CELL_ID, CELL_STATE, CORNERS, NODES, REFINED_GROUP, STEPS_GROUP, TIME,
+        cells_group, last_part, level_group, parent, parent_prefix,
+    },
+    planned_field::{ArrayPart, FieldKind, Origin, PlannedArray, PlannedField, is_made_up_dim},
+    selection::distributions_name,
 };
 
-/// Finds an item's field in one step, of the source or of the store that was made from it.
-type Getter = Arc<dyn Fn(&Dataset) -> Result<Field> + Send + Sync>;
-
-/// What an [`Item`] is, which decides how faithful it must be and how it is chunked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    Variable,
-    /// A variable that says where others are.
-    Coordinate,
-    Refined,
-    Distributions,
-    /// Part of a mesh, or an index.
-    Structure,
-}
-
-impl Role {
-    /// Whether the user's chunks, order and sub-byte type apply.
-    pub(crate) fn follows_layout(self) -> bool {
-        matches!(self, Self::Variable | Self::Refined)
-    }
-}
-
-/// Values that share a bound, and the arrays that hold them.
-pub(crate) struct Item {
-    pub name: String,
-    pub role: Role,
-    /// Whether a series has it for each step.
-    pub is_timed: bool,
-    /// Whether it takes a bound that is given for all variables.
-    pub is_data: bool,
-    /// Its name, if its arrays must note that, since it is on a mesh or its path differs.
-    pub noted_name: Option<String>,
-    /// Whether it is a list, whose length may change from step to step.
-    is_list: bool,
-    pub get: Getter,
-    pub arrays: Vec<StoredPart>,
-}
-
-/// An array of the store.
-pub(crate) struct StoredPart {
-    pub path: String,
-    pub part: Part,
-}
-
-/// Which of an item's values an array holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Part {
-    Whole,
-    /// Level 0 of a refined variable: its leaves, and the means of the other cells.
-    Overview,
-    FinerLeaves,
-}
-
-impl Item {
-    /// What tells it from the other items. A variable may have any name, even a structure's path.
-    pub(crate) fn key(&self) -> String {
-        let kind = if self.role == Role::Structure {
-            "structure"
-        } else {
-            "variable"
-        };
-        format!("{kind} {}", self.name)
-    }
-
-    /// The values of its `field` that the bound is about.
-    pub(crate) fn values(&self, field: &Field) -> Result<Field> {
-        if self.role == Role::Refined {
-            field.leaves_by_place(usize::MAX)
-        } else {
-            Ok(field.clone())
-        }
-    }
-
-    /// Whether the length of an array's first axis may change from step to step.
-    pub(crate) fn has_varying_rows(&self, part: Part) -> bool {
-        self.is_list || part == Part::FinerLeaves
-    }
-
-    /// Whether the user's shape of a chunk applies to an array.
-    pub(crate) fn follows_chunks(&self, part: Part) -> bool {
-        self.role.follows_layout() && part != Part::FinerLeaves
-    }
-}
-
-impl Part {
-    /// This part of an item's `field`.
-    pub(crate) fn of(self, field: &Field) -> Result<Field> {
-        match self {
-            Self::Whole => Ok(field.clone()),
-            Self::Overview => field.at_level(0),
-            Self::FinerLeaves => {
-                let count = field.refined_mesh()?.index()?.finer_count();
-                Ok(field
-                    .leaves_by_place(count)?
-                    .with_attr("coordinates", leaves::CELL_ID))
-            }
-        }
-    }
-}
-
+/// The fields and the groups of a store.
 #[derive(Default)]
-pub(crate) struct Plan {
-    pub items: Vec<Item>,
-    /// The source's own groups.
-    groups: Vec<(String, Attributes)>,
-    /// Those of meshes, distributions and steps. Their lists for each step are empty.
-    own_groups: Vec<(String, Group)>,
-    paths: Paths,
-    /// That of a series.
-    timeline: Option<Timeline>,
-    /// The lengths of the dimensions that have no real name.
-    dim_lengths: HashMap<String, usize>,
+pub(crate) struct StorePlan {
+    pub fields: Vec<PlannedField>,
+    /// By path, the attributes of the groups that the source has.
+    pub(super) source_groups: IndexMap<String, Attributes>,
+    /// By path, the groups of meshes, distributions and steps. Their lists for each step are empty.
+    pub(super) form_groups: IndexMap<String, FormGroup>,
 }
 
-impl Plan {
-    /// For the variables and distributions with these `names`, and what those need. `first` is the
-    /// first step. `ignores_case` is said of the store's file system.
-    pub(crate) fn of(
-        first: &Dataset,
+impl StorePlan {
+    /// Plans the variables and distributions with these `names`, and the coordinates and meshes
+    /// that those need. A series has a `timeline`. `case` is that of the store's file system.
+    pub(crate) fn new(
+        first_step: &Dataset,
         timeline: Option<&Timeline>,
         names: &[String],
-        ignores_case: bool,
+        case: FileNameCase,
     ) -> Self {
-        let names: HashSet<&str> = names.iter().map(String::as_str).collect();
-        let mut populations: Vec<&Population> = first.populations.iter().collect();
-        populations.retain(|population| names.contains(&*distributions_name(&population.name)));
-        let locators = locators(first);
-        let is_wanted = |field: &&Field| {
-            let located = locators.get(&*field.name).into_iter().flatten();
-            names.contains(&*field.name) || { located }.any(|name| names.contains(name))
+        let mut planner = Planner {
+            first_step,
+            timeline,
+            plan: Self::default(),
+            paths: PathAllocator::new(case),
+            variable_paths: HashMap::new(),
+            made_up_dim_lengths: HashMap::new(),
         };
-        let fields: Vec<&Field> = first.fields.iter().filter(is_wanted).collect();
-
-        let mut plan = Self {
-            paths: Paths::new(ignores_case),
-            timeline: timeline.cloned(),
-            ..Self::default()
-        };
-        // The source's own names come first, so that none of ours displaces them.
-        let plain = fields.iter().filter(|field| field.mesh.is_none());
-        let leaves = plain.map(|field| Leaf {
-            name: &field.name,
-            is_coordinate: locators.contains_key(&*field.name),
-        });
-        let mut paths = plan.add_tree(first, &leaves.collect::<Vec<_>>());
-        let mut meshes = HashMap::new();
-        for (name, mesh) in &first.meshes {
-            let on_it = fields
-                .iter()
-                .filter(|field| field.mesh.as_ref() == Some(name));
-            let on_it: Vec<&str> = on_it.map(|field| &*field.name).collect();
-            let is_needed = match mesh {
-                Mesh::Uniform(_) => false,
-                // Distributions need it for their cells' places.
-                Mesh::Refined(_) => !populations.is_empty(),
-                // Nothing else says where its nodes are.
-                Mesh::Triangles { .. } => fields.len() == first.fields.len(),
-            };
-            if is_needed || !on_it.is_empty() {
-                let holder = plan.add_mesh(name, mesh);
-                let wishes: Vec<Wish> = on_it.iter().map(|name| Wish::new(name)).collect();
-                let claimed = plan.paths.claim_all(&format!("{holder}/"), &wishes);
-                paths.extend(on_it.into_iter().map(String::from).zip(claimed));
-                meshes.insert(name, mesh);
-            }
+        let wanted = Wanted::find(first_step, names);
+        planner.add_source_tree(&wanted);
+        planner.add_steps_group();
+        planner.add_meshes(&wanted);
+        for field in &wanted.variables {
+            planner.add_variable(field, &wanted);
         }
-
-        for field in fields {
-            // A field whose mesh the dataset lacks has no path yet.
-            let path = paths
-                .remove(&field.name)
-                .unwrap_or_else(|| plan.paths.claim(&plain_name(&field.name)));
-            match field.mesh.as_ref().and_then(|name| meshes.get(name)) {
-                Some(Mesh::Refined(mesh)) => plan.add_refined(field, &path, mesh.levels.deepest),
-                _ if locators.contains_key(&*field.name) => {
-                    plan.add_variable(field, &path, Role::Coordinate);
-                }
-                _ => plan.add_variable(field, &path, Role::Variable),
-            }
+        for population in &wanted.populations {
+            planner.add_population(population);
         }
-        for population in populations {
-            plan.add_population(population);
-        }
-        plan
+        planner.plan
     }
 
-    /// Adds the source's groups and, for a series, its steps. Returns the paths of `variables`.
-    fn add_tree(&mut self, first: &Dataset, variables: &[Leaf]) -> HashMap<String, String> {
-        let attrs: HashMap<&str, &Attributes> = first
-            .groups
-            .iter()
-            .map(|(name, attrs)| (&**name, attrs))
-            .collect();
-        let names: Vec<&str> = first.groups.iter().map(|(name, _)| &**name).collect();
-        let tree = self.paths.claim_tree(&names, variables);
-        for (name, path) in &tree.groups {
-            let mut attrs = attrs.get(&**name).copied().cloned().unwrap_or_default();
-            if name != path {
-                attrs.insert(GROUP_NAME.into(), name.as_str().into());
-            }
-            self.groups.push((path.clone(), attrs));
-        }
-
-        if let Some(timeline) = self.timeline.clone() {
-            // Each group gets the coordinate, since xarray opens one at a time.
-            let beside = |path: &String| {
-                format!(
-                    "{}time",
-                    path.rfind('/').map_or("", |slash| &path[..=slash])
-                )
-            };
-            let wanted: BTreeSet<String> = tree.variables.values().map(beside).collect();
-            let is_free = |path: &String| !timeline.is_counted && self.paths.try_claim(path);
-            let time_axes: Vec<String> = wanted.into_iter().filter(is_free).collect();
-            for path in &time_axes {
-                self.add_time_axis(path);
-            }
-            self.add_group(
-                STEPS,
-                Group::Steps {
-                    timeline,
-                    time_axes,
-                    changes: Changes::default(),
-                },
-            );
-        }
-        tree.variables
-    }
-
-    /// The variables and distributions that it has.
+    /// The names of the variables and distributions that it has.
     pub(crate) fn names(&self) -> BTreeSet<String> {
-        let named = self
-            .items
-            .iter()
-            .filter(|item| item.role != Role::Structure);
-        named.map(|item| item.name.clone()).collect()
+        let named = self.fields.iter().filter(|field| !field.is_structure());
+        named.map(|field| field.name.clone()).collect()
     }
 
-    pub(crate) fn has_refined_mesh(&self) -> bool {
-        self.own_groups
-            .iter()
-            .any(|(_, group)| matches!(group, Group::Refined { .. }))
+    pub(super) fn has_refined_mesh(&self) -> bool {
+        self.form_groups
+            .values()
+            .any(|group| matches!(group, FormGroup::Refined(_)))
     }
+}
 
-    /// The path and the attributes of every group, for a store whose steps have this history.
-    pub(crate) fn groups(&self, history: &History) -> Vec<(String, Attributes)> {
-        let mut groups = self.groups.clone();
-        for (path, group) in &self.own_groups {
-            let mut group = group.clone();
-            history.complete(&mut group);
-            groups.push((path.clone(), group.to_attributes()));
+/// The parts of the first step that are to be stored.
+struct Wanted<'a> {
+    /// Those that were named, and their coordinates.
+    variables: Vec<&'a Field>,
+    /// The names of all variables that say where others are.
+    coordinates: HashSet<&'a str>,
+    populations: Vec<&'a Population>,
+}
+
+impl<'a> Wanted<'a> {
+    fn find(first_step: &'a Dataset, names: &[String]) -> Self {
+        let names: HashSet<&str> = names.iter().map(String::as_str).collect();
+        let located_by = locators(first_step);
+        let locates_a_named_variable = |name: &str| {
+            let located = located_by.get(name);
+            located.is_some_and(|located| located.iter().any(|name| names.contains(name)))
+        };
+        let variables = first_step
+            .fields
+            .iter()
+            .filter(|field| names.contains(&*field.name) || locates_a_named_variable(&field.name))
+            .collect();
+        let populations = first_step
+            .populations
+            .iter()
+            .filter(|population| names.contains(&*distributions_name(&population.name)))
+            .collect();
+        Self {
+            variables,
+            coordinates: located_by.into_keys().collect(),
+            populations,
         }
-        groups
     }
 
-    fn add_group(&mut self, path: &str, group: Group) -> String {
-        let path = self.paths.claim(path);
-        self.own_groups.push((path.clone(), group));
+    fn is_coordinate(&self, field: &Field) -> bool {
+        self.coordinates.contains(&*field.name)
+    }
+
+    /// The names of the variables on `mesh`.
+    fn names_on(&self, mesh: &str) -> Vec<&'a str> {
+        let on_mesh = self
+            .variables
+            .iter()
+            .filter(|field| field.mesh.as_deref() == Some(mesh));
+        on_mesh.map(|field| &*field.name).collect()
+    }
+}
+
+/// A plan under way.
+struct Planner<'a> {
+    first_step: &'a Dataset,
+    timeline: Option<&'a Timeline>,
+    plan: StorePlan,
+    paths: PathAllocator,
+    /// By name, the paths that have been claimed for variables that are still to be added.
+    variable_paths: HashMap<String, String>,
+    /// The length that each made-up name of a dimension was first seen with.
+    made_up_dim_lengths: HashMap<String, usize>,
+}
+
+impl Planner<'_> {
+    /// Adds the source's groups, and claims the paths of the variables that are on no mesh.
+    fn add_source_tree(&mut self, wanted: &Wanted) {
+        let groups = &self.first_step.groups;
+        let group_names: Vec<&str> = groups.keys().map(String::as_str).collect();
+        let plain_variables: Vec<PlainVariable> = wanted
+            .variables
+            .iter()
+            .filter(|field| field.mesh.is_none())
+            .map(|field| PlainVariable {
+                name: &field.name,
+                is_coordinate: wanted.is_coordinate(field),
+            })
+            .collect();
+
+        let tree = self.paths.claim_tree(&group_names, &plain_variables);
+        for (name, path) in tree.groups {
+            let mut attrs = groups.get(&name).cloned().unwrap_or_default();
+            if name != path {
+                attrs.insert(NAME_ATTRIBUTE.into(), name.into());
+            }
+            self.plan.source_groups.insert(path, attrs);
+        }
+        self.variable_paths = tree.variables;
+    }
+
+    /// For a series, adds the group that describes its steps, and a time axis beside the plain
+    /// variables. Each of their groups gets one, since xarray opens one group at a time.
+    fn add_steps_group(&mut self) {
+        let Some(timeline) = self.timeline else {
+            return;
+        };
+        let candidates: BTreeSet<String> = self
+            .variable_paths
+            .values()
+            .map(|path| format!("{}{TIME}", parent_prefix(path)))
+            .collect();
+        let mut time_axes = Vec::new();
+        for path in candidates {
+            if !timeline.is_counted && self.paths.try_claim(&path) {
+                self.add_axis(path.clone(), time_axis(timeline));
+                time_axes.push(path);
+            }
+        }
+        let group = StepsGroup {
+            timeline: timeline.clone(),
+            time_axes,
+            changes: Changes::default(),
+        };
+        self.add_group(STEPS_GROUP, FormGroup::Steps(group));
+    }
+
+    /// Adds the meshes that are needed, and claims the paths of the variables on them.
+    fn add_meshes(&mut self, wanted: &Wanted) {
+        for (name, mesh) in &self.first_step.meshes {
+            let variables = wanted.names_on(name);
+            let is_needed_without_variables = match mesh {
+                Mesh::Uniform(_) => false,
+                // It says where the cells with distributions are.
+                Mesh::Refined(_) => !wanted.populations.is_empty(),
+                // Nothing else says where its nodes are, so a store of all variables has it.
+                Mesh::Triangles { .. } => wanted.variables.len() == self.first_step.fields.len(),
+            };
+            if variables.is_empty() && !is_needed_without_variables {
+                continue;
+            }
+            let variables_group = match mesh {
+                Mesh::Uniform(grid) => self.add_uniform_mesh(name, grid),
+                Mesh::Refined(mesh) => self.add_refined_mesh(name, &mesh.levels),
+                Mesh::Triangles { .. } => self.add_triangles(name),
+            };
+            let paths = self.paths.claim_in_group(&variables_group, &variables);
+            for (variable, path) in variables.into_iter().zip(paths) {
+                self.variable_paths.insert(variable.into(), path);
+            }
+        }
+    }
+
+    /// Returns the path of the group for its variables.
+    fn add_uniform_mesh(&mut self, name: &str, grid: &Grid) -> String {
+        let group = UniformGroup {
+            mesh: name.into(),
+            grid: (*grid).into(),
+        };
+        let path = self.add_group(&safe_name(name), FormGroup::Uniform(group));
+        self.add_grid_axes(&path, grid);
+        self.add_time_axis(&path);
         path
     }
 
-    fn add(
-        &mut self,
-        name: &str,
-        path: &str,
-        role: Role,
-        get: impl Fn(&Dataset) -> Result<Field> + Send + Sync + 'static,
-    ) -> &mut Item {
-        let arrays = vec![StoredPart {
-            path: path.into(),
-            part: Part::Whole,
-        }];
-        let last = self.items.len();
-        self.items.push(Item {
-            name: name.into(),
-            role,
-            is_timed: true,
-            is_data: false,
-            noted_name: None,
-            is_list: false,
-            get: Arc::new(get),
-            arrays,
-        });
-        &mut self.items[last]
-    }
-
-    fn add_structure(
-        &mut self,
-        path: &str,
-        get: impl Fn(&Dataset) -> Result<Field> + Send + Sync + 'static,
-    ) -> &mut Item {
-        self.paths.try_claim(path);
-        self.add(path, path, Role::Structure, get)
-    }
-
-    fn add_axis(&mut self, path: &str, axis: Field) {
-        self.add_structure(path, move |_| Ok(axis.clone())).is_timed = false;
-    }
-
-    /// Nothing is added unless it is a series.
-    fn add_time_axis(&mut self, path: &str) {
-        let Some(Timeline {
-            times,
-            units,
-            calendar,
-            ..
-        }) = &self.timeline
-        else {
-            return;
-        };
-        let mut axis = Field::from_array("time", Array::vector(times)).with_dims(["time"]);
-        for (name, value) in [("units", units), ("calendar", calendar)] {
-            if let Some(value) = value {
-                axis = axis.with_attr(name, value.as_str());
-            }
-        }
-        self.add_axis(path, axis);
-    }
-
-    fn add_axes(&mut self, group: &str, grid: Option<&Grid>) {
-        if let Some(grid) = grid {
-            for (axis, name) in ["x", "y", "z"].into_iter().enumerate() {
-                let centres = Field::from_array(name, Array::vector(&grid.centres(axis)));
-                self.add_axis(
-                    &format!("{group}/{name}"),
-                    centres.with_dims([name]).with_attr("units", "m"),
-                );
-            }
-        }
-        self.add_time_axis(&format!("{group}/time"));
-    }
-
-    /// Returns the path of the group that holds its variables, or their overviews.
-    fn add_mesh(&mut self, name: &str, mesh: &Mesh) -> String {
-        match mesh {
-            Mesh::Uniform(grid) => {
-                let group = Group::Uniform {
-                    mesh: name.into(),
-                    grid: (*grid).into(),
-                };
-                let path = self.add_group(&plain_name(name), group);
-                self.add_axes(&path, Some(grid));
-                path
-            }
-            Mesh::Refined(mesh) => self.add_refined_mesh(name, mesh.levels),
-            Mesh::Triangles { .. } => {
-                let path =
-                    self.add_group(&plain_name(name), Group::Triangles { mesh: name.into() });
-                for (part, wants_nodes) in [("nodes", true), ("corners", false)] {
-                    let name = name.to_owned();
-                    self.add_structure(&format!("{path}/{part}"), move |step| {
-                        match step.mesh(&name)? {
-                            Mesh::Triangles { nodes, corners } => {
-                                Ok(Field::clone(if wants_nodes { nodes } else { corners }))
-                            }
-                            _ => bail!(Damaged, "{}: {name} is not a mesh of triangles", step.name),
-                        }
-                    });
-                }
-                self.add_axes(&path, None);
-                path
-            }
-        }
-    }
-
-    fn add_refined_mesh(&mut self, name: &str, levels: Levels) -> String {
-        let group = Group::Refined {
+    /// Returns the path of the group for its variables' overviews.
+    fn add_refined_mesh(&mut self, name: &str, levels: &Levels) -> String {
+        let group = RefinedGroup {
             mesh: name.into(),
             grid: levels.base.into(),
             deepest_level: levels.deepest,
             leaf_counts: Vec::new(),
             brick_counts: None,
         };
-        let path = self.add_group("vg", group);
-        let bricks = |step: &Dataset| leaves::brick_table(step.refined_mesh()?);
-        self.add_structure(&format!("{path}/{}", leaves::BRICKS), bricks)
-            .is_list = true;
+        let path = self.add_group(REFINED_GROUP, FormGroup::Refined(group));
+        self.add_structure(format!("{path}/{BRICKS}"), Origin::Bricks);
 
-        let overview = level_path(&path, 0);
-        let states = |step: &Dataset| leaves::cell_states(step.refined_mesh()?);
-        self.add_structure(&format!("{overview}/{}", leaves::CELL_STATE), states);
-        self.add_axes(&overview, Some(&levels.base));
+        let level_0 = level_group(&path, 0);
+        self.add_structure(format!("{level_0}/{CELL_STATE}"), Origin::CellStates);
+        self.add_grid_axes(&level_0, &levels.base);
+        self.add_time_axis(&level_0);
         // A variable has one name in both groups, so it must keep clear of the arrays of either.
-        self.paths
-            .try_claim(&format!("{overview}/{}", leaves::CELL_ID));
+        self.paths.try_claim(&format!("{level_0}/{CELL_ID}"));
 
         if levels.deepest > 0 {
-            let cells = cells_path(&path);
-            let ids = |step: &Dataset| leaves::cell_ids(step.refined_mesh()?);
-            self.add_structure(&format!("{cells}/{}", leaves::CELL_ID), ids)
-                .is_list = true;
-            self.add_axes(&cells, None);
+            let cells = cells_group(&path);
+            self.add_structure(format!("{cells}/{CELL_ID}"), Origin::CellIds);
+            self.add_time_axis(&cells);
         }
-        overview
+        level_0
     }
 
-    fn add_variable(&mut self, field: &Field, path: &str, role: Role) {
-        // xarray wants one length for each name, which made-up names need not have.
-        let mut distinct = |(dim, &length): (&String, &usize)| {
-            let clashes = dim.starts_with("dim_")
-                && *self.dim_lengths.entry(dim.clone()).or_insert(length) != length;
-            if clashes {
-                format!("{dim}_{length}")
-            } else {
-                dim.clone()
-            }
+    /// Returns the path of the group for its variables.
+    fn add_triangles(&mut self, name: &str) -> String {
+        let group = TrianglesGroup { mesh: name.into() };
+        let path = self.add_group(&safe_name(name), FormGroup::Triangles(group));
+        let nodes = Origin::TriangleNodes { mesh: name.into() };
+        self.add_structure(format!("{path}/{NODES}"), nodes);
+        let corners = Origin::TriangleCorners { mesh: name.into() };
+        self.add_structure(format!("{path}/{CORNERS}"), corners);
+        self.add_time_axis(&path);
+        path
+    }
+
+    fn add_variable(&mut self, field: &Field, wanted: &Wanted) {
+        let path = match self.variable_paths.remove(&field.name) {
+            Some(path) => path,
+            // The dataset lacks the mesh that the field names.
+            None => self.paths.claim(&safe_name(&field.name)),
         };
-        let dims: Vec<String> = field
-            .dims()
-            .iter()
-            .zip(field.shape())
-            .map(&mut distinct)
-            .collect();
-        let name = field.name.clone();
-        let is_renamed = field.mesh.is_some() || path != name;
-        let get = move |step: &Dataset| Ok(step.field(&name)?.with_dims(&dims));
-        let item = self.add(&field.name, path, role, get);
-        item.is_data = role == Role::Variable && is_worth_a_bound(field);
-        item.noted_name = is_renamed.then(|| field.name.clone());
+        let mesh = field
+            .mesh
+            .as_ref()
+            .and_then(|name| self.first_step.meshes.get(name));
+        if let Some(Mesh::Refined(mesh)) = mesh {
+            self.plan
+                .fields
+                .push(refined_variable(field, path, &mesh.levels));
+            return;
+        }
+
+        let kind = if wanted.is_coordinate(field) {
+            FieldKind::Coordinate
+        } else {
+            FieldKind::Variable
+        };
+        let dims = self.stored_dims(field);
+        self.plan.fields.push(PlannedField {
+            name: field.name.clone(),
+            kind,
+            takes_shared_bound: kind == FieldKind::Variable && is_worth_a_bound(field),
+            notes_name: field.mesh.is_some() || path != field.name,
+            arrays: vec![PlannedArray {
+                path,
+                part: ArrayPart::Whole,
+            }],
+            origin: Origin::Variable { dims },
+        });
     }
 
-    fn add_refined(&mut self, field: &Field, overview: &str, deepest: usize) {
-        let name = field.name.clone();
-        let get = move |step: &Dataset| step.field(&name);
-        let item = self.add(&field.name, overview, Role::Refined, get);
-        item.is_data = is_worth_a_bound(field);
-        item.noted_name = Some(field.name.clone());
-        item.arrays[0].part = Part::Overview;
-        if deepest > 0 {
-            let (level_0, array_name) = overview.rsplit_once('/').unwrap_or_default();
-            let (mesh, _) = level_0.rsplit_once('/').unwrap_or_default();
-            let path = format!("{}/{array_name}", cells_path(mesh));
-            item.arrays.push(StoredPart {
-                path,
-                part: Part::FinerLeaves,
-            });
+    /// xarray wants one length for each name of a dimension, which made-up names need not have. So
+    /// where such a name comes with a second length, it gets that as a suffix.
+    fn stored_dims(&mut self, field: &Field) -> Vec<String> {
+        let mut dims = field.dims().to_vec();
+        for (dim, &length) in dims.iter_mut().zip(field.shape()) {
+            if !is_made_up_dim(dim) {
+                continue;
+            }
+            let first_length = *self
+                .made_up_dim_lengths
+                .entry(dim.clone())
+                .or_insert(length);
+            if length != first_length {
+                *dim = format!("{dim}_{length}");
+            }
         }
+        dims
     }
 
     fn add_population(&mut self, population: &Population) {
-        let mesh = population.mesh;
-        let group = Group::Distributions {
+        let group = DistributionsGroup {
             population: population.name.clone(),
-            blocks: mesh.blocks(),
-            block_width: mesh.block_width,
-            extent: mesh.grid.extent(),
+            mesh: population.mesh.into(),
             cell_counts: Vec::new(),
             attrs: population.attrs.clone(),
         };
-        let path = self.add_group(&format!("vdf/{}", plain_name(&population.name)), group);
-        for (which, array) in distributions::ARRAYS.into_iter().enumerate() {
-            let (name, path) = (population.name.clone(), format!("{path}/{array}"));
-            let item = self.add_structure(&path, move |step| {
-                distributions::flatten(step.population(Some(&name))?, which)
-            });
-            item.is_list = true;
-            if array == "values" {
-                item.name = distributions_name(&population.name);
-                item.role = Role::Distributions;
-                item.is_data = true;
+        let wanted_path = format!("vdf/{}", safe_name(&population.name));
+        let path = self.add_group(&wanted_path, FormGroup::Distributions(group));
+        for array in PopulationArray::ALL {
+            let origin = Origin::Population {
+                name: population.name.clone(),
+                array,
+            };
+            let planned = self.add_structure(array.path_in(&path), origin);
+            if array == PopulationArray::Values {
+                planned.name = distributions_name(&population.name);
+                planned.kind = FieldKind::Distributions;
+                planned.takes_shared_bound = true;
             }
         }
-        self.add_axes(&path, None);
+        self.add_time_axis(&path);
+    }
+
+    /// Returns the path that it got.
+    fn add_group(&mut self, wanted_path: &str, group: FormGroup) -> String {
+        let path = self.paths.claim(wanted_path);
+        self.plan.form_groups.insert(path.clone(), group);
+        path
+    }
+
+    fn add_structure(&mut self, path: String, origin: Origin) -> &mut PlannedField {
+        self.paths.try_claim(&path);
+        self.plan
+            .fields
+            .push_mut(PlannedField::structure(path, origin))
+    }
+
+    fn add_axis(&mut self, path: String, axis: Field) {
+        self.add_structure(path, Origin::Axis(Box::new(axis)));
+    }
+
+    /// Adds the centres of the cells along each axis to `group`.
+    fn add_grid_axes(&mut self, group: &str, grid: &Grid) {
+        for (axis, name) in AXES.into_iter().enumerate() {
+            let centres = Field::from_array(name, Array::vector(&grid.centres(axis)))
+                .with_dims([name])
+                .with_attr("units", "m");
+            self.add_axis(format!("{group}/{name}"), centres);
+        }
+    }
+
+    /// Adds the times to `group`, if the dataset is a series.
+    fn add_time_axis(&mut self, group: &str) {
+        if let Some(timeline) = self.timeline {
+            self.add_axis(format!("{group}/{TIME}"), time_axis(timeline));
+        }
+    }
+}
+
+fn time_axis(timeline: &Timeline) -> Field {
+    let mut axis = Field::from_array(TIME, Array::vector(&timeline.times)).with_dims([TIME]);
+    if let Some(units) = &timeline.units {
+        axis = axis.with_attr("units", units.as_str());
+    }
+    if let Some(calendar) = &timeline.calendar {
+        axis = axis.with_attr("calendar", calendar.as_str());
+    }
+    axis
+}
+
+/// The finer leaves have the same name in the mesh's group of cells as the overview has in level 0.
+fn refined_variable(field: &Field, overview_path: String, levels: &Levels) -> PlannedField {
+    let mesh_path = parent(parent(&overview_path));
+    let finer_leaves = PlannedArray {
+        path: format!("{}/{}", cells_group(mesh_path), last_part(&overview_path)),
+        part: ArrayPart::FinerLeaves,
+    };
+    let mut arrays = vec![PlannedArray {
+        path: overview_path,
+        part: ArrayPart::Overview,
+    }];
+    if levels.deepest > 0 {
+        arrays.push(finer_leaves);
+    }
+    PlannedField {
+        name: field.name.clone(),
+        kind: FieldKind::RefinedVariable,
+        takes_shared_bound: is_worth_a_bound(field),
+        notes_name: true,
+        arrays,
+        origin: Origin::RefinedVariable,
     }
 }
 
 /// Whether a variable holds data, and enough of it for a bound to save anything.
 fn is_worth_a_bound(field: &Field) -> bool {
-    /// So many `f32` fill one block of a file system. Such a list is mostly of weights, coefficients
-    /// or positions that nothing declares.
-    const LONGEST_EXACT_LIST: usize = 1024;
-    let is_small = field.mesh.is_none()
-        && field.shape().len() <= 1
-        && field
-            .shape()
-            .iter()
-            .all(|&length| length <= LONGEST_EXACT_LIST);
-    field.data_type().is_float() && field.meaning.role == fieldpack_dataset::Role::Data && !is_small
+    /// So many `f32` fill one block of a file system. A list that is no longer is mostly of
+    /// weights, coefficients or positions that nothing declares.
+    const MAX_SHORT_LIST: usize = 1024;
+    let is_short_list = field.mesh.is_none() && matches!(field.shape(), [] | [..=MAX_SHORT_LIST]);
+    field.data_type().is_float() && field.meaning.role == Role::Data && !is_short_list
 }

@@ -1,153 +1,201 @@
-//! The shape and order of an array's chunks.
+//! The shape of an array's chunks, and the order of the axes within them.
+//!
+//! The fields and shapes here are those of one step, without a time axis.
+
+#[cfg(test)]
+mod tests;
 
 use fieldpack_array::{Order, tile_shape};
 use fieldpack_dataset::Field;
 use fieldpack_zarr::{Content, SHARD_BYTES};
+use serde::{Deserialize, Serialize};
 
-use crate::form::{Item, Part, Role};
+/// The side of a ZFP block.
+const BLOCK_SIDE: usize = 4;
+/// The leaves in a full brick of a refined mesh, which is one ZFP block.
+const BRICK_VALUES: usize = BLOCK_SIDE.pow(3);
+/// The most axes that ZFP can encode together.
+const MAX_ZFP_RANK: usize = 4;
 
 /// The side of a chunk with one, two or three long axes.
 const SIDES: [usize; 3] = [16_384, 128, 32];
 /// The values in a chunk of leaves or of distributions.
-const LISTED_VALUES: usize = 32_768;
+const LIST_CHUNK_VALUES: usize = 32_768;
 /// Below this many values, a chunk's header, checksum and index entry begin to count.
-const FEWEST_VALUES: usize = 4096;
+const MIN_CHUNK_VALUES: usize = 4096;
+/// A chunk with fewer is grown to about this many.
+const GROWN_CHUNK_VALUES: usize = 16_384;
+/// The fewest rows that are planned for a list whose length changes.
+const MIN_CAPACITY: usize = 64;
 
-/// What one of an item's arrays is, to a codec.
-pub(super) fn content(item: &Item, part: Part) -> Content {
-    match (item.role, part) {
-        (Role::Distributions, _) => Content::Blocks,
-        (_, Part::FinerLeaves) => Content::Cubes,
-        (_, Part::Overview) if item.arrays.len() > 1 => Content::Overview,
-        _ => Content::Grid,
-    }
+/// Whether a stored array has a time axis before the axes of its field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum TimeAxis {
+    Absent,
+    Leading,
 }
 
-/// The shape of a step to plan for. If its rows vary, a later step may have `growth` more bytes.
-pub(super) fn capacity(first: &Field, growth: Option<u64>) -> Vec<usize> {
+/// The shape to plan for, if the first axis of a later step may be longer than that of `first`. It
+/// has room for a quarter more rows, and for `growth` more bytes.
+pub(super) fn capacity_with_growth(first: &Field, growth: u64) -> Vec<usize> {
     let mut shape = first.shape().to_vec();
-    if let Some(growth) = growth {
-        let row_size = shape[1..].iter().product::<usize>() * first.data_type().size();
-        shape[0] += shape[0] / 4 + growth as usize / row_size.max(1);
-        shape[0] = shape[0].max(64);
-    }
+    let row_size = shape[1..].iter().product::<usize>() * first.data_type().size();
+    let spare_rows = shape[0] / 4 + growth as usize / row_size.max(1);
+    shape[0] = (shape[0] + spare_rows).max(MIN_CAPACITY);
     shape
 }
 
-/// For one step of an array. Components are split, and so are axes too short for a ZFP block.
-pub(super) fn default_shape(field: &Field, shape: &[usize], content: Content) -> Vec<usize> {
-    if content == Content::Blocks {
-        let block_size: usize = shape[1..].iter().product();
-        let blocks = (LISTED_VALUES / block_size).clamp(1, shape[0].max(1));
-        return [&[blocks], &shape[1..]].concat();
+/// The chunk for `field` if the user gives none. `capacity` is the shape that its steps may grow to.
+pub(super) fn default_shape(field: &Field, capacity: &[usize], content: Content) -> Vec<usize> {
+    match content {
+        Content::Blocks => whole_blocks(capacity),
+        Content::Cubes => whole_bricks(capacity),
+        _ => grid_chunk(field, capacity),
     }
-    if content == Content::Cubes {
-        let mut chunk = vec![1; shape.len()];
-        chunk[0] = shape[0].next_multiple_of(64).clamp(64, LISTED_VALUES);
-        return chunk;
-    }
-    let axes = || (0..shape.len()).filter(|&axis| Some(axis) != field.component_axis());
-    let mut long: Vec<usize> = axes().filter(|&axis| shape[axis] >= 4).collect();
-    if long.is_empty() {
-        long = axes().collect();
-    }
-    let mut chunk = vec![1; shape.len()];
-    let sides = &long[long.len().saturating_sub(3)..];
-    for &axis in sides {
-        chunk[axis] = SIDES[sides.len() - 1].min(shape[axis]).max(1);
-    }
-    fit_to_source(&mut chunk, field);
-    if chunk.iter().product::<usize>() >= FEWEST_VALUES {
-        return chunk;
-    }
-    let grown = tile_shape(
-        &chunk,
-        shape,
-        &long[long.len().saturating_sub(4)..],
-        SIDES[0],
-    );
-    grown
-        .into_iter()
-        .zip(shape)
-        .map(|(side, &length)| side.min(length).max(1))
-        .collect()
 }
 
-/// Makes a chunk thinner and wider until the source's own chunks that it cuts through fit in a shard.
+/// For distributions, whose first axis counts velocity blocks.
+fn whole_blocks(capacity: &[usize]) -> Vec<usize> {
+    let block_values: usize = capacity[1..].iter().product();
+    let mut chunk = capacity.to_vec();
+    chunk[0] = (LIST_CHUNK_VALUES / block_values).clamp(1, capacity[0].max(1));
+    chunk
+}
+
+/// For a list of leaves. Each component has chunks of its own.
+fn whole_bricks(capacity: &[usize]) -> Vec<usize> {
+    let mut chunk = vec![1; capacity.len()];
+    chunk[0] = capacity[0]
+        .next_multiple_of(BRICK_VALUES)
+        .clamp(BRICK_VALUES, LIST_CHUNK_VALUES);
+    chunk
+}
+
+/// A line, square or cube along the last of the long axes, and one index along all others.
+fn grid_chunk(field: &Field, capacity: &[usize]) -> Vec<usize> {
+    let long_axes = long_axes(field, capacity);
+    let spanned_axes = last_of(&long_axes, SIDES.len());
+    let mut chunk = vec![1; capacity.len()];
+    for &axis in spanned_axes {
+        chunk[axis] = SIDES[spanned_axes.len() - 1].min(capacity[axis]).max(1);
+    }
+    fit_to_source_chunks(&mut chunk, field);
+    if value_count(&chunk) >= MIN_CHUNK_VALUES {
+        return chunk;
+    }
+    let growing_axes = last_of(&long_axes, MAX_ZFP_RANK);
+    let grown = tile_shape(&chunk, capacity, growing_axes, GROWN_CHUNK_VALUES);
+    cut_to(&grown, capacity)
+}
+
+/// The axes that a chunk may span. That of the components is never one. Neither is an axis that is
+/// too short for a ZFP block, unless all are.
+fn long_axes(field: &Field, capacity: &[usize]) -> Vec<usize> {
+    let mut axes: Vec<usize> = (0..capacity.len()).collect();
+    axes.retain(|&axis| Some(axis) != field.component_axis());
+    let is_long = |axis: &usize| capacity[*axis] >= BLOCK_SIDE;
+    if axes.iter().any(is_long) {
+        axes.retain(is_long);
+    }
+    axes
+}
+
+/// Makes `chunk` thinner and wider until the source's chunks that it cuts through fit in a shard.
 ///
 /// Weather data often has a chunk for each map. Thirty-two large maps do not fit in memory for each
 /// thread, and each would then be decoded several times.
-fn fit_to_source(chunk: &mut [usize], field: &Field) {
-    let granule = field.tiling().granule;
+fn fit_to_source_chunks(chunk: &mut [usize], field: &Field) {
+    let source_chunk = field.tiling().granule;
     let touched_bytes = |chunk: &[usize]| {
-        let sides = chunk
-            .iter()
-            .zip(&granule)
-            .map(|(&side, &granule)| granule.next_multiple_of(side));
-        sides.fold(field.data_type().size(), usize::saturating_mul)
+        let sides = source_chunk.iter().zip(chunk);
+        let touched = sides.map(|(source_side, &side)| source_side.next_multiple_of(side));
+        touched.fold(field.data_type().size(), usize::saturating_mul)
     };
     while touched_bytes(chunk) > SHARD_BYTES {
-        let axes = 0..chunk.len();
-        let can_halve = |&axis: &usize| chunk[axis] >= 2 * granule[axis].max(4);
+        let can_halve = |&axis: &usize| chunk[axis] >= 2 * source_chunk[axis].max(BLOCK_SIDE);
         let can_double = |&axis: &usize| {
-            chunk[axis] > 1 && 2 * chunk[axis] <= granule[axis].min(field.shape()[axis])
+            chunk[axis] > 1 && 2 * chunk[axis] <= source_chunk[axis].min(field.shape()[axis])
         };
-        let Some(thinned) = axes.clone().find(can_halve) else {
+        let Some(halved_axis) = (0..chunk.len()).find(can_halve) else {
             return;
         };
-        let widened = axes
+        // Of the shortest sides, this is the last.
+        let doubled_axis = (0..chunk.len())
             .rev()
             .filter(can_double)
             .min_by_key(|&axis| chunk[axis]);
-        chunk[thinned] /= 2;
-        if let Some(axis) = widened {
+        chunk[halved_axis] /= 2;
+        if let Some(axis) = doubled_axis {
             chunk[axis] *= 2;
         }
     }
 }
 
-/// The user's chunks, if they suit this array. They may leave out the time and the component.
-pub(super) fn fit_shape(given: &[usize], field: &Field, timed: bool) -> Option<Vec<usize>> {
-    match (given, field.shape().len()) {
-        (_, rank) if given.len() == rank => Some(given.to_vec()),
-        ([1, rest @ ..], rank) if timed && rest.len() == rank => Some(rest.to_vec()),
+/// The user's chunk shape for one step of `field`, if it suits that. It may leave out the
+/// component, and in a series it may begin with a 1 for the time.
+pub(super) fn fit_shape(given: &[usize], field: &Field, time_axis: TimeAxis) -> Option<Vec<usize>> {
+    let rank = field.shape().len();
+    match given {
+        _ if given.len() == rank => Some(given.to_vec()),
+        [1, of_step @ ..] if time_axis == TimeAxis::Leading && of_step.len() == rank => {
+            Some(of_step.to_vec())
+        }
         _ if field.component_axis() == Some(given.len()) => Some([given, &[1]].concat()),
         _ => None,
     }
 }
 
-/// A chunk is padded to its full shape, so one that is far larger than the array is cut to that.
-pub(super) fn without_waste(chunk: Vec<usize>, shape: &[usize]) -> Vec<usize> {
+/// A chunk is padded to its full shape, so one that is far larger than its array is cut to that.
+pub(super) fn without_waste(chunk: Vec<usize>, capacity: &[usize]) -> Vec<usize> {
     const HARMLESS_VALUES: usize = 1 << 20;
-    let values = |sides: &[usize]| sides.iter().copied().fold(1, usize::saturating_mul);
-    let cut: Vec<usize> = chunk
-        .iter()
-        .zip(shape)
-        .map(|(&side, &length)| side.min(length.max(1)))
-        .collect();
-    if values(&chunk) > HARMLESS_VALUES.max(values(&cut).saturating_mul(4)) {
+    const HARMLESS_FACTOR: usize = 4;
+    let cut = cut_to(&chunk, capacity);
+    let max_values = HARMLESS_VALUES.max(value_count(&cut).saturating_mul(HARMLESS_FACTOR));
+    if value_count(&chunk) > max_values {
         cut
     } else {
         chunk
     }
 }
 
-/// The user's order for the stored array, if it suits. It may leave out the time and the component.
-pub(super) fn fit_order(given: &Order, field: &Field, timed: bool) -> Option<Order> {
-    let (Order::Axes(axes), rank) = (given, field.shape().len()) else {
+/// The user's order for all axes of the stored array, if it suits that. It may leave out the time,
+/// which is then the slowest axis, and the component, which is then the fastest.
+pub(super) fn fit_order(given: &Order, field: &Field, time_axis: TimeAxis) -> Option<Order> {
+    let Order::Axes(given_axes) = given else {
         return Some(given.clone());
     };
-    if axes.len() == rank + usize::from(timed) {
+    let has_time = time_axis == TimeAxis::Leading;
+    let stored_rank = field.shape().len() + usize::from(has_time);
+    if given_axes.len() == stored_rank {
         return Some(given.clone());
     }
-    let own = axes
-        .iter()
-        .copied()
-        .chain(field.component_axis().filter(|&axis| axis == axes.len()));
-    let axes: Vec<usize> = timed
-        .then_some(0)
-        .into_iter()
-        .chain(own.map(|axis| axis + usize::from(timed)))
-        .collect();
-    (axes.len() == rank + usize::from(timed)).then_some(Order::Axes(axes))
+
+    let mut axes = given_axes.clone();
+    if field.component_axis() == Some(axes.len()) {
+        axes.push(axes.len());
+    }
+    if has_time {
+        for axis in &mut axes {
+            *axis += 1;
+        }
+        axes.insert(0, 0);
+    }
+    (axes.len() == stored_rank).then_some(Order::Axes(axes))
+}
+
+/// The last `count` of `axes`, or all if there are fewer.
+fn last_of(axes: &[usize], count: usize) -> &[usize] {
+    &axes[axes.len().saturating_sub(count)..]
+}
+
+/// `chunk` with no side longer than its array's. An empty array still needs sides of 1.
+fn cut_to(chunk: &[usize], capacity: &[usize]) -> Vec<usize> {
+    let sides = chunk.iter().zip(capacity);
+    sides
+        .map(|(&side, &length)| side.min(length).max(1))
+        .collect()
+}
+
+fn value_count(shape: &[usize]) -> usize {
+    shape.iter().copied().fold(1, usize::saturating_mul)
 }

@@ -1,305 +1,225 @@
-//! A pack from its first step to its metadata.
+//! What a pack is to do, as its options and its first step settle it. Nothing is written here.
 
-use std::{ops::Range, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::Path,
+    sync::Arc,
+};
 
-use fieldpack_array::Order;
 use fieldpack_bound::Fidelity;
 use fieldpack_dataset::{Dataset, Field};
-use fieldpack_runtime::{Progress, Result, error};
-use fieldpack_zarr::{
-    ArrayMetadata, ArrayWriter, Codec, Destination, Journal, Notes, Provenance, WriteOptions,
-    write_metadata,
-};
+use fieldpack_runtime::{Context, Result, folder_of};
+use fieldpack_zarr::Codec;
+use serde::{Deserialize, Serialize};
 
 use super::{
-    PackOptions, Packed, PackedVariable, chunks,
-    outline::Outline,
-    section::Section,
-    totals::{Totals, repacking_warning},
+    bounds::{self, FieldBound},
+    checks,
+    chunks::TimeAxis,
+    options::PackOptions,
+    sections::Sections,
 };
-use crate::form::{Item, Owner, Part, Plan, Role, StoredPart, stored_names};
+use crate::{
+    form::{FieldKey, FileNameCase, PlannedField, StorePlan},
+    limits,
+};
 
+/// A pack, or the part of one that this process does.
 pub(super) struct Job {
     /// All steps or, in a process that writes only some, perhaps those alone.
     pub dataset: Dataset,
-    /// Which of all steps is the dataset's first.
-    offset: usize,
-    /// The dataset's first step.
-    first: Arc<Dataset>,
+    /// The index that the dataset's first step has among all steps.
+    step_offset: usize,
+    /// The dataset's first step, which stays open since it is needed again at the end.
+    pub first_step: Arc<Dataset>,
     pub options: PackOptions,
-    pub outline: Outline,
-    pub plan: Plan,
+    pub plan: StorePlan,
+    pub spec: JobSpec,
 }
 
-/// Where a job's work goes.
-#[derive(Clone, Copy)]
-pub(super) struct Output<'a> {
-    pub destination: &'a dyn Destination,
-    pub journal: &'a Journal,
+/// The decisions that depend on the whole dataset. With them, another process can write some of the
+/// steps without opening the rest.
+#[derive(Serialize, Deserialize)]
+pub(super) struct JobSpec {
+    pub sections: Sections,
+    /// A series has a time axis.
+    time_axis: TimeAxis,
+    /// By how many bytes a step may be larger than the first.
+    pub growth: u64,
+    /// The variables and distributions to pack.
+    names: Vec<String>,
+    bounds: BTreeMap<FieldKey, FieldBound>,
 }
-
-/// The journal's name for the section that begins at a step.
-pub(super) fn section_entry(first_step: usize) -> String {
-    format!("section {first_step}")
-}
-
-/// The journal's name for the layout of an item's array.
-pub(super) fn layout_entry(item: &Item, array: usize) -> String {
-    format!("{LAYOUT}{array} {}", item.key())
-}
-
-pub(super) const LAYOUT: &str = "layout ";
 
 impl Job {
-    /// Checks the call.
-    pub(super) fn new(dataset: Dataset, output: &Path, options: PackOptions) -> Result<Self> {
-        let first = dataset.step(0)?;
-        let (outline, plan) = Outline::settle(&dataset, &first, output, &options)?;
+    /// Checks the options against the dataset, and plans its store at `output`.
+    pub(super) fn new(dataset: &Dataset, output: &Path, options: &PackOptions) -> Result<Self> {
+        let first_step = dataset.step(0)?;
+        checks::check_options(options)?;
+        let names = checks::wanted_names(dataset, options)?;
+
+        let series = dataset.series.as_ref();
+        let timeline = series.map(|series| series.timeline());
+        let time_axis = if series.is_some() {
+            TimeAxis::Leading
+        } else {
+            TimeAxis::Absent
+        };
+        let case = file_name_case(&first_step, output);
+        let plan = StorePlan::new(&first_step, timeline, &names, case);
+        checks::check_layout(&plan, &first_step, options, time_axis)?;
+
+        let growth = series.map_or(0, |series| series.growth());
+        let field_sizes = checked_field_sizes(dataset, &first_step, &plan)?;
+        let sections = if options.write.no_shards {
+            Sections::of_single_steps(dataset.step_count())
+        } else {
+            Sections::to_fill_shards(dataset.step_count(), &field_sizes, growth)
+        };
+        let spec = JobSpec {
+            sections,
+            time_axis,
+            growth,
+            names,
+            bounds: bounds::assign(&plan, options),
+        };
         Ok(Self {
-            dataset,
-            offset: 0,
-            first,
-            options,
-            outline,
+            dataset: dataset.clone(),
+            step_offset: 0,
+            first_step,
+            options: options.clone(),
             plan,
+            spec,
         })
     }
 
-    /// Part of a job that another process has settled. `dataset` begins at step `offset`.
-    pub(super) fn part_of(
-        outline: Outline,
-        dataset: Dataset,
-        offset: usize,
-        options: PackOptions,
+    /// Part of a job that another process has settled. `dataset` begins at step `step_offset`.
+    pub(super) fn from_spec(
+        spec: JobSpec,
+        dataset: &Dataset,
+        step_offset: usize,
+        options: &PackOptions,
     ) -> Result<Self> {
-        let first = dataset.step(0)?;
-        // The paths that count are those in the layouts that the other process chose.
-        let mut plan = Plan::of(&first, None, &outline.names, false);
-        plan.items
-            .retain(|item| outline.bounds.contains_key(&item.key()));
+        let first_step = dataset.step(0)?;
+        // The paths in this plan do not count: the arrays get those in the other process's layouts.
+        // That process also writes the time axes.
+        let mut plan = StorePlan::new(&first_step, None, &spec.names, FileNameCase::Sensitive);
+        plan.fields
+            .retain(|field| spec.bounds.contains_key(&field.key()));
         Ok(Self {
-            dataset,
-            offset,
-            first,
-            options,
-            outline,
+            dataset: dataset.clone(),
+            step_offset,
+            first_step,
+            options: options.clone(),
             plan,
+            spec,
         })
     }
 
+    /// Opens the step that has `index` among all steps.
     pub(super) fn step(&self, index: usize) -> Result<Arc<Dataset>> {
-        match index - self.offset {
-            0 => Ok(self.first.clone()),
-            later => self.dataset.step(later),
+        match index - self.step_offset {
+            0 => Ok(self.first_step.clone()),
+            in_dataset => self.dataset.step(in_dataset),
         }
     }
 
-    /// The sections that begin among `steps`.
-    pub(super) fn sections(&self, steps: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        let Outline {
-            section_length,
-            step_count,
-            ..
-        } = self.outline;
-        let starts = steps.start.next_multiple_of(section_length)..steps.end.min(step_count);
-        starts
-            .step_by(section_length)
-            .map(move |start| start..step_count.min(start + section_length))
+    /// Whether the arrays of `planned` have a time axis.
+    pub(super) fn time_axis(&self, planned: &PlannedField) -> TimeAxis {
+        if planned.is_per_step() {
+            self.spec.time_axis
+        } else {
+            TimeAxis::Absent
+        }
+    }
+
+    pub(super) fn bound(&self, planned: &PlannedField) -> FieldBound {
+        self.spec.bounds[&planned.key()]
+    }
+
+    /// The bound of `planned` as it applies to its `field` in one step, as far as that is known
+    /// without reading the values.
+    pub(super) fn fidelity(&self, planned: &PlannedField, field: &Field) -> Fidelity {
+        Fidelity::new(field, self.bound(planned).bound, &self.options.fill_values)
+    }
+
+    /// Whether all values must be read once before they are encoded. A bound from the range needs
+    /// that. So does the codec `zfp`, which has no fallback for a chunk: it must know whether the
+    /// variable has negative values, and cannot go by one chunk's alone.
+    pub(super) fn needs_first_pass(&self, fidelity: &Fidelity) -> bool {
+        let is_lossy_zfp = self.options.write.codec == Codec::Zfp && !fidelity.is_lossless();
+        fidelity.needs_survey() || is_lossy_zfp
     }
 
     /// About how many bytes are read for each step, which is how progress is counted.
-    pub(super) fn work_of_a_step(&self) -> Result<u64> {
-        let mut work = 0u64;
-        for item in &self.plan.items {
-            let field = (item.get)(&self.first)?;
-            let passes = 1 + u64::from(self.needs_pass_beforehand(&self.fidelity(item, &field)));
-            work = work.saturating_add(passes * field.stored_size());
+    pub(super) fn bytes_read_per_step(&self) -> Result<u64> {
+        let mut bytes = 0u64;
+        for planned in &self.plan.fields {
+            let field = planned.in_step(&self.first_step)?;
+            let passes = if self.needs_first_pass(&self.fidelity(planned, &field)) {
+                2
+            } else {
+                1
+            };
+            bytes = bytes.saturating_add(passes * field.stored_size());
         }
-        Ok(work)
+        Ok(bytes)
     }
+}
 
-    /// What can be known of an item's fidelity without reading its `field`.
-    pub(super) fn fidelity(&self, item: &Item, field: &Field) -> Fidelity {
-        let bound = self.outline.bounds[&item.key()];
-        Fidelity::new(field, bound, &self.options.fill_values)
-    }
-
-    /// Whether all values must be read once before they are encoded. The codec that has no fallback
-    /// must know whether the variable has negative values, and cannot go by a chunk's alone.
-    pub(super) fn needs_pass_beforehand(&self, fidelity: &Fidelity) -> bool {
-        fidelity.needs_survey() || self.options.write.codec == Codec::Zfp && !fidelity.is_lossless()
-    }
-
-    /// What one of an item's arrays holds of its `field`.
-    pub(super) fn array_values(&self, item: &Item, part: Part, field: &Field) -> Result<Field> {
-        let mut values = part.of(field)?;
-        // The first fill value that was given is declared, so that xarray masks it.
-        let data_type = values.data_type();
-        if let Some(&fill) = self.options.fill_values.first()
-            && item.role == Role::Variable
-            && data_type.is_float()
-            && !values.attrs().contains_key("_FillValue")
-        {
-            let fill = fieldpack_dataset::number(data_type.nearest_float(fill));
-            values = values.with_attr("_FillValue", fill);
+/// The size in the first step of each planned field that every step has. Refuses a dataset that is
+/// too large to go through.
+fn checked_field_sizes(
+    dataset: &Dataset,
+    first_step: &Dataset,
+    plan: &StorePlan,
+) -> Result<Vec<u64>> {
+    let mut sizes = Vec::new();
+    let mut step_bytes = 0u64;
+    for planned in &plan.fields {
+        let size = planned.in_step(first_step)?.stored_size();
+        step_bytes = step_bytes.saturating_add(size);
+        if planned.is_per_step() {
+            sizes.push(size);
         }
-        Ok(values)
     }
+    let total_bytes = step_bytes.saturating_mul(dataset.step_count() as u64);
+    limits::check_size(total_bytes).about(&dataset.name)?;
+    Ok(sizes)
+}
 
-    pub(super) fn is_timed(&self, item: &Item) -> bool {
-        item.is_timed && self.outline.is_series
+/// The file system at `output` is tried only if some names could clash in it.
+fn file_name_case(first_step: &Dataset, output: &Path) -> FileNameCase {
+    if has_names_that_differ_only_in_case(first_step) && ignores_case(folder_of(output)) {
+        FileNameCase::Insensitive
+    } else {
+        FileNameCase::Sensitive
     }
+}
 
-    /// The user's options, as far as they apply to one array.
-    pub(super) fn write_options(&self, item: &Item, part: Part, values: &Field) -> WriteOptions {
-        let given = &self.options.write;
-        let mut options = WriteOptions {
-            order: Order::C,
-            sub_byte: None,
-            ..given.clone()
-        };
-        if item.role.follows_layout() {
-            options.sub_byte = given.sub_byte;
-            if part != Part::FinerLeaves {
-                let order = chunks::fit_order(&given.order, values, self.is_timed(item));
-                options.order = order.unwrap_or_default();
-            }
+fn has_names_that_differ_only_in_case(step: &Dataset) -> bool {
+    let names = step
+        .variables()
+        .chain(step.groups.keys().map(String::as_str));
+    let mut first_spellings = HashMap::new();
+    for part in names.flat_map(|name| name.split('/')) {
+        let first_spelling = *first_spellings.entry(part.to_lowercase()).or_insert(part);
+        if part != first_spelling {
+            return true;
         }
-        options
     }
+    false
+}
 
-    /// Writes every section that the journal lacks, and then the metadata.
-    pub(super) fn write_all(&self, output: Output, progress: Progress) -> Result<Packed> {
-        let step_count = self.outline.step_count;
-        let work_of_a_step = self.work_of_a_step()?;
-        let mut progress =
-            fieldpack_runtime::counting(work_of_a_step.saturating_mul(step_count as u64), progress);
-        let mut totals = Totals::default();
-        for steps in self.sections(0..step_count) {
-            let entry = section_entry(steps.start);
-            if let Some(done) = output.journal.get(&entry)? {
-                totals.extend(done);
-                progress(work_of_a_step * steps.len() as u64)?;
-                continue;
-            }
-            let section = Section::write(self, steps, output, &mut progress)?;
-            output.journal.put_for_later(&entry, &section)?;
-            totals.extend(section);
-        }
-        self.finish(&totals, output)
-    }
-
-    fn finish(&self, totals: &Totals, output: Output) -> Result<Packed> {
-        let mut packed = Packed {
-            input_bytes: self.input_bytes(),
-            left_out: self.left_out(),
-            warnings: self.dataset.warnings.clone(),
-            ..Packed::default()
-        };
-        let omissions = self
-            .dataset
-            .omissions
-            .iter()
-            .filter(|each| !self.options.skip.contains(&each.name));
-        packed
-            .warnings
-            .extend(omissions.map(|omission| omission.cause.clone()));
-        let mut arrays = Vec::new();
-        for item in &self.plan.items {
-            let variable = self.finish_item(item, totals, output.journal, &mut arrays)?;
-            packed.stored_bytes += variable.record.stored_bytes;
-            if item.role != Role::Structure {
-                packed
-                    .warnings
-                    .extend(totals.items[&item.key()].bound_warning(&item.name));
-                packed
-                    .warnings
-                    .extend(repacking_warning(&item.name, &variable.record));
-                packed.variables.push(variable);
-            }
-        }
-        let attrs = totals.history.root_attributes();
-        let groups = self.plan.groups(&totals.history);
-        let provenance = Provenance::of(&self.dataset);
-        packed.stored_bytes +=
-            write_metadata(output.destination, attrs, &provenance, &groups, &arrays)?;
-        Ok(packed)
-    }
-
-    /// Adds the path and the metadata of each of an item's arrays to `arrays`.
-    fn finish_item(
-        &self,
-        item: &Item,
-        totals: &Totals,
-        journal: &Journal,
-        arrays: &mut Vec<(String, ArrayMetadata)>,
-    ) -> Result<PackedVariable> {
-        let unwritten = || error!(Damaged, "{} was not written for every step", item.name);
-        let mut field = (item.get)(&self.first)?;
-        let owner = Owner::Variable(item.name.clone());
-        for key in totals
-            .history
-            .only_of_the_first_step()
-            .filter(|key| key.of == owner)
-        {
-            field = field.without_attr(&key.name);
-        }
-        let totals = totals.items.get(&item.key()).ok_or_else(unwritten)?;
-        let step_count = if item.is_timed {
-            self.outline.step_count
-        } else {
-            1
-        };
-        let mut codecs = Vec::new();
-        let mut records = Vec::new();
-        for (index, (StoredPart { part, .. }, array)) in
-            item.arrays.iter().zip(&totals.arrays).enumerate()
-        {
-            let layout = journal.get(&layout_entry(item, index))?;
-            let layout = layout
-                .filter(|_| array.rows.len() == step_count)
-                .ok_or_else(unwritten)?;
-            let values = self.array_values(item, *part, &field)?;
-            let writer =
-                ArrayWriter::new(layout, &values, &self.write_options(item, *part, &values))?;
-            let record = totals.record(array);
-            let mut notes = Notes::default();
-            notes.name.clone_from(&item.noted_name);
-            notes.role = Some(field.meaning.role).filter(|role| role.is_undeclared());
-            notes.record = Some(record.clone());
-            arrays.push((
-                writer.path().to_owned(),
-                writer.metadata(&array.rows, &array.written, notes),
-            ));
-            codecs.push(writer.codec_name());
-            records.push(record);
-        }
-        codecs.sort_unstable();
-        codecs.dedup();
-        let record = records
-            .into_iter()
-            .reduce(|all, part| all.with(&part))
-            .ok_or_else(unwritten)?;
-        Ok(PackedVariable {
-            name: item.name.clone(),
-            raw_bytes: totals.raw_bytes,
-            codecs,
-            record,
-        })
-    }
-
-    fn left_out(&self) -> Vec<String> {
-        let mut names = stored_names(&self.dataset);
-        names.extend(self.dataset.unreadable.iter().map(|(name, _)| name.clone()));
-        names.retain(|name| self.plan.items.iter().all(|item| item.name != *name));
-        names
-    }
-
-    fn input_bytes(&self) -> Option<u64> {
-        let inputs = &self.dataset.inputs;
-        let sizes = inputs
-            .iter()
-            .map(|input| fieldpack_runtime::size_on_disk(input).ok());
-        sizes.sum::<Option<u64>>().filter(|_| !inputs.is_empty())
-    }
+/// Whether the file system of `folder` takes `t` and `T` for one name, as that of macOS does. This
+/// makes a file there, and looks for it in capitals.
+fn ignores_case(folder: &Path) -> bool {
+    let Ok(probe) = tempfile::Builder::new()
+        .prefix(".fieldpack-")
+        .tempfile_in(folder)
+    else {
+        return false;
+    };
+    let name = probe.path().file_name();
+    name.is_some_and(|name| folder.join(name.to_ascii_uppercase()).exists())
 }

@@ -1,4 +1,7 @@
-//! What has been written of some steps, and what that comes to in the store's records.
+//! Adds up what has been written, step by step and section by section.
+//!
+//! The totals of a section are all that is kept of it, in memory and in the journal. Those of all
+//! sections give the records in the store's metadata, and the warnings about bounds.
 
 use std::collections::BTreeMap;
 
@@ -7,69 +10,81 @@ use fieldpack_dataset::{Field, Record, markers::Survey};
 use fieldpack_zarr::{Findings, Written};
 use serde::{Deserialize, Serialize};
 
-use crate::form::History;
+use crate::form::{FieldKey, History};
 
 /// A bound above this fraction of a variable's typical magnitude gets a warning.
-const COARSE: f64 = 0.01;
+const COARSE_FRACTION: f64 = 0.01;
 
-/// Of consecutive steps.
+/// The totals of consecutive steps.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Totals {
     pub history: History,
-    /// By the items' keys.
-    pub items: BTreeMap<String, ItemTotals>,
+    pub fields: BTreeMap<FieldKey, FieldTotals>,
 }
 
+/// The totals of one planned field.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct ItemTotals {
-    /// The size of its values.
+pub(super) struct FieldTotals {
+    /// The size of its values without compression.
     pub raw_bytes: u64,
-    /// The setting that applied.
+    /// The setting that applied. It is lossless only if it was so in every step.
     bound: Bound,
-    /// The largest that it came to, in any step and component.
+    /// The largest absolute bound that the setting came to, in any step and component.
     abs_bound: Option<f64>,
-    /// The least that it was tightened to, where it was a ceiling.
+    /// The lowest that it was tightened to, if it was a ceiling.
     tightened_to: Option<f64>,
-    /// Those that were declared.
-    markers: Vec<f64>,
-    /// Of the steps that were surveyed beforehand.
+    /// The fill markers that the source or the user declared, ascending.
+    declared_markers: Vec<f64>,
+    /// The survey of the steps that had one before they were encoded.
     survey: Survey,
-    /// What holds for all steps of the source, if any had lost something already.
-    source: Option<Record>,
-    /// In the order of the item's arrays.
+    /// A record that holds for all steps of the source, if any of them was lossy already.
+    source_record: Option<Record>,
+    /// In the order of the field's arrays.
     pub arrays: Vec<ArrayTotals>,
 }
 
+/// The totals of one array.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct ArrayTotals {
     pub written: Written,
     /// The length of the first axis in each step.
-    pub rows: Vec<usize>,
+    pub row_counts: Vec<usize>,
 }
 
 impl Totals {
     /// Adds the steps that come next.
-    pub(super) fn extend(&mut self, later: Self) {
-        self.history.extend(later.history);
-        for (key, later) in later.items {
-            self.items.entry(key).or_default().extend(later);
+    pub(super) fn append(&mut self, later: Self) {
+        self.history.append(later.history);
+        for (key, field) in later.fields {
+            self.fields.entry(key).or_default().append(field);
         }
     }
 }
 
-impl ItemTotals {
-    /// Counts one step's `values`, which go to `array_count` arrays.
-    pub(super) fn add_step(&mut self, values: &Field, fidelity: &Fidelity, array_count: usize) {
-        self.extend(Self {
-            raw_bytes: values.stored_size(),
+impl ArrayTotals {
+    /// Counts the rows of the next step's `values`. A scalar has one.
+    pub(super) fn add_step(&mut self, values: &Field) {
+        self.row_counts
+            .push(values.shape().first().copied().unwrap_or(1));
+    }
+}
+
+impl FieldTotals {
+    /// Counts the next step's `field`, which goes to `array_count` arrays.
+    pub(super) fn add_step(&mut self, field: &Field, fidelity: &Fidelity, array_count: usize) {
+        let abs_bound = fidelity.largest_absolute();
+        self.append(Self {
+            raw_bytes: field.stored_size(),
             bound: fidelity.bound,
-            abs_bound: fidelity.largest_absolute(),
-            tightened_to: fidelity
-                .largest_absolute()
-                .filter(|_| fidelity.is_tightened),
-            markers: fidelity.declared_markers(),
+            abs_bound,
+            tightened_to: if fidelity.is_tightened {
+                abs_bound
+            } else {
+                None
+            },
+            declared_markers: fidelity.declared_markers(),
             survey: fidelity.survey.clone().unwrap_or_default(),
-            source: values
+            source_record: field
                 .meaning
                 .record
                 .clone()
@@ -78,55 +93,48 @@ impl ItemTotals {
         });
     }
 
-    fn extend(&mut self, later: Self) {
+    fn append(&mut self, later: Self) {
         self.raw_bytes += later.raw_bytes;
         if later.bound != Bound::Lossless {
             self.bound = later.bound;
         }
-        self.abs_bound = self
-            .abs_bound
-            .into_iter()
-            .chain(later.abs_bound)
-            .reduce(f64::max);
-        self.tightened_to = self
-            .tightened_to
-            .into_iter()
-            .chain(later.tightened_to)
-            .reduce(f64::min);
-        self.markers = sorted_union(&self.markers, &later.markers);
+        merge_optional(&mut self.abs_bound, later.abs_bound, f64::max);
+        merge_optional(&mut self.tightened_to, later.tightened_to, f64::min);
+        self.declared_markers = sorted_union(&self.declared_markers, &later.declared_markers);
         self.survey.merge(&later.survey);
-        self.source = self
-            .source
-            .take()
-            .into_iter()
-            .chain(later.source)
-            .reduce(|all, next| all.or(&next));
+        merge_optional(
+            &mut self.source_record,
+            later.source_record,
+            |earlier, later| earlier.or(&later),
+        );
+
         self.arrays
             .resize(later.arrays.len(), ArrayTotals::default());
         for (array, later) in self.arrays.iter_mut().zip(later.arrays) {
             array.written.merge(&later.written);
-            array.rows.extend(later.rows);
+            array.row_counts.extend(later.row_counts);
         }
     }
 
-    /// The record of one of its arrays.
+    /// The record of one of its arrays, with errors counted from the first source.
     pub(super) fn record(&self, array: &ArrayTotals) -> Record {
-        let Findings { errors, survey, .. } = &array.written.findings;
-        let mut whole = self.survey.clone();
-        whole.merge(survey);
+        let findings = &array.written.findings;
+        // Markers were found either beforehand, or by each chunk as it was encoded.
+        let mut survey = self.survey.clone();
+        survey.merge(&findings.survey);
         let mut record = Record {
             bound: self.bound.to_string(),
             abs_bound: self.abs_bound,
-            max_error: errors.absolute,
-            markers: sorted_union(&self.markers, &whole.markers()),
+            max_error: findings.errors.absolute,
+            markers: sorted_union(&self.declared_markers, &survey.markers()),
             stored_bytes: array.written.bytes,
             ..Record::default()
         };
         if let Bound::RelValue(fraction) = self.bound {
             record.rel_bound = Some(fraction);
-            record.max_rel_error = Some(errors.relative);
+            record.max_rel_error = Some(findings.errors.relative);
         }
-        match &self.source {
+        match &self.source_record {
             Some(source) => record.after(source),
             None => record,
         }
@@ -135,26 +143,48 @@ impl ItemTotals {
     /// A warning, if the bound of the variable `name` was tightened, or is large beside its values.
     pub(super) fn bound_warning(&self, name: &str) -> Option<String> {
         if let Some(tightened) = self.tightened_to {
+            let setting = self.bound;
             return Some(format!(
-                "{name}: {bound} would erase its values, so it is tightened to {tightened:.2e}, a tenth of \
-                 their typical magnitude: --bound {name}={bound} overrides that",
-                bound = self.bound
+                "{name}: {setting} would erase its values, so it is tightened to {tightened:.2e}, \
+                 a tenth of their typical magnitude: --bound {name}={setting} overrides that"
             ));
         }
+
+        let typical = self.typical_magnitude()?;
+        let amount = match self.bound {
+            Bound::RelValue(fraction) => fraction * typical,
+            _ => self.abs_bound?,
+        };
+        if amount <= COARSE_FRACTION * typical {
+            return None;
+        }
+        let percent = 100.0 * amount / typical;
+        let advice = match self.bound {
+            Bound::RelValue(_) => "",
+            _ => ": --rel-value keeps small values",
+        };
+        Some(format!(
+            "{name}: the bound {amount:.2e} is {percent:.1}% of its typical magnitude \
+             {typical:.1e}{advice}"
+        ))
+    }
+
+    /// The median magnitude of the values that the encoder sampled, if it did.
+    fn typical_magnitude(&self) -> Option<f64> {
         let mut findings = Findings::default();
         for array in &self.arrays {
             findings.merge(&array.written.findings);
         }
-        let typical = findings.magnitudes.quantile(0.5)?;
-        let (bound, remedy) = match self.bound {
-            Bound::RelValue(fraction) => (fraction * typical, ""),
-            _ => (self.abs_bound?, ": --rel-value keeps small values"),
-        };
-        let percent = 100.0 * bound / typical;
-        let comparison = format!("{percent:.1}% of its typical magnitude {typical:.1e}");
-        (bound > COARSE * typical)
-            .then(|| format!("{name}: the bound {bound:.2e} is {comparison}{remedy}"))
+        findings.magnitudes.quantile(0.5)
     }
+}
+
+/// Combines `total` with `later` if both are present, and otherwise keeps the one that is.
+fn merge_optional<T>(total: &mut Option<T>, later: Option<T>, combine: impl FnOnce(T, T) -> T) {
+    *total = match (total.take(), later) {
+        (Some(earlier), Some(later)) => Some(combine(earlier, later)),
+        (earlier, later) => earlier.or(later),
+    };
 }
 
 fn sorted_union(some: &[f64], others: &[f64]) -> Vec<f64> {
@@ -164,16 +194,49 @@ fn sorted_union(some: &[f64], others: &[f64]) -> Vec<f64> {
     all
 }
 
-/// A warning, if the variable `name` came from a lossy store.
-pub(super) fn repacking_warning(name: &str, record: &Record) -> Option<String> {
-    let earlier = record.source_bound.as_ref()?;
-    let fieldpack_dataset::ErrorLimits { absolute, relative } = record.limits();
-    let relative = if relative > 0.0 {
-        format!(" + {relative:.3e} × |value|")
-    } else {
-        String::new()
-    };
-    Some(format!(
-        "{name}: its source was already lossy ({earlier}), so the bounds add up to {absolute:.3e}{relative}"
-    ))
+#[cfg(test)]
+mod tests {
+    use fieldpack_array::Array;
+
+    use super::*;
+
+    fn add_step(totals: &mut FieldTotals, field: &Field, bound: Bound, fill_value: f64) {
+        totals.add_step(field, &Fidelity::new(field, bound, &[fill_value]), 1);
+    }
+
+    fn four_floats() -> Field {
+        Field::from_array("v", Array::vector(&[0.0f32; 4]))
+    }
+
+    #[test]
+    fn a_record_holds_for_every_step() {
+        let mut totals = FieldTotals::default();
+        add_step(&mut totals, &four_floats(), Bound::Abs(0.5), -9.0);
+        add_step(&mut totals, &four_floats(), Bound::Abs(0.25), -99.0);
+        add_step(&mut totals, &four_floats(), Bound::Lossless, -9.0);
+
+        let record = totals.record(&totals.arrays[0]);
+        assert_eq!(totals.raw_bytes, 3 * 16);
+        assert_eq!(record.abs_bound, Some(0.5));
+        assert_eq!(record.markers, [-99.0, -9.0]);
+        assert!(!record.is_lossless());
+    }
+
+    #[test]
+    fn the_loss_of_one_step_of_the_source_adds_to_the_bound() {
+        let mut lossy = four_floats();
+        let earlier = Record {
+            bound: Bound::Abs(2.0).to_string(),
+            abs_bound: Some(2.0),
+            ..Record::default()
+        };
+        lossy.meaning.record = Some(earlier.clone());
+
+        let mut totals = FieldTotals::default();
+        add_step(&mut totals, &lossy, Bound::Abs(0.5), -9.0);
+        add_step(&mut totals, &four_floats(), Bound::Abs(0.5), -9.0);
+        let record = totals.record(&totals.arrays[0]);
+        assert_eq!(record.abs_bound, Some(2.5));
+        assert_eq!(record.source_bound, Some(earlier.bound));
+    }
 }

@@ -1,0 +1,159 @@
+//! Refuses options that are wrong in themselves or for the dataset, before anything is written.
+
+use fieldpack_array::Order;
+use fieldpack_dataset::Dataset;
+use fieldpack_runtime::{Error, Result, ensure, error, nearest_name};
+
+use super::{
+    chunks::{self, TimeAxis},
+    options::PackOptions,
+};
+use crate::form::{StorePlan, stored_names};
+
+/// The checks that need no dataset.
+pub(super) fn check_options(options: &PackOptions) -> Result<()> {
+    let named_bounds = options.bounds.iter().map(|(_, bound)| *bound);
+    for bound in named_bounds.chain([options.bound]) {
+        options.write.check(bound.checked()?)?;
+    }
+    if let Some(shape) = &options.chunks {
+        ensure!(!shape.contains(&0), Usage, "a chunk cannot have length 0");
+    }
+    Ok(())
+}
+
+/// The names of the variables and distributions to pack. Refuses wanted variables that cannot be
+/// read, and names that the dataset lacks.
+pub(super) fn wanted_names(dataset: &Dataset, options: &PackOptions) -> Result<Vec<String>> {
+    let stored = stored_names(dataset);
+    let mut wanted = stored.clone();
+    wanted.retain(|name| options.name_filter().wants(name));
+    refuse_unreadable(dataset, options, &wanted)?;
+    refuse_unknown_names(dataset, options, &stored)?;
+    Ok(wanted)
+}
+
+/// The error says how to pack the `readable` variables, if there are any.
+fn refuse_unreadable(dataset: &Dataset, options: &PackOptions, readable: &[String]) -> Result<()> {
+    let unreadable: Vec<&String> = dataset
+        .unreadable
+        .keys()
+        .filter(|name| options.name_filter().wants(name))
+        .collect();
+    let Some(&first) = unreadable.first() else {
+        return Ok(());
+    };
+    let cause = &dataset.unreadable[first];
+    if readable.is_empty() {
+        return Err(cause.clone());
+    }
+    let skips: Vec<String> = unreadable
+        .iter()
+        .map(|name| format!("--skip {name}"))
+        .collect();
+    let message = format!("{cause}: to pack the rest, add {}", skips.join(" "));
+    Err(Error::new(cause.kind(), message))
+}
+
+fn refuse_unknown_names(dataset: &Dataset, options: &PackOptions, stored: &[String]) -> Result<()> {
+    let with_bounds = options.bounds.iter().map(|(name, _)| name);
+    for name in options.name_filter().given_names().chain(with_bounds) {
+        let is_known = stored.contains(name)
+            || dataset.unreadable.contains_key(name)
+            || dataset
+                .omissions
+                .iter()
+                .any(|omission| omission.name == *name);
+        if !is_known {
+            let known = stored.iter().map(String::as_str);
+            return Err(nearest_name("stored variable", name, known).about(&dataset.name));
+        }
+    }
+    Ok(())
+}
+
+/// A chunk shape and an order apply to the variables of their rank. Refuses one that suits none.
+pub(super) fn check_layout(
+    plan: &StorePlan,
+    first_step: &Dataset,
+    options: &PackOptions,
+    time_axis: TimeAxis,
+) -> Result<()> {
+    let mut fields = Vec::new();
+    for planned in &plan.fields {
+        if planned.kind.takes_user_layout() {
+            fields.push(first_step.field(&planned.name)?);
+        }
+    }
+    let Some(example) = fields.first() else {
+        return Ok(());
+    };
+    let misfit = |what: String| {
+        error!(
+            Usage,
+            "{what} suits no variable: {} has shape {:?}",
+            example.name,
+            example.shape()
+        )
+    };
+
+    if let Some(shape) = &options.chunks {
+        let suits = |field| chunks::fit_shape(shape, field, time_axis).is_some();
+        if !fields.iter().any(suits) {
+            return Err(misfit(format!("the chunk shape {shape:?}")));
+        }
+    }
+    let order = &options.write.order;
+    if let Order::Axes(axes) = order {
+        // This fails unless each axis comes once.
+        order.axes(axes.len())?;
+        let suits = |field| chunks::fit_order(order, field, time_axis).is_some();
+        if !fields.iter().any(suits) {
+            return Err(misfit(format!("the order {axes:?}")));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_array::Array;
+    use fieldpack_dataset::Field;
+    use fieldpack_runtime::ErrorKind;
+
+    use super::*;
+
+    /// It has the variable `heat`, and `broken`, which cannot be read.
+    fn dataset() -> Dataset {
+        let heat = Field::from_array("heat", Array::vector(&[0.0f32]));
+        let mut dataset = Dataset::of("input", "memory", heat);
+        dataset.unreadable.insert(
+            "broken".into(),
+            error!(Unsupported, "it has a strange type"),
+        );
+        dataset
+    }
+
+    #[test]
+    fn an_unreadable_variable_must_be_left_out_on_purpose() {
+        let mut options = PackOptions::default();
+        let fault = wanted_names(&dataset(), &options).unwrap_err();
+        assert_eq!(
+            fault.to_string(),
+            "it has a strange type: to pack the rest, add --skip broken"
+        );
+
+        options.skip.push("broken".into());
+        assert_eq!(wanted_names(&dataset(), &options).unwrap(), ["heat"]);
+    }
+
+    #[test]
+    fn a_misspelt_name_is_refused() {
+        let options = PackOptions {
+            skip: vec!["broken".into(), "heet".into()],
+            ..PackOptions::default()
+        };
+        let fault = wanted_names(&dataset(), &options).unwrap_err();
+        assert_eq!(fault.kind(), ErrorKind::UnknownName);
+    }
+}

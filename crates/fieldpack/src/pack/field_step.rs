@@ -1,0 +1,191 @@
+//! One planned field in one step, and the stages that make a wave of those ready to be encoded.
+//!
+//! The stages are [`load`], [`survey`] and [`tighten_ceilings`]. Each works on a whole wave, so that
+//! its threads are shared among all the fields. After them, each field's [`Fidelity`] is final.
+
+use std::sync::Arc;
+
+use fieldpack_bound::{Bound, Fidelity};
+use fieldpack_dataset::{Dataset, Field};
+use fieldpack_runtime::{Result, parallel};
+use fieldpack_zarr::Journal;
+
+use super::{bounds, job::Job, output::entry};
+use crate::{
+    form::{FieldKind, PlannedField},
+    waves::{
+        AddProgress, Reading, Weight,
+        scan::{self, Scanned},
+    },
+};
+
+pub(super) struct FieldStep<'a> {
+    pub planned: &'a PlannedField,
+    /// The index of `planned` in the plan.
+    pub field_index: usize,
+    /// The index of `step` among all steps.
+    pub step_index: usize,
+    step: Arc<Dataset>,
+    pub field: Field,
+    pub fidelity: Fidelity,
+    /// Whether the bound may still be lowered to suit the values.
+    has_ceiling: bool,
+    reading: Reading,
+}
+
+impl<'a> FieldStep<'a> {
+    /// The fields that `step` adds to the store. No values are read.
+    pub(super) fn all_in(
+        job: &'a Job,
+        step: &Arc<Dataset>,
+        step_index: usize,
+    ) -> Result<Vec<Self>> {
+        let is_first_step = step_index == 0;
+        let mut field_steps = Vec::new();
+        for (field_index, planned) in job.plan.fields.iter().enumerate() {
+            if !planned.is_per_step() && !is_first_step {
+                continue;
+            }
+            let field = planned.in_step(step)?;
+            let fidelity = job.fidelity(planned, &field);
+            let has_ceiling = job.bound(planned).is_ceiling;
+            // The first step is also sampled, to choose a codec.
+            let is_read_twice = job.needs_first_pass(&fidelity) || has_ceiling || is_first_step;
+            let reading = if planned.is_structure() {
+                Reading::Streamed
+            } else if is_read_twice {
+                Reading::for_two_passes(&field)
+            } else {
+                Reading::for_one_pass(&field)
+            };
+            field_steps.push(Self {
+                planned,
+                field_index,
+                step_index,
+                step: step.clone(),
+                field: match reading {
+                    Reading::Loaded => field,
+                    Reading::Streamed => field.keeping_huge_granules(),
+                },
+                fidelity,
+                has_ceiling,
+                reading,
+            });
+        }
+        Ok(field_steps)
+    }
+
+    pub(super) fn weight(&self) -> Weight {
+        Weight::of(&self.field, self.reading)
+    }
+
+    /// The values that the bound is about, for looking through.
+    fn scanned(&self) -> Result<Scanned> {
+        Ok(Scanned {
+            values: self.planned.bounded_values(&self.field)?,
+            ordinary: self.fidelity.ordinary.clone(),
+        })
+    }
+
+    /// Whether its markers must be found before it is encoded, although its bound and codec may not
+    /// need that. In an overview, means would hide the markers from a search of each chunk.
+    fn has_lossy_means(&self) -> bool {
+        self.planned.kind == FieldKind::RefinedVariable && !self.fidelity.is_lossless()
+    }
+
+    fn survey_entry(&self) -> String {
+        entry::survey(self.step_index, &self.planned.key())
+    }
+
+    /// Holds a bound from the range of distributions to their sparsity threshold.
+    fn keep_tails(&mut self) -> Result<()> {
+        if let Some(population) = self.planned.population()
+            && matches!(self.fidelity.bound, Bound::RelRange(_))
+        {
+            let threshold = bounds::lowest_sparsity_threshold(&self.step, population)?;
+            for bound in &mut self.fidelity.absolute {
+                *bound = bound.min(threshold);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a sample of the values leaves a doubt that the bound suits them.
+    fn may_be_too_coarse(&self) -> Result<bool> {
+        let sample = scan::sample_magnitudes(&self.scanned()?)?;
+        Ok(!self.fidelity.is_clearly_fine(&sample))
+    }
+}
+
+/// Reads into memory the fields that are to be read from there.
+pub(super) fn load(wave: &mut [FieldStep]) -> Result<()> {
+    // As a list, so that no more threads are started than there are fields.
+    let to_load: Vec<&mut FieldStep> = wave
+        .iter_mut()
+        .filter(|field_step| field_step.reading == Reading::Loaded)
+        .collect();
+    parallel::for_each(to_load.into_iter(), |field_step| {
+        field_step.field = field_step.field.loaded()?;
+        Ok(())
+    })
+}
+
+/// Finds the range and the fill markers of the fields that need them beforehand, unless the journal
+/// has them from an interrupted run. Returns the indices in `wave` of the fields that were read.
+pub(super) fn survey(
+    job: &Job,
+    wave: &mut [FieldStep],
+    journal: &Journal,
+    progress: AddProgress,
+) -> Result<Vec<usize>> {
+    let mut indices = Vec::new();
+    let mut scanned = Vec::new();
+    // The total of the progress has no share for a survey that is only for the sake of means.
+    let mut counts_as_progress = false;
+    for (index, field_step) in wave.iter_mut().enumerate() {
+        let needs_first_pass = job.needs_first_pass(&field_step.fidelity);
+        if !needs_first_pass && !field_step.has_lossy_means() {
+            continue;
+        }
+        if let Some(fidelity) = journal.get(&field_step.survey_entry())? {
+            field_step.fidelity = fidelity;
+            continue;
+        }
+        indices.push(index);
+        scanned.push(field_step.scanned()?);
+        counts_as_progress |= needs_first_pass;
+    }
+
+    let mut add_progress = |bytes| progress(if counts_as_progress { bytes } else { 0 });
+    let surveys = scan::survey(&scanned, &mut add_progress)?;
+    for (&index, components) in indices.iter().zip(surveys) {
+        wave[index].fidelity.apply_surveys(&components);
+        wave[index].keep_tails()?;
+    }
+    Ok(indices)
+}
+
+/// Notes the outcome of a field's survey, so that a resumed run need not repeat it.
+pub(super) fn note_survey(field_step: &FieldStep, journal: &Journal) -> Result<()> {
+    journal.put_for_later(&field_step.survey_entry(), &field_step.fidelity)
+}
+
+/// Lowers each bound that is a ceiling to what suits its values. A sample mostly shows that there
+/// is no need, and only otherwise are all the values read.
+pub(super) fn tighten_ceilings(wave: &mut [FieldStep], progress: AddProgress) -> Result<()> {
+    let with_ceilings = wave.iter_mut().filter(|field_step| field_step.has_ceiling);
+    let doubtful = parallel::map(with_ceilings, |field_step| {
+        Ok(field_step.may_be_too_coarse()?.then_some(field_step))
+    })?;
+    let doubtful: Vec<&mut FieldStep> = doubtful.into_iter().flatten().collect();
+
+    let mut scanned = Vec::new();
+    for field_step in &doubtful {
+        scanned.push(field_step.scanned()?);
+    }
+    let magnitudes = scan::count_magnitudes(&scanned, &mut |_| progress(0))?;
+    for (field_step, magnitudes) in doubtful.into_iter().zip(&magnitudes) {
+        field_step.fidelity.tighten(magnitudes);
+    }
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! Completes a store whose shards are all written: writes its metadata, and reports on it.
+
+use fieldpack_dataset::{Dataset, ErrorLimits, Field, Record};
+use fieldpack_runtime::{Error, Result, error, size_on_disk};
+use fieldpack_zarr::{ArrayMetadata, Journal, Notes, Provenance, write_metadata};
+
+use super::{
+    job::Job,
+    layout::JobArray,
+    output::Output,
+    report::{Packed, PackedVariable},
+    totals::{FieldTotals, Totals},
+};
+use crate::form::{AttributeOwner, History, PlannedField, stored_names};
+
+/// `totals` must be those of all steps.
+pub(super) fn complete_store(job: &Job, totals: &Totals, output: Output) -> Result<Packed> {
+    let mut packed = Packed {
+        input_bytes: input_bytes(&job.dataset),
+        left_out: left_out(job),
+        warnings: source_warnings(job),
+        ..Packed::default()
+    };
+    let history = &totals.history;
+    let mut arrays = Vec::new();
+    for planned in &job.plan.fields {
+        let field = field_for_metadata(job, planned, history)?;
+        let field_totals = totals
+            .fields
+            .get(&planned.key())
+            .ok_or_else(|| unwritten(planned))?;
+        let finished = finish_field(job, planned, &field, field_totals, output.journal)?;
+        arrays.extend(finished.arrays);
+
+        let variable = finished.report;
+        packed.stored_bytes += variable.record.stored_bytes;
+        if planned.is_structure() {
+            continue;
+        }
+        if let Some(warning) = field_totals.bound_warning(&variable.name) {
+            packed.warnings.push(warning);
+        }
+        if let Some(warning) = repacking_warning(&variable.name, &variable.record) {
+            packed.warnings.push(warning);
+        }
+        packed.variables.push(variable);
+    }
+
+    packed.stored_bytes += write_metadata(
+        output.destination,
+        history.root_attributes(),
+        &Provenance::of(&job.dataset),
+        &history.group_attributes(&job.plan),
+        &arrays,
+    )?;
+    Ok(packed)
+}
+
+/// The first step of `planned`, with the attributes that its arrays are to have.
+fn field_for_metadata(job: &Job, planned: &PlannedField, history: &History) -> Result<Field> {
+    let mut field = planned.in_step(&job.first_step)?;
+    let owner = AttributeOwner::Variable(planned.name.clone());
+    for key in history.changing_valid_ranges() {
+        if key.owner == owner {
+            field = field.without_attr(&key.name);
+        }
+    }
+    Ok(field)
+}
+
+struct FinishedField {
+    /// The path and the metadata of each of its arrays.
+    arrays: Vec<(String, ArrayMetadata)>,
+    report: PackedVariable,
+}
+
+/// Refuses a field of which some step is missing. `field` describes it.
+fn finish_field(
+    job: &Job,
+    planned: &PlannedField,
+    field: &Field,
+    totals: &FieldTotals,
+    journal: &Journal,
+) -> Result<FinishedField> {
+    let step_count = if planned.is_per_step() {
+        job.spec.sections.step_count
+    } else {
+        1
+    };
+    let mut arrays = Vec::new();
+    let mut codecs = Vec::new();
+    let mut records = Vec::new();
+    for (array, array_totals) in JobArray::all_of(job, planned).zip(&totals.arrays) {
+        let layout = array
+            .chosen_layout(journal)?
+            .ok_or_else(|| unwritten(planned))?;
+        if array_totals.row_counts.len() != step_count {
+            return Err(unwritten(planned));
+        }
+        let writer = array.writer(layout, &array.values(field)?)?;
+        let record = totals.record(array_totals);
+        let notes = notes(planned, field, record.clone());
+        let metadata = writer.metadata(&array_totals.row_counts, &array_totals.written, notes);
+        arrays.push((writer.path().to_owned(), metadata));
+        codecs.push(writer.codec_name());
+        records.push(record);
+    }
+
+    codecs.sort_unstable();
+    codecs.dedup();
+    let record = records
+        .into_iter()
+        .reduce(|joined, record| joined.with(&record));
+    let report = PackedVariable {
+        name: planned.name.clone(),
+        raw_bytes: totals.raw_bytes,
+        codecs,
+        record: record.ok_or_else(|| unwritten(planned))?,
+    };
+    Ok(FinishedField { arrays, report })
+}
+
+/// What fieldpack notes in the attributes of an array.
+fn notes(planned: &PlannedField, field: &Field, record: Record) -> Notes {
+    let mut notes = Notes::default();
+    notes.record = Some(record);
+    if planned.notes_name {
+        notes.name = Some(planned.name.clone());
+    }
+    if field.meaning.role.is_undeclared() {
+        notes.role = Some(field.meaning.role);
+    }
+    notes
+}
+
+fn unwritten(planned: &PlannedField) -> Error {
+    error!(Damaged, "{} was not written for every step", planned.name)
+}
+
+/// The size of all inputs, if there are any and each is in a file system.
+fn input_bytes(dataset: &Dataset) -> Option<u64> {
+    if dataset.inputs.is_empty() {
+        return None;
+    }
+    dataset
+        .inputs
+        .iter()
+        .map(|input| size_on_disk(input).ok())
+        .sum()
+}
+
+/// The source's variables and distributions that the store lacks.
+fn left_out(job: &Job) -> Vec<String> {
+    let mut names = stored_names(&job.dataset);
+    names.extend(job.dataset.unreadable.keys().cloned());
+    names.retain(|name| job.plan.fields.iter().all(|planned| planned.name != *name));
+    names
+}
+
+/// The reader's warnings, and what it had to omit that the user did not skip.
+fn source_warnings(job: &Job) -> Vec<String> {
+    let mut warnings = job.dataset.warnings.clone();
+    for omission in &job.dataset.omissions {
+        if !job.options.name_filter().skips(&omission.name) {
+            warnings.push(omission.cause.clone());
+        }
+    }
+    warnings
+}
+
+/// A warning, if the variable `name` came from a lossy store.
+fn repacking_warning(name: &str, record: &Record) -> Option<String> {
+    let earlier = record.source_bound.as_ref()?;
+    let ErrorLimits { absolute, relative } = record.limits();
+    let relative_part = if relative > 0.0 {
+        format!(" + {relative:.3e} × |value|")
+    } else {
+        String::new()
+    };
+    Some(format!(
+        "{name}: its source was already lossy ({earlier}), so the bounds add up to \
+         {absolute:.3e}{relative_part}"
+    ))
+}

@@ -1,0 +1,34 @@
+//! What a verification tells its caller.
+
+use fieldpack_bound::Errors;
+use fieldpack_dataset::Record;
+
+/// What [`verify`](crate::verify()) found, if it found no fault.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Verified {
+    /// How many arrays were read in full.
+    pub arrays: usize,
+    /// The size of their values.
+    pub bytes: u64,
+    /// In a store that another program wrote, the chunks that are not there and so read as fill.
+    pub missing_chunks: u64,
+    /// The variables that were compared with the source.
+    pub compared: Vec<Compared>,
+    /// The source's variables that the options left out.
+    pub left_out: Vec<String>,
+    /// What could not be checked, or was not promised, in a store of another program or of format 1.
+    pub warnings: Vec<String>,
+}
+
+/// A variable that keeps its bound.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Compared {
+    /// Its name.
+    pub name: String,
+    /// What it was packed with.
+    pub record: Record,
+    /// The largest errors found now.
+    pub errors: Errors,
+}
