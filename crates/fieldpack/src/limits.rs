@@ -2,25 +2,27 @@
 
 use fieldpack_runtime::{Result, ensure};
 
-/// That is 2^22 shards of the usual size, whose digests take half the room that metadata has.
-const MOST_BYTES: u64 = 1 << 48;
-const MOST_SHARDS: u64 = 1 << 22;
+/// The digests of so many shards take half the room that a store's metadata may have.
+const MAX_SHARDS: u64 = 1 << 22;
+/// That many shards of the usual size hold this much.
+const MAX_BYTES: u64 = 1 << 48;
+const TIB: u64 = 1 << 40;
 
-/// Refuses to go through so many bytes of values.
+/// Refuses to go through more bytes of values than the limit.
 pub(crate) fn check_size(bytes: u64) -> Result<()> {
     ensure!(
-        bytes <= MOST_BYTES,
+        bytes <= MAX_BYTES,
         Unsupported,
         "its values take {} TiB or more, above the limit of 256 TiB",
-        bytes >> 40
+        bytes / TIB
     );
     Ok(())
 }
 
-/// Refuses an array of so many shards, or of so many chunks that are files of their own.
+/// Refuses an array of too many shards, or of too many chunks that are files of their own.
 pub(crate) fn check_shards(count: u64) -> Result<()> {
     ensure!(
-        count <= MOST_SHARDS,
+        count <= MAX_SHARDS,
         Unsupported,
         "it would take {count} files, above the limit of 2^22: give it larger chunks"
     );
