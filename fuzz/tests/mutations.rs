@@ -5,48 +5,80 @@ use std::{fs, path::Path};
 use fastrand::Rng;
 use fieldpack_fuzz::mutate;
 
-const MUTATIONS: u64 = 1000;
+const MUTANTS: u64 = 1000;
+/// If fewer are refused, the changes are too mild to reach the checks.
+const MIN_REFUSED: u64 = MUTANTS / 20;
 
-fn files(folder: &str) -> Vec<Vec<u8>> {
-    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
-    let mut paths: Vec<_> = entries
-        .into_iter()
-        .flatten()
-        .map(|own| own.unwrap().path())
-        .collect();
+type Target = fn(&[u8]) -> fieldpack::Result<()>;
+
+/// The contents of the files in a folder of this crate, if there is one, by their names.
+fn files_in(folder: &str) -> Vec<Vec<u8>> {
+    let Ok(entries) = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)) else {
+        return Vec::new();
+    };
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths.iter().map(|path| fs::read(path).unwrap()).collect()
 }
 
-fn check(name: &str, target: fn(&[u8]) -> fieldpack::Result<()>) {
-    let mut seeds = files(&format!("seeds/{name}"));
-    if name == "store" {
-        seeds.extend(fieldpack_fuzz::current_store_seeds());
+/// One of `seeds` with one to three changes, which `number` decides.
+fn mutant(seeds: &[Vec<u8>], number: u64) -> Vec<u8> {
+    let mut rng = Rng::with_seed(number);
+    let mut bytes = rng.choice(seeds).unwrap().clone();
+    for _ in 0..rng.u8(1..4) {
+        mutate(&mut bytes, &mut rng);
     }
-    seeds.iter().for_each(|seed| target(seed).unwrap());
-    files(&format!("regressions/{name}"))
-        .iter()
-        .for_each(|input| _ = target(input));
-    let is_refused = |&seed: &u64| {
-        let mut rng = Rng::with_seed(seed);
-        let mut bytes = rng.choice(&seeds).unwrap().clone();
-        (0..rng.u8(1..4)).for_each(|_| mutate(&mut bytes, &mut rng));
-        target(&bytes).is_err()
-    };
-    let refused = (0..MUTATIONS).filter(is_refused).count() as u64;
+    bytes
+}
+
+/// Every seed must be accepted, and nothing may panic. `name` is that of the target's folders.
+fn check(name: &str, target: Target, extra_seeds: Vec<Vec<u8>>) {
+    let mut seeds = files_in(&format!("seeds/{name}"));
+    seeds.extend(extra_seeds);
+    for seed in &seeds {
+        target(seed).unwrap();
+    }
+    for input in files_in(&format!("regressions/{name}")) {
+        _ = target(&input);
+    }
+
+    let mut refused = 0;
+    for number in 0..MUTANTS {
+        if target(&mutant(&seeds, number)).is_err() {
+            refused += 1;
+        }
+    }
     assert!(
-        (MUTATIONS / 20..MUTATIONS).contains(&refused),
+        (MIN_REFUSED..MUTANTS).contains(&refused),
         "{refused} were refused"
     );
 }
 
-macro_rules! targets {
-    ($($name:ident),+) => {$(
-        #[test]
-        fn $name() {
-            check(stringify!($name), fieldpack_fuzz::$name);
-        }
-    )+};
+#[test]
+fn zfp() {
+    check("zfp", fieldpack_fuzz::zfp, Vec::new());
 }
 
-targets!(zfp, chunks, store, vlsv, vdf);
+#[test]
+fn chunks() {
+    check("chunks", fieldpack_fuzz::chunks, Vec::new());
+}
+
+#[test]
+fn store() {
+    check(
+        "store",
+        fieldpack_fuzz::store,
+        fieldpack_fuzz::current_store_seeds(),
+    );
+}
+
+#[test]
+fn vlsv() {
+    check("vlsv", fieldpack_fuzz::vlsv, Vec::new());
+}
+
+#[test]
+fn vdf() {
+    check("vdf", fieldpack_fuzz::vdf, Vec::new());
+}
