@@ -70,7 +70,9 @@ impl PathAllocator {
         let mut number = 1;
         while !self.try_claim(&candidate) {
             number += 1;
-            candidate = format!("{path}_{number}");
+            // With a number, `_` would begin with two underscores.
+            let name = unreserved(format!("{}_{number}", last_part(path)));
+            candidate = format!("{}{name}", parent_prefix(path));
         }
         candidate
     }
@@ -216,16 +218,20 @@ fn is_reserved(name: &str) -> bool {
     name.is_empty() || name.starts_with('.') || name.starts_with("__") || name == "zarr.json"
 }
 
+/// A name that Zarr reserves gets a leading `v`.
+fn unreserved(name: String) -> String {
+    if is_reserved(&name) {
+        format!("v{name}")
+    } else {
+        name
+    }
+}
+
 /// What `name` becomes as one part of a path. A name that is safe stays as it is.
 pub(super) fn safe_name(name: &str) -> String {
     let is_unsafe = |letter: char| letter.is_control() || r#"\:*?"<>|"#.contains(letter);
     let replaced = name.replace('/', "__").replace(is_unsafe, "_");
-    let shortened: String = replaced.chars().take(MAX_NAME_CHARS).collect();
-    if is_reserved(&shortened) {
-        format!("v{shortened}")
-    } else {
-        shortened
-    }
+    unreserved(replaced.chars().take(MAX_NAME_CHARS).collect())
 }
 
 /// Whether something called `name` could have been given this `path`. If not, another program has
@@ -236,13 +242,17 @@ pub(super) fn could_have_path(name: &str, path: &str) -> bool {
     let as_a_coordinate = last_part(name);
     [&on_a_mesh, &in_a_group, as_a_coordinate]
         .into_iter()
-        .filter_map(|wanted| last_part(path).strip_prefix(wanted))
-        .any(|suffix| suffix.is_empty() || is_added_number(suffix))
+        .any(|wanted| could_be_claimed_for(wanted, last_part(path)))
 }
 
-/// Whether [`PathAllocator::claim`] could have added `suffix` to a path.
-fn is_added_number(suffix: &str) -> bool {
-    suffix
-        .strip_prefix('_')
-        .is_some_and(|number| number.parse::<u32>().is_ok())
+/// Whether [`PathAllocator::claim`] could have given out `claimed` when it was asked for `wanted`.
+fn could_be_claimed_for(wanted: &str, claimed: &str) -> bool {
+    if claimed == wanted {
+        return true;
+    }
+    let Some((stem, number)) = claimed.rsplit_once('_') else {
+        return false;
+    };
+    number.parse::<u32>().is_ok()
+        && (stem == wanted || claimed == unreserved(format!("{wanted}_{number}")))
 }

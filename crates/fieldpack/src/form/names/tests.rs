@@ -52,6 +52,15 @@ fn a_safe_name_is_never_anothers_path() {
 }
 
 #[test]
+fn a_number_does_not_make_a_name_reserved() {
+    assert_eq!(
+        paths(&["_", "?", "g/_", "g/*"], Sensitive),
+        ["_", "v__2", "g/_", "g/v__2"]
+    );
+    assert!(could_have_path("?", "v__2"));
+}
+
+#[test]
 fn case_matters_unless_the_file_system_ignores_it() {
     assert_eq!(paths(&["T", "t", "T_2"], Sensitive), ["T", "t", "T_2"]);
     assert_eq!(paths(&["T", "t", "T_2"], Insensitive), ["T_3", "t", "T_2"]);
@@ -110,6 +119,7 @@ fn random_names_get_distinct_safe_paths_in_their_groups() {
             };
             assert!(files.insert(file), "{path:?} is given out twice");
             assert!(!path.contains(['?', '*', '\n']), "{path:?}");
+            assert!(!path.split('/').any(is_reserved), "{path:?}");
             assert!(could_have_path(name, path), "{name:?} at {path:?}");
             match name.rsplit_once('/') {
                 Some((group, _)) => {
