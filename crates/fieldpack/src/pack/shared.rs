@@ -9,7 +9,9 @@ use std::{
 };
 
 use fieldpack_dataset::Dataset;
-use fieldpack_runtime::{Context, Error, ErrorKind, Progress, Result, ensure, silent};
+use fieldpack_runtime::{
+    Context, Error, ErrorKind, Progress, Result, ensure, parallel::with_threads, silent,
+};
 use fieldpack_zarr::{Journal, Remote, Staging, StagingFolder};
 
 use super::{
@@ -52,7 +54,12 @@ impl SharedPack {
         output: impl AsRef<Path>,
         options: &PackOptions,
     ) -> Result<Self> {
-        let output = output.as_ref();
+        with_threads(options.threads, || {
+            Self::check_and_claim(dataset, output.as_ref(), options)
+        })
+    }
+
+    fn check_and_claim(dataset: &Dataset, output: &Path, options: &PackOptions) -> Result<Self> {
         let job = Job::new(dataset, output, options)?;
         let is_local = Remote::at(output)?.is_none();
         ensure!(
@@ -122,7 +129,7 @@ impl SharedPack {
             destination: &self.staging.destination(),
             journal: &self.staging.journal,
         };
-        work(output).map_err(|cause| self.give_up(cause))
+        with_threads(self.job.options.threads, || work(output)).map_err(|cause| self.give_up(cause))
     }
 
     /// Keeps what was written if a later run could go on from it, and else leaves nothing behind.
@@ -147,6 +154,18 @@ impl SharedPack {
 ///
 /// `dataset` is the pack's own or, for a series of files, only the files of these steps.
 pub fn pack_steps(
+    dataset: &Dataset,
+    options: &PackOptions,
+    share: &Share,
+    steps: Range<usize>,
+) -> Result<String> {
+    with_threads(options.threads, || {
+        write_task(dataset, options, share, steps)
+    })
+}
+
+/// Returns the journal's lines for the sections that it wrote.
+fn write_task(
     dataset: &Dataset,
     options: &PackOptions,
     share: &Share,

@@ -1,13 +1,22 @@
 //! A store does not depend on how the work was shared among threads, processes and runs.
 
-use std::num::NonZero;
+use std::{
+    num::NonZero,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
 use fastrand::Rng;
-use fieldpack::{Bound, Dataset, ErrorKind, PackOptions, SharedPack, error, pack_steps, silent};
+use fieldpack::{
+    Array, Bound, DataType, Dataset, ErrorKind, Field, PackOptions, Region, Result, SharedPack,
+    Source, Tiling, ViewMut, error, pack_steps, silent,
+};
 
 use crate::{
     checks::{TempStore, with_bound},
-    sources::{noisy_wave, random_levels, refined_dataset, series},
+    sources::{dataset, noisy_wave, random_levels, refined_dataset, series},
 };
 
 /// Steps with a changing mesh and a plain variable.
@@ -60,6 +69,49 @@ fn tasks_may_be_done_in_any_order_or_twice_or_not_at_all() {
     assert_eq!(shared.tasks(1), tasks[1..2]);
     shared.finish(&mut silent).unwrap();
     assert!(store.files() == TempStore::of(&source, &options).files());
+}
+
+#[test]
+fn every_part_of_a_shared_pack_keeps_to_its_threads() {
+    let limit = Arc::new(AtomicUsize::new(0));
+    let source = RecordsThreads {
+        highest_limit: limit.clone(),
+    };
+    let step = dataset(vec![Field::new("zeros", DataType::U8, &[4], source)]);
+    let source = series(vec![step; 3]);
+    let mut options = in_many_sections();
+    options.threads = NonZero::new(1);
+
+    let store = TempStore::new();
+    // Making the series has planned reads already.
+    limit.store(0, Ordering::Relaxed);
+    fieldpack::with_threads(NonZero::new(64), || {
+        let shared = SharedPack::begin(&source, store.path(), &options).unwrap();
+        let share = shared.share(&mut silent).unwrap();
+        shared
+            .adopt(&pack_steps(&source, &options, &share, 1..2).unwrap())
+            .unwrap();
+        shared.finish(&mut silent).unwrap();
+    });
+    assert_eq!(limit.load(Ordering::Relaxed), 1);
+}
+
+/// Zeros, which note how many threads are allowed whenever a read of them is planned.
+struct RecordsThreads {
+    highest_limit: Arc<AtomicUsize>,
+}
+
+impl Source for RecordsThreads {
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        output.copy_from(&Array::zeros(DataType::U8, &region.shape)?.view());
+        Ok(())
+    }
+
+    fn tiling(&self) -> Option<Tiling> {
+        self.highest_limit
+            .fetch_max(fieldpack::threads(), Ordering::Relaxed);
+        None
+    }
 }
 
 #[test]
