@@ -34,7 +34,7 @@ pub fn read_corners(field: &Field) -> Result<()> {
     })
 }
 
-/// Describes `dataset`, and reads some of each stored variable and of each derived vector or tensor.
+/// Describes `dataset`, and reads some of each stored variable and each derived vector.
 pub fn read_variables(dataset: &Dataset) -> Result<()> {
     fieldpack::describe(dataset)?;
     let derived = dataset

@@ -30,8 +30,8 @@ pub fn store(bytes: &[u8]) -> Result<()> {
     outcomes.into_iter().collect()
 }
 
-/// Inputs for [`store`] in today's format, which is not yet frozen. A thread must ask for them before
-/// it calls that target, which overwrites the files that they come from.
+/// Inputs for [`store`] in today's format, which is not yet frozen. A thread must ask for them
+/// before it calls that target, which overwrites the files that they come from.
 pub fn current_store_seeds() -> Vec<Vec<u8>> {
     let seed = |letter: u8| {
         let metadata = fs::read(chosen_store(letter).join("zarr.json")).unwrap();

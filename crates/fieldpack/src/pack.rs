@@ -2,23 +2,23 @@
 //!
 //! The work is cut up at four scales, so that memory is bounded and all threads are busy:
 //!
-//! | Term | Is | So that |
-//! |---|---|---|
-//! | *section* | Consecutive steps, out of which no shard reaches | It can be written alone, by another process or after an interruption |
-//! | *wave* | Some fields of some steps of a section | What is loaded fits in memory: see [`crate::waves`] |
-//! | *shard* | One file or object of the store, with many chunks | There are few files |
-//! | *strip* | A box of whole chunks of one shard, of about a megabyte | One thread reads and encodes it at a time |
+//! - A *section* is consecutive steps, out of which no shard reaches. So it can be written alone,
+//!   by another process or after an interruption.
+//! - A *wave* is as many fields of a section's steps as fit in memory: see [`crate::waves`].
+//! - A *shard* is one file or object of the store, with many chunks of one array.
+//! - A *strip* is a box of whole chunks of one shard, of about a megabyte. One thread reads and
+//!   encodes it at a time.
 //!
 //! It flows through the modules like this:
 //!
-//! 1. [`shared`] takes an output in a file system, and [`remote`] one in S3. Either builds the store
-//!    out of sight, and puts it in place only when it is whole.
-//! 2. [`job`] settles what to do from the first step. [`checks`] refuses wrong options,
+//! 1. [`shared`] takes an output in a file system, and [`remote`] one in S3. Either builds the
+//!    store out of sight, and puts it in place only when it is whole.
+//! 2. [`job`] settles what to do from the first step. [`checks`] refuses wrong [`options`],
 //!    [`crate::form`] plans the fields and their arrays, [`bounds`] gives each field its bound, and
 //!    [`sections`] cuts the steps.
-//! 3. [`run`] goes through the sections, and [`section_writer`] through the waves of each. In a wave,
-//!    [`field_step`] loads the fields and fits their bounds to their values, [`layout`] chooses the
-//!    [`chunks`] and the codec of each new array, and [`strips`] encodes and appends.
+//! 3. [`run`] goes through the sections, and [`section_writer`] through the waves of each. In a
+//!    wave, [`field_step`] loads the fields and fits their bounds to their values, [`layout`]
+//!    chooses the [`chunks`] and the codec of each new array, and [`strips`] encodes and appends.
 //! 4. [`totals`] adds up what was written, and from that [`metadata`] completes the store and makes
 //!    the [`report`].
 //!

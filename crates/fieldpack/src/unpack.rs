@@ -161,8 +161,8 @@ impl<'a> NpyWriter<'a> {
         buffer.reuse(self.field.data_type(), &tile.shape, &self.axes)?;
         self.field.read_into(tile, &mut buffer.view_mut())?;
 
-        // A run spans the fastest axis along which the tile is not whole, and all faster ones. There
-        // is a run for each index along the slower axes.
+        // A run spans the fastest axis along which the tile is not whole, and all faster ones.
+        // There is a run for each index along the slower axes.
         let is_partial = |&axis: &usize| tile.shape[axis] < self.field.shape()[axis];
         let slow_axes = &self.axes[..self.axes.iter().rposition(is_partial).unwrap_or(0)];
         let runs: Region = slow_axes.iter().map(|&axis| tile.range(axis)).collect();

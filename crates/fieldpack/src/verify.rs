@@ -7,8 +7,8 @@
 //!    [`comparison`] pairs up their fields.
 //! 3. [`integrity`] decodes every array that the comparison will not read in full. Each read checks
 //!    the checksums of what it fetches.
-//! 4. [`comparison`] goes through the steps in [waves](crate::waves). [`descriptions`] compares each
-//!    step's meshes and attributes, and [`values`] each value with the bound that the store records.
+//! 4. [`comparison`] goes through the steps in [waves](crate::waves). [`descriptions`] compares
+//!    each step's meshes and attributes, and [`values`] each value with its recorded bound.
 //! 5. The store's audit checks what no read shows, and [`integrity`] refuses what another program
 //!    has written.
 
@@ -32,7 +32,7 @@ pub use report::{Compared, Verified};
 
 use crate::{OpenOptions, form, limits, open::storage_at};
 
-/// Checks that every byte of the store at `path` is as it was written, and that every chunk decodes.
+/// Checks that every byte of the store at `path` is as it was written, and every chunk decodes.
 ///
 /// With a `source`, also checks that nothing of that is missing: each variable, attribute and step
 /// is there, and each value is within the bound that the store records. The first fault is the

@@ -31,8 +31,8 @@ const MAX_LOADED_CHUNKED_BYTES: u64 = 64 << 20;
 /// A source that fetches at least so many values together counts as chunked.
 const MIN_CHUNK_VALUES: usize = 4096;
 
-/// A callback that is told the size in bytes of each piece of work that has been done. An error from
-/// it stops the work, so a stage that is not counted still calls it, with 0.
+/// A callback that is told the size in bytes of each piece of work that has been done. An error
+/// from it stops the work, so a stage that is not counted still calls it, with 0.
 pub(crate) type AddProgress<'a> = &'a mut dyn FnMut(u64) -> Result<()>;
 
 /// `steps` in batches, whose files are open together.
@@ -54,8 +54,8 @@ pub(crate) enum Reading {
 }
 
 impl Reading {
-    /// For a field whose values only one stage reads. A refined variable is loaded even so: it is in
-    /// no useful order in its file, so each tile of it would need all its bytes.
+    /// For a field whose values only one stage reads. A refined variable is loaded even so: it is
+    /// in no useful order in its file, so each tile of it would need all its bytes.
     pub(crate) fn for_one_pass(field: &Field) -> Self {
         if is_refined(field) && field.stored_size() <= MAX_HELD_BYTES {
             Self::Loaded

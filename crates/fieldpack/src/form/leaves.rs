@@ -186,7 +186,7 @@ struct WantedLeaf {
 }
 
 impl StoredCells {
-    /// `overview` must be on the grid of level 0. `finer` is absent only if there is no other level.
+    /// `overview` must be on the grid of level 0. `finer` is absent if there is no other level.
     pub(super) fn new(mesh: &StoredMesh, overview: Field, finer: Option<Field>) -> Result<Self> {
         if let Some(finer) = &finer {
             let component_shape = &overview.shape()[3..];

@@ -5,14 +5,16 @@
 
 #[cfg(test)]
 mod tests;
+mod wanted;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use fieldpack_array::Array;
 use fieldpack_dataset::{
-    Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Role, Timeline, locators,
+    Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Role, Timeline,
 };
 use indexmap::IndexMap;
+use wanted::Wanted;
 
 use super::{
     changes::Changes,
@@ -80,54 +82,6 @@ impl StorePlan {
         self.form_groups
             .values()
             .any(|group| matches!(group, FormGroup::Refined(_)))
-    }
-}
-
-/// The parts of the first step that are to be stored.
-struct Wanted<'a> {
-    /// Those that were named, and their coordinates.
-    variables: Vec<&'a Field>,
-    /// The names of all variables that say where others are.
-    coordinates: HashSet<&'a str>,
-    populations: Vec<&'a Population>,
-}
-
-impl<'a> Wanted<'a> {
-    fn find(first_step: &'a Dataset, names: &[String]) -> Self {
-        let names: HashSet<&str> = names.iter().map(String::as_str).collect();
-        let located_by = locators(first_step);
-        let locates_a_named_variable = |name: &str| {
-            let located = located_by.get(name);
-            located.is_some_and(|located| located.iter().any(|name| names.contains(name)))
-        };
-        let variables = first_step
-            .fields
-            .iter()
-            .filter(|field| names.contains(&*field.name) || locates_a_named_variable(&field.name))
-            .collect();
-        let populations = first_step
-            .populations
-            .iter()
-            .filter(|population| names.contains(&*distributions_name(&population.name)))
-            .collect();
-        Self {
-            variables,
-            coordinates: located_by.into_keys().collect(),
-            populations,
-        }
-    }
-
-    fn is_coordinate(&self, field: &Field) -> bool {
-        self.coordinates.contains(&*field.name)
-    }
-
-    /// The names of the variables on `mesh`.
-    fn names_on(&self, mesh: &str) -> Vec<&'a str> {
-        let on_mesh = self
-            .variables
-            .iter()
-            .filter(|field| field.mesh.as_deref() == Some(mesh));
-        on_mesh.map(|field| &*field.name).collect()
     }
 }
 

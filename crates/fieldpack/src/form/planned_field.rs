@@ -1,4 +1,4 @@
-//! One field that a store is to hold: where each step's values come from, and which arrays get them.
+//! A field that a store is to hold: where its values come from, and which arrays get them.
 
 use std::fmt;
 

@@ -146,7 +146,7 @@ impl Contents {
         let step_count = timeline.times.len();
         ensure!(step_count > 0, Damaged, "its series has no steps");
         self.arrays.check_step_count(step_count)?;
-        // Format 1 has no units of time. But only Vlasiator's files have meshes, and they use seconds.
+        // Format 1 has no units of time. But only Vlasiator, which uses seconds, has meshes.
         let has_meshes = self.groups.len() > 1;
         if has_meshes && timeline.units.is_none() {
             timeline.units = Some("s".into());

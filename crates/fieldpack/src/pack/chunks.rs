@@ -45,7 +45,7 @@ pub(super) fn capacity_with_growth(first: &Field, growth: u64) -> Vec<usize> {
     shape
 }
 
-/// The chunk for `field` if the user gives none. `capacity` is the shape that its steps may grow to.
+/// The chunk for `field` if the user gives none. `capacity` is the shape that a step may grow to.
 pub(super) fn default_shape(field: &Field, capacity: &[usize], content: Content) -> Vec<usize> {
     match content {
         Content::Blocks => whole_blocks(capacity),

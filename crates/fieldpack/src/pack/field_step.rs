@@ -1,7 +1,8 @@
 //! One planned field in one step, and the stages that make a wave of those ready to be encoded.
 //!
-//! The stages are [`load`], [`survey`] and [`tighten_ceilings`]. Each works on a whole wave, so that
-//! its threads are shared among all the fields. After them, each field's [`Fidelity`] is final.
+//! The stages are [`load`], [`survey`] and [`tighten_ceilings`]. Each works on a whole wave, so
+//! that its threads are shared among all the fields. A field's [`Fidelity`] is its bound as that
+//! applies to its values, with the fill markers that must stay exact. The stages make it final.
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use crate::{
     },
 };
 
+/// One planned field in one step. A wave is a list of these.
 pub(super) struct FieldStep<'a> {
     pub planned: &'a PlannedField,
     /// The index of `planned` in the plan.
@@ -26,6 +28,7 @@ pub(super) struct FieldStep<'a> {
     /// The index of `step` among all steps.
     pub step_index: usize,
     step: Arc<Dataset>,
+    /// What `planned` is in this step.
     pub field: Field,
     pub fidelity: Fidelity,
     /// Whether the bound may still be lowered to suit the values.
@@ -140,7 +143,7 @@ pub(super) fn survey(
 ) -> Result<Vec<usize>> {
     let mut indices = Vec::new();
     let mut scanned = Vec::new();
-    // The total of the progress has no share for a survey that is only for the sake of means.
+    // The progress's total does not count a survey that is only for the sake of means.
     let mut counts_as_progress = false;
     for (index, field_step) in wave.iter_mut().enumerate() {
         let needs_first_pass = job.needs_first_pass(&field_step.fidelity);

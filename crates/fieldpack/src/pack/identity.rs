@@ -66,8 +66,8 @@ where
 
 /// Checks the call of a process that is to write `steps` of another's pack, whose `journal` it has.
 ///
-/// Its `dataset` may have all the pack's inputs, or only the files of those steps. Returns the index
-/// that the dataset's first step has among all.
+/// Its `dataset` may have all the pack's inputs, or only the files of those steps. Returns the
+/// index that the dataset's first step has among all.
 pub(super) fn check_part(
     journal: &Journal,
     dataset: &Dataset,

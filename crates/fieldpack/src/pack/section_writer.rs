@@ -1,7 +1,7 @@
 //! Writes the shards of one section of steps, wave by wave.
 //!
-//! The steps are opened in batches, so that each input file is opened and indexed once. A shard that
-//! spans several steps stays open from one wave to the next.
+//! The steps are opened in batches, so that each input file is opened and indexed once. A shard
+//! that spans several steps stays open from one wave to the next.
 
 use std::{collections::HashMap, ops::Range};
 

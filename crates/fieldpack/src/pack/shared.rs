@@ -1,7 +1,8 @@
 //! A pack to a file system, which can be resumed, and shared among processes.
 //!
-//! The store is built in a folder beside its place, with a journal, and is renamed when it is whole.
-//! Every pack to a file system goes through [`SharedPack`], even if no other process takes part.
+//! The store is built in a folder beside its place, with a journal, and is renamed when it is
+//! whole. Every pack to a file system goes through [`SharedPack`], even if no other process takes
+//! part.
 
 use std::{
     ops::Range,

@@ -240,7 +240,7 @@ impl PairStep<'_> {
         weight
     }
 
-    /// Loads what is to be in memory, and turns both fields into the values that the bound is about.
+    /// Loads what is to be in memory, and narrows both fields to the values that are bounded.
     fn prepare(&mut self) -> Result<()> {
         let ValuePair {
             original, stored, ..

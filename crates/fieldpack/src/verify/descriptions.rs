@@ -28,7 +28,7 @@ pub(super) fn compare(stored: &Dataset, source: &Dataset, names: &BTreeSet<Strin
     Ok(())
 }
 
-/// Only the grids are compared here. Bricks, nodes and corners are arrays, and are compared as such.
+/// Only the grids are compared here. Bricks, nodes and corners are compared as arrays.
 fn compare_meshes(stored: &Dataset, source: &Dataset) -> Result<()> {
     for (name, mesh) in &stored.meshes {
         let is_same = match (mesh, source.mesh(name)?) {

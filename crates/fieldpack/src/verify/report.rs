@@ -17,7 +17,7 @@ pub struct Verified {
     pub compared: Vec<Compared>,
     /// The source's variables that the options left out.
     pub left_out: Vec<String>,
-    /// What could not be checked, or was not promised, in a store of another program or of format 1.
+    /// What could not be checked or was not promised, as in a store of format 1.
     pub warnings: Vec<String>,
 }
 

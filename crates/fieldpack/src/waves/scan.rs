@@ -1,7 +1,8 @@
 //! Looks through the values of a wave's fields, to learn what their bounds must come to.
 //!
 //! A *marker* is a finite value that stands for missing data, and the other finite values are
-//! *ordinary*. A *survey* finds the range of the ordinary values, and markers that nothing declares.
+//! *ordinary*. A *survey* finds the range of the ordinary values, and markers that nothing
+//! declares.
 
 use fieldpack_array::{Array, Region, tile_shape};
 use fieldpack_bound::{Magnitudes, survey_components};
