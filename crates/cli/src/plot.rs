@@ -1,26 +1,34 @@
-//! `fieldpack plot`.
+//! `fieldpack plot`: its options, from which a [`Plot`] is made and saved.
 
-use std::{io::Write, path::PathBuf};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use clap::{ArgGroup, Args};
 use fieldpack::{NewFile, Point, Result, ensure};
 use fieldpack_plot::{
-    ColourMap, ColourOptions, Component, Cut, Hemisphere, Plot, Quantity, Scale, Spot, Subject,
+    ColourMap, ColourOptions, Component, Cut, Distribution, FieldLines, Hemisphere, Limits, Plot,
+    Quantity, Reference, Scale, Size, Spot, Subject,
 };
 
 use crate::input::{Reading, numbers};
 
-/// Draws a slice, a line, a time series, a distribution, the ionosphere or an error, as a PNG
-#[derive(Args)]
-#[command(
-    after_help = "Examples:
+const EXAMPLES: &str = "Examples:
   fieldpack plot bulk.vlsv rho.png --var proton/vg_rho --slice y=0 --field-lines --outlines
   fieldpack plot bulk.vlsv bz.png --var fg_b --component z --slice x=-20RE:15RE --scale symlog
   fieldpack plot bulk.vlsv f.png --vdf 1e8,0,0 --integrate vy
   fieldpack plot bulk.*.vlsv b.png --var vg_b_vol --at 1e8,0,0
-  fieldpack plot bulk.zarr error.png --var fg_b --against bulk.vlsv --relative",
+  fieldpack plot bulk.zarr error.png --var fg_b --against bulk.vlsv --relative";
+
+/// Draws a slice, a line, a time series, a distribution, the ionosphere or an error, as a PNG
+#[derive(Args)]
+#[command(
+    after_help = EXAMPLES,
     group = ArgGroup::new("subject").args(["at", "from", "vdf", "cell"]),
-    group = ArgGroup::new("distribution").args(["vdf", "cell"]).conflicts_with_all(["variable", "component", "against"])
+    group = ArgGroup::new("distribution")
+        .args(["vdf", "cell"])
+        .conflicts_with_all(["variable", "component", "against"])
 )]
 pub(crate) struct Draw {
     /// Files or stores, and then the .png file to make. Several make a series
@@ -48,7 +56,7 @@ pub(crate) struct Draw {
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]
-    other: OtherSubjects,
+    other_subjects: OtherSubjects,
     #[command(flatten)]
     look: Look,
     #[command(flatten)]
@@ -62,10 +70,22 @@ struct OtherSubjects {
     #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true)]
     at: Option<Point>,
     /// The start of a line
-    #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true, requires = "to")]
+    #[arg(
+        long,
+        value_name = "X,Y,Z",
+        value_parser = numbers::<3>,
+        allow_hyphen_values = true,
+        requires = "to"
+    )]
     from: Option<Point>,
     /// The end of the line
-    #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true, requires = "from")]
+    #[arg(
+        long,
+        value_name = "X,Y,Z",
+        value_parser = numbers::<3>,
+        allow_hyphen_values = true,
+        requires = "from"
+    )]
     to: Option<Point>,
     /// The distribution that is nearest to this point
     #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true)]
@@ -100,7 +120,14 @@ struct Look {
     #[arg(long, conflicts_with = "subject")]
     outlines: bool,
     /// Draws lines along B's components in the plane, or those of another vector
-    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "", conflicts_with = "subject")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "",
+        conflicts_with = "subject"
+    )]
     field_lines: Option<String>,
     /// The ionosphere's cap: north or south
     #[arg(long, default_value = "north")]
@@ -113,81 +140,100 @@ struct Look {
     size: Option<[f64; 2]>,
 }
 
-impl OtherSubjects {
-    fn subject(self) -> Subject {
-        let Self {
-            at,
-            from,
-            to,
-            vdf,
-            cell,
-            population,
-            integrate: along,
-        } = self;
-        let spot = vdf.map(Spot::Near).or(cell.map(Spot::Cell));
-        spot.map(|spot| Subject::Distribution {
-            spot,
-            population,
-            along,
-        })
-        .or(at.map(Subject::TimeSeries))
-        .or(from.zip(to).map(|(from, to)| Subject::Line(from, to)))
-        .unwrap_or_default()
+impl Draw {
+    pub(crate) fn run(self) -> Result<()> {
+        let mut inputs = self.files;
+        let output = inputs.pop().unwrap_or_default();
+        check_is_png(&output)?;
+
+        let dataset = self.reading.open(&inputs)?;
+        let against = if self.against.is_empty() {
+            None
+        } else {
+            Some(Reference {
+                dataset: self.reading.open(&self.against)?,
+                relative: self.relative,
+            })
+        };
+        // An output that cannot be made is refused before the work of drawing.
+        let all_inputs = [inputs, self.against].concat();
+        let file = NewFile::begin(&output, &all_inputs, self.overwrite)?;
+
+        let plot = Plot {
+            subject: self.other_subjects.into_subject(),
+            quantity: Quantity {
+                variable: self.variable,
+                component: self.component,
+                against,
+            },
+            cuts: self.cuts,
+            step: self.step,
+            colours: self.look.colour_options(),
+            outlines: self.look.outlines,
+            field_lines: self.look.field_lines(),
+            hemisphere: self.look.hemisphere,
+            size: self.look.size(),
+            title: self.look.title,
+        };
+        let png = plot.png(&dataset)?;
+        file.write(|writer| Ok(writer.write_all(&png)?))?;
+        file.finish()
     }
 }
 
-impl Draw {
-    pub(crate) fn run(self) -> Result<()> {
-        let Self {
-            mut files,
-            variable,
-            component,
-            cuts,
-            step,
-            against,
-            relative,
-            look,
-            ..
-        } = self;
-        let output = files.pop().unwrap_or_default();
-        // Otherwise a glob that lacks its output would name the last input.
-        let is_png = output
-            .extension()
-            .is_some_and(|own| own.eq_ignore_ascii_case("png"));
-        ensure!(
-            is_png,
-            Usage,
-            "{}: the output's name must end in .png",
-            output.display()
-        );
-        let dataset = self.reading.open(&files)?;
-        let source = (!against.is_empty())
-            .then(|| self.reading.open(&against))
-            .transpose()?;
-        let file = NewFile::begin(&output, &[files, against].concat(), self.overwrite)?;
-        let plot = Plot {
-            subject: self.other.subject(),
-            quantity: Quantity {
-                variable,
-                component,
-                against: source,
-                relative,
+/// Without this check, a glob that lacks its output would make the last input the output.
+fn check_is_png(output: &Path) -> Result<()> {
+    let extension = output.extension().unwrap_or_default();
+    ensure!(
+        extension.eq_ignore_ascii_case("png"),
+        Usage,
+        "{}: the output's name must end in .png",
+        output.display()
+    );
+    Ok(())
+}
+
+impl OtherSubjects {
+    /// The group `subject` has made sure that no more than one is asked for.
+    fn into_subject(self) -> Subject {
+        if let Some(spot) = self.vdf.map(Spot::Near).or(self.cell.map(Spot::Cell)) {
+            Subject::Distribution(Distribution {
+                spot,
+                population: self.population,
+                integrate_along: self.integrate,
+            })
+        } else if let Some(point) = self.at {
+            Subject::TimeSeries(point)
+        } else if let (Some(from), Some(to)) = (self.from, self.to) {
+            Subject::Line { from, to }
+        } else {
+            Subject::Slice
+        }
+    }
+}
+
+impl Look {
+    fn colour_options(&self) -> ColourOptions {
+        ColourOptions {
+            scale: self.scale,
+            limits: Limits {
+                min: self.min,
+                max: self.max,
             },
-            cuts,
-            step,
-            colours: ColourOptions {
-                scale: look.scale,
-                limits: [look.min, look.max],
-                map: look.colours,
-            },
-            outlines: look.outlines,
-            field_lines: look.field_lines,
-            hemisphere: look.hemisphere,
-            title: look.title,
-            size: look.size.map(|size| size.map(|side| side as usize)),
-        };
-        let png = plot.png(&dataset)?;
-        file.write(|output| Ok(output.write_all(&png)?))?;
-        file.finish()
+            map: self.colours,
+        }
+    }
+
+    fn field_lines(&self) -> Option<FieldLines> {
+        // A bare `--field-lines` has an empty value.
+        match self.field_lines.as_deref()? {
+            "" => Some(FieldLines::Magnetic),
+            name => Some(FieldLines::Variable(name.into())),
+        }
+    }
+
+    fn size(&self) -> Option<Size> {
+        let [width, height] = self.size?;
+        Some(Size::new(width as usize, height as usize))
     }
 }

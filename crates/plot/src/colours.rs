@@ -5,39 +5,75 @@ use std::str::FromStr;
 use colorous::Gradient;
 use fieldpack::{Error, Result, error};
 
-use crate::ruler::{Ruler, Scale};
+use crate::{
+    choice::choose,
+    geometry::Size,
+    ruler::{Limits, Ruler},
+    scale::Scale,
+};
 
+/// Red, green and blue.
 pub(crate) type Rgb = [u8; 3];
 
-/// For values that are missing, or have no place on the scale.
+/// The grey of values that are missing, or have no place on the scale.
 const MISSING: Rgb = [190; 3];
+/// The number of colours that are taken from a gradient.
+const SHADES: usize = 256;
 
-/// A gradient of colours, by its usual name.
+/// A gradient of colours. It is parsed from its usual name, such as `viridis`.
 #[derive(Clone, Copy, Debug)]
 pub struct ColourMap {
+    name: &'static str,
     gradient: Gradient,
     is_reversed: bool,
 }
 
 impl ColourMap {
-    const VIRIDIS: Self = Self::new(colorous::VIRIDIS, false);
-    const BLUE_RED: Self = Self::new(colorous::RED_BLUE, true);
-    pub(crate) const ALL: [(&str, Self); 8] = [
-        ("viridis", Self::VIRIDIS),
-        ("inferno", Self::new(colorous::INFERNO, false)),
-        ("plasma", Self::new(colorous::PLASMA, false)),
-        ("cividis", Self::new(colorous::CIVIDIS, false)),
-        ("turbo", Self::new(colorous::TURBO, false)),
-        ("grey", Self::new(colorous::GREYS, true)),
-        ("blue-red", Self::BLUE_RED),
-        ("purple-orange", Self::new(colorous::PURPLE_ORANGE, false)),
+    const VIRIDIS: Self = Self::new("viridis", colorous::VIRIDIS);
+    const BLUE_RED: Self = Self::new("blue-red", colorous::RED_BLUE).reversed();
+    pub(crate) const ALL: [Self; 8] = [
+        Self::VIRIDIS,
+        Self::new("inferno", colorous::INFERNO),
+        Self::new("plasma", colorous::PLASMA),
+        Self::new("cividis", colorous::CIVIDIS),
+        Self::new("turbo", colorous::TURBO),
+        Self::new("grey", colorous::GREYS).reversed(),
+        Self::BLUE_RED,
+        Self::new("purple-orange", colorous::PURPLE_ORANGE),
     ];
 
-    const fn new(gradient: Gradient, is_reversed: bool) -> Self {
+    const fn new(name: &'static str, gradient: Gradient) -> Self {
         Self {
+            name,
             gradient,
-            is_reversed,
+            is_reversed: false,
         }
+    }
+
+    const fn reversed(mut self) -> Self {
+        self.is_reversed = true;
+        self
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        self.name
+    }
+
+    fn default_for(scale: Scale) -> Self {
+        if scale.has_zero_in_the_middle() {
+            Self::BLUE_RED
+        } else {
+            Self::VIRIDIS
+        }
+    }
+
+    fn shades(self) -> [Rgb; SHADES] {
+        let shade = |index| self.gradient.eval_rational(index, SHADES).into_array();
+        let mut shades = std::array::from_fn(shade);
+        if self.is_reversed {
+            shades.reverse();
+        }
+        shades
     }
 }
 
@@ -45,67 +81,93 @@ impl FromStr for ColourMap {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        crate::choose(text, &Self::ALL)
+        choose(text, &Self::ALL, Self::name)
     }
 }
 
 /// How values are coloured. What is left out follows from the values that are shown.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ColourOptions {
-    /// In a graph it is that of the vertical axis.
+    /// The scale of the colour bar, or of a graph's vertical axis.
     pub scale: Option<Scale>,
-    /// The low and the high end. A scale with zero in the middle takes the larger for both, but a
-    /// signed logarithm takes a positive minimum for the end of its linear part.
-    pub limits: [Option<f64>; 2],
-    /// The default is viridis, or blue-red with zero in the middle.
+    /// The ends of that scale.
+    pub limits: Limits,
+    /// The default is viridis, or blue-red for a scale with zero in the middle.
     pub map: Option<ColourMap>,
 }
 
+/// A ruler with a colour for each place on it.
 pub(crate) struct Colours {
     pub ruler: Ruler,
-    pub table: [Rgb; 256],
+    /// From the ruler's low end to its high one.
+    pub shades: [Rgb; SHADES],
 }
 
 impl Colours {
+    /// Colours that follow `options`, and otherwise suit `values`.
     pub fn fitting(values: &[f64], options: ColourOptions) -> Result<Self> {
         let scale = options.scale.unwrap_or_else(|| Scale::suiting(values));
-        let usual = if scale.is_signed() {
-            ColourMap::BLUE_RED
-        } else {
-            ColourMap::VIRIDIS
-        };
-        let ColourMap {
-            gradient,
-            is_reversed,
-        } = options.map.unwrap_or(usual);
-        let colour = |at| gradient.eval_rational(if is_reversed { 255 - at } else { at }, 256);
+        let map = options.map.unwrap_or(ColourMap::default_for(scale));
         Ok(Self {
             ruler: Ruler::fitting(scale, values, options.limits)?,
-            table: std::array::from_fn(|at| colour(at).into_array()),
+            shades: map.shades(),
         })
     }
 
-    pub fn at(&self, fraction: f64) -> Rgb {
+    /// The colour at a fraction of the ruler. Beyond an end, it is that end's.
+    pub fn at_fraction(&self, fraction: f64) -> Rgb {
         if fraction.is_nan() {
-            MISSING
-        } else {
-            self.table[((fraction * 256.0) as usize).min(255)]
+            return MISSING;
         }
+        // The cast takes negative numbers to 0.
+        let index = (fraction * SHADES as f64) as usize;
+        self.shades[index.min(SHADES - 1)]
     }
 
-    pub fn of(&self, value: f64) -> Rgb {
-        self.at(self.ruler.fraction(value))
+    pub fn of_value(&self, value: f64) -> Rgb {
+        self.at_fraction(self.ruler.fraction(value))
     }
 }
 
-/// From rows that run from the top down.
-pub(crate) fn png(pixels: &[Rgb], [width, height]: [usize; 2]) -> Result<Vec<u8>> {
+/// The PNG file of `pixels`, which are in rows from the top down.
+pub(crate) fn encode_png(pixels: &[Rgb], size: Size) -> Result<Vec<u8>> {
+    let failure = |cause| error!(Io, "the picture cannot be encoded: {cause}");
     let mut file = Vec::new();
-    let mut encoder = png::Encoder::new(&mut file, width as u32, height as u32);
+    let mut encoder = png::Encoder::new(&mut file, size.width as u32, size.height as u32);
     encoder.set_color(png::ColorType::Rgb);
-    encoder
-        .write_header()
-        .and_then(|mut writer| writer.write_image_data(pixels.as_flattened()))
-        .map_err(|cause| error!(Io, "the picture cannot be encoded: {cause}"))?;
+    let mut writer = encoder.write_header().map_err(failure)?;
+    writer
+        .write_image_data(pixels.as_flattened())
+        .map_err(failure)?;
+    writer.finish().map_err(failure)?;
     Ok(file)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_beyond_the_limits_take_the_colours_of_the_ends() {
+        let options = ColourOptions {
+            map: Some("grey".parse().unwrap()),
+            ..ColourOptions::default()
+        };
+        let colours = Colours::fitting(&[1.0, 2.0], options).unwrap();
+        assert_eq!(colours.of_value(-7.0), [0; 3]);
+        assert_eq!(colours.of_value(7.0), [255; 3]);
+        assert_eq!(colours.of_value(f64::NAN), MISSING);
+    }
+
+    #[test]
+    fn values_of_both_signs_run_from_blue_to_red() {
+        let colours = Colours::fitting(&[-1.0, 1.0], ColourOptions::default()).unwrap();
+        let redness = |value| {
+            let [red, _, blue] = colours.of_value(value);
+            i32::from(red) - i32::from(blue)
+        };
+        assert!(redness(-1.0) < -50);
+        assert!(redness(0.0).abs() < 20);
+        assert!(redness(1.0) > 50);
+    }
 }

@@ -1,149 +1,251 @@
-//! The numbers to show: a variable or its error, as one component or as a length.
+//! The numbers to show: a variable or its error, as one component or as a magnitude.
 
 use std::str::FromStr;
 
 use fieldpack::{
-    Context, Dataset, Error, Field, NumberKind, Placement, Result, Staggering, ensure, error,
+    Context, Dataset, Error, Field, NumberKind, Placement, Result, Staggering, bail, ensure,
     markers,
 };
 
-/// Which part of a vector.
+use crate::text::label;
+
+/// The names of the components of a vector that has three.
+pub(crate) const XYZ: [&str; 3] = ["x", "y", "z"];
+
+/// Which part of a vector is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Component {
-    /// Its length.
+    /// The vector's length.
     Magnitude,
-    /// From 0.
-    Number(usize),
+    /// The component with this index, from 0.
+    Index(usize),
 }
 
 impl FromStr for Component {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let number = ["x", "y", "z"]
-            .iter()
-            .position(|&own| own == text)
-            .or(text.parse().ok());
-        let known = number
-            .map(Self::Number)
-            .or((text == "magnitude").then_some(Self::Magnitude));
-        known.ok_or_else(|| error!(Usage, "a component is x, y, z, a number or magnitude"))
+        if text == "magnitude" {
+            return Ok(Self::Magnitude);
+        }
+        let named = XYZ.iter().position(|&name| name == text);
+        match named.or(text.parse().ok()) {
+            Some(index) => Ok(Self::Index(index)),
+            None => bail!(Usage, "a component is x, y, z, a number or magnitude"),
+        }
     }
 }
 
 /// What is shown of a dataset.
 #[derive(Clone, Debug, Default)]
 pub struct Quantity {
-    /// It may be left out where there is one.
+    /// The variable's name. It may be left out where there is only one.
     pub variable: Option<String>,
     /// The default is the magnitude in a map, and each component in a graph.
     pub component: Option<Component>,
-    /// Shows the difference from this dataset.
-    pub against: Option<Dataset>,
-    /// Divides that difference by the size of the other dataset's value.
+    /// Shows the variable's error against this reference, in place of its values.
+    pub against: Option<Reference>,
+}
+
+/// The exact values from which errors are measured, such as the source of a store.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    /// It must have the same steps and cells as the dataset that is shown.
+    pub dataset: Dataset,
+    /// Whether each error is divided by the magnitude of the exact value.
     pub relative: bool,
 }
 
 impl Quantity {
-    /// With all its components, in physical units.
-    pub(crate) fn whole(&self, dataset: &Dataset, step: usize) -> Result<Field> {
-        let own = dataset
-            .step(step)?
-            .field_or_only(self.variable.as_deref())?;
+    /// The variable or its error at one step, with all its components, in physical units.
+    pub(crate) fn field(&self, dataset: &Dataset, step: usize) -> Result<Field> {
+        let name = self.variable.as_deref();
+        let field = dataset.step(step)?.field_or_only(name)?;
         ensure!(
-            own.data_type().kind() != NumberKind::Complex,
+            field.data_type().kind() != NumberKind::Complex,
             Unsupported,
             "{} is complex",
-            own.name
+            field.name
         );
-        let Some(source) = &self.against else {
-            return own.masked();
+        let Some(reference) = &self.against else {
+            return field.masked();
         };
-        let times = |dataset: &Dataset| dataset.series.as_ref().map(|own| own.times().to_vec());
+        let source = &reference.dataset;
         ensure!(
             times(dataset) == times(source),
             Usage,
             "{} has other steps",
             source.name
         );
-        let original = source.step(step)?.field_or_only(Some(&own.name))?;
-        difference(&own, &original, self.relative).about(&source.name)
+        let exact = source.step(step)?.field_or_only(Some(&field.name))?;
+        reference.errors(&field, &exact).about(&source.name)
     }
 
-    /// One number for each cell, at its centre.
-    pub(crate) fn scalar(&self, dataset: &Dataset, step: usize) -> Result<Field> {
-        self.of(&self.whole(dataset, step)?.cell_centred()?)
+    /// Like [`Self::field`], but with staggered values moved to the centres of their cells.
+    pub(crate) fn centred_field(&self, dataset: &Dataset, step: usize) -> Result<Field> {
+        self.field(dataset, step)?.cell_centred()
     }
 
-    /// The chosen part of a field.
-    pub(crate) fn of(&self, field: &Field) -> Result<Field> {
+    /// One number for each cell of a field: the chosen component, or else a vector's magnitude.
+    pub(crate) fn scalar_of(&self, field: &Field) -> Result<Field> {
         match self.component {
-            Some(Component::Number(index)) => component(field, index),
+            Some(Component::Index(index)) => named_component(field, index),
             None if field.component_axis().is_none() => Ok(field.clone()),
-            _ => field.magnitude(),
+            None | Some(Component::Magnitude) => field.magnitude(),
         }
     }
 }
 
-pub(crate) fn component(field: &Field, index: usize) -> Result<Field> {
-    let mut part = field.component(index)?;
-    if field.components() == 3 {
-        part.name = format!("{} {}", field.name, ["x", "y", "z"][index]);
-    }
-    Ok(part)
-}
-
-fn derived_from(original: &Field, field: Field) -> Field {
-    original
-        .units()
-        .into_iter()
-        .fold(field, |field, units| field.with_attr("units", units))
-}
-
-fn difference(own: &Field, original: &Field, relative: bool) -> Result<Field> {
-    let has_same_cells = match (own.placement(), original.placement()) {
-        (Placement::Refined(a), Placement::Refined(b)) => a.mesh.leaves()? == b.mesh.leaves()?,
-        _ => true,
-    };
-    let is_alike = has_same_cells && own.shape() == original.shape();
-    ensure!(is_alike, Usage, "its {} has other cells", own.name);
-    // Moving staggered values to the centres would average their errors away.
-    let in_place = |field: &Field| match field.placement() {
-        Placement::Uniform(grid, _) => field.clone().on_grid(*grid, Staggering::Cell)?.masked(),
-        _ => field.masked(),
-    };
-    let subtract = move |both: &[f64], errors: &mut [f64]| {
-        let (found, exact) = both.split_at(errors.len());
-        for ((error, found), exact) in errors.iter_mut().zip(found).zip(exact) {
-            *error = (found - exact)
-                / if relative && found != exact {
-                    exact.abs()
-                } else {
-                    1.0
-                };
+impl Reference {
+    /// The field `found − exact`, which is computed where it is read.
+    fn errors(&self, found: &Field, exact: &Field) -> Result<Field> {
+        ensure!(
+            have_same_cells(found, exact)?,
+            Usage,
+            "its {} has other cells",
+            found.name
+        );
+        let relative = self.relative;
+        let subtract = move |inputs: &[f64], errors: &mut [f64]| {
+            let (found, exact) = inputs.split_at(errors.len());
+            for ((error, found), exact) in errors.iter_mut().zip(found).zip(exact) {
+                *error = found - exact;
+                // A zero that was kept has no error, where 0 / 0 would be NaN.
+                if relative && found != exact {
+                    *error /= exact.abs();
+                }
+            }
+        };
+        let kind = if relative { "relative error" } else { "error" };
+        let name = format!("{kind} of {}", found.name);
+        let inputs = [unstaggered(found)?.masked()?, unstaggered(exact)?.masked()?];
+        let errors = Field::pointwise(&name, &inputs, found.components(), subtract)?;
+        match found.units() {
+            Some(units) if !relative => Ok(errors.with_attr("units", units)),
+            _ => Ok(errors),
         }
-    };
-    let name = format!(
-        "{}error of {}",
-        if relative { "relative " } else { "" },
-        own.name
-    );
-    let inputs = [in_place(own)?, in_place(original)?];
-    let errors = Field::pointwise(&name, &inputs, own.components(), subtract)?;
-    Ok(if relative {
-        errors
-    } else {
-        derived_from(own, errors)
-    })
+    }
 }
 
-/// Makes NaN of what would spoil a scale: infinities, and markers that were not declared.
-pub(crate) fn blank_markers(values: &mut [f64]) {
-    let found = markers::Survey::of(values).markers();
-    for value in values
-        .iter_mut()
-        .filter(|own| own.is_infinite() || found.contains(own))
+/// The times of a dataset's steps, if it is a series.
+pub(crate) fn times(dataset: &Dataset) -> Option<&[f64]> {
+    dataset.series.as_ref().map(|series| series.times())
+}
+
+fn have_same_cells(field: &Field, other: &Field) -> Result<bool> {
+    if let Placement::Refined(variable) = field.placement()
+        && let Placement::Refined(other_variable) = other.placement()
+        && variable.mesh.leaves()? != other_variable.mesh.leaves()?
     {
-        *value = f64::NAN;
+        return Ok(false);
+    }
+    Ok(field.shape() == other.shape())
+}
+
+/// The same values, declared to be at the centres of their cells.
+///
+/// To move staggered values there would average their errors away.
+fn unstaggered(field: &Field) -> Result<Field> {
+    match field.placement() {
+        Placement::Uniform(grid, _) => field.clone().on_grid(*grid, Staggering::Cell),
+        _ => Ok(field.clone()),
+    }
+}
+
+/// One component of a field. That of a vector with three has a name such as `fg_b z`.
+pub(crate) fn named_component(field: &Field, index: usize) -> Result<Field> {
+    let mut component = field.component(index)?;
+    if field.components() == XYZ.len() {
+        component.name = format!("{} {}", field.name, XYZ[index]);
+    }
+    Ok(component)
+}
+
+/// A field's name and units, such as `density (1/m³)`.
+pub(crate) fn field_label(field: &Field) -> String {
+    label(&field.name, field.units().unwrap_or_default())
+}
+
+/// Makes NaN of what would spoil a scale: infinities, and fill markers that were not declared.
+pub(crate) fn blank_markers(values: &mut [f64]) {
+    let markers = markers::Survey::of(values).markers();
+    for value in values {
+        if value.is_infinite() || markers.contains(value) {
+            *value = f64::NAN;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{array_field, dataset_of, on_unit_cells};
+
+    fn values(field: &Field) -> Vec<f64> {
+        field.read_all().unwrap().to_f64()
+    }
+
+    /// A dataset with a vector `b` on the faces of a row of cells.
+    fn vectors(components: &[f64]) -> Dataset {
+        let field = array_field("b", &[components.len() / 3, 1, 1, 3], components);
+        let field = on_unit_cells(field.with_attr("units", "T"), [0.0; 3]);
+        let grid = field.grid().unwrap();
+        dataset_of([field.on_grid(grid, Staggering::Face).unwrap()])
+    }
+
+    fn against(reference: Reference) -> Quantity {
+        Quantity {
+            against: Some(reference),
+            ..Quantity::default()
+        }
+    }
+
+    #[test]
+    fn a_vector_gives_its_magnitude_or_a_named_component() {
+        let field = vectors(&[3.0, 0.0, -4.0]).field("b").unwrap();
+        let mut quantity = Quantity::default();
+        assert_eq!(values(&quantity.scalar_of(&field).unwrap()), [5.0]);
+
+        quantity.component = Some("z".parse().unwrap());
+        let component = quantity.scalar_of(&field).unwrap();
+        assert_eq!(values(&component), [-4.0]);
+        assert_eq!(field_label(&component), "b z (T)");
+
+        quantity.component = Some("3".parse().unwrap());
+        assert!(quantity.scalar_of(&field).is_err());
+    }
+
+    #[test]
+    fn errors_of_staggered_values_are_not_averaged() {
+        let quantity = against(Reference {
+            dataset: vectors(&[1.0; 6]),
+            relative: false,
+        });
+        let found = vectors(&[2.0, 1.0, 1.0, 0.0, 1.0, 1.0]);
+        let errors = quantity.centred_field(&found, 0).unwrap();
+        assert_eq!(values(&errors), [1.0, 0.0, 0.0, -1.0, 0.0, 0.0]);
+        assert_eq!(field_label(&errors), "error of b (T)");
+    }
+
+    #[test]
+    fn relative_errors_have_no_units_and_are_zero_for_a_kept_zero() {
+        let quantity = against(Reference {
+            dataset: vectors(&[0.0, -4.0, 2.0]),
+            relative: true,
+        });
+        let errors = quantity.field(&vectors(&[0.0, -3.0, 1.0]), 0).unwrap();
+        assert_eq!(values(&errors), [0.0, 0.25, -0.5]);
+        assert_eq!(field_label(&errors), "relative error of b");
+
+        let refusal = quantity.field(&vectors(&[0.0; 6]), 0).unwrap_err();
+        assert!(refusal.to_string().ends_with("its b has other cells"));
+    }
+
+    #[test]
+    fn infinities_and_undeclared_markers_are_blanked() {
+        let mut values = [1.0, 9.97e36, 2.0, f64::NEG_INFINITY];
+        blank_markers(&mut values);
+        assert_eq!(values.map(f64::is_nan), [false, true, false, true]);
     }
 }

@@ -1,328 +1,188 @@
-//! From values to places along an axis or a colour bar, with round numbers to mark.
+//! From values to places along an axis or a colour bar.
 
-use std::{ops::Range, str::FromStr};
+use fieldpack::{Result, ensure};
 
-use fieldpack::{Error, Result, ensure};
-use plotters::coord::ranged1d::{DefaultFormatting, KeyPointHint, Ranged};
+use crate::{
+    geometry::Interval,
+    scale::{Scale, median_magnitude},
+};
 
-/// How values are spread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scale {
-    /// Evenly.
-    Linear,
-    /// By their logarithm. Those that are not positive are left out.
-    Log,
-    /// Evenly, with zero in the middle.
-    Diverging,
-    /// With zero in the middle, and by their logarithm to either side of a linear part.
-    SignedLog,
+/// A range is too short to divide if its length is at most this fraction of its high end.
+const MIN_RELATIVE_LENGTH: f64 = 1e-13;
+
+/// The ends that the user asks a scale to have. An end that is left out follows from the values.
+///
+/// A scale with zero in the middle takes the larger magnitude for both ends. The exception is a
+/// positive `min` on a signed logarithm, which is where the linear part ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Limits {
+    /// The low end.
+    pub min: Option<f64>,
+    /// The high end.
+    pub max: Option<f64>,
 }
 
-impl Scale {
-    pub(crate) const ALL: [(&str, Self); 4] = [
-        ("linear", Self::Linear),
-        ("log", Self::Log),
-        ("diverging", Self::Diverging),
-        ("symlog", Self::SignedLog),
-    ];
+impl Limits {
+    /// Leaves both ends to the values.
+    pub(crate) const NONE: Self = Self {
+        min: None,
+        max: None,
+    };
 
-    pub(crate) fn is_signed(self) -> bool {
-        matches!(self, Self::Diverging | Self::SignedLog)
+    fn given(self) -> impl Iterator<Item = f64> {
+        [self.min, self.max].into_iter().flatten()
     }
 
-    /// The one that shows the most of these values.
-    pub(crate) fn suiting(values: &[f64]) -> Self {
-        let largest = values
-            .iter()
-            .fold(0.0, |most: f64, own| most.max(own.abs()));
-        let is_wide = typical(values).is_some_and(|size| largest > 30.0 * size);
-        let has = |sign: f64| values.iter().any(|own| own * sign > 0.0);
-        match (has(-1.0), has(1.0), is_wide) {
-            (true, _, true) => Self::SignedLog,
-            (true, true, false) => Self::Diverging,
-            (false, _, true) => Self::Log,
-            _ => Self::Linear,
+    fn check(self, scale: Scale) -> Result<()> {
+        let requirement = match scale {
+            Scale::Log => "positive",
+            _ => "finite",
+        };
+        ensure!(
+            self.given().all(|limit| scale.can_show(limit)),
+            Usage,
+            "the scale's limits must be {requirement}"
+        );
+        if let (Some(min), Some(max)) = (self.min, self.max) {
+            ensure!(
+                min < max,
+                Usage,
+                "the scale's minimum must be below its maximum"
+            );
         }
+        Ok(())
     }
 }
 
-/// The median size of the values that are not zero.
-fn typical(values: &[f64]) -> Option<f64> {
-    let mut sizes: Vec<f64> = values
-        .iter()
-        .map(|own| own.abs())
-        .filter(|&own| own > 0.0)
-        .collect();
-    let middle = sizes.len().checked_sub(1)? / 2;
-    Some(*sizes.select_nth_unstable_by(middle, f64::total_cmp).1)
-}
-
-impl FromStr for Scale {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        crate::choose(text, &Self::ALL)
-    }
-}
-
+/// A scale with its two ends. It gives each value a *fraction*: 0 at one end and 1 at the other.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ruler {
     pub scale: Scale,
-    pub low: f64,
-    pub high: f64,
-    /// The size below which a signed logarithm is linear.
-    knee: f64,
+    pub range: Interval,
+    /// The magnitude below which a signed logarithm is linear. Other scales have 0.
+    pub knee: f64,
 }
 
 impl Ruler {
-    pub fn linear([low, high]: [f64; 2]) -> Self {
+    pub fn linear(range: Interval) -> Self {
         Self {
             scale: Scale::Linear,
-            low,
-            high,
+            range,
             knee: 0.0,
         }
     }
 
-    /// Over the values, but for the limits that are given.
-    pub fn fitting(scale: Scale, values: &[f64], [min, max]: [Option<f64>; 2]) -> Result<Self> {
-        let is_log = scale == Scale::Log;
-        let fits = |own: &f64| own.is_finite() && (!is_log || *own > 0.0);
-        let limits = if is_log { "positive" } else { "finite" };
-        ensure!(
-            min.iter().chain(&max).all(fits),
-            Usage,
-            "the scale's limits must be {limits}"
-        );
-        let is_ordered = min.zip(max).is_none_or(|(min, max)| min < max);
-        ensure!(
-            is_ordered,
-            Usage,
-            "the scale's minimum must be below its maximum"
-        );
-        let knee = min.filter(|&own| scale == Scale::SignedLog && own > 0.0);
-        let min = min.filter(|_| knee.is_none());
-        let usable = || values.iter().copied().filter(fits);
-        let mut low = min.or(usable().reduce(f64::min)).or(max).unwrap_or(1.0);
-        let mut high = max.or(usable().reduce(f64::max)).unwrap_or(low);
-        if scale.is_signed() {
-            let given = min.iter().chain(&max).map(|own| own.abs()).reduce(f64::max);
-            high = given.unwrap_or(low.abs().max(high.abs()));
-            high = if high > 0.0 { high } else { 1.0 };
-            low = -high;
-        } else if high - low <= 1e-13 * high.abs() {
-            let value = max.unwrap_or(low);
-            let margin = if value == 0.0 {
-                1.0
-            } else {
-                value.abs() / 10.0
-            };
-            (low, high) = (min.unwrap_or(value - margin), max.unwrap_or(value + margin));
-        }
-        let usual = || {
-            typical(values)
-                .map_or(0.0, |size| size / 2.0)
-                .max(high / 1e6)
-                .min(high / 100.0)
-        };
-        let knee = if scale == Scale::SignedLog {
-            knee.unwrap_or_else(usual)
-        } else {
-            0.0
+    /// A ruler that spans `values`, apart from the ends that `limits` give. It is never empty.
+    pub fn fitting(scale: Scale, values: &[f64], limits: Limits) -> Result<Self> {
+        limits.check(scale)?;
+        let range = match scale {
+            Scale::Linear | Scale::Log => nonempty_range(scale, values, limits),
+            Scale::Diverging => symmetric_range(scale, values, limits),
+            Scale::SignedLog => return Ok(Self::signed_log(values, limits)),
         };
         Ok(Self {
             scale,
-            low,
-            high,
-            knee,
+            range,
+            knee: 0.0,
         })
     }
 
-    /// The limits that give this ruler again.
-    pub fn limits(&self) -> [f64; 2] {
-        [
-            if self.scale == Scale::SignedLog {
-                self.knee
-            } else {
-                self.low
-            },
-            self.high,
-        ]
+    fn signed_log(values: &[f64], mut limits: Limits) -> Self {
+        let scale = Scale::SignedLog;
+        let given_knee = limits.min.take_if(|min| *min > 0.0);
+        let range = symmetric_range(scale, values, limits);
+        // By default most values lie in the logarithmic parts, which span two to six decades.
+        let knee = given_knee.unwrap_or_else(|| {
+            let median = median_magnitude(values).unwrap_or(0.0);
+            (median / 2.0).max(range.high / 1e6).min(range.high / 100.0)
+        });
+        Self { scale, range, knee }
     }
 
-    /// With a margin of this part of its length at each end.
-    pub fn widened(self, part: f64) -> Self {
-        let Self {
-            scale, low, high, ..
-        } = self;
-        let (factor, margin) = ((high / low).powf(part), high * part - low * part);
-        let is_log = scale == Scale::Log;
-        let ends = if is_log {
-            [low / factor, high * factor]
+    /// The minimum and maximum with which [`Self::fitting`] gives this ruler for any values.
+    pub fn limits(&self) -> Interval {
+        match self.scale {
+            Scale::SignedLog => Interval::new(self.knee, self.range.high),
+            _ => self.range,
+        }
+    }
+
+    /// The ruler with a margin of `fraction` of its length at each end, if `f64` has room for it.
+    pub fn widened(self, fraction: f64) -> Self {
+        let Interval { low, high } = self.range;
+        let range = if self.scale == Scale::Log {
+            let factor = (high / low).powf(fraction);
+            Interval::new(low / factor, high * factor)
         } else {
-            [low - margin, high + margin]
+            // The length itself might overflow.
+            let margin = high * fraction - low * fraction;
+            Interval::new(low - margin, high + margin)
         };
-        if ends.iter().all(|end| end.is_normal()) {
-            Self {
-                low: ends[0],
-                high: ends[1],
-                ..self
-            }
+        if range.low.is_normal() && range.high.is_normal() {
+            Self { range, ..self }
         } else {
             self
         }
     }
 
-    fn stretched(&self, value: f64) -> f64 {
+    /// The place of a value, from 0 at the low end to 1 at the high one, or NaN if it has none.
+    pub fn fraction(&self, value: f64) -> f64 {
+        let range = self.range.map(|end| self.linearised(end));
+        (self.linearised(value) - range.low) / range.length()
+    }
+
+    /// A function of the value that grows evenly along the ruler.
+    fn linearised(&self, value: f64) -> f64 {
         match self.scale {
-            // Halves, so that no difference overflows.
+            // The difference of two halves cannot overflow.
             Scale::Linear | Scale::Diverging => value / 2.0,
             Scale::Log if value > 0.0 => value.ln(),
             Scale::Log => f64::NAN,
             Scale::SignedLog => (value / self.knee).asinh(),
         }
     }
-
-    /// From 0 at the low end to 1 at the high one, or NaN if a value has no place.
-    pub fn fraction(&self, value: f64) -> f64 {
-        let [value, low, high] = [value, self.low, self.high].map(|own| self.stretched(own));
-        (value - low) / (high - low)
-    }
-
-    /// Round values, about `most` at most, and their labels.
-    pub fn ticks(&self, most: usize) -> Vec<(f64, String)> {
-        let decades = |low: f64, most: usize| {
-            let (first, last) = (low.log10().ceil() as i32, self.high.log10().floor() as i32);
-            let every = (last.saturating_sub(first).max(0) as usize / most.max(1)) + 1;
-            (first..=last)
-                .rev()
-                .step_by(every)
-                .map(|power| 10f64.powi(power))
-                .collect::<Vec<_>>()
-        };
-        let labelled = |value: f64| (value, round(value, value.abs()));
-        match self.scale {
-            Scale::Log if self.high / self.low >= 100.0 => {
-                decades(self.low, most).into_iter().map(labelled).collect()
-            }
-            Scale::Log if self.high / self.low >= 8.0 => decades(self.low / 10.0, usize::MAX)
-                .into_iter()
-                .flat_map(|decade| [decade, 2.0 * decade, 5.0 * decade])
-                .filter(|own| (self.low..=self.high).contains(own))
-                .map(labelled)
-                .collect(),
-            Scale::SignedLog => {
-                let sides = decades(1.5 * self.knee, most / 2)
-                    .into_iter()
-                    .flat_map(|own| [own, -own]);
-                sides.chain([0.0]).map(labelled).collect()
-            }
-            _ => self.even_ticks(most),
-        }
-    }
-
-    fn even_ticks(&self, most: usize) -> Vec<(f64, String)> {
-        let least = self.high / most as f64 - self.low / most as f64;
-        let decade = 10f64.powf(least.log10().floor());
-        let steps = [1.0, 2.0, 5.0].map(|own| own * decade);
-        let step = steps
-            .into_iter()
-            .find(|&own| own >= least)
-            .unwrap_or(10.0 * decade);
-        let first = (self.low / step - 1e-9).ceil();
-        let values = (0..=most).map(|count| (first + count as f64) * step);
-        let size = self.low.abs().max(self.high.abs());
-        values
-            .filter(|&value| value <= self.high + step * 1e-9)
-            .map(|value| (value, written(value, step, size)))
-            .collect()
-    }
 }
 
-/// An axis with its ticks chosen, as plotters takes it.
-pub(crate) struct Ticked(pub Ruler, pub Vec<f64>);
-
-impl Ranged for Ticked {
-    type FormatOption = DefaultFormatting;
-    type ValueType = f64;
-
-    fn map(&self, value: &f64, (first, last): (i32, i32)) -> i32 {
-        first + (self.0.fraction(*value) * f64::from(last - first)).round() as i32
-    }
-
-    fn key_points<Hint: KeyPointHint>(&self, _: Hint) -> Vec<f64> {
-        self.1.clone()
-    }
-
-    fn range(&self) -> Range<f64> {
-        self.0.low..self.0.high
-    }
+/// The limits, or else the extremes of the values that the scale can show. It may be empty.
+fn value_range(scale: Scale, values: &[f64], limits: Limits) -> Interval {
+    let shown = values
+        .iter()
+        .copied()
+        .filter(|&value| scale.can_show(value));
+    let smallest = shown.clone().reduce(f64::min);
+    let largest = shown.reduce(f64::max);
+    let low = limits.min.or(smallest).or(limits.max).unwrap_or(1.0);
+    let high = limits.max.or(largest).unwrap_or(low);
+    Interval::new(low, high)
 }
 
-/// A number to the nearest `step`'s decade, without the zeros that would end it.
-pub(crate) fn round(value: f64, step: f64) -> String {
-    let text = written(value, step, value.abs());
-    let (digits, power) = text.split_at(text.find('×').unwrap_or(text.len()));
-    let digits = if digits.contains('.') {
-        digits.trim_end_matches('0').trim_end_matches('.')
+/// The values' range, with room made if they are all equal or all lie beyond a limit.
+fn nonempty_range(scale: Scale, values: &[f64], limits: Limits) -> Interval {
+    let range = value_range(scale, values, limits);
+    if range.length() > MIN_RELATIVE_LENGTH * range.high.abs() {
+        return range;
+    }
+    let value = limits.max.unwrap_or(range.low);
+    let margin = if value == 0.0 {
+        1.0
     } else {
-        digits
+        value.abs() / 10.0
     };
-    match (digits.strip_suffix('1'), power.strip_prefix('×')) {
-        (Some(sign @ ("" | "−")), Some(power)) => format!("{sign}{power}"),
-        _ => format!("{digits}{power}"),
+    Interval {
+        low: limits.min.unwrap_or(value - margin),
+        high: limits.max.unwrap_or(value + margin),
     }
 }
 
-/// With the power of ten that suits `size`.
-fn written(value: f64, step: f64, size: f64) -> String {
-    if value.abs() <= step / 2.0 {
-        return "0".into();
-    }
-    let decade = |own: f64| (own.log10() + 1e-9).floor() as i32;
-    let power = if (1e-2..1e5).contains(&size) {
-        0
+/// A range around zero that reaches the larger limit, or else the largest magnitude.
+fn symmetric_range(scale: Scale, values: &[f64], limits: Limits) -> Interval {
+    let range = value_range(scale, values, limits);
+    let largest_limit = limits.given().map(f64::abs).reduce(f64::max);
+    let reach = largest_limit.unwrap_or(range.low.abs().max(range.high.abs()));
+    if reach > 0.0 {
+        Interval::new(-reach, reach)
     } else {
-        decade(size)
-    };
-    let decimals = power.saturating_sub(decade(step)).clamp(0, 15) as usize;
-    let digits = format!("{:.decimals$}", value / 10f64.powi(power)).replace('-', "−");
-    if power == 0 {
-        digits
-    } else {
-        format!("{digits}×10{}", raised(&power.to_string()))
-    }
-}
-
-fn raised(number: &str) -> String {
-    let digit = |own: char| {
-        own.to_digit(10)
-            .and_then(|own| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(own as usize))
-    };
-    number
-        .chars()
-        .map(|own| digit(own).unwrap_or('⁻'))
-        .collect()
-}
-
-/// Such as `density (1/m³)`.
-pub(crate) fn label(name: &str, units: &str) -> String {
-    let mut parts = units.split('^');
-    let mut pretty = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let is_power = |own: char| own.is_ascii_digit() || own == '-';
-        let (power, rest) = part.split_at(part.find(|own| !is_power(own)).unwrap_or(part.len()));
-        pretty += &if power.is_empty() {
-            "^".into()
-        } else {
-            raised(power)
-        };
-        pretty += rest;
-    }
-    if units.is_empty() {
-        name.into()
-    } else {
-        format!("{name} ({pretty})")
+        Interval::new(-1.0, 1.0)
     }
 }
 
@@ -330,56 +190,80 @@ pub(crate) fn label(name: &str, units: &str) -> String {
 mod tests {
     use super::*;
 
-    fn labels(scale: Scale, values: &[f64]) -> String {
-        let mut ticks = Ruler::fitting(scale, values, [None; 2]).unwrap().ticks(6);
-        ticks.sort_by(|a, b| a.0.total_cmp(&b.0));
-        ticks
-            .into_iter()
-            .map(|tick| tick.1)
-            .collect::<Vec<_>>()
-            .join(" ")
+    fn range(scale: Scale, values: &[f64], min: Option<f64>, max: Option<f64>) -> Interval {
+        let limits = Limits { min, max };
+        Ruler::fitting(scale, values, limits).unwrap().range
     }
 
     #[test]
-    fn ticks_are_round_and_distinct() {
-        assert_eq!(
-            labels(Scale::Linear, &[-0.3, 0.9]),
-            "−0.2 0 0.2 0.4 0.6 0.8"
-        );
-        assert_eq!(
-            labels(Scale::Linear, &[1.0001e6, 1.00035e6])
-                .split(' ')
-                .next(),
-            Some("1.00010×10⁶")
-        );
-        assert_eq!(labels(Scale::Log, &[0.0, 3e-10, 2e-7]), "10⁻⁹ 10⁻⁸ 10⁻⁷");
-        assert_eq!(labels(Scale::Log, &[0.8, 30.0]), "1 2 5 10 20");
-        assert_eq!(labels(Scale::Diverging, &[-1.0, 10.0]), "−10 −5 0 5 10");
-        assert_eq!(
-            labels(Scale::SignedLog, &[-200.0, 1.0, 1.0]),
-            "−100 −10 −1 0 1 10 100"
-        );
+    fn ends_come_from_the_limits_and_else_from_the_values() {
+        let values = [-2.0, 0.5, f64::NAN, 8.0];
+        let linear = range(Scale::Linear, &values, None, Some(4.0));
+        assert_eq!(linear, Interval::new(-2.0, 4.0));
+        let log = range(Scale::Log, &values, None, None);
+        assert_eq!(log, Interval::new(0.5, 8.0));
+        let diverging = range(Scale::Diverging, &values, Some(-3.0), None);
+        assert_eq!(diverging, Interval::new(-3.0, 3.0));
     }
 
     #[test]
-    fn any_values_give_a_scale() {
-        let cases = [
-            &[][..],
-            &[f64::NAN],
-            &[0.0],
-            &[-5.0],
-            &[f64::MIN, f64::MAX],
-            &[1e-300],
-        ];
-        for (values, (_, scale)) in cases
-            .into_iter()
-            .flat_map(|own| Scale::ALL.map(|all| (own, all)))
-        {
-            let ruler = Ruler::fitting(scale, values, [None; 2]).unwrap();
-            assert!(
-                ruler.low < ruler.high && ruler.ticks(6).len() <= 9,
-                "{ruler:?}"
-            );
+    fn a_range_with_nothing_in_it_gets_a_margin() {
+        let equal = range(Scale::Linear, &[10.0, 10.0], None, None);
+        assert_eq!(equal, Interval::new(9.0, 11.0));
+        let all_below = range(Scale::Linear, &[1.0, 2.0], Some(10.0), None);
+        assert_eq!(all_below, Interval::new(10.0, 11.0));
+    }
+
+    #[test]
+    fn a_positive_minimum_ends_the_linear_part_of_a_signed_logarithm() {
+        let limits = Limits {
+            min: Some(0.25),
+            max: None,
+        };
+        let ruler = Ruler::fitting(Scale::SignedLog, &[-50.0, 1.0], limits).unwrap();
+        assert_eq!(ruler.knee, 0.25);
+        assert_eq!(ruler.range, Interval::new(-50.0, 50.0));
+        assert_eq!(ruler.fraction(0.0), 0.5);
+    }
+
+    #[test]
+    fn a_logarithm_has_its_middle_at_the_geometric_mean() {
+        let ruler = Ruler::fitting(Scale::Log, &[1.0, 100.0], Limits::NONE).unwrap();
+        assert!((ruler.fraction(10.0) - 0.5).abs() < 1e-15);
+        assert!(ruler.fraction(0.0).is_nan());
+        assert_eq!(ruler.widened(0.5).range, Interval::new(0.1, 1000.0));
+    }
+
+    #[test]
+    fn impossible_limits_are_refused() {
+        let refusal = |scale, min, max| {
+            let error = Ruler::fitting(scale, &[1.0], Limits { min, max }).unwrap_err();
+            error.to_string()
+        };
+        assert!(refusal(Scale::Log, Some(0.0), None).ends_with("positive"));
+        assert!(refusal(Scale::Linear, None, Some(f64::NAN)).ends_with("finite"));
+        assert!(refusal(Scale::Linear, Some(2.0), Some(2.0)).ends_with("below its maximum"));
+    }
+
+    /// The viewer relies on this to keep its colours while the view moves.
+    #[test]
+    fn a_rulers_limits_give_it_again_for_other_values() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut random_values = || -> Vec<f64> {
+            let value = |_| (rng.f64() - 0.3) * 10f64.powi(rng.i32(-9..9));
+            (0..20).map(value).collect()
+        };
+        for scale in Scale::ALL {
+            for _ in 0..100 {
+                let first = Ruler::fitting(scale, &random_values(), Limits::NONE).unwrap();
+                let limits = Limits {
+                    min: Some(first.limits().low),
+                    max: Some(first.limits().high),
+                };
+                let second = Ruler::fitting(scale, &random_values(), limits).unwrap();
+                assert_eq!(second.range, first.range);
+                assert_eq!(second.knee, first.knee);
+            }
         }
     }
 }

@@ -1,62 +1,37 @@
-//! The viewer's server. It listens on this machine alone, and answers only below a secret path,
-//! since others can log in to the same machine.
+//! The viewer: a server of one dataset, and the page that shows it in a browser.
+//!
+//! The page is in `viewer/page`. Its script sends a `query` for what it shows, and gets one of the
+//! `answers` as JSON. The server listens on this machine alone. Since others can log in to the
+//! same machine, the `site` answers only below a secret path.
 
 mod answers;
+mod query;
+mod site;
 
 use std::{
     net::{Ipv4Addr, TcpListener},
-    num::NonZero,
     sync::Arc,
 };
 
-use axum::{
-    extract::State,
-    handler::Handler,
-    http::{StatusCode, Uri},
-    response::{IntoResponse, Response},
-};
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use fieldpack::{Context, Dataset, ErrorKind, Result, error};
-use subtle::ConstantTimeEq;
+use axum::handler::Handler;
+use fieldpack::{Context, Dataset, Result};
+use site::Site;
 
-const ASSETS: [(&str, &str, &str); 3] = [
-    (
-        "",
-        "text/html; charset=utf-8",
-        include_str!("viewer/index.html"),
-    ),
-    (
-        "viewer.css",
-        "text/css; charset=utf-8",
-        include_str!("viewer/viewer.css"),
-    ),
-    (
-        "viewer.js",
-        "text/javascript; charset=utf-8",
-        include_str!("viewer/viewer.js"),
-    ),
-];
-/// The page loads nothing from elsewhere, and its address goes nowhere.
-const GUARDS: [(&str, &str); 4] = [
-    (
-        "content-security-policy",
-        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
-    ),
-    ("referrer-policy", "no-referrer"),
-    ("x-content-type-options", "nosniff"),
-    ("cache-control", "no-store"),
-];
+/// The most requests that are worked on at a time.
+const MAX_PARALLEL_REQUESTS: usize = 4;
 
-/// A page for one dataset.
+/// A server of one dataset.
+///
+/// ```no_run
+/// let dataset = fieldpack::open("bulk.vlsv")?;
+/// let viewer = fieldpack_plot::Viewer::bind(dataset, 0)?;
+/// println!("{}", viewer.url()?);
+/// viewer.serve()?;
+/// # Ok::<(), fieldpack::Error>(())
+/// ```
 pub struct Viewer {
     listener: TcpListener,
     site: Arc<Site>,
-}
-
-struct Site {
-    dataset: Dataset,
-    token: String,
-    threads: Option<NonZero<usize>>,
 }
 
 impl Viewer {
@@ -64,34 +39,19 @@ impl Viewer {
     pub fn bind(dataset: Dataset, port: u16) -> Result<Self> {
         let listener =
             TcpListener::bind((Ipv4Addr::LOCALHOST, port)).about(format_args!("port {port}"))?;
-        let mut secret = [0; 24];
-        getrandom::fill(&mut secret).map_err(|cause| error!(Io, "no random token: {cause}"))?;
-        let (token, threads) = (
-            BASE64_URL_SAFE_NO_PAD.encode(secret),
-            NonZero::new(fieldpack::threads()),
-        );
-        Ok(Self {
-            listener,
-            site: Arc::new(Site {
-                dataset,
-                token,
-                threads,
-            }),
-        })
+        let site = Arc::new(Site::new(dataset)?);
+        Ok(Self { listener, site })
     }
 
-    /// The port that it has.
+    /// The port that it listens on.
     pub fn port(&self) -> Result<u16> {
         Ok(self.listener.local_addr()?.port())
     }
 
-    /// The page's address, with its secret.
+    /// The page's address, which holds the secret.
     pub fn url(&self) -> Result<String> {
-        Ok(format!(
-            "http://127.0.0.1:{}/{}/",
-            self.port()?,
-            self.site.token
-        ))
+        let port = self.port()?;
+        Ok(format!("http://127.0.0.1:{port}/{}/", self.site.token()))
     }
 
     /// Answers until the process ends.
@@ -99,48 +59,13 @@ impl Viewer {
         self.listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
-            .max_blocking_threads(4)
+            .max_blocking_threads(MAX_PARALLEL_REQUESTS)
             .build()?;
+        let service = site::respond.with_state(self.site).into_make_service();
         runtime.block_on(async {
             let listener = tokio::net::TcpListener::from_std(self.listener)?;
-            Ok(axum::serve(listener, respond.with_state(self.site).into_make_service()).await?)
+            axum::serve(listener, service).await?;
+            Ok(())
         })
-    }
-}
-
-async fn respond(State(site): State<Arc<Site>>, uri: Uri) -> impl IntoResponse {
-    let page = uri.path().trim_start_matches('/').split_once('/');
-    let page = page.filter(|own| own.0.as_bytes().ct_eq(site.token.as_bytes()).into());
-    let Some(page) = page.map(|own| own.1.to_owned()) else {
-        let refusal = "Open the whole address that fieldpack view printed.";
-        return (GUARDS, (StatusCode::FORBIDDEN, refusal).into_response());
-    };
-    let answer =
-        tokio::task::spawn_blocking(move || site.answer(&page, uri.query().unwrap_or_default()));
-    (
-        GUARDS,
-        answer
-            .await
-            .unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response()),
-    )
-}
-
-impl Site {
-    fn answer(&self, page: &str, query: &str) -> Response {
-        if let Some(&(_, kind, content)) = ASSETS.iter().find(|own| own.0 == page) {
-            return ([("content-type", kind)], content).into_response();
-        }
-        match fieldpack::with_threads(self.threads, || answers::answer(&self.dataset, page, query))
-        {
-            Ok(json) => ([("content-type", "application/json")], json.to_string()).into_response(),
-            Err(cause) => {
-                let status = match cause.kind() {
-                    ErrorKind::UnknownName => StatusCode::NOT_FOUND,
-                    ErrorKind::Usage | ErrorKind::OutOfRange => StatusCode::BAD_REQUEST,
-                    _ => StatusCode::INTERNAL_SERVER_ERROR,
-                };
-                (status, cause.to_string()).into_response()
-            }
-        }
     }
 }

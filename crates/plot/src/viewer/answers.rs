@@ -1,245 +1,315 @@
-//! What the page can ask. Positions are in the units that are shown.
+//! What the page can ask, and the JSON of each answer. Positions are in the units that are shown.
 
-use std::str::FromStr;
+#[cfg(test)]
+mod tests;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fieldpack::{Dataset, Error, Field, Mesh, Placement, Result, bail, ensure, error};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use fieldpack::{Dataset, Field, Placement, Point, Region, Result, bail, error};
+use serde::{Serialize, Serializer};
 
+use super::query::Query;
 use crate::{
-    ColourMap, ColourOptions, Plot, Quantity, Scale, Spot, Subject,
-    axis::Axis,
-    colours::{self, Colours},
-    plane::Plane,
-    ruler::label,
+    axis::{Axis, axes_of_field},
+    colours::{ColourMap, Colours, Rgb, encode_png},
+    cut::Keep,
+    figure::{ALLOWED_SIDES, Plot, Spot, Subject},
+    geometry::{Interval, Size},
+    quantity::{field_label, times},
+    scale::Scale,
+    section::{Domain, Plane, Span},
+    ticks::ticks,
+    triangles::Triangles,
 };
 
-const MOST_PIXELS: usize = 4096;
+const MAX_BAR_TICKS: usize = 8;
 
-/// Lists have commas between their numbers.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Query {
-    variable: Option<String>,
-    component: Option<String>,
-    step: usize,
-    /// A position on every axis.
-    at: String,
-    /// The axis across, and the one up.
-    shown: String,
-    /// Left, right, bottom and top.
-    window: String,
-    pixels: String,
-    scale: Option<String>,
-    min: Option<f64>,
-    max: Option<f64>,
-    map: Option<String>,
-    hemisphere: Option<String>,
-    population: Option<String>,
-    along: Option<String>,
-}
-
-pub(super) fn answer(dataset: &Dataset, page: &str, query: &str) -> Result<Value> {
-    let query: Query =
-        serde_urlencoded::from_str(query).map_err(|cause| error!(Usage, "{cause}"))?;
-    match page {
-        "dataset" => Ok(overview(dataset)),
-        "variable" => query.variable(dataset),
-        "slice" => query.slice(dataset),
-        "value" => query.value(dataset),
-        "plot" => query.plot(dataset, Subject::Slice),
-        "vdf" => query.vdf(dataset),
+/// The JSON of the answer that is called `name`. `query` is what follows the `?` of the address.
+pub(super) fn answer(dataset: &Dataset, name: &str, query: &str) -> Result<String> {
+    let query = Query::parse(query)?;
+    match name {
+        "dataset" => to_json(&DatasetAnswer::new(dataset)),
+        "variable" => to_json(&VariableAnswer::new(dataset, &query)?),
+        "slice" => to_json(&SliceAnswer::new(dataset, &query)?),
+        "value" => to_json(&ValueAnswer::new(dataset, &query)?),
+        "plot" => to_json(&FigureAnswer::new(dataset, &query, Subject::Slice)?),
+        "vdf" => to_json(&FigureAnswer::of_nearest_distribution(dataset, &query)?),
         _ => bail!(UnknownName, "there is no such page"),
     }
 }
 
-fn overview(dataset: &Dataset) -> Value {
-    let names = |fields: &[Field]| {
-        fields
+fn to_json(answer: &impl Serialize) -> Result<String> {
+    serde_json::to_string(answer).map_err(|cause| error!(Io, "the answer has no JSON: {cause}"))
+}
+
+/// What there is to choose from.
+#[derive(Serialize)]
+struct DatasetAnswer<'a> {
+    name: &'a str,
+    /// The time of each step, in a series.
+    times: Option<&'a [f64]>,
+    variables: Vec<&'a str>,
+    derived: Vec<&'a str>,
+    /// The variable to show at the start.
+    first: Option<&'a str>,
+    /// The populations that have any distribution.
+    populations: Vec<&'a str>,
+    scales: Vec<&'static str>,
+    maps: Vec<&'static str>,
+}
+
+impl<'a> DatasetAnswer<'a> {
+    fn new(dataset: &'a Dataset) -> Self {
+        let names = |fields: &'a [Field]| fields.iter().map(|field| field.name.as_str()).collect();
+        let populations = dataset
+            .populations
             .iter()
-            .map(|own| own.name.clone())
-            .collect::<Vec<_>>()
+            .filter(|population| population.cell_count > 0)
+            .map(|population| population.name.as_str());
+        Self {
+            name: &dataset.name,
+            times: times(dataset),
+            variables: names(&dataset.fields),
+            derived: names(&dataset.derived),
+            first: first_to_show(&dataset.fields).map(|field| field.name.as_str()),
+            populations: populations.collect(),
+            scales: Scale::ALL.map(Scale::name).into(),
+            maps: ColourMap::ALL.map(ColourMap::name).into(),
+        }
+    }
+}
+
+/// The first density, or else the first field that gives a map, or else a graph.
+fn first_to_show(fields: &[Field]) -> Option<&Field> {
+    let preference = |field: &&Field| {
+        let is_density = field.name.ends_with("vg_rho");
+        let axes_to_show = field.shape().len().min(2);
+        (is_density, axes_to_show)
     };
-    let richest = |field: &&Field| (field.name.ends_with("vg_rho"), field.shape().len().min(2));
-    let populations = dataset.populations.iter().filter(|own| own.cell_count > 0);
-    json!({
-        "name": dataset.name,
-        "times": dataset.series.as_ref().map(|series| series.times()),
-        "variables": names(&dataset.fields),
-        "derived": names(&dataset.derived),
-        "first": dataset.fields.iter().rev().max_by_key(richest).map(|own| &own.name),
-        "populations": populations.map(|own| &own.name).collect::<Vec<_>>(),
-        "scales": Scale::ALL.map(|own| own.0),
-        "maps": ColourMap::ALL.map(|own| own.0),
+    // `max_by_key` takes the last of equals.
+    fields.iter().rev().max_by_key(preference)
+}
+
+/// How one variable can be shown.
+#[derive(Serialize)]
+struct VariableAnswer {
+    /// All axes but that of the components.
+    axes: Vec<AxisAnswer>,
+    components: usize,
+    /// Whether the axes are x, y and z.
+    spatial: bool,
+    ionosphere: bool,
+}
+
+#[derive(Serialize)]
+struct AxisAnswer {
+    name: String,
+    low: f64,
+    high: f64,
+    cells: usize,
+    units: String,
+}
+
+impl VariableAnswer {
+    fn new(dataset: &Dataset, query: &Query) -> Result<Self> {
+        let step = dataset.step(query.step)?;
+        let field = query.quantity()?.field(dataset, query.step)?;
+        let axes = axes_of_field(&step, &field)?;
+        Ok(Self {
+            axes: axes.into_iter().map(AxisAnswer::new).collect(),
+            components: field.components(),
+            spatial: Domain::of(&field) == Domain::Space,
+            ionosphere: Triangles::under(&field, &step).is_some(),
+        })
+    }
+}
+
+impl AxisAnswer {
+    fn new(axis: Axis) -> Self {
+        let Interval { low, high } = axis.units.show(axis.extent);
+        Self {
+            name: axis.name,
+            low,
+            high,
+            cells: axis.cell_count,
+            units: axis.units.name,
+        }
+    }
+}
+
+/// The scalar field that a query chooses, and its cell at the query's position.
+struct ChosenCell {
+    field: Field,
+    /// A span of one cell for each dimension.
+    spans: Vec<Span>,
+}
+
+impl ChosenCell {
+    fn new(dataset: &Dataset, query: &Query) -> Result<Self> {
+        let quantity = query.quantity()?;
+        let field = quantity.scalar_of(&quantity.centred_field(dataset, query.step)?)?;
+        let step = dataset.step(query.step)?;
+        let axes = axes_of_field(&step, &field)?;
+        let positions = query.positions(axes.len())?;
+        let mut spans: Vec<Span> = axes.into_iter().map(Span::whole).collect();
+        for (span, position) in spans.iter_mut().zip(positions) {
+            span.cut(Keep::At(position * span.axis.units.size))?;
+        }
+        Ok(Self { field, spans })
+    }
+
+    /// The cell's centre, in metres. It fails if the field is not in space.
+    fn centre(&self) -> Result<Point> {
+        self.field.grid()?;
+        let centre = |span: &Span| span.axis.centre(span.cells.start);
+        Ok(std::array::from_fn(|axis| centre(&self.spans[axis])))
+    }
+}
+
+/// A plane with one pixel for each cell that was read. The page scales it, and draws its axes.
+#[derive(Serialize)]
+struct SliceAnswer {
+    picture: DataUrl,
+    /// The picture's edges, which are faces of cells: `[[left, right], [bottom, top]]`.
+    window: [[f64; 2]; 2],
+    /// The colour bar's label.
+    label: String,
+    /// The colour bar, one pixel wide.
+    bar: DataUrl,
+    ticks: Vec<BarTick>,
+    /// With this scale, `min` and `max`, another request gets the same colours.
+    scale: &'static str,
+    min: f64,
+    max: f64,
+}
+
+/// A tick of the colour bar. Its JSON is `[fraction, label]`.
+struct BarTick {
+    /// From 0 at the bottom to 1 at the top.
+    fraction: f64,
+    label: String,
+}
+
+impl Serialize for BarTick {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.fraction, &self.label).serialize(serializer)
+    }
+}
+
+impl SliceAnswer {
+    fn new(dataset: &Dataset, query: &Query) -> Result<Self> {
+        let ChosenCell { field, spans } = ChosenCell::new(dataset, query)?;
+        let plane = plane_in_window(spans, query)?;
+        let image = plane.read(&field, query.size()?)?;
+        let colours = Colours::fitting(&image.values, query.colours()?)?;
+
+        let rows_from_top = image.values.chunks(image.size.width).rev();
+        let pixels: Vec<Rgb> = rows_from_top
+            .flatten()
+            .map(|&value| colours.of_value(value))
+            .collect();
+        let bar: Vec<Rgb> = colours.shades.into_iter().rev().collect();
+        let ruler = colours.ruler;
+        let ticks = ticks(&ruler, MAX_BAR_TICKS)
+            .into_iter()
+            .map(|tick| BarTick {
+                fraction: ruler.fraction(tick.value),
+                label: tick.label,
+            });
+        let edges = [plane.horizontal(), plane.vertical()].map(Span::shown_edges);
+        Ok(Self {
+            picture: DataUrl::of_png(&encode_png(&pixels, image.size)?),
+            window: edges.map(|edges| [edges.low, edges.high]),
+            label: field_label(&field),
+            bar: DataUrl::of_png(&encode_png(&bar, Size::new(1, bar.len()))?),
+            ticks: ticks.collect(),
+            scale: ruler.scale.name(),
+            min: ruler.limits().low,
+            max: ruler.limits().high,
+        })
+    }
+}
+
+/// Widens the spans of one cell to the query's window.
+fn plane_in_window(mut spans: Vec<Span>, query: &Query) -> Result<Plane> {
+    let window = query.window(spans.len())?;
+    for side in [&window.across, &window.up] {
+        let span = &mut spans[side.dimension];
+        let edges = side.edges.map(|edge| edge * span.axis.units.size);
+        span.cut(Keep::Within(edges))?;
+    }
+    Ok(Plane {
+        spans,
+        across: window.across.dimension,
+        up: window.up.dimension,
     })
 }
 
-fn list<T: FromStr>(text: &str, count: usize) -> Result<Vec<T>> {
-    let numbers: Option<Vec<T>> = text.split(',').map(|own| own.parse().ok()).collect();
-    numbers
-        .filter(|own| own.len() == count)
-        .ok_or_else(|| error!(Usage, "{text:?} is not {count} numbers"))
+/// The value of one cell.
+#[derive(Serialize)]
+struct ValueAnswer {
+    /// A number, or the name of one that JSON lacks, such as `"NaN"`.
+    value: serde_json::Value,
+    /// The field's index along each axis.
+    index: Vec<usize>,
+    /// The cell's ID, on a refined mesh. It is text, since JavaScript would round a long one.
+    cell: Option<String>,
 }
 
-fn named<T: FromStr<Err = Error>>(name: Option<&String>) -> Result<Option<T>> {
-    name.map(|name| name.parse()).transpose()
-}
-
-fn picture(png: &[u8]) -> String {
-    format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png))
-}
-
-impl Query {
-    fn quantity(&self) -> Result<Quantity> {
-        let (variable, component) = (self.variable.clone(), named(self.component.as_ref())?);
-        Ok(Quantity {
-            variable,
-            component,
-            ..Quantity::default()
-        })
-    }
-
-    fn colours(&self) -> Result<ColourOptions> {
-        let (scale, map) = (named(self.scale.as_ref())?, named(self.map.as_ref())?);
-        Ok(ColourOptions {
-            scale,
-            limits: [self.min, self.max],
-            map,
-        })
-    }
-
-    fn variable(&self, dataset: &Dataset) -> Result<Value> {
-        let (step, field) = (
-            dataset.step(self.step)?,
-            self.quantity()?.whole(dataset, self.step)?,
-        );
-        let mesh = field.mesh.as_deref().map(|name| step.mesh(name));
-        let axis = |Axis {
-                        name,
-                        low,
-                        high,
-                        cells,
-                        units: (units, size),
-                        ..
-                    }| json!({"name": name, "low": low / size, "high": high / size, "cells": cells, "units": units});
-        Ok(json!({
-            "axes": Axis::all(&step, &field)?.into_iter().map(axis).collect::<Vec<_>>(),
-            "components": field.components(),
-            "spatial": field.grid().is_ok(),
-            "ionosphere": matches!(mesh, Some(Ok(Mesh::Triangles { .. }))),
-        }))
-    }
-
-    /// The scalar, and the one cell of it that is `at`.
-    fn cell(&self, dataset: &Dataset) -> Result<(Field, Plane)> {
-        let field = self.quantity()?.scalar(dataset, self.step)?;
-        let axes = Axis::all(&*dataset.step(self.step)?, &field)?;
-        let cell =
-            |(axis, at): (&Axis, f64)| axis.cell_at(at * axis.units.1).map(|own| own..own + 1);
-        let cells = axes
-            .iter()
-            .zip(list(&self.at, axes.len())?)
-            .map(cell)
-            .collect::<Result<_>>()?;
-        Ok((
-            field,
-            Plane {
-                axes,
-                shown: Vec::new(),
-                cells,
-            },
-        ))
-    }
-
-    fn slice(&self, dataset: &Dataset) -> Result<Value> {
-        let ((field, mut plane), window) = (self.cell(dataset)?, list::<f64>(&self.window, 4)?);
-        let (shown, pixels) = (
-            list::<usize>(&self.shown, 2)?,
-            list::<usize>(&self.pixels, 2)?,
-        );
-        let is_plane = shown[0] != shown[1] && shown.iter().all(|&own| own < plane.axes.len());
-        ensure!(is_plane, Usage, "the axes {shown:?} are not a plane");
-        for (&number, &limits) in shown.iter().zip(window.as_chunks::<2>().0) {
-            let axis = &plane.axes[number];
-            plane.cells[number] = axis.cells_within(limits.map(|own| own * axis.units.1))?;
-        }
-        plane.shown = shown;
-        let image = plane.read(&field, [0, 1].map(|way| pixels[way].min(MOST_PIXELS)))?;
-        let colours = Colours::fitting(&image.values, self.colours()?)?;
-        let rows = image.values.chunks(image.size[0]).rev();
-        let pixels: Vec<_> = rows.flatten().map(|&value| colours.of(value)).collect();
-        let (ruler, bar) = (
-            colours.ruler,
-            colours.table.into_iter().rev().collect::<Vec<_>>(),
-        );
-        let ticks = ruler
-            .ticks(8)
-            .into_iter()
-            .map(|(value, name)| (ruler.fraction(value), name));
-        Ok(json!({
-            "picture": picture(&colours::png(&pixels, image.size)?),
-            "window": plane.shown.iter().map(|&axis| plane.limits(axis)).collect::<Vec<_>>(),
-            "label": label(&field.name, field.units().unwrap_or_default()),
-            "bar": picture(&colours::png(&bar, [1, bar.len()])?),
-            "ticks": ticks.collect::<Vec<_>>(),
-            "scale": Scale::ALL.iter().find(|own| own.1 == ruler.scale).map(|own| own.0),
-            "min": ruler.limits()[0],
-            "max": ruler.limits()[1],
-        }))
-    }
-
-    fn value(&self, dataset: &Dataset) -> Result<Value> {
-        let (field, plane) = self.cell(dataset)?;
-        let index: Vec<usize> = plane
-            .axes
-            .iter()
-            .zip(&plane.cells)
-            .map(|(axis, own)| axis.index(own.start) as usize)
-            .collect();
-        let value = field
-            .read(&index.iter().map(|&at| at..at + 1).collect())?
-            .to_f64()[0];
-        let cell = match field.placement() {
-            Placement::Refined(own) => own.mesh.cells_at(&[centre(&plane)])?.pop(),
+impl ValueAnswer {
+    fn new(dataset: &Dataset, query: &Query) -> Result<Self> {
+        let chosen = ChosenCell::new(dataset, query)?;
+        let index: Vec<usize> = chosen.spans.iter().map(Span::first_index).collect();
+        let region: Region = index.iter().map(|&start| start..start + 1).collect();
+        let value = chosen.field.read(&region)?.to_f64()[0];
+        let id = match chosen.field.placement() {
+            Placement::Refined(variable) => variable.mesh.cells_at(&[chosen.centre()?])?.pop(),
             _ => None,
         };
-        // IDs are text, since JavaScript would round long ones.
-        Ok(
-            json!({"value": fieldpack::number(value), "index": index, "cell": cell.map(|id| id.to_string())}),
-        )
-    }
-
-    fn vdf(&self, dataset: &Dataset) -> Result<Value> {
-        let (field, plane) = self.cell(dataset)?;
-        let spot = field.grid().map(|_| Spot::Near(centre(&plane)))?;
-        let (population, along) = (self.population.clone(), self.along.clone());
-        self.plot(
-            dataset,
-            Subject::Distribution {
-                spot,
-                population,
-                along,
-            },
-        )
-    }
-
-    fn plot(&self, dataset: &Dataset, subject: Subject) -> Result<Value> {
-        let pixels = list(&self.pixels, 2)?;
-        let plot = Plot {
-            subject,
-            quantity: self.quantity()?,
-            step: Some(self.step),
-            colours: self.colours()?,
-            hemisphere: named(self.hemisphere.as_ref())?.unwrap_or_default(),
-            size: Some([0, 1].map(|way| usize::clamp(pixels[way], 200, MOST_PIXELS))),
-            ..Plot::default()
-        };
-        Ok(json!({"picture": picture(&plot.png(dataset)?)}))
+        Ok(Self {
+            value: fieldpack::number(value),
+            index,
+            cell: id.map(|id| id.to_string()),
+        })
     }
 }
 
-/// That of the one cell of a plane in space.
-fn centre(plane: &Plane) -> fieldpack::Point {
-    [0, 1, 2].map(|axis| plane.axes[axis].position(plane.cells[axis].start as f64 + 0.5))
+/// A whole figure, for what the page cannot draw itself: graphs, the ionosphere and distributions.
+#[derive(Serialize)]
+struct FigureAnswer {
+    picture: DataUrl,
+}
+
+impl FigureAnswer {
+    fn new(dataset: &Dataset, query: &Query, subject: Subject) -> Result<Self> {
+        let size = query.size()?.map(|side| side.max(*ALLOWED_SIDES.start()));
+        let plot = Plot {
+            subject,
+            quantity: query.quantity()?,
+            step: Some(query.step),
+            colours: query.colours()?,
+            hemisphere: query.hemisphere()?,
+            size: Some(size),
+            ..Plot::default()
+        };
+        Ok(Self {
+            picture: DataUrl::of_png(&plot.png(dataset)?),
+        })
+    }
+
+    fn of_nearest_distribution(dataset: &Dataset, query: &Query) -> Result<Self> {
+        let centre = ChosenCell::new(dataset, query)?.centre()?;
+        let distribution = query.distribution(Spot::Near(centre));
+        Self::new(dataset, query, Subject::Distribution(distribution))
+    }
+}
+
+/// A file as an address that holds it whole, which the page can give to an image.
+#[derive(Serialize)]
+struct DataUrl(String);
+
+impl DataUrl {
+    fn of_png(file: &[u8]) -> Self {
+        let base64 = BASE64_STANDARD.encode(file);
+        Self(format!("data:image/png;base64,{base64}"))
+    }
 }
