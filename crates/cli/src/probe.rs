@@ -1,20 +1,27 @@
-//! `fieldpack probe`.
+//! `fieldpack probe`: the values at points, as CSV with a row for each step and point.
 
-use std::path::PathBuf;
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
 
 use clap::Args;
-use fieldpack::{Array, Interpolation, Point, Result, with_element};
+use fieldpack::{
+    Array, Dataset, Element, Error, Interpolation, Point, Result, error, with_element,
+};
 
 use crate::{
     input::{Reading, numbers},
     show,
 };
 
+const EXAMPLES: &str = "Examples:
+  fieldpack probe bulk.*.vlsv --var proton/vg_rho --var fg_b --at 1e8,0,0
+  fieldpack probe run.zarr --var vg_b_vol --from 5e7,0,0 --to 2e8,0,0 --points 50 --method linear";
+
 /// Prints the values at points, or along a line, through a series, as CSV
 #[derive(Args)]
-#[command(after_help = "Examples:
-  fieldpack probe bulk.*.vlsv --var proton/vg_rho --var fg_b --at 1e8,0,0
-  fieldpack probe run.zarr --var vg_b_vol --from 5e7,0,0 --to 2e8,0,0 --points 50 --method linear")]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Probe {
     /// Files or stores. Several make a series, ordered by time
     #[arg(required = true, value_name = "INPUT")]
@@ -23,16 +30,40 @@ pub(crate) struct Probe {
     #[arg(long = "var", value_name = "NAME")]
     variables: Vec<String>,
     /// A point, in metres. It can be repeated
-    #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true, required_unless_present = "from")]
+    #[arg(
+        long,
+        value_name = "X,Y,Z",
+        value_parser = numbers::<3>,
+        allow_hyphen_values = true,
+        required_unless_present = "from"
+    )]
     at: Vec<Point>,
     /// The start of a line
-    #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true, requires = "to")]
+    #[arg(
+        long,
+        value_name = "X,Y,Z",
+        value_parser = numbers::<3>,
+        allow_hyphen_values = true,
+        requires = "to"
+    )]
     from: Option<Point>,
     /// The end of the line
-    #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true, requires = "from")]
+    #[arg(
+        long,
+        value_name = "X,Y,Z",
+        value_parser = numbers::<3>,
+        allow_hyphen_values = true,
+        requires = "from"
+    )]
     to: Option<Point>,
     /// The points along the line, its ends included
-    #[arg(long, value_name = "N", default_value_t = 100, requires = "from", value_parser = clap::value_parser!(u32).range(2..=10_000_000))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 100,
+        requires = "from",
+        value_parser = clap::value_parser!(u32).range(2..=10_000_000)
+    )]
     points: u32,
     /// nearest: the cell that holds the point. linear: trilinear between samples
     #[arg(long, default_value = "nearest")]
@@ -41,8 +72,38 @@ pub(crate) struct Probe {
     reading: Reading,
 }
 
-/// A spreadsheet would run a name that looks like a formula.
-fn as_text(name: &str) -> String {
+impl Probe {
+    pub(crate) fn run(self) -> Result<()> {
+        let dataset = self.reading.open(&self.inputs)?;
+        let mut variables = self.variables;
+        if variables.is_empty() {
+            variables.push(dataset.field_or_only(None)?.name);
+        }
+        let mut points = self.at;
+        if let (Some(from), Some(to)) = (self.from, self.to) {
+            points.extend(fieldpack::line(from, to, self.points as usize));
+        }
+        let mut table = Table::new(io::stdout(), heading(&dataset, &variables)?);
+        let write_step = |time, values: Vec<Array>| table.write_step(time, &points, &values);
+        fieldpack::probe(&dataset, &variables, &points, self.method, write_step)
+    }
+}
+
+/// The names of the columns. A vector has one for each component, such as `fg_b[0]`.
+fn heading(dataset: &Dataset, variables: &[String]) -> Result<Vec<String>> {
+    let mut columns = ["time", "x", "y", "z"].map(String::from).to_vec();
+    for variable in variables {
+        let name = inert_name(variable);
+        match dataset.field(variable)?.components() {
+            1 => columns.push(name),
+            count => columns.extend((0..count).map(|index| format!("{name}[{index}]"))),
+        }
+    }
+    Ok(columns)
+}
+
+/// A name from a file, in a form that a spreadsheet will not run as a formula.
+fn inert_name(name: &str) -> String {
     let name = show::plain(name);
     if name.starts_with(['=', '+', '-', '@']) {
         format!("'{name}")
@@ -51,69 +112,92 @@ fn as_text(name: &str) -> String {
     }
 }
 
-/// The shortest digits that give each value back.
-fn cells(values: &Array, point: usize) -> Vec<String> {
-    let width = values.shape().get(1).copied().unwrap_or(1);
-    with_element!(values.data_type(), T => values.values::<T>()[point * width..][..width].iter().map(|value| format!("{value:?}")).collect())
+/// The CSV that is being written.
+struct Table<W: Write> {
+    writer: csv::Writer<W>,
+    /// The heading waits for the first step, so that nothing is printed if that fails.
+    unwritten_heading: Option<Vec<String>>,
 }
 
-impl Probe {
-    pub(crate) fn run(mut self) -> Result<()> {
-        let dataset = self.reading.open(&self.inputs)?;
-        if self.variables.is_empty() {
-            self.variables.push(dataset.field_or_only(None)?.name);
+impl<W: Write> Table<W> {
+    fn new(output: W, heading: Vec<String>) -> Self {
+        Self {
+            writer: csv::Writer::from_writer(output),
+            unwritten_heading: Some(heading),
         }
-        let line = self
-            .from
-            .zip(self.to)
-            .map(|(from, to)| fieldpack::line(from, to, self.points as usize));
-        let points: Vec<Point> = self
-            .at
-            .into_iter()
-            .chain(line.into_iter().flatten())
-            .collect();
-        let mut heading = Some(["time", "x", "y", "z"].map(String::from).to_vec());
-        for name in &self.variables {
-            let count = dataset.field(name)?.components();
-            let column = |component| {
-                if count == 1 {
-                    as_text(name)
-                } else {
-                    format!("{}[{component}]", as_text(name))
-                }
-            };
-            heading
-                .iter_mut()
-                .for_each(|heading| heading.extend((0..count).map(column)));
+    }
+
+    /// Writes a row for each point. Each of `variables` has its values for those, in order.
+    fn write_step(
+        &mut self,
+        time: Option<f64>,
+        points: &[Point],
+        variables: &[Array],
+    ) -> Result<()> {
+        if let Some(heading) = self.unwritten_heading.take() {
+            self.writer.write_record(heading).map_err(csv_error)?;
         }
-        let mut csv = csv::Writer::from_writer(std::io::stdout());
-        fieldpack::probe(
-            &dataset,
-            &self.variables,
-            &points,
-            self.method,
-            |time, values| {
-                let row = |(index, point): (usize, &Point)| {
-                    let place = [time.map(|time| format!("{time:?}")).unwrap_or_default()]
-                        .into_iter()
-                        .chain(point.map(|at| format!("{at:?}")));
-                    place
-                        .chain(values.iter().flat_map(|values| cells(values, index)))
-                        .collect()
-                };
-                for record in heading
-                    .take()
-                    .into_iter()
-                    .chain(points.iter().enumerate().map(row))
-                {
-                    csv.write_record(record)
-                        .map_err(|cause| match cause.into_kind() {
-                            csv::ErrorKind::Io(cause) => show::output_error(cause),
-                            other => fieldpack::error!(Io, "standard output: {other:?}"),
-                        })?;
-                }
-                csv.flush().map_err(show::output_error)
-            },
-        )
+        let time = time.map(digits).unwrap_or_default();
+        for (index, point) in points.iter().enumerate() {
+            let mut row = vec![time.clone()];
+            row.extend(point.map(digits));
+            for values in variables {
+                row.extend(with_element!(values.data_type(), T => components::<T>(values, index)));
+            }
+            self.writer.write_record(row).map_err(csv_error)?;
+        }
+        self.writer.flush().map_err(show::output_error)
+    }
+}
+
+/// The digits of each component at one point.
+fn components<T: Element>(values: &Array, point: usize) -> Vec<String> {
+    let count = values.shape().get(1).copied().unwrap_or(1);
+    let components = &values.values::<T>()[point * count..][..count];
+    components.iter().copied().map(digits).collect()
+}
+
+/// The shortest digits that give a value back. Unlike `Display`, `Debug` uses exponents.
+fn digits<T: Element>(value: T) -> String {
+    format!("{value:?}")
+}
+
+fn csv_error(cause: csv::Error) -> Error {
+    match cause.into_kind() {
+        csv::ErrorKind::Io(cause) => show::output_error(cause),
+        other => error!(Io, "standard output: {other:?}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack::Field;
+
+    use super::*;
+
+    #[test]
+    fn each_step_and_point_has_a_row_with_the_digits_of_its_type() {
+        let scalars = Array::vector(&[0.1f32, 1e-9]);
+        let vectors = Array::of(&[1i64, 2, 3, i64::MAX], &[2, 2]).unwrap();
+        let variables = [scalars, vectors];
+        let points = [[1e20, 0.0, 0.0], [0.5, 0.0, 0.0]];
+        let heading = ["time", "x", "y", "z", "a,b", "v[0]", "v[1]"].map(String::from);
+
+        let mut table = Table::new(Vec::new(), heading.to_vec());
+        table.write_step(Some(2.0), &points, &variables).unwrap();
+        table.write_step(None, &points[..1], &variables).unwrap();
+        let expected = "time,x,y,z,\"a,b\",v[0],v[1]\n\
+                        2.0,1e20,0.0,0.0,0.1,1,2\n\
+                        2.0,0.5,0.0,0.0,1e-9,3,9223372036854775807\n\
+                        ,1e20,0.0,0.0,0.1,1,2\n";
+        assert_eq!(str::from_utf8(table.writer.get_ref()), Ok(expected));
+    }
+
+    #[test]
+    fn a_name_cannot_become_a_formula() {
+        let field = Field::from_array("=1+1\n", Array::vector(&[0u8]));
+        let variables = [field.name.clone()];
+        let columns = heading(&Dataset::of("test", "memory", field), &variables).unwrap();
+        assert_eq!(columns[4..], [r"'=1+1\n"]);
     }
 }

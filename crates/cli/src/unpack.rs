@@ -1,4 +1,4 @@
-//! `fieldpack unpack`.
+//! `fieldpack unpack`: writes a variable, or a region of it, as a `.npy` file.
 
 use std::path::PathBuf;
 
@@ -10,11 +10,13 @@ use crate::{
     progress::with_progress,
 };
 
+const EXAMPLES: &str = "Examples:
+  fieldpack unpack out.zarr field.npy
+  fieldpack unpack bulk.vlsv plane.npy --var proton/vg_rho --level 1 --region :,:,10";
+
 /// Writes a variable, or a region of it, as a .npy file
 #[derive(Args)]
-#[command(after_help = "Examples:
-  fieldpack unpack out.zarr field.npy
-  fieldpack unpack bulk.vlsv plane.npy --var proton/vg_rho --level 1 --region :,:,10")]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Unpack {
     /// Files or stores. Several make a series, ordered by time
     #[arg(required = true, value_name = "INPUT")]

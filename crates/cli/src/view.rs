@@ -1,4 +1,4 @@
-//! `fieldpack view`.
+//! `fieldpack view`: starts the viewer, and says how to reach it.
 
 use std::path::PathBuf;
 
@@ -8,11 +8,13 @@ use fieldpack_plot::Viewer;
 
 use crate::{input::Reading, show};
 
+const EXAMPLES: &str = "Examples:
+  fieldpack view bulk.*.vlsv
+  fieldpack view run.zarr --port 8642";
+
 /// Serves a page on this machine for looking through an input
 #[derive(Args)]
-#[command(
-    after_help = "Examples:\n  fieldpack view bulk.*.vlsv\n  fieldpack view run.zarr --port 8642"
-)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct View {
     /// Files or stores. Several make a series, ordered by time
     #[arg(required = true, value_name = "INPUT")]
@@ -26,10 +28,14 @@ pub(crate) struct View {
 
 impl View {
     pub(crate) fn run(self) -> Result<()> {
-        let viewer = Viewer::bind(self.reading.open(&self.inputs)?, self.port.unwrap_or(0))?;
-        let (url, port) = (viewer.url()?, viewer.port()?);
+        let dataset = self.reading.open(&self.inputs)?;
+        let viewer = Viewer::bind(dataset, self.port.unwrap_or(0))?;
+        let url = viewer.url()?;
+        let port = viewer.port()?;
+        // The address has the first line to itself, so that a script can read it.
         show::print(&format!(
-            "{url}\nFrom another machine, first run: ssh -N -L {port}:127.0.0.1:{port} THIS_HOST\n\
+            "{url}\n\
+             From another machine, first run: ssh -N -L {port}:127.0.0.1:{port} THIS_HOST\n\
              Ctrl-C stops it."
         ))?;
         viewer.serve()

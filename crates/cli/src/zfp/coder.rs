@@ -1,4 +1,4 @@
-//! Whole arrays and streams on the host, coded wherever `-x` says.
+//! Codes whole arrays and streams on the CPU or the GPU. Either way they start and end on the host.
 
 use fieldpack::{
     Array, DataType, Result,
@@ -7,53 +7,57 @@ use fieldpack::{
     zfp::{Decoder, Header, Mode},
 };
 
-use super::Flags;
+use super::flags::Device;
 use crate::show;
 
-/// Codes on the GPU if there is a queue, and else on the CPU.
-pub(super) struct Coder(Option<Queue>);
+pub(super) struct Coder {
+    /// The GPU's queue. Without one, the CPU does the work.
+    queue: Option<Queue>,
+}
 
 impl Coder {
-    pub(super) fn new(flags: &Flags, header: &Header) -> Result<Self> {
-        let queue = flags
-            .cuda
-            .then(|| Gpu::open(None)?.queue(CudaStream::default()))
-            .transpose()?;
-        if flags.cuda && header.shape().len() == 4 {
+    /// A coder for the array that `header` describes.
+    pub(super) fn new(device: Device, header: &Header) -> Result<Self> {
+        if device == Device::Cpu {
+            return Ok(Self { queue: None });
+        }
+        let queue = Gpu::open(None)?.queue(CudaStream::default())?;
+        if header.shape().len() == 4 {
+            // The queue hands those over by itself.
             show::warn("four dimensions are coded by the CPU")?;
         }
-        Ok(Self(queue))
+        Ok(Self { queue: Some(queue) })
     }
 
-    pub(super) fn encode(&mut self, values: &Array, mode: Mode, header: bool) -> Result<Vec<u8>> {
-        if let Some(queue) = &mut self.0 {
-            let array = queue.to_device(&values.view())?;
-            return Ok(queue
-                .encode_to_host(&array.view(), mode, header)?
-                .bytes()
-                .to_vec());
+    pub(super) fn encode(
+        &mut self,
+        values: &Array,
+        mode: Mode,
+        has_header: bool,
+    ) -> Result<Vec<u8>> {
+        if let Some(queue) = &mut self.queue {
+            let on_device = queue.to_device(&values.view())?;
+            let stream = queue.encode_to_host(&on_device.view(), mode, has_header)?;
+            return Ok(stream.bytes().to_vec());
         }
-        let mut room = Array::zeros(
-            DataType::U8,
-            &[stream::max_size(values.data_type(), values.shape(), mode)?],
-        )?;
-        let size = stream::encode(&values.view(), mode, header, room.bytes_mut())?;
-        Ok(room.bytes()[..size].to_vec())
+        let max_size = stream::max_size(values.data_type(), values.shape(), mode)?;
+        let mut buffer = Array::zeros(DataType::U8, &[max_size])?;
+        let size = stream::encode(&values.view(), mode, has_header, buffer.bytes_mut())?;
+        Ok(buffer.bytes()[..size].to_vec())
     }
 
     pub(super) fn decode(&mut self, decoder: Decoder) -> Result<Array> {
+        // A stream that is too short for its shape is refused before memory is taken for that.
         decoder.check_length().map_err(stream::zfp_error)?;
-        let (data_type, shape) = (
-            stream::data_type(decoder.header()),
-            decoder.header().shape().to_vec(),
-        );
-        if let Some(queue) = &mut self.0 {
-            let array = DeviceArray::c_order(queue.gpu(), data_type, &shape)?;
-            return queue
-                .decode_from_host(decoder, &array.view())
-                .and_then(|()| queue.to_host(&array.view()));
+        let data_type = stream::data_type(decoder.header());
+        let shape = decoder.header().shape().to_vec();
+        if let Some(queue) = &mut self.queue {
+            let on_device = DeviceArray::c_order(queue.gpu(), data_type, &shape)?;
+            queue.decode_from_host(decoder, &on_device.view())?;
+            return queue.to_host(&on_device.view());
         }
         let mut values = Array::zeros(data_type, &shape)?;
-        stream::decode_with(decoder, &mut values.view_mut()).map(|()| values)
+        stream::decode_with(decoder, &mut values.view_mut())?;
+        Ok(values)
     }
 }

@@ -1,125 +1,237 @@
-//! The flags of LLNL's `zfp` program. They take several values and repeat, so clap cannot read them.
+//! The flags of LLNL's `zfp` program.
+//!
+//! clap cannot read them, since they take several values and repeat. The last of a kind counts.
 
-use std::{ffi::OsString, num::NonZero, path::PathBuf, str::FromStr};
+use std::{ffi::OsString, num::NonZero, path::PathBuf, str::FromStr, vec};
 
 use fieldpack::{
     Result, bail, error,
-    zfp::{Mode, Params, ScalarType},
+    zfp::{Header, Mode, Params, ScalarType},
 };
 
-#[derive(Default)]
-#[allow(clippy::struct_excessive_bools, reason = "each is a flag")]
+/// What codes the values. The stream is the same on both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Device {
+    #[default]
+    Cpu,
+    Cuda,
+}
+
+#[derive(Debug, Default)]
 pub(super) struct Flags {
-    pub header: bool,
-    pub cuda: bool,
-    pub quiet: bool,
-    pub statistics: bool,
+    /// `-i`: the raw values to compress.
     pub input: Option<PathBuf>,
-    pub output: Option<PathBuf>,
+    /// `-z`: the stream, which is written if there is an input, and else read.
     pub stream: Option<PathBuf>,
+    /// `-o`: where the decompressed values go.
+    pub output: Option<PathBuf>,
+    /// `-f`, `-d` or `-t`.
     pub scalar: Option<ScalarType>,
-    /// With x last.
+    /// `-1` to `-4`, in C order. The flags give x first, and here it is last.
     pub shape: Option<Vec<usize>>,
-    pub mode: Option<Mode>,
+    /// `-R`, `-r`, `-p`, `-a` or `-c`, as it was given.
+    mode: Option<Mode>,
+    /// `-h`: whether the stream begins with a header.
+    pub has_header: bool,
+    /// `-s`: whether the errors are reported.
+    pub statistics: bool,
+    /// `-q`: whether nothing is reported.
+    pub quiet: bool,
+    /// `-x`.
+    pub device: Device,
+    /// `-x` or `--threads`. The stream does not depend on it.
     pub threads: Option<NonZero<usize>>,
-}
-
-struct Values<'a> {
-    flag: String,
-    rest: &'a mut std::vec::IntoIter<OsString>,
-}
-
-impl Values<'_> {
-    fn raw(&mut self) -> Result<OsString> {
-        self.rest.next().ok_or_else(|| {
-            error!(
-                Usage,
-                "{} lacks a value: see fieldpack zfp --help", self.flag
-            )
-        })
-    }
-
-    fn next<T: FromStr>(&mut self) -> Result<T> {
-        let text = self.raw()?.to_string_lossy().into_owned();
-        text.parse()
-            .map_err(|_| error!(Usage, "{text:?} is not a value for {}", self.flag))
-    }
 }
 
 impl Flags {
     pub(super) fn parse(arguments: Vec<OsString>) -> Result<Self> {
-        let (mut flags, mut rest) = (Self::default(), arguments.into_iter());
+        let mut flags = Self::default();
+        let mut rest = arguments.into_iter();
         while let Some(flag) = rest.next() {
-            let flag = flag.to_string_lossy().into_owned();
-            let mut values = Values {
-                flag: flag.clone(),
+            flags.read_flag(Values {
+                flag: &flag.to_string_lossy(),
                 rest: &mut rest,
-            };
-            match &*flag {
-                "-h" => flags.header = true,
-                "-q" => flags.quiet = true,
-                "-s" => flags.statistics = true,
-                "-i" => flags.input = Some(values.raw()?.into()),
-                "-o" => flags.output = Some(values.raw()?.into()),
-                "-z" => flags.stream = Some(values.raw()?.into()),
-                "-f" => flags.scalar = Some(ScalarType::F32),
-                "-d" => flags.scalar = Some(ScalarType::F64),
-                "-t" => {
-                    let name: String = values.next()?;
-                    let known = ScalarType::ALL
-                        .into_iter()
-                        .find(|scalar| scalar.to_string() == name);
-                    flags.scalar = Some(known.ok_or_else(|| {
-                        error!(Usage, "-t takes i32, i64, f32 or f64, not {name:?}")
-                    })?);
-                }
-                "-1" | "-2" | "-3" | "-4" => {
-                    let lengths = (b'0'..flag.as_bytes()[1])
-                        .map(|_| values.next())
-                        .collect::<Result<Vec<usize>>>()?;
-                    flags.shape = Some(lengths.into_iter().rev().collect());
-                }
-                "-R" => flags.mode = Some(Mode::Reversible),
-                "-r" => flags.mode = Some(Mode::Rate(values.next()?)),
-                "-p" => flags.mode = Some(Mode::Precision(values.next()?)),
-                "-a" => flags.mode = Some(Mode::Accuracy(values.next()?)),
-                "-c" => {
-                    let (min_bits, max_bits, max_precision) =
-                        (values.next()?, values.next()?, values.next()?);
-                    flags.mode = Some(Mode::Expert(Params {
-                        min_bits,
-                        max_bits,
-                        max_precision,
-                        min_exponent: values.next()?,
-                    }));
-                }
-                "-x" => {
-                    let policy: String = values.next()?;
-                    (flags.threads, flags.cuda) = (execution(&policy)?, policy == "cuda");
-                }
-                "--threads" => flags.threads = Some(values.next()?),
-                _ => bail!(Usage, "unknown flag {flag:?}: see fieldpack zfp --help"),
-            }
+            })?;
         }
         Ok(flags)
     }
+
+    fn read_flag(&mut self, mut values: Values) -> Result<()> {
+        match values.flag {
+            "-i" => self.input = Some(values.take()?.into()),
+            "-z" => self.stream = Some(values.take()?.into()),
+            "-o" => self.output = Some(values.take()?.into()),
+            "-f" => self.scalar = Some(ScalarType::F32),
+            "-d" => self.scalar = Some(ScalarType::F64),
+            "-t" => self.scalar = Some(values.scalar_type()?),
+            "-1" => self.shape = Some(values.shape(1)?),
+            "-2" => self.shape = Some(values.shape(2)?),
+            "-3" => self.shape = Some(values.shape(3)?),
+            "-4" => self.shape = Some(values.shape(4)?),
+            "-R" => self.mode = Some(Mode::Reversible),
+            "-r" => self.mode = Some(Mode::Rate(values.parse()?)),
+            "-p" => self.mode = Some(Mode::Precision(values.parse()?)),
+            "-a" => self.mode = Some(Mode::Accuracy(values.parse()?)),
+            "-c" => self.mode = Some(Mode::Expert(values.params()?)),
+            "-h" => self.has_header = true,
+            "-s" => self.statistics = true,
+            "-q" => self.quiet = true,
+            "-x" => self.set_policy(&values.parse::<String>()?)?,
+            "--threads" => self.threads = Some(values.parse()?),
+            flag => bail!(Usage, "unknown flag {flag:?}: see fieldpack zfp --help"),
+        }
+        Ok(())
+    }
+
+    /// Takes the device and the threads from one of libzfp's execution policies.
+    fn set_policy(&mut self, policy: &str) -> Result<()> {
+        self.device = match policy {
+            "cuda" => Device::Cuda,
+            _ => Device::Cpu,
+        };
+        self.threads = match policy {
+            "serial" => NonZero::new(1),
+            "omp" | "cuda" => None,
+            _ => match omp_threads(policy) {
+                Some(count) => NonZero::new(count),
+                None => bail!(
+                    Usage,
+                    "-x takes serial, omp[=threads[,chunk_size]] or cuda, not {policy:?}"
+                ),
+            },
+        };
+        Ok(())
+    }
+
+    /// The type, shape and mode, which must all have been given.
+    pub(super) fn to_header(&self) -> Result<Header> {
+        let Some(scalar) = self.scalar else {
+            bail!(Usage, "give the type with -f, -d or -t")
+        };
+        let Some(shape) = &self.shape else {
+            bail!(Usage, "give the size with -1, -2, -3 or -4")
+        };
+        let mode = match self.mode {
+            None => bail!(Usage, "give the mode with -a, -c, -p, -r or -R"),
+            Some(Mode::Expert(params)) => Mode::Expert(with_zeros_as_unlimited(params, scalar)),
+            Some(mode) => mode.as_libzfp_sets_it(scalar, shape.len()),
+        };
+        Header::new(scalar, shape, mode).map_err(|cause| error!(Usage, "{cause}"))
+    }
 }
 
-/// The threads that a policy asks for. The stream is the same under all.
-fn execution(policy: &str) -> Result<Option<NonZero<usize>>> {
-    let counts = policy.strip_prefix("omp=").and_then(|counts| {
-        counts
-            .split(',')
-            .map(|count| count.parse().ok())
-            .collect::<Option<Vec<usize>>>()
-    });
-    match (policy, counts.as_deref()) {
-        ("serial", _) => Ok(NonZero::new(1)),
-        ("omp" | "cuda", _) => Ok(None),
-        (_, Some(&[threads] | &[threads, _])) => Ok(NonZero::new(threads)),
-        _ => bail!(
-            Usage,
-            "-x takes serial, omp[=threads[,chunk_size]] or cuda, not {policy:?}"
-        ),
+/// The threads in `omp=THREADS[,CHUNK]`, where 0 is the default. The chunk size is not used.
+fn omp_threads(policy: &str) -> Option<usize> {
+    let counts = policy.strip_prefix("omp=")?;
+    match counts.split_once(',') {
+        None => counts.parse().ok(),
+        Some((threads, chunk_size)) if chunk_size.parse::<usize>().is_ok() => threads.parse().ok(),
+        Some(_) => None,
+    }
+}
+
+fn with_zeros_as_unlimited(mut params: Params, scalar: ScalarType) -> Params {
+    if params.max_bits == 0 {
+        params.max_bits = Params::UNLIMITED.max_bits;
+    }
+    if params.max_precision == 0 {
+        params.max_precision = scalar.bits();
+    }
+    params
+}
+
+/// The arguments after a flag, from which it takes its values.
+struct Values<'a> {
+    flag: &'a str,
+    rest: &'a mut vec::IntoIter<OsString>,
+}
+
+impl Values<'_> {
+    fn take(&mut self) -> Result<OsString> {
+        let flag = self.flag;
+        let value = self.rest.next();
+        value.ok_or_else(|| error!(Usage, "{flag} lacks a value: see fieldpack zfp --help"))
+    }
+
+    fn parse<T: FromStr>(&mut self) -> Result<T> {
+        let value = self.take()?;
+        let text = value.to_string_lossy();
+        text.parse()
+            .map_err(|_| error!(Usage, "{text:?} is not a value for {}", self.flag))
+    }
+
+    fn scalar_type(&mut self) -> Result<ScalarType> {
+        let name: String = self.parse()?;
+        ScalarType::ALL
+            .into_iter()
+            .find(|scalar| scalar.to_string() == name)
+            .ok_or_else(|| error!(Usage, "-t takes i32, i64, f32 or f64, not {name:?}"))
+    }
+
+    fn shape(&mut self, rank: usize) -> Result<Vec<usize>> {
+        let mut shape = vec![0; rank];
+        for length in shape.iter_mut().rev() {
+            *length = self.parse()?;
+        }
+        Ok(shape)
+    }
+
+    fn params(&mut self) -> Result<Params> {
+        Ok(Params {
+            min_bits: self.parse()?,
+            max_bits: self.parse()?,
+            max_precision: self.parse()?,
+            min_exponent: self.parse()?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Flags> {
+        Flags::parse(line.split(' ').map(OsString::from).collect())
+    }
+
+    #[test]
+    fn the_last_flag_of_a_kind_counts_and_x_comes_last_in_the_shape() {
+        let flags = parse("-f -1 9 -t i64 -3 4 5 6 -R -i -").unwrap();
+        let header = flags.to_header().unwrap();
+        assert_eq!(header.scalar(), ScalarType::I64);
+        assert_eq!(header.shape(), [6, 5, 4]);
+        assert_eq!(flags.input, Some("-".into()));
+    }
+
+    #[test]
+    fn zeros_in_expert_mode_set_no_limit() {
+        let header = parse("-f -1 8 -c 30 0 0 -9").unwrap().to_header().unwrap();
+        let expected = Params {
+            min_bits: 30,
+            max_bits: Params::UNLIMITED.max_bits,
+            max_precision: 32,
+            min_exponent: -9,
+        };
+        assert_eq!(header.params(), expected);
+    }
+
+    #[test]
+    fn a_policy_sets_the_device_and_the_threads() {
+        for (policy, threads) in [("serial", 1), ("omp", 0), ("omp=3", 3), ("omp=5,64", 5)] {
+            let flags = parse(&format!("-x cuda -x {policy}")).unwrap();
+            assert_eq!(flags.device, Device::Cpu);
+            assert_eq!(flags.threads, NonZero::new(threads));
+        }
+        assert_eq!(parse("-x cuda").unwrap().device, Device::Cuda);
+        for policy in ["gpu", "omp=", "omp=2,", "omp=2,4,8"] {
+            assert!(parse(&format!("-x {policy}")).is_err(), "{policy}");
+        }
+    }
+
+    #[test]
+    fn a_wrong_value_is_named_with_its_flag() {
+        let refusal = |line| parse(line).unwrap_err().to_string();
+        assert_eq!(refusal("-2 8 -R"), r#""-R" is not a value for -2"#);
+        assert!(refusal("-c 1 2 3").starts_with("-c lacks a value"));
     }
 }
