@@ -1,4 +1,7 @@
-"""Runs the parts that are named, or all, each in an empty folder."""
+"""Runs the benchmarks that are named, or all that need no GPU, each in an empty folder.
+
+A benchmark is a module with a function `run`. The first line of its docstring heads its output.
+"""
 
 import contextlib
 import importlib
@@ -6,14 +9,20 @@ import sys
 import tempfile
 import warnings
 
-PARTS = ["job", "codec", "sizes", "stores", "vlsv", "textures", "trace", "scale"]
+DEFAULT_BENCHMARKS = ["job", "codec", "sizes", "stores", "vlsv", "textures", "trace", "scale"]
+
+
+def main(names: list[str]) -> None:
+    for name in names:
+        if name not in DEFAULT_BENCHMARKS and name != "gpu":
+            sys.exit(f"there is no benchmark {name}: use {', '.join(DEFAULT_BENCHMARKS)} or gpu")
+    warnings.simplefilter("ignore")
+    for name in names or DEFAULT_BENCHMARKS:
+        benchmark = importlib.import_module(f"bench.{name}")
+        print(f"\n## {benchmark.__doc__.splitlines()[0]}")
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            benchmark.run()
+
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - {*PARTS, "gpu"}:
-        sys.exit(f"there is no benchmark {unknown.pop()}: use {', '.join(PARTS)} or gpu")
-    warnings.simplefilter("ignore")
-    for name in sys.argv[1:] or PARTS:
-        part = importlib.import_module(f"bench.{name}")
-        print(f"\n## {part.__doc__.splitlines()[0]}")
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            part.run()
+    main(sys.argv[1:])

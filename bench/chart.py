@@ -3,31 +3,58 @@
 Run it as `python -m bench.chart`."""
 
 import re
+from dataclasses import dataclass
 
 import matplotlib.pyplot as plt
 import numpy as np
 
-from .support import ROOT
+from .support import ROOT, geometric_mean
+
+BAR_WIDTH = 0.4
 
 
-def main() -> None:
-    page = (ROOT / "docs/performance.md").read_text()
-    lines = re.search(r"(^\|.*\n)+", page, re.M)[0].splitlines()[2:]
-    kinds = [line.split("|")[1].strip() for line in lines]
-    pairs = [np.array(re.findall(r"([\d.]+) / ([\d.]+)", line), float) for line in lines]
-    means = np.array([np.exp(np.log(own).mean(axis=0)) for own in pairs])
+@dataclass(frozen=True)
+class Speedup:
+    """How many times faster than its peers the codec is on one kind of array."""
 
+    kind: str
+    encode: float
+    decode: float
+
+
+def read_speedups(page: str) -> list[Speedup]:
+    """The mean of each row of a page's first table, whose cells are "ENCODE / DECODE"."""
+    table = re.search(r"(^\|.*\n)+", page, re.M)[0]
+    _heading, _rule, *rows = table.splitlines()
+    speedups = []
+    for row in rows:
+        kind = row.split("|")[1].strip()
+        encode, decode = np.array(re.findall(r"([\d.]+) / ([\d.]+)", row), float).T
+        speedups.append(Speedup(kind, geometric_mean(encode), geometric_mean(decode)))
+    return speedups
+
+
+def draw(speedups: list[Speedup]) -> plt.Figure:
     figure, axes = plt.subplots(figsize=(9, 3.4), layout="constrained")
-    places = np.arange(len(kinds))
-    for side, verb in enumerate(["encode", "decode"]):
-        bars = axes.bar(places + 0.4 * side - 0.2, means[:, side], 0.4, label=verb)
+    centres = np.arange(len(speedups))
+
+    def draw_bars(label: str, offset: float, heights: list[float]) -> None:
+        bars = axes.bar(centres + offset, heights, BAR_WIDTH, label=label)
         axes.bar_label(bars, fmt="%.1f")
+
+    draw_bars("encode", -BAR_WIDTH / 2, [speedup.encode for speedup in speedups])
+    draw_bars("decode", BAR_WIDTH / 2, [speedup.decode for speedup in speedups])
     axes.axhline(1, color="black", linewidth=0.8)
-    axes.set_xticks(places, [kind.replace(", ", "\n") for kind in kinds])
+    axes.set_xticks(centres, [speedup.kind.replace(", ", "\n") for speedup in speedups])
     axes.set_ylabel("times the faster of libzfp and zfp-rs")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
-    figure.savefig(ROOT / "docs/images/speed.png", dpi=110)
+    return figure
+
+
+def main() -> None:
+    speedups = read_speedups((ROOT / "docs/performance.md").read_text())
+    draw(speedups).savefig(ROOT / "docs/images/speed.png", dpi=110)
 
 
 if __name__ == "__main__":

@@ -10,65 +10,104 @@ from pathlib import Path
 import fieldpack as fp
 import numpy as np
 
-from .support import DATA, ROOT, heading, race, row, tiled
+from .support import DATA, ROOT, heading, megabytes_per_second, race, row, tiled
+
+#: The rounds for a small array, which takes only a millisecond.
+SMALL_ROUNDS = 500
+
+#: A program that prints the seconds of each import.
+IMPORT_PROGRAM = """
+import time
+
+start = time.perf_counter()
+import numpy
+between = time.perf_counter()
+import fieldpack
+print(between - start, time.perf_counter() - between)
+"""
 
 
-def ipp_options() -> list[str]:
-    """Its libraries load each other by a longer name than the wheel gives them."""
+def link_ipp() -> Path | None:
+    """Links Intel IPP's libraries into this folder, and returns the one with ZFP, if installed."""
     try:
-        files, minor = metadata.files("ipp") or [], metadata.version("ipp").split(".")[1]
+        files = metadata.files("ipp") or []
+        minor_version = metadata.version("ipp").split(".")[1]
     except metadata.PackageNotFoundError:
-        return []
-    for file in (file for file in files if ".so." in file.name):
-        for name in file.name, f"{file.name}.{minor}":
-            Path(name).symlink_to(Path(file.locate()).resolve())
-    return ["--ipp", str(min(Path.cwd().glob("libippdc.so.*")))]
+        return None
+    for file in files:
+        if ".so." in file.name:
+            target = Path(file.locate()).resolve()
+            Path(file.name).symlink_to(target)
+            # They load each other by a longer name than the wheel gives them.
+            Path(f"{file.name}.{minor_version}").symlink_to(target)
+    return min(Path.cwd().glob("libippdc.so.*"))
 
 
-def rust(*arguments: str, simd: str | None = None, capture: bool = False) -> str:
-    settings = {"CFLAGS": "-O3 -march=native", "LD_LIBRARY_PATH": os.getcwd()}
+def rust_benchmark(*arguments: str, simd: str | None = None, capture: bool = False) -> str:
+    """Runs the program in bench/zfp. With `capture`, its output is returned and not printed."""
     command = ["cargo", "run", "-q", "--release", "-p", "fieldpack-bench", "--", DATA / "fields"]
-    environment = os.environ | settings | ({"FIELDPACK_SIMD": simd} if simd else {})
+    # libzfp is built for this CPU, and IPP's libraries are found by their links.
+    environment = os.environ | {"CFLAGS": "-O3 -march=native", "LD_LIBRARY_PATH": os.getcwd()}
+    if simd:
+        environment["FIELDPACK_SIMD"] = simd
     print(flush=True)
-    output = subprocess.PIPE if capture else None
-    return subprocess.run(
-        [*command, *arguments], cwd=ROOT, env=environment, check=True, text=True, stdout=output
-    ).stdout
+    finished = subprocess.run(
+        [*command, *arguments],
+        cwd=ROOT,
+        env=environment,
+        check=True,
+        text=True,
+        stdout=subprocess.PIPE if capture else None,
+    )
+    return finished.stdout
+
+
+def compare_with_rust(values: np.ndarray, setting: str, **mode: float) -> None:
+    """Prints the speeds in a `mode`, which the Rust benchmark calls `setting`."""
+    report = rust_benchmark("64³", setting, "--alone", "--rounds", str(SMALL_ROUNDS), capture=True)
+    line = next(line for line in report.splitlines() if "64³" in line)
+    # The line ends in "ENCODE / DECODE |".
+    *_, rust_encode, _, rust_decode, _ = line.split()
+
+    stream = fp.zfp.compress_numpy(values, **mode)
+    encode_seconds, decode_seconds = race(
+        lambda: fp.zfp.compress_numpy(values, **mode),
+        lambda: fp.zfp.decompress_numpy(stream),
+        rounds=SMALL_ROUNDS,
+        clock=time.perf_counter,
+    )
+    for verb, rust_speed, seconds in [
+        ("encode", float(rust_encode), encode_seconds),
+        ("decode", float(rust_decode), decode_seconds),
+    ]:
+        python_speed = megabytes_per_second(values, seconds)
+        row(f"{setting}, {verb}", rust_speed, python_speed, python_speed / rust_speed)
 
 
 def through_python() -> None:
     values = tiled("turb_wmag_f32", (64, 64, 64))
     heading("64³ f32, MB/s", "Rust", "Python", "Python over Rust")
-    for name, mode in ("rate 8", {"rate": 8}), ("1e-3", {"tolerance": 1e-3 * np.ptp(values)}):
-        report = rust("64³", name, "--alone", "--rounds", "500", capture=True)
-        speeds = next(line for line in report.splitlines() if "64³" in line).split()[-4:-1:2]
-        stream = fp.zfp.compress_numpy(values, **mode)
-        times = race(
-            lambda mode=mode: fp.zfp.compress_numpy(values, **mode),
-            lambda stream=stream: fp.zfp.decompress_numpy(stream),
-            rounds=500,
-            clock=time.perf_counter,
-        )
-        for verb, native, seconds in zip(
-            ["encode", "decode"], map(float, speeds), times, strict=True
-        ):
-            speed = values.nbytes / 1e6 / seconds
-            row(f"{name}, {verb}", native, speed, speed / native)
+    compare_with_rust(values, "rate 8", rate=8)
+    compare_with_rust(values, "1e-3", tolerance=1e-3 * np.ptp(values))
 
 
 def import_times() -> None:
-    code = "import time; a = time.perf_counter(); import numpy; b = time.perf_counter(); "
-    code += "import fieldpack; print(b - a, time.perf_counter() - b)"
-    runs = [subprocess.check_output([sys.executable, "-c", code]).split() for _ in range(10)]
+    command = [sys.executable, "-c", IMPORT_PROGRAM]
+    runs = [subprocess.check_output(command).split() for _ in range(10)]
+    numpy_seconds, fieldpack_seconds = np.array(runs, float).min(axis=0)
     heading("import numpy, ms", "then import fieldpack, ms")
-    row(*1e3 * np.array(runs, float).min(axis=0))
+    row(1e3 * numpy_seconds, 1e3 * fieldpack_seconds)
 
 
 def run() -> None:
-    rust(*ipp_options())
+    if ipp := link_ipp():
+        rust_benchmark("--ipp", str(ipp))
+    else:
+        rust_benchmark()
+    # Without AVX-512, the first run has already timed AVX2.
     if "avx512_vbmi2" in Path("/proc/cpuinfo").read_text():
-        rust("3D", simd="avx2")
-    rust("--rounds", "5", simd="portable")
-    rust("--layouts")
+        rust_benchmark("3D", simd="avx2")
+    rust_benchmark("--rounds", "5", simd="portable")
+    rust_benchmark("--layouts")
     through_python()
     import_times()

@@ -13,8 +13,9 @@ import fieldpack as fp
 import numpy as np
 
 from . import magnetosphere
-from .magnetosphere import Run, Writer
+from .magnetosphere import Run
 from .support import DATA, ROOT, heading, one_core, race, row, tiled
+from .vlsv_files import Writer
 
 ROUNDS = 5
 RUNS = [
@@ -27,91 +28,105 @@ RUNS = [
 
 @dataclass(frozen=True)
 class Seconds:
-    processor: float
-    clock: float
+    """The time that a command takes."""
+
+    cpu: float
+    wall: float
 
 
-def built_command() -> str:
-    """The program itself, since the one that pip installs starts Python first."""
-    call = ["cargo", "build", "--locked", "--release", "--message-format", "json"]
-    messages = subprocess.check_output(call, cwd=ROOT, text=True).splitlines()
-    return str(json.loads(messages[-2])["executable"])
+@dataclass(frozen=True)
+class Command:
+    line: str
+    #: What it writes, which is removed before each run.
+    output: str | None = None
+
+    def measure(self) -> Seconds:
+        if self.output:
+            shutil.rmtree(self.output, ignore_errors=True)
+            Path(self.output).unlink(missing_ok=True)
+        # No command is to wait for what another has left for the disk.
+        subprocess.run(["sync"], check=True)
+        cpu_before = cpu_time_of_children()
+        wall_before = time.perf_counter()
+        subprocess.run(self.line.split(), check=True, capture_output=True)
+        return Seconds(
+            cpu=cpu_time_of_children() - cpu_before, wall=time.perf_counter() - wall_before
+        )
 
 
-def remove(path: str) -> None:
-    shutil.rmtree(path, ignore_errors=True)
-    Path(path).unlink(missing_ok=True)
+def cpu_time_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
-def race_commands(*commands: tuple[str, str | None]) -> list[Seconds]:
-    """The best times of each command line, whose output is removed first. They take turns."""
-
-    def children_time() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    times: list[list[Seconds]] = [[] for _ in commands]
-    for _ in range(ROUNDS):
-        for (line, output), rounds in zip(commands, times, strict=True):
-            if output:
-                remove(output)
-            # Neither side is to wait for what the other has left for the disk.
-            subprocess.run(["sync"], check=True)
-            processor, clock = children_time(), time.perf_counter()
-            subprocess.run(line.split(), check=True, capture_output=True)
-            rounds.append(Seconds(children_time() - processor, time.perf_counter() - clock))
+def race_commands(*commands: Command) -> list[Seconds]:
+    """The best times of each command. They take turns."""
+    rounds = [[command.measure() for command in commands] for _ in range(ROUNDS)]
     return [
-        Seconds(min(each.processor for each in rounds), min(each.clock for each in rounds))
-        for rounds in times
+        Seconds(cpu=min(run.cpu for run in runs), wall=min(run.wall for run in runs))
+        for runs in zip(*rounds, strict=True)
     ]
+
+
+def build_program() -> str:
+    """The path of the program itself, since the one that pip installs starts Python first."""
+    build = ["cargo", "build", "--locked", "--release", "--message-format", "json"]
+    messages = subprocess.check_output(build, cwd=ROOT, text=True).splitlines()
+    *_, last_artifact, _build_finished = messages
+    return str(json.loads(last_artifact)["executable"])
 
 
 def megabytes(path: str) -> float:
     return Path(path).stat().st_size / 1e6
 
 
-def speeds(command: str, name: str, path: str) -> list[object]:
+def speed_row(program: str, name: str, path: str) -> list[object]:
     zstd, pack, verify = race_commands(
-        (f"zstd -1 -q {path} -o out.zst", "out.zst"),
-        (f"{command} pack {path} out.zarr --rel-value 1e-3", "out.zarr"),
-        (f"{command} verify out.zarr --against {path}", None),
+        Command(f"zstd -1 -q {path} -o out.zst", output="out.zst"),
+        Command(f"{program} pack {path} out.zarr --rel-value 1e-3", output="out.zarr"),
+        Command(f"{program} verify out.zarr --against {path}"),
     )
     return [
         name,
         megabytes(path),
-        megabytes(path) / pack.processor,
-        zstd.processor / pack.processor,
-        zstd.clock / pack.clock,
-        pack.processor / verify.processor,
+        megabytes(path) / pack.cpu,
+        zstd.cpu / pack.cpu,
+        zstd.wall / pack.wall,
+        pack.cpu / verify.cpu,
     ]
 
 
-def sizes(name: str, whole: str, refined: str) -> list[object]:
-    lossy = fp.pack(whole, "out.zarr", rel_value=1e-3, overwrite=True)
-    on_cells = [variable for key, variable in lossy.variables.items() if "vg_" in key]
-    raw_bytes = sum(variable.raw_bytes for variable in on_cells)
-    stored_bytes = sum(variable.stored_bytes for variable in on_cells)
-    zstd_bytes = len(subprocess.check_output(["zstd", "-1", "-c", refined]))
-    lossless = fp.pack(refined, "out.zarr", overwrite=True)
+def size_row(name: str, whole_path: str, refined_path: str) -> list[object]:
+    lossy = fp.pack(whole_path, "out.zarr", rel_value=1e-3, overwrite=True)
+    refined = [variable for key, variable in lossy.variables.items() if "vg_" in key]
+    raw_bytes = sum(variable.raw_bytes for variable in refined)
+    stored_bytes = sum(variable.stored_bytes for variable in refined)
+    zstd_bytes = len(subprocess.check_output(["zstd", "-1", "-c", refined_path]))
+    lossless = fp.pack(refined_path, "out.zarr", overwrite=True)
     zstd_ratio = lossless.source_bytes / zstd_bytes
     return [name, lossy.ratio, raw_bytes / stored_bytes, lossless.ratio, zstd_ratio]
 
 
-def all_cells(name: str, path: str, variable: str) -> list[object]:
-    """Opening is included for fieldpack. NumPy starts with the file's rows in memory."""
+def all_cells_row(name: str, path: str, variable: str) -> list[object]:
+    """Times the reading of all cells of a variable, in the order of their IDs.
+
+    Opening is included for fieldpack. NumPy starts with the file's rows in memory.
+    """
     fp.pack(path, "out.zarr", rel_value=1e-3, overwrite=True)
     tables = Writer.copy_of(path)
-    ids = tables.find("VARIABLE", name="CellID")[1].ravel()
-    rows = tables.find("VARIABLE", name=variable)[1].squeeze()
+    _, ids, _ = tables.find("VARIABLE", name="CellID")
+    _, rows, _ = tables.find("VARIABLE", name=variable)
+    ids = ids.ravel()
+    rows = rows.squeeze()
     if not np.array_equal(fp.open(path)[variable].leaves()[...], rows[np.argsort(ids)]):
         sys.exit(f"fieldpack and NumPy disagree on {variable}")
-    numpy, store, file = race(
+    by_numpy, from_store, from_file = race(
         lambda: rows[np.argsort(ids)],
         lambda: fp.open("out.zarr")[variable].leaves().read(threads=1),
         lambda: fp.open(path)[variable].leaves().read(threads=1),
         rounds=9,
     )
-    return [f"{name}, {variable}", 1e3 * numpy, store / numpy, file / numpy]
+    return [f"{name}, {variable}", 1e3 * by_numpy, from_store / by_numpy, from_file / by_numpy]
 
 
 def table(columns: list[str], rows: list[list[object]]) -> None:
@@ -120,27 +135,37 @@ def table(columns: list[str], rows: list[list[object]]) -> None:
         row(*cells)
 
 
-def vlsv_files(command: str) -> None:
-    speed_rows, size_rows, cell_rows = [], [], []
+def pack_vlsv_files(program: str) -> None:
+    speed_rows = []
+    size_rows = []
+    cell_rows = []
     for run in RUNS:
         if run.turbulent and not DATA.exists():
             continue
-        cells = magnetosphere.write(run, "whole.vlsv", "refined.vlsv")
-        levels = len(run.reach) + 1
+        cell_count = magnetosphere.write(run, "whole.vlsv", "refined.vlsv")
+        description = f"{run.name}: {cell_count:,} cells on {run.deepest_level + 1} levels"
         with one_core():
-            described = f"{run.name}: {cells:,} cells on {levels} levels"
-            speed_rows.append(speeds(command, described, "whole.vlsv"))
-            speed_rows.append(speeds(command, f"{run.name}, without fsgrid", "refined.vlsv"))
-            for variable in "proton/vg_rho", "proton/vg_v":
-                cell_rows.append(all_cells(run.name, "refined.vlsv", variable))
-        size_rows.append(sizes(run.name, "whole.vlsv", "refined.vlsv"))
+            speed_rows.append(speed_row(program, description, "whole.vlsv"))
+            speed_rows.append(speed_row(program, f"{run.name}, without fsgrid", "refined.vlsv"))
+            for variable in ["proton/vg_rho", "proton/vg_v"]:
+                cell_rows.append(all_cells_row(run.name, "refined.vlsv", variable))
+        size_rows.append(size_row(run.name, "whole.vlsv", "refined.vlsv"))
     against_zstd = ["Times zstd -1", "The same by the clock"]
     table(["--rel-value 1e-3", "MB", "MB/s", *against_zstd, "verify over pack"], speed_rows)
     table(["Ratio", "Whole file", "Refined variables", "Those, lossless", "zstd -1"], size_rows)
     table(["All cells by ID", "NumPy's sort, ms", "Store, of that", "File, of that"], cell_rows)
 
 
-def plain_arrays(command: str) -> None:
+def speed_and_ratio(program: str, values: np.ndarray, bound: str) -> str:
+    """A cell of the table, for packing the file in.npy that holds `values`."""
+    command = Command(f"{program} pack in.npy out.zarr {bound}", output="out.zarr")
+    with one_core():
+        (seconds,) = race_commands(command)
+    stored_bytes = sum(path.stat().st_size for path in Path("out.zarr/data").iterdir())
+    return f"{megabytes('in.npy') / seconds.cpu:.0f} ({values.nbytes / stored_bytes:.2f})"
+
+
+def pack_plain_arrays(program: str) -> None:
     shape = (256, 256, 256)
     turbulence = tiled("turb_vorticity_f32", shape)
     masked = tiled("climate_trefht_f32", shape)
@@ -155,22 +180,17 @@ def plain_arrays(command: str) -> None:
     heading("256³, MB/s (ratio)", "--abs", "--rel-range 1e-3", "--rel-value 1e-3", "Lossless")
     for name, values in arrays.items():
         np.save("in.npy", values)
-        tolerance = 1e-3 * float(np.ptp(values[np.abs(values.astype("f4")) < 1e19]))
-        cells = []
-        for bound in f"--abs {tolerance}", "--rel-range 1e-3", "--rel-value 1e-3", "":
-            with one_core():
-                (pack,) = race_commands((f"{command} pack in.npy out.zarr {bound}", "out.zarr"))
-            stored = sum(path.stat().st_size for path in Path("out.zarr/data").iterdir())
-            cells.append(
-                f"{megabytes('in.npy') / pack.processor:.0f} ({values.nbytes / stored:.2f})"
-            )
-        row(name, *cells)
+        # This leaves out NaN and the marker. A float16 could not hold the limit.
+        ordinary = values[np.abs(values.astype("f4")) < 1e19]
+        tolerance = 1e-3 * float(np.ptp(ordinary))
+        bounds = [f"--abs {tolerance}", "--rel-range 1e-3", "--rel-value 1e-3", ""]
+        row(name, *[speed_and_ratio(program, values, bound) for bound in bounds])
 
 
 def run() -> None:
     if not shutil.which("zstd"):
         sys.exit("this benchmark needs the zstd program")
-    command = built_command()
-    vlsv_files(command)
+    program = build_program()
+    pack_vlsv_files(program)
     if DATA.exists():
-        plain_arrays(command)
+        pack_plain_arrays(program)

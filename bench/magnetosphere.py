@@ -1,15 +1,12 @@
 """VLSV files of production shape: a mesh refined along a bow shock and a tail, and its fields."""
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from .support import ROOT, tiled
-
-sys.path.append(str(ROOT / "tests"))
-from vlsv_writer import Writer, refine
+from .support import tiled
+from .vlsv_files import Writer, file_order, refine
 
 EARTH_RADIUS = 6.371e6
 #: The box, in Earth radii.
@@ -35,8 +32,18 @@ class Run:
     turbulent: bool = False
 
     @property
+    def deepest_level(self) -> int:
+        return len(self.reach)
+
+    @property
     def finest(self) -> tuple[int, ...]:
-        return tuple(length << len(self.reach) for length in self.base)
+        """The cells of the deepest level, and of fsgrid."""
+        return tuple(length << self.deepest_level for length in self.base)
+
+
+def in_earth_radii(fractions: np.ndarray) -> np.ndarray:
+    """Converts points that are given as fractions of the box."""
+    return LOW + fractions * (HIGH - LOW)
 
 
 def behind_shock(points: np.ndarray) -> np.ndarray:
@@ -54,78 +61,95 @@ def from_tail(points: np.ndarray) -> np.ndarray:
     return np.sqrt(beyond_ends**2 + beyond_flanks**2 + z**2)
 
 
-def plasma(points: np.ndarray, fluctuation: Callable[[], np.ndarray]) -> dict[str, np.ndarray]:
-    """A sketch of the magnetosphere. `fluctuation` gives a new relative deviation at each point."""
+def magnetic_field(points: np.ndarray, sheath: np.ndarray) -> np.ndarray:
+    """The Earth's dipole, the lobes of the tail, and the wind's field, which the shock raises."""
     x, _, z = points.T
-    sheath = 0.5 + 0.5 * np.tanh(behind_shock(points))
-    sheet = np.exp(-((from_tail(points) / 3) ** 2))
     radius = np.maximum(np.linalg.norm(points, axis=1), 4)[:, None]
-
-    def vector(means: np.ndarray) -> np.ndarray:
-        length = np.linalg.norm(means, axis=1)
-        return np.stack([mean + length * fluctuation() for mean in means.T], axis=1)
-
     dipole = 3.1e-5 * ([0, 0, 1] - 3 * points * z[:, None] / radius**2) / radius**3
     lobes = 2e-8 * np.tanh(z / 2) * sheath / (1 + np.exp(np.minimum(x / 5, 50)))
-    magnetic = dipole + np.outer(lobes, [1, 0, 0]) + np.outer(1 + 3 * sheath, [2e-9, 1e-9, -5e-9])
-    velocity = np.outer(1 - 0.7 * sheath, [-7.5e5, 0, 0]) + 4e3 * sheath[:, None] * points * [
-        0,
-        1,
-        1,
-    ]
+    wind = np.outer(1 + 3 * sheath, [2e-9, 1e-9, -5e-9])
+    return dipole + np.outer(lobes, [1, 0, 0]) + wind
+
+
+def bulk_velocity(points: np.ndarray, sheath: np.ndarray) -> np.ndarray:
+    """The solar wind, which the shock slows and turns aside."""
+    along = np.outer(1 - 0.7 * sheath, [-7.5e5, 0, 0])
+    aside = 4e3 * sheath[:, None] * points * [0, 1, 1]
+    return along + aside
+
+
+def plasma(points: np.ndarray, fluctuation: Callable[[], np.ndarray]) -> dict[str, np.ndarray]:
+    """A sketch of the magnetosphere, as VLSV variables in SI units. Points are in Earth radii.
+
+    Each call of `fluctuation` gives a new relative deviation at each point.
+    """
+    # These rise from 0 to 1 behind the shock, and in the current sheet.
+    sheath = 0.5 + 0.5 * np.tanh(behind_shock(points))
+    sheet = np.exp(-((from_tail(points) / 3) ** 2))
+
+    magnetic = magnetic_field(points, sheath)
+    velocity = bulk_velocity(points, sheath)
     density = 1e6 * (1 + 3 * sheath) * (1 - 0.8 * sheet)
     pressure = 7e-12 * (1 + 80 * sheath + 30 * sheet)
+
+    def fluctuating(vectors: np.ndarray) -> np.ndarray:
+        length = np.linalg.norm(vectors, axis=1)
+        return np.stack([mean + length * fluctuation() for mean in vectors.T], axis=1)
+
+    def three_of(component: Callable[[], np.ndarray]) -> np.ndarray:
+        return np.stack([component() for _ in range(3)], axis=1)
+
     return {
-        "rho": density * np.exp(fluctuation()),
-        "v": vector(velocity),
-        "ptensor_diagonal": np.stack([pressure * np.exp(fluctuation()) for _ in range(3)], axis=1),
-        "ptensor_offdiagonal": np.stack([pressure * fluctuation() for _ in range(3)], axis=1),
-        "b": vector(magnetic),
-        "e": vector(np.cross(magnetic, velocity)),
+        "proton/vg_rho": density * np.exp(fluctuation()),
+        "proton/vg_v": fluctuating(velocity),
+        "proton/vg_ptensor_diagonal": three_of(lambda: pressure * np.exp(fluctuation())),
+        "proton/vg_ptensor_offdiagonal": three_of(lambda: pressure * fluctuation()),
+        "vg_b_vol": fluctuating(magnetic),
+        "vg_e_vol": fluctuating(np.cross(magnetic, velocity)),
     }
 
 
 def sample(run: Run, fractions: np.ndarray, seed: int) -> dict[str, np.ndarray]:
-    """The quantities at points that are given as fractions of the box."""
-    random = np.random.default_rng(seed)
+    """The variables at points that are given as fractions of the box."""
+    rng = np.random.default_rng(seed)
     cells = (fractions * run.finest).astype(int)
 
     def white_noise() -> np.ndarray:
-        return run.noise * random.standard_normal(len(cells), np.float32)
+        return run.noise * rng.standard_normal(len(cells), np.float32)
 
     def turbulence() -> np.ndarray:
-        volume = tiled(random.choice(TURBULENT_FIELDS), run.finest)
-        shifted = (cells + random.integers(run.finest)) % run.finest
+        volume = tiled(rng.choice(TURBULENT_FIELDS), run.finest)
+        shifted = (cells + rng.integers(run.finest)) % run.finest
         return run.noise * (volume[tuple(shifted.T)] - volume.mean()) / volume.std()
 
-    quantities = plasma(
-        LOW + fractions * (HIGH - LOW), turbulence if run.turbulent else white_noise
-    )
-    return {name: values.astype(np.float32) for name, values in quantities.items()}
+    fluctuation = turbulence if run.turbulent else white_noise
+    variables = plasma(in_earth_radii(fractions), fluctuation)
+    return {name: values.astype(np.float32) for name, values in variables.items()}
 
 
-def write(run: Run, whole: str, refined: str) -> int:
-    """Writes a file, and one without fsgrid. Returns the number of cells."""
+def write(run: Run, whole_path: str, refined_path: str) -> int:
+    """Writes a whole file, and one with only the refined mesh. Returns that mesh's cell count."""
 
     def wants_refining(fractions: np.ndarray, level: int) -> np.ndarray:
-        points = LOW + fractions * (HIGH - LOW)
+        points = in_earth_radii(fractions)
         distance = np.minimum(np.abs(behind_shock(points)), from_tail(points))
-        return distance < (*run.reach, 0)[level]
+        reach = run.reach[level] if level < run.deepest_level else 0
+        return distance < reach
 
-    ids, _, centres = refine(run.base, len(run.reach), wants_refining)
-    # Each rank has a box of cells, in no order.
-    ranks = np.ravel_multi_index((centres * run.ranks).astype(int).T, run.ranks)
-    rows = np.lexsort([np.random.default_rng(0).random(len(ids)), ranks])
+    ids, _, centres = refine(run.base, run.deepest_level, wants_refining)
+    order = file_order(centres, run.ranks)
     extent = EARTH_RADIUS * np.concatenate([LOW, HIGH])
-    writer = Writer().parameters(time=1000.0)
-    writer.spatial_grid(run.base, extent, ids[rows], len(run.reach), list(np.bincount(ranks)))
-    for name, values in sample(run, centres[rows], seed=1).items():
-        writer.variable(f"vg_{name}_vol" if name in ("b", "e") else f"proton/vg_{name}", values)
-    writer.save(refined)
+    writer = Writer()
+    writer.parameters(time=1000.0)
+    writer.spatial_grid(run.base, extent, ids[order.rows], run.deepest_level, order.rank_sizes)
+    for name, values in sample(run, centres[order.rows], seed=1).items():
+        writer.variable(name, values)
+    writer.save(refined_path)
 
-    centres = (np.indices(run.finest).reshape(3, -1).T + 0.5) / run.finest
-    fields = sample(run, centres, seed=2)
-    magnetic = fields["b"].reshape(*run.finest, 3)
-    electric = fields["e"].reshape(*run.finest, 3)
-    writer.fsgrid(extent, run.ranks, fg_b=magnetic, fg_e=electric).save(whole)
+    fsgrid_centres = (np.indices(run.finest).reshape(3, -1).T + 0.5) / run.finest
+    variables = sample(run, fsgrid_centres, seed=2)
+    magnetic = variables["vg_b_vol"].reshape(*run.finest, 3)
+    electric = variables["vg_e_vol"].reshape(*run.finest, 3)
+    writer.fsgrid(extent, run.ranks, fg_b=magnetic, fg_e=electric)
+    writer.save(whole_path)
     return len(ids)

@@ -1,8 +1,9 @@
 """Whole stores beside zarr-python and tensorstore: one core, CPU time, files in the cache"""
 
-import itertools
 import shutil
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import fieldpack as fp
@@ -11,28 +12,37 @@ import tensorstore
 import zarr
 from fieldpack import _native
 
-from .support import heading, one_core, peak_megabytes, row, save_slabs, tiled, versus
+from .support import cost_of, heading, one_core, row, save_slabs, tiled, versus
 
 FIELD = "turb_vorticity_f32"
-
-
-def command(line: str) -> None:
-    assert _native.main(["fieldpack", *line.split(), "--threads", "1", "--overwrite"]) == 0
+CHUNKS = (64, 64, 64)
+#: libzfp's number for its mode of fixed accuracy.
+FIXED_ACCURACY = 4
+REGIONS = {
+    "whole": np.s_[...],
+    "slice": np.s_[100],
+    "slice across rows": np.s_[:, :, 100],
+    "point": np.s_[100, 100, 100],
+}
 
 
 def write_zfpy(values: np.ndarray, store: str) -> None:
+    """Writes a store with zarr-python and zfpy, at 1e-3 of the range."""
     zfpy = {
         "name": "numcodecs.zfpy",
-        "configuration": {"mode": 4, "tolerance": 1e-3 * float(np.ptp(values))},
+        "configuration": {"mode": FIXED_ACCURACY, "tolerance": 1e-3 * float(np.ptp(values))},
     }
     zarr.create_array(
-        store, data=values, chunks=(64, 64, 64), serializer=zfpy, compressors=None, overwrite=True
+        store, data=values, chunks=CHUNKS, serializer=zfpy, compressors=None, overwrite=True
     )
 
 
 def unpack_with_fieldpack() -> None:
+    """Runs the command in this process, whose CPU time is what is measured."""
     Path("out.npy").unlink(missing_ok=True)
-    command("unpack ours.zarr out.npy")
+    command = ["fieldpack", "unpack", "ours.zarr", "out.npy", "--threads", "1", "--overwrite"]
+    status = _native.main(command)
+    assert status == 0
 
 
 def unpack_with_zarr() -> None:
@@ -52,42 +62,40 @@ def files_to_stores_and_back() -> None:
     versus("unpack", unpack_with_fieldpack, unpack_with_zarr)
 
 
+def compare_reads(title: str, ours: fp.Field, read_with_peer: Callable[[object], object]) -> None:
+    """Prints a row for each region."""
+    for name, region in REGIONS.items():
+        read_ours = partial(ours.read, region, threads=1)
+        versus(f"{title}: {name}", read_ours, partial(read_with_peer, region), rounds=9)
+
+
 def reads() -> None:
     values = tiled(FIELD, (256, 256, 256))
     write_zfpy(values, "theirs.zarr")
-    zarr.create_array("zstd.zarr", data=values, chunks=(64, 64, 64))
+    zarr.create_array("zstd.zarr", data=values, chunks=CHUNKS)
     fp.pack(values, "ours.zarr", rel_range=1e-3, overwrite=True)
-    foreign, own = fp.open("theirs.zarr")["data"], fp.open("ours.zarr")["data"]
-    theirs = zarr.open_array("theirs.zarr")
-    zstd = tensorstore.open(
-        {"driver": "zarr3", "kvstore": f"file://{Path.cwd()}/zstd.zarr"}
-    ).result()
-    regions = {
-        "whole": np.s_[...],
-        "slice": np.s_[100],
-        "slice across rows": np.s_[:, :, 100],
-        "point": np.s_[100, 100, 100],
-    }
     heading("256³ f32", "fieldpack, ms", "Peer, ms", "Times faster")
-    for (name, ours, peer), (part, region) in itertools.product(
-        [
-            ("zfpy store, zarr-python", foreign, theirs.__getitem__),
-            ("our store, tensorstore with zstd", own, lambda region: zstd[region].read().result()),
-        ],
-        regions.items(),
-    ):
-        versus(
-            f"{name}: {part}",
-            lambda a=ours, r=region: a.read(r, threads=1),
-            lambda b=peer, r=region: b(r),
-            rounds=9,
-        )
+
+    zarr_array = zarr.open_array("theirs.zarr")
+    compare_reads(
+        "zfpy store, zarr-python",
+        fp.open("theirs.zarr")["data"],
+        lambda region: zarr_array[region],
+    )
+
+    spec = {"driver": "zarr3", "kvstore": f"file://{Path.cwd()}/zstd.zarr"}
+    tensorstore_array = tensorstore.open(spec).result()
+    compare_reads(
+        "our store, tensorstore with zstd",
+        fp.open("ours.zarr")["data"],
+        lambda region: tensorstore_array[region].read().result(),
+    )
 
 
 def memory() -> None:
     save_slabs("large.npy", tiled(FIELD, (64, 1024, 1024)), 16)
     heading("4 GiB file, all cores, Python included", "Peak resident memory, MB")
-    row("pack", peak_megabytes("fp.pack('large.npy', 'large.zarr', rel_range=1e-3)"))
+    row("pack", cost_of("fp.pack('large.npy', 'large.zarr', rel_range=1e-3)").megabytes)
     shutil.rmtree("large.zarr")
 
 

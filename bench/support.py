@@ -1,4 +1,4 @@
-"""Real data, timing, and tables."""
+"""What the benchmarks share: real data, timing, and Markdown tables."""
 
 import contextlib
 import math
@@ -7,12 +7,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("FIELDPACK_DATA", ROOT.parent / "shared" / "data"))
+#: The real fields that have three dimensions.
 VOLUMES = [
     "turb_wmag_f32",
     "turb_vorticity_f32",
@@ -24,22 +26,45 @@ VOLUMES = [
     "atm_uvel_f64",
 ]
 
+#: A program that prints the seconds that its code takes, and its peak resident memory in KiB.
+MEASURING_PROGRAM = """
+import time
+import fieldpack as fp
+
+start = time.time()
+{code}
+print(time.time() - start)
+for line in open("/proc/self/status"):
+    if line.startswith("VmHWM"):
+        print(line.split()[1])
+"""
+
 
 def field(name: str) -> np.ndarray:
+    """A real field."""
     return np.load(DATA / "fields" / f"{name}.npy")
 
 
 def tiled(name: str, shape: Sequence[int]) -> np.ndarray:
-    """A real field, mirrored again and again so that it has no seams."""
-    values = field(name)[tuple(map(slice, shape))]
-    return np.pad(
-        values, [(0, n - own) for n, own in zip(shape, values.shape, strict=True)], "symmetric"
-    )
+    """A real field cut or extended to `shape`. It is mirrored at its ends, so it has no seams."""
+    values = field(name)[tuple(slice(length) for length in shape)]
+    padding = [(0, wanted - length) for wanted, length in zip(shape, values.shape, strict=True)]
+    return np.pad(values, padding, "symmetric")
+
+
+def save_slabs(path: str, slab: np.ndarray, count: int) -> None:
+    """Writes an .npy file of `count` copies along the first axis, which need not fit in memory."""
+    shape = (count * len(slab), *slab.shape[1:])
+    with open(path, "wb") as file:
+        header = {"descr": slab.dtype.str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        for _ in range(count):
+            slab.tofile(file)
 
 
 @contextlib.contextmanager
 def one_core() -> Iterator[None]:
-    """Threads and processes that start from here stay on one core."""
+    """Keeps this thread, and the threads and processes that it starts, on one core."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [max(cores)])
     try:
@@ -51,38 +76,39 @@ def one_core() -> Iterator[None]:
 def race(
     *rivals: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.process_time
 ) -> list[float]:
-    """The best CPU time of each, in seconds. They take turns."""
+    """The best time of each rival in seconds, by default of the CPU.
+
+    They take turns, so that a slow spell of the machine falls on all alike.
+    """
     best = [math.inf] * len(rivals)
     for _ in range(rounds):
-        for place, rival in enumerate(rivals):
+        for index, rival in enumerate(rivals):
             start = clock()
             rival()
-            best[place] = min(best[place], clock() - start)
+            best[index] = min(best[index], clock() - start)
     return best
 
 
-def save_slabs(path: str, slab: np.ndarray, count: int) -> None:
-    """An .npy file of so many copies along the first axis."""
-    shape = (count * len(slab), *slab.shape[1:])
-    with open(path, "wb") as file:
-        header = {"descr": slab.dtype.str, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
-        for _ in range(count):
-            slab.tofile(file)
+@dataclass(frozen=True)
+class Cost:
+    """What a piece of code takes."""
+
+    #: By the clock on the wall.
+    seconds: float
+    #: The peak resident memory of the whole process.
+    megabytes: float
 
 
-def measured(code: str) -> tuple[float, float]:
-    """The seconds that `code` takes in a new interpreter with fieldpack, and its peak in MB."""
-    peak = "*[line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line]"
-    program = (
-        f"import time, fieldpack as fp\nt = time.time()\n{code}\nprint(time.time() - t, {peak})"
-    )
-    seconds, size = subprocess.check_output([sys.executable, "-Wignore", "-c", program]).split()
-    return float(seconds), int(size) * 1024 / 1e6
+def cost_of(code: str) -> Cost:
+    """Runs `code` in a new interpreter, which has imported fieldpack as `fp`."""
+    program = MEASURING_PROGRAM.format(code=code)
+    output = subprocess.check_output([sys.executable, "-Wignore", "-c", program])
+    seconds, kibibytes = output.split()
+    return Cost(seconds=float(seconds), megabytes=int(kibibytes) * 1024 / 1e6)
 
 
-def peak_megabytes(code: str) -> float:
-    return measured(code)[1]
+def megabytes_per_second(values: np.ndarray, seconds: float) -> float:
+    return values.nbytes / 1e6 / seconds
 
 
 def geometric_mean(values: Sequence[float]) -> float:
@@ -90,21 +116,28 @@ def geometric_mean(values: Sequence[float]) -> float:
 
 
 def heading(*columns: str) -> None:
+    """Starts a table."""
     print()
     row(*columns)
     row(*["---"] * len(columns))
 
 
 def row(*cells: object) -> None:
-    shown = [
-        f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else str(cell) for cell in cells
-    ]
-    print("|", " | ".join(shown), "|", flush=True)
+    """Prints a row of a table."""
+    print("|", " | ".join(map(cell_text, cells)), "|", flush=True)
+
+
+def cell_text(cell: object) -> str:
+    """A float gets three significant digits, as in 1230 rather than 1.23e+03."""
+    if not isinstance(cell, float):
+        return str(cell)
+    rounded = float(f"{cell:.3g}")
+    return f"{rounded:g}"
 
 
 def versus(
-    what: str, ours: Callable[[], object], theirs: Callable[[], object], rounds: int = 5
+    task: str, ours: Callable[[], object], theirs: Callable[[], object], rounds: int = 5
 ) -> None:
-    """A row of both times in milliseconds, and how many times faster we are."""
-    own, other = race(ours, theirs, rounds=rounds)
-    row(what, 1e3 * own, 1e3 * other, other / own)
+    """Prints a row of both CPU times in milliseconds, and how many times faster ours is."""
+    our_seconds, their_seconds = race(ours, theirs, rounds=rounds)
+    row(task, 1e3 * our_seconds, 1e3 * their_seconds, their_seconds / our_seconds)
