@@ -8,7 +8,7 @@ use super::{
     axes::{FrameAxis, draw_axes},
     layout::Frame,
     options::Plot,
-    page::{Page, Pen, Segment},
+    page::{Page, Pen, Rect, Segment},
     scene::{Scene, describe_point},
 };
 use crate::{
@@ -231,7 +231,8 @@ fn draw_legend(page: &mut Page, curve_count: usize) -> Result<()> {
         let start = DVec2::ONE + layout.fractions(1.0) * from_corner;
         let to_the_right = |dots: f64| start + DVec2::X * layout.fractions(dots);
         let swatch = Segment::new(start, to_the_right(SWATCH_LENGTH));
-        page.lines([swatch], Pen::new(colour.into_array(), SWATCH_WIDTH));
+        let pen = Pen::new(colour.into_array(), SWATCH_WIDTH);
+        page.line(swatch, pen, Rect::EVERYWHERE);
         let name = if curve_count == XYZ.len() {
             XYZ[index].into()
         } else {

@@ -63,6 +63,10 @@ impl Rect {
         low: DVec2::ZERO,
         high: DVec2::ONE,
     };
+    pub const EVERYWHERE: Self = Self {
+        low: DVec2::NEG_INFINITY,
+        high: DVec2::INFINITY,
+    };
 }
 
 /// How lines are drawn.
@@ -133,7 +137,7 @@ impl Page {
     }
 
     /// Draws the part of one segment that is within `clip`.
-    fn line(&mut self, segment: Segment, pen: Pen, clip: Rect) {
+    pub fn line(&mut self, segment: Segment, pen: Pen, clip: Rect) {
         let Segment { from, to } = segment;
         let frame = self.layout.frame;
         // Distances are measured in pixels, since the frame is not square.

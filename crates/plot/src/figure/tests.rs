@@ -85,6 +85,19 @@ fn a_graph_has_a_curve_for_each_component() {
 }
 
 #[test]
+fn a_legend_has_the_colour_of_each_curve() {
+    let drawn = graph_of_two_components();
+    // This column of pixels is to the right of the frame, and runs from its top down.
+    let x = 1.0 + drawn.layout.fractions(35.0).x;
+    let colours = (0..1000).map(|step| drawn.colour_at(x, 1.0 - f64::from(step) / 1000.0));
+    let mut swatches: Vec<Rgb> = colours
+        .filter(|colour| [BLUE, ORANGE].contains(colour))
+        .collect();
+    swatches.dedup();
+    assert_eq!(swatches, [BLUE, ORANGE]);
+}
+
+#[test]
 fn a_refusal_names_the_dataset() {
     let dataset = dataset_of([array_field("heat", &[2], &[0.0, 1.0])]);
     let plot = Plot {
