@@ -101,7 +101,9 @@ impl Cap {
             Hemisphere::South => DVec3::NEG_Z,
         };
         let colatitude = point.angle_between(pole).to_degrees();
-        self.place(point.truncate().normalize_or_zero(), colatitude)
+        // A pole has no direction of x and y. Any will do, to keep the far one off the middle.
+        let direction = point.truncate().normalize_or(DVec2::X);
+        self.place(direction, colatitude)
     }
 
     fn draw_circle(self, page: &mut Page, colatitude: f64, pen: Pen) {
@@ -246,6 +248,13 @@ mod tests {
             assert!(noon.abs_diff_eq(POLE + RADIUS * DVec2::Y, 1e-6));
             assert!(dusk.abs_diff_eq(POLE - RADIUS * DVec2::X, 1e-6));
         }
+    }
+
+    #[test]
+    fn only_the_caps_own_pole_is_in_the_middle() {
+        let cap = down_to_45_degrees(Hemisphere::North);
+        assert!(cap.project(DVec3::Z).abs_diff_eq(POLE, 1e-6));
+        assert!(!is_within_rim(cap.project(DVec3::NEG_Z)));
     }
 
     #[test]
