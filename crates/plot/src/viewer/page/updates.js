@@ -17,7 +17,8 @@ export function settingsChanged() {
 
 /** Redraws the old picture in the new view at once, and fetches one that has the same colours. */
 export function viewMoved() {
-  if (!state.heldScale && state.picture) {
+  // A whole figure does not report its scale, so it has none to hold.
+  if (!state.heldScale && state.picture?.scale) {
     const { scale, min, max } = state.picture;
     state.heldScale = { scale, min, max };
   }
