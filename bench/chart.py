@@ -1,4 +1,4 @@
-"""Draws docs/images/speed.png from the first table of docs/performance.md.
+"""Draws docs/images/speed.png from the codec's table in docs/performance.md.
 
 Run it as `python -m bench.chart`."""
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from .support import ROOT, geometric_mean
 
+SECTION = "## The codec"
 BAR_WIDTH = 0.4
 
 
@@ -23,8 +24,9 @@ class Speedup:
 
 
 def read_speedups(page: str) -> list[Speedup]:
-    """The mean of each row of a page's first table, whose cells are "ENCODE / DECODE"."""
-    table = re.search(r"(^\|.*\n)+", page, re.M)[0]
+    """The mean of each row of the section's first table, whose cells are "ENCODE / DECODE"."""
+    section = page[page.index(SECTION) :]
+    table = re.search(r"(^\|.*\n)+", section, re.M)[0]
     _heading, _rule, *rows = table.splitlines()
     speedups = []
     for row in rows:
