@@ -217,3 +217,13 @@ def test_names_stay_text_and_errors_are_shown(browser, serve):
     page.settle()
     assert "invalid float" in page["problem"].text
     assert browser.find_elements("id", "planted") == []
+
+
+def test_a_resized_figure_keeps_its_scale(browser, serve):
+    page = Page(browser, serve(real("vlsv/ionosphere_amr1.vlsv")))
+    page.choose(variable="ig_fac", scale="linear")
+    count = len(page.requests())
+    browser.execute_script("document.querySelector('nav').style.width = '400px'")
+    page.settle()
+    assert len(page.requests()) > count
+    assert "scale=linear" in page.requests()[-1]
