@@ -1,53 +1,97 @@
-//! The run's configuration, which alone has the particles' mass and the sparsity threshold.
+//! The run's configuration. Nothing else in a file has the particles' mass and charge, or the
+//! sparsity threshold.
 
 use std::collections::HashMap;
 
-/// Options by their full names, such as `proton_sparse.minValue`.
-pub(crate) struct Config(Option<HashMap<String, Vec<String>>>);
+use fieldpack_dataset::Attributes;
+
+use crate::parameters::CONFIG_FILE;
+
+/// The options of a run.
+#[derive(Default)]
+pub(crate) struct Config {
+    /// Whether the file has a configuration. Only then is an absent option known to have had its
+    /// default value.
+    pub exists: bool,
+    /// The values of each option, by its full name, such as `proton_sparse.minValue`.
+    options: HashMap<String, Vec<String>>,
+}
 
 impl Config {
+    /// The configuration in a dataset's attributes.
+    pub(crate) fn of(attrs: &Attributes) -> Self {
+        match attrs.get(CONFIG_FILE).and_then(|text| text.as_str()) {
+            Some(text) => Self::parse(text),
+            None => Self::default(),
+        }
+    }
+
     /// The syntax is that of Boost's program options, after a banner line.
-    pub(crate) fn parse(text: Option<&str>) -> Self {
-        let (mut options, mut section) = (HashMap::new(), String::new());
-        for line in text.unwrap_or_default().lines() {
+    pub(crate) fn parse(text: &str) -> Self {
+        let mut options: HashMap<String, Vec<String>> = HashMap::new();
+        let mut section_prefix = String::new();
+        for line in text.lines() {
             let line = line.split('#').next().unwrap_or_default().trim();
-            if let Some(name) = line
+            let section = line
                 .strip_prefix('[')
-                .and_then(|line| line.strip_suffix(']'))
-            {
-                section = format!("{}.", name.trim());
+                .and_then(|rest| rest.strip_suffix(']'));
+            if let Some(section) = section {
+                section_prefix = format!("{}.", section.trim());
             } else if let Some((key, value)) = line.split_once('=') {
+                let name = format!("{section_prefix}{}", key.trim());
                 options
-                    .entry(format!("{section}{}", key.trim()))
-                    .or_insert_with(Vec::new)
+                    .entry(name)
+                    .or_default()
                     .push(value.trim().to_owned());
             }
         }
-        Self(text.map(|_| options))
-    }
-
-    pub(crate) fn exists(&self) -> bool {
-        self.0.is_some()
-    }
-
-    pub(crate) fn text(&self, name: &str) -> Option<&str> {
-        self.all(name).next()
+        Self {
+            exists: true,
+            options,
+        }
     }
 
     /// Each value of an option that can be repeated.
-    pub(crate) fn all(&self, name: &str) -> impl Iterator<Item = &str> + use<'_> {
-        self.0
-            .as_ref()
-            .and_then(|options| options.get(name))
-            .into_iter()
-            .flatten()
-            .map(String::as_str)
+    pub(crate) fn all(&self, name: &str) -> &[String] {
+        self.options.get(name).map_or(&[], Vec::as_slice)
     }
 
+    /// An option's first value.
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        self.all(name).first().map(String::as_str)
+    }
+
+    /// An option's first value, if that is a finite number.
     pub(crate) fn number(&self, name: &str) -> Option<f64> {
-        self.text(name)?
-            .parse()
-            .ok()
-            .filter(|number: &f64| number.is_finite())
+        let number: f64 = self.text(name)?.parse().ok()?;
+        if number.is_finite() {
+            Some(number)
+        } else {
+            None
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sections_comments_and_repeats() {
+        let config = Config::parse(
+            "--- banner ---
+            ParticlePopulations = proton
+            ParticlePopulations=helium
+            [ proton_sparse ] # a section
+            # minValue = 1
+            minValue = 2e-15 # s^3/m^6
+            minValue = 3
+            limit = inf",
+        );
+        assert_eq!(config.all("ParticlePopulations"), ["proton", "helium"]);
+        assert_eq!(config.number("proton_sparse.minValue"), Some(2e-15));
+        assert_eq!(config.number("minValue"), None);
+        assert_eq!(config.text("proton_sparse.limit"), Some("inf"));
+        assert_eq!(config.number("proton_sparse.limit"), None);
     }
 }

@@ -1,224 +1,204 @@
-//! What a variable's name says that the file does not, and the names of older releases.
+//! Offers the variables of older releases under the names that they have had since release 5.
 
-use fieldpack_dataset::{Attributes, Dataset, Field, Role, Staggering};
+use fieldpack_dataset::{Dataset, Field};
 use fieldpack_runtime::Result;
 
-use crate::footer::Table;
+use crate::{cells::SPATIAL_GRID, meaning};
 
-/// Labels and counts that some meshes or releases store as floats. In lower case, without a prefix.
-const CATEGORIES: [&str; 16] = [
-    "acceleration_subcycles",
-    "amr_level",
-    "amr_reflevel",
-    "blocks",
-    "boundary_layer",
-    "boundary_type",
-    "boundarylayer",
-    "boundarytype",
-    "connection",
-    "f_saved",
-    "fsaved",
-    "fsgrid_rank",
-    "mpi_rank",
-    "openclosed",
-    "rank",
-    "reflevel",
-];
-
-/// The positions and sizes of cells and nodes, likewise.
-const GEOMETRY: [&str; 12] = [
-    "cellarea",
-    "coordinates",
-    "dx",
-    "dy",
-    "dz",
-    "latitude",
-    "longitude",
-    "upmappedarea",
-    "upmappednodecoords",
-    "x",
-    "y",
-    "z",
-];
-
-/// Names up to release 4, and those since release 5. They hold within a population too.
-const RENAMED: [(&str, &str); 25] = [
-    ("B", "fg_b"),
-    ("E", "fg_e"),
-    ("background_B", "fg_b_background"),
-    ("perturbed_B", "fg_b_perturbed"),
-    ("B_vol", "vg_b_vol"),
-    ("E_vol", "vg_e_vol"),
-    ("Boundary_type", "vg_boundarytype"),
-    ("Boundary_layer", "vg_boundarylayer"),
-    ("MPI_rank", "vg_rank"),
-    ("fSaved", "vg_f_saved"),
-    ("V", "vg_v"),
-    ("rhom", "vg_rhom"),
-    ("rhoq", "vg_rhoq"),
-    // From here on, a name without a population is from release 3 or earlier, and means protons.
-    ("rho", "vg_rho"),
-    ("PTensorDiagonal", "vg_ptensor_diagonal"),
-    ("PTensorOffDiagonal", "vg_ptensor_offdiagonal"),
-    ("RhoBackstream", "vg_rho_nonthermal"),
-    ("RhoNonBackstream", "vg_rho_thermal"),
-    ("VBackstream", "vg_v_nonthermal"),
-    ("VNonBackstream", "vg_v_thermal"),
-    (
-        "PTensorBackstreamDiagonal",
-        "vg_ptensor_nonthermal_diagonal",
-    ),
-    (
-        "PTensorBackstreamOffDiagonal",
-        "vg_ptensor_nonthermal_offdiagonal",
-    ),
-    (
-        "PTensorNonBackstreamDiagonal",
-        "vg_ptensor_thermal_diagonal",
-    ),
-    (
-        "PTensorNonBackstreamOffDiagonal",
-        "vg_ptensor_thermal_offdiagonal",
-    ),
-    (
-        "EffectiveSparsityThreshold",
-        "vg_effectivesparsitythreshold",
-    ),
-];
-const FIRST_OF_A_POPULATION: usize = 13;
-
-/// Up to release 3 velocities were stored times the density.
-const FLUXES: [(&str, &str, &str); 3] = [
-    ("rho_v", "rho", "proton/vg_v"),
-    ("RhoVBackstream", "RhoBackstream", "proton/vg_v_nonthermal"),
-    (
-        "RhoVNonBackstream",
-        "RhoNonBackstream",
-        "proton/vg_v_thermal",
-    ),
-];
-
-fn staggering(name: &str) -> Option<&'static str> {
-    match name {
-        "fg_b" | "fg_b_background" | "fg_b_perturbed" | "fg_PERB" => Some("face"),
-        "fg_e" | "fg_E" => Some("edge"),
-        _ => None,
-    }
-}
-
-/// Where in its cell each component of a table's variable is.
-pub(crate) fn staggering_of(table: &Table) -> Staggering {
-    match table
-        .attribute("name")
-        .and_then(staggering)
-        .filter(|_| table.width == 3)
-    {
-        Some("face") => Staggering::Face,
-        Some(_) => Staggering::Edge,
-        None => Staggering::Cell,
-    }
-}
-
-/// Gives the values of a table their name, attributes and meaning.
-pub(crate) fn describe(mut field: Field, table: &Table) -> Field {
-    const STRUCTURAL: [&str; 6] = [
-        "arraysize",
-        "datasize",
-        "datatype",
-        "mesh",
-        "name",
-        "vectorsize",
-    ];
-    let own = table
-        .attributes()
-        .iter()
-        .filter(|(key, value)| !STRUCTURAL.contains(&&**key) && !value.is_empty());
-    let mut attrs: Attributes = own
-        .map(|(key, value)| {
-            (
-                if key == "unit" { "units" } else { key }.into(),
-                value.clone().into(),
-            )
-        })
-        .collect();
-
-    let name = table.attribute("name").unwrap_or_default();
-    let plain = name.rsplit('/').next().unwrap_or(name).to_lowercase();
-    let plain = ["vg_", "fg_", "ig_"]
-        .iter()
-        .find_map(|prefix| plain.strip_prefix(prefix))
-        .unwrap_or(&plain);
-    if CATEGORIES.contains(&plain) {
-        attrs.insert("categorical".into(), "true".into());
-    }
-    attrs.extend(
-        staggering(name)
-            .filter(|_| table.width == 3)
-            .map(|place| ("staggering".into(), place.into())),
-    );
-    if GEOMETRY.contains(&plain) {
-        field.meaning.role = Role::Geometry;
-    }
-    field.name = name.into();
-    field.with_attrs(attrs)
-}
-
-fn current_name(name: &str) -> Option<String> {
-    let (population, own) = name.rsplit_once('/').unwrap_or(("", name));
-    let own = if own == "MinValue" {
-        "EffectiveSparsityThreshold"
-    } else {
-        own
-    };
-    let at = RENAMED.iter().position(|pair| pair.0 == own)?;
-    Some(match population {
-        "" if at < FIRST_OF_A_POPULATION => RENAMED[at].1.into(),
-        "" => format!("proton/{}", RENAMED[at].1),
-        _ => format!("{population}/{}", RENAMED[at].1),
+/// The current name of a variable that belongs to the whole plasma, unless a population is named.
+fn current_name_of_general(old_name: &str) -> Option<&'static str> {
+    Some(match old_name {
+        "B" => "fg_b",
+        "E" => "fg_e",
+        "background_B" => "fg_b_background",
+        "perturbed_B" => "fg_b_perturbed",
+        "B_vol" => "vg_b_vol",
+        "E_vol" => "vg_e_vol",
+        "Boundary_type" => "vg_boundarytype",
+        "Boundary_layer" => "vg_boundarylayer",
+        "MPI_rank" => "vg_rank",
+        "fSaved" => "vg_f_saved",
+        "V" => "vg_v",
+        "rhom" => "vg_rhom",
+        "rhoq" => "vg_rhoq",
+        _ => return None,
     })
 }
 
-/// The variables of an older release, under the names that they have since release 5.
+/// The current name of a variable that always belongs to a population.
+fn current_name_in_population(old_name: &str) -> Option<&'static str> {
+    Some(match old_name {
+        "rho" => "vg_rho",
+        "PTensorDiagonal" => "vg_ptensor_diagonal",
+        "PTensorOffDiagonal" => "vg_ptensor_offdiagonal",
+        "RhoBackstream" => "vg_rho_nonthermal",
+        "RhoNonBackstream" => "vg_rho_thermal",
+        "VBackstream" => "vg_v_nonthermal",
+        "VNonBackstream" => "vg_v_thermal",
+        "PTensorBackstreamDiagonal" => "vg_ptensor_nonthermal_diagonal",
+        "PTensorBackstreamOffDiagonal" => "vg_ptensor_nonthermal_offdiagonal",
+        "PTensorNonBackstreamDiagonal" => "vg_ptensor_thermal_diagonal",
+        "PTensorNonBackstreamOffDiagonal" => "vg_ptensor_thermal_offdiagonal",
+        "EffectiveSparsityThreshold" | "MinValue" => "vg_effectivesparsitythreshold",
+        _ => return None,
+    })
+}
+
+/// A velocity that releases up to 3 stored as a flux, n·V.
+struct StoredAsFlux {
+    flux: &'static str,
+    density: &'static str,
+    /// The current name of the velocity.
+    velocity: &'static str,
+}
+
+const FLUXES: [StoredAsFlux; 3] = [
+    StoredAsFlux {
+        flux: "rho_v",
+        density: "rho",
+        velocity: "proton/vg_v",
+    },
+    StoredAsFlux {
+        flux: "RhoVBackstream",
+        density: "RhoBackstream",
+        velocity: "proton/vg_v_nonthermal",
+    },
+    StoredAsFlux {
+        flux: "RhoVNonBackstream",
+        density: "RhoNonBackstream",
+        velocity: "proton/vg_v_thermal",
+    },
+];
+
+/// The variables of an older release, under the names that they have had since release 5. A name
+/// that the dataset has already is left out.
 pub fn under_current_names(dataset: &Dataset) -> Result<Vec<Field>> {
-    let mut renamed = Vec::new();
-    let on_cells = |name: &str| {
-        dataset
-            .fields
-            .iter()
-            .find(|field| field.name == name && field.mesh.as_deref() == Some(crate::SPATIAL_GRID))
+    let mut fields = Vec::new();
+    for old_name in dataset.variables() {
+        if let Some(field) = renamed(dataset, old_name)? {
+            fields.push(field);
+        }
+    }
+    for names in &FLUXES {
+        if let Some(velocity) = velocity_from_flux(dataset, names)? {
+            fields.push(velocity);
+        }
+    }
+    fields.retain(|field| dataset.variables().all(|stored| stored != field.name));
+    Ok(fields)
+}
+
+/// Older releases have all their variables on `SpatialGrid`.
+fn on_spatial_grid<'a>(dataset: &'a Dataset, name: &str) -> Option<&'a Field> {
+    let mut fields = dataset.fields.iter();
+    fields.find(|field| field.name == name && field.mesh.as_deref() == Some(SPATIAL_GRID))
+}
+
+/// The current form of a full name, which may begin with a population.
+fn current_name(old_name: &str) -> Option<String> {
+    let (population, variable) = old_name.rsplit_once('/').unwrap_or(("", old_name));
+    let general = current_name_of_general(variable);
+    let in_population = current_name_in_population(variable);
+    if !population.is_empty() {
+        return Some(format!("{population}/{}", general.or(in_population)?));
+    }
+    match in_population {
+        // Up to release 3 there were only protons, and names did not say so.
+        Some(name) => Some(format!("proton/{name}")),
+        None => general.map(String::from),
+    }
+}
+
+fn renamed(dataset: &Dataset, old_name: &str) -> Result<Option<Field>> {
+    let Some(name) = current_name(old_name) else {
+        return Ok(None);
     };
-    for (old, name) in dataset
-        .variables()
-        .filter_map(|old| on_cells(old).zip(current_name(old)))
-    {
-        let mut field = old.clone();
-        if let Some(place) = staggering(&name).filter(|_| old.components() == 3) {
-            // Faces and edges of coarser cells are not those of the finest grid.
-            if dataset.refined_mesh()?.levels.deepest > 0 {
-                continue;
-            }
-            field = field.with_attr("staggering", place);
-            let grid = field.grid()?;
-            let staggering = field.meaning.staggering;
-            field = field.on_grid(grid, staggering)?;
+    let Some(mut field) = on_spatial_grid(dataset, old_name).cloned() else {
+        return Ok(None);
+    };
+    let staggering = meaning::staggering(&name, field.components());
+    if let Some(word) = meaning::staggering_attribute(staggering) {
+        // The faces and edges of coarser cells are not those of the finest grid.
+        if dataset.refined_mesh()?.levels.deepest > 0 {
+            return Ok(None);
         }
-        field.name = name;
-        renamed.push(field);
+        let grid = field.grid()?;
+        field = field
+            .with_attr("staggering", word)
+            .on_grid(grid, staggering)?;
     }
-    for (flux, density, name) in FLUXES {
-        if let Some((flux, density)) = on_cells(flux)
-            .zip(on_cells(density))
-            .filter(|(a, b)| (a.components(), b.components()) == (3, 1))
-        {
-            let divide = |given: &[f64], velocity: &mut [f64]| {
-                (0..3).for_each(|axis| velocity[axis] = given[axis] / given[3]);
-            };
-            renamed.push(
-                Field::pointwise(name, &[flux.clone(), density.clone()], 3, divide)?
-                    .with_attr("units", "m/s"),
-            );
+    field.name = name;
+    Ok(Some(field))
+}
+
+fn velocity_from_flux(dataset: &Dataset, names: &StoredAsFlux) -> Result<Option<Field>> {
+    let flux = on_spatial_grid(dataset, names.flux);
+    let density = on_spatial_grid(dataset, names.density);
+    let inputs = match (flux, density) {
+        (Some(flux), Some(density)) if flux.components() == 3 && density.components() == 1 => {
+            [flux.clone(), density.clone()]
         }
+        _ => return Ok(None),
+    };
+    let divide = |inputs: &[f64], velocity: &mut [f64]| {
+        let (flux, density) = inputs.split_at(3);
+        for (velocity, flux) in velocity.iter_mut().zip(flux) {
+            *velocity = flux / density[0];
+        }
+    };
+    let velocity = Field::pointwise(names.velocity, &inputs, 3, divide)?;
+    Ok(Some(velocity.with_attr("units", "m/s")))
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_dataset::{Placement, Staggering};
+
+    use super::*;
+    use crate::testing::TestFile;
+
+    #[test]
+    fn a_name_keeps_its_population_or_gains_protons() {
+        assert_eq!(current_name("V").unwrap(), "vg_v");
+        assert_eq!(current_name("helium/V").unwrap(), "helium/vg_v");
+        assert_eq!(current_name("rho").unwrap(), "proton/vg_rho");
+        assert_eq!(current_name("helium/rho").unwrap(), "helium/vg_rho");
+        assert_eq!(
+            current_name("MinValue").unwrap(),
+            "proton/vg_effectivesparsitythreshold"
+        );
+        assert_eq!(current_name("proton/vg_rho"), None);
     }
-    renamed.retain(|field| dataset.variables().all(|stored| stored != field.name));
-    Ok(renamed)
+
+    #[test]
+    fn a_file_of_release_3_gains_a_staggered_b_and_a_velocity() {
+        let dataset = TestFile::one_cell()
+            .variable("B", 3, &[0f32; 3])
+            .variable("rho", 1, &[4f32])
+            .variable("rho_v", 3, &[4f32, 8.0, -2.0])
+            .variable("proton/vg_rho", 1, &[0f32])
+            .dataset();
+        let [b, velocity] = under_current_names(&dataset).unwrap().try_into().unwrap();
+        assert_eq!(b.name, "fg_b");
+        assert!(matches!(
+            b.placement(),
+            Placement::Uniform(_, Staggering::Face)
+        ));
+        assert_eq!(velocity.name, "proton/vg_v");
+        assert_eq!(velocity.read_all().unwrap().to_f64(), [1.0, 2.0, -0.5]);
+    }
+
+    #[test]
+    fn a_refined_mesh_has_no_staggered_b() {
+        let dataset = TestFile::one_cell()
+            .table(
+                "MESH",
+                "name=SpatialGrid max_refinement_level=1",
+                1,
+                &[0u64],
+            )
+            .variable("B", 3, &[0f32; 3])
+            .dataset();
+        assert!(under_current_names(&dataset).unwrap().is_empty());
+    }
 }

@@ -7,69 +7,91 @@ use fieldpack_dataset::{
 
 use crate::config::Config;
 
-/// A population's particles.
+/// The particles of one population.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Species {
-    /// Such as `proton`.
+    /// The population's name, such as `proton`.
     pub name: String,
-    /// In kg, if it is known.
+    /// A particle's mass in kg, if it is known.
     pub mass: Option<f64>,
-    /// In C, if it is known.
+    /// A particle's charge in C, if it is known.
     pub charge: Option<f64>,
 }
 
 impl Species {
-    /// Only protons have a mass and a charge that go without saying.
-    pub(crate) fn of(name: &str, config: &Config) -> Self {
-        let option = |key: &str| {
-            config
-                .number(&format!("{name}_properties.{key}"))
-                .or((name == "proton").then_some(1.0))
+    pub(crate) fn from_config(name: &str, config: &Config) -> Self {
+        let option = |key: &str| format!("{name}_properties.{key}");
+        // Only protons have a mass and a charge that go without saying.
+        let default = if name == "proton" { Some(1.0) } else { None };
+        let mass = config.number(&option("mass")).or(default);
+        let charge = config.number(&option("charge")).or(default);
+        let mass_unit = match config.text(&option("mass_units")) {
+            None | Some("PROTON") => Some(PROTON_MASS),
+            Some("ELECTRON") => Some(ELECTRON_MASS),
+            Some(_) => None,
         };
-        let unit = match config
-            .text(&format!("{name}_properties.mass_units"))
-            .unwrap_or("PROTON")
-        {
-            "PROTON" => Some(PROTON_MASS),
-            "ELECTRON" => Some(ELECTRON_MASS),
-            _ => None,
-        };
-        let mass = option("mass").zip(unit).map(|(count, unit)| count * unit);
         Self {
             name: name.into(),
-            mass,
-            charge: option("charge").map(|count| count * ELEMENTARY_CHARGE),
+            mass: mass.zip(mass_unit).map(|(mass, unit)| mass * unit),
+            charge: charge.map(|charge| charge * ELEMENTARY_CHARGE),
         }
     }
 }
 
-/// All that the configuration, the distributions or the variables speak of.
+/// Every species that a dataset's configuration, variables or distributions name, in that order.
 pub fn species(dataset: &Dataset) -> Vec<Species> {
-    let config = Config::parse(
-        dataset
-            .attrs
-            .get("config_file")
-            .and_then(|text| text.as_str()),
-    );
+    let config = Config::of(&dataset.attrs);
+    let configured = config.all("ParticlePopulations").iter().map(String::as_str);
     let variables = dataset.fields.iter().chain(&dataset.derived);
-    let measured = variables.filter_map(|field| {
-        field
-            .name
-            .strip_suffix("/vg_rho")
-            .or(field.name.strip_suffix("/vg_ptensor_diagonal"))
-    });
-    let mut names: Vec<&str> = config.all("ParticlePopulations").chain(measured).collect();
-    names.extend(
-        dataset
-            .populations
-            .iter()
-            .map(|population| &*population.name),
-    );
-    let is_first = |&(at, name): &(usize, &&str)| !names[..at].contains(name);
-    names
+    let with_moments = variables.filter_map(|field| population_of_moment(&field.name));
+    let with_distributions = dataset
+        .populations
         .iter()
-        .enumerate()
-        .filter(is_first)
-        .map(|(_, name)| Species::of(name, &config))
-        .collect()
+        .map(|population| &*population.name);
+
+    let mut found: Vec<Species> = Vec::new();
+    for name in configured.chain(with_moments).chain(with_distributions) {
+        if found.iter().all(|species| species.name != name) {
+            found.push(Species::from_config(name, &config));
+        }
+    }
+    found
+}
+
+/// The population whose density or pressure a variable is. Other names may have a `/` without
+/// being a population's, as in `vg_derivatives/...`.
+fn population_of_moment(variable: &str) -> Option<&str> {
+    variable
+        .strip_suffix("/vg_rho")
+        .or(variable.strip_suffix("/vg_ptensor_diagonal"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::TestFile;
+
+    #[test]
+    fn species_come_from_the_configuration_and_from_moments() {
+        let config = "ParticlePopulations = electron
+            [electron_properties]
+            mass = 2
+            mass_units = ELECTRON
+            charge = -1";
+        let dataset = TestFile::one_cell()
+            .config(config)
+            .variable("vg_derivatives/vg_dperbxvoldy", 1, &[0f32])
+            .variable("proton/vg_rho", 1, &[0f32])
+            .variable("electron/vg_rho", 1, &[0f32])
+            .variable("oxygen/vg_ptensor_diagonal", 3, &[0f32; 3])
+            .dataset();
+        let [electron, proton, oxygen] = species(&dataset).try_into().unwrap();
+        assert_eq!(electron.mass, Some(2.0 * ELECTRON_MASS));
+        assert_eq!(electron.charge, Some(-ELEMENTARY_CHARGE));
+        assert_eq!(proton.mass, Some(PROTON_MASS));
+        assert_eq!(proton.charge, Some(ELEMENTARY_CHARGE));
+        assert_eq!(oxygen.name, "oxygen");
+        assert_eq!(oxygen.mass.or(oxygen.charge), None);
+    }
 }

@@ -1,112 +1,147 @@
 //! HERMITE: the logarithm of a distribution as a series of Hermite functions.
+//!
+//! With the drift u and the thermal speed w, let z = (v − u)/w along each axis. The basis is
+//! hₙ = Hₙ(z)·exp(−z²)/√(2ⁿ·n!·√π·w), where Hₙ are the physicists' Hermite polynomials. Then
+//!
+//! ```text
+//! y = Σ c(i, j, k)·hᵢ(vx)·hⱼ(vy)·hₖ(vz)        f = s·10^(y − 1)
+//! ```
+//!
+//! where s is the sparsity threshold. Values below s are 0.
 
 use std::f64::consts::PI;
 
-use fieldpack_dataset::Blocks;
+use fieldpack_array::{Array, Region};
+use fieldpack_dataset::{Blocks, Grid};
 use fieldpack_runtime::{Result, ensure};
 
 use super::{
-    Target,
-    record::{Collector, Fields, cells_between},
+    blocks::{Collector, Limits, Target, blocks_touching},
+    record::RecordReader,
 };
 
+/// One cell's record.
 pub(super) struct Hermite {
-    pub order: usize,
-    /// Indexed by the orders along `[vx, vy, vz]`.
-    pub coefficients: Vec<f32>,
+    /// The number of basis functions along each axis.
+    order: usize,
+    /// c(i, j, k), with k fastest.
+    coefficients: Vec<f32>,
+    /// w, in m/s.
     thermal_speed: f64,
+    /// u, in m/s.
     drift: [f32; 3],
-    limits: [f64; 6],
-    shape: [u64; 3],
+    limits: Limits,
+    /// The number of evenly spaced points from one limit to the other, along each axis.
+    point_counts: [u64; 3],
 }
 
 impl Hermite {
     pub(super) fn parse(record: &[u8]) -> Result<Self> {
-        let mut fields = Fields(record);
-        let (order, thermal_speed, drift) = (
-            fields.one::<u32>()? as usize,
-            f64::from(fields.one::<f32>()?),
-            fields.one()?,
-        );
-        let count = fields.count()?;
-        let sound = order > 0 && order.checked_pow(3) == Some(count) && thermal_speed > 0.0;
+        let mut reader = RecordReader::new(record);
+        let order = reader.value::<u32>()? as usize;
+        let thermal_speed = f64::from(reader.value::<f32>()?);
+        let drift = reader.value()?;
+        let count = reader.count()?;
         ensure!(
-            sound,
+            order > 0 && order.checked_pow(3) == Some(count) && thermal_speed > 0.0,
             Damaged,
             "it has {count} coefficients of order {order}, and the thermal speed {thermal_speed}"
         );
-        let coefficients = fields.many(count)?;
+        let coefficients = reader.values(count)?;
+        let limits = reader.value()?;
+        let point_counts = reader.value()?;
         Ok(Self {
             order,
             coefficients,
             thermal_speed,
             drift,
-            limits: fields.one()?,
-            shape: fields.one()?,
+            limits,
+            point_counts,
         })
     }
 
-    /// Every order of the basis at one velocity. The recurrence has the normalisation built in,
-    /// so that no factorial overflows.
-    fn basis(&self, axis: usize, velocity: f64) -> impl Iterator<Item = f64> + use<> {
-        let z = (velocity - f64::from(self.drift[axis])) / self.thermal_speed;
-        let first = (-z * z).exp() / (PI.sqrt() * self.thermal_speed).sqrt();
-        (0..self.order).scan((0.0, first), move |(before, this), n| {
-            let (value, n) = (*this, n as f64);
-            (*before, *this) = (
-                value,
-                ((2.0 / (n + 1.0)).sqrt() * z * value) - (n / (n + 1.0)).sqrt() * *before,
-            );
-            Some(value)
-        })
+    /// The coefficients, indexed by the orders along `[vx, vy, vz]`.
+    pub(super) fn into_coefficients(self) -> Result<Array> {
+        Array::of(&self.coefficients, &[self.order; 3])
     }
 
-    pub(super) fn blocks(&self, target: Target) -> Result<Blocks> {
-        let (cells, order) = (cells_between(self.limits, target)?, self.order);
-        // The record's own points, one for each cell. If they are not, the series holds anywhere.
-        let bases = [0, 1, 2].map(|axis| {
-            let (count, low, high) = (cells.shape[axis], self.limits[axis], self.limits[axis + 3]);
-            let velocity = |at: usize| match self.shape[axis] {
-                own if own == count as u64 => {
-                    low + (high - low) * at as f64 / (count - 1).max(1) as f64
-                }
-                _ => target.mesh.grid.centre([cells.start[axis] + at; 3])[axis],
-            };
-            (0..count)
-                .flat_map(|at| self.basis(axis, velocity(at)))
-                .collect::<Vec<f64>>()
-        });
-        // Summing over the last two axes first leaves one short sum for each cell.
-        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-        let contract = |sums: &[f64], basis: &[f64]| -> Vec<f64> {
-            basis
-                .chunks(order)
-                .flat_map(|at| sums.chunks(order).map(move |row| dot(row, at)))
-                .collect()
+    /// Evaluates the series in each velocity cell within the limits.
+    pub(super) fn to_blocks(&self, target: Target) -> Result<Blocks> {
+        let order = self.order;
+        let cells = self.limits.cells(target.mesh)?;
+        let [x_basis, y_basis, z_basis] =
+            [0, 1, 2].map(|axis| self.basis_along(axis, &cells, target.mesh.grid));
+
+        // Summing over k and j first leaves one short sum for each cell.
+        let by_i_j_k: Vec<f64> = self.coefficients.iter().copied().map(f64::from).collect();
+        let by_z_i_j = sum_over_last_axis(&by_i_j_k, &z_basis, order);
+        let by_y_z_i = sum_over_last_axis(&by_z_i_j, &y_basis, order);
+        let value_at = |[x, y, z]: [usize; 3]| {
+            let by_i = &by_y_z_i[(y * cells.shape[2] + z) * order..][..order];
+            let series = dot(by_i, &x_basis[x * order..][..order]);
+            if series >= 1.0 {
+                target.threshold * 10f64.powf(series - 1.0)
+            } else {
+                0.0
+            }
         };
-        let coefficients: Vec<f64> = self
-            .coefficients
-            .iter()
-            .map(|&value| value.into())
-            .collect();
-        let by_y_and_z = contract(&contract(&coefficients, &bases[2]), &bases[1]);
 
-        let mut blocks = Collector::new(target);
-        blocks.offer_box(
-            &cells,
-            |_| true,
-            |[x, y, z]| {
-                let exponent = dot(
-                    &by_y_and_z[(y * cells.shape[2] + z) * order..][..order],
-                    &bases[0][x * order..][..order],
-                );
-                if exponent >= 1.0 {
-                    target.threshold * 10f64.powf(exponent - 1.0)
-                } else {
-                    0.0
-                }
-            },
-        );
-        blocks.finish()
+        let mut collector = Collector::sparse(target);
+        for id in blocks_touching(&cells, target.mesh) {
+            collector.offer_from_box(id, &cells, value_at);
+        }
+        collector.finish()
     }
+
+    /// Every basis function at each of `cells` along an axis, with the order fastest.
+    fn basis_along(&self, axis: usize, cells: &Region, grid: Grid) -> Vec<f64> {
+        let count = cells.shape[axis];
+        let low = self.limits.low[axis];
+        let high = self.limits.high[axis];
+        // A record normally has one point for each cell. If it has not, the cells' centres serve,
+        // since the series holds anywhere.
+        let has_point_per_cell = self.point_counts[axis] == count as u64;
+        let mut basis = Vec::with_capacity(count * self.order);
+        for index in 0..count {
+            let velocity = if has_point_per_cell {
+                low + (high - low) * index as f64 / (count - 1).max(1) as f64
+            } else {
+                grid.centre([cells.start[axis] + index; 3])[axis]
+            };
+            let z = (velocity - f64::from(self.drift[axis])) / self.thermal_speed;
+            self.push_basis(z, &mut basis);
+        }
+        basis
+    }
+
+    /// Appends h₀, h₁ and so on at `z`, by hₙ₊₁ = √(2/(n+1))·z·hₙ − √(n/(n+1))·hₙ₋₁. That has the
+    /// normalisation built in, so that no factorial overflows.
+    fn push_basis(&self, z: f64, basis: &mut Vec<f64>) {
+        let mut previous = 0.0;
+        let mut current = (-z * z).exp() / (PI.sqrt() * self.thermal_speed).sqrt();
+        for n in 0..self.order {
+            basis.push(current);
+            let n = n as f64;
+            let next = (2.0 / (n + 1.0)).sqrt() * z * current - (n / (n + 1.0)).sqrt() * previous;
+            previous = current;
+            current = next;
+        }
+    }
+}
+
+/// Sums the last axis of `terms`, of length `order`, against the `basis` at each of its points.
+/// The points become the first axis of the result.
+fn sum_over_last_axis(terms: &[f64], basis: &[f64], order: usize) -> Vec<f64> {
+    let mut sums = Vec::new();
+    for at_point in basis.chunks(order) {
+        sums.extend(terms.chunks(order).map(|row| dot(row, at_point)));
+    }
+    sums
+}
+
+fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter()
+        .zip(right)
+        .map(|(left, right)| left * right)
+        .sum()
 }

@@ -1,251 +1,253 @@
-//! MLP: a small neural network for each group of cells, from Fourier features of the velocity to
-//! the logarithm of each cell's distribution.
+//! MLP: a small neural network for each group of cells.
+//!
+//! A group's record has the network's weights, a list of velocities, and a *block map* that gives
+//! the first of each block's rows in that list. The network has one output y for each cell of the
+//! group. That cell's distribution is f = s·10^(y·max), where s is the sparsity threshold and max
+//! is stored for the cell. Values below s are 0.
 
-use std::{collections::HashMap, f64::consts::TAU, ops::Range};
+mod network;
+
+use std::{collections::HashMap, ops::Range};
 
 use fieldpack_array::DataType;
-use fieldpack_dataset::{Attributes, Blocks};
-use fieldpack_runtime::{Lazy, Result, bail, ensure};
+use fieldpack_dataset::{Attributes, Blocks, Point};
+use fieldpack_runtime::{Lazy, Result, bail, ensure, error};
 
+use self::network::{Architecture, Network};
 use super::{
-    Target,
-    record::{Collector, Fields},
+    blocks::{Collector, Target},
+    record::RecordReader,
 };
-use crate::footer::Table;
+use crate::table::Table;
 
+/// The first number of each record.
 const MAGIC: u64 = 42;
 const HEADER_BYTES: u64 = 48;
-const FOURIER_SEED: u32 = 128;
-const LEAKY_SLOPE: f64 = 0.01;
-const WIDEST_LAYER: u64 = 1 << 16;
+const CELL_ID_BYTES: u64 = 8;
+const MAX_LAYER_WIDTH: u64 = 1 << 16;
 
-pub(super) struct Networks {
-    fourier_order: usize,
-    hidden_widths: Vec<usize>,
-    /// For each cell, the bytes of its group's record and its place in the group.
-    places: Lazy<HashMap<u64, (Range<u64>, usize)>>,
+/// Decodes the distributions of one population.
+pub(super) struct Decoder {
+    architecture: Architecture,
+    locations: Lazy<HashMap<u64, Location>>,
 }
 
-struct Header {
-    length: u64,
-    rows: usize,
-    cells: usize,
-    weights: usize,
+/// Where a cell's distribution is.
+struct Location {
+    /// The bytes of its group's record.
+    record: Range<u64>,
+    /// Its index in the group, and so among the network's outputs.
+    output: usize,
 }
 
-impl Header {
-    fn parse(fields: &mut Fields, data_type: DataType) -> Result<Self> {
-        let [magic, length, rows, cells, weights, size] = fields.one::<[u64; 6]>()?;
-        let fits = length.saturating_sub(HEADER_BYTES) / 8 >= cells.max(1);
-        ensure!(
-            magic == MAGIC && fits && size == data_type.size() as u64,
-            Damaged,
-            "an MLP record has a wrong header"
-        );
-        Ok(Self {
-            length,
-            rows: rows as usize,
-            cells: cells as usize,
-            weights: weights as usize,
-        })
-    }
-}
-
-impl Networks {
-    pub(super) fn open(architecture: &Table, parameters: &Attributes) -> Result<Self> {
+impl Decoder {
+    /// `hidden_widths` is the table `MLP_ARCH`.
+    pub(super) fn open(hidden_widths: &Table, parameters: &Attributes) -> Result<Self> {
         let Some(order) = parameters
             .get("FOURIER_ORDER")
-            .and_then(serde_json::value::Value::as_u64)
+            .and_then(serde_json::Value::as_u64)
         else {
             bail!(
                 Damaged,
                 "the distributions are MLP, but there is no FOURIER_ORDER"
             );
         };
-        let widths = architecture.all_integers()?;
-        let sound = widths
-            .iter()
-            .chain([&order])
-            .all(|width| (1..=WIDEST_LAYER).contains(width));
+        let widths = hidden_widths.read_all_integers()?;
+        let is_allowed = |width: &u64| (1..=MAX_LAYER_WIDTH).contains(width);
         ensure!(
-            sound,
+            is_allowed(&order) && widths.iter().all(is_allowed),
             Unsupported,
-            "an MLP layer is outside the limits of 1 to {WIDEST_LAYER}"
+            "an MLP layer is outside the limits of 1 to {MAX_LAYER_WIDTH}"
         );
-        let hidden_widths = widths.into_iter().map(|width| width as usize).collect();
-        Ok(Self {
+        let architecture = Architecture {
             fourier_order: order as usize,
-            hidden_widths,
-            places: Lazy::default(),
+            hidden_widths: widths.into_iter().map(|width| width as usize).collect(),
+        };
+        Ok(Self {
+            architecture,
+            locations: Lazy::default(),
         })
     }
 
-    fn find(&self, records: &Table, cell: u64, data_type: DataType) -> Result<(Range<u64>, usize)> {
-        let places = self.places.get_or_make(|| {
-            let (mut places, mut start) = (HashMap::new(), 0);
-            while start < records.byte_size() {
-                let header = Header::parse(
-                    &mut Fields(&records.read_bytes(start..start + HEADER_BYTES)?),
-                    data_type,
-                )?;
-                let (ids, end) = (start + HEADER_BYTES, start.saturating_add(header.length));
-                ensure!(
-                    end <= records.byte_size(),
-                    Damaged,
-                    "an MLP record is longer than {records}"
-                );
-                let ids: Vec<u64> =
-                    Fields(&records.read_bytes(ids..ids + 8 * header.cells as u64)?)
-                        .many(header.cells)?;
-                places.extend(
-                    ids.into_iter()
-                        .zip(0..)
-                        .map(|(id, place)| (id, (start..end, place))),
-                );
-                start = end;
-            }
-            Ok(places)
-        })?;
-        places
-            .get(&cell)
-            .cloned()
-            .ok_or_else(|| fieldpack_runtime::error!(Damaged, "no MLP record has it"))
-    }
-
-    /// The 3 × order matrix from velocities to phases. It is not stored, so this repeats what GNU's
-    /// C++ library draws from the writer's generator.
-    fn fourier_matrix(&self, data_type: DataType) -> Vec<f64> {
-        let (mut generator, range) = (rand_mt::Mt::new(FOURIER_SEED), 2f64.powi(32));
-        let draw = |_| match data_type {
-            DataType::F32 => f64::from(generator.next_u32() as f32) / range,
-            _ => {
-                (f64::from(generator.next_u32()) / range + f64::from(generator.next_u32())) / range
-            }
-        };
-        (0..3 * self.fourier_order).map(draw).collect()
-    }
-
+    /// Evaluates the distribution of `cell`. `records` is the population's `BLOCKVARIABLE`.
     pub(super) fn decode(&self, records: &Table, cell: u64, target: Target) -> Result<Blocks> {
-        let (bytes, place) = self.find(records, cell, target.data_type)?;
-        let record = records.read_bytes(bytes)?;
-        let mut fields = Fields(&record);
-        let Header {
-            rows,
-            cells,
-            weights,
-            ..
-        } = Header::parse(&mut fields, target.data_type)?;
-        fields.many::<u64>(cells)?;
-        let scale = fields.many::<[f64; 2]>(cells)?[place][1];
-        let mut reals = |count: usize| match target.data_type {
-            DataType::F32 => Ok(fields
-                .many::<f32>(count)?
-                .into_iter()
-                .map(f64::from)
-                .collect()),
-            _ => fields.many::<f64>(count),
-        };
-        // The bulk velocities and the limits are not needed: the block map places the values.
-        reals(3 * cells + 6)?;
-        let (coordinates, weights) = (reals(rows.saturating_mul(3))?, reals(weights)?);
-        let widths = [&[2 * self.fourier_order], &self.hidden_widths[..], &[cells]].concat();
-        let needed: usize = widths
-            .array_windows()
-            .map(|[inputs, outputs]| (inputs + 1) * outputs)
-            .sum();
+        let Target {
+            mesh,
+            data_type,
+            threshold,
+        } = target;
+        let locations = self
+            .locations
+            .get_or_make(|| locate_cells(records, data_type))?;
+        let location = locations
+            .get(&cell)
+            .ok_or_else(|| error!(Damaged, "no MLP record has it"))?;
+        let bytes = records.read_bytes(location.record.clone())?;
+        let record = Record::parse(&bytes, data_type)?;
+        let max = record.output_ranges[location.output].max;
+        let output_count = record.output_ranges.len();
+        let mut network =
+            Network::new(&self.architecture, output_count, &record.weights, data_type)?;
+
+        let mut collector = Collector::sparse(target);
+        for entry in record.block_map(mesh.block_size())? {
+            let velocities = record.velocities_of(entry, mesh.block_size())?;
+            let values = velocities.iter().map(|velocity| {
+                let exponent = network.evaluate(velocity, location.output) * max;
+                if exponent >= 0.0 {
+                    threshold * 10f64.powf(exponent)
+                } else {
+                    0.0
+                }
+            });
+            collector.offer(entry.id, values);
+        }
+        collector.finish()
+    }
+}
+
+/// Follows the chain of records, each of which states its own length, and reads their cell IDs.
+fn locate_cells(records: &Table, data_type: DataType) -> Result<HashMap<u64, Location>> {
+    let mut locations = HashMap::new();
+    let mut start = 0;
+    while start < records.byte_size() {
+        let ids_start = start + HEADER_BYTES;
+        let header_bytes = records.read_bytes(start..ids_start)?;
+        let header = Header::parse(&mut RecordReader::new(&header_bytes), data_type)?;
+        let end = start.saturating_add(header.record_bytes);
         ensure!(
-            needed == weights.len(),
+            end <= records.byte_size(),
             Damaged,
-            "its network has {} weights, and its layers need {needed}",
-            weights.len()
+            "an MLP record is longer than {records}"
         );
-        let (map, []) = fields.0.as_chunks::<16>() else {
+
+        let ids_end = ids_start + CELL_ID_BYTES * header.cell_count as u64;
+        let id_bytes = records.read_bytes(ids_start..ids_end)?;
+        let ids: Vec<u64> = RecordReader::new(&id_bytes).values(header.cell_count)?;
+        for (output, id) in ids.into_iter().enumerate() {
+            locations.insert(
+                id,
+                Location {
+                    record: start..end,
+                    output,
+                },
+            );
+        }
+        start = end;
+    }
+    Ok(locations)
+}
+
+struct Header {
+    /// The length of the record with this header. It has room for the cells' IDs.
+    record_bytes: u64,
+    /// The number of velocities.
+    row_count: usize,
+    cell_count: usize,
+    weight_count: usize,
+}
+
+impl Header {
+    fn parse(reader: &mut RecordReader, data_type: DataType) -> Result<Self> {
+        let [magic, record_bytes, rows, cells, weights, value_size] = reader.value::<[u64; 6]>()?;
+        let room_for_ids = record_bytes.saturating_sub(HEADER_BYTES) / CELL_ID_BYTES;
+        ensure!(
+            magic == MAGIC && room_for_ids >= cells.max(1) && value_size == data_type.size() as u64,
+            Damaged,
+            "an MLP record has a wrong header"
+        );
+        Ok(Self {
+            record_bytes,
+            row_count: rows as usize,
+            cell_count: cells as usize,
+            weight_count: weights as usize,
+        })
+    }
+}
+
+/// The range of log₁₀(f/s) in one cell, as a record has it.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct OutputRange {
+    min: f64,
+    max: f64,
+}
+
+/// An entry of the block map, as a record has it.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct MapEntry {
+    id: u32,
+    padding: u32,
+    first_row: u64,
+}
+
+/// The record of one group.
+struct Record<'a> {
+    /// One for each cell.
+    output_ranges: Vec<OutputRange>,
+    /// Three for each row: a velocity, scaled to lie from −1 to 1.
+    coordinates: Vec<f64>,
+    weights: Vec<f64>,
+    map_bytes: &'a [u8],
+}
+
+impl<'a> Record<'a> {
+    fn parse(bytes: &'a [u8], data_type: DataType) -> Result<Self> {
+        let mut reader = RecordReader::new(bytes);
+        let header = Header::parse(&mut reader, data_type)?;
+        let _cell_ids = reader.values::<u64>(header.cell_count)?;
+        let output_ranges = reader.values(header.cell_count)?;
+        // These two are not needed, since the block map places the values.
+        let _bulk_velocities = read_floats(&mut reader, data_type, 3 * header.cell_count)?;
+        let _limits = read_floats(&mut reader, data_type, 6)?;
+        let coordinates = read_floats(&mut reader, data_type, header.row_count.saturating_mul(3))?;
+        let weights = read_floats(&mut reader, data_type, header.weight_count)?;
+        Ok(Self {
+            output_ranges,
+            coordinates,
+            weights,
+            map_bytes: reader.rest(),
+        })
+    }
+
+    fn velocities(&self) -> &[Point] {
+        bytemuck::cast_slice(&self.coordinates)
+    }
+
+    fn block_map(&self, block_size: usize) -> Result<impl Iterator<Item = MapEntry>> {
+        let (entries, []) = self.map_bytes.as_chunks::<{ size_of::<MapEntry>() }>() else {
             bail!(Damaged, "its block map is cut short")
         };
-
-        let mut network = Network {
-            fourier: self.fourier_matrix(target.data_type),
-            widths,
-            weights,
-            layers: Default::default(),
-        };
-        let (size, mut blocks) = (target.mesh.block_size(), Collector::new(target));
         ensure!(
-            map.len() * size <= rows,
+            entries.len() * block_size <= self.velocities().len(),
             Damaged,
             "its block map has more values than it has rows"
         );
-        for entry in map {
-            let [id, first] = bytemuck::pod_read_unaligned::<[u64; 2]>(entry);
-            let Some(velocities) = coordinates
-                .as_chunks::<3>()
-                .0
-                .get(first as usize..)
-                .and_then(|rest| rest.get(..size))
-            else {
-                bail!(Damaged, "its block map points past its rows");
-            };
-            let exponents = velocities
-                .iter()
-                .map(|velocity| network.output(velocity, place) * scale);
-            blocks.offer(
-                id as u32,
-                exponents.map(|exponent| {
-                    if exponent >= 0.0 {
-                        target.threshold * 10f64.powf(exponent)
-                    } else {
-                        0.0
-                    }
-                }),
-            );
-        }
-        blocks.finish()
+        Ok(entries
+            .iter()
+            .map(|entry| bytemuck::pod_read_unaligned(entry)))
+    }
+
+    /// The velocities of one block's cells, with vx fastest.
+    fn velocities_of(&self, block: MapEntry, block_size: usize) -> Result<&[Point]> {
+        let first = block.first_row as usize;
+        let velocities = self
+            .velocities()
+            .get(first..first.saturating_add(block_size));
+        velocities.ok_or_else(|| error!(Damaged, "its block map points past its rows"))
     }
 }
 
-struct Network {
-    fourier: Vec<f64>,
-    widths: Vec<usize>,
-    /// For each layer, a matrix with the output fastest, and then the biases.
-    weights: Vec<f64>,
-    layers: [Vec<f64>; 2],
-}
-
-impl Network {
-    fn output(&mut self, velocity: &[f64; 3], wanted: usize) -> f64 {
-        let ([inputs, outputs], order) = (&mut self.layers, self.fourier.len() / 3);
-        inputs.resize(2 * order, 0.0);
-        for feature in 0..order {
-            let phase: f64 = (0..3)
-                .map(|axis| velocity[axis] * self.fourier[axis * order + feature])
-                .sum();
-            (inputs[feature], inputs[order + feature]) = (TAU * phase).sin_cos();
-        }
-        let mut weights = &self.weights[..];
-        for (layer, &width) in self.widths[1..].iter().enumerate() {
-            let is_last = layer + 2 == self.widths.len();
-            let needed = if is_last {
-                wanted..wanted + 1
-            } else {
-                0..width
-            };
-            let (matrix, rest) = weights.split_at(inputs.len() * width);
-            outputs.clear();
-            outputs.extend_from_slice(&rest[needed.clone()]);
-            for (input, row) in inputs.iter().zip(matrix.chunks(width)) {
-                outputs
-                    .iter_mut()
-                    .zip(&row[needed.clone()])
-                    .for_each(|(output, weight)| *output += input * weight);
-            }
-            if !is_last {
-                outputs
-                    .iter_mut()
-                    .for_each(|output| *output = output.max(LEAKY_SLOPE * *output));
-            }
-            std::mem::swap(inputs, outputs);
-            weights = &rest[width..];
-        }
-        inputs[0]
+/// Reads numbers of the population's type.
+fn read_floats(reader: &mut RecordReader, data_type: DataType, count: usize) -> Result<Vec<f64>> {
+    if data_type == DataType::F32 {
+        Ok(reader
+            .values::<f32>(count)?
+            .into_iter()
+            .map(f64::from)
+            .collect())
+    } else {
+        reader.values(count)
     }
 }

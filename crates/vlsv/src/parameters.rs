@@ -1,0 +1,108 @@
+//! A file's parameters and texts, which become the attributes of its dataset.
+
+use fieldpack_array::DataType;
+use fieldpack_dataset::{Attributes, number};
+use fieldpack_runtime::{Result, ensure};
+use serde_json::Value;
+
+use crate::{footer::Footer, table::Table};
+
+/// The attribute that holds the text of the run's configuration.
+pub(crate) const CONFIG_FILE: &str = "config_file";
+
+const MAX_PARAMETER_LEN: usize = 1024;
+/// Real texts are below a few MB.
+const MAX_TEXT_BYTES: u64 = 64 << 20;
+
+/// Reads the parameters, the configuration and the description of the build.
+pub(crate) fn read(footer: &Footer) -> Result<Attributes> {
+    let mut attrs = Attributes::new();
+    for table in footer.distinct("PARAMETER") {
+        attrs.insert(
+            table.name().unwrap_or_default().into(),
+            read_parameter(table)?,
+        );
+    }
+    // These two had other names before mid-2015.
+    for (old_name, name) in [("t", "time"), ("tstep", "timestep")] {
+        if let Some(value) = attrs.get(old_name).cloned() {
+            attrs.entry(name).or_insert(value);
+        }
+    }
+    for (tag, name) in [("CONFIG", CONFIG_FILE), ("VERSION", "version_information")] {
+        if let Some(table) = footer.first(tag) {
+            attrs.insert(name.into(), read_text(table)?.into());
+        }
+    }
+    Ok(attrs)
+}
+
+/// One number, or a list if the table has any other count. Integers stay exact.
+fn read_parameter(table: &Table) -> Result<Value> {
+    ensure!(
+        table.len() <= MAX_PARAMETER_LEN,
+        Unsupported,
+        "{table} has more than {MAX_PARAMETER_LEN} numbers"
+    );
+    let values = table.read_all()?;
+    let mut numbers: Vec<Value> = match values.data_type() {
+        DataType::U64 => values
+            .values::<u64>()
+            .iter()
+            .copied()
+            .map(Value::from)
+            .collect(),
+        DataType::I64 => values
+            .values::<i64>()
+            .iter()
+            .copied()
+            .map(Value::from)
+            .collect(),
+        DataType::F32 | DataType::F64 => values.to_f64().into_iter().map(number).collect(),
+        _ => values
+            .to_f64()
+            .into_iter()
+            .map(|value| Value::from(value as i64))
+            .collect(),
+    };
+    if numbers.len() == 1 {
+        return Ok(numbers.remove(0));
+    }
+    Ok(numbers.into())
+}
+
+fn read_text(table: &Table) -> Result<String> {
+    ensure!(
+        table.byte_size() <= MAX_TEXT_BYTES,
+        Unsupported,
+        "{table} is above the limit of 64 MiB"
+    );
+    let bytes = table.read_bytes(0..table.byte_size())?;
+    Ok(String::from_utf8_lossy(&bytes)
+        .trim_end_matches('\0')
+        .into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::TestFile;
+
+    #[test]
+    fn numbers_keep_their_kind_and_old_names_gain_their_new_ones() {
+        let file = TestFile::default()
+            .parameter("t", 2.5f32)
+            .parameter("tstep", -7i32)
+            .parameter("timestep", u64::MAX)
+            .parameter("dt", f64::NAN)
+            .table("PARAMETER", "name=list", 1, &[1u8, 2])
+            .table("VERSION", "", 1, b"5.4\0\0");
+        let expected = json!({
+            "t": 2.5, "tstep": -7, "timestep": u64::MAX, "dt": "NaN", "list": [1, 2],
+            "time": 2.5, "version_information": "5.4",
+        });
+        assert_eq!(Value::from(read(&file.footer()).unwrap()), expected);
+    }
+}
