@@ -1,153 +1,94 @@
-//! Quantities that follow from a VLSV dataset's variables, under analysator's names.
-//!
-//! Each is a lazy field. On the refined mesh it is computed for each cell, before any averaging.
+//! Adds the derived quantities to a dataset, in an order that puts each after its inputs.
 
-mod fields;
-mod formulas;
-mod tensor_order;
-
-use fieldpack_dataset::{Dataset, Field};
+use fieldpack_dataset::Dataset;
 use fieldpack_runtime::Result;
-use fieldpack_vlsv::{SPATIAL_GRID, Species};
-use formulas::{OF_A_POPULATION, OF_ANY_PLASMA, OF_THE_WHOLE, Rule};
-pub use tensor_order::TensorOrder;
+use fieldpack_vlsv::SPATIAL_GRID;
 
-/// Adds all that the dataset's variables support to its derived ones. No values are read.
+use crate::{
+    cell_means, current,
+    formula::Subject,
+    pressure_tensor,
+    quantities::{OF_ANY_PLASMA, OF_EACH_POPULATION, OF_THE_WHOLE_PLASMA},
+    tensor_order::LazyTensorOrder,
+    totals,
+    variables::Variables,
+};
+
+/// Adds to a dataset's derived variables every quantity whose inputs it has. No values are read,
+/// and no variable that it has already is replaced.
+///
+/// A series is left as it is, since its derived variables are those of its steps.
 pub fn add_derived(dataset: &mut Dataset) -> Result<()> {
     if dataset.mesh(SPATIAL_GRID).is_err() || dataset.series.is_some() {
         return Ok(());
     }
-    let (all, order) = (
-        fieldpack_vlsv::species(dataset),
-        TensorOrder::lazily(dataset),
-    );
-    let mut adding = Adding(dataset);
-    fields::add(&mut adding)?;
-    for species in &all {
-        let prefix = format!("{}/", species.name);
-        if let Some([diagonal, rest]) = adding.inputs(
-            ["diagonal", "offdiagonal"].map(|part| (format!("{prefix}vg_ptensor_{part}"), 3)),
-        ) {
-            adding.add(&format!("{prefix}vg_ptensor"), "Pa", || {
-                tensor_order::whole_tensor(&diagonal, &rest, order.clone())
-            })?;
+    let populations = fieldpack_vlsv::species(dataset);
+    let tensor_order = LazyTensorOrder::of(dataset);
+    let mut variables = Variables::of(dataset)?;
+
+    cell_means::add(&mut variables)?;
+    current::add(&mut variables)?;
+    for species in &populations {
+        pressure_tensor::add(&mut variables, &species.name, &tensor_order)?;
+        for quantity in OF_EACH_POPULATION.iter().chain(OF_ANY_PLASMA) {
+            quantity.add(&mut variables, Subject::Population(species))?;
         }
-        OF_A_POPULATION
-            .iter()
-            .chain(OF_ANY_PLASMA)
-            .try_for_each(|rule| adding.apply(rule, &prefix, Some(species)))?;
     }
-    adding.add_totals(&all)?;
-    OF_THE_WHOLE
-        .iter()
-        .chain(OF_ANY_PLASMA)
-        .try_for_each(|rule| adding.apply(rule, "", None))
+    totals::add(&mut variables, &populations)?;
+    for quantity in OF_THE_WHOLE_PLASMA.iter().chain(OF_ANY_PLASMA) {
+        quantity.add(&mut variables, Subject::WholePlasma)?;
+    }
+    Ok(())
 }
 
-struct Adding<'a>(&'a mut Dataset);
+#[cfg(test)]
+mod tests {
+    use fieldpack_runtime::error;
 
-impl Adding<'_> {
-    fn find(&self, name: &str) -> Option<&Field> {
-        self.0
-            .fields
+    use super::*;
+    use crate::testing::{TestPlasma, first_cell};
+
+    fn derived_names(dataset: &Dataset) -> Vec<&str> {
+        dataset
+            .derived
             .iter()
-            .chain(&self.0.derived)
-            .find(|field| field.name == name)
+            .map(|field| field.name.as_str())
+            .collect()
     }
 
-    /// A variable of the refined mesh that has this many components.
-    fn input(&self, name: &str, components: usize) -> Option<Field> {
-        let fits = |field: &&Field| {
-            field.components() == components && field.mesh.as_deref() == Some(SPATIAL_GRID)
-        };
-        self.find(name).filter(fits).cloned()
+    #[test]
+    fn a_quantity_needs_all_its_inputs_with_the_right_components() {
+        let with_b = |b: &[f64]| TestPlasma::one_cell().constant("vg_b_vol", b).derive();
+        assert_eq!(derived_names(&with_b(&[1.0; 3])), ["vg_j", "vg_p_magnetic"]);
+        assert!(with_b(&[1.0]).derived.is_empty());
     }
 
-    fn inputs(&self, [a, b]: [(String, usize); 2]) -> Option<[Field; 2]> {
-        Some([self.input(&a.0, a.1)?, self.input(&b.0, b.1)?])
+    #[test]
+    fn particles_of_unknown_mass_have_only_what_does_not_need_it() {
+        let dataset = TestPlasma::one_cell()
+            .constant("dust/vg_rho", &[1.0])
+            .constant("dust/vg_ptensor_diagonal", &[1.0; 3])
+            .derive();
+        let of_dust = ["dust/vg_pressure", "dust/vg_temperature"];
+        let of_all = ["vg_rho", "vg_pressure", "vg_temperature"];
+        assert_eq!(derived_names(&dataset), [&of_dust[..], &of_all].concat());
     }
 
-    /// What the file has itself is never replaced.
-    fn add(&mut self, name: &str, units: &str, make: impl FnOnce() -> Result<Field>) -> Result<()> {
-        if self.find(name).is_none() && self.0.unreadable.iter().all(|entry| entry.0 != name) {
-            let mut field = make()?;
-            field.name = name.into();
-            if !units.is_empty() {
-                field = field.with_attr("units", units);
-            }
-            self.0.derived.push(field);
-        }
-        Ok(())
-    }
-
-    fn apply(
-        &mut self,
-        rule: &'static Rule,
-        prefix: &str,
-        species: Option<&Species>,
-    ) -> Result<()> {
-        let find = |&(name, components): &(&str, usize)| match name.strip_prefix('/') {
-            Some(own) => self.input(&format!("{prefix}{own}"), components),
-            None => self.input(name, components),
-        };
-        let known = species.and_then(|own| own.mass.zip(own.charge));
-        let inputs: Option<Vec<Field>> = rule.inputs.iter().map(find).collect();
-        let Some(inputs) = inputs.filter(|_| known.is_some() || !rule.needs_species) else {
-            return Ok(());
-        };
-        let (name, (mass, charge)) = (format!("{prefix}{}", rule.name), known.unwrap_or_default());
-        let formula =
-            move |given: &[f64], result: &mut [f64]| (rule.formula)(given, (mass, charge), result);
-        self.add(&name, rule.units, || {
-            Field::pointwise(&name, &inputs, rule.components, formula)
-        })
-    }
-
-    /// Sums over the populations, each only if all of them have its part.
-    fn add_totals(&mut self, all: &[Species]) -> Result<()> {
-        let of_each = |own: &Self, name: &str, components| {
-            let fields = all
-                .iter()
-                .map(|species| own.input(&format!("{}/{name}", species.name), components));
-            fields
-                .collect::<Option<Vec<_>>>()
-                .filter(|fields| !fields.is_empty())
-        };
-        for (name, units, width) in [
-            ("vg_rho", "1/m^3", 1),
-            ("vg_rhom", "kg/m^3", 1),
-            ("vg_rhoq", "C/m^3", 1),
-            ("vg_pressure", "Pa", 1),
-            ("vg_ptensor", "Pa", 9),
-        ] {
-            let sum = move |parts: &[f64], sums: &mut [f64]| {
-                sums.iter_mut()
-                    .enumerate()
-                    .for_each(|(at, sum)| *sum = parts[at..].iter().step_by(width).sum());
-            };
-            if let Some(parts) = of_each(self, name, width) {
-                self.add(name, units, || Field::pointwise(name, &parts, width, sum))?;
-            }
-        }
-        if let Some((masses, velocities)) =
-            of_each(self, "vg_rhom", 1).zip(of_each(self, "vg_v", 3))
-        {
-            let count = all.len();
-            let mean = move |given: &[f64], mean: &mut [f64]| {
-                let (masses, velocities) = given.split_at(count);
-                for (axis, mean) in mean.iter_mut().enumerate() {
-                    let flux = masses
-                        .iter()
-                        .zip(velocities[axis..].iter().step_by(3))
-                        .filter(|own| *own.0 != 0.0);
-                    *mean = flux.map(|(mass, velocity)| mass * velocity).sum::<f64>()
-                        / masses.iter().sum::<f64>();
-                }
-            };
-            self.add("vg_v", "m/s", || {
-                Field::pointwise("vg_v", &[masses, velocities].concat(), 3, mean)
-            })?;
-        }
-        Ok(())
+    #[test]
+    fn a_stored_variable_is_never_replaced_even_if_it_is_unreadable() {
+        let mut plasma = TestPlasma::one_cell()
+            .constant("proton/vg_rho", &[1.0])
+            .constant("vg_rho", &[7.0]);
+        plasma
+            .dataset
+            .unreadable
+            .insert("vg_rhom".into(), error!(Damaged, "it is spoilt"));
+        let dataset = plasma.derive();
+        assert_eq!(first_cell(&dataset, "vg_rho"), [7.0]);
+        assert!(!derived_names(&dataset).contains(&"vg_rho"));
+        assert_eq!(
+            dataset.field("vg_rhom").unwrap_err().to_string(),
+            "it is spoilt"
+        );
     }
 }

@@ -1,0 +1,89 @@
+//! B and E as means over each cell, from the field solver's values on faces and edges.
+//!
+//! `fg_b_vol` is `fg_b` at the centres of the uniform grid. `vg_b_vol` is the mean of that over
+//! each leaf of the refined mesh. The same holds for E.
+
+use fieldpack_array::DataType;
+use fieldpack_dataset::{Field, Levels, Point};
+use fieldpack_runtime::Result;
+
+use crate::{
+    leaves::{self, Leaf},
+    variables::Variables,
+};
+
+pub(crate) fn add(variables: &mut Variables) -> Result<()> {
+    add_means_of(variables, 'b', "T")?;
+    add_means_of(variables, 'e', "V/m")
+}
+
+fn add_means_of(variables: &mut Variables, letter: char, units: &str) -> Result<()> {
+    let centred_name = format!("fg_{letter}_vol");
+    if let Some(staggered) = variables.vector_on_finest_grid(&format!("fg_{letter}")) {
+        variables.add(&centred_name, units, || {
+            Ok(staggered.cell_centred()?.undescribed())
+        })?;
+    }
+    if let Some(centred) = variables.vector_on_finest_grid(&centred_name) {
+        let mesh = variables.mesh.clone();
+        variables.add(&format!("vg_{letter}_vol"), units, || {
+            leaves::vector_field(&mesh, move |levels, leaves| means(&centred, levels, leaves))
+        })?;
+    }
+    Ok(())
+}
+
+/// The mean over each leaf of a vector that is given on the finest grid.
+fn means(field: &Field, levels: Levels, leaves: &[Leaf]) -> Result<Vec<Point>> {
+    let cells: Vec<[usize; 3]> = leaves
+        .iter()
+        .flat_map(|&leaf| fine_cells(levels, leaf))
+        .collect();
+    let mut values = vec![Point::default(); cells.len()];
+    field
+        .converted(DataType::F64)?
+        .gather(&cells, bytemuck::cast_slice_mut(&mut values))?;
+
+    let mut means = Vec::with_capacity(leaves.len());
+    let mut start = 0;
+    for &leaf in leaves {
+        let count = fine_cells(levels, leaf).len();
+        let in_leaf = &values[start..start + count];
+        let sum = |axis: usize| in_leaf.iter().map(|value| value[axis]).sum::<f64>();
+        means.push([0, 1, 2].map(|axis| sum(axis) / count as f64));
+        start += count;
+    }
+    Ok(means)
+}
+
+/// The cells of the finest grid that a leaf covers, with x fastest.
+fn fine_cells(levels: Levels, leaf: Leaf) -> impl ExactSizeIterator<Item = [usize; 3]> {
+    let side = 1usize << (levels.deepest - leaf.level);
+    let [x, y, z] = leaf.cell.map(|index| index * side);
+    (0..side.pow(3)).map(move |n| [x + n % side, y + n / side % side, z + n / side / side])
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_dataset::Staggering;
+
+    use crate::testing::{TestPlasma, assert_close};
+
+    /// The mean of a linear field over a cell is its value at the centre.
+    #[test]
+    fn linear_fields_have_their_central_values_on_leaves_of_both_levels() {
+        let b = |[x, y, z]: [f64; 3]| [x + 2.0 * y, 3.0 * y - z, x + 5.0 * z];
+        let e = |[x, y, z]: [f64; 3]| [y + z, 2.0 * x - z, x - 4.0 * y];
+        let dataset = TestPlasma::refined()
+            .on_finest_grid("fg_b", Staggering::Face, b)
+            .on_finest_grid("fg_e", Staggering::Edge, e)
+            .derive();
+        let mesh = dataset.refined_mesh().unwrap();
+        for id in mesh.cells_at(&[[1.5, 1.5, 1.5], [2.2, 2.7, 2.2]]).unwrap() {
+            let centre = mesh.levels.centre(id).unwrap();
+            let read = |name: &str| dataset.field(name).unwrap().cells(&[id]).unwrap().to_f64();
+            assert_close(&read("vg_b_vol"), &b(centre), 1e-12);
+            assert_close(&read("vg_e_vol"), &e(centre), 1e-12);
+        }
+    }
+}
