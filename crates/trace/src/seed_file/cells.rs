@@ -1,18 +1,71 @@
-//! The cells of a line of text, and the numbers in them.
+//! Splits a line of text into cells, and reads the numbers in them.
 
-/// A spreadsheet's errors begin with `#` too, and a row that has one must not vanish.
-pub(super) fn split_off_comment(line: &str) -> (&str, &str) {
-    const ERRORS: [&str; 8] = [
-        "DIV/0!", "N/A", "NAME?", "NULL!", "NUM!", "REF!", "SPILL!", "VALUE!",
-    ];
-    let is_error = |rest: &str| {
-        let after_hashes = rest.trim_start_matches('#');
-        let is_overflow = rest.starts_with("##") && after_hashes.starts_with([',', ';', '\t']);
-        is_overflow || ERRORS.iter().any(|error| rest.starts_with(error))
+/// What follows the `#` in a spreadsheet's error values.
+const SPREADSHEET_ERRORS: [&str; 8] = [
+    "DIV/0!", "N/A", "NAME?", "NULL!", "NUM!", "REF!", "SPILL!", "VALUE!",
+];
+
+/// A line is split at the first of these that it has, or else at spaces. The comma is last, since
+/// beside the others it is a decimal comma.
+const DELIMITERS: [char; 3] = [';', '\t', ','];
+
+/// A line, split at its first `#`.
+pub(super) struct Line<'a> {
+    pub content: &'a str,
+    pub comment: &'a str,
+}
+
+impl<'a> Line<'a> {
+    /// A spreadsheet's errors begin with `#` too. They are content, so that their rows are refused
+    /// and do not vanish.
+    pub(super) fn new(text: &'a str) -> Self {
+        match text.split_once('#') {
+            Some((content, comment)) if !is_spreadsheet_error(comment) => Self { content, comment },
+            _ => Self {
+                content: text,
+                comment: "",
+            },
+        }
+    }
+}
+
+fn is_spreadsheet_error(after_hash: &str) -> bool {
+    // A number that is too wide for its column is saved as `###`.
+    let is_overflow =
+        after_hash.starts_with("##") && after_hash.trim_start_matches('#').starts_with(DELIMITERS);
+    is_overflow
+        || SPREADSHEET_ERRORS
+            .iter()
+            .any(|error| after_hash.starts_with(error))
+}
+
+/// The cells of a line, without their quotes and spaces, and without empty ones at its end.
+pub(super) fn split(line: &str) -> Vec<String> {
+    let mut cells = match DELIMITERS
+        .into_iter()
+        .find(|&delimiter| line.trim().contains(delimiter))
+    {
+        Some(delimiter) => split_at_delimiter(line, delimiter),
+        None => split_at_delimiter(&line.split_whitespace().collect::<Vec<_>>().join(" "), ' '),
     };
-    line.split_once('#')
-        .filter(|parts| !is_error(parts.1))
-        .unwrap_or((line, ""))
+    while cells.last().is_some_and(String::is_empty) {
+        cells.pop();
+    }
+    cells
+}
+
+fn split_at_delimiter(line: &str, delimiter: char) -> Vec<String> {
+    let reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .delimiter(delimiter as u8)
+        .from_reader(line.as_bytes());
+    let Some(Ok(record)) = reader.into_records().next() else {
+        return Vec::new();
+    };
+    record
+        .iter()
+        .map(|cell| cell.trim().trim_matches('"').into())
+        .collect()
 }
 
 /// Whether a cell gives one of our units, or none.
@@ -20,33 +73,7 @@ pub(super) fn is_unit(cell: &str) -> bool {
     ["", "-", "s", "m", "m/s"].contains(&cell.trim_matches(['(', ')', '[', ']']))
 }
 
-pub(super) fn split(line: &str) -> Vec<String> {
-    let delimiter = [';', '\t', ',']
-        .into_iter()
-        .find(|&own| line.trim().contains(own));
-    let line = if delimiter.is_some() {
-        line.into()
-    } else {
-        line.split_whitespace().collect::<Vec<_>>().join(" ")
-    };
-    let mut reader = csv::ReaderBuilder::new();
-    let reader = reader
-        .has_headers(false)
-        .delimiter(delimiter.unwrap_or(' ') as u8)
-        .from_reader(line.as_bytes());
-    let record = reader
-        .into_records()
-        .next()
-        .and_then(Result::ok)
-        .unwrap_or_default();
-    let mut cells: Vec<String> = record
-        .iter()
-        .map(|cell| cell.trim().trim_matches('"').into())
-        .collect();
-    while cells.pop_if(|last| last.is_empty()).is_some() {}
-    cells
-}
-
+/// A number may have a decimal comma, Fortran's exponent `D`, or a typographic minus sign.
 pub(super) fn number(cell: &str) -> Option<f64> {
     cell.replace(',', ".")
         .replace(['d', 'D'], "e")
@@ -55,16 +82,14 @@ pub(super) fn number(cell: &str) -> Option<f64> {
         .ok()
 }
 
-/// Whether a comma in it could as well separate thousands.
+/// Whether a cell is like `1,234`, in which the comma could as well separate thousands.
 pub(super) fn may_be_thousands(cell: &str) -> bool {
-    let digits = |text: &str| {
-        text.bytes()
-            .all(|byte| byte.is_ascii_digit())
-            .then_some(text.len())
+    let Some((before, after)) = cell.trim_start_matches(['-', '+', '−']).split_once(',') else {
+        return false;
     };
-    let parts = cell.trim_start_matches(['-', '+', '−']).split_once(',');
-    parts.is_some_and(|(before, after)| {
-        matches!((digits(before), digits(after)), (Some(1..=3), Some(3)))
-            && !before.starts_with('0')
-    })
+    let are_digits = before
+        .bytes()
+        .chain(after.bytes())
+        .all(|byte| byte.is_ascii_digit());
+    are_digits && (1..=3).contains(&before.len()) && !before.starts_with('0') && after.len() == 3
 }

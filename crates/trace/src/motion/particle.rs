@@ -1,0 +1,155 @@
+//! Full orbits: dx/dt = v and dv/dt = (q/m)·(E + v × B), by the Boris scheme. It is not
+//! relativistic.
+//!
+//! The size of a step adapts. Each is taken once whole and once as two halves, and the difference
+//! between the results estimates its error.
+
+use glam::DVec3;
+
+use super::scheme::{Attempt, Scheme};
+use crate::{
+    options::TraceOptions,
+    path::{End, Path},
+    span::{LocalField, Span},
+};
+
+/// The most that an adaptive step turns a particle, in radians. Comparing two steps says nothing
+/// once they span much of an orbit.
+const MAX_TURN: f64 = 0.5;
+/// The next step is this fraction of the longest that should pass, so that few are rejected.
+const SAFETY_FACTOR: f64 = 0.9;
+/// The limits on the ratio of one step to the one before.
+const MIN_STEP_RATIO: f64 = 0.1;
+const MAX_STEP_RATIO: f64 = 2.0;
+
+/// A particle at one time.
+#[derive(Clone, Copy)]
+pub(super) struct Particle {
+    /// In m.
+    pub position: DVec3,
+    /// In m/s.
+    pub velocity: DVec3,
+}
+
+impl Particle {
+    pub(super) fn of(path: &Path) -> Self {
+        Self {
+            position: path.position,
+            velocity: path.velocity,
+        }
+    }
+}
+
+pub(super) struct Boris<'a> {
+    span: &'a Span,
+    /// q/m, in C/kg.
+    charge_per_mass: f64,
+    /// The error that a step may have, as a fraction of the Larmor radius.
+    tolerance: f64,
+}
+
+impl<'a> Boris<'a> {
+    pub(super) fn new(span: &'a Span, options: &TraceOptions) -> Self {
+        Self {
+            span,
+            charge_per_mass: options.charge / options.mass,
+            tolerance: options.tolerance,
+        }
+    }
+
+    /// One step of `step` seconds: half a drift, half the electric kick, the magnetic rotation, and
+    /// then the other two halves. That keeps the position and the velocity at the same time, and a
+    /// step backward undoes one forward.
+    #[inline(always)]
+    #[allow(clippy::inline_always, reason = "it is all of a step")]
+    pub(super) fn push(&self, particle: Particle, time: f64, step: f64) -> Result<Particle, End> {
+        let half_step = step / 2.0;
+        let midpoint = particle.position + half_step * particle.velocity;
+        let LocalField { e, b } = self.span.at(midpoint, time + half_step)?;
+
+        // In Boris's notation `kicked` is v⁻, `t` is t, and `rotated` is v⁺.
+        let scale = self.charge_per_mass * step / 2.0;
+        let kicked = particle.velocity + scale * e;
+        let t = scale * b;
+        let rotated =
+            kicked + (kicked + kicked.cross(t)).cross(t) * (2.0 / (1.0 + t.length_squared()));
+        let velocity = rotated + scale * e;
+        Ok(Particle {
+            position: midpoint + half_step * velocity,
+            velocity,
+        })
+    }
+
+    /// Ω = |q|·|B|/m, in rad/s.
+    fn gyrofrequency(&self, position: DVec3, time: f64) -> Result<f64, End> {
+        Ok(self.span.at(position, time)?.b.length() * self.charge_per_mass.abs())
+    }
+}
+
+impl Scheme for Boris<'_> {
+    /// A step may neither turn a particle far nor cross more than half a cell.
+    fn max_step(&self, path: &Path) -> Result<f64, End> {
+        let time_to_turn = MAX_TURN / self.gyrofrequency(path.position, path.at)?;
+        let time_to_cross = self.span.cell_size / 2.0 / path.velocity.length();
+        Ok(path.next_step.min(time_to_turn).min(time_to_cross))
+    }
+
+    fn try_step(&self, path: &Path, step: f64) -> Result<Attempt, End> {
+        let start = Particle::of(path);
+        let time = path.at;
+        let coarse = self.push(start, time, step)?;
+        let halfway = self.push(start, time, step / 2.0)?;
+        let fine = self.push(halfway, time + step / 2.0, step / 2.0)?;
+
+        let speed = fine.velocity.length().max(start.velocity.length());
+        let larmor_radius = speed / self.gyrofrequency(fine.position, time + step)?;
+        // Where B is weak, the Larmor radius says nothing of how finely the field varies.
+        let allowed_error = self.tolerance * larmor_radius.min(self.span.cell_size);
+        let error = coarse.position.distance(fine.position)
+            + coarse.velocity.distance(fine.velocity) * step.abs();
+        let error_ratio = error / allowed_error;
+
+        let next_step = next_step(step.abs(), error_ratio, path.next_step);
+        // For a particle at rest the ratio is 0/0, and the step is good.
+        if error_ratio > 1.0 {
+            return Ok(Attempt::TooLong { next_step });
+        }
+        let Particle { position, velocity } = fine;
+        Ok(Attempt::Accepted(Path {
+            position,
+            velocity,
+            next_step,
+            ..*path
+        }))
+    }
+}
+
+/// The size to try after a step of `size`, whose error was `error_ratio` times what is allowed.
+/// The error grows as the cube of the step. `planned` is the size that was meant to be tried.
+fn next_step(size: f64, error_ratio: f64, planned: f64) -> f64 {
+    let step_ratio = if error_ratio > 0.0 {
+        (SAFETY_FACTOR / error_ratio.cbrt()).clamp(MIN_STEP_RATIO, MAX_STEP_RATIO)
+    } else {
+        MAX_STEP_RATIO
+    };
+    // A step that was cut short to meet a frame is no reason to shorten the next.
+    if step_ratio >= 1.0 && planned.is_finite() {
+        planned.max(step_ratio * size)
+    } else {
+        step_ratio * size
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_next_step_follows_the_cube_root_of_the_error_within_limits() {
+        assert_eq!(next_step(1.0, 8.0, 1.0), 0.45);
+        assert_eq!(next_step(1.0, 1e9, 1.0), 0.1);
+        assert_eq!(next_step(1.0, 1e-9, f64::INFINITY), 2.0);
+        assert_eq!(next_step(1.0, f64::NAN, 1.0), 2.0);
+        assert_eq!(next_step(0.01, 1e-9, 1.0), 1.0);
+    }
+}
