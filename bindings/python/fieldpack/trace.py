@@ -9,6 +9,7 @@ where. With `output`, which ends in .zarr, .csv or .ptr, it writes them there in
 """
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
@@ -17,13 +18,24 @@ from . import _native, _sources
 from ._convert import Array
 from .dataset import Dataset, Path
 
-#: Vlasiator's own values.
+#: Vlasiator's values, in m, kg and C.
 EARTH_RADIUS, PROTON_MASS, ELEMENTARY_CHARGE = _native.constants()
-_PARTICLES, _GUIDING_CENTRES, _FIELD_LINES = range(3)
+
+
+class _Kind(IntEnum):
+    """What is traced, as the native module numbers it."""
+
+    PARTICLES = 0
+    GUIDING_CENTRES = 1
+    FIELD_LINES = 2
+
+
+#: The columns of (t, x, y, z, vx, vy, vz) that rows of each width give.
+_COLUMNS_BY_WIDTH = {7: slice(0, 7), 6: slice(1, 7), 3: slice(1, 4)}
 
 
 class Analytic(NamedTuple):
-    """A uniform E and B, and perhaps the Earth's dipole."""
+    """A uniform E in V/m and B in T, and perhaps the Earth's dipole."""
 
     e: Sequence[float]
     b: Sequence[float]
@@ -31,17 +43,17 @@ class Analytic(NamedTuple):
 
 
 def uniform(*, b: Sequence[float] = (0, 0, 0), e: Sequence[float] = (0, 0, 0)) -> Analytic:
-    """The same field everywhere."""
-    return Analytic(list(e), list(b), False)
+    """The same B in T and E in V/m everywhere."""
+    return Analytic(e=list(e), b=list(b), dipole=False)
 
 
 def dipole(*, b: Sequence[float] = (0, 0, 0), e: Sequence[float] = (0, 0, 0)) -> Analytic:
     """The Earth's dipole along z, with uniform fields added."""
-    return Analytic(list(e), list(b), True)
+    return Analytic(e=list(e), b=list(b), dipole=True)
 
 
 class Options(TypedDict, total=False):
-    """Those of `fieldpack trace`, with `mass` in kg and `charge` in coulombs."""
+    """The options of `fieldpack trace`, with `mass` in kg and `charge` in coulombs."""
 
     b: str
     e: str
@@ -61,50 +73,63 @@ class Options(TypedDict, total=False):
     threads: int
 
 
-def _dataset(source: Any) -> _native.Dataset:
-    if (dataset := _sources.opened(source)) is None:
+def _native_dataset(source: Any) -> _native.Dataset:
+    dataset = _sources.opened(source)
+    if dataset is None:
         raise TypeError(f"{type(source).__name__} is neither a dataset nor a path")
     return dataset._native
 
 
-def _rows(seeds: Any, kind: int) -> Array:
+def _seed_rows(seeds: Any, kind: _Kind) -> Array:
+    """Rows of (t, x, y, z, vx, vy, vz), with NaN for no time and zeros for no velocity."""
     if _sources.is_path(seeds):
         return np.asarray(_native.read_seeds(seeds, kind))
-    rows = np.atleast_2d(np.asarray(seeds, np.float64))
-    width = rows.shape[1]
-    if rows.ndim != 2 or width not in ((3, 6, 7) if kind == _FIELD_LINES else (6, 7)):
-        raise ValueError(f"seeds cannot have the shape {rows.shape}")
-    rows = np.pad(rows, [(0, 0), (int(width < 7), 0)], constant_values=np.nan)
-    return np.ascontiguousarray(np.pad(rows, [(0, 0), (0, 7 - rows.shape[1])]))
+    given = np.atleast_2d(np.asarray(seeds, np.float64))
+    width = given.shape[1]
+    allowed_widths = (3, 6, 7) if kind == _Kind.FIELD_LINES else (6, 7)
+    if given.ndim != 2 or width not in allowed_widths:
+        raise ValueError(f"seeds cannot have the shape {given.shape}")
+    rows = np.zeros((len(given), 7))
+    rows[:, 0] = np.nan
+    rows[:, _COLUMNS_BY_WIDTH[width]] = given
+    return rows
 
 
-def _trace(kind: int, field: Any, seeds: Any, options: Options) -> dict[str, Array]:
-    names = dict.fromkeys(Options.__annotations__)
-    if unknown := options.keys() - names.keys():
+def _with_every_option(options: Options) -> dict[str, Any]:
+    """The native module needs every key, and takes None for its own default."""
+    defaults = dict.fromkeys(Options.__annotations__) | {"backward": False, "overwrite": False}
+    unknown = options.keys() - defaults.keys()
+    if unknown:
         raise TypeError(f"there is no option {unknown.pop()!r}")
-    source = tuple(field) if isinstance(field, Analytic) else _dataset(field)
-    given = names | {"backward": False, "overwrite": False} | options
-    if (native := _native.run_trace(kind, source, _rows(seeds, kind), given)) is None:
+    return {**defaults, **options}
+
+
+def _trace(kind: _Kind, field: Any, seeds: Any, options: Options) -> dict[str, Array]:
+    all_options = _with_every_option(options)
+    source = tuple(field) if isinstance(field, Analytic) else _native_dataset(field)
+    native = _native.run_trace(kind, source, _seed_rows(seeds, kind), all_options)
+    if native is None:
         return {}
     paths = Dataset(native, (_trace, (kind, field, seeds, options)))
-    arrays = {name: own.read(order="C") for name, own in paths.items()}
-    reasons = np.array(paths["reason"].attrs["flag_meanings"].split())
-    return arrays | {"reason": reasons[arrays["reason"]]}
+    arrays = {name: variable.read(order="C") for name, variable in paths.items()}
+    reason_names = np.array(paths["reason"].attrs["flag_meanings"].split())
+    arrays["reason"] = reason_names[arrays["reason"]]
+    return arrays
 
 
 def particles(field: Any, seeds: Any, **options: Unpack[Options]) -> dict[str, Array]:
     """Full orbits by the Boris scheme, from `start` to `end`, which is earlier to go backward."""
-    return _trace(_PARTICLES, field, seeds, options)
+    return _trace(_Kind.PARTICLES, field, seeds, options)
 
 
 def guiding_centres(field: Any, seeds: Any, **options: Unpack[Options]) -> dict[str, Array]:
     """Drifts in the plane z = 0. A seed's vz is its parallel speed."""
-    return _trace(_GUIDING_CENTRES, field, seeds, options)
+    return _trace(_Kind.GUIDING_CENTRES, field, seeds, options)
 
 
 def field_lines(field: Any, seeds: Any, **options: Unpack[Options]) -> dict[str, Array]:
     """Lines of B at the time `start`. `end`, `every` and `step` are lengths."""
-    return _trace(_FIELD_LINES, field, seeds, options | {"e": "none"})
+    return _trace(_Kind.FIELD_LINES, field, seeds, options | {"e": "none"})
 
 
 def shell(
@@ -135,4 +160,17 @@ def sample(
     seed: int = 0,
 ) -> Array:
     """`count` seeds from each cell's distribution, as `fieldpack trace sample` draws them."""
-    return np.asarray(_native.sample_seeds(_dataset(source), locals() | {"cells": list(cells)}))
+    dataset = _native_dataset(source)
+    options = {
+        "population": population,
+        "count": count,
+        "cells": list(cells),
+        "within": within,
+        "stride": stride,
+        "threshold": threshold,
+        "min_speed": min_speed,
+        "max_speed": max_speed,
+        "subtract_bulk": subtract_bulk,
+        "seed": seed,
+    }
+    return np.asarray(_native.sample_seeds(dataset, options))

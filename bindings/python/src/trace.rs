@@ -1,4 +1,7 @@
-//! Tracers. Seeds are rows of t, x, y, z, vx, vy and vz, with NaN for no time.
+//! The native side of `fieldpack.trace`.
+//!
+//! Seeds cross as an array with a row of t, x, y, z, vx, vy and vz for each, and NaN for no time.
+//! Options cross as a mapping that has every key.
 
 use std::{num::NonZero, path::PathBuf};
 
@@ -14,70 +17,106 @@ use crate::{
     work::{exception, interruptible, released},
 };
 
-const KINDS: [Kind; 3] = [Kind::Particles, Kind::GuidingCentres, Kind::FieldLines];
+const SEED_COLUMNS: usize = 7;
+type SeedRow = [f64; SEED_COLUMNS];
 
-fn rows(seeds: Vec<Seed>) -> Result<Buffer> {
-    let row = |seed: &Seed| {
-        [seed.time.unwrap_or(f64::NAN)]
-            .into_iter()
-            .chain(seed.position)
-            .chain(seed.velocity)
-    };
-    Ok(Array::of(
-        &seeds.iter().flat_map(row).collect::<Vec<_>>(),
-        &[seeds.len(), 7],
-    )?
-    .into())
+/// The kind that has this number in `_Kind` of trace.py.
+fn kind_of(number: usize) -> Kind {
+    const KINDS: [Kind; 3] = [Kind::Particles, Kind::GuidingCentres, Kind::FieldLines];
+    KINDS[number % KINDS.len()]
+}
+
+fn row_of(seed: &Seed) -> SeedRow {
+    let [x, y, z] = seed.position;
+    let [vx, vy, vz] = seed.velocity;
+    [seed.time.unwrap_or(f64::NAN), x, y, z, vx, vy, vz]
+}
+
+fn seed_of(row: &SeedRow) -> Seed {
+    let [time, x, y, z, vx, vy, vz] = *row;
+    Seed {
+        time: if time.is_nan() { None } else { Some(time) },
+        position: [x, y, z],
+        velocity: [vx, vy, vz],
+    }
+}
+
+fn seed_array(seeds: Vec<Seed>) -> Result<Buffer> {
+    let rows: Vec<SeedRow> = seeds.iter().map(row_of).collect();
+    Ok(Array::of(rows.as_flattened(), &[rows.len(), SEED_COLUMNS])?.into())
 }
 
 #[pyfunction]
 pub(crate) fn read_seeds(py: Python, path: PathBuf, kind: usize) -> PyResult<Buffer> {
-    released(py, || rows(trace::read_seeds(&path, KINDS[kind % 3])?))
+    released(py, || seed_array(trace::read_seeds(&path, kind_of(kind))?))
 }
 
+/// `shell` has the fields of [`Shell`] in their order.
 #[pyfunction]
 pub(crate) fn shell_seeds(shell: (f64, f64, f64, usize, u64), mass: f64) -> PyResult<Buffer> {
     let (l, energy, pitch, count, seed) = shell;
-    Shell {
+    let shell = Shell {
         l,
         energy,
         pitch,
         count,
         seed,
-    }
-    .seeds(mass)
-    .and_then(rows)
-    .map_err(exception)
+    };
+    shell.seeds(mass).and_then(seed_array).map_err(exception)
 }
 
 #[pyfunction]
 pub(crate) fn sample_seeds(
     py: Python,
     dataset: &Dataset,
-    given: &Bound<PyAny>,
+    options: &Bound<PyAny>,
 ) -> PyResult<Buffer> {
     let options = SampleOptions {
-        population: given.get_item("population")?.extract()?,
-        count: given.get_item("count")?.extract()?,
-        cells: given.get_item("cells")?.extract()?,
-        within: given.get_item("within")?.extract()?,
-        stride: given.get_item("stride")?.extract()?,
-        threshold: given.get_item("threshold")?.extract()?,
-        min_speed: given.get_item("min_speed")?.extract()?,
-        max_speed: given.get_item("max_speed")?.extract()?,
-        subtract_bulk: given.get_item("subtract_bulk")?.extract()?,
-        seed: given.get_item("seed")?.extract()?,
+        population: options.get_item("population")?.extract()?,
+        count: options.get_item("count")?.extract()?,
+        cells: options.get_item("cells")?.extract()?,
+        within: options.get_item("within")?.extract()?,
+        stride: options.get_item("stride")?.extract()?,
+        threshold: options.get_item("threshold")?.extract()?,
+        min_speed: options.get_item("min_speed")?.extract()?,
+        max_speed: options.get_item("max_speed")?.extract()?,
+        subtract_bulk: options.get_item("subtract_bulk")?.extract()?,
+        seed: options.get_item("seed")?.extract()?,
     };
-    released(py, || rows(trace::sample(&dataset.0, &options)?))
+    released(py, || seed_array(trace::sample(&dataset.0, &options)?))
 }
 
+/// The field to trace in.
 #[derive(FromPyObject)]
 pub(crate) enum Source<'py> {
     Dataset(PyRef<'py, Dataset>),
-    /// E, B, and whether there is a dipole.
+    /// `Analytic` of trace.py: E, B, and whether there is a dipole.
     Analytic((Point, Point, bool)),
 }
 
+impl Source<'_> {
+    fn fields(&self, options: &Options) -> Result<Fields> {
+        let mut fields = match *self {
+            Self::Dataset(ref dataset) => Fields::of(&dataset.0, &options.for_fields()?)?,
+            Self::Analytic((e, b, has_dipole)) if has_dipole => Fields::dipole(e, b),
+            Self::Analytic((e, b, _)) => Fields::uniform(e, b),
+        };
+        if let Some(radius) = options.inner_radius {
+            fields.inner_radius = radius;
+        }
+        Ok(fields)
+    }
+
+    /// The files that an output may not replace.
+    fn inputs(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Dataset(dataset) => dataset.0.inputs.clone(),
+            Self::Analytic(_) => Vec::new(),
+        }
+    }
+}
+
+/// `Options` of trace.py, with `None` for those that were not given.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub(crate) struct Options {
@@ -99,89 +138,51 @@ pub(crate) struct Options {
     threads: Option<NonZero<usize>>,
 }
 
-/// Returns the paths, unless they went to an output.
+impl Options {
+    fn for_fields(&self) -> Result<FieldOptions> {
+        let periodic = self.periodic.as_deref().map(FieldOptions::periodic_axes);
+        Ok(FieldOptions {
+            magnetic: self.b.clone(),
+            electric: self.e.clone(),
+            periodic: periodic.transpose()?,
+        })
+    }
+
+    fn for_trace(&self) -> TraceOptions {
+        let defaults = TraceOptions::default();
+        TraceOptions {
+            start: self.start,
+            end: self.end,
+            backward: self.backward,
+            every: self.every,
+            step: self.step,
+            tolerance: self.tolerance.unwrap_or(defaults.tolerance),
+            max_steps: self.max_steps.unwrap_or(defaults.max_steps),
+            mass: self.mass.unwrap_or(defaults.mass),
+            charge: self.charge.unwrap_or(defaults.charge),
+        }
+    }
+}
+
+/// Runs a trace, and returns its paths unless they went to an output.
 #[pyfunction]
 pub(crate) fn run_trace(
     py: Python,
     kind: usize,
     source: Source,
     seeds: Borrowed,
-    given: Options,
+    options: Options,
 ) -> PyResult<Option<Dataset>> {
-    let (inputs, fields) = match source {
-        Source::Dataset(dataset) => {
-            let periodic = given
-                .periodic
-                .as_deref()
-                .map(FieldOptions::periodic_axes)
-                .transpose()
-                .map_err(exception)?;
-            (
-                dataset.0.inputs.clone(),
-                Fields::of(
-                    &dataset.0,
-                    &FieldOptions {
-                        magnetic: given.b,
-                        electric: given.e,
-                        periodic,
-                    },
-                ),
-            )
+    let fields = source.fields(&options).map_err(exception)?;
+    let inputs = source.inputs();
+    interruptible(py, options.threads, |progress| {
+        let seeds: Vec<Seed> = seeds.values()?.iter().map(seed_of).collect();
+        let mut trace = Trace::new(kind_of(kind), &fields, &seeds, &options.for_trace())?;
+        if let Some(output) = &options.output {
+            fieldpack::trace_to_file(&mut trace, output, &inputs, options.overwrite, progress)?;
+            return Ok(None);
         }
-        Source::Analytic((e, b, dipole)) => (
-            Vec::new(),
-            Ok(if dipole {
-                Fields::dipole(e, b)
-            } else {
-                Fields::uniform(e, b)
-            }),
-        ),
-    };
-    let Options {
-        start,
-        end,
-        backward,
-        every,
-        step,
-        ..
-    } = given;
-    let usual = TraceOptions::default();
-    let (tolerance, max_steps) = (
-        given.tolerance.unwrap_or(usual.tolerance),
-        given.max_steps.unwrap_or(usual.max_steps),
-    );
-    let (mass, charge) = (
-        given.mass.unwrap_or(usual.mass),
-        given.charge.unwrap_or(usual.charge),
-    );
-    interruptible(py, given.threads, |progress| {
-        let mut fields = fields?;
-        fields.inner_radius = given.inner_radius.unwrap_or(fields.inner_radius);
-        let seed = |&[time, x, y, z, vx, vy, vz]: &[f64; 7]| Seed {
-            time: Some(time).filter(|own| !own.is_nan()),
-            position: [x, y, z],
-            velocity: [vx, vy, vz],
-        };
-        let seeds: Vec<Seed> = seeds.values()?.iter().map(seed).collect();
-        let options = TraceOptions {
-            start,
-            end,
-            backward,
-            every,
-            step,
-            tolerance,
-            max_steps,
-            mass,
-            charge,
-        };
-        let trace = &mut Trace::new(KINDS[kind % 3], &fields, &seeds, &options)?;
-        match &given.output {
-            Some(output) => {
-                fieldpack::trace_to_file(trace, output, &inputs, given.overwrite, progress)
-                    .map(|()| None)
-            }
-            None => fieldpack::trace_to_dataset(trace, None, progress)
-                .map(|paths| Some(Dataset(paths.into()))),
-        }
+        let paths = fieldpack::trace_to_dataset(&mut trace, None, progress)?;
+        Ok(Some(Dataset(paths.into())))
     })
 }
