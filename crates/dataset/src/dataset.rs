@@ -1,5 +1,7 @@
 //! Everything in one file, store or series.
 
+mod locators;
+
 use std::{
     fmt,
     path::{Path, PathBuf},
@@ -8,6 +10,7 @@ use std::{
 
 use fieldpack_runtime::{Context, Error, Result, bail, ensure, nearest_name};
 use indexmap::IndexMap;
+pub use locators::locators;
 
 use crate::{Attributes, Field, Grid, Population, RefinedMesh, Series, Vdf};
 

@@ -9,89 +9,13 @@ mod select;
 
 use std::{fmt, ops::Range, path::PathBuf, sync::Arc};
 
-use fieldpack_array::{Array, DataType, Layout, NumberKind, Region, View, ViewMut, tile_shape};
+use fieldpack_array::{Array, DataType, NumberKind, Region, View, ViewMut, tile_shape};
 use fieldpack_runtime::{Result, bail, ensure};
-pub use forward::{Coded, Receiver};
 
-use crate::{Attributes, Grid, Meaning, RefinedVariable, Role, Staggering, Steps};
-
-/// Where a [`Field`]'s values come from.
-pub trait Source: Send + Sync {
-    /// Fills `output`, which has the field's type and the shape of `region`. That is within the
-    /// field and not empty.
-    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()>;
-
-    /// See [`Field::forward`]. Returns false, having sent nothing, if it has no streams to offer.
-    fn forward(&self, _region: &Region, _place: &Layout, _to: &mut dyn Receiver) -> Result<bool> {
-        Ok(false)
-    }
-
-    /// An array whose first values are its own, if it keeps them in aligned memory.
-    fn in_memory(&self) -> Option<&Array> {
-        None
-    }
-
-    /// Which regions are cheap. `None` means any, in C order.
-    fn tiling(&self) -> Option<Tiling> {
-        None
-    }
-
-    /// Itself, if most of it is known to be fill.
-    fn as_sparse(&self) -> Option<&dyn Sparse> {
-        None
-    }
-}
-
-/// A [`Source`] that knows where its values are.
-pub trait Sparse {
-    /// The cells of a grid of `tile`s that hold anything but fill, ascending. Those outside
-    /// `within` may be left out.
-    fn occupied(&self, within: &Region, tile: &[usize]) -> Result<Vec<Vec<usize>>>;
-}
-
-impl Source for View<'_> {
-    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        output.copy_from(&self.region(region));
-        Ok(())
-    }
-
-    fn tiling(&self) -> Option<Tiling> {
-        Some(Tiling::dense(self.layout()))
-    }
-}
-
-impl Source for Array {
-    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        self.view().read(region, output)
-    }
-
-    fn in_memory(&self) -> Option<&Array> {
-        Some(self)
-    }
-
-    fn tiling(&self) -> Option<Tiling> {
-        Some(Tiling::dense(self.layout()))
-    }
-}
-
-/// How a source keeps its values.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tiling {
-    /// The boxes that it fetches whole, such as chunks.
-    pub granule: Vec<usize>,
-    /// Its axes from the slowest to the fastest.
-    pub axes: Vec<usize>,
-}
-
-impl Tiling {
-    /// That of an array in which any element can be fetched alone.
-    pub fn dense(layout: &Layout) -> Self {
-        Self {
-            granule: vec![1; layout.shape.len()],
-            axes: layout.axes(),
-        }
-    }
-}
+use crate::{
+    Attributes, Grid, Meaning, Receiver, RefinedVariable, Role, Source, Sparse, Staggering, Steps,
+    Tiling,
+};
 
 /// What a field's indices mean in space and time.
 #[derive(Clone, Default)]

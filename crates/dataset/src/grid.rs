@@ -1,82 +1,87 @@
-//! A box cut into equal cells.
+//! A box cut into equal cells, and where in a cell a field has its samples.
+//!
+//! A position has two forms. A [`Point`] is in the grid's own units, such as metres. A position
+//! *in cells* counts cell widths from the low corner, so the first cell's centre is at 0.5.
 
 use fieldpack_runtime::{Result, ensure};
 
-/// A position, in the units of its grid.
+/// A position `[x, y, z]`, in the units of its grid.
 pub type Point = [f64; 3];
 
+/// A grid has fewer than two to this power of cells, so an `f64` holds any cell's number exactly.
+pub(crate) const CELL_COUNT_BITS: usize = 52;
+
 /// A box from `low` to `high`, cut into `shape` equal cells.
+///
+/// All geometry is held as one of these: a uniform mesh, each level of a refined mesh, and the
+/// velocities of a distribution. An axis of one cell is *unused*, as y is in a run on the xz plane:
+/// every coordinate along it counts as inside.
+///
+/// ```
+/// use fieldpack_dataset::Grid;
+///
+/// let mut grid = Grid::new([4, 1, 2], [0.0, 0.0, -1.0, 8.0, 1.0, 1.0])?;
+/// assert_eq!(grid.spacing(), [2.0, 1.0, 1.0]);
+/// assert_eq!(grid.centre([3, 0, 0]), [7.0, 0.5, -0.5]);
+///
+/// assert_eq!(grid.cell_at([5.0, 99.0, 0.5]), Some([2, 0, 1]));
+/// assert_eq!(grid.cell_at([9.0, 0.5, 0.5]), None);
+///
+/// grid.periodic[0] = true;
+/// assert_eq!(grid.cell_at([9.0, 0.5, 0.5]), Some([0, 0, 1]));
+/// # Ok::<(), fieldpack_runtime::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
 pub struct Grid {
+    /// The number of cells along x, y and z.
     pub shape: [usize; 3],
+    /// The corner of the box with the least coordinates.
     pub low: Point,
+    /// The corner of the box with the greatest coordinates.
     pub high: Point,
     /// The axes along which the box repeats.
     pub periodic: [bool; 3],
 }
 
-/// Where in its cell each component of a field is.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Staggering {
-    /// At the centre.
-    #[default]
-    Cell,
-    /// At the centre of the low face that is normal to it.
-    Face,
-    /// At the middle of the low edge that is along it.
-    Edge,
-    /// At these fractions of the cell.
-    At(Point),
-}
-
-impl Staggering {
-    /// The fractions of a cell at which `component` is.
-    pub fn offsets(self, component: usize) -> Point {
-        [0, 1, 2].map(|axis| match self {
-            Self::Face if axis == component => 0.0,
-            Self::Edge if axis != component => 0.0,
-            Self::At(offsets) => offsets[axis],
-            _ => 0.5,
-        })
-    }
-}
-
 impl Grid {
     /// A grid over `[xmin, ymin, zmin, xmax, ymax, zmax]` that repeats along no axis.
     pub fn new(shape: [usize; 3], extent: [f64; 6]) -> Result<Self> {
-        let (low, high) = (
-            [extent[0], extent[1], extent[2]],
-            [extent[3], extent[4], extent[5]],
-        );
-        let has_volume =
-            (0..3).all(|axis| low[axis] < high[axis] && (high[axis] - low[axis]).is_finite());
-        ensure!(has_volume, Usage, "the extent {extent:?} is not a box");
-        let cells = shape
-            .iter()
-            .try_fold(1usize, |cells, &length| cells.checked_mul(length));
-        ensure!(
-            cells.is_some_and(|cells| (1..1 << 52).contains(&cells)),
-            Usage,
-            "a grid cannot have {shape:?} cells"
-        );
-        Ok(Self {
+        let [xmin, ymin, zmin, xmax, ymax, zmax] = extent;
+        let grid = Self {
             shape,
-            low,
-            high,
+            low: [xmin, ymin, zmin],
+            high: [xmax, ymax, zmax],
             periodic: [false; 3],
-        })
+        };
+        grid.check()?;
+        Ok(grid)
     }
 
-    /// `[xmin, ymin, zmin, xmax, ymax, zmax]`.
+    /// Refuses a box without a finite volume, and a shape with no cells or too many.
+    fn check(&self) -> Result<()> {
+        for (low, high) in self.low.into_iter().zip(self.high) {
+            ensure!(
+                low < high && (high - low).is_finite(),
+                Usage,
+                "the extent {:?} is not a box",
+                self.extent()
+            );
+        }
+        let cell_count = self.shape.into_iter().fold(1, usize::saturating_mul);
+        ensure!(
+            (1..1 << CELL_COUNT_BITS).contains(&cell_count),
+            Usage,
+            "a grid cannot have {:?} cells",
+            self.shape
+        );
+        Ok(())
+    }
+
+    /// The box as `[xmin, ymin, zmin, xmax, ymax, zmax]`, which is how files and bindings have it.
     pub fn extent(&self) -> [f64; 6] {
-        std::array::from_fn(|at| {
-            if at < 3 {
-                self.low[at]
-            } else {
-                self.high[at - 3]
-            }
-        })
+        let [xmin, ymin, zmin] = self.low;
+        let [xmax, ymax, zmax] = self.high;
+        [xmin, ymin, zmin, xmax, ymax, zmax]
     }
 
     /// The number of cells.
@@ -85,7 +90,7 @@ impl Grid {
         self.shape.iter().product()
     }
 
-    /// The size of a cell.
+    /// The size of a cell along each axis.
     pub fn spacing(&self) -> Point {
         [0, 1, 2].map(|axis| (self.high[axis] - self.low[axis]) / self.shape[axis] as f64)
     }
@@ -96,10 +101,10 @@ impl Grid {
         [0, 1, 2].map(|axis| self.low[axis] + (cell[axis] as f64 + 0.5) * spacing[axis])
     }
 
-    /// The cells' centres along one axis.
+    /// The coordinates of the cells' centres along one axis.
     pub fn centres(&self, axis: usize) -> Vec<f64> {
         (0..self.shape[axis])
-            .map(|at| self.centre([at; 3])[axis])
+            .map(|index| self.centre([index; 3])[axis])
             .collect()
     }
 
@@ -110,52 +115,57 @@ impl Grid {
             Usage,
             "the zoom factor {factor} is not positive"
         );
-        let shape = self.shape.map(|n| {
-            if n == 1 {
-                1
-            } else {
-                (n as f64 * factor).round().max(1.0) as usize
+        let mut zoomed = *self;
+        for length in &mut zoomed.shape {
+            if *length != 1 {
+                *length = (*length as f64 * factor).round().max(1.0) as usize;
             }
-        });
-        Ok(Self {
-            periodic: self.periodic,
-            ..Self::new(shape, self.extent())?
-        })
+        }
+        zoomed.check()?;
+        Ok(zoomed)
     }
 
-    /// A point in cells from the low corner, if it is in the box. Periodic axes wrap, and an axis
-    /// of one cell is unused, so any coordinate is on it.
+    /// How many cell widths a point is from the low corner, or `None` if it is outside the box.
+    /// Periodic axes wrap, and an axis of one cell is unused, so any coordinate is on it.
     pub fn to_cells(&self, point: Point) -> Option<Point> {
-        let (spacing, mut cells) = (self.spacing(), [0.5; 3]);
+        let spacing = self.spacing();
+        let mut position = [0.0; 3];
         for axis in 0..3 {
-            let (at, length) = (
-                (point[axis] - self.low[axis]) / spacing[axis],
-                self.shape[axis] as f64,
-            );
-            cells[axis] = match self.shape[axis] {
-                _ if !at.is_finite() => return None,
-                1 if !(0.0..=1.0).contains(&at) => 0.5,
-                _ if self.periodic[axis] => at.rem_euclid(length),
-                _ if (self.low[axis]..=self.high[axis]).contains(&point[axis]) => at,
-                _ => return None,
+            let distance = (point[axis] - self.low[axis]) / spacing[axis];
+            if !distance.is_finite() {
+                return None;
+            }
+            let is_unused = self.shape[axis] == 1;
+            position[axis] = if is_unused && !(0.0..=1.0).contains(&distance) {
+                0.5
+            } else if self.periodic[axis] {
+                distance.rem_euclid(self.shape[axis] as f64)
+            } else if (self.low[axis]..=self.high[axis]).contains(&point[axis]) {
+                distance
+            } else {
+                return None;
             };
         }
-        Some(cells)
+        Some(position)
     }
 
     /// The cell that holds a point. A face belongs to the cell above it, if there is one.
     pub fn cell_at(&self, point: Point) -> Option<[usize; 3]> {
-        self.to_cells(point)
-            .map(|cells| [0, 1, 2].map(|axis| (cells[axis] as usize).min(self.shape[axis] - 1)))
+        let position = self.to_cells(point)?;
+        Some(self.cell_holding(position))
+    }
+
+    /// As [`Grid::cell_at`], for a position in cells that is inside the box.
+    pub(crate) fn cell_holding(&self, position: Point) -> [usize; 3] {
+        [0, 1, 2].map(|axis| (position[axis] as usize).min(self.shape[axis] - 1))
     }
 
     /// Refuses points that are outside the box.
     pub fn check_inside(&self, points: &[Point]) -> Result<()> {
         let show = |[x, y, z]: Point| format!("({x:e}, {y:e}, {z:e})");
         for &point in points {
-            let inside = self.to_cells(point).is_some();
             ensure!(
-                inside,
+                self.to_cells(point).is_some(),
                 OutOfRange,
                 "{} is outside the box from {} to {}",
                 show(point),
@@ -165,35 +175,114 @@ impl Grid {
         }
         Ok(())
     }
+}
 
-    /// The cells whose samples, at `offsets` in each, surround a position given in cells, with
-    /// their trilinear weights. Past the outermost samples, those hold.
-    pub(crate) fn corners(
-        &self,
-        cells: Point,
-        offsets: Point,
-    ) -> impl Iterator<Item = ([usize; 3], f64)> + use<> {
-        let [xs, ys, zs] = [0, 1, 2].map(|axis| {
-            let (at, length) = (cells[axis] - offsets[axis], self.shape[axis] as isize);
-            let at = if self.periodic[axis] {
-                at
-            } else {
-                at.clamp(0.0, (length - 1) as f64)
-            };
-            // Rounding must not give a neighbour, which may be NaN, a weight at the sample itself.
-            let at = if (at - at.round()).abs() < 1e-11 {
-                at.round()
-            } else {
-                at
-            };
-            let (below, fraction) = (at.floor() as isize, at - at.floor());
-            [(below, 1.0 - fraction), (below + 1, fraction)]
-                .map(|(at, weight)| (at.rem_euclid(length) as usize, weight))
-        });
-        let corner = move |n: usize| {
-            let ((x, wx), (y, wy), (z, wz)) = (xs[n & 1], ys[(n >> 1) & 1], zs[n >> 2]);
-            ([x, y, z], wx * wy * wz)
-        };
-        (0..8).map(corner).filter(|&(_, weight)| weight > 0.0)
+/// Where in its cell each component of a field is sampled.
+///
+/// It belongs to a field and not to a [`Grid`], since the fields of one grid differ in it: a
+/// solver may keep B on the faces, E on the edges and the density at the centres.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Staggering {
+    /// At the centre.
+    #[default]
+    Cell,
+    /// At the centre of the low face that is normal to the component.
+    Face,
+    /// At the middle of the low edge that is along the component.
+    Edge,
+    /// At these fractions of the cell, for every component.
+    At(Point),
+}
+
+impl Staggering {
+    /// How far `component` is from its cell's low corner, in fractions of the cell.
+    pub fn offsets(self, component: usize) -> Point {
+        [0, 1, 2].map(|axis| match self {
+            Self::Face if axis == component => 0.0,
+            Self::Edge if axis != component => 0.0,
+            Self::At(offsets) => offsets[axis],
+            _ => 0.5,
+        })
+    }
+}
+
+/// The nearest whole number if `position` is within `tolerance` of it, or else `position`.
+///
+/// A position that misses a sample or a cell's edge only by rounding would give the neighbour a
+/// tiny weight. That spoils the result where the neighbour is NaN.
+pub(crate) fn snap_to_whole(position: f64, tolerance: f64) -> f64 {
+    let nearest = position.round();
+    if (position - nearest).abs() < tolerance {
+        nearest
+    } else {
+        position
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_runtime::ErrorKind;
+
+    use super::*;
+
+    const EXTENT: [f64; 6] = [-4.0, 0.0, 10.0, 4.0, 3.0, 11.0];
+
+    fn grid() -> Grid {
+        Grid::new([4, 3, 1], EXTENT).unwrap()
+    }
+
+    #[test]
+    fn a_grid_needs_cells_and_a_finite_volume() {
+        assert_eq!(grid().extent(), EXTENT);
+        assert!(Grid::new([4, 0, 1], EXTENT).is_err());
+        assert!(Grid::new([1 << 26, 1 << 26, 1], EXTENT).is_err());
+        assert!(Grid::new([usize::MAX; 3], EXTENT).is_err());
+        for zmax in [10.0, 9.0, f64::NAN, f64::INFINITY] {
+            assert!(Grid::new([1; 3], [0.0, 0.0, 10.0, 1.0, 1.0, zmax]).is_err());
+        }
+    }
+
+    #[test]
+    fn centres_are_half_a_cell_from_the_faces() {
+        assert_eq!(grid().centres(0), [-3.0, -1.0, 1.0, 3.0]);
+        assert_eq!(grid().centre([1, 2, 0]), [-1.0, 2.5, 10.5]);
+    }
+
+    #[test]
+    fn a_face_belongs_to_the_cell_above_if_there_is_one() {
+        assert_eq!(grid().cell_at([-2.0, 0.0, 10.0]), Some([1, 0, 0]));
+        assert_eq!(grid().cell_at([4.0, 3.0, 11.0]), Some([3, 2, 0]));
+    }
+
+    #[test]
+    fn only_periodic_and_unused_axes_reach_beyond_the_box() {
+        let mut grid = grid();
+        assert_eq!(grid.to_cells([0.0, 1.0, -70.0]), Some([2.0, 1.0, 0.5]));
+        assert_eq!(grid.to_cells([0.0, 1.0, f64::NAN]), None);
+
+        let left_of_the_box = [-5.0, 1.0, 10.25];
+        let error = grid.check_inside(&[left_of_the_box]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::OutOfRange);
+        grid.periodic[0] = true;
+        assert_eq!(grid.to_cells(left_of_the_box), Some([3.5, 1.0, 0.25]));
+    }
+
+    #[test]
+    fn zooming_keeps_the_box_and_the_unused_axes() {
+        let mut grid = grid();
+        grid.periodic[1] = true;
+        let shape = [10, 8, 1];
+        assert_eq!(grid.zoomed(2.5), Ok(Grid { shape, ..grid }));
+        assert_eq!(grid.zoomed(0.01).unwrap().shape, [1, 1, 1]);
+        assert!(grid.zoomed(0.0).is_err());
+        assert!(grid.zoomed(1e30).is_err());
+    }
+
+    #[test]
+    fn faces_are_across_a_component_and_edges_along_it() {
+        assert_eq!(Staggering::Cell.offsets(1), [0.5, 0.5, 0.5]);
+        assert_eq!(Staggering::Face.offsets(1), [0.5, 0.0, 0.5]);
+        assert_eq!(Staggering::Edge.offsets(1), [0.0, 0.5, 0.0]);
     }
 }

@@ -240,3 +240,36 @@ impl LeafWeights<'_> {
         Ok(self.known.entry(id).or_insert(mix).clone())
     }
 }
+
+impl Grid {
+    /// The cells whose samples, at `offsets` in each, surround a position given in cells, with
+    /// their trilinear weights. Past the outermost samples, those hold.
+    pub(crate) fn corners(
+        &self,
+        cells: Point,
+        offsets: Point,
+    ) -> impl Iterator<Item = ([usize; 3], f64)> + use<> {
+        let [xs, ys, zs] = [0, 1, 2].map(|axis| {
+            let (at, length) = (cells[axis] - offsets[axis], self.shape[axis] as isize);
+            let at = if self.periodic[axis] {
+                at
+            } else {
+                at.clamp(0.0, (length - 1) as f64)
+            };
+            // Rounding must not give a neighbour, which may be NaN, a weight at the sample itself.
+            let at = if (at - at.round()).abs() < 1e-11 {
+                at.round()
+            } else {
+                at
+            };
+            let (below, fraction) = (at.floor() as isize, at - at.floor());
+            [(below, 1.0 - fraction), (below + 1, fraction)]
+                .map(|(at, weight)| (at.rem_euclid(length) as usize, weight))
+        });
+        let corner = move |n: usize| {
+            let ((x, wx), (y, wy), (z, wz)) = (xs[n & 1], ys[(n >> 1) & 1], zs[n >> 2]);
+            ([x, y, z], wx * wy * wz)
+        };
+        (0..8).map(corner).filter(|&(_, weight)| weight > 0.0)
+    }
+}

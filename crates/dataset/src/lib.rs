@@ -3,6 +3,7 @@
 //! A format supplies stored values through [`Source`], [`CellSource`] and [`VdfSource`]. All
 //! geometry is here, so that a file and the store made from it behave alike.
 
+mod attributes;
 pub mod constants;
 mod dataset;
 mod dense_file;
@@ -16,14 +17,18 @@ mod record;
 mod refined;
 mod resample;
 mod series;
+mod source;
+#[cfg(test)]
+mod testing;
 
-pub use dataset::{Dataset, Mesh, Omission, SourceFile};
+pub use attributes::{Attributes, number};
+pub use dataset::{Dataset, Mesh, Omission, SourceFile, locators};
 pub use dense_file::DenseFile;
 pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
-pub use field::{Coded, Field, Placement, Receiver, Source, Sparse, Tiling, component_dim};
+pub use field::{Field, Placement, component_dim};
 pub use grid::{Grid, Point, Staggering};
 pub use interpolate::Interpolation;
-pub use meaning::{Calendar, Meaning, Packing, Role, TimeUnits, ValidRange, locators};
+pub use meaning::{Calendar, Meaning, Packing, Role, TimeUnits, ValidRange};
 pub use record::{ErrorLimits, Record};
 pub use refined::{
     Brick, Bricks, CellSource, LeafCollector, LeafIndex, LeafSource, Levels, RefinedMesh,
@@ -31,16 +36,4 @@ pub use refined::{
 };
 pub use resample::Resampling;
 pub use series::{Series, Steps, Timeline};
-
-/// Names and JSON values, in the order of their source.
-pub type Attributes = serde_json::Map<String, serde_json::Value>;
-
-/// A number as an attribute. JSON lacks NaN and the infinities, so those become Zarr's words.
-pub fn number(value: f64) -> serde_json::Value {
-    match value {
-        f64::INFINITY => "Infinity".into(),
-        f64::NEG_INFINITY => "-Infinity".into(),
-        _ if value.is_nan() => "NaN".into(),
-        _ => value.into(),
-    }
-}
+pub use source::{Coded, Receiver, Source, Sparse, Tiling};

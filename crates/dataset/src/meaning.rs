@@ -2,37 +2,46 @@
 //!
 //! Readers work it out once, from their format and from the attributes. All that comes after them
 //! asks the [`Meaning`], and never looks at an attribute.
+//!
+//! A *stored* value is the number in the file. The *physical* value is what it stands for, once its
+//! [`Packing`] is undone. For most fields they are the same.
 
+mod calendar;
 mod conventions;
 mod time;
 
-pub use conventions::locators;
+pub use calendar::Calendar;
+pub(crate) use conventions::{COORDINATE_NAMES, Declared};
 use fieldpack_array::DataType;
 use serde::{Deserialize, Serialize};
-pub use time::{Calendar, TimeUnits};
+pub use time::TimeUnits;
 
-use crate::{Record, Staggering};
+use crate::{grid::Staggering, record::Record};
 
 /// What a field's numbers stand for.
+///
+/// [`Field::with_attrs`](crate::Field::with_attrs) fills it in from attributes that follow the CF
+/// conventions, such as `units`, `scale_factor` and `_FillValue`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Meaning {
     /// What the variable is for.
     pub role: Role,
-    /// Those of the physical values.
+    /// The units of the physical values.
     pub units: Option<String>,
     /// The calendar in which a time counts.
     pub calendar: Option<String>,
-    /// From a stored value to the physical one.
+    /// How a stored value becomes the physical one.
     pub packing: Packing,
     /// The stored values that are declared to stand for missing data.
     pub fill_values: Vec<f64>,
     /// What the format itself has where nothing was written, unless that is zero, NaN or one of
     /// `fill_values`.
     pub unwritten: Option<serde_json::Number>,
-    /// The stored values that are data.
+    /// The range of the stored values that are data.
     pub valid_range: ValidRange,
-    /// Where in its cell each component is.
+    /// Where in its cell the attributes say that each component is. A reader passes it to
+    /// [`Field::on_grid`](crate::Field::on_grid), and interpolation uses what was passed there.
     pub staggering: Staggering,
     /// The names of the variables that say where its values are, besides its dimensions.
     pub located_by: Vec<String>,
@@ -42,7 +51,56 @@ pub struct Meaning {
     pub record: Option<Record>,
 }
 
-/// What a variable is for. Where several roles apply, the last of them holds.
+impl Meaning {
+    /// Takes the fill value that a format has apart from attributes.
+    pub fn set_unwritten(&mut self, fill: Option<serde_json::Number>) {
+        let value = fill.as_ref().and_then(serde_json::Number::as_f64);
+        self.unwritten = match value {
+            Some(value) if value != 0.0 && !self.fill_values.contains(&value) => fill,
+            _ => None,
+        };
+    }
+
+    /// The stored values that the source declares to stand for missing data, in any way.
+    pub fn missing_values(&self) -> Vec<f64> {
+        let mut values = self.fill_values.clone();
+        if let Some(unwritten) = self.unwritten.as_ref().and_then(serde_json::Number::as_f64) {
+            values.push(unwritten);
+        }
+        values
+    }
+
+    /// The missing values, and those that a store has recorded, as markers of `data_type`.
+    pub(crate) fn known_markers(&self, data_type: DataType) -> Vec<f64> {
+        let mut candidates = self.missing_values();
+        if let Some(record) = &self.record {
+            candidates.extend(&record.markers);
+        }
+        let mut markers = Vec::new();
+        for candidate in candidates {
+            add_marker(&mut markers, as_stored(candidate, data_type));
+        }
+        markers
+    }
+}
+
+/// A declared value as an array of `data_type` holds it. Only so does it compare equal to elements.
+pub(crate) fn as_stored(value: f64, data_type: DataType) -> f64 {
+    if data_type.is_float() {
+        data_type.nearest_float(value)
+    } else {
+        value
+    }
+}
+
+/// Adds to a list of markers, which are finite and distinct.
+pub(crate) fn add_marker(markers: &mut Vec<f64>, marker: f64) {
+    if marker.is_finite() && !markers.contains(&marker) {
+        markers.push(marker);
+    }
+}
+
+/// What a variable is for. Where several roles apply, the one that is listed last here holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
@@ -63,17 +121,18 @@ pub enum Role {
 }
 
 impl Role {
-    /// Whether a reader may know it from more than attributes, so that a store must note it.
+    /// Whether a reader may know this role from more than attributes, so that a store must note it.
     pub fn is_undeclared(self) -> bool {
         matches!(self, Self::Decoded | Self::Geometry)
     }
 }
 
-/// `physical = stored × scale + offset`.
+/// How a stored value becomes the physical one: `physical = stored × scale + offset`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
 pub struct Packing {
+    /// The attribute `scale_factor`, or 1.
     pub scale: f64,
+    /// The attribute `add_offset`, or 0.
     pub offset: f64,
     /// Whether the bits of a signed type are to be read as unsigned first.
     pub is_unsigned: bool,
@@ -98,19 +157,21 @@ impl Packing {
     /// A stored value of `data_type`, as unsigned if it is meant so.
     pub fn unsigned(self, stored: f64, data_type: DataType) -> f64 {
         if self.is_unsigned && stored < 0.0 {
-            stored + 256f64.powi(data_type.size() as i32)
+            let value_count = 256f64.powi(data_type.size() as i32);
+            stored + value_count
         } else {
             stored
         }
     }
 }
 
-/// The least and the greatest valid value. Each is infinite unless it is declared.
+/// The range of the stored values that are data. It includes both ends.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "[Option<f64>; 2]", into = "[Option<f64>; 2]")]
-#[allow(missing_docs)]
 pub struct ValidRange {
+    /// The least valid value, or minus infinity if none is declared.
     pub min: f64,
+    /// The greatest valid value, or infinity if none is declared.
     pub max: f64,
 }
 
@@ -120,10 +181,10 @@ impl ValidRange {
         min: f64::NEG_INFINITY,
         max: f64::INFINITY,
     };
-    /// The attributes that declare one.
+    /// The attributes that declare a range.
     pub const ATTRIBUTES: [&str; 3] = ["valid_range", "valid_min", "valid_max"];
 
-    /// NaN is in no range.
+    /// Whether `value` is valid. NaN is in no range.
     pub fn contains(self, value: f64) -> bool {
         self.min <= value && value <= self.max
     }
@@ -135,7 +196,7 @@ impl Default for ValidRange {
     }
 }
 
-/// JSON has no infinities.
+/// JSON has no infinities, so an open end is written as `null`.
 impl From<ValidRange> for [Option<f64>; 2] {
     fn from(range: ValidRange) -> Self {
         [range.min, range.max].map(|limit| limit.is_finite().then_some(limit))
@@ -151,18 +212,56 @@ impl From<[Option<f64>; 2]> for ValidRange {
     }
 }
 
-impl Meaning {
-    /// Takes the fill value that a format has apart from attributes.
-    pub fn set_unwritten(&mut self, fill: Option<serde_json::Number>) {
-        let is_news = |value: f64| value != 0.0 && !self.fill_values.contains(&value);
-        self.unwritten = fill.filter(|fill| fill.as_f64().is_some_and(is_news));
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_unwritten_value_is_kept_only_if_it_adds_a_marker() {
+        let mut meaning = Meaning {
+            fill_values: vec![-1.0],
+            ..Meaning::default()
+        };
+        meaning.set_unwritten(Some(7.into()));
+        assert_eq!(meaning.missing_values(), [-1.0, 7.0]);
+        for nothing_new in [0, -1] {
+            meaning.set_unwritten(Some(nothing_new.into()));
+            assert_eq!(meaning.missing_values(), [-1.0]);
+        }
     }
 
-    /// The stored values that the source declares to stand for missing data, in any way.
-    pub fn missing_values(&self) -> Vec<f64> {
-        let unwritten = self.unwritten.as_ref().and_then(serde_json::Number::as_f64);
-        let mut values = self.fill_values.clone();
-        values.extend(unwritten);
-        values
+    #[test]
+    fn known_markers_are_distinct_finite_values_of_the_type() {
+        let record = Record {
+            markers: vec![f64::from(0.1f32), 1e300, 5.0],
+            ..Record::default()
+        };
+        let meaning = Meaning {
+            fill_values: vec![0.1],
+            record: Some(record),
+            ..Meaning::default()
+        };
+        let markers = meaning.known_markers(DataType::F32);
+        assert_eq!(markers, [f64::from(0.1f32), 5.0]);
+    }
+
+    #[test]
+    fn negative_integers_wrap_if_they_are_meant_as_unsigned() {
+        let mut packing = Packing::default();
+        assert_eq!(packing.unsigned(-1.0, DataType::I16), -1.0);
+        packing.is_unsigned = true;
+        assert_eq!(packing.unsigned(-1.0, DataType::I16), 65_535.0);
+        assert_eq!(packing.unsigned(3.0, DataType::I16), 3.0);
+    }
+
+    #[test]
+    fn an_open_end_of_a_range_is_null_in_json() {
+        let range = ValidRange {
+            min: 0.0,
+            ..ValidRange::ALL
+        };
+        let json = serde_json::to_string(&range).unwrap();
+        assert_eq!(json, "[0.0,null]");
+        assert_eq!(serde_json::from_str::<ValidRange>(&json).unwrap(), range);
     }
 }

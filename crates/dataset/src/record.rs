@@ -1,14 +1,22 @@
 //! How faithful stored values are to their first source.
+//!
+//! A store may be packed from another store. Its errors still count from the *first source*, which
+//! is the simulation's own output, so each packing adds to the record of the one before.
 
 use serde::{Deserialize, Serialize};
+
+/// The setting under which nothing is lost.
+const LOSSLESS: &str = "lossless";
+/// What stands between the settings of values that were packed in different ways.
+const ALTERNATIVES: &str = " or ";
 
 /// How faithful a stored array is. All errors count from the first source, through any repacking.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
-    /// The setting that it was packed with, as in `--bound`.
+    /// The setting that the array was packed with, as in `--bound`.
     pub bound: String,
-    /// `|error| ≤ abs_bound + rel_bound × |value|`. ZFP's own modes promise neither.
+    /// The promise is `|error| ≤ abs_bound + rel_bound × |value|`. ZFP's own modes promise neither.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub abs_bound: Option<f64>,
     /// See `abs_bound`.
@@ -19,17 +27,17 @@ pub struct Record {
     /// The largest error found as a fraction of its value, under `rel_value`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_rel_error: Option<f64>,
-    /// The finite values that were kept exact as fill markers.
+    /// The finite values that were kept exact as [fill markers](crate::markers).
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub markers: Vec<f64>,
-    /// The settings of the lossy stores that it was repacked from.
+    /// The settings of the lossy stores that the array was repacked from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_bound: Option<String>,
     /// The size of all its chunks and shard indexes.
     pub stored_bytes: u64,
 }
 
-/// `|error| ≤ absolute + relative × |value|`.
+/// A limit on errors: `|error| ≤ absolute + relative × |value|`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ErrorLimits {
     /// In the units of the values.
@@ -39,38 +47,35 @@ pub struct ErrorLimits {
 }
 
 impl Record {
-    const LOSSLESS: &str = "lossless";
-
-    /// That of values which are as their first source has them.
+    /// The record of values that are as their first source has them.
     pub fn lossless() -> Self {
         Self {
-            bound: Self::LOSSLESS.into(),
+            bound: LOSSLESS.into(),
             ..Self::default()
         }
     }
 
     /// Whether the values are those of the first source, to the bit.
     pub fn is_lossless(&self) -> bool {
-        self.bound == Self::LOSSLESS && self.source_bound.is_none()
+        self.bound == LOSSLESS && self.source_bound.is_none()
     }
 
-    /// What any error is known to be within.
+    /// What any error is known to be within: the promised bounds, or else the largest error found.
     pub fn limits(&self) -> ErrorLimits {
-        match (self.abs_bound, self.rel_bound) {
-            (None, None) => ErrorLimits {
+        if self.abs_bound.is_none() && self.rel_bound.is_none() {
+            return ErrorLimits {
                 absolute: self.max_error,
                 relative: 0.0,
-            },
-            (abs, rel) => ErrorLimits {
-                absolute: abs.unwrap_or(0.0),
-                relative: rel.unwrap_or(0.0),
-            },
+            };
+        }
+        ErrorLimits {
+            absolute: self.abs_bound.unwrap_or(0.0),
+            relative: self.rel_bound.unwrap_or(0.0),
         }
     }
 
-    /// For a variable that is stored as several arrays, under one setting.
+    /// Takes in another array of the same variable, which was packed under the same setting.
     pub fn with(mut self, other: &Self) -> Self {
-        let larger = |a: Option<f64>, b: Option<f64>| a.into_iter().chain(b).reduce(f64::max);
         self.abs_bound = larger(self.abs_bound, other.abs_bound);
         self.max_rel_error = larger(self.max_rel_error, other.max_rel_error);
         self.max_error = self.max_error.max(other.max_error);
@@ -78,33 +83,35 @@ impl Record {
         self
     }
 
-    /// What holds for the values of both, which may have been packed with different settings.
+    /// What holds for the values of both records, which may have different settings, as the steps
+    /// of a series can.
     pub fn or(self, other: &Self) -> Self {
-        let ErrorLimits { absolute, relative } = self.limits();
-        let other_limits = other.limits();
-        let own_settings = self.settings();
-        let mut settings: Vec<&str> = own_settings.split(" or ").collect();
-        let other_settings = other.settings();
-        settings.extend(other_settings.split(" or "));
+        let both_settings = [self.settings(), other.settings()].join(ALTERNATIVES);
+        let mut settings: Vec<&str> = both_settings.split(ALTERNATIVES).collect();
         settings.sort_unstable();
         settings.dedup();
+
+        let limits = self.limits();
+        let other_limits = other.limits();
         Self {
-            bound: settings.join(" or "),
-            abs_bound: Some(absolute.max(other_limits.absolute)),
-            rel_bound: Some(relative.max(other_limits.relative)).filter(|&relative| relative > 0.0),
+            bound: settings.join(ALTERNATIVES),
+            abs_bound: Some(limits.absolute.max(other_limits.absolute)),
+            rel_bound: if_positive(limits.relative.max(other_limits.relative)),
             max_error: self.max_error.max(other.max_error),
             ..Self::default()
         }
     }
 
-    /// Adds what the source had lost already.
+    /// Adds what `source`, from which these values were packed, had lost already.
     pub fn after(self, source: &Self) -> Self {
-        let ErrorLimits { absolute, relative } = self.limits();
+        let later = self.limits();
         let earlier = source.limits();
+        // The later relative bound was applied to values that had the earlier error in them.
+        let growth = 1.0 + later.relative;
+        // JSON has no infinity, so the sums stop at the largest float.
         Self {
-            abs_bound: Some((absolute + earlier.absolute * (1.0 + relative)).min(f64::MAX)),
-            rel_bound: Some(relative + earlier.relative * (1.0 + relative))
-                .filter(|&relative| relative > 0.0),
+            abs_bound: Some((later.absolute + earlier.absolute * growth).min(f64::MAX)),
+            rel_bound: if_positive(later.relative + earlier.relative * growth),
             max_error: (self.max_error + source.max_error).min(f64::MAX),
             max_rel_error: None,
             source_bound: Some(source.settings()),
@@ -121,30 +128,77 @@ impl Record {
     }
 }
 
+/// The larger of two numbers, of which either may be unknown.
+fn larger(first: Option<f64>, second: Option<f64>) -> Option<f64> {
+    match (first, second) {
+        (Some(first), Some(second)) => Some(first.max(second)),
+        _ => first.or(second),
+    }
+}
+
+fn if_positive(bound: f64) -> Option<f64> {
+    (bound > 0.0).then_some(bound)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn absolute(bound: f64) -> Record {
+        Record {
+            bound: format!("abs:{bound}"),
+            abs_bound: Some(bound),
+            ..Record::default()
+        }
+    }
+
+    fn relative(bound: f64) -> Record {
+        Record {
+            bound: format!("rel-value:{bound}"),
+            rel_bound: Some(bound),
+            ..Record::default()
+        }
+    }
+
     #[test]
     fn steps_with_different_settings_share_the_widest_bounds() {
-        let absolute = Record {
-            bound: "abs:1e-1".into(),
-            abs_bound: Some(0.1),
-            ..Record::default()
-        };
-        let relative = Record {
-            bound: "rel-value:1e-2".into(),
-            rel_bound: Some(0.01),
-            ..Record::default()
-        };
-        let both = relative.or(&absolute).or(&absolute);
+        let both = relative(0.01).or(&absolute(0.1)).or(&absolute(0.1));
+        assert_eq!(both.limits().absolute, 0.1);
+        assert_eq!(both.limits().relative, 0.01);
+        assert_eq!(both.bound, "abs:0.1 or rel-value:0.01");
+    }
+
+    #[test]
+    fn repacking_allows_for_both_errors_at_their_worst() {
+        let repacked = relative(0.25).after(&absolute(2.0));
+        assert_eq!(repacked.settings(), "abs:2 + rel-value:0.25");
+
+        let original = 8.0;
+        let worst = (original + 2.0) * 1.25;
+        let limits = repacked.limits();
         assert_eq!(
-            both.limits(),
-            ErrorLimits {
-                absolute: 0.1,
-                relative: 0.01
-            }
+            limits.absolute + limits.relative * original,
+            worst - original
         );
-        assert_eq!(both.bound, "abs:1e-1 or rel-value:1e-2");
+    }
+
+    #[test]
+    fn a_lossless_copy_of_a_lossy_store_is_lossy() {
+        assert!(Record::lossless().is_lossless());
+        let copy = Record::lossless().after(&absolute(2.0));
+        assert!(!copy.is_lossless());
+        assert_eq!(copy.limits().absolute, 2.0);
+    }
+
+    #[test]
+    fn without_a_promise_the_largest_error_of_any_array_is_the_limit() {
+        let measured = |max_error| Record {
+            max_error,
+            stored_bytes: 10,
+            ..Record::default()
+        };
+        let both = measured(0.5).with(&measured(3.0));
+        assert_eq!(both.limits().absolute, 3.0);
+        assert_eq!(both.stored_bytes, 20);
     }
 }

@@ -1,30 +1,11 @@
 //! Hands a region over with its ZFP streams undecoded, for a GPU to decode.
 
-use fieldpack_array::{Array, Layout, Region, View, tile_shape};
+use fieldpack_array::{Array, Layout, Region, tile_shape};
 use fieldpack_runtime::{Result, parallel};
-use fieldpack_zfp::Decoder;
 
-use super::{Field, Tiling};
+use super::{Field, Receiver, Tiling};
 
 const TILE_BYTES: usize = 4 << 20;
-
-/// A box of a ZFP stream's array, and where it goes.
-pub struct Coded<'a> {
-    /// The stream.
-    pub decoder: Decoder<'a>,
-    /// The box's first index.
-    pub origin: Vec<usize>,
-    /// The box's shape and its place in the destination, with the stream's axes.
-    pub place: Layout,
-}
-
-/// Puts a region together from parts, which come in any order.
-pub trait Receiver {
-    /// A part that is a stream of 1 to 3 dimensions.
-    fn stream(&mut self, coded: Coded) -> Result<()>;
-    /// A part that is decoded already.
-    fn values(&mut self, values: &View, place: &Layout) -> Result<()>;
-}
 
 impl Field {
     /// Sends a region that is to end up in `place`, which has its shape.

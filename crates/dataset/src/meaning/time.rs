@@ -1,199 +1,185 @@
-//! Times as the CF conventions have them: a number of units since a date, in some calendar.
+//! Times as the CF conventions have them: a number of units since a date, called the *epoch*.
+//!
+//! The files of one series often have different epochs. Units and epochs are kept here as whole
+//! nanoseconds, so that converting between them is exact wherever it can be.
 
-/// The names of a unit, and its nanoseconds. Months and years have no fixed length.
-const UNITS: [(&[&str], i128); 7] = [
-    (&["days", "day", "d"], 86_400 * SECOND),
-    (&["hours", "hour", "hrs", "hr", "h"], 3600 * SECOND),
-    (&["minutes", "minute", "mins", "min"], 60 * SECOND),
-    (&["seconds", "second", "secs", "sec", "s"], SECOND),
-    (&["milliseconds", "millisecond", "ms"], 1_000_000),
-    (&["microseconds", "microsecond", "us"], 1000),
-    (&["nanoseconds", "nanosecond", "ns"], 1),
-];
-const SECOND: i128 = 1_000_000_000;
+use std::fmt;
 
-/// How dates are counted.
+use super::calendar::{Calendar, Date};
+
+type Nanoseconds = i128;
+
+const SECOND: Nanoseconds = 1_000_000_000;
+const DAY: Nanoseconds = 86_400 * SECOND;
+
+/// A unit of time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Calendar {
-    /// Julian up to 4 October 1582, and then Gregorian.
-    Standard,
-    /// Gregorian throughout.
-    Proleptic,
-    /// A leap year every fourth.
-    Julian,
-    /// 365 days.
-    NoLeap,
-    /// 366 days.
-    AllLeap,
-    /// Twelve months of 30 days.
-    Days360,
+struct Unit {
+    length: Nanoseconds,
+    /// The first is the one that is written.
+    names: &'static [&'static str],
 }
 
-impl Calendar {
-    /// The one that a `calendar` attribute names, or that holds without one.
-    pub fn named(name: Option<&str>) -> Option<Self> {
-        Some(match &*name.unwrap_or("standard").to_lowercase() {
-            "standard" | "gregorian" => Self::Standard,
-            "proleptic_gregorian" => Self::Proleptic,
-            "julian" => Self::Julian,
-            "noleap" | "365_day" => Self::NoLeap,
-            "all_leap" | "366_day" => Self::AllLeap,
-            "360_day" => Self::Days360,
-            _ => return None,
-        })
+impl Unit {
+    /// From the longest to the shortest. Months and years are missing: they have no fixed length.
+    const ALL: [Self; 7] = [
+        Self::new(DAY, &["days", "day", "d"]),
+        Self::new(3600 * SECOND, &["hours", "hour", "hrs", "hr", "h"]),
+        Self::new(60 * SECOND, &["minutes", "minute", "mins", "min"]),
+        Self::new(SECOND, &["seconds", "second", "secs", "sec", "s"]),
+        Self::new(1_000_000, &["milliseconds", "millisecond", "ms"]),
+        Self::new(1000, &["microseconds", "microsecond", "us"]),
+        Self::new(1, &["nanoseconds", "nanosecond", "ns"]),
+    ];
+
+    const fn new(length: Nanoseconds, names: &'static [&'static str]) -> Self {
+        Self { length, names }
     }
 
-    /// The number of a day, counted from some fixed one.
-    fn day_number(self, year: i128, month: i128, day: i128) -> i128 {
-        // In years that begin in March, the leap day comes last and the months follow one rule.
-        let march_year = if month < 3 { year - 1 } else { year };
-        let day_of_year = (153 * ((month + 9) % 12) + 2) / 5 + day;
-        let julian = 365 * march_year + march_year.div_euclid(4) + day_of_year;
-        // The two calendars agree in the third century.
-        let gregorian = julian - march_year.div_euclid(100) + march_year.div_euclid(400) + 2;
-        match self {
-            Self::Standard if (year, month, day) < (1582, 10, 15) => julian,
-            Self::Standard | Self::Proleptic => gregorian,
-            Self::Julian => julian,
-            Self::NoLeap => 365 * march_year + day_of_year,
-            Self::AllLeap => 366 * march_year + day_of_year,
-            Self::Days360 => 360 * year + 30 * month + day,
-        }
+    fn named(name: &str) -> Option<Self> {
+        let name = name.to_lowercase();
+        Self::ALL
+            .into_iter()
+            .find(|unit| unit.names.contains(&name.as_str()))
+    }
+
+    fn divides(self, duration: Nanoseconds) -> bool {
+        duration % self.length == 0
+    }
+
+    /// How many of this unit make `duration`. The whole ones are counted exactly.
+    fn count_in(self, duration: Nanoseconds) -> f64 {
+        let whole = duration / self.length;
+        let remainder = duration % self.length;
+        whole as f64 + remainder as f64 / self.length as f64
     }
 }
 
 /// Units such as `hours since 2001-01-01 06:00`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TimeUnits {
-    /// In nanoseconds.
-    unit: i128,
-    /// The date, in nanoseconds from some fixed one.
-    epoch: i128,
-    /// The same, as it was written.
+    unit: Unit,
+    /// Counted from the calendar's day number 0.
+    epoch: Nanoseconds,
+    /// The epoch as it was written.
     epoch_text: String,
 }
 
 impl TimeUnits {
-    /// `None` if `units` are not of that form.
+    /// Reads `UNIT since DATE`, or gives `None` if `units` are not of that form.
     pub fn parse(units: &str, calendar: Calendar) -> Option<Self> {
-        let (unit, epoch_text) = units.split_once(" since ")?;
-        let unit = unit.trim().to_lowercase();
-        let (_, unit) = UNITS
-            .into_iter()
-            .find(|(names, _)| names.contains(&&*unit))?;
+        let (unit_name, epoch_text) = units.split_once(" since ")?;
         let epoch_text = epoch_text.trim();
         Some(Self {
-            unit,
+            unit: Unit::named(unit_name.trim())?,
             epoch: parse_epoch(epoch_text, calendar)?,
             epoch_text: epoch_text.into(),
         })
     }
 
-    /// The units in which whole numbers of any of `all` are whole numbers too: the longest such unit,
-    /// since the earliest of their dates.
+    /// The units in which a whole number of any of `all` is a whole number too: the longest such
+    /// unit, since the earliest of their epochs.
     pub fn common_to(all: &[Self]) -> Option<Self> {
         let earliest = all
             .iter()
             .min_by_key(|units| (units.epoch, &units.epoch_text))?;
-        let divides_all = |&unit: &i128| {
-            all.iter()
-                .all(|each| each.unit % unit == 0 && (each.epoch - earliest.epoch) % unit == 0)
+        let suits_all = |common: &Unit| {
+            all.iter().all(|units| {
+                common.divides(units.unit.length) && common.divides(units.epoch - earliest.epoch)
+            })
         };
-        let unit = UNITS.into_iter().map(|(_, unit)| unit).find(divides_all)?;
         Some(Self {
-            unit,
+            unit: Unit::ALL.into_iter().find(suits_all)?,
             ..earliest.clone()
         })
     }
 
     /// The scale and the offset that turn a time in these units into one in `other`.
     pub fn conversion_to(&self, other: &Self) -> (f64, f64) {
-        let in_other = |nanoseconds: i128| {
-            (nanoseconds / other.unit) as f64
-                + (nanoseconds % other.unit) as f64 / other.unit as f64
-        };
-        (in_other(self.unit), in_other(self.epoch - other.epoch))
+        let scale = other.unit.count_in(self.unit.length);
+        let offset = other.unit.count_in(self.epoch - other.epoch);
+        (scale, offset)
     }
 }
 
-impl std::fmt::Display for TimeUnits {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let name = UNITS
-            .iter()
-            .find(|(_, unit)| *unit == self.unit)
-            .map_or("", |(names, _)| names[0]);
-        write!(f, "{name} since {}", self.epoch_text)
+impl fmt::Display for TimeUnits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} since {}", self.unit.names[0], self.epoch_text)
     }
 }
 
-/// The nanoseconds of a date such as `1850-1-1`, `2001-02-03T04:05:06.5Z` or `1992-10-8 15:15 -6:00`.
-fn parse_epoch(text: &str, calendar: Calendar) -> Option<i128> {
-    let (date, rest) = text.split_once([' ', 'T']).unwrap_or((text, ""));
-    let (year_sign, date) = date.strip_prefix('-').map_or((1, date), |date| (-1, date));
-    let mut parts = date
-        .split('-')
-        .map(|part| part.parse::<u32>().ok().map(i128::from));
-    let year = year_sign * parts.next()??;
-    let month = parts
-        .next()
-        .unwrap_or(Some(1))
-        .filter(|month| (1..=12).contains(month))?;
-    let day = parts
-        .next()
-        .unwrap_or(Some(1))
-        .filter(|day| (1..=31).contains(day))?;
+/// Reads a moment such as `1850-1-1`, `2001-02-03T04:05:06.5Z` or `1992-10-8 15:15 -6:00`.
+fn parse_epoch(text: &str, calendar: Calendar) -> Option<Nanoseconds> {
+    let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, ""));
+    let time = time.trim_end_matches("UTC").trim_end_matches('Z');
+    let zone_start = time.find(['+', '-']).unwrap_or(time.len());
+    let (clock, zone) = time.split_at(zone_start);
 
-    let rest = rest.trim_end_matches("UTC").trim_end_matches('Z');
-    let (clock, zone) = rest.split_at(rest.find(['+', '-']).unwrap_or(rest.len()));
-    let mut ahead_of_utc = 0;
-    if let Some((sign, digits)) = zone.trim().split_at_checked(1) {
-        let has_no_colon = digits.len() == 4 && digits.bytes().all(|byte| byte.is_ascii_digit());
-        let digits = if has_no_colon {
-            format!("{}:{}", &digits[..2], &digits[2..])
-        } else {
-            digits.into()
-        };
-        ahead_of_utc = parse_clock(&digits)? * if sign == "-" { -1 } else { 1 };
-    }
-    Some(
-        calendar.day_number(year, month, day) * 86_400 * SECOND + parse_clock(clock)?
-            - ahead_of_utc,
-    )
+    let midnight = calendar.day_number(parse_date(date)?) * DAY;
+    Some(midnight + parse_clock(clock)? - parse_zone(zone.trim())?)
 }
 
-/// The nanoseconds in hours, minutes and seconds, of which the last or all may be left out.
-fn parse_clock(text: &str) -> Option<i128> {
-    let mut nanoseconds = 0;
-    for (part, seconds) in text.trim().split_terminator(':').zip([3600, 60, 1]) {
-        let amount = part
-            .parse::<f64>()
-            .ok()
-            .filter(|amount| (0.0..=60.0).contains(amount))?;
-        nanoseconds += (amount * 1e9).round() as i128 * seconds;
+/// Reads `YEAR-MONTH-DAY`. The year may be negative, and a missing month or day is the first.
+fn parse_date(text: &str) -> Option<Date> {
+    let year_sign = if text.starts_with('-') { -1 } else { 1 };
+    let mut parts = text.strip_prefix('-').unwrap_or(text).split('-');
+    let mut next_number = || parts.next().unwrap_or("1").parse::<u32>().ok();
+    let date = Date {
+        year: year_sign * i128::from(next_number()?),
+        month: next_number()?.into(),
+        day: next_number()?.into(),
+    };
+    let is_valid = (1..=12).contains(&date.month) && (1..=31).contains(&date.day);
+    is_valid.then_some(date)
+}
+
+/// How far a zone such as `-6`, `-6:00` or `+0530` is ahead of UTC. No text means UTC.
+fn parse_zone(text: &str) -> Option<Nanoseconds> {
+    let Some((sign, digits)) = text.split_at_checked(1) else {
+        return Some(0);
+    };
+    let lacks_colon = digits.len() == 4 && digits.bytes().all(|byte| byte.is_ascii_digit());
+    let distance = if lacks_colon {
+        let (hours, minutes) = digits.split_at(2);
+        parse_clock(&format!("{hours}:{minutes}"))?
+    } else {
+        parse_clock(digits)?
+    };
+    Some(if sign == "-" { -distance } else { distance })
+}
+
+/// Reads `HOURS:MINUTES:SECONDS`, of which the last or all may be left out.
+fn parse_clock(text: &str) -> Option<Nanoseconds> {
+    let mut duration = 0;
+    for (part, seconds_each) in text.trim().split_terminator(':').zip([3600, 60, 1]) {
+        let amount: f64 = part.parse().ok()?;
+        if !(0.0..=60.0).contains(&amount) {
+            return None;
+        }
+        duration += (amount * SECOND as f64).round() as Nanoseconds * seconds_each;
     }
-    Some(nanoseconds)
+    Some(duration)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn standard(units: &str) -> Option<TimeUnits> {
+        TimeUnits::parse(units, Calendar::Standard)
+    }
+
     fn hours_between(earlier: &str, later: &str, calendar: Calendar) -> f64 {
-        let [earlier, later] = [earlier, later]
-            .map(|date| TimeUnits::parse(&format!("hours since {date}"), calendar).unwrap());
-        later.conversion_to(&earlier).1
+        let hours_since = |date| TimeUnits::parse(&format!("h since {date}"), calendar).unwrap();
+        let (_scale, offset) = hours_since(later).conversion_to(&hours_since(earlier));
+        offset
     }
 
     #[test]
     fn the_standard_calendar_skips_ten_days_in_1582() {
-        assert_eq!(
-            hours_between("1582-10-04", "1582-10-15", Calendar::Standard),
-            24.0
-        );
-        assert_eq!(
-            hours_between("1582-10-04", "1582-10-15", Calendar::Proleptic),
-            11.0 * 24.0
-        );
+        let hours_in = |calendar| hours_between("1582-10-04", "1582-10-15", calendar);
+        assert_eq!(hours_in(Calendar::Standard), 24.0);
+        assert_eq!(hours_in(Calendar::Proleptic), 11.0 * 24.0);
     }
 
     #[test]
@@ -202,18 +188,43 @@ mod tests {
         assert_eq!(since_midnight("1992-10-08T06:30:00Z"), 6.5);
         assert_eq!(since_midnight("1992-10-8 15:15:0.0 -6:00"), 21.25);
         assert_eq!(since_midnight("1992-10-8 00:00:00+0530"), -5.5);
-        assert_eq!(
-            TimeUnits::parse("months since 1992-10", Calendar::Standard),
-            None
-        );
+        assert_eq!(since_midnight("1992-10-8 3 UTC"), 3.0);
+    }
+
+    #[test]
+    fn a_date_may_be_short_or_before_the_year_zero() {
+        assert_eq!(hours_between("2000", "2000-2", Calendar::Standard), 744.0);
+        assert_eq!(hours_between("-1", "1-1-1", Calendar::Days360), 17_280.0);
+    }
+
+    #[test]
+    fn other_texts_are_not_time_units() {
+        for units in [
+            "seconds",
+            "months since 1992-10",
+            "days since ",
+            "days since 1992-13-1",
+            "days since 1992-1-32",
+            "days since 1992-1-1 12:61",
+            "days since 1992-1-1 12:00 +é",
+        ] {
+            assert_eq!(standard(units), None, "{units}");
+        }
     }
 
     #[test]
     fn common_units_keep_whole_numbers_whole() {
-        let all = ["days since 2001-01-01 00:10", "hours since 2001-01-01"]
-            .map(|units| TimeUnits::parse(units, Calendar::Standard).unwrap());
-        let common = TimeUnits::common_to(&all).unwrap();
+        let days = standard("days since 2001-01-01 00:10").unwrap();
+        let hours = standard("hours since 2001-01-01").unwrap();
+        let common = TimeUnits::common_to(&[days.clone(), hours]).unwrap();
         assert_eq!(common.to_string(), "minutes since 2001-01-01");
-        assert_eq!(all[0].conversion_to(&common), (1440.0, 10.0));
+        assert_eq!(days.conversion_to(&common), (1440.0, 10.0));
+    }
+
+    #[test]
+    fn a_known_moment_converts_exactly() {
+        let unix = standard("seconds since 1970-01-01").unwrap();
+        let days = standard("Days since 2001-09-09 01:46:40").unwrap();
+        assert_eq!(days.conversion_to(&unix), (86_400.0, 1e9));
     }
 }

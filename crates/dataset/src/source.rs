@@ -1,0 +1,113 @@
+//! What a format implements to supply the values of a field.
+//!
+//! Only [`Source::read`] is required. The other methods tell callers how to read cheaply.
+
+use fieldpack_array::{Array, Layout, Region, View, ViewMut};
+use fieldpack_runtime::Result;
+use fieldpack_zfp::Decoder;
+
+/// Where a [`Field`](crate::Field)'s values come from.
+pub trait Source: Send + Sync {
+    /// Fills `output` with the values of `region`.
+    ///
+    /// The field has checked that the region is within it and not empty, and that `output` has its
+    /// type and the region's shape. `output` may have any strides.
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()>;
+
+    /// Does the work of [`Field::forward`](crate::Field::forward) with ZFP streams left undecoded.
+    /// Returns false, having sent nothing, if the source has no such streams.
+    fn forward(
+        &self,
+        _region: &Region,
+        _destination: &Layout,
+        _receiver: &mut dyn Receiver,
+    ) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The array that holds the values at the field's own indices, if they are in aligned memory.
+    /// It may be longer than the field.
+    fn in_memory(&self) -> Option<&Array> {
+        None
+    }
+
+    /// Which regions are cheap to read. `None` means any, in C order.
+    fn tiling(&self) -> Option<Tiling> {
+        None
+    }
+
+    /// The source as a [`Sparse`] one, if most of it is known to be the fill value.
+    fn as_sparse(&self) -> Option<&dyn Sparse> {
+        None
+    }
+}
+
+/// How a source keeps its values, and so which regions are cheap to read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tiling {
+    /// The shape of a *granule*: a box that the source can only fetch whole, such as a chunk.
+    pub granule: Vec<usize>,
+    /// The source's axes, from the slowest to the fastest.
+    pub axes: Vec<usize>,
+}
+
+impl Tiling {
+    /// The tiling of an array with `layout` in which any element can be fetched alone.
+    pub fn dense(layout: &Layout) -> Self {
+        Self {
+            granule: vec![1; layout.shape.len()],
+            axes: layout.axes(),
+        }
+    }
+}
+
+/// A [`Source`] that knows which of its parts hold only the fill value.
+pub trait Sparse {
+    /// Cuts the source into tiles of shape `tile`, and gives the indices of those that hold
+    /// anything but the fill value, ascending. Tiles outside `within` may be left out.
+    fn occupied(&self, within: &Region, tile: &[usize]) -> Result<Vec<Vec<usize>>>;
+}
+
+/// Puts a region together from parts, which come in any order. The GPU has one of these.
+pub trait Receiver {
+    /// Takes a part that is a ZFP stream of 1 to 3 dimensions.
+    fn stream(&mut self, coded: Coded) -> Result<()>;
+
+    /// Takes a part that is decoded already, and belongs at `destination`.
+    fn values(&mut self, values: &View, destination: &Layout) -> Result<()>;
+}
+
+/// A box of the array that a ZFP stream holds, and where that box belongs.
+pub struct Coded<'a> {
+    /// The stream.
+    pub decoder: Decoder<'a>,
+    /// The box's first index in the stream's array.
+    pub origin: Vec<usize>,
+    /// The box's shape and its place in the destination, with the stream's axes.
+    pub place: Layout,
+}
+
+impl Source for View<'_> {
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        output.copy_from(&self.region(region));
+        Ok(())
+    }
+
+    fn tiling(&self) -> Option<Tiling> {
+        Some(Tiling::dense(self.layout()))
+    }
+}
+
+impl Source for Array {
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        self.view().read(region, output)
+    }
+
+    fn in_memory(&self) -> Option<&Array> {
+        Some(self)
+    }
+
+    fn tiling(&self) -> Option<Tiling> {
+        Some(Tiling::dense(self.layout()))
+    }
+}
