@@ -1,6 +1,7 @@
 //! Everything in one file, store or series.
 
 mod locators;
+mod series;
 
 use std::{
     fmt,
@@ -11,8 +12,9 @@ use std::{
 use fieldpack_runtime::{Context, Error, Result, bail, ensure, nearest_name};
 use indexmap::IndexMap;
 pub use locators::locators;
+pub use series::{Series, Timeline};
 
-use crate::{Attributes, Field, Grid, Population, RefinedMesh, Series, Vdf};
+use crate::{Attributes, Field, Grid, Population, RefinedMesh, Vdf};
 
 /// What fields can be on.
 #[derive(Clone)]

@@ -290,7 +290,7 @@ impl Vdf {
     pub fn resampled(&self, target: Grid, method: Resampling) -> Result<Field> {
         Ok(self
             .field()?
-            .resampled_in(target, method, 0.0)?
+            .resampled_with(target, method, crate::field::Outside::Zero)?
             .with_dims(["vx", "vy", "vz"]))
     }
 

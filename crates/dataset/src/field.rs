@@ -1,37 +1,93 @@
 //! A named array that is read only when asked.
+//!
+//! This file has what a [`Field`] is and how it is described. Its other methods are in the child
+//! modules, one for each job. Most of those make a new field by wrapping the old one in a
+//! [`Source`].
+//!
+//! | Job | Modules |
+//! |---|---|
+//! | Reading | [`read`], [`gather`] for scattered cells, [`forward`] for the GPU |
+//! | Reading cheaply | [`tiles`], [`granules`] |
+//! | Space and time | [`placement`], [`leaves`] for refined meshes, [`steps`] for series |
+//! | Parts of a field | [`select`], [`component`] |
+//! | Other values | [`convert`], [`pointwise`] |
+//! | Other places | [`interpolate`], [`resample`] |
 
+mod component;
+mod computed;
 mod convert;
 mod forward;
 mod gather;
 mod granules;
+mod interpolate;
+mod leaves;
+mod placement;
 mod pointwise;
+mod read;
+mod resample;
 mod select;
+mod steps;
+mod tiles;
 
-use std::{fmt, ops::Range, path::PathBuf, sync::Arc};
+use std::{fmt, path::PathBuf, sync::Arc};
 
-use fieldpack_array::{Array, DataType, NumberKind, Region, View, ViewMut, tile_shape};
-use fieldpack_runtime::{Result, bail, ensure};
+pub use component::component_dim;
+use fieldpack_array::{Array, DataType};
+pub use interpolate::Interpolation;
+pub use placement::Placement;
+pub(crate) use resample::Outside;
+pub use resample::Resampling;
+pub use steps::Steps;
 
 use crate::{
-    Attributes, Grid, Meaning, Receiver, RefinedVariable, Role, Source, Sparse, Staggering, Steps,
-    Tiling,
+    attributes::Attributes,
+    meaning::{Meaning, Role},
+    source::Source,
 };
 
-/// What a field's indices mean in space and time.
-#[derive(Clone, Default)]
-pub enum Placement {
-    /// Nothing is known.
-    #[default]
-    Plain,
-    /// `[x, y, z]` and perhaps a component, on a uniform grid.
-    Uniform(Grid, Staggering),
-    /// The same, showing one level of a refined mesh.
-    Refined(RefinedVariable),
-    /// Time, and then the axes of each step's field.
-    Series(Steps),
-}
-
-/// A named array with a type, a shape, dimension names and attributes.
+/// A named array with a type, a shape, dimension names and attributes, whose values are read only
+/// when they are asked for.
+///
+/// A field is a handle, so it is cheap to clone and can be read from many threads. Methods that
+/// give another field read nothing: reading the result reads just what it needs of the original.
+///
+/// | To | Use |
+/// |---|---|
+/// | Read numbers of a known type | [`read_values`](Self::read_values), [`read_all_values`](Self::read_all_values) |
+/// | Read any type | [`read`](Self::read), [`read_all`](Self::read_all), [`read_into`](Self::read_into) |
+/// | Read at points in space | [`at`](Self::at) |
+/// | Take a part | [`select`](Self::select), [`component`](Self::component), [`at_step`](Self::at_step) |
+/// | Undo scales and fill values | [`physical`](Self::physical), [`masked`](Self::masked) |
+/// | Compute a quantity | [`pointwise`](Self::pointwise), [`magnitude`](Self::magnitude) |
+/// | Change the grid | [`resampled`](Self::resampled), [`at_level`](Self::at_level) |
+/// | Read a refined mesh's leaves | [`leaves`](Self::leaves), [`cells`](Self::cells) |
+///
+/// ```
+/// use fieldpack_array::{Array, Region};
+/// use fieldpack_dataset::{Field, Grid, Interpolation, Staggering};
+///
+/// let values = Array::of(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0], &[3, 2, 1])?;
+/// let grid = Grid::new([3, 2, 1], [0.0, 0.0, 0.0, 30.0, 20.0, 1.0])?;
+/// let density = Field::from_array("density", values)
+///     .with_attr("units", "kg/m^3")
+///     .on_grid(grid, Staggering::Cell)?;
+/// assert_eq!(density.dims(), ["x", "y", "z"]);
+///
+/// // A box of indices, in C order. The type must be the field's.
+/// let region = Region::from_iter([1..3, 0..2, 0..1]);
+/// assert_eq!(density.read_values::<f32>(&region)?, [3.0, 4.0, 5.0, 6.0]);
+/// assert!(density.read_values::<i32>(&region).is_err());
+///
+/// // A slice is another field.
+/// let line = density.select(&"::-1,0,0".parse()?)?;
+/// assert_eq!(line.units(), Some("kg/m^3"));
+/// assert_eq!(line.read_all_values::<f32>()?, [5.0, 3.0, 1.0]);
+///
+/// // Halfway between the centres of two cells.
+/// let between = density.at(&[[10.0, 5.0, 0.5]], Interpolation::Linear)?;
+/// assert_eq!(between.to_f64(), [2.0]);
+/// # Ok::<(), fieldpack_runtime::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Field {
     /// Its name in its dataset.
@@ -47,16 +103,12 @@ pub struct Field {
     shape: Vec<usize>,
     dims: Vec<String>,
     source: Arc<dyn Source>,
-    pub(crate) placement: Placement,
+    placement: Placement,
 }
 
-/// The name of an axis of `count` components.
-pub fn component_dim(count: usize) -> String {
-    format!("component_{count}")
-}
-
+/// Making and describing a field.
 impl Field {
-    /// A field whose dimensions are called `dim_0`, `dim_1` and so on.
+    /// A field whose values come from `source`. Its dimensions are `dim_0`, `dim_1` and so on.
     pub fn new(
         name: impl Into<String>,
         data_type: DataType,
@@ -79,20 +131,20 @@ impl Field {
 
     /// A field that holds its values.
     pub fn from_array(name: impl Into<String>, array: Array) -> Self {
-        let (data_type, shape) = (array.data_type(), array.shape().to_vec());
-        Self::new(name, data_type, &shape, array)
+        let shape = array.shape().to_vec();
+        Self::new(name, array.data_type(), &shape, array)
     }
 
-    /// Names the first dimensions.
+    /// Names the first dimensions. Any further names are ignored.
     pub fn with_dims<S: Into<String>>(mut self, dims: impl IntoIterator<Item = S>) -> Self {
-        self.dims
-            .iter_mut()
-            .zip(dims)
-            .for_each(|(dim, name)| *dim = name.into());
+        for (dim, name) in self.dims.iter_mut().zip(dims) {
+            *dim = name.into();
+        }
         self
     }
 
-    /// Replaces the attributes, and with them all of the meaning that attributes can declare.
+    /// Replaces the attributes, and with them all of the meaning that attributes can declare. The
+    /// role is kept, unless the attributes declare one that [outranks](Role) it.
     pub fn with_attrs(mut self, attrs: Attributes) -> Self {
         let declared = Meaning::declared_in(&attrs, self.data_type);
         self.meaning = Meaning {
@@ -105,14 +157,14 @@ impl Field {
         self
     }
 
-    /// Adds an attribute.
+    /// Adds an attribute, or replaces the one of that name.
     pub fn with_attr(mut self, name: &str, value: impl Into<serde_json::Value>) -> Self {
         let mut attrs = std::mem::take(&mut self.attrs);
         attrs.insert(name.into(), value.into());
         self.with_attrs(attrs)
     }
 
-    /// Removes an attribute, if it has it.
+    /// Removes an attribute, if the field has it.
     pub fn without_attr(mut self, name: &str) -> Self {
         let mut attrs = std::mem::take(&mut self.attrs);
         attrs.shift_remove(name);
@@ -140,42 +192,23 @@ impl Field {
         }
     }
 
-    /// Says that the axes are `[x, y, z]` of `grid`, and perhaps a component.
-    pub fn on_grid(self, grid: Grid, staggering: Staggering) -> Result<Self> {
-        let fits = self.shape.starts_with(&grid.shape) && self.shape.len() <= 4;
-        ensure!(
-            fits,
-            Damaged,
-            "{} has shape {:?}, but its grid has {:?}",
-            self.name,
-            self.shape,
-            grid.shape
-        );
-        ensure!(
-            self.shape
-                .get(3)
-                .is_none_or(|count| (1..=1 << 20).contains(count)),
-            Unsupported,
-            "{} has shape {:?}, outside the limits of 1 to 2^20 components",
-            self.name,
-            self.shape
-        );
-        Ok(Self {
-            placement: Placement::Uniform(grid, staggering),
-            ..self.with_spatial_dims()
-        })
+    /// Another form of the same quantity, such as a slice: a field that is described as this one,
+    /// with values from `source`. It has no dimension names and no placement yet.
+    fn variant(&self, data_type: DataType, shape: &[usize], source: impl Source + 'static) -> Self {
+        Self::new("", data_type, shape, source).described_as(self)
     }
 
-    pub(crate) fn with_spatial_dims(self) -> Self {
-        let component = self.shape.get(3).map(|&count| component_dim(count));
-        self.with_dims(
-            ["x", "y", "z"]
-                .map(String::from)
-                .into_iter()
-                .chain(component),
-        )
+    /// The same field in every way, from a source that has the same values.
+    fn with_source(&self, source: impl Source + 'static) -> Self {
+        Self {
+            source: Arc::new(source),
+            ..self.clone()
+        }
     }
+}
 
+/// What a field is.
+impl Field {
     /// The type of the values.
     pub fn data_type(&self) -> DataType {
         self.data_type
@@ -191,258 +224,36 @@ impl Field {
         &self.dims
     }
 
-    /// What the indices mean.
-    pub fn placement(&self) -> &Placement {
-        &self.placement
-    }
-
     /// The attributes, as its source has them.
     pub fn attrs(&self) -> &Attributes {
         &self.attrs
     }
 
-    /// Those of its physical values.
+    /// The units of its [physical](Field::physical) values.
     pub fn units(&self) -> Option<&str> {
         self.meaning.units.as_deref()
     }
 
+    /// Whether its values are labels or counts, which must be neither averaged nor rounded.
+    /// Integers and booleans always are.
+    pub fn is_categorical(&self) -> bool {
+        let is_continuous = self.data_type.is_float() || self.data_type.is_complex();
+        !is_continuous || self.meaning.role == Role::Category
+    }
+
     /// The size of all its values in bytes.
     pub fn byte_size(&self) -> u64 {
-        self.shape
-            .iter()
-            .map(|&length| length as u64)
-            .product::<u64>()
-            * self.data_type.size() as u64
+        let element_count: u64 = self.shape.iter().map(|&length| length as u64).product();
+        element_count * self.data_type.size() as u64
     }
 
     /// As [`Field::byte_size`], but a refined variable counts only its leaves.
     pub fn stored_size(&self) -> u64 {
-        match &self.placement {
-            Placement::Refined(variable) => {
-                let row_size = self.components() * self.data_type.size();
-                (variable.mesh.leaf_count as u64).saturating_mul(row_size as u64)
-            }
-            _ => self.byte_size(),
-        }
-    }
-
-    /// The same field with its values in memory, for reading them more than once.
-    pub fn loaded(&self) -> Result<Self> {
-        if let Placement::Refined(variable) = &self.placement {
-            return Ok(self.showing(variable.loaded()?));
-        }
-        let mut values = Array::default();
-        self.read_reusing(&Region::whole(&self.shape), &mut values)?;
-        Ok(Self {
-            source: Arc::new(values),
-            ..self.clone()
-        })
-    }
-
-    /// The last axis, if it counts the components of a vector or a tensor.
-    pub fn component_axis(&self) -> Option<usize> {
-        let axis = self.shape.len().checked_sub(1)?;
-        (self.dims[axis] == component_dim(self.shape[axis])).then_some(axis)
-    }
-
-    /// How many components each value has.
-    pub fn components(&self) -> usize {
-        self.component_axis().map_or(1, |axis| self.shape[axis])
-    }
-
-    /// The components that a region of it holds.
-    pub fn components_in(&self, region: &Region) -> Range<usize> {
-        self.component_axis()
-            .map_or(0..1, |axis| region.range(axis))
-    }
-
-    /// The source's order of axes, but with the component slowest, so that each one's values lie
-    /// together.
-    pub fn planar_axes(&self) -> Vec<usize> {
-        let mut axes = self.tiling().axes;
-        axes.sort_by_key(|&axis| Some(axis) != self.component_axis());
-        axes
-    }
-
-    /// Whether its values are labels or counts, which must be neither averaged nor rounded.
-    pub fn is_categorical(&self) -> bool {
-        !matches!(
-            self.data_type.kind(),
-            NumberKind::Float | NumberKind::Complex
-        ) || self.meaning.role == Role::Category
-    }
-
-    /// The grid that its `[x, y, z]` refer to.
-    pub fn grid(&self) -> Result<Grid> {
-        match &self.placement {
-            Placement::Uniform(grid, _) => Ok(*grid),
-            Placement::Refined(variable) => Ok(variable.mesh.levels.grid(variable.level)),
-            Placement::Series(_) => self.at_step(0)?.grid(),
-            Placement::Plain => bail!(Usage, "{} is not on a spatial grid", self.name),
-        }
-    }
-
-    /// How the source keeps the values.
-    pub fn tiling(&self) -> Tiling {
-        let rank = self.shape.len();
-        self.source.tiling().unwrap_or_else(|| Tiling {
-            granule: vec![1; rank],
-            axes: (0..rank).collect(),
-        })
-    }
-
-    /// Whether most of it is known to be fill.
-    pub fn is_sparse(&self) -> bool {
-        self.source.as_sparse().is_some()
-    }
-
-    /// For a sparse field, see [`Sparse::occupied`].
-    pub fn occupied(&self, tile: &[usize]) -> Result<Option<Vec<Vec<usize>>>> {
-        self.source
-            .as_sparse()
-            .map(|sparse| sparse.occupied(&Region::whole(&self.shape), tile))
-            .transpose()
-    }
-
-    /// Regions of about `bytes` that cover the field, or all of it but fill, and are cheap to read.
-    pub fn tiles(&self, bytes: usize) -> Result<Box<dyn Iterator<Item = Region> + Send>> {
-        let Tiling { granule, axes } = self.tiling();
-        let whole = Region::whole(&self.shape);
-        Ok(match self.occupied(&granule)? {
-            Some(cells) => Box::new(
-                cells
-                    .into_iter()
-                    .map(move |cell| Region::cell(&cell, &granule).intersect(&whole)),
-            ),
-            None => Box::new(whole.tiles(&tile_shape(
-                &granule,
-                &self.shape,
-                &axes,
-                bytes / self.data_type.size(),
-            ))),
-        })
-    }
-
-    /// The smallest box of whole `chunk`s by which the field is read without much waste, as far as
-    /// `most` elements allow. `shape` is the field's own, or one that it may grow to.
-    pub fn tile_of_chunks(&self, chunk: &[usize], shape: &[usize], most: usize) -> Vec<usize> {
-        /// A tile that is so many granules long cuts through few of them.
-        const MANY: usize = 16;
-        const AFFORDABLE_BYTES: usize = 16 << 20;
-        let Tiling { mut granule, axes } = self.tiling();
-        if let Some(axis) = self.component_axis() {
-            granule[axis] = shape[axis];
-        }
-        let within_shape = |lengths: Vec<usize>| -> Vec<usize> {
-            lengths
-                .into_iter()
-                .zip(shape)
-                .map(|(length, &limit)| length.min(limit))
-                .collect()
+        let Placement::Refined(variable) = &self.placement else {
+            return self.byte_size();
         };
-        let tile = tile_shape(chunk, &within_shape(granule.clone()), &axes, most);
-
-        // A granule that two tiles share is read for each, so tiles grow until their edges fall
-        // between granules.
-        let aligned = |(&side, &granule): (&usize, &usize)| {
-            let mut multiples = (1..MANY).map(|count| side * count);
-            multiples
-                .find(|length| length % granule.max(1) == 0)
-                .unwrap_or(MANY * side)
-        };
-        let wanted = within_shape(tile.iter().zip(&granule).map(aligned).collect());
-        let affordable =
-            (AFFORDABLE_BYTES / self.data_type.size()).max(4 * tile.iter().product::<usize>());
-        tile_shape(&tile, &wanted, &axes, most.min(affordable))
-    }
-
-    /// Fills `output`, which may have any strides, with a region of its shape.
-    pub fn read_into(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let (name, layout) = (&self.name, output.layout());
-        self.check(region)?;
-        ensure!(
-            layout.data_type == self.data_type,
-            Usage,
-            "{name} holds {}, not {}",
-            self.data_type,
-            layout.data_type
-        );
-        ensure!(
-            layout.shape == region.shape,
-            Usage,
-            "the output has shape {:?}, not {:?}",
-            layout.shape,
-            region.shape
-        );
-        if region.is_empty() {
-            Ok(())
-        } else {
-            self.source.read(region, output)
-        }
-    }
-
-    /// As [`Field::read_into`] for all of it, calling `proceed` between large pieces so that an
-    /// error from that can stop the work.
-    pub fn read_all_into(
-        &self,
-        output: &mut ViewMut,
-        mut proceed: impl FnMut() -> Result<()>,
-    ) -> Result<()> {
-        const PIECE_BYTES: usize = 256 << 20;
-        let whole = Region::whole(&self.shape);
-        if self.byte_size() <= PIECE_BYTES as u64 || output.layout().shape != self.shape {
-            return self.read_into(&whole, output);
-        }
-        let piece = tile_shape(
-            &self.tiling().granule,
-            &self.shape,
-            &output.layout().axes(),
-            PIECE_BYTES / self.data_type.size(),
-        );
-        whole.tiles(&piece).try_for_each(|piece| {
-            self.read_into(&piece, &mut output.region(&piece))
-                .and_then(|()| proceed())
-        })
-    }
-
-    fn check(&self, region: &Region) -> Result<()> {
-        let Region { start, shape } = region;
-        let (name, own) = (&self.name, &self.shape);
-        ensure!(
-            region.is_within(own),
-            OutOfRange,
-            "{shape:?} values from {start:?} are outside {name} of shape {own:?}"
-        );
-        Ok(())
-    }
-
-    /// Makes `array` a region, in the source's own order of axes, which is the fastest to read.
-    pub fn read_reusing(&self, region: &Region, array: &mut Array) -> Result<()> {
-        self.check(region)?;
-        array.reuse(self.data_type, &region.shape, &self.tiling().axes)?;
-        self.read_into(region, &mut array.view_mut())
-    }
-
-    /// A region where it lies, if the field is in memory.
-    pub fn view(&self, region: &Region) -> Option<View<'_>> {
-        let values = self
-            .source
-            .in_memory()
-            .filter(|_| region.is_within(&self.shape))?;
-        Some(values.view().region(region))
-    }
-
-    /// A region in C order.
-    pub fn read(&self, region: &Region) -> Result<Array> {
-        self.check(region)?;
-        let mut array = Array::zeros(self.data_type, &region.shape)?;
-        self.read_into(region, &mut array.view_mut())
-            .map(|()| array)
-    }
-
-    /// All of it, in C order.
-    pub fn read_all(&self) -> Result<Array> {
-        self.read(&Region::whole(&self.shape))
+        let row_size = self.components() * self.data_type.size();
+        (variable.mesh.leaf_count as u64).saturating_mul(row_size as u64)
     }
 }
 
@@ -453,5 +264,51 @@ impl fmt::Debug for Field {
             "Field({:?}, {}, {:?})",
             self.name, self.data_type, self.shape
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{record::Record, testing::Leaves};
+
+    fn floats() -> Field {
+        Field::from_array("floats", Array::of(&[0.0f32; 6], &[2, 3]).unwrap())
+    }
+
+    #[test]
+    fn the_meaning_follows_the_attributes() {
+        let field = floats().with_attr("units", "K").with_attr("add_offset", 2);
+        assert_eq!(field.units(), Some("K"));
+        assert_eq!(field.meaning.packing.offset, 2.0);
+
+        let field = field.without_attr("units");
+        assert_eq!(field.units(), None);
+        assert_eq!(field.undescribed().meaning, Meaning::default());
+    }
+
+    #[test]
+    fn what_attributes_cannot_declare_outlives_them() {
+        let mut field = floats();
+        field.meaning.role = Role::Geometry;
+        field.meaning.record = Some(Record::lossless());
+        field.meaning.set_unwritten(Some(9.into()));
+        let meaning = field.meaning.clone();
+        assert_eq!(field.with_attrs(Attributes::new()).meaning, meaning);
+    }
+
+    #[test]
+    fn integers_and_flags_are_categories() {
+        assert!(!floats().is_categorical());
+        assert!(floats().with_attr("flag_values", 1).is_categorical());
+        assert!(Field::from_array("counts", Array::vector(&[1u8])).is_categorical());
+    }
+
+    #[test]
+    fn a_refined_variable_stores_only_its_leaves() {
+        let field = Leaves::half_refined().field(|_| [0.0f32; 3]);
+        assert_eq!(field.byte_size(), 16 * 3 * 4);
+        assert_eq!(field.stored_size(), 9 * 3 * 4);
+        assert_eq!(floats().stored_size(), 6 * 4);
     }
 }

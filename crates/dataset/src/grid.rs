@@ -1,6 +1,6 @@
 //! A box cut into equal cells, and where in a cell a field has its samples.
 //!
-//! A position has two forms. A [`Point`] is in the grid's own units, such as metres. A position
+//! A position has two forms. A [`Point`] is in the grid's units, such as metres. A position
 //! *in cells* counts cell widths from the low corner, so the first cell's centre is at 0.5.
 
 use fieldpack_runtime::{Result, ensure};

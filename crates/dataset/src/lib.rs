@@ -10,30 +10,24 @@ mod dense_file;
 mod distribution;
 mod field;
 mod grid;
-mod interpolate;
 pub mod markers;
 mod meaning;
 mod record;
 mod refined;
-mod resample;
-mod series;
 mod source;
 #[cfg(test)]
 mod testing;
 
 pub use attributes::{Attributes, number};
-pub use dataset::{Dataset, Mesh, Omission, SourceFile, locators};
+pub use dataset::{Dataset, Mesh, Omission, Series, SourceFile, Timeline, locators};
 pub use dense_file::DenseFile;
 pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
-pub use field::{Field, Placement, component_dim};
+pub use field::{Field, Interpolation, Placement, Resampling, Steps, component_dim};
 pub use grid::{Grid, Point, Staggering};
-pub use interpolate::Interpolation;
 pub use meaning::{Calendar, Meaning, Packing, Role, TimeUnits, ValidRange};
 pub use record::{ErrorLimits, Record};
 pub use refined::{
     Brick, Bricks, CellSource, LeafCollector, LeafIndex, LeafSource, Levels, RefinedMesh,
     RefinedVariable,
 };
-pub use resample::Resampling;
-pub use series::{Series, Steps, Timeline};
 pub use source::{Coded, Receiver, Source, Sparse, Tiling};

@@ -1,19 +1,23 @@
 //! A field in another type, and the physical values that its stored ones stand for.
+//!
+//! Every conversion reads a tile, widens it to `f64`, changes the values there, and narrows them
+//! to the new type.
 
 use std::sync::Arc;
 
-use fieldpack_array::{
-    Array, DataType, Element, Layout, NumberKind, Region, ViewMut, tile_shape, with_float,
-};
+use fieldpack_array::{Array, DataType, Element, Layout, NumberKind, Region, ViewMut, with_float};
 use fieldpack_runtime::{Result, ensure};
 
-use super::{Field, Placement, Source, Tiling};
-use crate::{Packing, Role, ValidRange, markers::Ordinary};
+use super::{Field, Placement};
+use crate::{
+    meaning::{Packing, Role, ValidRange},
+    source::{Source, Tiling},
+};
 
 /// The values that are converted at a time.
-const STAGED: usize = 1 << 18;
+const STAGED_VALUES: usize = 1 << 18;
 /// The attributes that speak of stored values, and so no longer hold once those are decoded.
-const OF_STORED_VALUES: [&str; 5] = [
+const STORAGE_ATTRIBUTES: [&str; 5] = [
     "scale_factor",
     "add_offset",
     "_Unsigned",
@@ -21,16 +25,18 @@ const OF_STORED_VALUES: [&str; 5] = [
     "missing_value",
 ];
 
-/// Changes values where they are.
+/// Changes values in place.
 type Change = Arc<dyn Fn(&mut [f64]) + Send + Sync>;
 
+/// Other types, and physical values.
 impl Field {
-    /// The nearest values of a float type, as a field without a placement.
+    /// The nearest values of a float type. Unless that is the field's type already, the result has
+    /// no placement.
     pub fn converted(&self, data_type: DataType) -> Result<Self> {
         if data_type == self.data_type {
             return Ok(self.clone());
         }
-        self.changed_by_index(data_type, Arc::new(|_| {}))
+        self.changed_as_array(data_type, Arc::new(|_| {}))
     }
 
     /// The values in their [units](Field::units).
@@ -50,14 +56,15 @@ impl Field {
 
     /// As [`Field::physical`], but with NaN for all that is declared missing or invalid.
     pub fn masked(&self) -> Result<Self> {
-        if let Some(series) = self.map_steps(Self::masked) {
-            return series;
+        if let Placement::Series(steps) = &self.placement {
+            return steps.map(Self::masked);
         }
-        let ordinary = Ordinary::declared(self, &[]);
-        if ordinary == Ordinary::default() {
+        let valid_range = self.meaning.valid_range;
+        let markers = self.meaning.known_markers(self.data_type);
+        if markers.is_empty() && valid_range == ValidRange::ALL {
             return self.physical();
         }
-        self.decoded(DataType::F64, ordinary.valid_range)
+        self.decoded(DataType::F64, valid_range)
     }
 
     /// The physical values as floats of `data_type`. Fill values become NaN, and so do the stored
@@ -65,7 +72,7 @@ impl Field {
     pub fn decoded(&self, data_type: DataType, kept: ValidRange) -> Result<Self> {
         let stored_type = self.data_type;
         let packing = self.meaning.packing;
-        let mut markers = Ordinary::declared(self, &[]).markers;
+        let mut markers = self.meaning.known_markers(stored_type);
         for marker in &mut markers {
             *marker = packing.unsigned(*marker, stored_type);
         }
@@ -80,23 +87,28 @@ impl Field {
                 };
             }
         };
-
         let mut field = self.changed(data_type, Arc::new(decode))?;
-        let mut attrs = self.attrs.clone();
-        attrs.retain(|name, _| !OF_STORED_VALUES.contains(&&**name));
-        if packing != Packing::default() {
-            attrs.retain(|name, _| !ValidRange::ATTRIBUTES.contains(&&**name));
+        if !stored_type.is_float() {
+            field.meaning.role = field.meaning.role.max(Role::Decoded);
         }
-        field.meaning.unwritten = None;
-        if let Some(record) = &mut field.meaning.record {
+        Ok(field.described_as_physical())
+    }
+
+    /// Drops or converts all that the description says of stored values.
+    fn described_as_physical(mut self) -> Self {
+        let packing = self.meaning.packing;
+        let mut attrs = std::mem::take(&mut self.attrs);
+        attrs.retain(|name, _| !STORAGE_ATTRIBUTES.contains(&name.as_str()));
+        if packing != Packing::default() {
+            attrs.retain(|name, _| !ValidRange::ATTRIBUTES.contains(&name.as_str()));
+        }
+        self.meaning.unwritten = None;
+        if let Some(record) = &mut self.meaning.record {
             record.markers.clear();
             record.max_error *= packing.scale.abs();
             record.abs_bound = record.abs_bound.map(|bound| bound * packing.scale.abs());
         }
-        if !stored_type.is_float() {
-            field.meaning.role = field.meaning.role.max(Role::Decoded);
-        }
-        Ok(field.with_attrs(attrs))
+        self.with_attrs(attrs)
     }
 
     /// `value × scale + offset` in `f64`, with the same attributes.
@@ -111,18 +123,17 @@ impl Field {
 
     /// The same bits, as the unsigned type of their size.
     fn as_unsigned(&self) -> Self {
-        let unsigned = DataType::from_kind(NumberKind::Unsigned, self.data_type.size())
-            .unwrap_or(self.data_type);
-        let mut attrs = self.attrs.clone();
-        attrs.shift_remove("_Unsigned");
-        let field = Self::new("", unsigned, &self.shape, Reinterpreted(self.clone()));
-        field
-            .described_as(self)
+        let unsigned = DataType::from_kind(NumberKind::Unsigned, self.data_type.size());
+        let source = Reinterpreted {
+            field: self.clone(),
+        };
+        self.variant(unsigned.unwrap_or(self.data_type), &self.shape, source)
             .with_dims(&self.dims)
-            .with_attrs(attrs)
+            .without_attr("_Unsigned")
     }
 
-    /// The field that `change` makes of each value, on the same mesh. On a refined one it is `f64`.
+    /// The field that `change` makes of each value, on the same mesh. On a refined mesh the leaves
+    /// are changed before any averaging, and the result is always `f64`.
     fn changed(&self, data_type: DataType, change: Change) -> Result<Self> {
         if let Placement::Refined(_) = self.placement {
             let formula = move |stored: &[f64], values: &mut [f64]| {
@@ -132,16 +143,17 @@ impl Field {
             let inputs = std::slice::from_ref(self);
             return Ok(Self::pointwise("", inputs, self.components(), formula)?.described_as(self));
         }
-        let mut field = self.changed_by_index(data_type, change)?;
+        let mut field = self.changed_as_array(data_type, change)?;
         if let Placement::Uniform(..) = self.placement {
             field.placement = self.placement.clone();
         }
         Ok(field)
     }
 
-    fn changed_by_index(&self, data_type: DataType, change: Change) -> Result<Self> {
+    /// The field that `change` makes of each element, with no placement.
+    fn changed_as_array(&self, data_type: DataType, change: Change) -> Result<Self> {
         ensure!(
-            data_type.is_float() && self.data_type.kind() != NumberKind::Complex,
+            data_type.is_float() && !self.data_type.is_complex(),
             Usage,
             "{} holds {}, which cannot be read as {data_type}",
             self.name,
@@ -151,12 +163,12 @@ impl Field {
             field: self.clone(),
             change,
         };
-        Ok(Self::new("", data_type, &self.shape, source)
-            .described_as(self)
-            .with_dims(&self.dims))
+        let field = self.variant(data_type, &self.shape, source);
+        Ok(field.with_dims(&self.dims))
     }
 }
 
+/// A field's values after a change, in the float type of the output.
 struct Converted {
     field: Field,
     change: Change,
@@ -164,23 +176,19 @@ struct Converted {
 
 impl Source for Converted {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let Tiling { granule, axes } = self.field.tiling();
+        // Both buffers have the source's order of axes, so their elements correspond one to one.
+        let axes = self.field.tiling().axes;
         let data_type = output.layout().data_type;
         let mut stored = Array::default();
         let mut converted = Array::default();
-        for tile in region.tiles(&tile_shape(&granule, &self.field.shape, &axes, STAGED)) {
+        for tile in region.tiles(&self.field.cheap_tile(STAGED_VALUES)) {
             self.field.read_reusing(&tile, &mut stored)?;
             let mut values = stored.to_f64();
             (self.change)(&mut values);
             converted.reuse(data_type, &tile.shape, &axes)?;
-            with_float!(data_type, T => {
-                for (narrow, value) in converted.values_mut::<T>().iter_mut().zip(values) {
-                    *narrow = Element::from_f64(value);
-                }
-            });
-            output
-                .region(&tile.relative_to(region))
-                .copy_from(&converted.view());
+            with_float!(data_type, T => narrow::<T>(&values, converted.values_mut()));
+            let mut destination = output.region(&tile.relative_to(region));
+            destination.copy_from(&converted.view());
         }
         Ok(())
     }
@@ -190,21 +198,109 @@ impl Source for Converted {
     }
 }
 
+fn narrow<T: Element>(values: &[f64], narrowed: &mut [T]) {
+    for (narrowed, &value) in narrowed.iter_mut().zip(values) {
+        *narrowed = T::from_f64(value);
+    }
+}
+
 /// A field's bits as another type of the same size.
-struct Reinterpreted(Field);
+struct Reinterpreted {
+    field: Field,
+}
 
 impl Source for Reinterpreted {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let data_type = self.0.data_type;
-        let (bytes, layout) = output.parts();
-        let layout = Layout {
-            data_type,
-            ..layout.clone()
-        };
-        self.0.read_into(region, &mut ViewMut::new(bytes, layout))
+        let mut as_stored = output.map(|layout| Layout {
+            data_type: self.field.data_type,
+            ..layout
+        });
+        self.field.read_into(region, &mut as_stored)
     }
 
     fn tiling(&self) -> Option<Tiling> {
-        Some(self.0.tiling())
+        Some(self.field.tiling())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Record,
+        testing::{Counting, Leaves, values_of},
+    };
+
+    fn stored<T: Element>(values: &[T]) -> Field {
+        Field::from_array("stored", Array::vector(values))
+    }
+
+    /// The values, with `None` for NaN so that they can be compared.
+    fn numbers_of(field: &Field) -> Vec<Option<f64>> {
+        let number = |value: f64| (!value.is_nan()).then_some(value);
+        values_of(field).into_iter().map(number).collect()
+    }
+
+    fn packed() -> Field {
+        stored(&[4i16, -1, 100])
+            .with_attr("scale_factor", 0.5)
+            .with_attr("add_offset", 10)
+            .with_attr("_FillValue", -1)
+            .with_attr("valid_max", 50)
+            .with_attr("units", "K")
+    }
+
+    #[test]
+    fn physical_values_are_scaled_and_masked_ones_also_valid() {
+        let physical = packed().physical().unwrap();
+        assert_eq!(numbers_of(&physical), [Some(12.0), None, Some(60.0)]);
+        let masked = packed().masked().unwrap();
+        assert_eq!(numbers_of(&masked), [Some(12.0), None, None]);
+    }
+
+    #[test]
+    fn decoding_leaves_no_word_of_the_stored_values() {
+        let mut field = packed();
+        field.meaning.record = Some(Record {
+            abs_bound: Some(2.0),
+            max_error: 1.0,
+            markers: vec![4.0],
+            ..Record::default()
+        });
+        let decoded = field.decoded(DataType::F32, ValidRange::ALL).unwrap();
+        assert_eq!(numbers_of(&decoded), [None, None, Some(60.0)]);
+        assert!(decoded.attrs().keys().eq(["units"]));
+        assert_eq!(decoded.meaning.role, Role::Decoded);
+
+        let record = decoded.meaning.record.unwrap();
+        assert_eq!(record.abs_bound, Some(1.0));
+        assert_eq!(record.max_error, 0.5);
+        assert!(record.markers.is_empty());
+    }
+
+    #[test]
+    fn signed_bytes_may_be_meant_as_unsigned() {
+        let field = stored(&[-1i8, -2, 5]).with_attr("_Unsigned", "true");
+        let physical = field.physical().unwrap().read_all().unwrap();
+        assert_eq!(physical.values::<u8>(), [255, 254, 5]);
+
+        let masked = field.with_attr("_FillValue", -1).masked().unwrap();
+        assert_eq!(numbers_of(&masked), [None, Some(254.0), Some(5.0)]);
+    }
+
+    #[test]
+    fn a_conversion_keeps_each_value_in_place_whatever_the_order_of_the_source() {
+        let source = Counting::new(&[4, 5], &[2, 2], &[1, 0]);
+        let floats = source.field().converted(DataType::F16).unwrap();
+        assert_eq!(floats.data_type(), DataType::F16);
+        assert_eq!(values_of(&floats), values_of(&source.field()));
+        assert!(floats.converted(DataType::I32).is_err());
+    }
+
+    #[test]
+    fn a_marker_among_leaves_is_masked_before_it_can_spoil_a_mean() {
+        let field = Leaves::half_refined().field(|id| [id as f32]);
+        let coarse = field.with_attr("_FillValue", 16).at_level(0).unwrap();
+        assert_eq!(numbers_of(&coarse.masked().unwrap()), [None, Some(2.0)]);
     }
 }

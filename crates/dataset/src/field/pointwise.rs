@@ -1,204 +1,164 @@
-//! Fields that are computed from others, value by value.
+//! Fields that are computed from others, one site at a time.
+//!
+//! A *site* is a cell or a leaf, with all its components.
 
 use std::sync::Arc;
 
-use fieldpack_array::{
-    Array, DataType, NumberKind, Region, Selection, Slice, View, ViewMut, tile_shape,
-};
+use fieldpack_array::{Array, DataType, Region, ViewMut, tile_shape};
 use fieldpack_runtime::{Result, ensure};
 
-use super::{Field, Placement, Source, Tiling, component_dim};
-use crate::{CellSource, RefinedVariable, Staggering, Steps};
+use super::{Field, Placement, Steps, component_dim, computed::read_by_tiles};
+use crate::{
+    refined::CellSource,
+    source::{Source, Tiling},
+};
 
-/// Takes the components of all inputs in turn, and gives those of the result.
+/// Takes the components of all inputs in turn, and fills in those of the result.
 type Formula = Arc<dyn Fn(&[f64], &mut [f64]) + Send + Sync>;
 
-/// The places that are computed at a time.
-const BATCH: usize = 1 << 17;
+/// The sites that are computed at a time.
+const BATCH_SITES: usize = 1 << 17;
 
+/// Computed quantities.
 impl Field {
-    /// A field of `components` values of type `f64` that `formula` computes at each place, from the
-    /// components of all `inputs` in turn. On a refined mesh it is computed for each cell, before
-    /// any averaging. Staggered inputs are first moved to the cell centres.
+    /// A field of `components` values of type `f64`, which `formula` computes in each cell.
+    ///
+    /// `formula` gets the components of all `inputs` one after another, and fills in those of the
+    /// result. The inputs must be on one mesh. On a refined mesh it is computed for each leaf,
+    /// before any averaging. Staggered inputs are first moved to the cell centres.
     pub fn pointwise(
         name: &str,
         inputs: &[Self],
         components: usize,
         formula: impl Fn(&[f64], &mut [f64]) + Send + Sync + 'static,
     ) -> Result<Self> {
-        Self::pointwise_shared(name, inputs, components, &(Arc::new(formula) as Formula))
+        let source = Pointwise {
+            inputs: inputs.to_vec(),
+            components,
+            formula: Arc::new(formula),
+        };
+        source.into_field(name)
     }
 
-    fn pointwise_shared(
-        name: &str,
-        inputs: &[Self],
-        components: usize,
-        formula: &Formula,
-    ) -> Result<Self> {
-        ensure!(!inputs.is_empty(), Usage, "{name} has no inputs");
-        if let Placement::Series(Steps { series, .. }) = inputs[0].placement() {
-            let (own, inputs, formula) = (name.to_owned(), inputs.to_vec(), formula.clone());
-            return series.computed(move |step| {
-                let inputs = inputs
-                    .iter()
-                    .map(|input| input.at_step(step))
-                    .collect::<Result<Vec<_>>>()?;
-                Self::pointwise_shared(&own, &inputs, components, &formula)
-            });
-        }
-        let inputs = inputs
-            .iter()
-            .map(Self::cell_centred)
-            .collect::<Result<Vec<_>>>()?;
-        let places = |field: &Self| {
-            field.shape[..field.component_axis().unwrap_or(field.shape.len())].to_vec()
+    /// The length of each vector.
+    pub fn magnitude(&self) -> Result<Self> {
+        let length = |vector: &[f64], length: &mut [f64]| {
+            length[0] = vector.iter().map(|part| part * part).sum::<f64>().sqrt();
         };
-        let (first, mut shape) = (inputs[0].clone(), places(&inputs[0]));
-        for input in &inputs {
-            let alike = input.mesh == first.mesh
-                && places(input) == shape
-                && input.data_type.kind() != NumberKind::Complex;
+        let name = format!("|{}|", self.name);
+        let field = Self::pointwise(&name, std::slice::from_ref(self), 1, length)?;
+        Ok(match self.units() {
+            Some(units) => field.with_attr("units", units),
+            None => field,
+        })
+    }
+}
+
+/// A formula and its inputs.
+struct Pointwise {
+    inputs: Vec<Field>,
+    /// The number of components of the result.
+    components: usize,
+    formula: Formula,
+}
+
+/// The values of one input at some sites.
+struct InputRows {
+    values: Vec<f64>,
+    components: usize,
+}
+
+impl Pointwise {
+    /// The result, which has the placement of the first input.
+    fn into_field(self, name: &str) -> Result<Field> {
+        ensure!(!self.inputs.is_empty(), Usage, "{name} has no inputs");
+        if let Placement::Series(steps) = &self.inputs[0].placement {
+            let step_count = steps.count();
+            let name = name.to_owned();
+            let field_at = move |step| {
+                let of_step = self.map_inputs(|input| input.at_step(step))?;
+                of_step.into_field(&name)
+            };
+            return Steps::new(step_count, field_at).into_field();
+        }
+
+        let centred = self.map_inputs(Field::cell_centred)?;
+        centred.check_inputs(name)?;
+        let mesh = centred.inputs[0].mesh.clone();
+        let files = centred.inputs.iter().flat_map(|input| input.inputs.iter());
+        let files = files.cloned().collect();
+
+        let mut field = centred.placed_as_first_input(name)?;
+        field.mesh = mesh;
+        field.inputs = files;
+        Ok(field)
+    }
+
+    /// The same formula, of what `change` makes of each input.
+    fn map_inputs(&self, change: impl Fn(&Field) -> Result<Field>) -> Result<Self> {
+        Ok(Self {
+            inputs: self.inputs.iter().map(change).collect::<Result<_>>()?,
+            components: self.components,
+            formula: self.formula.clone(),
+        })
+    }
+
+    fn check_inputs(&self, name: &str) -> Result<()> {
+        let first = &self.inputs[0];
+        for input in &self.inputs {
+            let has_same_sites =
+                input.mesh == first.mesh && input.site_shape() == first.site_shape();
             ensure!(
-                alike,
+                has_same_sites && !input.data_type.is_complex(),
                 Usage,
                 "{name} needs real values on one mesh, unlike {} and {}",
                 first.name,
                 input.name
             );
         }
-        let files = inputs
-            .iter()
-            .flat_map(|input| input.inputs.iter().cloned())
-            .collect();
-        let source = Pointwise {
-            inputs,
-            rank: shape.len(),
-            components,
-            formula: formula.clone(),
-        };
-        let field = if let Placement::Refined(variable) = &first.placement {
-            let vector = (components > 1).then_some(components);
-            variable
-                .mesh
-                .variable(name, DataType::F64, vector, source)?
-                .at_level(variable.level)?
-        } else {
-            let dims = first.dims[..shape.len()]
-                .iter()
-                .cloned()
-                .chain([component_dim(components)]);
-            shape.extend((components > 1).then_some(components));
-            Self {
-                placement: first.placement.clone(),
-                ..Self::new(name, DataType::F64, &shape, source).with_dims(dims)
-            }
-        };
-        Ok(Self {
-            mesh: first.mesh,
-            inputs: files,
-            ..field
-        })
-    }
-
-    /// The length of each vector.
-    pub fn magnitude(&self) -> Result<Self> {
-        let length = |vector: &[f64], length: &mut [f64]| {
-            length[0] = vector.iter().map(|v| v * v).sum::<f64>().sqrt();
-        };
-        let field = Self::pointwise(
-            &format!("|{}|", self.name),
-            std::slice::from_ref(self),
-            1,
-            length,
-        )?;
-        Ok(self
-            .units()
-            .into_iter()
-            .fold(field, |field, units| field.with_attr("units", units)))
-    }
-
-    /// One component of each vector, of the same type and at the same places.
-    pub fn component(&self, index: usize) -> Result<Self> {
-        let count = self.components();
-        ensure!(
-            index < count,
-            OutOfRange,
-            "{} has {count} components, so none is number {index}",
-            self.name
-        );
-        if self.component_axis().is_none() {
-            return Ok(self.clone());
-        }
-        let selected = self.select(&Selection(vec![
-            Slice::Ellipsis,
-            Slice::Index(index as isize),
-        ]))?;
-        let mut field = match &self.placement {
-            Placement::Uniform(grid, Staggering::Cell) => {
-                selected.on_grid(*grid, Staggering::Cell)?
-            }
-            Placement::Uniform(grid, staggering) => {
-                selected.on_grid(*grid, Staggering::At(staggering.offsets(index)))?
-            }
-            Placement::Refined(RefinedVariable { mesh, level, .. }) => {
-                let cells = OneComponent {
-                    field: self.clone(),
-                    index,
-                };
-                let variable = mesh.variable("", self.data_type, None, cells)?;
-                variable.described_as(self).at_level(*level)?
-            }
-            _ => self
-                .map_steps(move |step| step.component(index))
-                .unwrap_or(Ok(selected))?,
-        };
-        (field.name, field.mesh) = (format!("{}[{index}]", self.name), self.mesh.clone());
-        Ok(field)
-    }
-}
-
-struct OneComponent {
-    field: Field,
-    index: usize,
-}
-
-impl CellSource for OneComponent {
-    fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
-        let (rows, size) = (self.field.known_cells(ids)?, self.field.data_type.size());
-        let parts = rows
-            .bytes()
-            .chunks(size)
-            .skip(self.index)
-            .step_by(self.field.components());
-        output
-            .chunks_mut(size)
-            .zip(parts)
-            .for_each(|(output, part)| output.copy_from_slice(part));
         Ok(())
     }
-}
 
-struct Pointwise {
-    inputs: Vec<Field>,
-    /// The number of axes before any component.
-    rank: usize,
-    components: usize,
-    formula: Formula,
-}
+    fn placed_as_first_input(self, name: &str) -> Result<Field> {
+        let first = self.inputs[0].clone();
+        // One component makes a scalar, which has no axis for it.
+        let components = (self.components > 1).then_some(self.components);
+        if let Placement::Refined(variable) = &first.placement {
+            let finest = variable
+                .mesh
+                .variable(name, DataType::F64, components, self)?;
+            return finest.at_level(variable.level);
+        }
+        let mut shape = first.site_shape().to_vec();
+        let mut dims = first.dims[..shape.len()].to_vec();
+        if let Some(count) = components {
+            shape.push(count);
+            dims.push(component_dim(count));
+        }
+        let mut field = Field::new(name, DataType::F64, &shape, self).with_dims(dims);
+        field.placement = first.placement;
+        Ok(field)
+    }
 
-impl Pointwise {
-    /// The results for `count` places. `read` gives an input's components for each in turn.
-    fn evaluate(&self, count: usize, read: impl Fn(&Field) -> Result<Array>) -> Result<Vec<f64>> {
-        let columns = self
-            .inputs
-            .iter()
-            .map(|input| Ok((read(input)?.to_f64(), input.components())));
-        let columns = columns.collect::<Result<Vec<_>>>()?;
-        let (mut arguments, mut results) = (Vec::new(), vec![0.0; count * self.components]);
-        for (place, result) in results.chunks_mut(self.components).enumerate() {
+    /// The results for `site_count` sites. `read` gives an input's row for each of those sites.
+    fn evaluate(
+        &self,
+        site_count: usize,
+        read: impl Fn(&Field) -> Result<Array>,
+    ) -> Result<Vec<f64>> {
+        let mut inputs = Vec::with_capacity(self.inputs.len());
+        for input in &self.inputs {
+            inputs.push(InputRows {
+                values: read(input)?.to_f64(),
+                components: input.components(),
+            });
+        }
+        let mut arguments = Vec::new();
+        let mut results = vec![0.0; site_count * self.components];
+        for (site, result) in results.chunks_mut(self.components).enumerate() {
             arguments.clear();
-            for (values, width) in &columns {
-                arguments.extend_from_slice(&values[place * width..][..*width]);
+            for InputRows { values, components } in &inputs {
+                arguments.extend_from_slice(&values[site * components..][..*components]);
             }
             (self.formula)(&arguments, result);
         }
@@ -208,42 +168,91 @@ impl Pointwise {
 
 impl CellSource for Pointwise {
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
-        output.copy_from_slice(bytemuck::cast_slice(
-            &self.evaluate(ids.len(), |input| input.known_cells(ids))?,
-        ));
+        let results = self.evaluate(ids.len(), |input| input.known_cells(ids))?;
+        output.copy_from_slice(bytemuck::cast_slice(&results));
         Ok(())
     }
 }
 
 impl Source for Pointwise {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let Tiling { granule, axes } = self.inputs[0].tiling();
-        let axes: Vec<usize> = axes.into_iter().filter(|&axis| axis < self.rank).collect();
-        let places: Region = region.ranges().take(self.rank).collect();
-        let with_components =
-            |tile: &Region, range: Option<_>| tile.ranges().chain(range).collect::<Region>();
-        let wanted = region.ranges().nth(self.rank);
-        for tile in places.tiles(&tile_shape(
-            &granule[..self.rank],
-            &self.inputs[0].shape,
-            &axes,
-            BATCH,
-        )) {
-            let read = |input: &Field| {
-                input.read(&with_components(
-                    &tile,
-                    input.component_axis().map(|_| 0..input.components()),
-                ))
-            };
-            let results = self.evaluate(tile.len(), read)?;
-            let whole = Region::whole(&tile.shape);
-            let all = with_components(&whole, wanted.clone().map(|_| 0..self.components));
-            let results =
-                View::of(&results, &all.shape)?.region(&with_components(&whole, wanted.clone()));
-            output
-                .region(&with_components(&tile, wanted.clone()).relative_to(region))
-                .copy_from(&results);
+        // The batches are those that suit the first input.
+        let site_shape = self.inputs[0].site_shape();
+        let Tiling { granule, mut axes } = self.inputs[0].tiling();
+        axes.retain(|&axis| axis < site_shape.len());
+        let batch = tile_shape(&granule[..site_shape.len()], site_shape, &axes, BATCH_SITES);
+
+        read_by_tiles(region, output, &batch, self.components, |sites| {
+            self.evaluate(sites.len(), |input| {
+                input.read(&input.with_all_components(sites))
+            })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Staggering,
+        testing::{Leaves, random_region, sampled, unit_grid, values_of},
+    };
+
+    #[test]
+    fn any_region_has_the_formula_of_all_inputs() {
+        let grid = unit_grid([5, 4, 3]);
+        let position = sampled(grid, Staggering::Cell, |point| point);
+        let factor = sampled(grid, Staggering::Cell, |[x, y, _]| [x + y]);
+        let formula = |arguments: &[f64], result: &mut [f64]| {
+            result[0] = arguments[3] * arguments[2];
+            result[1] = arguments[0];
+        };
+        let field = Field::pointwise("result", &[position, factor], 2, formula).unwrap();
+        assert_eq!(field.dims(), ["x", "y", "z", "component_2"]);
+        assert_eq!(field.grid(), Ok(grid));
+
+        let expected = sampled(grid, Staggering::Cell, |[x, y, z]| [(x + y) * z, x]);
+        let mut random = fastrand::Rng::with_seed(15);
+        for _ in 0..50 {
+            let region = random_region(&mut random, field.shape());
+            let read = |field: &Field| field.read(&region).unwrap().to_f64();
+            assert_eq!(read(&field), read(&expected));
         }
-        Ok(())
+    }
+
+    #[test]
+    fn leaves_are_computed_before_they_are_averaged() {
+        let signs = |id| {
+            if id % 2 == 0 {
+                [3.0, 4.0]
+            } else {
+                [-3.0, -4.0]
+            }
+        };
+        let vectors = Leaves::half_refined().field(signs).at_level(0).unwrap();
+        assert_eq!(values_of(&vectors), [0.0, 0.0, 3.0, 4.0]);
+        assert_eq!(values_of(&vectors.magnitude().unwrap()), [5.0, 5.0]);
+    }
+
+    #[test]
+    fn staggered_inputs_are_centred_and_a_magnitude_keeps_their_units() {
+        let on_faces = sampled(unit_grid([3, 1, 1]), Staggering::Face, |[x, ..]| {
+            [x, 0.0, 0.0]
+        });
+        let magnitude = on_faces.with_attr("units", "T").magnitude().unwrap();
+        assert_eq!(values_of(&magnitude), [0.5, 1.5, 2.0]);
+        assert_eq!(magnitude.name, "|sampled|");
+        assert_eq!(magnitude.units(), Some("T"));
+    }
+
+    #[test]
+    fn inputs_must_have_the_same_sites() {
+        let zeros = |shape| sampled(unit_grid(shape), Staggering::Cell, |_| [0.0]);
+        let is_refused = |inputs: &[Field]| Field::pointwise("", inputs, 1, |_, _| {}).is_err();
+        let mut elsewhere = zeros([2, 1, 1]);
+        elsewhere.mesh = Some("other".into());
+        assert!(is_refused(&[]));
+        assert!(is_refused(&[zeros([2, 1, 1]), zeros([1, 2, 1])]));
+        assert!(is_refused(&[zeros([2, 1, 1]), elsewhere]));
     }
 }

@@ -1,32 +1,40 @@
 //! A slice of a field, as a field.
+//!
+//! A selection has a [`Pick`] for each axis of the field: a first index, a count and a step. If all
+//! steps are 1, a read is passed straight on. Otherwise boxes of the field are read into a buffer,
+//! and the picked elements are copied from there.
+
+#[cfg(test)]
+mod tests;
 
 use fieldpack_array::{Array, Layout, Pick, Region, Selection, Slice, ViewMut, tile_shape};
 use fieldpack_runtime::Result;
 
-use super::{Field, Receiver, Source, Sparse, Tiling};
+use super::Field;
+use crate::source::{Receiver, Source, Sparse, Tiling};
 
 /// The most elements that are read at a time to pick some from.
-const STAGED: usize = 1 << 21;
+const STAGED_ELEMENTS: usize = 1 << 21;
 /// Along the fastest axis, skipping this many elements is cheaper than another read.
 const SHORT_STEP: usize = 512;
 
+/// Slices.
 impl Field {
-    /// The part that NumPy would select. Nothing is read yet.
+    /// The part that NumPy would select, as in `field.select(&"0:64,:,10".parse()?)`. Nothing is
+    /// read yet. The result has no [placement](Field::placement).
     pub fn select(&self, selection: &Selection) -> Result<Self> {
-        let picks = selection.resolve(self.shape())?;
-        let kept: Vec<usize> = (0..picks.len())
+        let picks = selection.resolve(&self.shape)?;
+        let kept_axes: Vec<usize> = (0..picks.len())
             .filter(|&axis| picks[axis].keeps_axis)
             .collect();
-        let shape: Vec<usize> = kept.iter().map(|&axis| picks[axis].count).collect();
-        let dims: Vec<&String> = kept.iter().map(|&axis| &self.dims()[axis]).collect();
+        let shape: Vec<usize> = kept_axes.iter().map(|&axis| picks[axis].count).collect();
+        let dims: Vec<&String> = kept_axes.iter().map(|&axis| &self.dims[axis]).collect();
         let source = Selected {
             field: self.clone(),
             picks,
-            kept,
+            kept_axes,
         };
-        Ok(Self::new("", self.data_type(), &shape, source)
-            .described_as(self)
-            .with_dims(dims))
+        Ok(self.variant(self.data_type, &shape, source).with_dims(dims))
     }
 
     /// The slab at `index` of the first axis.
@@ -35,137 +43,156 @@ impl Field {
     }
 }
 
+/// A selection of a field. A *box of picks* is a region of the selection, but with all the field's
+/// axes.
 struct Selected {
     field: Field,
     picks: Vec<Pick>,
-    /// The field's axes that remain.
-    kept: Vec<usize>,
+    /// The field's axes that the selection has too. A single index drops its axis.
+    kept_axes: Vec<usize>,
 }
 
 impl Selected {
-    /// The box of the field that holds a box of picks.
+    fn has_unit_steps(&self) -> bool {
+        self.picks.iter().all(|pick| pick.step == 1)
+    }
+
+    /// A region of the selection as a box of picks.
+    fn box_of_picks(&self, region: &Region) -> Region {
+        let mut picked = Region::whole(&vec![1; self.picks.len()]);
+        for (&axis, range) in self.kept_axes.iter().zip(region.ranges()) {
+            picked = picked.with_range(axis, range);
+        }
+        picked
+    }
+
+    /// The layout of a region of the selection, with the dropped axes put back.
+    fn with_dropped_axes(&self, mut layout: Layout) -> Layout {
+        for (axis, pick) in self.picks.iter().enumerate() {
+            if !pick.keeps_axis {
+                layout = layout.repeated(axis, 1);
+            }
+        }
+        layout
+    }
+
+    /// The smallest box of the field that holds a box of picks.
     fn span(&self, picked: &Region) -> Region {
-        self.picks
-            .iter()
-            .zip(picked.ranges())
-            .map(|(pick, range)| pick.span(range))
+        let axes = self.picks.iter().zip(picked.ranges());
+        axes.map(|(pick, range)| pick.span(range)).collect()
+    }
+
+    /// The layout of just the picked elements of a span.
+    fn picked_from(&self, mut span: Layout) -> Layout {
+        for (axis, pick) in self.picks.iter().enumerate() {
+            span = span.stepped(axis, pick.step);
+        }
+        span
+    }
+
+    /// How many picks fall in one of the field's granules, along each of its axes.
+    fn picks_per_granule(&self, granule: &[usize]) -> Vec<usize> {
+        let axes = granule.iter().zip(&self.picks);
+        axes.map(|(length, pick)| length.div_ceil(pick.step.unsigned_abs()))
             .collect()
     }
 
-    /// A region and its layout with the dropped axes put back.
-    fn with_all_axes(&self, region: &Region, layout: Layout) -> (Region, Layout) {
-        let dropped = (0..self.picks.len()).filter(|&axis| !self.picks[axis].keeps_axis);
-        let mut ranges = region.ranges();
-        let range = |pick: &Pick| {
-            if pick.keeps_axis {
-                ranges.next()
-            } else {
-                Some(0..1)
+    /// The shape of the parts in which a box of picks of `shape` is staged.
+    fn staged_shape(&self, shape: &[usize]) -> Vec<usize> {
+        let Tiling { granule, axes } = self.field.tiling();
+        let mut max_shape = shape.to_vec();
+        let mut elements_per_pick: usize = 1;
+        for (axis, pick) in self.picks.iter().enumerate() {
+            // A read never goes across a step that would skip a whole granule.
+            let mut max_step = granule[axis];
+            if axes.last() == Some(&axis) {
+                max_step = max_step.max(SHORT_STEP);
             }
-        };
-        (
-            self.picks.iter().filter_map(range).collect(),
-            dropped.fold(layout, |layout, axis| layout.repeated(axis, 1)),
-        )
-    }
-
-    fn is_a_box(&self) -> bool {
-        self.picks.iter().all(|pick| pick.step == 1)
+            let step = pick.step.unsigned_abs();
+            if step > max_step {
+                max_shape[axis] = 1;
+            } else {
+                elements_per_pick = elements_per_pick.saturating_mul(step);
+            }
+        }
+        let min_shape = self.picks_per_granule(&granule);
+        let pick_count = STAGED_ELEMENTS / elements_per_pick;
+        tile_shape(&min_shape, &max_shape, &axes, pick_count)
     }
 }
 
 impl Source for Selected {
-    fn forward(&self, region: &Region, place: &Layout, to: &mut dyn Receiver) -> Result<bool> {
-        let (picked, place) = self.with_all_axes(region, place.clone());
-        Ok(self.is_a_box() && self.field.source.forward(&self.span(&picked), &place, to)?)
-    }
-
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let (picked, layout) = self.with_all_axes(region, output.layout().clone());
-        let mut output = output.map(|_| layout);
-        if self.is_a_box() {
+        let picked = self.box_of_picks(region);
+        let mut output = output.map(|layout| self.with_dropped_axes(layout));
+        if self.has_unit_steps() {
             return self.field.read_into(&self.span(&picked), &mut output);
         }
 
-        // Read boxes and pick from them, but never across a step that would skip a whole granule.
-        let Tiling { granule, axes } = self.field.tiling();
-        let (mut limit, mut waste) = (picked.shape.clone(), 1);
-        for (axis, pick) in self.picks.iter().enumerate() {
-            let reach = if axes.last() == Some(&axis) {
-                granule[axis].max(SHORT_STEP)
-            } else {
-                granule[axis]
-            };
-            match pick.step.unsigned_abs() {
-                step if step > reach => limit[axis] = 1,
-                step => waste = step.saturating_mul(waste),
-            }
-        }
-        let smallest: Vec<usize> = (0..limit.len())
-            .map(|axis| granule[axis].div_ceil(self.picks[axis].step.unsigned_abs()))
-            .collect();
         let mut staged = Array::default();
-        for part in Region::whole(&picked.shape).tiles(&tile_shape(
-            &smallest,
-            &limit,
-            &axes,
-            STAGED / waste,
-        )) {
-            self.field
-                .read_reusing(&self.span(&part.moved_by(&picked.start)), &mut staged)?;
-            let step =
-                |layout: Layout, (axis, pick): (usize, &Pick)| layout.stepped(axis, pick.step);
-            output.region(&part).copy_from(
-                &staged
-                    .view()
-                    .map(|layout| self.picks.iter().enumerate().fold(layout, step)),
-            );
+        for part in Region::whole(&picked.shape).tiles(&self.staged_shape(&picked.shape)) {
+            let span = self.span(&part.moved_by(&picked.start));
+            self.field.read_reusing(&span, &mut staged)?;
+            let values = staged.view().map(|layout| self.picked_from(layout));
+            output.region(&part).copy_from(&values);
         }
         Ok(())
     }
 
-    fn as_sparse(&self) -> Option<&dyn Sparse> {
-        let is_whole = |&axis: &usize| {
-            self.picks[axis].count == self.field.shape()[axis] && self.picks[axis].step == 1
-        };
-        (self.field.is_sparse() && self.kept.iter().all(is_whole)).then_some(self)
+    fn forward(
+        &self,
+        region: &Region,
+        destination: &Layout,
+        receiver: &mut dyn Receiver,
+    ) -> Result<bool> {
+        if !self.has_unit_steps() {
+            return Ok(false);
+        }
+        let span = self.span(&self.box_of_picks(region));
+        let destination = self.with_dropped_axes(destination.clone());
+        self.field.source.forward(&span, &destination, receiver)
     }
 
     fn tiling(&self) -> Option<Tiling> {
         let Tiling { granule, axes } = self.field.tiling();
-        let shrunk = |&axis: &usize| granule[axis].div_ceil(self.picks[axis].step.unsigned_abs());
+        let granule = self.picks_per_granule(&granule);
+        let in_selection = |axis: &usize| self.kept_axes.iter().position(|kept| kept == axis);
         Some(Tiling {
-            granule: self.kept.iter().map(shrunk).collect(),
-            axes: axes
-                .iter()
-                .filter_map(|axis| self.kept.iter().position(|kept| kept == axis))
-                .collect(),
+            granule: self.kept_axes.iter().map(|&axis| granule[axis]).collect(),
+            axes: axes.iter().filter_map(in_selection).collect(),
         })
+    }
+
+    /// Only a slab stays sparse, since its tiles are those of the field.
+    fn as_sparse(&self) -> Option<&dyn Sparse> {
+        let is_whole = |&axis: &usize| {
+            let pick = self.picks[axis];
+            pick.count == self.field.shape[axis] && pick.step == 1
+        };
+        if self.field.is_sparse() && self.kept_axes.iter().all(is_whole) {
+            Some(self)
+        } else {
+            None
+        }
     }
 }
 
 impl Sparse for Selected {
-    fn occupied(&self, _: &Region, tile: &[usize]) -> Result<Vec<Vec<usize>>> {
-        let slab: Region = self
-            .picks
-            .iter()
-            .map(|pick| pick.first..pick.first + pick.count)
-            .collect();
-        let mut outer = vec![1; self.picks.len()];
-        self.kept
-            .iter()
-            .zip(tile)
-            .for_each(|(&axis, &length)| outer[axis] = length);
-        let cells = self
-            .field
-            .source
-            .as_sparse()
-            .map_or(Ok(Vec::new()), |sparse| sparse.occupied(&slab, &outer))?;
-        let in_slab = cells
-            .into_iter()
-            .filter(|cell| !Region::cell(cell, &outer).intersect(&slab).is_empty());
-        Ok(in_slab
-            .map(|cell| self.kept.iter().map(|&axis| cell[axis]).collect())
-            .collect())
+    fn occupied(&self, _within: &Region, tile: &[usize]) -> Result<Vec<Vec<usize>>> {
+        let Some(sparse) = self.field.source.as_sparse() else {
+            return Ok(Vec::new());
+        };
+        let range_of = |pick: &Pick| pick.first..pick.first + pick.count;
+        let slab: Region = self.picks.iter().map(range_of).collect();
+        let tile_in_field = self.box_of_picks(&Region::whole(tile)).shape;
+
+        let mut occupied = Vec::new();
+        for index in sparse.occupied(&slab, &tile_in_field)? {
+            let overlap = Region::cell(&index, &tile_in_field).intersect(&slab);
+            if !overlap.is_empty() {
+                occupied.push(self.kept_axes.iter().map(|&axis| index[axis]).collect());
+            }
+        }
+        Ok(occupied)
     }
 }

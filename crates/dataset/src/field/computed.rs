@@ -1,0 +1,35 @@
+//! Reads a region of a field whose values are computed, a tile at a time.
+
+use fieldpack_array::{Region, View, ViewMut};
+use fieldpack_runtime::Result;
+
+/// Fills `output` with `region` of a field of `f64` that has `components` values at each site.
+///
+/// `tile_shape` has one length for each axis of the sites, and `region` has one more axis if the
+/// field has one for components. `compute` gives all components of each site of a tile in C order,
+/// and those that `region` lacks are dropped here.
+pub(super) fn read_by_tiles(
+    region: &Region,
+    output: &mut ViewMut,
+    tile_shape: &[usize],
+    components: usize,
+    compute: impl Fn(&Region) -> Result<Vec<f64>>,
+) -> Result<()> {
+    let site_rank = tile_shape.len();
+    let sites: Region = region.ranges().take(site_rank).collect();
+    let has_component_axis = region.shape.len() > site_rank;
+    for tile in sites.tiles(tile_shape) {
+        let values = compute(&tile)?;
+        let mut computed = tile;
+        if has_component_axis {
+            computed.start.push(0);
+            computed.shape.push(components);
+        }
+        let wanted = computed.intersect(region);
+        let values = View::of(&values, &computed.shape)?.region(&wanted.relative_to(&computed));
+        output
+            .region(&wanted.relative_to(region))
+            .copy_from(&values);
+    }
+    Ok(())
+}

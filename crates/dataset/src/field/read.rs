@@ -1,0 +1,180 @@
+//! Reads a box of a field. Every way ends in [`Field::read_into`], which checks the request.
+
+use fieldpack_array::{Array, Region, View, ViewMut, tile_shape};
+use fieldpack_runtime::{Result, ensure};
+
+use super::{Field, Placement};
+
+/// The most that [`Field::read_all_into`] reads without a chance to stop.
+const PIECE_BYTES: usize = 256 << 20;
+
+/// Reading.
+impl Field {
+    /// A region in C order, as an array of the field's type.
+    pub fn read(&self, region: &Region) -> Result<Array> {
+        self.check_region(region)?;
+        let mut array = Array::zeros(self.data_type, &region.shape)?;
+        self.read_into(region, &mut array.view_mut())?;
+        Ok(array)
+    }
+
+    /// The whole field in C order, as an array of its type.
+    pub fn read_all(&self) -> Result<Array> {
+        self.read(&Region::whole(&self.shape))
+    }
+
+    /// Fills `output` with a region. It must have the field's type and the region's shape, and may
+    /// have any strides.
+    pub fn read_into(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        self.check_region(region)?;
+        let layout = output.layout();
+        ensure!(
+            layout.data_type == self.data_type,
+            Usage,
+            "{} holds {}, not {}",
+            self.name,
+            self.data_type,
+            layout.data_type
+        );
+        ensure!(
+            layout.shape == region.shape,
+            Usage,
+            "the output has shape {:?}, not {:?}",
+            layout.shape,
+            region.shape
+        );
+        if region.is_empty() {
+            return Ok(());
+        }
+        self.source.read(region, output)
+    }
+
+    /// As [`Field::read_into`] for the whole field. A large one is read in pieces, and `proceed` is
+    /// called after each, so that an error from it can stop the work.
+    pub fn read_all_into(
+        &self,
+        output: &mut ViewMut,
+        mut proceed: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
+        let whole = Region::whole(&self.shape);
+        // An output of the wrong shape cannot be cut into pieces, and `read_into` refuses it.
+        if self.byte_size() <= PIECE_BYTES as u64 || output.layout().shape != self.shape {
+            return self.read_into(&whole, output);
+        }
+        let piece_shape = tile_shape(
+            &self.tiling().granule,
+            &self.shape,
+            &output.layout().axes(),
+            PIECE_BYTES / self.data_type.size(),
+        );
+        for piece in whole.tiles(&piece_shape) {
+            self.read_into(&piece, &mut output.region(&piece))?;
+            proceed()?;
+        }
+        Ok(())
+    }
+
+    /// Reads a region into `array`, whose memory is kept if it is enough. The array takes the
+    /// source's order of axes, which is the fastest to read.
+    pub fn read_reusing(&self, region: &Region, array: &mut Array) -> Result<()> {
+        self.check_region(region)?;
+        array.reuse(self.data_type, &region.shape, &self.tiling().axes)?;
+        self.read_into(region, &mut array.view_mut())
+    }
+
+    /// Borrows a region without copying it, if the field holds its values and has that region.
+    pub fn view(&self, region: &Region) -> Option<View<'_>> {
+        let values = self.source.in_memory()?;
+        if !region.is_within(&self.shape) {
+            return None;
+        }
+        Some(values.view().region(region))
+    }
+
+    /// The same field with its values in memory, for reading them more than once. Of a refined
+    /// variable, only the leaves are kept.
+    pub fn loaded(&self) -> Result<Self> {
+        if let Placement::Refined(variable) = &self.placement {
+            return Ok(self.showing(variable.loaded()?));
+        }
+        let mut values = Array::default();
+        self.read_reusing(&Region::whole(&self.shape), &mut values)?;
+        Ok(self.with_source(values))
+    }
+
+    /// Refuses a region that is not within the field.
+    pub(super) fn check_region(&self, region: &Region) -> Result<()> {
+        ensure!(
+            region.is_within(&self.shape),
+            OutOfRange,
+            "{:?} values from {:?} are outside {} of shape {:?}",
+            region.shape,
+            region.start,
+            self.name,
+            self.shape
+        );
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_array::DataType;
+    use fieldpack_runtime::ErrorKind;
+
+    use super::*;
+    use crate::testing::Counting;
+
+    fn counting() -> Counting {
+        Counting::new(&[3, 4], &[1, 1], &[1, 0])
+    }
+
+    #[test]
+    fn a_wrong_or_empty_request_never_reaches_the_source() {
+        let source = counting();
+        let field = source.field();
+        let outside = field.read(&Region::from_iter([0..3, 2..5])).unwrap_err();
+        assert_eq!(outside.kind(), ErrorKind::OutOfRange);
+        assert!(field.read(&Region::whole(&[3])).is_err());
+
+        let whole = Region::whole(&[3, 4]);
+        let refusal = |data_type, shape: &[usize]| {
+            let mut output = Array::zeros(data_type, shape).unwrap();
+            let outcome = field.read_into(&whole, &mut output.view_mut());
+            outcome.unwrap_err().to_string()
+        };
+        let wrong_type = refusal(DataType::F32, &[3, 4]);
+        assert_eq!(wrong_type, "counting holds uint32, not float32");
+        let wrong_shape = refusal(DataType::U32, &[4, 3]);
+        assert_eq!(wrong_shape, "the output has shape [4, 3], not [3, 4]");
+
+        let empty = field.read(&Region::from_iter([3..3, 0..4])).unwrap();
+        assert_eq!(empty.shape(), [0, 4]);
+        assert!(source.reads().is_empty());
+    }
+
+    #[test]
+    fn a_reused_array_has_the_order_of_the_source() {
+        let field = counting().field();
+        let region = Region::from_iter([1..3, 0..2]);
+        assert_eq!(field.read(&region).unwrap().values::<u32>(), [4, 5, 8, 9]);
+
+        let mut array = Array::default();
+        field.read_reusing(&region, &mut array).unwrap();
+        assert_eq!(array.values::<u32>(), [4, 8, 5, 9]);
+    }
+
+    #[test]
+    fn a_loaded_field_is_read_once_and_can_be_borrowed() {
+        let source = counting();
+        let region = Region::from_iter([2..3, 1..4]);
+        assert!(source.field().view(&region).is_none());
+
+        let loaded = source.field().loaded().unwrap();
+        let borrowed = Array::copy_of(&loaded.view(&region).unwrap()).unwrap();
+        assert_eq!(borrowed.values::<u32>(), [9, 10, 11]);
+        assert!(loaded.view(&Region::whole(&[4, 4])).is_none());
+        loaded.read_all().unwrap();
+        assert_eq!(source.reads().len(), 1);
+    }
+}
