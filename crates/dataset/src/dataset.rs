@@ -1,7 +1,9 @@
-//! Everything in one file, store or series.
+//! Everything in one file, store or series, and finding its parts by name.
 
 mod locators;
 mod series;
+#[cfg(test)]
+mod tests;
 
 use std::{
     fmt,
@@ -14,19 +16,101 @@ use indexmap::IndexMap;
 pub use locators::locators;
 pub use series::{Series, Timeline};
 
-use crate::{Attributes, Field, Grid, Population, RefinedMesh, Vdf};
+use crate::{
+    attributes::Attributes,
+    distribution::{Population, Vdf},
+    field::Field,
+    grid::Grid,
+    refined::RefinedMesh,
+};
 
-/// What fields can be on.
+/// What comes before a population's name, where it is listed as unreadable.
+const POPULATION_PREFIX: &str = "vdf/";
+
+/// Everything in one file, store or series: variables, attributes, meshes and distributions.
+///
+/// Opening a source reads only its metadata. Each variable is a [`Field`], which reads values when
+/// it is asked for them. A reader of a format makes a dataset by filling in the fields below.
+///
+/// A dataset may be a *series* of steps in time. Its variables then have a leading time axis, and
+/// [`Dataset::step`] gives the dataset of one step.
+///
+/// ```
+/// use fieldpack_array::Array;
+/// use fieldpack_dataset::{Dataset, Field, Series, Timeline};
+///
+/// // `fieldpack::open` makes a dataset of a file. This one is made by hand.
+/// fn snapshot(heat: f32) -> Dataset {
+///     let field = Field::from_array("heat", Array::vector(&[heat, 2.0 * heat]));
+///     Dataset::of("snapshot", "memory", field)
+/// }
+///
+/// let dataset = snapshot(1.5);
+/// assert!(dataset.variables().eq(["heat"]));
+/// assert_eq!(dataset.field("heat")?.read_all_values::<f32>()?, [1.5, 3.0]);
+///
+/// let error = dataset.field("haet").unwrap_err();
+/// assert!(error.to_string().ends_with(r#"did you mean "heat"?"#));
+///
+/// // Three steps, each of which is made when it is needed.
+/// let series = Series::new(Timeline::counted(3), 0, |step| Ok(snapshot(step as f32)));
+/// let run = Dataset::of_series("run".into(), series)?;
+/// assert_eq!(run.field("heat")?.shape(), [3, 2]);
+/// assert_eq!(run.step(2)?.field("heat")?.read_all_values::<f32>()?, [2.0, 4.0]);
+/// # Ok::<(), fieldpack_runtime::Error>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct Dataset {
+    /// The file or store, as errors name it.
+    pub name: String,
+    /// The name of its format.
+    pub format: &'static str,
+
+    /// The stored variables.
+    pub fields: Vec<Field>,
+    /// Variables that are computed from the stored ones.
+    pub derived: Vec<Field>,
+    /// Parameters and texts. For a series, those of its first step.
+    pub attrs: Attributes,
+    /// The attributes of each group below the root, by path, in formats that have groups.
+    pub groups: IndexMap<String, Attributes>,
+    /// The meshes by name. For a series, those of its first step.
+    pub meshes: IndexMap<String, Mesh>,
+    /// The species that have velocity distributions. For a series, those of its first step.
+    pub populations: Vec<Population>,
+    /// The steps, if there is a time axis.
+    pub series: Option<Arc<Series>>,
+
+    /// Variables that exist but cannot be read, and why. A population is listed as `vdf/NAME`.
+    pub unreadable: IndexMap<String, Error>,
+    /// What else the source has that cannot be read.
+    pub omissions: Vec<Omission>,
+    /// What was done in reading the source that a user might not expect.
+    pub warnings: Vec<String>,
+
+    /// The files or stores that it is read from.
+    pub inputs: Vec<PathBuf>,
+    /// Whether any run of `inputs`, opened alone, gives the same steps. It does unless they had to
+    /// be converted to agree, or were given in an unusual order.
+    pub inputs_stand_alone: bool,
+    /// The options that the inputs were opened with, as text.
+    pub reading: String,
+    /// For each step, the file that it first came from, through any repacking. It may be empty.
+    pub sources: Vec<SourceFile>,
+}
+
+/// The cells that fields can be on. A field names its mesh in [`Field::mesh`].
 #[derive(Clone)]
 pub enum Mesh {
     /// Equal cells.
     Uniform(Grid),
     /// Cells of several levels.
     Refined(Arc<RefinedMesh>),
-    /// A surface: each node's position, and each triangle's three nodes.
-    #[allow(missing_docs)]
+    /// A surface of triangles.
     Triangles {
+        /// The position of each node.
         nodes: Box<Field>,
+        /// The three nodes of each triangle.
         corners: Box<Field>,
     },
 }
@@ -43,60 +127,21 @@ pub struct SourceFile {
 impl SourceFile {
     /// The name that is kept of the input at `path`.
     pub fn name_of(path: &Path) -> String {
-        path.file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
+        let file_name = path.file_name().unwrap_or_default();
+        file_name.to_string_lossy().into_owned()
     }
 }
 
 /// Something in a source that is no variable and cannot be read, such as an attribute or a link.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Omission {
-    /// Its path. That of an attribute is its owner's, `@` and its own name.
+    /// Its path. That of an attribute is `OWNER@NAME`.
     pub name: String,
-    /// A sentence that names it, and says why.
+    /// A sentence that names it, and says why it cannot be read.
     pub cause: String,
 }
 
-/// Attributes, meshes, distributions and fields.
-#[derive(Clone, Default)]
-pub struct Dataset {
-    /// The file or store, as errors name it.
-    pub name: String,
-    /// The files or stores that it is read from.
-    pub inputs: Vec<PathBuf>,
-    /// Whether any run of those, opened alone, gives the same steps. It does unless they had to be
-    /// converted to agree, or were given in an unusual order.
-    pub inputs_stand_alone: bool,
-    /// For each step, the file that it first came from, through any repacking. It may be empty.
-    pub sources: Vec<SourceFile>,
-    /// The options that the inputs were opened with, as text.
-    pub reading: String,
-    /// The name of its format.
-    pub format: &'static str,
-    /// Parameters and texts. For a series, those of its first step.
-    pub attrs: Attributes,
-    /// The attributes of each group below the root, by path, in formats that have groups.
-    pub groups: IndexMap<String, Attributes>,
-    /// The meshes by name. For a series, those of its first step.
-    pub meshes: IndexMap<String, Mesh>,
-    /// The stored variables.
-    pub fields: Vec<Field>,
-    /// Variables that follow from the stored ones.
-    pub derived: Vec<Field>,
-    /// Variables that exist but cannot be read, and why.
-    pub unreadable: IndexMap<String, Error>,
-    /// What else the source has, and cannot be read.
-    pub omissions: Vec<Omission>,
-    /// What was done in reading it that a user might not expect.
-    pub warnings: Vec<String>,
-    /// For a series, those of its first step.
-    pub populations: Vec<Population>,
-    /// The steps, if there is a time axis.
-    pub series: Option<Arc<Series>>,
-}
-
+/// Making a dataset.
 impl Dataset {
     /// A dataset of one field.
     pub fn of(name: impl Into<String>, format: &'static str, field: Field) -> Self {
@@ -108,20 +153,15 @@ impl Dataset {
         }
     }
 
-    /// The files and stores that any of it is read from, which no output may replace.
-    pub fn all_inputs(&self) -> Vec<PathBuf> {
-        let mut inputs = self.inputs.clone();
-        let of_fields = self
-            .fields
-            .iter()
-            .chain(&self.derived)
-            .map(|field| &field.inputs);
-        let mut lists: Vec<_> = of_fields.collect();
-        lists.dedup_by(|a, b| Arc::ptr_eq(a, b));
-        inputs.extend(lists.into_iter().flat_map(|list| list.iter().cloned()));
-        inputs.sort();
-        inputs.dedup();
-        inputs
+    /// The steps of `series` as one dataset, with the variables of the first.
+    pub fn of_series(name: String, series: Arc<Series>) -> Result<Self> {
+        let mut dataset = Self::clone(&*series.step(0)?);
+        for field in dataset.fields.iter_mut().chain(&mut dataset.derived) {
+            *field = series.variable(&field.name)?;
+        }
+        dataset.name = name;
+        dataset.series = Some(series);
+        Ok(dataset)
     }
 
     /// Says of every field that it is read from `inputs`.
@@ -131,53 +171,46 @@ impl Dataset {
             field.inputs = inputs.clone();
         }
     }
+}
 
+/// Variables and attributes.
+impl Dataset {
     /// The names of the stored variables.
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.fields.iter().map(|field| field.name.as_str())
     }
 
-    /// A stored or derived variable.
+    /// A stored or derived variable. The error for an unknown name suggests the nearest one.
     pub fn field(&self, name: &str) -> Result<Field> {
-        let known = || self.fields.iter().chain(&self.derived);
-        if let Some(field) = known().find(|field| field.name == name) {
+        if let Some(field) = self.all_fields().find(|field| field.name == name) {
             return Ok(field.clone());
         }
-        match self.unreadable.iter().find(|entry| entry.0 == name) {
-            Some((_, cause)) => Err(cause.clone()),
-            None => Err(
-                nearest_name("variable", name, known().map(|field| field.name.as_str()))
-                    .about(&self.name),
-            ),
+        if let Some(cause) = self.unreadable.get(name) {
+            return Err(cause.clone());
         }
+        let known = self.all_fields().map(|field| field.name.as_str());
+        Err(nearest_name("variable", name, known).about(&self.name))
     }
 
     /// The variable `name`, or else the only one, coordinates aside.
     pub fn field_or_only(&self, name: Option<&str>) -> Result<Field> {
-        let is_coordinate = |field: &Field| {
-            field
-                .dims()
-                .iter()
-                .any(|dim| field.name.rsplit('/').next() == Some(dim))
-        };
-        let mut names: Vec<&str> = self
-            .fields
-            .iter()
-            .filter(|field| !is_coordinate(field))
-            .map(|field| &*field.name)
-            .collect();
-        names.extend(self.unreadable.iter().map(|entry| entry.0.as_str()));
-        if names.is_empty() {
-            names.extend(self.variables());
+        if let Some(name) = name {
+            return self.field(name);
         }
-        match (name, &names[..]) {
-            (Some(name), _) | (None, &[name]) => self.field(name),
-            (None, []) => bail!(UnknownName, "{}: it has no variables", self.name),
-            (None, [first, ..]) => bail!(
+        let data = self.fields.iter().filter(|field| !is_coordinate(field));
+        let mut candidates: Vec<&str> = data.map(|field| field.name.as_str()).collect();
+        candidates.extend(self.unreadable.keys().map(String::as_str));
+        if candidates.is_empty() {
+            candidates.extend(self.variables());
+        }
+        match candidates[..] {
+            [only] => self.field(only),
+            [] => bail!(UnknownName, "{}: it has no variables", self.name),
+            [first, ..] => bail!(
                 Usage,
                 "{}: it has {} variables: name one, as in --var {first}",
                 self.name,
-                names.len()
+                candidates.len()
             ),
         }
     }
@@ -185,19 +218,44 @@ impl Dataset {
     /// A parameter or attribute.
     pub fn attribute(&self, name: &str) -> Result<&serde_json::Value> {
         self.attrs.get(name).ok_or_else(|| {
-            nearest_name("attribute", name, self.attrs.keys().map(String::as_str)).about(&self.name)
+            let known = self.attrs.keys().map(String::as_str);
+            nearest_name("attribute", name, known).about(&self.name)
         })
     }
 
-    /// The `time` attribute, if it is a number.
-    pub fn time(&self) -> Option<f64> {
-        self.attrs.get("time")?.as_f64()
+    /// The files and stores that any of the dataset is read from, which no output may replace.
+    pub fn all_inputs(&self) -> Vec<PathBuf> {
+        // The fields mostly share one list, which may be long. It is copied only once.
+        let mut lists: Vec<_> = self.all_fields().map(|field| &field.inputs).collect();
+        lists.dedup_by(|later, earlier| Arc::ptr_eq(later, earlier));
+
+        let mut inputs = self.inputs.clone();
+        for list in lists {
+            inputs.extend_from_slice(list);
+        }
+        inputs.sort();
+        inputs.dedup();
+        inputs
     }
 
+    fn all_fields(&self) -> impl Iterator<Item = &Field> {
+        self.fields.iter().chain(&self.derived)
+    }
+}
+
+/// Whether a variable has the name of one of its dimensions, apart from its group.
+fn is_coordinate(field: &Field) -> bool {
+    let base_name = field.name.rsplit('/').next().unwrap_or_default();
+    field.dims().iter().any(|dim| dim == base_name)
+}
+
+/// Meshes and distributions.
+impl Dataset {
     /// A mesh by name.
     pub fn mesh(&self, name: &str) -> Result<&Mesh> {
         self.meshes.get(name).ok_or_else(|| {
-            nearest_name("mesh", name, self.meshes.keys().map(String::as_str)).about(&self.name)
+            let known = self.meshes.keys().map(String::as_str);
+            nearest_name("mesh", name, known).about(&self.name)
         })
     }
 
@@ -205,62 +263,91 @@ impl Dataset {
     pub fn grid(&self, mesh: &str) -> Result<Grid> {
         match self.mesh(mesh)? {
             Mesh::Uniform(grid) => Ok(*grid),
-            Mesh::Refined(mesh) => Ok(mesh.levels.base),
+            Mesh::Refined(refined) => Ok(refined.levels.base),
             Mesh::Triangles { .. } => bail!(Usage, "{}: {mesh} is not a grid", self.name),
         }
     }
 
-    /// The mesh that cell IDs refer to.
+    /// The mesh that cell IDs refer to. For a series, choose a step first.
     pub fn refined_mesh(&self) -> Result<&Arc<RefinedMesh>> {
         self.expect_one_step()?;
-        match self
-            .meshes
-            .iter()
-            .find(|entry| matches!(entry.1, Mesh::Refined(_)))
-        {
-            Some((_, Mesh::Refined(mesh))) => Ok(mesh),
-            _ => bail!(Usage, "{}: it has no mesh with cell IDs", self.name),
+        for mesh in self.meshes.values() {
+            if let Mesh::Refined(refined) = mesh {
+                return Ok(refined);
+            }
         }
+        bail!(Usage, "{}: it has no mesh with cell IDs", self.name)
     }
 
-    /// The population `name`, or else the only one.
+    /// The population `name`, or else the only one. For a series, choose a step first.
     pub fn population(&self, name: Option<&str>) -> Result<&Population> {
         self.expect_one_step()?;
-        let is_meant = |own: &str| {
-            own.strip_prefix("vdf/")
-                .is_some_and(|own| name.map_or(self.populations.is_empty(), |name| name == own))
-        };
-        self.unreadable
-            .iter()
-            .find(|entry| is_meant(&entry.0))
-            .map_or(Ok(()), |entry| Err(entry.1.clone()))?;
-        let names = || {
-            self.populations
-                .iter()
-                .map(|population| population.name.as_str())
-        };
-        match (name, &self.populations[..]) {
-            (Some(name), all) => all
-                .iter()
-                .find(|population| population.name == name)
-                .ok_or_else(|| nearest_name("population", name, names())),
-            (None, [only]) => Ok(only),
-            (None, []) => Err(fieldpack_runtime::error!(
-                UnknownName,
-                "it has no distributions"
-            )),
-            (None, _) => Err(fieldpack_runtime::error!(
-                Usage,
-                "name a population: {}",
-                names().collect::<Vec<_>>().join(" or ")
-            )),
+        if let Some(cause) = self.why_population_is_unreadable(name) {
+            return Err(cause.clone());
         }
-        .about(&self.name)
+        self.readable_population(name).about(&self.name)
     }
 
-    /// The distribution of a cell.
+    /// The velocity distribution of a cell, for the [population](Dataset::population) of that name.
     pub fn vdf(&self, cell: u64, population: Option<&str>) -> Result<Vdf> {
         self.population(population)?.vdf(cell).about(&self.name)
+    }
+
+    /// Without a name, an unreadable population is meant only if there is no readable one.
+    fn why_population_is_unreadable(&self, name: Option<&str>) -> Option<&Error> {
+        match name {
+            Some(name) => self.unreadable.get(&format!("{POPULATION_PREFIX}{name}")),
+            None if self.populations.is_empty() => {
+                let mut paths = self.unreadable.keys();
+                let path = paths.find(|path| path.starts_with(POPULATION_PREFIX))?;
+                self.unreadable.get(path)
+            }
+            None => None,
+        }
+    }
+
+    fn readable_population(&self, name: Option<&str>) -> Result<&Population> {
+        let populations = self.populations.as_slice();
+        let known: Vec<&str> = populations.iter().map(|each| each.name.as_str()).collect();
+        if let Some(name) = name {
+            let found = populations.iter().find(|each| each.name == name);
+            return found.ok_or_else(|| nearest_name("population", name, known));
+        }
+        match populations {
+            [only] => Ok(only),
+            [] => bail!(UnknownName, "it has no distributions"),
+            _ => bail!(Usage, "name a population: {}", known.join(" or ")),
+        }
+    }
+}
+
+/// Time.
+impl Dataset {
+    /// The `time` attribute, if it is a number.
+    pub fn time(&self) -> Option<f64> {
+        self.attrs.get("time")?.as_f64()
+    }
+
+    /// The number of steps: one unless it is a series.
+    pub fn step_count(&self) -> usize {
+        match &self.series {
+            Some(series) => series.times().len(),
+            None => 1,
+        }
+    }
+
+    /// One step, as a dataset without a time axis. Without a series, there is only step 0.
+    pub fn step(&self, index: usize) -> Result<Arc<Self>> {
+        if let Some(series) = &self.series {
+            return series.step(index).about(&self.name);
+        }
+        ensure!(
+            index == 0,
+            OutOfRange,
+            "{}: it is not a series, so it has no step {index}",
+            self.name
+        );
+        Ok(Arc::new(self.clone()))
     }
 
     fn expect_one_step(&self) -> Result<()> {
@@ -272,56 +359,11 @@ impl Dataset {
         );
         Ok(())
     }
-
-    /// The number of steps: one unless it is a series.
-    pub fn step_count(&self) -> usize {
-        self.series
-            .as_ref()
-            .map_or(1, |series| series.times().len())
-    }
-
-    /// One step, as a dataset without a time axis.
-    pub fn step(&self, index: usize) -> Result<Arc<Self>> {
-        match &self.series {
-            Some(series) => series.step(index).about(&self.name),
-            None if index == 0 => Ok(Arc::new(self.clone())),
-            None => {
-                bail!(
-                    OutOfRange,
-                    "{}: it is not a series, so it has no step {index}",
-                    self.name
-                )
-            }
-        }
-    }
-
-    /// The steps of `series` as one dataset, with the variables of the first.
-    pub fn of_series(name: String, series: Arc<Series>) -> Result<Self> {
-        let first = series.step(0)?;
-        let stacked = |fields: &[Field]| {
-            fields
-                .iter()
-                .map(|field| series.variable(&field.name))
-                .collect::<Result<Vec<_>>>()
-        };
-        let (fields, derived) = (stacked(&first.fields)?, stacked(&first.derived)?);
-        Ok(Self {
-            name,
-            fields,
-            derived,
-            series: Some(series),
-            ..(*first).clone()
-        })
-    }
 }
 
 impl fmt::Debug for Dataset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Dataset({:?}, {} variables)",
-            self.name,
-            self.fields.len()
-        )
+        let count = self.fields.len();
+        write!(f, "Dataset({:?}, {count} variables)", self.name)
     }
 }

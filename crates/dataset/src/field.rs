@@ -10,7 +10,7 @@
 //! | Reading cheaply | [`tiles`], [`granules`] |
 //! | Space and time | [`placement`], [`leaves`] for refined meshes, [`steps`] for series |
 //! | Parts of a field | [`select`], [`component`] |
-//! | Other values | [`convert`], [`pointwise`] |
+//! | Other values | [`convert`], [`pointwise`], which shares [`computed`] with resampling |
 //! | Other places | [`interpolate`], [`resample`] |
 
 mod component;
@@ -51,16 +51,13 @@ use crate::{
 /// A field is a handle, so it is cheap to clone and can be read from many threads. Methods that
 /// give another field read nothing: reading the result reads just what it needs of the original.
 ///
-/// | To | Use |
-/// |---|---|
-/// | Read numbers of a known type | [`read_values`](Self::read_values), [`read_all_values`](Self::read_all_values) |
-/// | Read any type | [`read`](Self::read), [`read_all`](Self::read_all), [`read_into`](Self::read_into) |
-/// | Read at points in space | [`at`](Self::at) |
-/// | Take a part | [`select`](Self::select), [`component`](Self::component), [`at_step`](Self::at_step) |
-/// | Undo scales and fill values | [`physical`](Self::physical), [`masked`](Self::masked) |
-/// | Compute a quantity | [`pointwise`](Self::pointwise), [`magnitude`](Self::magnitude) |
-/// | Change the grid | [`resampled`](Self::resampled), [`at_level`](Self::at_level) |
-/// | Read a refined mesh's leaves | [`leaves`](Self::leaves), [`cells`](Self::cells) |
+/// - Read numbers of a known type with [`Field::read_values`], and any type with [`Field::read`].
+/// - Read at points in space with [`Field::at`].
+/// - Take a part with [`Field::select`], [`Field::component`] or [`Field::at_step`].
+/// - Undo scales and fill values with [`Field::physical`] or [`Field::masked`].
+/// - Compute another quantity with [`Field::pointwise`].
+/// - Move to another grid with [`Field::resampled`].
+/// - On a refined mesh, choose a grid with [`Field::at_level`], or list the [`Field::leaves`].
 ///
 /// ```
 /// use fieldpack_array::{Array, Region};

@@ -1,20 +1,49 @@
 //! What every source opens as: a [`Dataset`] of [`Field`]s, with their meshes and distributions.
 //!
-//! A format supplies stored values through [`Source`], [`CellSource`] and [`VdfSource`]. All
-//! geometry is here, so that a file and the store made from it behave alike.
+//! A format supplies only stored values. All geometry is here, so that a file and the store made
+//! from it behave alike.
+//!
+//! # Reading data
+//!
+//! | Type | Is |
+//! |---|---|
+//! | [`Dataset`] | Everything in one file, store or series. Start here |
+//! | [`Field`] | One variable: an array that is read only when asked |
+//! | [`Meaning`] | What a field's numbers stand for: units, scale, fill values and earlier loss |
+//! | [`Grid`] | A box cut into equal cells |
+//! | [`RefinedMesh`] | Cells that may be split into eight, again and again |
+//! | [`Series`] | Datasets at several times |
+//! | [`Population`], [`Vdf`] | A species of particles, and its velocity distribution in one cell |
+//!
+//! # Adding a format
+//!
+//! A reader fills in a [`Dataset`], and implements a trait for each kind of data that it has.
+//!
+//! | Trait | Supplies | Give it to |
+//! |---|---|---|
+//! | [`Source`] | Any box of an array. [`DenseFile`] does so for uncompressed ones | [`Field::new`] |
+//! | [`LeafSource`] | The cells of a refined mesh, with a [`LeafCollector`] | [`RefinedMesh::new`] |
+//! | [`CellSource`] | The values of those cells, by ID | [`RefinedMesh::variable`] |
+//! | [`VdfSource`] | Velocity distributions | [`Population::source`] |
 
+// Each group of modules uses only the groups above it.
 mod attributes;
 pub mod constants;
-mod dataset;
-mod dense_file;
-mod distribution;
-mod field;
 mod grid;
-pub mod markers;
-mod meaning;
 mod record;
-mod refined;
 mod source;
+
+mod dense_file;
+mod meaning;
+mod refined;
+
+mod field;
+
+mod distribution;
+pub mod markers;
+
+mod dataset;
+
 #[cfg(test)]
 mod testing;
 

@@ -7,8 +7,9 @@ use fieldpack_array::{Array, Element, Region, ViewMut};
 use fieldpack_runtime::Result;
 
 use crate::{
-    CellSource, Field, Grid, LeafCollector, LeafIndex, Levels, Point, RefinedMesh, Source,
-    Staggering, Tiling, refined::children_of,
+    Attributes, Blocks, CellSource, Field, Grid, LeafCollector, LeafIndex, Levels, Point,
+    Population, RefinedMesh, Source, Staggering, Tiling, VdfSource, VelocityMesh,
+    refined::children_of,
 };
 
 /// A box within `shape` that is not empty. Half of its axes are whole, as in most real reads.
@@ -75,7 +76,7 @@ pub fn sampled<const N: usize>(
     field.on_grid(grid, staggering).unwrap()
 }
 
-/// A field of `u32` in which each element holds its own position in C order. It claims to have
+/// A field of `u32` in which each element holds its position in C order. It claims to have
 /// any tiling, and notes the regions that are read.
 #[derive(Clone)]
 pub struct Counting {
@@ -210,5 +211,48 @@ impl<T: Element, const N: usize, F: Fn(u64) -> [T; N] + Send + Sync> CellSource 
         let values: Vec<T> = ids.iter().flat_map(|&id| (self.row_of)(id)).collect();
         output.copy_from_slice(bytemuck::cast_slice(&values));
         Ok(())
+    }
+}
+
+/// A population on [`Leaves::half_refined`], from each cell's ID and the IDs of its blocks. There
+/// are eight blocks of one cell, and each holds its ID.
+pub fn population(name: &str, cells_and_blocks: &[(u64, &[u32])]) -> Population {
+    let mut source = ListedBlocks::default();
+    for &(cell, blocks) in cells_and_blocks {
+        source.cells.push(cell);
+        source.blocks.push(blocks.to_vec());
+    }
+    Population {
+        name: name.into(),
+        attrs: Attributes::new(),
+        record: None,
+        mesh: VelocityMesh::new([2; 3], 1, unit_grid([2; 3]).extent()).unwrap(),
+        space: Leaves::half_refined().mesh(),
+        data_type: f32::TYPE,
+        cell_count: source.cells.len(),
+        source: Arc::new(source),
+    }
+}
+
+#[derive(Default)]
+struct ListedBlocks {
+    cells: Vec<u64>,
+    blocks: Vec<Vec<u32>>,
+}
+
+impl VdfSource for ListedBlocks {
+    fn cells(&self) -> Result<&[u64]> {
+        Ok(&self.cells)
+    }
+
+    fn block_count(&self, index: usize) -> Result<usize> {
+        Ok(self.blocks[index].len())
+    }
+
+    fn read(&self, index: usize) -> Result<Blocks> {
+        let ids = self.blocks[index].clone();
+        let values: Vec<f32> = ids.iter().map(|&id| id as f32).collect();
+        let values = Array::of(&values, &[ids.len(), 1, 1, 1])?;
+        Ok(Blocks { ids, values })
     }
 }
