@@ -1,7 +1,7 @@
 //! Reads a box of a field. Every way ends in [`Field::read_into`], which checks the request.
 
-use fieldpack_array::{Array, Region, View, ViewMut, tile_shape};
-use fieldpack_runtime::{Result, ensure};
+use fieldpack_array::{Array, Element, Layout, Region, View, ViewMut, checked_len, tile_shape};
+use fieldpack_runtime::{Context, Result, bail, ensure};
 
 use super::{Field, Placement};
 
@@ -10,6 +10,33 @@ const PIECE_BYTES: usize = 256 << 20;
 
 /// Reading.
 impl Field {
+    /// The values of a region in C order, read straight into the vector.
+    ///
+    /// `T` must be the field's [type](Field::data_type): any other is an error, and nothing is
+    /// converted. Booleans are read as `u8`, and a complex number as its two parts. For floats of
+    /// another type, read a [`Field::converted`].
+    pub fn read_values<T: Element>(&self, region: &Region) -> Result<Vec<T>> {
+        self.data_type.expect_element::<T>().about(&self.name)?;
+        self.check_region(region)?;
+        let shape = &region.shape;
+        let size = checked_len(self.data_type, shape)? * self.data_type.size();
+        let Ok(mut values) = bytemuck::try_zeroed_vec::<T>(size / size_of::<T>()) else {
+            bail!(
+                OutOfMemory,
+                "not enough memory for an array of shape {shape:?}"
+            );
+        };
+        let layout = Layout::c_order(self.data_type, shape);
+        let mut output = ViewMut::new(bytemuck::cast_slice_mut(&mut values), layout);
+        self.read_into(region, &mut output)?;
+        Ok(values)
+    }
+
+    /// As [`Field::read_values`], for the whole field.
+    pub fn read_all_values<T: Element>(&self) -> Result<Vec<T>> {
+        self.read_values(&Region::whole(&self.shape))
+    }
+
     /// A region in C order, as an array of the field's type.
     pub fn read(&self, region: &Region) -> Result<Array> {
         self.check_region(region)?;
@@ -151,6 +178,39 @@ mod tests {
         let empty = field.read(&Region::from_iter([3..3, 0..4])).unwrap();
         assert_eq!(empty.shape(), [0, 4]);
         assert!(source.reads().is_empty());
+    }
+
+    #[test]
+    fn typed_values_are_in_c_order_and_only_of_the_right_type() {
+        let field = counting().field();
+        let region = Region::from_iter([1..3, 0..2]);
+        assert_eq!(field.read_values::<u32>(&region), Ok(vec![4, 5, 8, 9]));
+        assert_eq!(
+            field.read_values::<u32>(&Region::whole(&[0, 4])),
+            Ok(vec![])
+        );
+        assert!(field.read_values::<u32>(&Region::whole(&[4, 4])).is_err());
+
+        let error = field.read_all_values::<f32>().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Usage);
+        let expected = "counting: the values are uint32, not float32";
+        assert_eq!(error.to_string(), expected);
+    }
+
+    #[test]
+    fn a_complex_number_is_read_as_its_two_parts() {
+        let mut array = Array::zeros(DataType::Complex64, &[2]).unwrap();
+        array.values_mut().copy_from_slice(&[1f32, 2.0, 3.0, 4.0]);
+        let second = Field::from_array("wave", array).slab(1).unwrap();
+        assert_eq!(second.read_all_values::<f32>(), Ok(vec![3.0, 4.0]));
+        assert!(second.read_all_values::<f64>().is_err());
+    }
+
+    #[test]
+    fn a_field_that_is_too_large_for_memory_is_an_error() {
+        let field = Counting::new(&[1 << 57], &[1], &[0]).field();
+        let error = field.read_all_values::<u32>().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::OutOfMemory);
     }
 
     #[test]
