@@ -6,6 +6,7 @@
 //!
 //! | Job | Modules |
 //! |---|---|
+//! | Borrowing memory | [`borrowed`] |
 //! | Reading | [`read`], [`gather`] for scattered cells, [`forward`] for the GPU |
 //! | Reading cheaply | [`tiles`], [`granules`] |
 //! | Space and time | [`placement`], [`leaves`] for refined meshes, [`steps`] for series |
@@ -13,6 +14,7 @@
 //! | Other values | [`convert`], [`pointwise`], which shares [`computed`] with resampling |
 //! | Other places | [`interpolate`], [`resample`] |
 
+mod borrowed;
 mod component;
 mod computed;
 mod convert;
