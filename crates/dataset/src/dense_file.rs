@@ -178,7 +178,7 @@ mod tests {
     use super::*;
     use crate::testing::{random_axes, random_region};
 
-    /// A file in which, after a header, each element holds its own number.
+    /// A file in which, after a header, each element holds its number.
     fn counting_file(shape: &[usize], axes: &[usize], endian: Endian) -> DenseFile {
         let header = b"header";
         let layout = Layout::dense(DataType::U32, shape, axes);

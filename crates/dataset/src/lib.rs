@@ -21,10 +21,13 @@
 //!
 //! | Trait | Supplies | Give it to |
 //! |---|---|---|
-//! | [`Source`] | Any box of an array. [`DenseFile`] does so for uncompressed ones | [`Field::new`] |
-//! | [`LeafSource`] | The cells of a refined mesh, with a [`LeafCollector`] | [`RefinedMesh::new`] |
+//! | [`Source`] | Any box of an array | [`Field::new`] |
+//! | [`LeafSource`] | The cells of a refined mesh | [`RefinedMesh::new`] |
 //! | [`CellSource`] | The values of those cells, by ID | [`RefinedMesh::variable`] |
 //! | [`VdfSource`] | Velocity distributions | [`Population::source`] |
+//!
+//! [`DenseFile`] is a ready [`Source`] for an uncompressed array in a file, and [`LeafCollector`]
+//! turns a list of cell IDs into what a [`LeafSource`] must give.
 
 // Each group of modules uses only the groups above it.
 mod attributes;

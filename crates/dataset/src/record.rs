@@ -1,7 +1,7 @@
 //! How faithful stored values are to their first source.
 //!
 //! A store may be packed from another store. Its errors still count from the *first source*, which
-//! is the simulation's own output, so each packing adds to the record of the one before.
+//! is the simulation's output, so each packing adds to the record of the one before.
 
 use serde::{Deserialize, Serialize};
 

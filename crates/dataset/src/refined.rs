@@ -10,7 +10,7 @@
 //! - A *brick* is an aligned cube of 4³ cells of one level. Its *mask* has a bit for each of those
 //!   cells, which is set for the leaves. Its *origin* is the cell in its low corner, and its
 //!   `corner` is that cell's ID.
-//! - A leaf's *place* is its position in our own order of all leaves, which keeps neighbours
+//! - A leaf's *place* is its position in our order of all leaves, which keeps neighbours
 //!   together. Stores, and variables that are loaded into memory, have their values in that order.
 //! - *Planes* are the values of a list of leaves, one component after another. *Rows* are the same
 //!   values, one leaf after another.

@@ -25,7 +25,7 @@ pub trait Source: Send + Sync {
         Ok(false)
     }
 
-    /// The array that holds the values at the field's own indices, if they are in aligned memory.
+    /// The array that holds the values at the field's indices, if they are in aligned memory.
     /// It may be longer than the field.
     fn in_memory(&self) -> Option<&Array> {
         None

@@ -1,7 +1,7 @@
 //! Finds the *locators* of a dataset: the variables that say where the values of others are.
 //!
 //! Those are the coordinates of dimensions, and whatever attributes such as `coordinates` and
-//! `bounds` name. A locator's own locators count too.
+//! `bounds` name. The locators of a locator count too.
 
 use std::collections::{BTreeSet, HashMap};
 

@@ -2,6 +2,9 @@
 //!
 //! A field has components if its last dimension is named as [`component_dim`] says, as in
 //! `component_3`. So the name alone carries that through slices and stores.
+//!
+//! A *site* is an index along all the other axes, such as a cell. It has one value of each
+//! component.
 
 use std::ops::Range;
 
@@ -74,7 +77,7 @@ impl Field {
         Ok(field)
     }
 
-    /// The shape without any axis of components. Each index into it is one *site*.
+    /// The shape without any axis of components. Each index into it is one site.
     pub(super) fn site_shape(&self) -> &[usize] {
         &self.shape[..self.component_axis().unwrap_or(self.shape.len())]
     }

@@ -1,4 +1,6 @@
-//! Reads a region of a field whose values are computed, a tile at a time.
+//! Reads a region of a field whose values are computed, a tile of sites at a time.
+//!
+//! A *site* is a cell, with all its components.
 
 use fieldpack_array::{Region, View, ViewMut};
 use fieldpack_runtime::Result;

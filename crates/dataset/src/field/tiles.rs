@@ -10,7 +10,7 @@ use fieldpack_runtime::Result;
 use super::Field;
 use crate::source::Tiling;
 
-/// A tile that is this many times as long as a granule cuts through few of those that it reads.
+/// The most that a tile grows along one axis to fit the granules. By then it cuts through few.
 const MAX_GROWTH: usize = 16;
 /// To fit the granules, any tile may grow to this size.
 const AFFORDABLE_BYTES: usize = 16 << 20;
