@@ -32,6 +32,7 @@ impl Field {
         components: usize,
         formula: impl Fn(&[f64], &mut [f64]) + Send + Sync + 'static,
     ) -> Result<Self> {
+        ensure!(components > 0, Usage, "{name} has no components");
         let source = Pointwise {
             inputs: inputs.to_vec(),
             components,
@@ -243,6 +244,13 @@ mod tests {
         assert_eq!(values_of(&magnitude), [0.5, 1.5, 2.0]);
         assert_eq!(magnitude.name, "|sampled|");
         assert_eq!(magnitude.units(), Some("T"));
+    }
+
+    #[test]
+    fn a_result_without_components_is_refused() {
+        let input = sampled(unit_grid([2, 1, 1]), Staggering::Cell, |_| [0.0]);
+        let error = Field::pointwise("nothing", &[input], 0, |_, _| {}).unwrap_err();
+        assert_eq!(error.to_string(), "nothing has no components");
     }
 
     #[test]
