@@ -45,12 +45,16 @@ impl Field {
     /// as unsigned get that type. All others stay as they are stored.
     pub fn physical(&self) -> Result<Self> {
         let packing = self.meaning.packing;
+        if packing == Packing::default() {
+            return Ok(self.clone());
+        }
+        if let Placement::Series(steps) = &self.placement {
+            return steps.map(Self::physical);
+        }
         if packing.is_scaled() {
             self.decoded(DataType::F64, ValidRange::ALL)
-        } else if packing.is_unsigned {
-            Ok(self.as_unsigned())
         } else {
-            Ok(self.clone())
+            Ok(self.as_unsigned())
         }
     }
 
@@ -127,9 +131,11 @@ impl Field {
         let source = Reinterpreted {
             field: self.clone(),
         };
-        self.variant(unsigned.unwrap_or(self.data_type), &self.shape, source)
-            .with_dims(&self.dims)
-            .without_attr("_Unsigned")
+        let mut field = self.variant(unsigned.unwrap_or(self.data_type), &self.shape, source);
+        if let Placement::Uniform(..) = self.placement {
+            field.placement = self.placement.clone();
+        }
+        field.with_dims(&self.dims).without_attr("_Unsigned")
     }
 
     /// The field that `change` makes of each value, on the same mesh. On a refined mesh the leaves
@@ -227,8 +233,8 @@ impl Source for Reinterpreted {
 mod tests {
     use super::*;
     use crate::{
-        Record,
-        testing::{Counting, Leaves, values_of},
+        Interpolation, Record, Staggering, Steps,
+        testing::{Counting, Leaves, unit_grid, values_of},
     };
 
     fn stored<T: Element>(values: &[T]) -> Field {
@@ -286,6 +292,25 @@ mod tests {
 
         let masked = field.with_attr("_FillValue", -1).masked().unwrap();
         assert_eq!(numbers_of(&masked), [None, Some(254.0), Some(5.0)]);
+    }
+
+    #[test]
+    fn physical_values_stay_on_their_grid_through_a_series() {
+        for (attribute, value, expected) in [("_Unsigned", 1, 255.0), ("scale_factor", 2, -2.0)] {
+            let step = Field::from_array("stored", Array::of(&[-1i8], &[1, 1, 1]).unwrap());
+            let step = step.with_attr(attribute, value);
+            let step = step
+                .on_grid(unit_grid([1, 1, 1]), Staggering::Cell)
+                .unwrap();
+            let series = Steps::new(2, move |_| Ok(step.clone()))
+                .into_field()
+                .unwrap();
+            let found = series
+                .physical()
+                .unwrap()
+                .at(&[[0.5; 3]], Interpolation::Nearest);
+            assert_eq!(found.unwrap().to_f64(), [expected; 2]);
+        }
     }
 
     #[test]
