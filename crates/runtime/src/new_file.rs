@@ -1,4 +1,9 @@
 //! An output file that appears only when it is whole, and replaces nothing unless it may.
+//!
+//! The file is written in its final folder, with no name or a hidden one. It gets its real name in
+//! one step, after it is on the disk.
+
+mod nameless;
 
 use std::{
     fs::{File, Permissions},
@@ -9,76 +14,68 @@ use std::{
 
 use tempfile::TempPath;
 
-use crate::{Context, Result, ensure, folder_of, inherit_access, sync_name};
+use crate::{
+    Context, Result,
+    access::inherit_access,
+    disk::{folder_of, sync_name},
+    ensure,
+};
+
+/// The mode of any ordinary new file, from which the user's umask takes rights away.
+const DEFAULT_MODE: u32 = 0o666;
 
 /// A file that does not have its name yet. Dropping it leaves nothing behind.
+///
+/// ```
+/// use std::io::Write;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("table.csv");
+/// let inputs = [];
+/// let overwrite = false;
+/// let output = fieldpack_runtime::NewFile::begin(&path, &inputs, overwrite)?;
+/// output.write(|buffer| Ok(writeln!(buffer, "x,y")?))?;
+/// assert!(!path.exists());
+/// output.finish()?;
+/// assert_eq!(std::fs::read_to_string(&path)?, "x,y\n");
+/// # Ok::<(), fieldpack_runtime::Error>(())
+/// ```
 pub struct NewFile {
     path: PathBuf,
     file: File,
-    /// Where the system allows, it has no name at all, and so is gone even after a kill.
-    temporary: Option<TempPath>,
+    /// The file's hidden name. Where the system allows, it has none, and so is gone even after a
+    /// kill.
+    hidden_path: Option<TempPath>,
     overwrite: bool,
-}
-
-/// Refuses an output that is an input, holds one, or lies inside one.
-pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
-    let within_real_folder = |path: &Path| {
-        let path = std::path::absolute(path).ok()?;
-        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
-    };
-    let Some(place) = within_real_folder(output) else {
-        return Ok(());
-    };
-    for real in [input.canonicalize().ok(), within_real_folder(input)]
-        .into_iter()
-        .flatten()
-    {
-        let (input, output) = (input.display(), output.display());
-        ensure!(
-            !real.starts_with(&place),
-            Exists,
-            "{output}: it is or holds the input {input}, so it cannot be the output"
-        );
-        ensure!(
-            !place.starts_with(&real),
-            Exists,
-            "{output}: it is inside the input {input}, so it cannot be the output"
-        );
-    }
-    Ok(())
-}
-
-fn hidden_names() -> tempfile::Builder<'static, 'static> {
-    let mut builder = tempfile::Builder::new();
-    builder
-        .prefix(".fieldpack-")
-        .permissions(Permissions::from_mode(0o666));
-    builder
 }
 
 impl NewFile {
     /// Checks that `path` is free or a file that may be replaced, and is no part of `inputs`.
     pub fn check(path: &Path, inputs: &[PathBuf], overwrite: bool) -> Result<()> {
-        let name = path.display();
-        inputs
-            .iter()
-            .try_for_each(|input| keep_apart(input, path))?;
-        if path.symlink_metadata().is_ok() {
-            ensure!(
-                path.is_file(),
-                Exists,
-                "{name}: it exists and is not a file, so it is never replaced"
-            );
-            ensure!(
-                overwrite,
-                Exists,
-                "{name}: it exists: add --overwrite to replace it"
-            );
+        for input in inputs {
+            keep_apart(input, path)?;
         }
+        // Unlike `exists`, this also sees a link that leads nowhere.
+        let is_free = path.symlink_metadata().is_err();
+        if is_free {
+            return Ok(());
+        }
+        let name = path.display();
+        ensure!(
+            path.is_file(),
+            Exists,
+            "{name}: it exists and is not a file, so it is never replaced"
+        );
+        ensure!(
+            overwrite,
+            Exists,
+            "{name}: it exists: add --overwrite to replace it"
+        );
         Ok(())
     }
 
-    /// Begins a file that passes [`NewFile::check`]. It gets the permissions of one that it replaces.
+    /// Begins a file that passes [`NewFile::check`]. It gets the permissions of one that it
+    /// replaces.
     pub fn begin(path: &Path, inputs: &[PathBuf], overwrite: bool) -> Result<Self> {
         Self::check(path, inputs, overwrite)?;
         let name = path.display();
@@ -88,105 +85,173 @@ impl NewFile {
             NotFound,
             "{name}: its folder does not exist"
         );
-        let (file, temporary) = if let Some(file) = nameless::create(folder) {
-            (file, None)
-        } else {
-            let (file, temporary) = hidden_names()
-                .tempfile_in(folder)
-                .about(&name)?
-                .into_parts();
-            (file, Some(temporary))
+        let new_file = match nameless::create(folder, DEFAULT_MODE) {
+            Some(file) => Self {
+                path: path.into(),
+                file,
+                hidden_path: None,
+                overwrite,
+            },
+            None => Self::with_hidden_name(path, overwrite).about(&name)?,
         };
         if path.exists() {
-            inherit_access(&file, path).about(&name)?;
+            inherit_access(&new_file.file, path).about(&name)?;
         }
+        Ok(new_file)
+    }
+
+    fn with_hidden_name(path: &Path, overwrite: bool) -> io::Result<Self> {
+        let (file, hidden_path) = hidden_names().tempfile_in(folder_of(path))?.into_parts();
         Ok(Self {
             path: path.into(),
             file,
-            temporary,
+            hidden_path: Some(hidden_path),
             overwrite,
         })
     }
 
-    /// Where to write.
+    /// The file to write to.
     pub fn file(&self) -> &File {
         &self.file
     }
 
-    /// Writes through a buffer.
+    /// Lets `write` write through a buffer, and flushes that. Errors name the file.
     pub fn write(&self, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
+        let name = self.path.display();
         let mut buffer = BufWriter::new(self.file());
-        write(&mut buffer)
-            .and_then(|()| Ok(buffer.flush()?))
-            .about(self.path.display())
+        write(&mut buffer).about(&name)?;
+        buffer.flush().about(&name)
     }
 
-    /// Gives it its name.
+    /// Puts the file on the disk, and gives it its name.
     pub fn finish(self) -> Result<()> {
         let path = self.path.clone();
         self.take_name().about(path.display())
     }
 
     fn take_name(self) -> io::Result<()> {
-        let Self {
-            path,
-            file,
-            temporary,
-            overwrite,
-        } = self;
-        // Its source may be deleted next, so it gets its name only once it is on the disk.
-        file.sync_all()?;
-        match temporary {
-            Some(temporary) if overwrite => temporary.persist(&path)?,
-            Some(temporary) => temporary.persist_noclobber(&path)?,
-            None if overwrite && path.exists() => {
-                let linked =
-                    hidden_names().make_in(folder_of(&path), |name| nameless::link(&file, name))?;
-                linked.into_temp_path().persist(&path)?;
+        let path = &self.path;
+        // The file's source may be deleted next, so it gets its name only once it is on the disk.
+        self.file.sync_all()?;
+        match self.hidden_path {
+            Some(hidden_path) if self.overwrite => hidden_path.persist(path)?,
+            Some(hidden_path) => hidden_path.persist_noclobber(path)?,
+            // A link cannot replace a file, so it takes a hidden name that is then renamed.
+            None if self.overwrite && path.exists() => {
+                let link = |hidden_path: &Path| nameless::link(&self.file, hidden_path);
+                let linked = hidden_names().make_in(folder_of(path), link)?;
+                linked.into_temp_path().persist(path)?;
             }
-            None => nameless::link(&file, &path)?,
+            None => nameless::link(&self.file, path)?,
         }
-        sync_name(&path)
+        sync_name(path)
     }
 }
 
-#[cfg(target_os = "linux")]
-mod nameless {
-    use std::{fs::File, io, os::fd::AsRawFd, path::Path};
-
-    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
-
-    fn in_proc(file: &File) -> String {
-        format!("/proc/self/fd/{}", file.as_raw_fd())
-    }
-
-    /// `None` where the file system has no such files, as NFS has not.
-    pub(super) fn create(folder: &Path) -> Option<File> {
-        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::open(folder, flags, Mode::from(0o666)).ok()?);
-        Path::new(&in_proc(&file)).exists().then_some(file)
-    }
-
-    pub(super) fn link(file: &File, path: &Path) -> io::Result<()> {
-        Ok(rustix::fs::linkat(
-            CWD,
-            in_proc(file),
-            CWD,
-            path,
-            AtFlags::SYMLINK_FOLLOW,
-        )?)
-    }
+fn hidden_names() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder
+        .prefix(".fieldpack-")
+        .permissions(Permissions::from_mode(DEFAULT_MODE));
+    builder
 }
 
-#[cfg(not(target_os = "linux"))]
-mod nameless {
-    use std::{fs::File, io, path::Path};
+/// Refuses an output that is an input, holds one, or lies inside one.
+pub fn keep_apart(input: &Path, output: &Path) -> Result<()> {
+    let Some(real_output) = resolve_folder(output) else {
+        return Ok(());
+    };
+    // If the input is a link, both what it leads to and the link itself must survive.
+    let real_inputs = [input.canonicalize().ok(), resolve_folder(input)];
+    let input = input.display();
+    let output = output.display();
+    for real_input in real_inputs.iter().flatten() {
+        ensure!(
+            !real_input.starts_with(&real_output),
+            Exists,
+            "{output}: it is or holds the input {input}, so it cannot be the output"
+        );
+        ensure!(
+            !real_output.starts_with(real_input),
+            Exists,
+            "{output}: it is inside the input {input}, so it cannot be the output"
+        );
+    }
+    Ok(())
+}
 
-    pub(super) fn create(_: &Path) -> Option<File> {
-        None
+/// `path` with the links in its folder resolved. Its last part need not exist, and is not followed.
+fn resolve_folder(path: &Path) -> Option<PathBuf> {
+    let path = std::path::absolute(path).ok()?;
+    let real_folder = path.parent()?.canonicalize().ok()?;
+    Some(real_folder.join(path.file_name()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, os::unix::fs::symlink};
+
+    use super::*;
+    use crate::{ErrorKind, list_tree};
+
+    /// A new file with the text `new`, as it is usually made and with a hidden name.
+    fn both_kinds(path: &Path, overwrite: bool) -> [NewFile; 2] {
+        let files = [
+            NewFile::begin(path, &[], overwrite).unwrap(),
+            NewFile::with_hidden_name(path, overwrite).unwrap(),
+        ];
+        for file in &files {
+            file.write(|buffer| Ok(buffer.write_all(b"new")?)).unwrap();
+        }
+        files
     }
 
-    pub(super) fn link(_: &File, _: &Path) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
+    #[test]
+    fn an_unfinished_file_leaves_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        drop(both_kinds(&folder.path().join("output"), false));
+        assert!(list_tree(folder.path()).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_file_that_appears_meanwhile_is_replaced_only_with_leave() {
+        for overwrite in [false, true] {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("output");
+            for file in both_kinds(&path, overwrite) {
+                fs::write(&path, "old").unwrap();
+                assert_eq!(file.finish().is_ok(), overwrite);
+                let expected = if overwrite { "new" } else { "old" };
+                assert_eq!(fs::read_to_string(&path).unwrap(), expected);
+            }
+            assert_eq!(list_tree(folder.path()).unwrap().len(), 1);
+        }
+    }
+
+    #[test]
+    fn folders_and_dangling_links_are_never_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let link = folder.path().join("link");
+        symlink("nowhere", &link).unwrap();
+        for path in [folder.path(), &link] {
+            let error = NewFile::check(path, &[], true).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Exists);
+        }
+    }
+
+    #[test]
+    fn an_output_may_not_overlap_an_input_under_any_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = |name: &str| folder.path().join(name);
+        fs::create_dir_all(path("run/store")).unwrap();
+        symlink(path("run/store"), path("link")).unwrap();
+        let is_allowed = |input, output| keep_apart(&path(input), &path(output)).is_ok();
+
+        assert!(is_allowed("run/store", "run/store2"));
+        assert!(!is_allowed("run/store", "run/store"));
+        assert!(!is_allowed("run/store", "run"));
+        assert!(!is_allowed("run/store", "link/inside"));
+        assert!(!is_allowed("link", "run/store"));
+        assert!(!is_allowed("link", "link"));
     }
 }

@@ -1,203 +1,98 @@
-//! Threads that live only as long as one call, which keeps `fork` safe.
+//! Work on all cores, with results in a fixed order and bounded memory.
 //!
-//! Work that is already on such a thread stays there, so nested calls do not multiply threads.
+//! There is no pool. Threads live only as long as one call, which keeps `fork` safe. Work that is
+//! already on such a thread stays there, so nested calls do not multiply threads.
+//!
+//! Every function here is a case of [`pipeline_with_scratch`].
 
-use std::{
-    cell::Cell,
-    collections::VecDeque,
-    num::NonZero,
-    sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError},
-    thread,
-};
+mod queue;
 
+use std::{cell::Cell, num::NonZero, sync::OnceLock, thread};
+
+use self::queue::Queue;
 use crate::Result;
 
+/// How many items may be in work or waiting to be taken, for each thread.
+const SLOTS_PER_WORKER: usize = 4;
+
 thread_local! {
-    static THREADS: Cell<Option<NonZero<usize>>> = const { Cell::new(None) };
+    /// How many threads a call from this one may use. `None` means all cores.
+    static THREAD_LIMIT: Cell<Option<NonZero<usize>>> = const { Cell::new(None) };
 }
 
 /// How many threads a call from here may use: by default, the cores that the process is allowed.
 pub fn threads() -> usize {
     static CORES: OnceLock<usize> = OnceLock::new();
-    let cores = || *CORES.get_or_init(|| thread::available_parallelism().map_or(1, NonZero::get));
-    THREADS.get().map_or_else(cores, NonZero::get)
+    match THREAD_LIMIT.get() {
+        Some(limit) => limit.get(),
+        None => *CORES.get_or_init(|| thread::available_parallelism().map_or(1, NonZero::get)),
+    }
 }
 
 /// Lets all that `work` calls use `threads` threads. `None` changes nothing.
 pub fn with_threads<R>(threads: Option<NonZero<usize>>, work: impl FnOnce() -> R) -> R {
-    let outer = THREADS.replace(threads.or(THREADS.get()));
+    let outer_limit = THREAD_LIMIT.get();
+    THREAD_LIMIT.set(threads.or(outer_limit));
     let result = work();
-    THREADS.set(outer);
+    THREAD_LIMIT.set(outer_limit);
     result
 }
 
 /// Does each item's `work` on some thread, and gives the results to `take` in order, on this one.
 ///
-/// Only a few results wait at a time, so memory is bounded.
+/// Only a few results wait at a time, so memory is bounded. The first error in the order of the
+/// items ends the work, so the outcome does not depend on the number of threads.
+///
+/// ```
+/// use fieldpack_runtime::parallel::pipeline;
+///
+/// let mut text = String::new();
+/// let square = |number: u32| Ok(format!("{} ", number * number));
+/// pipeline(1..6, square, |piece| {
+///     text.push_str(&piece);
+///     Ok(())
+/// })?;
+/// assert_eq!(text, "1 4 9 16 25 ");
+/// # Ok::<(), fieldpack_runtime::Error>(())
+/// ```
 pub fn pipeline<Item: Send, Output: Send>(
     items: impl Iterator<Item = Item> + Send,
     work: impl Fn(Item) -> Result<Output> + Sync,
     take: impl FnMut(Output) -> Result<()>,
 ) -> Result<()> {
-    pipeline_with_scratch(items, |item, (): &mut ()| work(item), take)
+    pipeline_with_scratch(items, |item, _no_scratch: &mut ()| work(item), take)
 }
 
 /// A [`pipeline`] in which each thread keeps a `Scratch` from item to item, such as its buffers.
 pub fn pipeline_with_scratch<Item: Send, Scratch: Default, Output: Send>(
-    mut items: impl Iterator<Item = Item> + Send,
+    items: impl Iterator<Item = Item> + Send,
     work: impl Fn(Item, &mut Scratch) -> Result<Output> + Sync,
     mut take: impl FnMut(Output) -> Result<()>,
 ) -> Result<()> {
-    let workers = threads().min(items.size_hint().1.unwrap_or(usize::MAX));
-    if workers <= 1 {
+    let (_, max_items) = items.size_hint();
+    let worker_count = threads().min(max_items.unwrap_or(usize::MAX));
+    if worker_count <= 1 {
         let mut scratch = Scratch::default();
-        return items.try_for_each(|item| take(work(item, &mut scratch)?));
+        for item in items {
+            take(work(item, &mut scratch)?)?;
+        }
+        return Ok(());
     }
-    let queue = Queue {
-        state: Mutex::new(State {
-            items,
-            waiting: VecDeque::new(),
-            taken: 0,
-            phase: Phase::Running,
-        }),
-        has_room: Condvar::new(),
-        has_result: Condvar::new(),
-        most_waiting: 4 * workers,
-    };
+
+    let queue = Queue::new(items, SLOTS_PER_WORKER * worker_count);
     let worker = || {
         let mut scratch = Scratch::default();
-        while let Some((number, item)) = queue.next_item() {
-            queue.hand_in(number, work(item, &mut scratch));
+        while let Some(job) = queue.next_job() {
+            queue.hand_in(job.number, work(job.item, &mut scratch));
         }
     };
-    let mut leader = || {
+    let mut consumer = || {
         while let Some(result) = queue.next_result() {
             take(result?)?;
         }
         Ok(())
     };
-    run(workers, &worker, &mut leader, &|| queue.stop())
-}
-
-/// Runs `worker` on `count` new threads, and `leader` on this one. `stop` must make them all return,
-/// and is called when the leader has, or when any of them panics.
-///
-/// It has no type parameters, so that the code for threads is compiled once.
-fn run(
-    count: usize,
-    worker: &(dyn Fn() + Sync),
-    leader: &mut dyn FnMut() -> Result<()>,
-    stop: &(dyn Fn() + Sync),
-) -> Result<()> {
-    struct StopOnPanic<'a>(&'a (dyn Fn() + Sync));
-
-    impl Drop for StopOnPanic<'_> {
-        fn drop(&mut self) {
-            if thread::panicking() {
-                self.0();
-            }
-        }
-    }
-
-    thread::scope(|scope| {
-        let _guard = StopOnPanic(stop);
-        for _ in 0..count {
-            scope.spawn(|| {
-                let _guard = StopOnPanic(stop);
-                THREADS.set(Some(NonZero::<usize>::MIN));
-                worker();
-            });
-        }
-        let outcome = leader();
-        stop();
-        outcome
-    })
-}
-
-/// Hands out items, and takes their results back in any order.
-struct Queue<Items, Output> {
-    state: Mutex<State<Items, Output>>,
-    has_room: Condvar,
-    has_result: Condvar,
-    most_waiting: usize,
-}
-
-struct State<Items, Output> {
-    items: Items,
-    /// A slot for each item that has been handed out, until its result is taken.
-    waiting: VecDeque<Option<Output>>,
-    taken: usize,
-    phase: Phase,
-}
-
-#[derive(PartialEq)]
-enum Phase {
-    Running,
-    /// Every item has been handed out.
-    Draining,
-    Stopped,
-}
-
-impl<Items: Iterator, Output> Queue<Items, Output> {
-    fn lock(&self) -> MutexGuard<'_, State<Items, Output>> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The next item and its number, once there is room for its result.
-    fn next_item(&self) -> Option<(usize, Items::Item)> {
-        let mut state = self.lock();
-        while state.phase == Phase::Running && state.waiting.len() >= self.most_waiting {
-            state = self
-                .has_room
-                .wait(state)
-                .unwrap_or_else(PoisonError::into_inner);
-        }
-        if state.phase != Phase::Running {
-            return None;
-        }
-        let Some(item) = state.items.next() else {
-            state.phase = Phase::Draining;
-            self.has_result.notify_one();
-            return None;
-        };
-        state.waiting.push_back(None);
-        Some((state.taken + state.waiting.len() - 1, item))
-    }
-
-    fn hand_in(&self, number: usize, result: Output) {
-        let mut state = self.lock();
-        let slot = number - state.taken;
-        state.waiting[slot] = Some(result);
-        if slot == 0 {
-            self.has_result.notify_one();
-        }
-    }
-
-    /// The results in the order of their items.
-    fn next_result(&self) -> Option<Output> {
-        let mut state = self.lock();
-        loop {
-            match (&state.phase, state.waiting.front()) {
-                (Phase::Stopped, _) | (Phase::Draining, None) => return None,
-                (_, Some(Some(_))) => break,
-                _ => {
-                    state = self
-                        .has_result
-                        .wait(state)
-                        .unwrap_or_else(PoisonError::into_inner)
-                }
-            }
-        }
-        state.taken += 1;
-        self.has_room.notify_one();
-        state.waiting.pop_front().flatten()
-    }
-
-    fn stop(&self) {
-        self.lock().phase = Phase::Stopped;
-        self.has_room.notify_all();
-        self.has_result.notify_all();
-    }
+    run_threads(worker_count, &worker, &mut consumer, &|| queue.stop())
 }
 
 /// A [`pipeline`] without results.
@@ -229,45 +124,89 @@ pub fn map<Item: Send, Output: Send>(
     Ok(outputs)
 }
 
+/// Runs `worker` on `count` new threads, and `consumer` on this one. `stop` must make them all
+/// return. It is called when the consumer has returned, or when any of them panics.
+///
+/// This function has no type parameters, so that the code for threads is compiled once.
+fn run_threads(
+    count: usize,
+    worker: &(dyn Fn() + Sync),
+    consumer: &mut dyn FnMut() -> Result<()>,
+    stop: &(dyn Fn() + Sync),
+) -> Result<()> {
+    thread::scope(|scope| {
+        let _guard = StopOnPanic { stop };
+        for _ in 0..count {
+            scope.spawn(|| {
+                let _guard = StopOnPanic { stop };
+                with_threads(NonZero::new(1), worker);
+            });
+        }
+        let outcome = consumer();
+        stop();
+        outcome
+    })
+}
+
+/// Without this, the other threads would wait for ever for one that has panicked.
+struct StopOnPanic<'a> {
+    stop: &'a (dyn Fn() + Sync),
+}
+
+impl Drop for StopOnPanic<'_> {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            (self.stop)();
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering};
 
     use super::*;
-    use crate::{bail, error};
+    use crate::{ensure, error};
 
     #[test]
     fn results_come_in_order_and_few_wait() {
+        const WORKERS: usize = 5;
         let started = AtomicUsize::new(0);
         let work = |item: usize| {
             started.fetch_add(1, Ordering::SeqCst);
-            for _ in 0..fastrand::Rng::with_seed(item as u64).u8(..) {
+            for _ in 0..fastrand::Rng::with_seed(item as u64).u8(..16) {
                 thread::yield_now();
             }
             Ok(item)
         };
-        let mut expected = 0;
+        let mut taken = 0;
         let take = |item| {
-            assert_eq!(item, expected);
-            assert!(started.load(Ordering::SeqCst) <= item + 1 + 4 * 5);
-            expected += 1;
+            assert_eq!(item, taken);
+            taken += 1;
+            assert!(started.load(Ordering::SeqCst) <= taken + SLOTS_PER_WORKER * WORKERS);
             Ok(())
         };
-        with_threads(NonZero::new(5), || pipeline(0..500, work, take)).unwrap();
-        assert_eq!(expected, 500);
+        with_threads(NonZero::new(WORKERS), || pipeline(0..500, work, take)).unwrap();
+        assert_eq!(taken, 500);
     }
 
     #[test]
     fn the_first_error_ends_endless_work() {
         let work = |item: usize| {
-            if item < 70 {
-                Ok(item)
-            } else {
-                bail!(Io, "{item}")
-            }
+            ensure!(item < 70, Io, "{item}");
+            Ok(item)
         };
-        let outcome = with_threads(NonZero::new(3), || map(0.., work));
-        assert_eq!(outcome, Err(error!(Io, "70")));
+        for threads in [1, 3] {
+            let outcome = with_threads(NonZero::new(threads), || map(0.., work));
+            assert_eq!(outcome, Err(error!(Io, "70")));
+        }
+    }
+
+    #[test]
+    fn an_error_of_the_consumer_ends_endless_work() {
+        let cancel = |_: usize| Err(error!(Interrupted, "enough"));
+        let outcome = with_threads(NonZero::new(3), || pipeline(0.., Ok, cancel));
+        assert_eq!(outcome, Err(error!(Interrupted, "enough")));
     }
 
     #[test]
@@ -275,5 +214,27 @@ mod tests {
     fn a_panic_is_passed_on_and_does_not_hang() {
         let work = |item: usize| if item == 9 { panic!("at 9") } else { Ok(item) };
         _ = with_threads(NonZero::new(3), || map(0.., work));
+    }
+
+    #[test]
+    fn nested_work_stays_on_its_worker() {
+        with_threads(NonZero::new(3), || {
+            assert_eq!(with_threads(None, threads), 3);
+            assert_eq!(map(0..4, |_| Ok(threads())).unwrap(), [1; 4]);
+            // A lone item needs no worker, so all threads are left for the work within it.
+            assert_eq!(map(0..1, |_| Ok(threads())).unwrap(), [3]);
+        });
+    }
+
+    #[test]
+    fn each_thread_makes_one_scratch() {
+        let fresh_scratches = AtomicUsize::new(0);
+        let work = |_, is_used: &mut bool| {
+            fresh_scratches.fetch_add(usize::from(!*is_used), Ordering::SeqCst);
+            *is_used = true;
+            Ok(())
+        };
+        with_threads(NonZero::new(3), || for_each_with_scratch(0..100, work)).unwrap();
+        assert!((1..=3).contains(&fresh_scratches.into_inner()));
     }
 }
