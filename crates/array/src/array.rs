@@ -1,26 +1,34 @@
 //! An array that owns its memory.
 
-use fieldpack_runtime::{Error, error};
+use fieldpack_runtime::{Result, bail};
 
-use crate::{DataType, Element, Layout, Order, View, ViewMut, checked_len, with_element};
+use crate::{
+    DataType, Element, Layout, Order, View, ViewMut, checked_len, memory::Memory, with_element,
+};
 
-const HUGE_PAGE: usize = 2 << 20;
-
-/// A dense array, with its axes in any order.
+/// A dense array, with its axes in any order in memory.
+///
+/// ```
+/// use fieldpack_array::{Array, Region};
+///
+/// let array = Array::of(&[1, 2, 3, 4, 5, 6], &[2, 3])?;
+/// let last_columns = array.view().region(&Region::from_iter([0..2, 1..3]));
+/// let transposed = last_columns.map(|layout| layout.permuted(&[1, 0]));
+/// assert_eq!(Array::copy_of(&transposed)?.values::<i32>(), [2, 5, 3, 6]);
+/// assert!(array.try_values::<f32>().is_err());
+/// # Ok::<(), fieldpack_runtime::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Array {
-    /// Words, so that the elements are aligned whatever their type.
-    words: Vec<u64>,
-    /// The word at which the elements begin.
-    first_word: usize,
+    memory: Memory,
     layout: Layout,
 }
 
 impl Default for Array {
+    /// An array without elements, for [`Array::reuse`].
     fn default() -> Self {
         Self {
-            words: Vec::new(),
-            first_word: 0,
+            memory: Memory::default(),
             layout: Layout::c_order(DataType::U8, &[0]),
         }
     }
@@ -28,71 +36,50 @@ impl Default for Array {
 
 impl Array {
     /// Zeros in C order.
-    pub fn zeros(data_type: DataType, shape: &[usize]) -> Result<Self, Error> {
+    pub fn zeros(data_type: DataType, shape: &[usize]) -> Result<Self> {
         Self::zeros_in(data_type, shape, &Order::C.axes(shape.len())?)
     }
 
     /// Zeros with `axes` from the slowest to the fastest.
-    pub fn zeros_in(data_type: DataType, shape: &[usize], axes: &[usize]) -> Result<Self, Error> {
+    pub fn zeros_in(data_type: DataType, shape: &[usize], axes: &[usize]) -> Result<Self> {
         let mut array = Self::default();
         array.reuse(data_type, shape, axes)?;
         Ok(array)
     }
 
-    /// Takes a new layout and any values, keeping its memory if that is enough.
-    pub fn reuse(
-        &mut self,
-        data_type: DataType,
-        shape: &[usize],
-        axes: &[usize],
-    ) -> Result<(), Error> {
-        let words = (checked_len(data_type, shape)? * data_type.size()).div_ceil(8);
-        if words > self.words.len() - self.first_word {
-            self.allocate(words).map_err(|()| {
-                error!(
+    /// Gives the array a new layout, and keeps its memory if that is enough. The values are then
+    /// unspecified.
+    pub fn reuse(&mut self, data_type: DataType, shape: &[usize], axes: &[usize]) -> Result<()> {
+        let size = checked_len(data_type, shape)? * data_type.size();
+        if size > self.memory.bytes().len() {
+            let Some(memory) = Memory::zeroed(size) else {
+                bail!(
                     OutOfMemory,
                     "not enough memory for an array of shape {shape:?}"
-                )
-            })?;
+                );
+            };
+            self.memory = memory;
         }
         self.layout = Layout::dense(data_type, shape, axes);
         Ok(())
     }
 
-    /// Touching a large array for the first time costs more than filling it, unless its pages are
-    /// huge. Only whole, aligned ones can be, so it gets a margin that is never touched.
-    fn allocate(&mut self, words: usize) -> Result<(), ()> {
-        const HUGE_PAGE_WORDS: usize = HUGE_PAGE / 8;
-        if words < HUGE_PAGE_WORDS || !cfg!(target_os = "linux") {
-            self.words = bytemuck::try_zeroed_vec(words)?;
-            self.first_word = 0;
-            return Ok(());
-        }
-        let in_whole_pages = words.next_multiple_of(HUGE_PAGE_WORDS);
-        self.words = bytemuck::try_zeroed_vec(in_whole_pages + HUGE_PAGE_WORDS)?;
-        self.first_word = self.words.as_ptr().addr().wrapping_neg() % HUGE_PAGE / 8;
-        #[cfg(target_os = "linux")]
-        ask_for_huge_pages(&mut self.words[self.first_word..][..in_whole_pages]);
-        Ok(())
-    }
-
     /// A copy in C order.
-    pub fn copy_of(source: &View) -> Result<Self, Error> {
+    pub fn copy_of(source: &View) -> Result<Self> {
         let mut array = Self::zeros(source.layout().data_type, &source.layout().shape)?;
         array.view_mut().copy_from(source);
         Ok(array)
     }
 
     /// A copy of values in C order.
-    pub fn of<T: Element>(values: &[T], shape: &[usize]) -> Result<Self, Error> {
+    pub fn of<T: Element>(values: &[T], shape: &[usize]) -> Result<Self> {
         Self::copy_of(&View::of(values, shape)?)
     }
 
     /// A copy of values, with one axis.
     pub fn vector<T: Element>(values: &[T]) -> Self {
         Self {
-            words: bytemuck::pod_collect_to_vec(values),
-            first_word: 0,
+            memory: Memory::copy_of(values),
             layout: Layout::c_order(T::TYPE, &[values.len()]),
         }
     }
@@ -114,19 +101,17 @@ impl Array {
 
     /// The elements in the order of memory.
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words[self.first_word..])
-            [..self.layout.len() * self.data_type().size()]
+        &self.memory.bytes()[..self.layout.byte_size()]
     }
 
-    /// The elements in the order of memory.
+    /// As [`Array::bytes`], for writing.
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        let size = self.bytes().len();
-        &mut bytemuck::cast_slice_mut(&mut self.words[self.first_word..])[..size]
+        &mut self.memory.bytes_mut()[..self.layout.byte_size()]
     }
 
     /// The elements in the order of memory, or an error unless they are of type `T`. Booleans
     /// count as `u8`, and a complex number as its two parts.
-    pub fn try_values<T: Element>(&self) -> Result<&[T], Error> {
+    pub fn try_values<T: Element>(&self) -> Result<&[T]> {
         self.data_type().expect_element::<T>()?;
         Ok(bytemuck::cast_slice(self.bytes()))
     }
@@ -164,30 +149,59 @@ impl Array {
 
     /// The elements in the order of memory, converted. Complex numbers give two each.
     pub fn to_f64(&self) -> Vec<f64> {
-        with_element!(self.data_type(), T => self.values::<T>().iter().map(|&value| Element::to_f64(value)).collect())
+        with_element!(self.data_type(), T => convert_to_f64::<T>(self.values()))
     }
 
-    /// For reading.
+    /// Borrows the array for reading.
     pub fn view(&self) -> View<'_> {
         View::new(self.bytes(), self.layout.clone())
     }
 
-    /// For writing.
+    /// Borrows the array for writing.
     pub fn view_mut(&mut self) -> ViewMut<'_> {
         let layout = self.layout.clone();
         ViewMut::new(self.bytes_mut(), layout)
     }
 }
 
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-fn ask_for_huge_pages(pages: &mut [u64]) {
-    // SAFETY: the range is ours, and this advice never changes its contents.
-    unsafe {
-        libc::madvise(
-            pages.as_mut_ptr().cast(),
-            size_of_val(pages),
-            libc::MADV_HUGEPAGE,
-        )
-    };
+fn convert_to_f64<T: Element>(values: &[T]) -> Vec<f64> {
+    values.iter().map(|value| value.to_f64()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_runtime::ErrorKind;
+
+    use super::*;
+
+    #[test]
+    fn memory_is_reused_while_it_is_enough() {
+        let mut array = Array::vector(&[1u32, 2, 3, 4]);
+        let address = array.bytes().as_ptr();
+        array.reuse(DataType::F64, &[1, 2], &[1, 0]).unwrap();
+        assert_eq!(array.bytes().as_ptr(), address);
+        array.reuse(DataType::U8, &[17], &[0]).unwrap();
+        assert_eq!(array.bytes().len(), 17);
+    }
+
+    #[test]
+    fn an_impossible_size_is_an_error() {
+        let error = Array::zeros(DataType::U8, &[1 << 59]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::OutOfMemory);
+    }
+
+    #[test]
+    fn complex_numbers_are_read_as_their_parts() {
+        let mut array = Array::zeros(DataType::Complex64, &[1]).unwrap();
+        array.values_mut().copy_from_slice(&[1.5f32, -2.0]);
+        assert_eq!(array.to_f64(), [1.5, -2.0]);
+        let error = array.try_values::<f64>().unwrap_err();
+        assert_eq!(error.to_string(), "the values are complex64, not float64");
+    }
+
+    #[test]
+    #[should_panic = "the array holds int32, not float32"]
+    fn another_type_of_the_same_size_is_not_reinterpreted() {
+        Array::vector(&[1i32]).values::<f32>();
+    }
 }

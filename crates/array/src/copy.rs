@@ -1,327 +1,189 @@
 //! Copies between any two layouts.
 //!
-//! Axes that are contiguous in both arrays merge, and the innermost such run becomes one *item*.
-//! What is left is a loop over planes, each spanned by the destination's fastest axis and the
-//! source's. A plane is copied in squares, so that both sides use whole cache lines.
+//! A loop over single elements is slow for two reasons: it moves few bytes at a time, and if the
+//! two layouts differ in their fastest axis, it uses only one element of each cache line that it
+//! loads. So a copy is first simplified:
+//!
+//! 1. Axes that follow each other in both arrays are merged. The innermost run of bytes that is
+//!    contiguous in both becomes one *item*. Between equal dense layouts, that is the whole array.
+//! 2. The destination's fastest axis and the source's are picked out. They span a [`Plane`].
+//! 3. The other axes become outer loops, and each plane goes to a kernel for its item size.
+//!
+//! [`plane`] has those kernels, and [`transpose`] the one for planes that must be turned around.
+//! `tests/layouts.rs` compares all of this with the loop over single elements.
 
-use wide::f32x4;
+mod axis;
+mod plane;
+mod transpose;
 
+use self::{
+    axis::{Axis, Offsets, Plane},
+    transpose::{SQUARE, transpose_rows},
+};
 use crate::Layout;
 
-/// The side of a square, in items. That is a cache line of 4-byte ones.
-const SQUARE: usize = 16;
-
-/// The columns of a transposed destination that are fetched ahead, at most.
-const READ_AHEAD: usize = 8 * SQUARE;
-
-/// An axis, with its strides in bytes.
-#[derive(Clone, Copy)]
-struct Axis {
-    length: usize,
-    from: isize,
-    to: isize,
-}
-
-/// Byte offsets in the source and the destination.
-#[derive(Clone, Copy)]
-struct Place {
-    from: usize,
-    to: usize,
-}
-
-impl Place {
-    #[inline]
-    fn along(self, axis: Axis, steps: usize) -> Self {
-        Self {
-            from: self.from.wrapping_add_signed(steps as isize * axis.from),
-            to: self.to.wrapping_add_signed(steps as isize * axis.to),
-        }
-    }
-}
-
+/// Copies each element of `source`, which lies as `from` says, to its place in `destination`.
 pub(crate) fn copy(source: &[u8], from: &Layout, destination: &mut [u8], to: &Layout) {
-    assert_eq!((from.data_type, &from.shape), (to.data_type, &to.shape));
+    assert_eq!(from.data_type, to.data_type);
+    assert_eq!(from.shape, to.shape);
     if to.is_empty() {
         return;
     }
-    let size = to.data_type.size();
-    let mut axes = vec![Axis {
-        length: size,
+    let mut plan = Plan::new(from, to);
+    if let Some(vectors) = plan.take_axis_of_vectors() {
+        plan.transpose_vectors(source, destination, vectors);
+    } else {
+        plan.copy_planes(source, destination);
+    }
+}
+
+/// A copy, as loops over planes of items.
+struct Plan {
+    item_size: usize,
+    plane: Plane,
+    /// The other axes, from the fastest in the destination.
+    outer_axes: Vec<Axis>,
+    /// The offsets of the first item.
+    start: Offsets,
+}
+
+impl Plan {
+    fn new(from: &Layout, to: &Layout) -> Self {
+        let mut axes = merged_axes(from, to);
+        let item_size = axes.remove(0).length;
+        let columns = if axes.is_empty() {
+            Axis::SINGLE
+        } else {
+            axes.remove(0)
+        };
+        let fastest_in_source = (0..axes.len()).min_by_key(|&axis| axes[axis].from.unsigned_abs());
+        let rows = match fastest_in_source {
+            Some(axis) => axes.remove(axis),
+            None => Axis::SINGLE,
+        };
+        let element_size = to.data_type.size();
+        Self {
+            item_size,
+            plane: Plane { rows, columns },
+            outer_axes: axes,
+            start: Offsets {
+                from: from.offset * element_size,
+                to: to.offset * element_size,
+            },
+        }
+    }
+
+    fn copy_planes(&self, source: &[u8], destination: &mut [u8]) {
+        let kernel = plane::kernel_for(self.item_size);
+        visit_offsets(&self.outer_axes, self.start, &mut |start| {
+            kernel(source, destination, start, self.plane, self.item_size);
+        });
+    }
+
+    /// If the plane's rows are the few components of a vector, takes out of the outer loops the
+    /// axis that leads to the next vector in the source.
+    ///
+    /// Three components are too few rows to fill a square. Together with that axis, though, they
+    /// are one long run of the source, which can be transposed as well as any.
+    fn take_axis_of_vectors(&mut self) -> Option<Axis> {
+        let Plane { rows, columns } = self.plane;
+        let is_worth_it = self.plane.is_transposed(self.item_size)
+            && rows.length < SQUARE
+            && columns.length >= SQUARE
+            && matches!(self.item_size, 4 | 8);
+        if !is_worth_it {
+            return None;
+        }
+        let mut outer_axes = self.outer_axes.iter();
+        let index = outer_axes.position(|axis| axis.follows_in_source(rows))?;
+        Some(self.outer_axes.remove(index))
+    }
+
+    /// Transposes planes that have a row for each component of each of the `vectors`.
+    fn transpose_vectors(&self, source: &[u8], destination: &mut [u8], vectors: Axis) {
+        let components = self.plane.rows;
+        // In the destination these rows have no common stride, so their offsets are listed.
+        let row_offset = |row: usize| {
+            let component = row % components.length;
+            let vector = row / components.length;
+            component as isize * components.to + vector as isize * vectors.to
+        };
+        let row_count = components.length * vectors.length;
+        let row_offsets: Vec<isize> = (0..row_count).map(row_offset).collect();
+
+        debug_assert!(matches!(self.item_size, 4 | 8));
+        let kernel = if self.item_size == 4 {
+            transpose_rows::<4>
+        } else {
+            transpose_rows::<8>
+        };
+        visit_offsets(&self.outer_axes, self.start, &mut |start| {
+            kernel(source, destination, start, &row_offsets, self.plane.columns);
+        });
+    }
+}
+
+/// The fewest axes that describe a copy, from the fastest in the destination. The first is the
+/// bytes of an item.
+fn merged_axes(from: &Layout, to: &Layout) -> Vec<Axis> {
+    let element_size = to.data_type.size();
+    let bytes_of_element = Axis {
+        length: element_size,
         from: 1,
         to: 1,
-    }];
-    for axis in to
-        .axes()
-        .into_iter()
-        .rev()
-        .filter(|&axis| to.shape[axis] > 1)
-    {
-        let [from_stride, to_stride] =
-            [from, to].map(|layout| layout.strides[axis] * size as isize);
-        match axes.last_mut() {
-            Some(inner)
-                if [inner.from, inner.to].map(|s| s * inner.length as isize)
-                    == [from_stride, to_stride] =>
-            {
-                inner.length *= to.shape[axis];
-            }
-            _ => axes.push(Axis {
-                length: to.shape[axis],
-                from: from_stride,
-                to: to_stride,
-            }),
-        }
-    }
-    let item = axes.remove(0).length;
-    let mut take = |index: usize| {
-        if index < axes.len() {
-            axes.remove(index)
-        } else {
-            Axis {
-                length: 1,
-                from: 0,
-                to: 0,
-            }
-        }
     };
-    let columns = take(0);
-    let fastest = (0..axes.len()).min_by_key(|&axis| axes[axis].from.unsigned_abs());
-    let rows = fastest.map_or(
-        Axis {
-            length: 1,
-            from: 0,
-            to: 0,
-        },
-        |axis| axes.remove(axis),
-    );
-
-    let start = Place {
-        from: from.offset * size,
-        to: to.offset * size,
-    };
-
-    // The few components of a vector are too short an axis to turn, but with the next one they are
-    // one long run of the source.
-    let follows_rows = |axis: &Axis| axis.from == rows.from * rows.length as isize;
-    let is_turned = [rows.from, columns.to] == [item as isize; 2] && columns.length >= SQUARE;
-    if let Some(outer) = axes.iter().position(follows_rows)
-        && is_turned
-        && rows.length < SQUARE
-        && matches!(item, 4 | 8)
-    {
-        let outer = axes.remove(outer);
-        let row_offset = |row: usize| {
-            (row % rows.length) as isize * rows.to + (row / rows.length) as isize * outer.to
-        };
-        let offsets: Vec<isize> = (0..rows.length * outer.length).map(row_offset).collect();
-        let turn = if item == 4 {
-            turn_rows::<4>
-        } else {
-            turn_rows::<8>
-        };
-        each_place(&axes, start, &mut |place| {
-            turn(source, destination, place, &offsets, columns)
-        });
-        return;
-    }
-
-    let plane = match item {
-        1 => copy_plane::<1>,
-        2 => copy_plane::<2>,
-        4 => copy_plane::<4>,
-        8 => copy_plane::<8>,
-        12 => copy_plane::<12>,
-        16 => copy_plane::<16>,
-        24 => copy_plane::<24>,
-        // The rows of the usual chunks, which are too short to be worth a call.
-        64 => copy_plane::<64>,
-        128 => copy_plane::<128>,
-        256 => copy_plane::<256>,
-        _ => copy_runs,
-    };
-    each_place(&axes, start, &mut |place| {
-        plane(source, destination, place, [rows, columns], item)
-    });
-}
-
-/// Visits the places that `axes` span, the first fastest.
-fn each_place(axes: &[Axis], start: Place, visit: &mut impl FnMut(Place)) {
-    match axes.split_last() {
-        None => visit(start),
-        Some((&outer, inner)) => {
-            (0..outer.length).for_each(|at| each_place(inner, start.along(outer, at), visit));
-        }
-    }
-}
-
-#[inline]
-fn copy_runs(
-    source: &[u8],
-    destination: &mut [u8],
-    start: Place,
-    [rows, columns]: [Axis; 2],
-    item: usize,
-) {
-    for row in 0..rows.length {
-        for column in 0..columns.length {
-            let Place { from, to } = start.along(rows, row).along(columns, column);
-            destination[to..to + item].copy_from_slice(&source[from..from + item]);
-        }
-    }
-}
-
-fn copy_plane<const ITEM: usize>(
-    source: &[u8],
-    destination: &mut [u8],
-    start: Place,
-    plane: [Axis; 2],
-    _: usize,
-) {
-    let [rows, columns] = plane;
-    if columns.from == 0 && columns.to == ITEM as isize {
-        for Place { from, to } in (0..rows.length).map(|row| start.along(rows, row)) {
-            let value: [u8; ITEM] = bytemuck::pod_read_unaligned(&source[from..from + ITEM]);
-            destination[to..].as_chunks_mut().0[..columns.length].fill(value);
-        }
-        return;
-    }
-    let is_picking = columns.to == ITEM as isize
-        && columns.from > 0
-        && columns.from % ITEM as isize == 0
-        && columns.from <= (ITEM * SQUARE) as isize;
-    if is_picking {
-        for Place { from, to } in (0..rows.length).map(|row| start.along(rows, row)) {
-            let picked = source[from..].as_chunks::<ITEM>().0.iter();
-            let row = &mut destination[to..].as_chunks_mut().0[..columns.length];
-            for (item, picked) in row
-                .iter_mut()
-                .zip(picked.step_by(columns.from as usize / ITEM))
-            {
-                *item = *picked;
-            }
-        }
-        return;
-    }
-    if rows.length == 1 || columns.from.unsigned_abs() <= rows.from.unsigned_abs() {
-        return copy_runs(source, destination, start, plane, ITEM);
-    }
-    for row in (0..rows.length).step_by(SQUARE) {
-        let band = Axis {
-            length: SQUARE.min(rows.length - row),
-            ..rows
-        };
-        let corner = start.along(rows, row);
-        if [rows.from, columns.to] == [ITEM as isize; 2] {
-            let offsets: [isize; SQUARE] = std::array::from_fn(|row| row as isize * rows.to);
-            turn_rows::<ITEM>(
-                source,
-                destination,
-                corner,
-                &offsets[..band.length],
-                columns,
-            );
+    let mut merged = vec![bytes_of_element];
+    for index in to.axes().into_iter().rev() {
+        if to.shape[index] == 1 {
             continue;
         }
-        for column in (0..columns.length).step_by(SQUARE) {
-            let square = [
-                band,
-                Axis {
-                    length: SQUARE.min(columns.length - column),
-                    ..columns
-                },
-            ];
-            copy_runs(
-                source,
-                destination,
-                corner.along(columns, column),
-                square,
-                ITEM,
-            );
-        }
-    }
-}
-
-/// Transposes a plane whose rows are neighbours in the source, and whose columns are neighbours in
-/// the destination. There each row begins at its offset from `start`.
-fn turn_rows<const ITEM: usize>(
-    source: &[u8],
-    destination: &mut [u8],
-    start: Place,
-    row_offsets: &[isize],
-    columns: Axis,
-) {
-    for (number, band) in row_offsets.chunks(SQUARE).enumerate() {
-        let start = Place {
-            from: start.from + number * SQUARE * ITEM,
-            ..start
+        let axis = Axis {
+            length: to.shape[index],
+            from: from.strides[index] * element_size as isize,
+            to: to.strides[index] * element_size as isize,
         };
-        touch(
-            destination,
-            start.to,
-            band,
-            ITEM * columns.length.min(READ_AHEAD),
-        );
-        for column in (0..columns.length).step_by(SQUARE) {
-            let corner = start.along(columns, column);
-            let width = SQUARE.min(columns.length - column);
-            if ITEM == 4 && band.len() == SQUARE && width == SQUARE {
-                transpose_square(source, destination, corner, band, columns);
-                continue;
-            }
-            for (row, &offset) in band.iter().enumerate() {
-                let to = corner.to.wrapping_add_signed(offset);
-                let items = &mut destination[to..].as_chunks_mut::<ITEM>().0[..width];
-                for (column, item) in items.iter_mut().enumerate() {
-                    let from = corner.along(columns, column).from + row * ITEM;
-                    item.copy_from_slice(&source[from..from + ITEM]);
-                }
-            }
+        match merged.last_mut() {
+            Some(inner) if axis.follows_in_both(*inner) => inner.length *= axis.length,
+            _ => merged.push(axis),
         }
+    }
+    merged
+}
+
+/// Visits the offsets of every index along `axes`, of which the first changes fastest.
+fn visit_offsets(axes: &[Axis], start: Offsets, visit: &mut impl FnMut(Offsets)) {
+    let Some((&outermost, inner_axes)) = axes.split_last() else {
+        visit(start);
+        return;
+    };
+    for index in 0..outermost.length {
+        visit_offsets(inner_axes, start.along(outermost, index), visit);
     }
 }
 
-/// Reads each cache line in the first `width` bytes of some rows. Loads miss the cache side by
-/// side, whereas stores that are spread among a transpose's own would miss a few at a time.
-#[inline]
-fn touch(bytes: &[u8], start: usize, row_offsets: &[isize], width: usize) {
-    let mut all = 0;
-    for &offset in row_offsets {
-        let first = start.wrapping_add_signed(offset);
-        for line in (0..width).step_by(64) {
-            all ^= bytes[first + line];
-        }
-    }
-    std::hint::black_box(all);
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{DataType, Region};
 
-/// Turns a square of 4-byte items around, 4 × 4 at a time in registers. Each line of either array
-/// is touched once, so it does not matter if their strides make them evict each other.
-#[inline]
-fn transpose_square(
-    source: &[u8],
-    destination: &mut [u8],
-    corner: Place,
-    row_offsets: &[isize],
-    columns: Axis,
-) {
-    let mut turned = [[f32x4::ZERO; 4]; SQUARE];
-    for group in 0..4 {
-        let lines: [[f32x4; 4]; 4] = std::array::from_fn(|line| {
-            bytemuck::pod_read_unaligned(
-                &source[corner.along(columns, 4 * group + line).from..][..4 * SQUARE],
-            )
-        });
-        for (quarter, turned) in turned.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-            for (line, values) in turned
-                .iter_mut()
-                .zip(f32x4::transpose(lines.map(|line| line[quarter])))
-            {
-                line[group] = values;
-            }
-        }
+    #[test]
+    fn contiguous_axes_become_one_item() {
+        let whole = Layout::c_order(DataType::F32, &[5, 6, 7]);
+        assert_eq!(Plan::new(&whole, &whole).item_size, 5 * 6 * 7 * 4);
+
+        let part = whole.region(&Region::from_iter([0..5, 1..4, 0..7]));
+        let plan = Plan::new(&part, &Layout::c_order(DataType::F32, &part.shape));
+        assert_eq!(plan.item_size, 3 * 7 * 4);
+        assert_eq!(plan.plane.columns.length, 5);
+        assert_eq!(plan.plane.rows, Axis::SINGLE);
     }
-    for (line, &offset) in turned.iter().zip(row_offsets) {
-        destination[corner.to.wrapping_add_signed(offset)..][..4 * SQUARE]
-            .copy_from_slice(bytemuck::bytes_of(line));
+
+    #[test]
+    fn the_components_of_vectors_are_joined_with_the_next_axis_of_the_source() {
+        let shape = [20, 30, 3];
+        let interleaved = Layout::c_order(DataType::F32, &shape);
+        let planar = Layout::dense(DataType::F32, &shape, &[2, 1, 0]);
+        let vectors = Plan::new(&interleaved, &planar).take_axis_of_vectors();
+        assert_eq!(vectors.map(|axis| axis.length), Some(30));
     }
 }

@@ -1,13 +1,14 @@
-//! The types of elements, and their byte order in files.
+//! The types of elements, as values at run time.
 
 use std::{fmt, str::FromStr};
 
-use fieldpack_runtime::{Error, error};
-use half::f16;
+use fieldpack_runtime::{Error, Result, bail, ensure};
+
+use crate::{Element, Endian, with_float};
 
 /// The type of an array's elements. A complex number is two floats, the real part first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
+#[allow(missing_docs, reason = "the variants are Rust's and NumPy's names")]
 pub enum DataType {
     Bool,
     I8,
@@ -50,7 +51,7 @@ impl NumberKind {
         Self::Complex,
     ];
 
-    /// Its letter in a NumPy type string.
+    /// The kind's letter in a NumPy type string.
     pub fn letter(self) -> char {
         match self {
             Self::Bool => 'b',
@@ -67,38 +68,57 @@ impl NumberKind {
     }
 }
 
-/// Each type in the enum's order, with its name, its kind, and its size.
-const TYPES: [(DataType, &str, NumberKind, usize); 14] = [
-    (DataType::Bool, "bool", NumberKind::Bool, 1),
-    (DataType::I8, "int8", NumberKind::Signed, 1),
-    (DataType::I16, "int16", NumberKind::Signed, 2),
-    (DataType::I32, "int32", NumberKind::Signed, 4),
-    (DataType::I64, "int64", NumberKind::Signed, 8),
-    (DataType::U8, "uint8", NumberKind::Unsigned, 1),
-    (DataType::U16, "uint16", NumberKind::Unsigned, 2),
-    (DataType::U32, "uint32", NumberKind::Unsigned, 4),
-    (DataType::U64, "uint64", NumberKind::Unsigned, 8),
-    (DataType::F16, "float16", NumberKind::Float, 2),
-    (DataType::F32, "float32", NumberKind::Float, 4),
-    (DataType::F64, "float64", NumberKind::Float, 8),
-    (DataType::Complex64, "complex64", NumberKind::Complex, 8),
-    (DataType::Complex128, "complex128", NumberKind::Complex, 16),
+/// A row of [`TYPES`].
+struct TypeInfo {
+    data_type: DataType,
+    name: &'static str,
+    kind: NumberKind,
+    size: usize,
+}
+
+impl TypeInfo {
+    const fn new(data_type: DataType, name: &'static str, kind: NumberKind, size: usize) -> Self {
+        Self {
+            data_type,
+            name,
+            kind,
+            size,
+        }
+    }
+}
+
+/// Every type, in the order of the enum, so that a type is its own index here.
+const TYPES: [TypeInfo; 14] = [
+    TypeInfo::new(DataType::Bool, "bool", NumberKind::Bool, 1),
+    TypeInfo::new(DataType::I8, "int8", NumberKind::Signed, 1),
+    TypeInfo::new(DataType::I16, "int16", NumberKind::Signed, 2),
+    TypeInfo::new(DataType::I32, "int32", NumberKind::Signed, 4),
+    TypeInfo::new(DataType::I64, "int64", NumberKind::Signed, 8),
+    TypeInfo::new(DataType::U8, "uint8", NumberKind::Unsigned, 1),
+    TypeInfo::new(DataType::U16, "uint16", NumberKind::Unsigned, 2),
+    TypeInfo::new(DataType::U32, "uint32", NumberKind::Unsigned, 4),
+    TypeInfo::new(DataType::U64, "uint64", NumberKind::Unsigned, 8),
+    TypeInfo::new(DataType::F16, "float16", NumberKind::Float, 2),
+    TypeInfo::new(DataType::F32, "float32", NumberKind::Float, 4),
+    TypeInfo::new(DataType::F64, "float64", NumberKind::Float, 8),
+    TypeInfo::new(DataType::Complex64, "complex64", NumberKind::Complex, 8),
+    TypeInfo::new(DataType::Complex128, "complex128", NumberKind::Complex, 16),
 ];
 
 impl DataType {
     /// The name in NumPy and Zarr, such as `float32`.
     pub fn name(self) -> &'static str {
-        TYPES[self as usize].1
+        TYPES[self as usize].name
     }
 
-    /// What it is, apart from its size.
+    /// What the type is, apart from its size.
     pub fn kind(self) -> NumberKind {
-        TYPES[self as usize].2
+        TYPES[self as usize].kind
     }
 
     /// The size of an element in bytes.
     pub fn size(self) -> usize {
-        TYPES[self as usize].3
+        TYPES[self as usize].size
     }
 
     /// The size of each number in an element, to which byte order and alignment apply.
@@ -110,7 +130,8 @@ impl DataType {
         }
     }
 
-    /// The [`Element`] that its memory is read as: `u8` for booleans, and a float for complex numbers.
+    /// The [`Element`] that the type's memory is read as: `u8` for booleans, a float for complex
+    /// numbers, and otherwise the type itself.
     pub fn part_type(self) -> Self {
         match self {
             Self::Bool => Self::U8,
@@ -120,9 +141,9 @@ impl DataType {
         }
     }
 
-    /// Refuses to have its memory read as `T`, unless that is its [part type](Self::part_type).
-    pub fn expect_element<T: Element>(self) -> Result<(), Error> {
-        fieldpack_runtime::ensure!(
+    /// Refuses to read the type's memory as `T`, unless that is its [part type](Self::part_type).
+    pub fn expect_element<T: Element>(self) -> Result<()> {
+        ensure!(
             self.part_type() == T::TYPE,
             Usage,
             "the values are {self}, not {}",
@@ -143,48 +164,50 @@ impl DataType {
 
     /// For a float type, its value that is nearest to `value`.
     pub fn nearest_float(self, value: f64) -> f64 {
-        crate::with_float!(self, T => Element::to_f64(<T as Element>::from_f64(value)))
+        with_float!(self, T => nearest::<T>(value))
     }
 
     /// For a float type, the bytes of its value that is nearest to `value`.
     pub fn float_bytes(self, value: f64) -> Vec<u8> {
-        crate::with_float!(self, T => bytemuck::bytes_of(&<T as Element>::from_f64(value)).to_vec())
+        with_float!(self, T => bytes_of_nearest::<T>(value))
     }
 
-    /// The type with this [kind](Self::kind) and size.
+    /// The type with this [kind](Self::kind) and size in bytes, if there is one.
     pub fn from_kind(kind: NumberKind, size: usize) -> Option<Self> {
-        TYPES
+        let row = TYPES
             .iter()
-            .find(|entry| (entry.2, entry.3) == (kind, size))
-            .map(|entry| entry.0)
+            .find(|row| row.kind == kind && row.size == size)?;
+        Some(row.data_type)
     }
 
-    /// Reads a NumPy type string such as `>f4`.
+    /// Reads a NumPy type string such as `>f4`: a byte order, a kind's letter, and a size.
     pub fn from_numpy(code: &str) -> Option<(Self, Endian)> {
         let endian = if code.starts_with('>') {
             Endian::Big
         } else {
             Endian::Little
         };
-        let mut letters = code.trim_start_matches(['<', '>', '|', '=']).chars();
-        Some((
-            Self::from_kind(
-                NumberKind::from_letter(letters.next()?)?,
-                letters.as_str().parse().ok()?,
-            )?,
-            endian,
-        ))
+        let mut characters = code.trim_start_matches(['<', '>', '|', '=']).chars();
+        let kind = NumberKind::from_letter(characters.next()?)?;
+        let size = characters.as_str().parse().ok()?;
+        Some((Self::from_kind(kind, size)?, endian))
     }
 
     /// The little-endian NumPy type string.
     pub fn to_numpy(self) -> String {
-        format!(
-            "{}{}{}",
-            if self.size() == 1 { '|' } else { '<' },
-            self.kind().letter(),
-            self.size()
-        )
+        let size = self.size();
+        // A single byte has no order.
+        let byte_order = if size == 1 { '|' } else { '<' };
+        format!("{byte_order}{}{size}", self.kind().letter())
     }
+}
+
+fn nearest<T: Element>(value: f64) -> f64 {
+    T::from_f64(value).to_f64()
+}
+
+fn bytes_of_nearest<T: Element>(value: f64) -> Vec<u8> {
+    bytemuck::bytes_of(&T::from_f64(value)).to_vec()
 }
 
 impl fmt::Display for DataType {
@@ -196,163 +219,46 @@ impl fmt::Display for DataType {
 impl FromStr for DataType {
     type Err = Error;
 
-    fn from_str(name: &str) -> Result<Self, Error> {
-        TYPES
-            .iter()
-            .find(|entry| entry.1 == name)
-            .map(|entry| entry.0)
-            .ok_or_else(|| {
-                error!(
-                    Usage,
-                    "unknown data type {name:?}: use {}",
-                    TYPES.map(|entry| entry.1).join(", ")
-                )
-            })
+    fn from_str(name: &str) -> Result<Self> {
+        let Some(row) = TYPES.iter().find(|row| row.name == name) else {
+            let known = TYPES.map(|row| row.name).join(", ");
+            bail!(Usage, "unknown data type {name:?}: use {known}");
+        };
+        Ok(row.data_type)
     }
 }
 
-/// The byte order of stored numbers. In memory they are always little-endian.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Endian {
-    #[default]
-    Little,
-    Big,
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Endian {
-    /// Converts elements between this byte order and that of memory, in either direction.
-    pub fn convert(self, data_type: DataType, bytes: &mut [u8]) {
-        fn reverse_each<const SIZE: usize>(bytes: &mut [u8]) {
-            bytes
-                .as_chunks_mut::<SIZE>()
-                .0
-                .iter_mut()
-                .for_each(|part| part.reverse());
-        }
-        match (self, data_type.part_size()) {
-            (Self::Big, 2) => reverse_each::<2>(bytes),
-            (Self::Big, 4) => reverse_each::<4>(bytes),
-            (Self::Big, 8) => reverse_each::<8>(bytes),
-            _ => {}
+    #[test]
+    fn every_type_is_found_again_by_its_names() {
+        for (index, row) in TYPES.iter().enumerate() {
+            let data_type = row.data_type;
+            assert_eq!(data_type as usize, index);
+            assert_eq!(data_type.name().parse(), Ok(data_type));
+            let parsed = DataType::from_numpy(&data_type.to_numpy());
+            assert_eq!(parsed, Some((data_type, Endian::Little)));
         }
     }
 
-    /// `little` or `big`.
-    pub fn name(self) -> &'static str {
-        if self == Self::Big { "big" } else { "little" }
-    }
-}
-
-impl FromStr for Endian {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        let known = [Self::Little, Self::Big]
-            .into_iter()
-            .find(|endian| endian.name() == name);
-        known.ok_or_else(|| error!(Usage, "unknown byte order {name:?}: use little or big"))
-    }
-}
-
-/// A Rust number that arrays can hold.
-pub trait Element: bytemuck::Pod + PartialOrd + fmt::Debug + fmt::Display + Send + Sync {
-    /// Its type at run time.
-    const TYPE: DataType;
-
-    /// The nearest `f64`.
-    fn to_f64(self) -> f64;
-    /// The nearest float, or for integers the value cut towards zero and clamped.
-    fn from_f64(value: f64) -> Self;
-}
-
-macro_rules! elements {
-    ($($type:ty => $name:ident),+) => {$(
-        impl Element for $type {
-            const TYPE: DataType = DataType::$name;
-
-            #[inline]
-            fn to_f64(self) -> f64 {
-                self as f64
-            }
-            #[inline]
-            fn from_f64(value: f64) -> Self {
-                value as Self
-            }
+    #[test]
+    fn numpy_codes_are_as_numpy_has_them() {
+        assert_eq!(DataType::Bool.to_numpy(), "|b1");
+        assert_eq!(DataType::Complex128.to_numpy(), "<c16");
+        let big_float = DataType::from_numpy(">f4");
+        assert_eq!(big_float, Some((DataType::F32, Endian::Big)));
+        for code in ["", "<", "<f", "<f16", "<U4", "<M8[s]"] {
+            assert_eq!(DataType::from_numpy(code), None, "{code}");
         }
-    )+};
-}
-elements!(i8 => I8, i16 => I16, i32 => I32, i64 => I64, f32 => F32);
-elements!(u8 => U8, u16 => U16, u32 => U32, u64 => U64, f64 => F64);
-
-impl Element for f16 {
-    const TYPE: DataType = DataType::F16;
-
-    fn to_f64(self) -> f64 {
-        self.into()
     }
-    fn from_f64(value: f64) -> Self {
-        Self::from_f64(value)
+
+    #[test]
+    fn the_nearest_float_depends_on_the_type() {
+        assert_eq!(DataType::F16.nearest_float(2049.5), 2050.0);
+        assert_eq!(DataType::F32.nearest_float(0.1), f64::from(0.1f32));
+        assert_eq!(DataType::F64.nearest_float(0.1), 0.1);
+        assert_eq!(DataType::F16.float_bytes(1.0), [0x00, 0x3c]);
     }
-}
-
-/// Evaluates an expression with `$T` as the [`Element`] for a [`DataType`]. Booleans count as `u8`,
-/// and complex numbers as their parts.
-#[macro_export]
-macro_rules! with_element {
-    ($data_type:expr, $T:ident => $body:expr) => {
-        $crate::with_element!(@ $data_type, $T, $body, Bool | U8 => u8, U16 => u16, U32 => u32,
-            U64 => u64, I8 => i8, I16 => i16, I32 => i32, I64 => i64, F16 => $crate::f16,
-            F32 | Complex64 => f32, F64 | Complex128 => f64)
-    };
-    (@ $data_type:expr, $T:ident, $body:expr, $($($name:ident)|+ => $type:ty),+) => {
-        match $data_type {
-            $($($crate::DataType::$name)|+ => {
-                type $T = $type;
-                $body
-            })+
-        }
-    };
-}
-
-/// As [`with_element`], for a type that is known to be a float.
-#[macro_export]
-macro_rules! with_float {
-    ($data_type:expr, $T:ident => $body:expr) => {
-        match $data_type.part_size() {
-            2 => {
-                type $T = $crate::f16;
-                $body
-            }
-            4 => {
-                type $T = f32;
-                $body
-            }
-            _ => {
-                type $T = f64;
-                $body
-            }
-        }
-    };
-}
-
-/// Evaluates an expression with the constant `$SIZE` as the size of a [`DataType`], for code that
-/// moves elements without looking at them.
-#[macro_export]
-macro_rules! with_element_size {
-    ($data_type:expr, $SIZE:ident => $body:expr) => {
-        $crate::with_element_size!(@ $data_type, $SIZE, $body, 1, 2, 4, 8)
-    };
-    (@ $data_type:expr, $SIZE:ident, $body:expr, $($size:literal),+) => {
-        match $data_type.size() {
-            $($size => {
-                const $SIZE: usize = $size;
-                $body
-            })+
-            _ => {
-                const $SIZE: usize = 16;
-                $body
-            }
-        }
-    };
 }

@@ -1,15 +1,18 @@
 //! NumPy's basic indexing: integers, slices and an ellipsis.
+//!
+//! A [`Selection`] is what the user writes. Once an array's shape is known, it resolves to a
+//! [`Pick`] for each axis, with no negative or missing positions left.
 
 use std::{ops::Range, str::FromStr};
 
-use fieldpack_runtime::{Error, error};
+use fieldpack_runtime::{Error, Result, bail, ensure};
 
 /// What to take along one axis. Negative positions count from the end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slice {
     /// One element, dropping the axis.
     Index(isize),
-    /// `start:stop:step`.
+    /// `start:stop:step`, each of which may be left out.
     Range(Option<isize>, Option<isize>, Option<isize>),
     /// All of as many axes as are left over.
     Ellipsis,
@@ -21,139 +24,214 @@ pub struct Selection(pub Vec<Slice>);
 
 /// A [`Slice`] of an axis whose length is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct Pick {
+    /// The first index that is taken. With a negative step, that is the highest.
     pub first: usize,
+    /// How many indices are taken.
     pub count: usize,
+    /// From one index to the next. It is 1 unless there are several.
     pub step: isize,
+    /// Whether the result has this axis. A lone index drops it.
     pub keeps_axis: bool,
 }
 
 impl Pick {
-    /// The indices from the lowest to the highest of the picks numbered `picks`, which is not empty.
-    pub fn span(&self, picks: Range<usize>) -> Range<usize> {
-        let [a, b] = [picks.start, picks.end - 1]
-            .map(|pick| self.first.wrapping_add_signed(pick as isize * self.step));
-        a.min(b)..a.max(b) + 1
+    /// The range of the array's indices that covers some `positions` of the result. There must be
+    /// at least one.
+    pub fn span(&self, positions: Range<usize>) -> Range<usize> {
+        let first = self.index_at(positions.start);
+        let last = self.index_at(positions.end - 1);
+        first.min(last)..first.max(last) + 1
+    }
+
+    fn index_at(&self, position: usize) -> usize {
+        self.first
+            .wrapping_add_signed(position as isize * self.step)
     }
 }
 
 impl Selection {
-    /// What it takes along each axis of `shape`.
-    pub fn resolve(&self, shape: &[usize]) -> Result<Vec<Pick>, Error> {
-        let ellipsis = self.0.iter().position(|&slice| slice == Slice::Ellipsis);
-        let (before, after) = ellipsis.map_or((&self.0[..], &[][..]), |at| {
-            (&self.0[..at], &self.0[at + 1..])
-        });
-        let given = before.len() + after.len();
-        let Some(left_over) = shape.len().checked_sub(given) else {
-            return Err(error!(
-                OutOfRange,
-                "{given} indices are too many for shape {shape:?}"
-            ));
-        };
-        let whole = std::iter::repeat_n(&Slice::Range(None, None, None), left_over);
-        let slices = before
-            .iter()
-            .chain(whole)
-            .chain(after)
-            .zip(shape)
-            .enumerate();
-        slices
-            .map(|(axis, (slice, &length))| slice.resolve(axis, length as isize))
+    /// What the selection takes along each axis of `shape`.
+    pub fn resolve(&self, shape: &[usize]) -> Result<Vec<Pick>> {
+        let Self(slices) = self;
+        let mut slices = slices.clone();
+        // Whole axes take the place of the ellipsis, or else come last.
+        let ellipsis = slices.iter().position(|&slice| slice == Slice::Ellipsis);
+        if let Some(position) = ellipsis {
+            slices.remove(position);
+        }
+        let given = slices.len();
+        ensure!(
+            given <= shape.len(),
+            OutOfRange,
+            "{given} indices are too many for shape {shape:?}"
+        );
+        for _ in given..shape.len() {
+            slices.insert(ellipsis.unwrap_or(given), Slice::WHOLE);
+        }
+        (0..shape.len())
+            .map(|axis| slices[axis].resolve(axis, shape[axis] as isize))
             .collect()
     }
 }
 
 impl Slice {
-    fn resolve(self, axis: usize, length: isize) -> Result<Pick, Error> {
-        let from_start = |at: isize| if at < 0 { at + length } else { at };
+    const WHOLE: Self = Self::Range(None, None, None);
+
+    fn resolve(self, axis: usize, length: isize) -> Result<Pick> {
         match self {
-            Self::Index(at) if (-length..length).contains(&at) => Ok(Pick {
-                first: from_start(at) as usize,
-                count: 1,
-                step: 1,
-                keeps_axis: false,
-            }),
-            Self::Index(at) => Err(error!(
-                OutOfRange,
-                "index {at} is outside axis {axis} of length {length}"
-            )),
-            Self::Ellipsis => Err(error!(Usage, "a selection can have only one ellipsis")),
-            Self::Range(_, _, Some(0)) => Err(error!(Usage, "a slice's step cannot be zero")),
-            Self::Range(start, stop, step) => {
-                let step = step.unwrap_or(1);
-                let (low, high) = if step > 0 {
-                    (0, length)
-                } else {
-                    (-1, length - 1)
-                };
-                let [start, stop] =
-                    [start, stop].map(|at| at.map(|at| from_start(at).clamp(low, high)));
-                let (first, distance) = if step > 0 {
-                    (
-                        start.unwrap_or(low),
-                        stop.unwrap_or(high) - start.unwrap_or(low),
-                    )
-                } else {
-                    (
-                        start.unwrap_or(high),
-                        start.unwrap_or(high) - stop.unwrap_or(low),
-                    )
-                };
-                let count = (distance.max(0) as usize).div_ceil(step.unsigned_abs());
+            Self::Index(index) => {
+                ensure!(
+                    (-length..length).contains(&index),
+                    OutOfRange,
+                    "index {index} is outside axis {axis} of length {length}"
+                );
                 Ok(Pick {
-                    first: first.max(0) as usize,
-                    count,
-                    step: if count > 1 { step } else { 1 },
-                    keeps_axis: true,
+                    first: counted_from_start(index, length) as usize,
+                    count: 1,
+                    step: 1,
+                    keeps_axis: false,
                 })
             }
+            Self::Range(start, stop, step) => {
+                let step = step.unwrap_or(1);
+                ensure!(step != 0, Usage, "a slice's step cannot be zero");
+                Ok(resolve_range(start, stop, step, length))
+            }
+            Self::Ellipsis => bail!(Usage, "a selection can have only one ellipsis"),
         }
+    }
+
+    /// Reads one part of a selection, such as `-1`, `2:`, `::3` or `...`.
+    fn parse(text: &str) -> Option<Self> {
+        if text.trim() == "..." {
+            return Some(Self::Ellipsis);
+        }
+        let mut numbers = Vec::new();
+        for number in text.split(':').map(str::trim) {
+            if number.is_empty() {
+                numbers.push(None);
+            } else {
+                numbers.push(Some(number.parse().ok()?));
+            }
+        }
+        match numbers[..] {
+            [Some(index)] => Some(Self::Index(index)),
+            [start, stop] => Some(Self::Range(start, stop, None)),
+            [start, stop, step] => Some(Self::Range(start, stop, step)),
+            _ => None,
+        }
+    }
+}
+
+fn counted_from_start(position: isize, length: isize) -> isize {
+    if position < 0 {
+        position + length
+    } else {
+        position
+    }
+}
+
+/// As in Python, positions beyond either end of the axis are moved to that end.
+fn resolve_range(start: Option<isize>, stop: Option<isize>, step: isize, length: isize) -> Pick {
+    let is_forward = step > 0;
+    // Going backwards, a range starts at the last index at most, and may stop before the first.
+    let lowest = if is_forward { 0 } else { -1 };
+    let highest = lowest + length;
+    let clamped = |position| counted_from_start(position, length).clamp(lowest, highest);
+    let start = start.map_or(if is_forward { lowest } else { highest }, clamped);
+    let stop = stop.map_or(if is_forward { highest } else { lowest }, clamped);
+
+    let distance = if is_forward {
+        stop - start
+    } else {
+        start - stop
+    };
+    let count = (distance.max(0) as usize).div_ceil(step.unsigned_abs());
+    Pick {
+        first: start.max(0) as usize,
+        count,
+        step: if count > 1 { step } else { 1 },
+        keeps_axis: true,
     }
 }
 
 impl FromStr for Selection {
     type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let slice = |part: &str| {
-            if part.trim() == "..." {
-                return Some(Slice::Ellipsis);
-            }
-            let number = |text: &str| {
-                if text.is_empty() {
-                    Some(None)
-                } else {
-                    text.parse().ok().map(Some)
-                }
+    /// Reads slices between commas, which may be in square brackets.
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim().trim_start_matches('[').trim_end_matches(']');
+        let mut slices = Vec::new();
+        for part in text.split_terminator(',') {
+            let Some(slice) = Slice::parse(part) else {
+                bail!(
+                    Usage,
+                    "{part:?} is not an index or a slice, as in 0:64,:,10"
+                );
             };
-            match part
-                .split(':')
-                .map(str::trim)
-                .map(number)
-                .collect::<Option<Vec<_>>>()?[..]
-            {
-                [Some(at)] => Some(Slice::Index(at)),
-                [start, stop] => Some(Slice::Range(start, stop, None)),
-                [start, stop, step] => Some(Slice::Range(start, stop, step)),
-                _ => None,
-            }
+            slices.push(slice);
+        }
+        Ok(Self(slices))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_runtime::ErrorKind;
+
+    use super::*;
+
+    fn resolve(text: &str, shape: &[usize]) -> Result<Vec<Pick>> {
+        text.parse::<Selection>()?.resolve(shape)
+    }
+
+    #[test]
+    fn slices_take_what_python_takes() {
+        let of_range_6 = |text| -> Vec<usize> {
+            let pick = resolve(text, &[6]).unwrap()[0];
+            (0..pick.count)
+                .map(|position| pick.index_at(position))
+                .collect()
         };
-        let parts = text
-            .trim()
-            .trim_start_matches('[')
-            .trim_end_matches(']')
-            .split_terminator(',');
-        let invalid = |part: &str| {
-            error!(
-                Usage,
-                "{part:?} is not an index or a slice, as in 0:64,:,10"
-            )
+        assert_eq!(of_range_6("1:5:2"), [1, 3]);
+        assert_eq!(of_range_6("-2:"), [4, 5]);
+        assert_eq!(of_range_6("-99:99:5"), [0, 5]);
+        assert_eq!(of_range_6("::-2"), [5, 3, 1]);
+        assert_eq!(of_range_6("2:-99:-1"), [2, 1, 0]);
+        assert_eq!(of_range_6("99:3:-1"), [5, 4]);
+        assert_eq!(of_range_6("-6"), [0]);
+        for text in ["4:2", "2:4:-1", "6:", "-99::-1"] {
+            assert!(of_range_6(text).is_empty(), "{text}");
+        }
+    }
+
+    #[test]
+    fn whole_axes_stand_for_the_ellipsis_or_come_last() {
+        let counts = |text| -> Vec<usize> {
+            let picks = resolve(text, &[3, 4, 5]).unwrap();
+            picks.iter().map(|pick| pick.count).collect()
         };
-        parts
-            .map(|part| slice(part).ok_or_else(|| invalid(part)))
-            .collect::<Result<_, _>>()
-            .map(Self)
+        assert_eq!(counts(""), [3, 4, 5]);
+        assert_eq!(counts("0,"), [1, 4, 5]);
+        assert_eq!(counts("[..., :2]"), [3, 4, 2]);
+        assert_eq!(counts("0, ..., 0, :2"), [1, 1, 2]);
+    }
+
+    #[test]
+    fn a_span_runs_upwards_whatever_the_step() {
+        let backwards = resolve("::-3", &[10]).unwrap()[0];
+        assert_eq!(backwards.span(1..3), 3..7);
+    }
+
+    #[test]
+    fn wrong_selections_are_refused() {
+        let kind = |text| resolve(text, &[3, 3]).unwrap_err().kind();
+        for text in ["3", "-4", "0,0,0"] {
+            assert_eq!(kind(text), ErrorKind::OutOfRange, "{text}");
+        }
+        for text in ["::0", "...,...", "1:2:3:4", "x", ",0"] {
+            assert_eq!(kind(text), ErrorKind::Usage, "{text}");
+        }
     }
 }
