@@ -1,4 +1,9 @@
-//! A bound as it applies to one variable, and to one chunk of that.
+//! A bound as it applies to one variable.
+//!
+//! A [`Fidelity`] is made from the variable's metadata, and may then learn from its values twice.
+//! A [`Survey`] gives the range and the undeclared markers. [`Magnitudes`] lower an absolute bound
+//! that is a *ceiling*, which is one that several variables share: their units differ, so it may be
+//! far too coarse for one of them.
 
 use std::ops::Range;
 
@@ -8,61 +13,44 @@ use fieldpack_dataset::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Bound, Magnitudes};
+use crate::{
+    kind::{Bound, Limit},
+    magnitudes::Magnitudes,
+};
+
+/// A ceiling is lowered to this fraction of a variable's median magnitude.
+const MAX_FRACTION_OF_MEDIAN: f64 = 0.1;
 
 /// A bound as it applies to the values of one variable in one input file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fidelity {
     /// What was asked for, or lossless if that cannot apply.
     pub bound: Bound,
-    /// Under an absolute bound or one from the range: that of each component.
+    /// The absolute bound of each component, under [`Bound::Abs`] and [`Bound::RelRange`].
     pub absolute: Vec<f64>,
     /// The values that may change.
     pub ordinary: Ordinary,
-    /// That of all the values, whose markers `ordinary` then has. Without it, each chunk must look
-    /// for its own.
+    /// The survey of all the values, whose markers `ordinary` then has. Without it, each chunk must
+    /// look for its own.
     pub survey: Option<Survey>,
     /// Whether the bound was a ceiling, and has been tightened to suit the values.
     pub is_tightened: bool,
 }
 
-/// A ceiling is lowered to this fraction of a variable's typical magnitude.
-const COARSEST: f64 = 0.1;
-
-/// What one chunk is held to.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Limit {
-    /// The bits come back.
-    Exact,
-    /// `|error| ≤ E`.
-    Abs(f64),
-    /// `|error| ≤ E × |value|`.
-    Rel(f64),
-    /// See [`Bound::Rate`].
-    Rate(f64),
-    /// See [`Bound::Precision`].
-    Precision(u32),
-}
-
 impl Fidelity {
-    /// All that can be known without reading `field`. Integers and categories are lossless.
+    /// All that can be known without reading `field`. `fill_values` are markers from the user.
+    ///
+    /// Integers and categories are lossless under any bound.
     pub fn new(field: &Field, bound: Bound, fill_values: &[f64]) -> Self {
-        let packing = field.meaning.packing;
-        let data_type = field.data_type();
-        let cannot_apply = match bound {
-            Bound::Lossless => true,
-            Bound::RelValue(_) => packing.offset != 0.0,
-            Bound::Rate(_) | Bound::Precision(_) => data_type.size() < 4,
-            Bound::Abs(_) | Bound::RelRange(_) => false,
-        };
-        if cannot_apply || !data_type.is_float() || field.is_categorical() {
+        if !can_apply(bound, field) {
             return Self::default();
         }
-        let absolute = match bound {
-            // The bound must also hold for the physical values.
-            Bound::Abs(amount) => vec![amount / packing.scale.abs().max(1.0); field.components()],
-            _ => Vec::new(),
-        };
+        let mut absolute = Vec::new();
+        if let Bound::Abs(amount) = bound {
+            // The bound must also hold for the physical values, whose errors the scale multiplies.
+            let magnification = field.meaning.packing.scale.abs().max(1.0);
+            absolute = vec![amount / magnification; field.components()];
+        }
         Self {
             bound,
             absolute,
@@ -81,7 +69,7 @@ impl Fidelity {
         matches!(self.bound, Bound::RelRange(_)) && self.survey.is_none()
     }
 
-    /// Takes in the survey of each component.
+    /// Takes in the survey of each component. Markers are those of the whole variable.
     pub fn apply_surveys(&mut self, components: &[Survey]) {
         let mut whole = Survey::default();
         for survey in components {
@@ -89,67 +77,77 @@ impl Fidelity {
         }
         self.ordinary.exclude(&whole.markers());
         if let Bound::RelRange(fraction) = self.bound {
-            let range = |survey: &Survey| survey.extremes_without(&self.ordinary.markers);
-            let bound = |survey: &Survey| fraction_of_range(fraction, range(survey));
-            self.absolute = components.iter().map(bound).collect();
+            self.absolute = components
+                .iter()
+                .map(|survey| fraction_of_range(fraction, self.ordinary_range(survey)))
+                .collect();
         }
         self.survey = Some(whole);
     }
 
+    fn ordinary_range(&self, survey: &Survey) -> Option<Extremes> {
+        survey.extremes_without(&self.ordinary.markers)
+    }
+
     /// The markers that were known before any survey.
     pub fn declared_markers(&self) -> Vec<f64> {
-        let found = self
-            .survey
-            .as_ref()
-            .map(Survey::markers)
-            .unwrap_or_default();
-        self.ordinary
-            .markers
-            .iter()
-            .copied()
-            .filter(|marker| !found.contains(marker))
-            .collect()
+        let mut markers = self.ordinary.markers.clone();
+        if let Some(survey) = &self.survey {
+            let found = survey.markers();
+            markers.retain(|marker| !found.contains(marker));
+        }
+        markers
     }
 
     /// Whether some ordinary value is known to be below zero.
     pub fn has_negatives(&self) -> bool {
-        let range = |survey: &Survey| survey.extremes_without(&self.ordinary.markers);
-        self.survey
-            .as_ref()
-            .and_then(range)
+        let Some(survey) = &self.survey else {
+            return false;
+        };
+        self.ordinary_range(survey)
             .is_some_and(|range| range.min < 0.0)
     }
 
-    /// Whether a `sample` of the values leaves no doubt that [`Fidelity::tighten`] would do nothing.
+    /// Whether a `sample` of the values leaves no doubt that [`Fidelity::tighten`] would do
+    /// nothing.
+    ///
+    /// A sample can mislead, so it must have enough values that count. Its lower quartile stands in
+    /// for the median, and with a margin.
     pub fn is_clearly_fine(&self, sample: &Magnitudes) -> bool {
+        const MIN_COUNTED_SHARE: f64 = 0.25;
         const MARGIN: f64 = 2.0;
-        let lower_quartile = sample
-            .quantile(0.25)
-            .filter(|_| sample.counted_share() > 0.25);
+        let Some(lower_quartile) = sample.quantile(0.25) else {
+            return false;
+        };
         let bound = self.largest_absolute().unwrap_or(0.0);
-        lower_quartile.is_some_and(|low| MARGIN * bound <= COARSEST * low)
+        sample.counted_share() > MIN_COUNTED_SHARE
+            && MARGIN * bound <= MAX_FRACTION_OF_MEDIAN * lower_quartile
     }
 
-    /// Lowers an absolute bound that is a ceiling to a tenth of the typical one of `magnitudes`.
+    /// Treats the absolute bound as a ceiling, and lowers it to a tenth of the median magnitude.
     pub fn tighten(&mut self, magnitudes: &Magnitudes) {
-        let typical = magnitudes.quantile(0.5);
-        // Where there is nothing but zeros, no error is needed.
-        let coarsest = COARSEST * typical.unwrap_or(0.0);
-        for bound in self.absolute.iter_mut().filter(|bound| **bound > coarsest) {
-            *bound = coarsest;
-            self.is_tightened = typical.is_some();
+        let median = magnitudes.quantile(0.5);
+        // Where there is nothing but zeros, no error is needed, and there is nothing to report.
+        let max_bound = MAX_FRACTION_OF_MEDIAN * median.unwrap_or(0.0);
+        for bound in &mut self.absolute {
+            if *bound > max_bound {
+                *bound = max_bound;
+                self.is_tightened = median.is_some();
+            }
         }
     }
 
-    /// The limit of a chunk that holds these components.
+    /// The limit of a chunk that holds these components, which is the tightest of theirs.
     pub fn limit(&self, components: Range<usize>) -> Limit {
+        match self.bound {
+            Bound::RelValue(fraction) if fraction > 0.0 => return Limit::Rel(fraction),
+            Bound::Rate(bits) => return Limit::Rate(bits),
+            Bound::Precision(planes) => return Limit::Precision(planes),
+            _ => {}
+        }
         let bounds = self.absolute.get(components).unwrap_or_default();
-        let tightest = bounds.iter().copied().reduce(f64::min);
-        match (self.bound, tightest) {
-            (Bound::RelValue(fraction), _) if fraction > 0.0 => Limit::Rel(fraction),
-            (Bound::Rate(bits), _) => Limit::Rate(bits),
-            (Bound::Precision(planes), _) => Limit::Precision(planes),
-            (_, Some(bound)) if bound > 0.0 => Limit::Abs(bound),
+        match bounds.iter().copied().reduce(f64::min) {
+            Some(tightest) if tightest > 0.0 => Limit::Abs(tightest),
             _ => Limit::Exact,
         }
     }
@@ -160,7 +158,23 @@ impl Fidelity {
     }
 }
 
-/// `fraction` of the distance between some extremes.
+/// Whether `field` can take any error under `bound`.
+fn can_apply(bound: Bound, field: &Field) -> bool {
+    let data_type = field.data_type();
+    if !data_type.is_float() || field.is_categorical() {
+        return false;
+    }
+    match bound {
+        Bound::Lossless => false,
+        Bound::Abs(_) | Bound::RelRange(_) => true,
+        // With an offset, a fraction of the stored value is not that fraction of the physical one.
+        Bound::RelValue(_) => field.meaning.packing.offset == 0.0,
+        // ZFP has no type for `f16`.
+        Bound::Rate(_) | Bound::Precision(_) => data_type.size() >= size_of::<f32>(),
+    }
+}
+
+/// `fraction` of the distance between some extremes, or zero without any. It is always finite.
 pub fn fraction_of_range(fraction: f64, range: Option<Extremes>) -> f64 {
     let Some(Extremes { min, max }) = range else {
         return 0.0;
@@ -172,4 +186,128 @@ pub fn fraction_of_range(fraction: f64, range: Option<Extremes>) -> f64 {
         fraction * (max / 2.0 - min / 2.0) * 2.0
     };
     amount.min(f64::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_array::{Array, Element, f16};
+
+    use super::*;
+    use crate::{round, survey};
+
+    fn field_of<T: Element>(values: &[T]) -> Field {
+        Field::from_array("v", Array::vector(values))
+    }
+
+    fn magnitudes_of(values: &[f64]) -> Magnitudes {
+        let mut magnitudes = Magnitudes::default();
+        magnitudes.count(&Array::vector(values), &Ordinary::default());
+        magnitudes
+    }
+
+    fn under(bound: Bound) -> Fidelity {
+        Fidelity::new(&field_of(&[0f64]), bound, &[])
+    }
+
+    #[test]
+    fn a_bound_that_cannot_apply_becomes_exact() {
+        let limit = |field: Field, bound| Fidelity::new(&field, bound, &[]).limit(0..1);
+        let floats = || field_of(&[0f32]);
+        let labels = floats().with_attr("flag_values", 0);
+        let shifted = floats().with_attr("add_offset", 273.15);
+
+        assert_eq!(limit(floats(), Bound::RelValue(0.1)), Limit::Rel(0.1));
+        assert_eq!(limit(floats(), Bound::Rate(8.0)), Limit::Rate(8.0));
+        assert_eq!(limit(floats(), Bound::Abs(0.0)), Limit::Exact);
+        assert_eq!(limit(field_of(&[0i32]), Bound::Abs(5.0)), Limit::Exact);
+        assert_eq!(limit(labels, Bound::Abs(5.0)), Limit::Exact);
+        assert_eq!(limit(shifted, Bound::RelValue(0.1)), Limit::Exact);
+        assert_eq!(
+            limit(field_of(&[f16::ZERO]), Bound::Rate(8.0)),
+            Limit::Exact
+        );
+    }
+
+    #[test]
+    fn an_absolute_bound_holds_for_stored_and_for_physical_values() {
+        let limit = |scale: f64| {
+            let field = field_of(&[0f32]).with_attr("scale_factor", scale);
+            Fidelity::new(&field, Bound::Abs(1.0), &[]).limit(0..1)
+        };
+        assert_eq!(limit(-4.0), Limit::Abs(0.25));
+        assert_eq!(limit(0.5), Limit::Abs(1.0));
+    }
+
+    #[test]
+    fn each_component_has_its_own_range_without_the_markers() {
+        let mut fidelity = Fidelity::new(&field_of(&[0f64]), Bound::RelRange(0.25), &[-1.0]);
+        assert!(fidelity.needs_survey());
+        fidelity.apply_surveys(&[
+            Survey::of(&[0.0, 8.0, -9999.0]),
+            Survey::of(&[1.0, 5.0]),
+            Survey::of(&[3.0]),
+        ]);
+        assert_eq!(fidelity.limit(0..1), Limit::Abs(2.0));
+        assert_eq!(fidelity.limit(0..2), Limit::Abs(1.0));
+        assert_eq!(fidelity.limit(2..3), Limit::Exact);
+        assert_eq!(fidelity.ordinary.markers, [-1.0, -9999.0]);
+        assert_eq!(fidelity.declared_markers(), [-1.0]);
+        assert!(!fidelity.has_negatives() && !fidelity.needs_survey());
+    }
+
+    #[test]
+    fn the_widest_range_gives_a_finite_bound() {
+        let widest = Extremes::of([f64::MIN, f64::MAX]);
+        assert_eq!(fraction_of_range(0.25, widest), f64::MAX / 2.0);
+        assert_eq!(fraction_of_range(3.0, widest), f64::MAX);
+    }
+
+    #[test]
+    fn a_ceiling_is_lowered_to_a_tenth_of_the_median() {
+        let tightened = |bound: f64, values: &[f64]| {
+            let mut fidelity = under(Bound::Abs(bound));
+            fidelity.tighten(&magnitudes_of(values));
+            fidelity
+        };
+        let coarse = tightened(5.0, &[0.0, 1.0, -10.0, 1e9]);
+        assert_eq!(coarse.limit(0..1), Limit::Abs(1.0));
+        assert!(coarse.is_tightened);
+        assert_eq!(tightened(0.5, &[10.0]), under(Bound::Abs(0.5)));
+        assert_eq!(tightened(5.0, &[0.0]).limit(0..1), Limit::Exact);
+    }
+
+    #[test]
+    fn a_sample_clears_a_bound_only_with_a_margin_and_enough_values() {
+        let is_fine = |bound, values: &[f64]| {
+            under(Bound::Abs(bound)).is_clearly_fine(&magnitudes_of(values))
+        };
+        assert!(is_fine(0.5, &[10.0]));
+        assert!(!is_fine(0.6, &[10.0]));
+        assert!(!is_fine(0.5, &[10.0, 0.0, 0.0, 0.0]));
+    }
+
+    #[test]
+    fn an_undeclared_marker_stays_exact_and_does_not_loosen_the_bound() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for _ in 0..300 {
+            let marker = random.choice([-9999.0, -999.9, 1e30, 9.969_21e36]).unwrap();
+            let range = 10f32.powi(random.i32(-20..3));
+            let mut originals = vec![marker, 0.0, range];
+            originals.extend((0..700).map(|_| range * random.f32()));
+            let fraction = 10f64.powf(-5.0 * random.f64());
+
+            let mut values = Array::vector(&originals);
+            let mut fidelity = Fidelity::new(&field_of(&originals), Bound::RelRange(fraction), &[]);
+            fidelity.apply_surveys(&[survey(f32::TYPE, values.bytes(), &fidelity.ordinary)]);
+            let errors = round(&mut values, fidelity.limit(0..1), &fidelity.ordinary);
+
+            assert!(errors.absolute > 0.0);
+            let results = values.values::<f32>();
+            assert_eq!(results[..2], [marker, 0.0]);
+            for (&before, &after) in originals.iter().zip(results).skip(1) {
+                let error = (f64::from(after) - f64::from(before)).abs();
+                assert!(error <= fraction * f64::from(range) && after >= 0.0);
+            }
+        }
+    }
 }

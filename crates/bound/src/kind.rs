@@ -1,11 +1,13 @@
-//! What may be lost.
+//! What may be lost: the user's [`Bound`] for a variable, and the [`Limit`] of one chunk.
 
 use std::{fmt, str::FromStr};
 
-use fieldpack_runtime::{Error, Result, bail, ensure, error};
+use fieldpack_runtime::{Error, Result, bail, error};
 use serde::{Deserialize, Serialize};
 
 /// How much error a variable may take. NaN, infinities and fill markers are exact under all.
+///
+/// As text, a bound is `lossless` or a kind and an amount, such as `abs:1e-3` or `rel-value:0.01`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Bound {
     /// None: the bits come back.
@@ -25,26 +27,27 @@ pub enum Bound {
 
 impl Bound {
     /// Why there is no bare "rel".
-    pub const AMBIGUOUS_REL: &str = "\"rel\" is ambiguous, and either meaning can ruin data: rel-range E bounds the \
-        error by E times the range of the values, and rel-value E by E times each value's own magnitude";
+    pub const AMBIGUOUS_REL: &str = "\"rel\" is ambiguous, and either meaning can ruin data: \
+        rel-range E bounds the error by E times the range of the values, and rel-value E by E \
+        times each value's own magnitude";
 
-    /// Refuses amounts that make no sense.
+    /// Refuses amounts that make no sense, NaN among them.
     pub fn checked(self) -> Result<Self> {
-        let (fits, range) = match self {
-            Self::Lossless => (true, ""),
-            Self::Abs(amount) | Self::RelRange(amount) => (
-                (0.0..f64::INFINITY).contains(&amount),
-                "zero or more, and finite",
-            ),
-            Self::RelValue(amount) => ((0.0..1.0).contains(&amount), "zero or more, and below 1"),
-            Self::Rate(bits) => (bits > 0.0 && bits <= 64.0, "above 0, and at most 64"),
-            Self::Precision(planes) => ((1..=64).contains(&planes), "from 1 to 64"),
+        let requirement = match self {
+            Self::Abs(amount) | Self::RelRange(amount)
+                if !(0.0..f64::INFINITY).contains(&amount) =>
+            {
+                "zero or more, and finite"
+            }
+            Self::RelValue(amount) if !(0.0..1.0).contains(&amount) => "zero or more, and below 1",
+            Self::Rate(bits) if !(bits > 0.0 && bits <= 64.0) => "above 0, and at most 64",
+            Self::Precision(planes) if !(1..=64).contains(&planes) => "from 1 to 64",
+            _ => return Ok(self),
         };
-        ensure!(fits, Usage, "the amount in {self} must be {range}");
-        Ok(self)
+        bail!(Usage, "the amount in {self} must be {requirement}")
     }
 
-    /// Whether it is one of ZFP's own modes, which promise nothing.
+    /// Whether this is one of ZFP's own modes, which promise nothing.
     pub fn is_zfp_mode(self) -> bool {
         matches!(self, Self::Rate(_) | Self::Precision(_))
     }
@@ -66,26 +69,76 @@ impl fmt::Display for Bound {
 impl FromStr for Bound {
     type Err = Error;
 
-    /// Such as `abs:1e-3` or `lossless`.
     fn from_str(text: &str) -> Result<Self> {
         let (kind, amount) = text.split_once(':').unwrap_or((text, ""));
-        let wrong = || {
+        let needs_number = || {
             error!(
                 Usage,
                 "{text:?} needs a number after its colon, as in {kind}:8"
             )
         };
-        let number = || amount.trim().parse::<f64>().map_err(|_| wrong());
-        match &*kind.trim().replace('_', "-") {
+        let float = || amount.trim().parse::<f64>().map_err(|_| needs_number());
+        let integer = || amount.trim().parse::<u32>().map_err(|_| needs_number());
+        let bound = match kind.trim().replace('_', "-").as_str() {
             "lossless" if amount.is_empty() => Self::Lossless,
-            "abs" => Self::Abs(number()?),
-            "rel-range" => Self::RelRange(number()?),
-            "rel-value" => Self::RelValue(number()?),
-            "rate" => Self::Rate(number()?),
-            "precision" => Self::Precision(amount.trim().parse().map_err(|_| wrong())?),
+            "abs" => Self::Abs(float()?),
+            "rel-range" => Self::RelRange(float()?),
+            "rel-value" => Self::RelValue(float()?),
+            "rate" => Self::Rate(float()?),
+            "precision" => Self::Precision(integer()?),
             "rel" => bail!(Usage, "{}", Self::AMBIGUOUS_REL),
-            _ => bail!(Usage, "unknown bound {text:?}: use lossless, abs:E, rel-range:E, rel-value:E, rate:B or precision:P"),
+            _ => bail!(
+                Usage,
+                "unknown bound {text:?}: use lossless, abs:E, rel-range:E, rel-value:E, rate:B or \
+                 precision:P"
+            ),
+        };
+        bound.checked()
+    }
+}
+
+/// What one chunk is held to. Unlike a [`Bound`], it does not depend on any other values.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Limit {
+    /// The bits come back.
+    Exact,
+    /// `|error| ≤ E`.
+    Abs(f64),
+    /// `|error| ≤ E × |value|`.
+    Rel(f64),
+    /// See [`Bound::Rate`].
+    Rate(f64),
+    /// See [`Bound::Precision`].
+    Precision(u32),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_is_read_as_it_is_written() {
+        let cases = [
+            ("lossless", Bound::Lossless),
+            ("abs:1.5e-3", Bound::Abs(0.0015)),
+            ("rel-range:1e1", Bound::RelRange(10.0)),
+            ("rel-value:1e-2", Bound::RelValue(0.01)),
+            ("rate:2.5", Bound::Rate(2.5)),
+            ("precision:64", Bound::Precision(64)),
+        ];
+        for (text, bound) in cases {
+            assert_eq!(text.parse(), Ok(bound));
+            assert_eq!(bound.to_string(), text);
         }
-        .checked()
+        assert_eq!("rel_value : 0.5".parse(), Ok(Bound::RelValue(0.5)));
+    }
+
+    #[test]
+    fn senseless_bounds_are_refused() {
+        let texts = "abs abs:x abs:-1 abs:inf rel:0.1 rel-range:nan rel-value:1 rate:0 rate:nan \
+                     rate:65 precision:0 precision:1.5 lossless:1";
+        for text in texts.split(' ') {
+            assert!(text.parse::<Bound>().is_err(), "{text}");
+        }
     }
 }

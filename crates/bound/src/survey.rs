@@ -1,4 +1,8 @@
 //! Surveys arrays of floats for their range and their undeclared markers.
+//!
+//! [`Survey::gather`] decides what may be a marker. It asks for the extremes of the values, and
+//! asks again without each extreme that is suspect. This module has the fast kernel for those
+//! extremes.
 
 use fieldpack_array::{Array, DataType, Element, Region, with_float};
 use fieldpack_dataset::{
@@ -7,17 +11,23 @@ use fieldpack_dataset::{
 };
 use fieldpack_runtime::Result;
 
-use crate::float::{BLOCK, Flags, Float, Stored, finite_limits, load};
+use crate::{
+    block::{FiniteRange, MarkerFlags, load},
+    float::{BLOCK, Float, Stored},
+};
 
-/// That of the `declared` ordinary values among the aligned bytes of floats of `data_type`.
+/// Surveys the values that are ordinary as far as is `declared`. `values` are the aligned bytes of
+/// floats of `data_type`.
 pub fn survey(data_type: DataType, values: &[u8], declared: &Ordinary) -> Survey {
+    with_float!(data_type, T => survey_values::<T>(bytemuck::cast_slice(values), declared))
+}
+
+fn survey_values<T: Stored>(values: &[T], declared: &Ordinary) -> Survey {
     let extremes_without = |suspects: &[f64]| {
         let excluded = [&declared.markers, suspects].concat();
-        let valid = declared.valid_range;
-        Ok(
-            with_float!(data_type, T => extremes::<T>(bytemuck::cast_slice(values), &excluded, valid)),
-        )
+        Ok(extremes(values, &excluded, declared.valid_range))
     };
+    // Gathering fails only if the callback does.
     Survey::gather(extremes_without).unwrap_or_default()
 }
 
@@ -28,62 +38,74 @@ pub fn survey_components(
     declared: &Ordinary,
     buffer: &mut Array,
 ) -> Result<Vec<Survey>> {
-    let data_type = field.data_type();
-    let in_place = |component: usize| {
-        let mut plane = region.clone();
-        if let Some(axis) = field.component_axis() {
-            plane = plane.with_range(axis, component..component + 1);
-        }
-        Some(survey(
-            data_type,
-            field.view(&plane)?.dense_bytes()?,
-            declared,
-        ))
-    };
-    if let Some(surveys) = field.components_in(region).map(in_place).collect() {
+    if let Some(surveys) = survey_in_place(field, region, declared) {
         return Ok(surveys);
     }
+    // In this order of axes, the components lie one after another.
+    let data_type = field.data_type();
     buffer.reuse(data_type, &region.shape, &field.planar_axes())?;
     field.read_into(region, &mut buffer.view_mut())?;
-    let plane_size = buffer.bytes().len() / field.components_in(region).len();
-    let planes = buffer.bytes().chunks(plane_size);
-    Ok(planes
-        .map(|plane| survey(data_type, plane, declared))
+    let component_size = buffer.bytes().len() / field.components_in(region).len();
+    let components = buffer.bytes().chunks(component_size);
+    Ok(components
+        .map(|component| survey(data_type, component, declared))
         .collect())
 }
 
-/// Those of the finite, valid values that are not `excluded`, if there are any.
+/// `None` unless the field is in memory, with no gaps in any component of the region.
+fn survey_in_place(field: &Field, region: &Region, declared: &Ordinary) -> Option<Vec<Survey>> {
+    let mut surveys = Vec::new();
+    for component in field.components_in(region) {
+        let mut part = region.clone();
+        if let Some(axis) = field.component_axis() {
+            part = part.with_range(axis, component..component + 1);
+        }
+        let values = field.view(&part)?.dense_bytes()?;
+        surveys.push(survey(field.data_type(), values, declared));
+    }
+    Some(surveys)
+}
+
+/// The extremes of the finite, valid values that are not `excluded`, if there are any.
+///
+/// See [`crate::block`] for why this kernel is written as it is.
 #[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn extremes<T: Stored>(values: &[T], excluded: &[f64], valid: ValidRange) -> Option<Extremes> {
-    let nan = <T::Wide as Float>::NAN;
-    let infinity = <T::Wide as Float>::INFINITY;
-    let [lowest, highest] = finite_limits::<T>(valid);
-    let mut spare = [nan; BLOCK];
-    let mut is_excluded = Flags::none();
-    let above_all = infinity.rank();
-    let below_all = (<T::Wide as Float>::ZERO - infinity).rank();
-    let mut min = above_all;
-    let mut max = below_all;
+    // NaN is in no range, so as padding it does not count.
+    let padding = T::Wide::NAN;
+    let valid = FiniteRange::of::<T>(valid);
+    let mut spare = [padding; BLOCK];
+    let mut is_excluded = MarkerFlags::none();
+    let above_all = T::Wide::INFINITY.sort_key();
+    let below_all = T::Wide::NEG_INFINITY.sort_key();
+    let mut min_key = above_all;
+    let mut max_key = below_all;
+
     for values in values.chunks(BLOCK) {
-        let block = load(values, nan, &mut spare);
-        is_excluded.mark(block, excluded, |value, marker| value == marker);
+        let block = load(values, padding, &mut spare);
+        is_excluded.update(block, excluded, |value, marker| value == marker);
         for (index, &value) in block.iter().enumerate() {
-            let counts = (lowest <= value) & (value <= highest) & !is_excluded.is_set(index);
-            min = min.min(if counts { value.rank() } else { above_all });
-            max = max.max(if counts { value.rank() } else { below_all });
+            // A value that does not count is not skipped, but replaced by a key that cannot win.
+            let counts = valid.contains(value) & !is_excluded.is_set(index);
+            min_key = min_key.min(if counts { value.sort_key() } else { above_all });
+            max_key = max_key.max(if counts { value.sort_key() } else { below_all });
         }
     }
-    let [min, max] = [min, max].map(|rank| <T::Wide as Float>::from_rank(rank).to_f64());
-    (min <= max).then_some(Extremes { min, max })
+    let min = T::Wide::from_sort_key(min_key).to_f64();
+    let max = T::Wide::from_sort_key(max_key).to_f64();
+    let has_values = min <= max;
+    has_values.then_some(Extremes { min, max })
 }
 
 #[cfg(test)]
 mod tests {
+    use fieldpack_dataset::component_dim;
+
     use super::*;
-    use crate::float::testing::{awkward_ordinary, awkward_values};
+    use crate::testing::{awkward_ordinary, awkward_values};
 
     #[test]
-    fn the_vectors_agree_with_the_definition() {
+    fn the_kernel_agrees_with_the_definition() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..500 {
             let declared = awkward_ordinary(&mut random);
@@ -94,6 +116,22 @@ mod tests {
                 survey(values.data_type(), values.bytes(), &declared),
                 Survey::of(&ordinary)
             );
+        }
+    }
+
+    #[test]
+    fn components_are_surveyed_apart_in_either_layout() {
+        let interleaved = Array::of(&[1f32, 10.0, 2.0, 30.0, 3.0, 20.0], &[3, 2]).unwrap();
+        let mut planar = Array::zeros_in(DataType::F32, &[3, 2], &[1, 0]).unwrap();
+        planar.view_mut().copy_from(&interleaved.view());
+        let last_rows = Region::from_iter([1..3, 0..2]);
+        let expected = [Survey::of(&[2.0, 3.0]), Survey::of(&[20.0, 30.0])];
+
+        for array in [interleaved, planar] {
+            let field = Field::from_array("v", array).with_dims(["x".into(), component_dim(2)]);
+            let mut buffer = Array::default();
+            let surveys = survey_components(&field, &last_rows, &Ordinary::default(), &mut buffer);
+            assert_eq!(surveys.unwrap(), expected);
         }
     }
 }
