@@ -1,0 +1,100 @@
+//! The table of input formats, which decides how a file is opened.
+
+use std::{path::Path, sync::Arc};
+
+use fieldpack_dataset::Dataset;
+use fieldpack_formats::{Candidate, Format};
+use fieldpack_runtime::{InputFile, Result, bail, ensure};
+
+use super::{options::OpenOptions, vlsv::Vlsv};
+
+/// Opens a file in the first format that recognises it.
+pub(super) fn open_file(path: &Path, options: &OpenOptions) -> Result<Dataset> {
+    // The order matters. A layout from the user overrides whatever a file looks like. VLSV has no
+    // magic number, so it comes after every format that has one.
+    let formats: &[&dyn Format] = &[
+        &fieldpack_formats::raw::RawFormat::new(options.raw.as_ref()),
+        &fieldpack_formats::npy::Npy,
+        &fieldpack_formats::npz::Npz,
+        &fieldpack_formats::netcdf::ClassicNetCdf,
+        &fieldpack_formats::hdf5::Hdf5,
+        &Vlsv::new(options),
+    ];
+
+    let file = Arc::new(InputFile::open(path)?);
+    // Only bare numbers have no header, and so only they can be empty.
+    let may_be_empty = options.raw.is_some();
+    ensure!(
+        file.size() > 0 || may_be_empty,
+        Damaged,
+        "the file is empty"
+    );
+    let candidate = Candidate::read(&file)?;
+    match formats.iter().find(|format| format.recognises(&candidate)) {
+        Some(format) => format.open(&file),
+        None => bail!(
+            Unsupported,
+            "its format is not one that fieldpack reads: for bare numbers, give --input-dtype and \
+             --input-shape"
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use fieldpack_array::{DataType, Endian, Order};
+    use fieldpack_formats::{npy, raw::Raw};
+    use fieldpack_runtime::ErrorKind;
+
+    use super::*;
+
+    fn open_content(name: &str, content: &[u8], options: &OpenOptions) -> Result<Dataset> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(name);
+        fs::write(&path, content).unwrap();
+        open_file(&path, options)
+    }
+
+    fn as_bytes(count: usize) -> OpenOptions {
+        let raw = Raw {
+            data_type: DataType::U8,
+            shape: vec![count],
+            order: Order::C,
+            endian: Endian::Little,
+        };
+        OpenOptions {
+            raw: Some(raw),
+            ..OpenOptions::default()
+        }
+    }
+
+    #[test]
+    fn a_layout_overrides_the_content_and_the_content_overrides_the_name() {
+        let content = npy::header(DataType::F32, &[0], false);
+        let format = |options| open_content("a.vlsv", &content, &options).unwrap().format;
+        assert_eq!(format(OpenOptions::default()), "NumPy");
+        assert_eq!(format(as_bytes(content.len())), "raw");
+    }
+
+    #[test]
+    fn vlsv_is_recognised_without_its_extension() {
+        let content = fs::read("../../examples/bulk.vlsv").unwrap();
+        let dataset = open_content("bulk", &content, &OpenOptions::default()).unwrap();
+        assert_eq!(dataset.format, "VLSV");
+    }
+
+    #[test]
+    fn zeros_are_in_no_format() {
+        let error = open_content("zeros", &[0; 64], &OpenOptions::default()).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsupported);
+    }
+
+    #[test]
+    fn only_bare_numbers_may_be_empty() {
+        let error = open_content("a.npy", &[], &OpenOptions::default()).unwrap_err();
+        assert_eq!(error.to_string(), "the file is empty");
+        assert!(open_content("a.npy", &[], &as_bytes(0)).is_ok());
+    }
+}
