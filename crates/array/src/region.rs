@@ -165,7 +165,14 @@ impl Region {
             .zip(granule_shape)
             .map(|(&cell_side, &granule_side)| cell_side.max(granule_side))
             .collect();
-        self.cells(&group_shape).indices().flat_map(move |index| {
+        // The first cell may begin before the region, and so in a group that the region misses.
+        let whole_cells: Self = all_cells
+            .ranges()
+            .zip(&cell_shape)
+            .map(|(cells, side)| cells.start * side..cells.end * side)
+            .collect();
+        let groups = whole_cells.cells(&group_shape);
+        groups.indices().flat_map(move |index| {
             let group = Self::cell(&index, &group_shape);
             let cells = group.cells_beginning_within(&cell_shape);
             cells.intersect(&all_cells).indices()
@@ -298,6 +305,21 @@ mod tests {
             .cells_by_granule(&[2, 2], &[4, 3])
             .collect();
         assert_eq!(order, [[0, 0], [0, 1], [1, 0], [1, 1], [0, 2], [1, 2]]);
+    }
+
+    #[test]
+    fn ordering_by_granule_keeps_every_cell() {
+        let mut random = Rng::with_seed(2);
+        for _ in 0..300 {
+            let region = random_region(&mut random);
+            let cell_shape = random_shape(&mut random, region.shape.len());
+            let granule_shape = random_shape(&mut random, region.shape.len());
+            assert_eq!(
+                sorted(region.cells_by_granule(&cell_shape, &granule_shape)),
+                sorted(region.cells(&cell_shape).indices()),
+                "{region:?} in cells of {cell_shape:?} and granules of {granule_shape:?}"
+            );
+        }
     }
 
     #[test]
