@@ -32,10 +32,20 @@ pub fn threads() -> usize {
 /// Lets all that `work` calls use `threads` threads. `None` changes nothing.
 pub fn with_threads<R>(threads: Option<NonZero<usize>>, work: impl FnOnce() -> R) -> R {
     let outer_limit = THREAD_LIMIT.get();
+    let _guard = RestoreLimit { outer_limit };
     THREAD_LIMIT.set(threads.or(outer_limit));
-    let result = work();
-    THREAD_LIMIT.set(outer_limit);
-    result
+    work()
+}
+
+/// Puts a thread's limit back even after a panic, which the bindings catch and survive.
+struct RestoreLimit {
+    outer_limit: Option<NonZero<usize>>,
+}
+
+impl Drop for RestoreLimit {
+    fn drop(&mut self) {
+        THREAD_LIMIT.set(self.outer_limit);
+    }
 }
 
 /// Does each item's `work` on some thread, and gives the results to `take` in order, on this one.
@@ -214,6 +224,15 @@ mod tests {
     fn a_panic_is_passed_on_and_does_not_hang() {
         let work = |item: usize| if item == 9 { panic!("at 9") } else { Ok(item) };
         _ = with_threads(NonZero::new(3), || map(0.., work));
+    }
+
+    #[test]
+    fn a_limit_does_not_outlive_a_panic() {
+        with_threads(NonZero::new(3), || {
+            let failing_call = || with_threads(NonZero::new(7), || panic!("on purpose"));
+            assert!(std::panic::catch_unwind(failing_call).is_err());
+            assert_eq!(threads(), 3);
+        });
     }
 
     #[test]
