@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use fieldpack::{Result, bail};
+use fieldpack::{Result, support::bail};
 use fieldpack_zarr::{ByteRange, Storage, Store, Version};
 
 use crate::exercise::read_corners;

@@ -1,6 +1,6 @@
 //! Asks a dataset for a little of everything, which is quick whatever sizes it claims.
 
-use fieldpack::{Dataset, Field, Interpolation, Population, Region, Result};
+use fieldpack::{Dataset, Field, Interpolation, Region, Result, dataset::Population};
 
 /// Calls `work` on every item, even after a failure, so that one error hides no panic. Returns the
 /// first error.

@@ -1,7 +1,8 @@
 //! The target for ZFP streams.
 
 use fieldpack::{
-    Result, error,
+    Result,
+    support::error,
     zfp::{Decoder, Error as ZfpError, Scalar, SimdPath, ViewMut, with_scalar},
 };
 

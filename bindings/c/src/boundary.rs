@@ -8,7 +8,11 @@ use std::{
     path::PathBuf,
 };
 
-use fieldpack::{ErrorKind, Result, ensure, error, options::Options};
+use fieldpack::{
+    ErrorKind, Result,
+    options::Options,
+    support::{ensure, error},
+};
 
 /// `FP_OK`, or why a call failed.
 pub type fp_status = i32;

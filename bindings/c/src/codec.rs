@@ -2,7 +2,12 @@
 
 use std::{ffi::c_void, num::NonZero};
 
-use fieldpack::{Layout, Result, stream, with_threads, zfp::Mode};
+use fieldpack::{
+    Result,
+    array::{Layout, stream},
+    with_threads,
+    zfp::Mode,
+};
 
 use crate::{
     boundary::{fp_status, given, slice, slice_mut, status, trusted},

@@ -2,7 +2,7 @@
 
 use std::{ffi::c_char, ops::Deref, ptr::null, sync::Arc};
 
-use fieldpack::{Dataset, bail};
+use fieldpack::{Dataset, support::bail};
 
 use crate::{
     boundary::{

@@ -3,7 +3,8 @@
 use std::ffi::{c_char, c_void};
 
 use fieldpack::{
-    DataType, Dataset, Field, Layout, PackOptions, Result,
+    DataType, Dataset, Field, PackOptions, Result,
+    array::Layout,
     cuda::{CudaStream, DeviceView, Framing, Queue},
 };
 

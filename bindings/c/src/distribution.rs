@@ -2,7 +2,7 @@
 
 use std::{ffi::c_char, ops::Deref};
 
-use fieldpack::{Point, Vdf, bail};
+use fieldpack::{Point, dataset::Vdf, support::bail};
 
 use crate::{
     boundary::{

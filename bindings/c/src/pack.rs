@@ -5,7 +5,7 @@ use std::{
     ptr::null,
 };
 
-use fieldpack::{Dataset, Field, PackOptions, Result, silent};
+use fieldpack::{Dataset, PackOptions, Result, silent};
 
 use crate::{
     boundary::{fp_status, given, optional_text, parse_options, path, trusted},
@@ -45,10 +45,11 @@ unsafe fn pack_array(
 ) -> Result<()> {
     let layout = array.layout(values)?;
     // SAFETY: the caller vouches for the values.
-    let values = unsafe { view(values, layout.clone()) }?;
-    let field = Field::new("data", layout.data_type, &layout.shape, values);
+    let values = unsafe { view(values, layout) }?;
     // SAFETY: the caller vouches for the name.
-    unsafe { pack(&Dataset::of("the array", "memory", field), store, options) }
+    let store = unsafe { path(store) }?;
+    fieldpack::pack_array(values, store, options, &mut silent)?;
+    Ok(())
 }
 
 /// Stores a dataset as Zarr. `bound` is null or "lossless", "abs:E", "rel-range:E", "rel-value:E",

@@ -3,8 +3,9 @@
 use std::ffi::c_void;
 
 use fieldpack::{
-    DataType, Grid, Interpolation, Layout, Order, Resampling, Result, View, ViewMut, checked_len,
-    ensure, error,
+    DataType, Grid, Interpolation, Order, Resampling, Result, View, ViewMut,
+    array::{Layout, checked_len},
+    support::{ensure, error},
 };
 
 use crate::boundary::{fp_status, given, slice, slice_mut, status};

@@ -3,7 +3,10 @@
 #![allow(unsafe_code)]
 
 use fieldpack::{
-    Array, DataType, Endian, Layout, Region, Result, Source, Tiling, View, ViewMut, ensure,
+    Array, DataType, Endian, Region, Result, View, ViewMut,
+    array::Layout,
+    dataset::{Source, Tiling},
+    support::ensure,
 };
 use pyo3::{
     exceptions::{PyTypeError, PyValueError},
@@ -193,7 +196,7 @@ impl Borrowed {
             Ok(&[])
         } else {
             bytemuck::try_cast_slice(bytes)
-                .map_err(|_| fieldpack::error!(Usage, "the array has the wrong shape"))
+                .map_err(|_| fieldpack::support::error!(Usage, "the array has the wrong shape"))
         }
     }
 }

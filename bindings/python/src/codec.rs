@@ -3,8 +3,10 @@
 use std::{cell::Cell, num::NonZero};
 
 use fieldpack::{
-    Context, error, stream, with_threads,
-    zfp::{self, Params},
+    array::stream,
+    support::{Context, error},
+    with_threads, zfp,
+    zfp::Params,
 };
 use pyo3::{prelude::*, types::PyBytes};
 
@@ -169,7 +171,7 @@ pub(crate) fn decode_chunk(
     released(py, || {
         let codecs = [serde_json::from_str(codec).or_damaged("the codec")?];
         output.write_with(Some(&data), |output| {
-            fieldpack::decode_chunk(&codecs, data.bytes()?, output)
+            fieldpack::support::decode_chunk(&codecs, data.bytes()?, output)
         })
     })
 }

@@ -2,7 +2,11 @@
 
 use std::{ops::Deref, path::PathBuf, sync::Arc};
 
-use fieldpack::{Array, Levels, Mesh, OpenOptions, Result, options::Options};
+use fieldpack::{
+    Array, OpenOptions, Result,
+    dataset::{Levels, Mesh},
+    options::Options,
+};
 use pyo3::{exceptions::PyValueError, prelude::*};
 
 use crate::{

@@ -5,9 +5,11 @@
 use std::sync::Arc;
 
 use fieldpack::{
-    Layout, Order, Region, Result, Source, Tiling, ViewMut,
+    Order, Region, Result, ViewMut,
+    array::Layout,
     cuda::{CudaStream, DeviceArray, DeviceView, Gpu, Queue},
-    ensure,
+    dataset::{Source, Tiling},
+    support::ensure,
 };
 use pyo3::prelude::*;
 

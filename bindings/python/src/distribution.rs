@@ -12,11 +12,11 @@ use crate::{
 
 #[pyclass(frozen, module = "fieldpack._native")]
 pub(crate) struct Population {
-    inner: fieldpack::Population,
+    inner: fieldpack::dataset::Population,
 }
 
-impl From<fieldpack::Population> for Population {
-    fn from(inner: fieldpack::Population) -> Self {
+impl From<fieldpack::dataset::Population> for Population {
+    fn from(inner: fieldpack::dataset::Population) -> Self {
         Self { inner }
     }
 }
@@ -69,7 +69,7 @@ impl Population {
 
 #[pyclass(frozen, module = "fieldpack._native")]
 pub(crate) struct Vdf {
-    inner: fieldpack::Vdf,
+    inner: fieldpack::dataset::Vdf,
 }
 
 #[pyclass(frozen, get_all, module = "fieldpack._native")]

@@ -11,7 +11,10 @@ use std::{
     sync::Arc,
 };
 
-use fieldpack::{Layout, NumberKind, cuda::DeviceArray};
+use fieldpack::{
+    array::{Layout, NumberKind},
+    cuda::DeviceArray,
+};
 use pyo3::{exceptions::PyTypeError, ffi, prelude::*};
 
 /// The name of a capsule that still owns its tensor.

@@ -2,7 +2,7 @@
 
 use std::{num::NonZero, ops::Deref, path::PathBuf};
 
-use fieldpack::{Array, Order, Region, Selection, Slice};
+use fieldpack::{Array, Order, Region, Selection, array::Slice};
 use pyo3::{prelude::*, types::PyEllipsis};
 
 use crate::{

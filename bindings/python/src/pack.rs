@@ -43,8 +43,8 @@ impl From<fieldpack::Packed> for Packed {
     }
 }
 
-impl From<fieldpack::PackedVariable> for PackedVariable {
-    fn from(variable: fieldpack::PackedVariable) -> Self {
+impl From<fieldpack::report::PackedVariable> for PackedVariable {
+    fn from(variable: fieldpack::report::PackedVariable) -> Self {
         Self {
             name: variable.name,
             bound: variable.record.bound,
@@ -69,14 +69,14 @@ pub(crate) fn pack(
     })
 }
 
-/// See [`fieldpack::SharedPack`].
+/// See [`fieldpack::cluster::SharedPack`].
 #[pyclass(frozen, module = "fieldpack._native")]
 pub(crate) struct SharedPack {
-    inner: fieldpack::SharedPack,
+    inner: fieldpack::cluster::SharedPack,
     options: PackOptions,
 }
 
-/// A [`fieldpack::Share`] as a dictionary, which Dask can send to its workers.
+/// A [`fieldpack::cluster::Share`] as a dictionary, which Dask can send to its workers.
 #[derive(FromPyObject, IntoPyObject)]
 #[pyo3(from_item_all)]
 pub(crate) struct Share {
@@ -95,7 +95,7 @@ impl SharedPack {
     ) -> PyResult<Self> {
         released(py, || {
             let options = PackOptions::from_settings(settings)?;
-            let inner = fieldpack::SharedPack::begin(dataset, output, &options)?;
+            let inner = fieldpack::cluster::SharedPack::begin(dataset, output, &options)?;
             Ok(Self { inner, options })
         })
     }
@@ -134,14 +134,14 @@ pub(crate) fn pack_steps(
     start: usize,
     stop: usize,
 ) -> PyResult<String> {
-    let share = fieldpack::Share {
+    let share = fieldpack::cluster::Share {
         folder: share.folder,
         settled: share.settled,
     };
     released(py, || {
         let options = PackOptions::from_settings(settings)?;
         with_threads(options.threads, || {
-            fieldpack::pack_steps(dataset, &options, &share, start..stop)
+            fieldpack::cluster::pack_steps(dataset, &options, &share, start..stop)
         })
     })
 }

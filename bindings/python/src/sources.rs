@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fieldpack::{Attributes, Selection, checked_len};
+use fieldpack::{Selection, array::checked_len, dataset::Attributes};
 use pyo3::{
     exceptions::PyValueError,
     prelude::*,
@@ -121,6 +121,6 @@ pub(crate) fn from_arrays(
             dataset.groups.insert(path, attrs);
         }
     }
-    fieldpack::separate_notes(&mut dataset).map_err(exception)?;
+    fieldpack::support::separate_notes(&mut dataset).map_err(exception)?;
     Ok(Dataset(dataset.into()))
 }

@@ -3,9 +3,11 @@
 use std::{num::NonZero, path::PathBuf, str::FromStr};
 
 use fieldpack::{
-    DdsFiles, Error, Result,
+    Error, Result,
     cuda::{DeviceTexture, Gpu},
-    texture::{Points, Sampling, SamplingOptions, Space, Texture, TextureOptions, ViewFormat},
+    texture::{
+        DdsFiles, Points, Sampling, SamplingOptions, Space, Texture, TextureOptions, ViewFormat,
+    },
 };
 use pyo3::prelude::*;
 use serde_json::json;

@@ -179,10 +179,16 @@ pub(crate) fn run_trace(
         let seeds: Vec<Seed> = seeds.values()?.iter().map(seed_of).collect();
         let mut trace = Trace::new(kind_of(kind), &fields, &seeds, &options.for_trace())?;
         if let Some(output) = &options.output {
-            fieldpack::trace_to_file(&mut trace, output, &inputs, options.overwrite, progress)?;
+            fieldpack::trace::trace_to_file(
+                &mut trace,
+                output,
+                &inputs,
+                options.overwrite,
+                progress,
+            )?;
             return Ok(None);
         }
-        let paths = fieldpack::trace_to_dataset(&mut trace, None, progress)?;
+        let paths = fieldpack::trace::trace_to_dataset(&mut trace, None, progress)?;
         Ok(Some(Dataset(paths.into())))
     })
 }

@@ -13,8 +13,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use fieldpack::{
-    Context, Result,
+    Result,
     cuda::{CudaStream, Gpu},
+    support::Context,
 };
 
 use crate::show;

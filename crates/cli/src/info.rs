@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use fieldpack::{
-    Description, Grid, Result,
-    describe::{MeshDescription, MeshKind, PopulationDescription, VariableDescription},
+    Grid, Result,
+    describe::{
+        Description, MeshDescription, MeshKind, PopulationDescription, VariableDescription,
+    },
 };
 use serde_json::Value;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fieldpack::{Context, Dataset, Field, OpenOptions, Result, Selection};
+use fieldpack::{Dataset, Field, OpenOptions, Result, Selection, support::Context};
 
 use crate::declared::Declared;
 

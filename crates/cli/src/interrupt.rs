@@ -8,7 +8,7 @@ use std::sync::{
     atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
 };
 
-use fieldpack::{Result, ensure};
+use fieldpack::{Result, support::ensure};
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     flag, low_level,

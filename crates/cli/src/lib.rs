@@ -62,7 +62,7 @@ enum Verb {
 impl Verb {
     fn run(self) -> Result<()> {
         fieldpack::zfp::SimdPath::selected()
-            .map_err(|cause| fieldpack::error!(Usage, "{cause}"))?;
+            .map_err(|cause| fieldpack::support::error!(Usage, "{cause}"))?;
         match self {
             Self::Pack(verb) => verb.run(),
             Self::Unpack(verb) => verb.run(),

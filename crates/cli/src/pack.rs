@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use fieldpack::{PackOptions, Packed, PackedVariable, Result};
+use fieldpack::{PackOptions, Packed, Result, report::PackedVariable};
 
 use crate::{declared::Declared, input::Reading, progress::with_progress, show};
 
@@ -29,7 +29,7 @@ impl Pack {
         let options = &self.packing.options;
         let dataset = self.reading.open(&self.inputs)?;
         if options.overwrite {
-            fieldpack::refuse_forgotten_output(&dataset, &self.output)?;
+            fieldpack::support::refuse_forgotten_output(&dataset, &self.output)?;
         }
         let packed =
             with_progress(|progress| fieldpack::pack(&dataset, &self.output, options, progress))?;

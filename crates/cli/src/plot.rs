@@ -6,7 +6,10 @@ use std::{
 };
 
 use clap::{ArgGroup, Args};
-use fieldpack::{NewFile, Point, Result, ensure};
+use fieldpack::{
+    Point, Result,
+    support::{NewFile, ensure},
+};
 use fieldpack_plot::{
     ColourMap, ColourOptions, Component, Cut, Distribution, FieldLines, Hemisphere, Limits, Plot,
     Quantity, Reference, Scale, Size, Spot, Subject,

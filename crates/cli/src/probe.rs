@@ -7,7 +7,8 @@ use std::{
 
 use clap::Args;
 use fieldpack::{
-    Array, Dataset, Element, Error, Interpolation, Point, Result, error, with_element,
+    Array, Dataset, Element, Error, Interpolation, Point, Result, array::with_element,
+    support::error,
 };
 
 use crate::{

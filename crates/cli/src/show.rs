@@ -2,7 +2,11 @@
 
 use std::io::{self, Write};
 
-use fieldpack::{Bound, Context, Error, Record, Result, error};
+use fieldpack::{
+    Bound, Error, Result,
+    dataset::Record,
+    support::{Context, error},
+};
 
 /// A column is padded to at most this many characters. A longer cell shifts the rest of its row.
 const MAX_COLUMN_WIDTH: usize = 60;

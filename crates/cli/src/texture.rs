@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use fieldpack::{
-    Context, DataType, DdsFiles, Result,
-    texture::{FormatInfo, Texture, TextureInfo, TextureOptions, ViewFormat},
+    DataType, Result,
+    support::Context,
+    texture::{DdsFiles, FormatInfo, Texture, TextureInfo, TextureOptions, ViewFormat},
 };
 use serde_json::json;
 
@@ -76,7 +77,7 @@ impl Convert {
         };
         let dataset = self.reading.open(&[input])?;
         if self.overwrite {
-            fieldpack::refuse_forgotten_output(&dataset, &output)?;
+            fieldpack::support::refuse_forgotten_output(&dataset, &output)?;
         }
         let field = self.part.of(&dataset)?;
         let files = DdsFiles::begin(&output, &dataset.inputs, self.overwrite)?;

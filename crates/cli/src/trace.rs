@@ -13,8 +13,10 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use fieldpack::{
-    Dataset, Result, ensure,
-    trace::{self, End, Kind},
+    Dataset, Result,
+    support::ensure,
+    trace,
+    trace::{End, Kind},
 };
 
 use self::{
@@ -107,13 +109,13 @@ impl Tracer {
         if self.overwrite
             && let Some(dataset) = dataset
         {
-            fieldpack::refuse_forgotten_output(dataset, &output)?;
+            fieldpack::support::refuse_forgotten_output(dataset, &output)?;
         }
         let fields = self.field.fields(dataset, kind)?;
         let inputs = self.inputs(dataset);
         let mut trace = trace::Trace::new(kind, &fields, &seeds, &options)?;
         with_progress(|progress| {
-            fieldpack::trace_to_file(&mut trace, &output, &inputs, self.overwrite, progress)
+            fieldpack::trace::trace_to_file(&mut trace, &output, &inputs, self.overwrite, progress)
         })?;
         show::print(&show::plain(&summary(&output, &trace)))
     }

@@ -42,7 +42,7 @@ impl Unpack {
     pub(crate) fn run(self) -> Result<()> {
         let dataset = self.reading.open(&self.inputs)?;
         if self.overwrite {
-            fieldpack::refuse_forgotten_output(&dataset, &self.output)?;
+            fieldpack::support::refuse_forgotten_output(&dataset, &self.output)?;
         }
         let field = self.part.of(&dataset)?;
         let options = UnpackOptions {

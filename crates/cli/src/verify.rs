@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fieldpack::{Compared, Result, Verified, VerifyOptions};
+use fieldpack::{Result, Verified, VerifyOptions, report::Compared};
 
 use crate::{declared::Declared, input::Reading, progress::with_progress, show};
 

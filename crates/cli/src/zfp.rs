@@ -17,7 +17,9 @@ use std::{
 use clap::Args;
 use coder::Coder;
 use fieldpack::{
-    Array, Context, Result, bail, ensure, stream,
+    Array, Result,
+    array::stream,
+    support::{Context, bail, ensure},
     zfp::{Decoder, Header, Mode},
 };
 use flags::Flags;

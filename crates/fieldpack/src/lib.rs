@@ -1,48 +1,90 @@
 #![doc = include_str!("../README.md")]
 
-mod dds;
-pub mod describe;
 mod forgotten_output;
 mod form;
 mod limits;
 mod open;
-pub mod options;
+mod open_options;
 mod pack;
-mod paths;
 mod probe;
 mod unpack;
 mod verify;
 mod waves;
 
-pub use dds::DdsFiles;
-pub use describe::{Description, describe};
+// The verbs, each with its options and its result.
+pub use self::{
+    describe::describe,
+    open::{open, open_with},
+    open_options::OpenOptions,
+    pack::{PackOptions, Packed, pack, pack_array},
+    probe::{line, probe},
+    unpack::{UnpackOptions, unpack},
+    verify::{Verified, VerifyOptions, verify, verify_with},
+};
+
+// What every input opens as, and how its values are found in space.
+pub use fieldpack_dataset::{Dataset, Field, Grid, Interpolation, Point, Resampling};
+
+// Values in memory, and parts of them.
 pub use fieldpack_array::{
-    Array, DataType, Element, Endian, Layout, NumberKind, Order, Region, Selection, Slice, View,
-    ViewMut, checked_len, stream, with_element,
+    Array, DataType, Element, Endian, Order, Region, Selection, View, ViewMut,
 };
-pub use fieldpack_bound::{Bound, Errors};
-pub use fieldpack_cuda as cuda;
-pub use fieldpack_dataset::{
-    Attributes, Blocks, Dataset, ErrorLimits, Field, Grid, Interpolation, Levels, Meaning, Mesh,
-    Moments, Omission, Packing, Placement, Point, Population, Record, RefinedMesh, Resampling,
-    Role, Series, Source, SourceFile, Staggering, Tiling, Timeline, ValidRange, Vdf, VelocityMesh,
-    constants, markers, number,
-};
-pub use fieldpack_formats::raw::Raw;
-pub use fieldpack_plasma::TensorOrder;
+
+// How faithful a store is.
+pub use fieldpack_bound::Bound;
+
+// How its chunks are stored.
+pub use fieldpack_zarr::{Codec, WriteOptions};
+
+// Errors, progress and threads.
 pub use fieldpack_runtime::{
-    Context, Error, ErrorKind, NewFile, Progress, Result, bail, ensure, error, nearest_name,
+    Error, ErrorKind, Progress, Result,
     parallel::{threads, with_threads},
     silent,
 };
-pub use fieldpack_texture as texture;
-pub use fieldpack_trace as trace;
-pub use fieldpack_zarr::{Codec, SubByte, WriteOptions, decode_chunk, separate_notes};
+
+/// The rest of what describes arrays in memory.
+pub mod array {
+    pub use fieldpack_array::{Layout, NumberKind, Slice, checked_len, f16, stream, with_element};
+}
+
+/// Packing one series with several processes, as Python does on a Dask cluster.
+pub mod cluster {
+    pub use crate::pack::{Share, SharedPack, pack_steps};
+}
+
+/// The parts of a [`Dataset`]: meshes, distributions, series and meanings. Values of your own
+/// become a [`Field`] through [`Source`](dataset::Source).
+pub mod dataset {
+    pub use fieldpack_dataset::{
+        Attributes, Blocks, ErrorLimits, Levels, Meaning, Mesh, Moments, Omission, Packing,
+        Placement, Population, Record, RefinedMesh, Role, Series, Source, SourceFile, Staggering,
+        Tiling, Timeline, ValidRange, Vdf, VelocityMesh, markers, number,
+    };
+}
+
+/// What [`pack()`] and [`verify()`] report of each variable.
+pub mod report {
+    pub use fieldpack_bound::Errors;
+
+    pub use crate::{pack::PackedVariable, verify::Compared};
+}
+
+/// What a command or a binding needs to behave as ours do: its errors, and its care with outputs.
+pub mod support {
+    pub use fieldpack_runtime::{Context, NewFile, bail, ensure, error, nearest_name};
+    pub use fieldpack_zarr::{decode_chunk, separate_notes};
+
+    pub use crate::forgotten_output::refuse_forgotten_output;
+}
+
+pub mod describe;
+pub mod options;
+#[cfg(feature = "texture")]
+pub mod texture;
+pub mod trace;
+
+#[cfg(feature = "cuda")]
+pub use fieldpack_cuda as cuda;
+pub use fieldpack_dataset::constants;
 pub use fieldpack_zfp as zfp;
-pub use forgotten_output::refuse_forgotten_output;
-pub use open::{OpenOptions, open, open_with};
-pub use pack::{PackOptions, Packed, PackedVariable, Share, SharedPack, pack, pack_steps};
-pub use paths::{trace_to_dataset, trace_to_file, write_seeds};
-pub use probe::{line, probe};
-pub use unpack::{UnpackOptions, unpack};
-pub use verify::{Compared, Verified, VerifyOptions, verify, verify_with};

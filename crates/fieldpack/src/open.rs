@@ -3,7 +3,6 @@
 //! A file's format is told from its content. `formats.rs` has the table of formats.
 
 mod formats;
-mod options;
 mod series;
 mod single;
 mod vlsv;
@@ -17,9 +16,9 @@ use fieldpack_dataset::Dataset;
 pub(crate) use fieldpack_formats::has_extension;
 use fieldpack_runtime::{Context, Result, STORE_ROOT_FILES, bail};
 
-pub use self::options::OpenOptions;
 use self::single::open_one;
 pub(crate) use self::{series::NumberedName, single::storage_at};
+use crate::OpenOptions;
 
 /// Opens a file, a store or its URL, or a folder of VLSV files as a series. Values are read when
 /// they are asked for.

@@ -14,7 +14,10 @@ mod verify;
 
 use std::{num::NonZero, str::FromStr};
 
+pub use fieldpack_formats::raw::Raw;
+pub use fieldpack_plasma::TensorOrder;
 use fieldpack_runtime::{Result, bail, ensure, error, nearest_name};
+pub use fieldpack_zarr::SubByte;
 
 /// A struct of options that can be set by name.
 ///

@@ -46,7 +46,8 @@ mod totals;
 
 use std::path::{Path, PathBuf};
 
-use fieldpack_dataset::Dataset;
+use fieldpack_array::View;
+use fieldpack_dataset::{Dataset, Field};
 use fieldpack_runtime::{Progress, Result, parallel};
 use fieldpack_zarr::{Remote, RemoteStaging, Staging};
 pub use options::PackOptions;
@@ -85,6 +86,36 @@ pub fn pack(
     parallel::with_threads(options.threads, || match Remote::at(output)? {
         Some(remote) => remote::pack_to_remote(dataset, output, remote, options, progress),
         None => SharedPack::begin(dataset, output, options)?.finish(progress),
+    })
+}
+
+/// Stores one array under the name `data`. Its values are borrowed, and not copied as a whole.
+///
+/// ```
+/// use fieldpack::{PackOptions, View, silent};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let store = folder.path().join("ramp.zarr");
+/// let values: Vec<f64> = (0..24).map(f64::from).collect();
+/// let array = View::of(&values, &[2, 3, 4])?;
+/// fieldpack::pack_array(array, &store, &PackOptions::default(), &mut silent)?;
+///
+/// let stored = fieldpack::open(&store)?.field("data")?;
+/// assert_eq!(stored.read_all_values::<f64>()?, values);
+/// assert!(stored.read_all_values::<f32>().is_err());
+/// # Ok::<(), fieldpack::Error>(())
+/// ```
+///
+/// [`Field::with_view`] lends arrays to a whole [`Dataset`], with names and attributes.
+pub fn pack_array(
+    array: View<'_>,
+    output: impl AsRef<Path>,
+    options: &PackOptions,
+    progress: Progress,
+) -> Result<Packed> {
+    Field::with_view("data", array, |field| {
+        let dataset = Dataset::of("the array", "memory", field.clone());
+        pack(&dataset, output, options, progress)
     })
 }
 

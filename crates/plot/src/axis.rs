@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use fieldpack::{Dataset, Field, Grid, NumberKind, Result, constants::EARTH_RADIUS, ensure};
+use fieldpack::{
+    Dataset, Field, Grid, Result, array::NumberKind, constants::EARTH_RADIUS, support::ensure,
+};
 
 use crate::{
     geometry::Interval,

@@ -1,6 +1,6 @@
 //! Parsing of the options that have a fixed list of names.
 
-use fieldpack::{Result, bail};
+use fieldpack::{Result, support::bail};
 
 /// The one of `options` that is called `name`. The error lists them all.
 pub(crate) fn choose<T: Copy>(

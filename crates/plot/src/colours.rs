@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use colorous::Gradient;
-use fieldpack::{Error, Result, error};
+use fieldpack::{Error, Result, support::error};
 
 use crate::{
     choice::choose,

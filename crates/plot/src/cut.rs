@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use fieldpack::{Error, Result, constants::EARTH_RADIUS, error};
+use fieldpack::{Error, Result, constants::EARTH_RADIUS, support::error};
 
 use crate::geometry::Interval;
 

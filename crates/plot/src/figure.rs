@@ -17,7 +17,7 @@ mod streamlines;
 #[cfg(test)]
 mod tests;
 
-use fieldpack::{Context, Dataset, Result};
+use fieldpack::{Dataset, Result, support::Context};
 pub(crate) use layout::ALLOWED_SIDES;
 pub use options::{Distribution, FieldLines, Hemisphere, Plot, Spot, Subject};
 use page::Page;

@@ -3,8 +3,10 @@
 use std::str::FromStr;
 
 use fieldpack::{
-    Context, Dataset, Error, Field, NumberKind, Placement, Result, Staggering, bail, ensure,
-    markers,
+    Dataset, Error, Field, Result,
+    array::NumberKind,
+    dataset::{Placement, Staggering, markers},
+    support::{Context, bail, ensure},
 };
 
 use crate::text::label;

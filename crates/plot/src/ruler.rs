@@ -1,6 +1,6 @@
 //! From values to places along an axis or a colour bar.
 
-use fieldpack::{Result, ensure};
+use fieldpack::{Result, support::ensure};
 
 use crate::{
     geometry::Interval,

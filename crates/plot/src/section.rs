@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use fieldpack::{Field, Result, Selection, Slice, bail, nearest_name};
+use fieldpack::{
+    Field, Result, Selection,
+    array::Slice,
+    support::{bail, nearest_name},
+};
 
 use crate::{
     axis::Axis,

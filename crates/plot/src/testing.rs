@@ -2,7 +2,10 @@
 
 use std::io::Cursor;
 
-use fieldpack::{Array, Dataset, Field, Grid, Point, Series, Staggering, Timeline};
+use fieldpack::{
+    Array, Dataset, Field, Grid, Point,
+    dataset::{Series, Staggering, Timeline},
+};
 
 use crate::{Size, colours::Rgb};
 

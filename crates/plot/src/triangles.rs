@@ -1,6 +1,6 @@
 //! Fields on a surface of triangles, which are shown as the ionosphere.
 
-use fieldpack::{Dataset, Field, Mesh};
+use fieldpack::{Dataset, Field, dataset::Mesh};
 
 /// A mesh of triangles.
 #[derive(Clone, Copy)]

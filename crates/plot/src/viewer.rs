@@ -14,7 +14,7 @@ use std::{
 };
 
 use axum::handler::Handler;
-use fieldpack::{Context, Dataset, Result};
+use fieldpack::{Dataset, Result, support::Context};
 use site::Site;
 
 /// The most requests that are worked on at a time.

@@ -7,9 +7,10 @@ mod random;
 
 use fastrand::Rng;
 use fieldpack::{
-    Array, Context, DataType, Result,
+    Array, DataType, Result,
+    array::stream,
     cuda::{DeviceView, Framing, Queue},
-    ensure, stream,
+    support::{Context, ensure},
     zfp::{Decoder, Encoder, Mode},
 };
 use random::{Case, ModeKind, ScatteredArray};

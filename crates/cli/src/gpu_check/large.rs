@@ -4,9 +4,10 @@
 //! slab's, so the CPU has only the slab to code.
 
 use fieldpack::{
-    Array, DataType, Layout, Result,
+    Array, DataType, Result,
+    array::{Layout, stream},
     cuda::{DeviceArray, Queue},
-    ensure, stream,
+    support::ensure,
     zfp::{Encoder, Mode},
 };
 

@@ -4,8 +4,9 @@ use std::{path::Path, time::Instant};
 
 use fieldpack::{
     Array, DataType, Region, Result,
+    array::stream,
     cuda::{DeviceArray, Framing, Queue},
-    ensure, stream,
+    support::ensure,
     zfp::Mode,
 };
 

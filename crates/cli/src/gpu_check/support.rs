@@ -1,6 +1,6 @@
 //! The inputs and the comparison that the checks share.
 
-use fieldpack::{Array, Bound, Dataset, Field, PackOptions, Result, bail, silent};
+use fieldpack::{Array, Bound, Dataset, Field, PackOptions, Result, silent, support::bail};
 use tempfile::TempDir;
 
 /// A volume of `f32` that is smooth, with a little of every scale.

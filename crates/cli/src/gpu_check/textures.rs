@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use fieldpack::{
-    Array, Context, ErrorKind, Field, Result,
+    Array, ErrorKind, Field, Result,
     cuda::{DeviceTexture, Queue, Route},
-    ensure,
+    support::{Context, ensure},
     texture::{
         Address, BlockFormat, Description, FetchPoint, Filter, Plan, Sampling, SamplingOptions,
         Storage, Texture, TextureOptions, ViewFormat,

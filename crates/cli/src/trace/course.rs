@@ -2,8 +2,10 @@
 
 use clap::Args;
 use fieldpack::{
-    Population, Result, bail,
+    Result,
     constants::{ELEMENTARY_CHARGE, PROTON_MASS},
+    dataset::Population,
+    support::bail,
     trace::TraceOptions,
 };
 

@@ -2,7 +2,8 @@
 
 use clap::Args;
 use fieldpack::{
-    Dataset, Point, Result, bail,
+    Dataset, Point, Result,
+    support::bail,
     trace::{FieldOptions, Fields, Kind},
 };
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fieldpack::{NewFile, Result, trace};
+use fieldpack::{Result, support::NewFile, trace};
 
 use super::drawing::DrawingArgs;
 use crate::{input::Reading, show};
@@ -33,11 +33,11 @@ impl Sample {
     pub(super) fn run(self) -> Result<()> {
         let dataset = self.reading.open(&[self.input])?;
         if self.overwrite {
-            fieldpack::refuse_forgotten_output(&dataset, &self.output)?;
+            fieldpack::support::refuse_forgotten_output(&dataset, &self.output)?;
         }
         let file = NewFile::begin(&self.output, &dataset.inputs, self.overwrite)?;
         let seeds = trace::sample(&dataset, &self.drawing.options(self.count))?;
-        fieldpack::write_seeds(&seeds, file)?;
+        fieldpack::trace::write_seeds(&seeds, file)?;
         let summary = format!("{}: {} particles", self.output.display(), seeds.len());
         show::print(&show::plain(&summary))
     }

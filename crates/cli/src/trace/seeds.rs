@@ -4,8 +4,10 @@ use std::{path::PathBuf, sync::Arc};
 
 use clap::Args;
 use fieldpack::{
-    Dataset, Point, Result, bail, ensure,
-    trace::{self, Kind, Seed, Shell, TraceOptions},
+    Dataset, Point, Result,
+    support::{bail, ensure},
+    trace,
+    trace::{Kind, Seed, Shell, TraceOptions},
 };
 
 use crate::input::numbers;

@@ -2,8 +2,8 @@
 
 use fieldpack::{
     Array, DataType, Result,
+    array::stream,
     cuda::{CudaStream, DeviceArray, Gpu, Queue},
-    stream,
     zfp::{Decoder, Header, Mode},
 };
 

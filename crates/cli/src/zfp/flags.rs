@@ -5,7 +5,8 @@
 use std::{ffi::OsString, num::NonZero, path::PathBuf, str::FromStr, vec};
 
 use fieldpack::{
-    Result, bail, error,
+    Result,
+    support::{bail, error},
     zfp::{Header, Mode, Params, ScalarType},
 };
 

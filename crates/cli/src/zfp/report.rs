@@ -3,7 +3,8 @@
 use std::fmt;
 
 use fieldpack::{
-    Array, DataType, Element, with_element,
+    Array, DataType, Element,
+    array::with_element,
     zfp::{Header, ScalarType},
 };
 

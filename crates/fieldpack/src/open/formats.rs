@@ -6,7 +6,8 @@ use fieldpack_dataset::Dataset;
 use fieldpack_formats::{Candidate, Format};
 use fieldpack_runtime::{InputFile, Result, bail, ensure};
 
-use super::{options::OpenOptions, vlsv::Vlsv};
+use super::vlsv::Vlsv;
+use crate::OpenOptions;
 
 /// Opens a file in the first format that recognises it.
 pub(super) fn open_file(path: &Path, options: &OpenOptions) -> Result<Dataset> {

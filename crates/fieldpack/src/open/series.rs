@@ -19,7 +19,8 @@ use fieldpack_runtime::{Result, Stamp, size_on_disk};
 
 pub(crate) use self::numbered_name::NumberedName;
 use self::{agreement::Agreement, order::Order, overview::Overview};
-use super::{options::OpenOptions, single::open_one};
+use super::single::open_one;
+use crate::OpenOptions;
 
 /// Opens `paths`, of which there is at least one, as a series.
 pub(super) fn open(paths: &[PathBuf], options: &OpenOptions) -> Result<Dataset> {

@@ -6,8 +6,8 @@ use fieldpack_dataset::{Dataset, SourceFile};
 use fieldpack_runtime::{Context, Result, bail, ensure, size_on_disk};
 use fieldpack_zarr::{Folder, Remote, Staging, Storage, Store, separate_notes};
 
-use super::{formats::open_file, options::OpenOptions};
-use crate::form;
+use super::formats::open_file;
+use crate::{OpenOptions, form};
 
 /// Opens the file or store at `path`, and notes in the dataset where it came from.
 pub(super) fn open_one(path: &Path, options: &OpenOptions) -> Result<Dataset> {

@@ -6,7 +6,7 @@ use fieldpack_dataset::Dataset;
 use fieldpack_formats::{Candidate, Format};
 use fieldpack_runtime::{InputFile, Result};
 
-use super::options::OpenOptions;
+use crate::OpenOptions;
 
 /// The extension of VLSV files.
 pub(super) const EXTENSION: &str = "vlsv";

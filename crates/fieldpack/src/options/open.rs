@@ -7,7 +7,7 @@ use super::{
     Declaration, Options, Value,
     ValueKind::{Integers, Order, Text},
 };
-use crate::{OpenOptions, Raw};
+use crate::{OpenOptions, options::Raw};
 
 const INPUT: &str = "Input";
 

@@ -1,7 +1,10 @@
 //! Variables on meshes.
 
 use fastrand::Rng;
-use fieldpack::{Bound, Dataset, Grid, Mesh, PackOptions, Staggering};
+use fieldpack::{
+    Bound, Dataset, Grid, PackOptions,
+    dataset::{Mesh, Staggering},
+};
 
 use crate::{
     checks::{TempStore, assert_has_variables, assert_within, random_bound, with_bound},

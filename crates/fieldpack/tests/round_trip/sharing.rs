@@ -10,8 +10,11 @@ use std::{
 
 use fastrand::Rng;
 use fieldpack::{
-    Array, Bound, DataType, Dataset, ErrorKind, Field, PackOptions, Region, Result, SharedPack,
-    Source, Tiling, ViewMut, error, pack_steps, silent,
+    Array, Bound, DataType, Dataset, ErrorKind, Field, PackOptions, Region, Result, ViewMut,
+    cluster::{SharedPack, pack_steps},
+    dataset::{Source, Tiling},
+    silent,
+    support::error,
 };
 
 use crate::{

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use fieldpack::{Array, DataType, Field, Result, Vdf, ensure, nearest_name};
+use fieldpack::{
+    Array, DataType, Field, Result,
+    dataset::Vdf,
+    support::{ensure, nearest_name},
+};
 
 use super::{
     graph, map,
@@ -141,7 +145,7 @@ fn with_default_scale(
 
 #[cfg(test)]
 mod tests {
-    use fieldpack::{Blocks, VelocityMesh};
+    use fieldpack::dataset::{Blocks, VelocityMesh};
 
     use super::*;
 

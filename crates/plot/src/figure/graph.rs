@@ -1,6 +1,6 @@
 //! Curves along an axis, along a line or through time.
 
-use fieldpack::{Field, Interpolation, Point, Result, bail};
+use fieldpack::{Field, Interpolation, Point, Result, support::bail};
 use glam::{DVec2, DVec3};
 use plotters::style::text_anchor::HPos;
 

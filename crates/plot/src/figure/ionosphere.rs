@@ -5,7 +5,7 @@
 
 use std::f64::consts::TAU;
 
-use fieldpack::{Field, Result, bail};
+use fieldpack::{Field, Result, support::bail};
 use glam::{DVec2, DVec3};
 use plotters::style::text_anchor::HPos;
 

@@ -9,7 +9,7 @@
 
 use std::ops::RangeInclusive;
 
-use fieldpack::{Result, ensure};
+use fieldpack::{Result, support::ensure};
 use glam::DVec2;
 
 use crate::geometry::Size;

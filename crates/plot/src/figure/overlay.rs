@@ -1,6 +1,6 @@
 //! What is drawn over a map of space: the outlines of refinement levels, and field lines.
 
-use fieldpack::{Dataset, Field, Result, ensure, trace::FieldOptions};
+use fieldpack::{Dataset, Field, Result, support::ensure, trace::FieldOptions};
 use glam::DVec2;
 
 use super::{

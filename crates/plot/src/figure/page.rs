@@ -4,7 +4,7 @@
 
 use std::{error::Error, sync::Once};
 
-use fieldpack::{Result, error};
+use fieldpack::{Result, support::error};
 use glam::DVec2;
 use plotters::{
     coord::Shift,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fieldpack::{Dataset, Point, Result, bail};
+use fieldpack::{Dataset, Point, Result, support::bail};
 
 use super::options::{Plot, Subject};
 use crate::{

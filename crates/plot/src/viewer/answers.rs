@@ -4,7 +4,11 @@
 mod tests;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use fieldpack::{Dataset, Field, Placement, Point, Region, Result, bail, error};
+use fieldpack::{
+    Dataset, Field, Point, Region, Result,
+    dataset::Placement,
+    support::{bail, error},
+};
 use serde::{Serialize, Serializer};
 
 use super::query::Query;
@@ -266,7 +270,7 @@ impl ValueAnswer {
             _ => None,
         };
         Ok(Self {
-            value: fieldpack::number(value),
+            value: fieldpack::dataset::number(value),
             index,
             cell: id.map(|id| id.to_string()),
         })

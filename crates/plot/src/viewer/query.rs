@@ -2,7 +2,10 @@
 
 use std::str::FromStr;
 
-use fieldpack::{Error, Result, bail, error};
+use fieldpack::{
+    Error, Result,
+    support::{bail, error},
+};
 use serde::Deserialize;
 
 use crate::{

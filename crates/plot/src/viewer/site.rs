@@ -11,7 +11,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use fieldpack::{Dataset, ErrorKind, Result, error};
+use fieldpack::{Dataset, ErrorKind, Result, support::error};
 use subtle::ConstantTimeEq;
 
 use super::answers::answer;

@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use fieldpack::{
-    Array, DataType, Element, Layout, Region, Result,
+    Array, DataType, Element, Region, Result,
+    array::{Layout, with_element},
     cuda::{DeviceArray, DeviceView, Gpu},
-    with_element,
     zfp::{Mode, Params},
 };
 

@@ -7,7 +7,7 @@ use fieldpack_runtime::{Error, Result, ensure, error, parallel};
 use indexmap::IndexMap;
 
 use super::{agreement::Variants, clock::Clock};
-use crate::open::{options::OpenOptions, single::open_one};
+use crate::{OpenOptions, open::single::open_one};
 
 /// What the inputs' headers show.
 #[derive(Default)]
