@@ -1,16 +1,14 @@
-//! From streams to arrays.
+//! From streams to arrays: finds where the blocks begin, and then decodes many at once.
+
+use std::borrow::Cow;
 
 use crate::{
     BlockIndex, Error, Header, Scalar, SimdPath, ViewMut, bits,
     index::Offsets,
-    kernel::{
-        decode::Decode,
-        scan::{Chain, Goal, Scan},
-        walk::Walk,
-    },
+    kernel::{Chain, Decode, Goal, Scan, Walk},
+    layout::x_first,
     simd::Job,
     threads,
-    view::x_first,
 };
 
 /// A stream, and settings for decoding it. By default one thread is used.
@@ -33,8 +31,9 @@ impl<'a> Decoder<'a> {
 
     /// Reads the header at bit `start_bit`.
     pub fn starting_at(stream: &'a [u8], start_bit: u64) -> Result<Self, Error> {
-        let (header, first_block) = Header::read(stream, start_bit)?;
-        Ok(Self::headerless(stream, first_block, header))
+        let mut position = start_bit;
+        let header = Header::read(stream, &mut position)?;
+        Ok(Self::headerless(stream, position, header))
     }
 
     /// For blocks that begin at bit `start_bit`, with their header kept elsewhere.
@@ -75,7 +74,7 @@ impl<'a> Decoder<'a> {
         &self.header
     }
 
-    /// The bytes that it reads.
+    /// The bytes that the decoder reads.
     pub fn stream(&self) -> &'a [u8] {
         self.stream
     }
@@ -88,7 +87,7 @@ impl<'a> Decoder<'a> {
     /// Checks that the stream could hold its blocks, so that a few bytes that claim to be a huge
     /// array are refused before its memory is taken.
     pub fn check_length(&self) -> Result<(), Error> {
-        self.available_bits(self.header.block_count()).map(drop)
+        self.check_room_for(self.header.block_count())
     }
 
     /// The whole array, with the last axis fastest.
@@ -104,7 +103,8 @@ impl<'a> Decoder<'a> {
     /// Decodes the whole array into `output`, which must have its shape.
     pub fn decode_into<T: Scalar>(&self, output: &mut ViewMut<T>) -> Result<(), Error> {
         output.layout.expect_shape(self.header.shape())?;
-        self.decode_region(&[0; 4][..output.layout.rank], output)
+        let origin = &[0; 4][..output.layout.rank];
+        self.decode_region(origin, output)
     }
 
     /// Decodes the box that begins at `origin` and has the shape of `output`.
@@ -124,119 +124,126 @@ impl<'a> Decoder<'a> {
             });
         }
         output.layout.expect_within(origin, self.header.shape())?;
-        let (shape, origin) = (x_first(self.header.shape(), 1), x_first(origin, 0));
+        let shape = x_first(self.header.shape(), 1);
+        let origin = x_first(origin, 0);
         let blocks = Walk::region(shape, origin, output.layout.shape).reach();
-        let available = self.available_bits(blocks)?;
+        self.check_room_for(blocks)?;
 
-        let (format, first_block, found) = (self.header.format(), self.first_block, &mut None);
+        let format = self.header.format();
+        let index;
         let offsets = if format.is_fixed_rate() {
             Offsets::FixedRate {
-                first_block,
+                first_block: self.first_block,
                 length: format.max_bits,
             }
         } else {
-            let index = match self.index {
-                Some(index) if index.lengths().len() != self.header.block_count() => {
-                    return Err(Error::WrongIndex);
-                }
-                Some(index) if index.bits() > available => return Err(Error::Truncated),
-                Some(index) => index,
-                None => found.insert(self.scan(path, blocks)?),
-            };
-            Offsets::Indexed {
-                first_block,
-                index,
-                next: (0, 0),
-            }
+            index = self.index_of_first(blocks, path)?;
+            Offsets::indexed(self.first_block, &index)
         };
-        let parts = threads::split(output, origin, self.threads);
-        let outcomes = threads::map(parts, |(ViewMut { values, layout }, origin)| {
-            let (walk, values) = (
-                Walk::region(shape, origin, layout.shape),
-                bytemuck::cast_slice_mut(values),
-            );
-            Decode {
+        let slabs = threads::split(output, origin, self.threads);
+        let outcomes = threads::map(slabs, |slab| {
+            let job = Decode {
                 format: &format,
                 stream: self.stream,
                 offsets,
-                walk,
-                origin,
-                values,
-                layout,
-            }
-            .run_on(path)
+                walk: Walk::region(shape, slab.origin, slab.layout.shape),
+                origin: slab.origin,
+                output: bytemuck::cast_slice_mut(slab.values),
+                layout: slab.layout,
+            };
+            job.run_on(path)
         });
         outcomes.into_iter().collect()
     }
 
     /// Finds every block, without decoding any.
     pub fn build_index(&self) -> Result<BlockIndex, Error> {
-        self.scan(SimdPath::resolve(self.simd)?, self.header.block_count())
+        self.scan(self.header.block_count(), SimdPath::resolve(self.simd)?)
     }
 
-    /// The bits from the first block on, if they could hold so many blocks.
-    fn available_bits(&self, blocks: usize) -> Result<u64, Error> {
-        let available = bits::length(self.stream).saturating_sub(self.first_block);
-        let enough = available / u64::from(self.header.format().min_bits) >= blocks as u64;
-        if enough {
-            Ok(available)
-        } else {
-            Err(Error::Truncated)
+    /// The number of bits from the first block on.
+    fn available_bits(&self) -> u64 {
+        bits::length(self.stream).saturating_sub(self.first_block)
+    }
+
+    /// Checks that the stream could hold so many blocks of the least length.
+    fn check_room_for(&self, blocks: usize) -> Result<(), Error> {
+        let min_bits = u64::from(self.header.format().min_bits);
+        if self.available_bits() / min_bits < blocks as u64 {
+            return Err(Error::Truncated);
         }
+        Ok(())
+    }
+
+    /// An index that covers the first `blocks` blocks: the caller's, or else a new one.
+    fn index_of_first(&self, blocks: usize, path: SimdPath) -> Result<Cow<'a, BlockIndex>, Error> {
+        let Some(index) = self.index else {
+            return Ok(Cow::Owned(self.scan(blocks, path)?));
+        };
+        if index.lengths().len() != self.header.block_count() {
+            return Err(Error::WrongIndex);
+        }
+        if index.bits() > self.available_bits() {
+            return Err(Error::Truncated);
+        }
+        Ok(Cow::Borrowed(index))
     }
 
     /// Finds the first `blocks` blocks.
-    fn scan(&self, path: SimdPath, blocks: usize) -> Result<BlockIndex, Error> {
-        let (format, first_block, end) = (
-            self.header.format(),
-            self.first_block,
-            bits::length(self.stream),
-        );
-        let available = self.available_bits(blocks)?;
+    fn scan(&self, blocks: usize, path: SimdPath) -> Result<BlockIndex, Error> {
+        self.check_room_for(blocks)?;
+        let format = self.header.format();
         if format.is_fixed_rate() {
             return Ok(BlockIndex::new(vec![format.max_bits as u16; blocks]));
         }
-        let mean_length = available
+        let mut chain = self.follow_blocks(blocks, path);
+        chain.truncate(blocks);
+        if chain.lengths.len() < blocks || chain.end > bits::length(self.stream) {
+            return Err(Error::Truncated);
+        }
+        Ok(BlockIndex::new(chain.lengths))
+    }
+
+    /// Follows a variable-rate stream for at least `blocks` blocks, or to its end.
+    ///
+    /// Each thread takes a share of the bits, and all but the first start blindly. Parsing noise
+    /// soon lands on a true block by chance, and from there on the thread's chain is right.
+    fn follow_blocks(&self, blocks: usize, path: SimdPath) -> Chain {
+        let format = self.header.format();
+        let stream_end = bits::length(self.stream);
+        let mean_length = self
+            .available_bits()
             .div_ceil(self.header.block_count() as u64)
             .min(format.max_bits.into());
         let grow = |chain: &mut Chain, position: u64, ahead: &[Chain]| {
-            let goal = Goal { blocks, position };
-            Scan {
+            let job = Scan {
                 format: &format,
                 stream: self.stream,
                 chain,
-                goal,
+                goal: Goal { blocks, position },
                 ahead,
                 mean_length,
-            }
-            .run_on(path);
+            };
+            job.run_on(path);
         };
-        // Other threads start blindly. Parsing noise soon lands on a true block by chance.
-        let expected = available.min(mean_length * blocks as u64);
+
+        let expected_bits = self.available_bits().min(mean_length * blocks as u64);
         let shares = threads::worth_starting(blocks * format.size as usize, self.threads) as u64;
-        let boundary = |share: u64| first_block + expected / shares * share;
+        let share_start = |share: u64| self.first_block + expected_bits / shares * share;
         let mut chains = threads::map(0..shares, |share| {
-            let mut chain = Chain::at(boundary(share));
-            grow(
-                &mut chain,
-                if share + 1 == shares {
-                    end
-                } else {
-                    boundary(share + 1)
-                },
-                &[],
-            );
+            let mut chain = Chain::starting_at(share_start(share));
+            let share_end = if share + 1 == shares {
+                stream_end
+            } else {
+                share_start(share + 1)
+            };
+            grow(&mut chain, share_end, &[]);
             chain
         });
-        let mut chain = chains.remove(0);
-        if chain.lengths.len() < blocks {
-            grow(&mut chain, end, &chains);
+        let mut true_chain = chains.remove(0);
+        if true_chain.lengths.len() < blocks {
+            grow(&mut true_chain, stream_end, &chains);
         }
-        chain.truncate(blocks);
-        if chain.lengths.len() < blocks || chain.end > end {
-            Err(Error::Truncated)
-        } else {
-            Ok(chain.into())
-        }
+        true_chain
     }
 }

@@ -1,39 +1,36 @@
-//! From arrays to streams.
+//! From arrays to streams: checks the arguments, writes the header, and runs a kernel.
+
+use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::{
-    Decoder, Error, Header, Mode, Scalar, ScalarType, SimdPath, View, ViewMut,
-    kernel::{
-        encode::{Blocks, Encode, Reconstruct, Sink},
-        fit::EncodeWithin,
-        walk::Walk,
-    },
+    Decoder, Error, ErrorBound, Fit, Format, Header, Mode, Scalar, ScalarType, SimdPath, View,
+    ViewMut,
+    kernel::{Blocks, Encode, EncodeWithin, Reconstruct, Walk},
     simd::Job,
+    sink::Sink,
     threads,
 };
 
-/// How far a decoded value may be from the original.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ErrorBound {
-    /// By this much.
-    Absolute(f64),
-    /// By this fraction of the original's magnitude, so that zeros stay exact.
-    Relative(f64),
-}
-
-/// The outcome of [`Encoder::encode_within`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Fit {
-    /// The mode that was found.
-    pub mode: Mode,
-    /// The bit at which the stream ends.
-    pub end: u64,
-    /// The largest absolute error, counting the copies that pad partial blocks.
-    pub largest_error: f64,
-}
-
 /// Settings for encoding. By default a stream has a header, and is made by one thread.
+///
+/// ```
+/// use fieldpack_zfp::{Encoder, ErrorBound, Mode, ScalarType, View};
+///
+/// let values: Vec<f64> = (0..64 * 64).map(|i| (f64::from(i) * 0.01).sin()).collect();
+/// let field = View::new(&values, &[64, 64])?;
+///
+/// // At a fixed rate, the size is known beforehand.
+/// let encoder = Encoder::new(Mode::Rate(8.0));
+/// assert_eq!(encoder.header(false).encode(&field)?.len(), 64 * 64);
+///
+/// // Under a bound, the encoder finds the mode, and checks every value.
+/// let mut stream = vec![0; Encoder::new(Mode::Reversible).max_size(ScalarType::F64, &[64, 64])?];
+/// let fit = encoder.encode_within(&field, ErrorBound::Absolute(1e-4), &mut stream)?;
+/// assert!(fit.is_some_and(|fit| fit.largest_error <= 1e-4));
+/// # Ok::<(), fieldpack_zfp::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Encoder {
@@ -56,7 +53,7 @@ impl Encoder {
         }
     }
 
-    /// The mode that it was made for.
+    /// The mode that the encoder was made for.
     pub fn mode(&self) -> Mode {
         self.mode
     }
@@ -107,38 +104,20 @@ impl Encoder {
     pub fn encode_into<T: Scalar>(&self, array: &View<T>, output: &mut [u8]) -> Result<u64, Error> {
         let path = SimdPath::resolve(self.simd)?;
         let header = Header::new(T::TYPE, &array.shape(), self.mode)?;
-        let position = if self.header {
-            header.write(output, self.start_bit)?
-        } else {
-            self.start_bit
+        let format = header.format();
+        let mut sink = Sink {
+            bytes: output,
+            position: self.start_bit,
         };
-        let (format, mut sink) = (
-            header.format(),
-            Sink {
-                bytes: output,
-                position,
-            },
-        );
-        threads::encode(
-            &format,
-            header.block_count(),
-            self.threads,
-            &mut sink,
-            |range, sink| {
-                let walk = Walk::range(array.layout.shape, range);
-                let values = cast_slice(array.values);
-                Encode(
-                    Blocks {
-                        format: &format,
-                        values,
-                        layout: array.layout,
-                        walk,
-                    },
-                    sink,
-                )
-                .run_on(path)
-            },
-        )?;
+        if self.header {
+            sink.position = header.write(sink.bytes, sink.position)?;
+        }
+        let encode_range = |range, sink: &mut Sink| {
+            let blocks = blocks_of(array, &format, range);
+            Encode { blocks, sink }.run_on(path)
+        };
+        let block_count = header.block_count();
+        threads::encode(&format, block_count, self.threads, &mut sink, encode_range)?;
         sink.pad();
         Ok(sink.position)
     }
@@ -146,8 +125,8 @@ impl Encoder {
     /// Writes a stream with a header, in fixed-accuracy mode whatever this encoder's mode, at the
     /// loosest tolerance that keeps every value within `bound`. Returns `None` if none does.
     ///
-    /// A plain tolerance is neither safe nor tight: this often finds one 4 times the bound
-    /// to be enough. The search holds two copies of the array and uses one thread, so it suits chunks.
+    /// A plain tolerance is neither safe nor tight: this often finds one 4 times the bound to be
+    /// enough. The search holds two copies of the array and uses one thread, so it suits chunks.
     pub fn encode_within<T: Scalar>(
         &self,
         array: &View<T>,
@@ -157,31 +136,25 @@ impl Encoder {
         let path = SimdPath::resolve(self.simd)?;
         let (ErrorBound::Absolute(amount) | ErrorBound::Relative(amount)) = bound;
         let header = Header::new(T::TYPE, &array.shape(), Mode::Accuracy(amount))?;
-        let (format, mut sink) = (
-            header.format(),
-            Sink {
-                bytes: output,
-                position: self.start_bit,
-            },
-        );
+        let format = header.format();
         if !format.is_float() {
             return Err(Error::InvalidMode("integers have no tolerance".into()));
         }
-        let walk = Walk::range(array.layout.shape, 0..header.block_count());
-        let blocks = Blocks {
-            format: &format,
-            values: cast_slice(array.values),
-            layout: array.layout,
-            walk,
+        let mut sink = Sink {
+            bytes: output,
+            position: self.start_bit,
         };
-        let fit = EncodeWithin {
-            blocks,
+        let job = EncodeWithin {
+            blocks: blocks_of(array, &format, 0..header.block_count()),
             header: &header,
             bound,
             sink: &mut sink,
+        };
+        let fit = job.run_on(path)?;
+        if fit.is_some() {
+            sink.pad();
         }
-        .run_on(path)?;
-        Ok(fit.inspect(|_| sink.pad()))
+        Ok(fit)
     }
 
     /// Gives `output` the values that the stream of `array` decodes to. In fixed-accuracy and
@@ -197,17 +170,28 @@ impl Encoder {
         let format = header.format();
         if format.budgeted || format.reversible {
             let stream = self.header(false).start_bit(0).encode(array)?;
-            return Decoder::headerless(&stream, 0, header)
-                .simd(path)
-                .decode_into(output);
+            let decoder = Decoder::headerless(&stream, 0, header).simd(path);
+            return decoder.decode_into(output);
         }
-        let walk = Walk::range(array.layout.shape, 0..header.block_count());
-        let blocks = Blocks {
-            format: &format,
-            values: cast_slice(array.values),
-            layout: array.layout,
-            walk,
+        let job = Reconstruct {
+            blocks: blocks_of(array, &format, 0..header.block_count()),
+            output: cast_slice_mut(output.values),
+            layout: output.layout,
         };
-        Reconstruct(blocks, cast_slice_mut(output.values), output.layout).run_on(path)
+        job.run_on(path)
+    }
+}
+
+/// The blocks of `array` whose numbers in the stream are in `range`.
+fn blocks_of<'a, T: Scalar>(
+    array: &View<'a, T>,
+    format: &'a Format,
+    range: Range<usize>,
+) -> Blocks<'a> {
+    Blocks {
+        format,
+        values: cast_slice(array.values),
+        layout: array.layout,
+        walk: Walk::range(array.layout.shape, range),
     }
 }

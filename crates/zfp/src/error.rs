@@ -1,3 +1,5 @@
+//! The one error type of the crate.
+
 use crate::{ScalarType, SimdPath};
 
 /// Why an array could not be encoded, or a stream decoded.

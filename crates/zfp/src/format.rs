@@ -2,29 +2,30 @@
 
 use crate::{Params, ScalarType};
 
-/// A stream's type, rank and limits, in the terms that kernels use, here or on a GPU.
+/// A stream's type, rank and limits, in the terms that kernels use, here or on a GPU. A *plane* is
+/// the same bit of all values of a block.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Format {
-    /// The array's dimensions.
+    /// The array's number of dimensions.
     pub rank: usize,
     /// Values in a block, and so bits in a plane.
     pub size: u32,
     /// The width of a value, and so the number of planes.
     pub word_bits: u32,
-    /// Zero for integers.
+    /// The width of a block's exponent, which is zero for integers.
     pub exponent_bits: u32,
     /// Whether the transform is the lossless one.
     pub reversible: bool,
-    /// At least 1.
+    /// The length to which blocks are padded, which is at least 1.
     pub min_bits: u32,
-    /// No more than a block can really take, unless padding says so.
+    /// The longest that a block can be: its budget, its longest code, or its padding.
     pub max_bits: u32,
     /// Whether `max_bits` can cut a block short.
     pub budgeted: bool,
-    /// No more than a value has planes.
+    /// The most planes that are coded, which is at most `word_bits`.
     pub max_precision: u32,
-    /// What turns a lossy block's biased exponent into its number of planes.
+    /// Added to a lossy block's biased exponent, this gives its number of planes.
     pub precision_offset: i32,
 }
 
@@ -44,6 +45,7 @@ impl Format {
         };
         // The inverse transform can amplify an error, which these extra planes allow for.
         let guard_planes = 2 * rank as i32 + 2;
+        // Far beyond any float's range, so this only keeps the sum from overflowing.
         let min_exponent = params.min_exponent.clamp(-4096, 4096);
         format.precision_offset = guard_planes - format.exponent_bias() as i32 - min_exponent;
 
@@ -53,6 +55,8 @@ impl Format {
         } else {
             format.max_precision
         };
+        // Each plane has at most a bit for each value. Besides, each value but the last can cause
+        // one group test.
         let longest = format.longest_header() + planes * format.size + format.size - 1;
         format.budgeted = params.max_bits < longest;
         format.max_bits = params.max_bits.min(longest).max(format.min_bits);
@@ -81,6 +85,7 @@ impl Format {
         self.word_bits.ilog2()
     }
 
+    /// The most bits that come before a block's planes.
     pub(crate) fn longest_header(&self) -> u32 {
         match (self.is_float(), self.reversible) {
             (false, false) => 0,

@@ -1,18 +1,39 @@
-//! The optional header: `zfp` and a version (32 bits), the array (52) and the mode (12 or 64).
+//! The optional header of a stream. Its fields are, with their widths in bits:
+//!
+//! | Field | Width | Holds |
+//! |---|---|---|
+//! | magic | 32 | `zfp`, and the version 5 |
+//! | type | 2 | a [`ScalarType`] |
+//! | rank | 2 | the rank − 1 |
+//! | shape | 48 | each length − 1, with x first, in equal shares |
+//! | mode | 12 | a named mode with its parameter, or [`LONG_FORM`] |
+//! | long form | 52 | all four [`Params`], only after [`LONG_FORM`] |
 
-use crate::{Error, Mode, Params, ScalarType, bits, format::Format, view};
+use crate::{Error, Format, Mode, Params, ScalarType, bits, layout};
 
 const MAGIC: u64 = u32::from_le_bytes(*b"zfp\x05") as u64;
-const ARRAY_AT: u64 = 32;
-const MODE_AT: u64 = 84;
-const SIZE_BITS: u32 = 48;
 
-// Where each mode's range begins in the 12-bit form. Fixed rate begins at zero.
+const MAGIC_BITS: u32 = 32;
+const TYPE_BITS: u32 = 2;
+const RANK_BITS: u32 = 2;
+const SHAPE_BITS: u32 = 48;
+const MODE_BITS: u32 = 12;
+const LONG_FORM_BITS: u32 = 52;
+
+// Where each mode's codes begin in the mode field. Those of fixed rate begin at zero.
 const PRECISION: u64 = 2048;
 const REVERSIBLE: u64 = 2176;
 const ACCURACY: u64 = 2177;
 const LONG_FORM: u64 = 4095;
-const LONG_EXPONENT_BIAS: i64 = 16495;
+
+// The long form has `min_bits`, `max_bits` and `max_precision`, each less one, and then
+// `min_exponent` with a bias.
+const LENGTH_BITS: u32 = 15;
+const PRECISION_BITS: u32 = 7;
+const EXPONENT_BITS: u32 = 15;
+const PRECISION_SHIFT: u32 = 2 * LENGTH_BITS;
+const EXPONENT_SHIFT: u32 = PRECISION_SHIFT + PRECISION_BITS;
+const EXPONENT_BIAS: i64 = 16495;
 
 /// All that a decoder must know about a stream, whether or not the stream states it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,25 +45,23 @@ pub struct Header {
 
 impl Header {
     /// The longest header in bits.
-    pub const MAX_BITS: u64 = MODE_AT + 64;
+    pub const MAX_BITS: u64 =
+        (MAGIC_BITS + TYPE_BITS + RANK_BITS + SHAPE_BITS + MODE_BITS + LONG_FORM_BITS) as u64;
 
     /// Describes an array of `shape`, with the last axis fastest, stored in `mode`.
     pub fn new(scalar: ScalarType, shape: &[usize], mode: Mode) -> Result<Self, Error> {
-        view::check_shape(shape)?;
+        layout::check_shape(shape)?;
         let header = Self {
             scalar,
             shape: shape.to_vec(),
             params: mode.params(shape.len())?,
         };
-        let (bits, needed) = (
-            header.params.max_bits,
-            header.format().longest_header().max(1),
-        );
+        let bits = header.params.max_bits;
+        let needed = header.format().longest_header().max(1);
         if bits < needed {
-            Err(Error::BudgetTooSmall { bits, needed })
-        } else {
-            Ok(header)
+            return Err(Error::BudgetTooSmall { bits, needed });
         }
+        Ok(header)
     }
 
     /// The type of the values.
@@ -65,12 +84,10 @@ impl Header {
         self.shape.iter().map(|length| length.div_ceil(4)).product()
     }
 
-    /// Checks that a stream's own header can record the shape.
+    /// Checks that the header in a stream can record the shape.
     pub fn check_writable(&self) -> Result<(), Error> {
-        let (rank, longest) = (
-            self.shape.len(),
-            1u64 << (SIZE_BITS as usize / self.shape.len()),
-        );
+        let rank = self.shape.len() as u32;
+        let longest = 1u64 << (SHAPE_BITS / rank);
         match self.shape.iter().find(|&&length| length as u64 > longest) {
             Some(length) => Err(Error::InvalidArray(format!(
                 "a header in {rank}D holds lengths up to {longest}, not {length}"
@@ -79,86 +96,80 @@ impl Header {
         }
     }
 
-    /// What all its blocks have in common.
+    /// What all the stream's blocks have in common.
     pub fn format(&self) -> Format {
         Format::new(self.scalar, self.shape.len(), self.params)
     }
 
-    /// Reads a header at bit `start`, and returns it with the position of the first block.
-    pub(crate) fn read(stream: &[u8], start: u64) -> Result<(Self, u64), Error> {
-        let field = |at: u64, width: u32| match start.checked_add(at + u64::from(width)) {
-            Some(end) if end <= bits::length(stream) => Ok(bits::read(stream, start + at, width)),
-            _ => Err(Error::Truncated),
-        };
-        if field(0, 32)? != MAGIC {
+    /// Reads the header at bit `position`, and moves that on to the first block.
+    pub(crate) fn read(stream: &[u8], position: &mut u64) -> Result<Self, Error> {
+        if read_field(stream, position, MAGIC_BITS)? != MAGIC {
             return Err(Error::InvalidHeader(
                 "it does not begin with \"zfp\", version 5".into(),
             ));
         }
-        let array = field(ARRAY_AT, 52)?;
-        let rank = ((array >> 2) & 3) as u32 + 1;
-        let width = SIZE_BITS / rank;
-        let length = |axis| bits::low(array >> (4 + axis * width), width) as usize + 1;
-        let shape: Vec<usize> = (0..rank).rev().map(length).collect();
-
-        let (params, mode_bits) = match field(MODE_AT, 12)? {
-            LONG_FORM => (from_long_form(field(MODE_AT + 12, 52)?), 64),
-            code => (from_short_form(code), 12),
+        let scalar = ScalarType::ALL[read_field(stream, position, TYPE_BITS)? as usize];
+        let rank = read_field(stream, position, RANK_BITS)? as u32 + 1;
+        let mut shape = vec![0; rank as usize];
+        for length in shape.iter_mut().rev() {
+            *length = read_field(stream, position, SHAPE_BITS / rank)? as usize + 1;
+        }
+        let params = match read_field(stream, position, MODE_BITS)? {
+            LONG_FORM => from_long_form(read_field(stream, position, LONG_FORM_BITS)?),
+            code => from_short_form(code),
         };
-        let header = Self::new(
-            ScalarType::ALL[array as usize & 3],
-            &shape,
-            Mode::Expert(params),
-        );
-        let header = header.map_err(|cause| Error::InvalidHeader(cause.to_string()))?;
-        Ok((header, start + MODE_AT + mode_bits))
+        Self::new(scalar, &shape, Mode::Expert(params))
+            .map_err(|cause| Error::InvalidHeader(cause.to_string()))
     }
 
     /// Writes the header at bit `start`, and returns the position of the first block.
     pub fn write(&self, stream: &mut [u8], start: u64) -> Result<u64, Error> {
-        let rank = self.shape.len() as u32;
-        let width = SIZE_BITS / rank;
         self.check_writable()?;
-        let sizes = self
-            .shape
-            .iter()
-            .fold(0, |sizes, &length| (sizes << width) | (length as u64 - 1));
-        let array = (sizes << 4) | (u64::from(rank - 1) << 2) | self.scalar as u64;
-        let mode = match short_form(self.params) {
-            Some(code) => &[(code, 12)][..],
-            None => &[(LONG_FORM, 12), (long_form(self.params), 52)],
-        };
-        let mut fields = [(MAGIC, 32), (array, 52)]
-            .into_iter()
-            .chain(mode.iter().copied());
-        fields.try_fold(start, |at, (value, width)| {
-            bits::write(stream, at, value, width)
-        })
+        let rank = self.shape.len() as u32;
+        let mut position = bits::write(stream, start, MAGIC, MAGIC_BITS)?;
+        position = bits::write(stream, position, self.scalar as u64, TYPE_BITS)?;
+        position = bits::write(stream, position, u64::from(rank - 1), RANK_BITS)?;
+        for &length in self.shape.iter().rev() {
+            position = bits::write(stream, position, length as u64 - 1, SHAPE_BITS / rank)?;
+        }
+        if let Some(code) = short_form(self.params) {
+            return bits::write(stream, position, code, MODE_BITS);
+        }
+        position = bits::write(stream, position, LONG_FORM, MODE_BITS)?;
+        bits::write(stream, position, long_form(self.params), LONG_FORM_BITS)
     }
 }
 
-/// The 12-bit code of the four named modes, where the parameter is in its range.
+/// Reads the field at `position`, and moves that past it.
+fn read_field(stream: &[u8], position: &mut u64, width: u32) -> Result<u64, Error> {
+    let end = position.saturating_add(width.into());
+    if end > bits::length(stream) {
+        return Err(Error::Truncated);
+    }
+    let field = bits::read(stream, *position, width);
+    *position = end;
+    Ok(field)
+}
+
+/// The code of a named mode, if `params` are one and its parameter is in range.
 fn short_form(params: Params) -> Option<u64> {
-    let Params {
-        min_bits,
-        max_bits,
-        max_precision,
-        min_exponent,
-    } = params;
     let unlimited = Params::UNLIMITED;
-    let any_length = min_bits <= 1 && max_bits >= unlimited.max_bits;
-    let (all_planes, all_exponents) = (max_precision == 64, min_exponent == unlimited.min_exponent);
+    let any_length = params.min_bits <= 1 && params.max_bits >= unlimited.max_bits;
+    let all_planes = params.max_precision == unlimited.max_precision;
+    let all_exponents = params.min_exponent == unlimited.min_exponent;
     if params == unlimited {
+        // libzfp counts its default limits as expert mode.
         None
     } else if params.is_fixed_rate() && all_planes && all_exponents {
-        Some(u64::from(max_bits) - 1).filter(|&code| code < PRECISION)
+        let code = u64::from(params.max_bits) - 1;
+        (code < PRECISION).then_some(code)
     } else if any_length && all_exponents {
-        Some(PRECISION + u64::from(max_precision) - 1)
+        Some(PRECISION + u64::from(params.max_precision) - 1)
     } else if any_length && all_planes && params.is_reversible() {
         Some(REVERSIBLE)
     } else if any_length && all_planes {
-        let steps = min_exponent.abs_diff(unlimited.min_exponent);
-        Some(ACCURACY + u64::from(steps)).filter(|&code| code < LONG_FORM)
+        let code = ACCURACY + u64::from(params.min_exponent.abs_diff(unlimited.min_exponent));
+        (code < LONG_FORM).then_some(code)
     } else {
         None
     }
@@ -167,7 +178,10 @@ fn short_form(params: Params) -> Option<u64> {
 fn from_short_form(code: u64) -> Params {
     let mut params = Params::UNLIMITED;
     match code {
-        ..PRECISION => (params.min_bits, params.max_bits) = (code as u32 + 1, code as u32 + 1),
+        ..PRECISION => {
+            params.min_bits = code as u32 + 1;
+            params.max_bits = params.min_bits;
+        }
         PRECISION..REVERSIBLE => params.max_precision = (code - PRECISION) as u32 + 1,
         REVERSIBLE => params.min_exponent -= 1,
         ACCURACY.. => params.min_exponent += (code - ACCURACY) as i32,
@@ -176,19 +190,53 @@ fn from_short_form(code: u64) -> Params {
 }
 
 fn long_form(params: Params) -> u64 {
-    let less_one = |count: u32| u64::from(count.clamp(1, 1 << 15) - 1);
-    let exponent = (i64::from(params.min_exponent) + LONG_EXPONENT_BIAS).clamp(0, 0x7fff) as u64;
+    let less_one = |count: u32| u64::from(count.clamp(1, 1 << LENGTH_BITS) - 1);
+    let exponent = i64::from(params.min_exponent) + EXPONENT_BIAS;
+    let exponent = exponent.clamp(0, (1 << EXPONENT_BITS) - 1) as u64;
     less_one(params.min_bits)
-        | (less_one(params.max_bits) << 15)
-        | (less_one(params.max_precision) << 30)
-        | (exponent << 37)
+        | (less_one(params.max_bits) << LENGTH_BITS)
+        | (less_one(params.max_precision) << PRECISION_SHIFT)
+        | (exponent << EXPONENT_SHIFT)
 }
 
 fn from_long_form(code: u64) -> Params {
     Params {
-        min_bits: bits::low(code, 15) as u32 + 1,
-        max_bits: bits::low(code >> 15, 15) as u32 + 1,
-        max_precision: bits::low(code >> 30, 7) as u32 + 1,
-        min_exponent: ((code >> 37) as i64 - LONG_EXPONENT_BIAS) as i32,
+        min_bits: bits::low(code, LENGTH_BITS) as u32 + 1,
+        max_bits: bits::low(code >> LENGTH_BITS, LENGTH_BITS) as u32 + 1,
+        max_precision: bits::low(code >> PRECISION_SHIFT, PRECISION_BITS) as u32 + 1,
+        min_exponent: ((code >> EXPONENT_SHIFT) as i64 - EXPONENT_BIAS) as i32,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::random_params;
+
+    #[test]
+    fn named_modes_have_the_codes_of_libzfp() {
+        let code = |mode: Mode| short_form(mode.params(3).unwrap());
+        assert_eq!(code(Mode::Rate(8.0)), Some(511));
+        assert_eq!(code(Mode::Rate(33.0)), None);
+        assert_eq!(code(Mode::Precision(16)), Some(2063));
+        assert_eq!(code(Mode::Reversible), Some(2176));
+        assert_eq!(code(Mode::Accuracy(0.25)), Some(3249));
+    }
+
+    #[test]
+    fn a_header_is_read_back_from_any_bit() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let rank = rng.usize(1..=4);
+            let shape: Vec<usize> = (0..rank).map(|_| rng.usize(1..=4096)).collect();
+            let mode = Mode::Expert(random_params(&mut rng, rank));
+            let header = Header::new(ScalarType::ALL[rng.usize(..4)], &shape, mode).unwrap();
+
+            let mut stream = [0; 32];
+            let mut position = rng.u64(..64);
+            let end = header.write(&mut stream, position).unwrap();
+            assert_eq!(Header::read(&stream, &mut position), Ok(header));
+            assert_eq!(position, end);
+        }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::{Error, kernel::scan::Chain, simd::Word};
+use crate::Error;
 
-/// Blocks from one recorded position to the next.
+/// Blocks from one recorded offset to the next.
 const CHECKPOINT_SPACING: usize = 64;
 
 /// The length of every block in a stream, which lets any region be decoded without the rest.
@@ -14,20 +14,22 @@ const CHECKPOINT_SPACING: usize = 64;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BlockIndex {
     lengths: Vec<u16>,
-    /// Counted from the first block.
+    /// The offset of every [`CHECKPOINT_SPACING`]th block, in bits from the first.
     checkpoints: Vec<u64>,
     bits: u64,
 }
 
 impl BlockIndex {
     pub(crate) fn new(lengths: Vec<u16>) -> Self {
+        let mut checkpoints = vec![0; lengths.len().div_ceil(CHECKPOINT_SPACING)];
         let mut bits = 0;
-        let checkpoint = |lengths| {
-            let start = bits;
-            bits += sum(lengths);
-            start
-        };
-        let checkpoints = lengths.chunks(CHECKPOINT_SPACING).map(checkpoint).collect();
+        for (checkpoint, chunk) in checkpoints
+            .iter_mut()
+            .zip(lengths.chunks(CHECKPOINT_SPACING))
+        {
+            *checkpoint = bits;
+            bits += sum(chunk);
+        }
         Self {
             lengths,
             checkpoints,
@@ -52,49 +54,64 @@ impl BlockIndex {
 
     /// The inverse of [`BlockIndex::as_bytes`].
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
-        match bytes.as_chunks() {
-            (pairs, []) => Ok(Self::new(
-                pairs.iter().copied().map(u16::from_le_bytes).collect(),
-            )),
-            _ => Err(Error::WrongIndex),
-        }
+        let (pairs, []) = bytes.as_chunks() else {
+            return Err(Error::WrongIndex);
+        };
+        let lengths = pairs.iter().copied().map(u16::from_le_bytes).collect();
+        Ok(Self::new(lengths))
+    }
+
+    /// The offset of a block, in bits from the first.
+    #[inline(always)]
+    fn offset_of(&self, block: usize) -> u64 {
+        let since_checkpoint = &self.lengths[block - block % CHECKPOINT_SPACING..block];
+        self.checkpoints[block / CHECKPOINT_SPACING] + sum(since_checkpoint)
     }
 }
 
-impl From<Chain> for BlockIndex {
-    fn from(chain: Chain) -> Self {
-        Self::new(chain.lengths)
-    }
-}
-
+/// Adds in 32 bits, which so few lengths cannot overflow, and which vectorises well.
 #[inline(always)]
 fn sum(lengths: &[u16]) -> u64 {
-    lengths
-        .iter()
-        .map(|&length| u32::from(length))
-        .sum::<u32>()
-        .into()
+    debug_assert!(lengths.len() <= CHECKPOINT_SPACING);
+    let total: u32 = lengths.iter().map(|&length| u32::from(length)).sum();
+    total.into()
 }
 
-/// Looks up blocks that are known to lie within the stream.
+/// Looks up blocks that are known to lie within the stream. `first_block` is the bit at which the
+/// stream's blocks begin.
 #[derive(Clone, Copy)]
 pub(crate) enum Offsets<'a> {
     FixedRate {
         first_block: u64,
         length: u32,
     },
-    /// `next` is the number and offset of the block after those last looked up.
     Indexed {
         first_block: u64,
         index: &'a BlockIndex,
-        next: (usize, u64),
+        /// The block after those last looked up. It is usually the next to be asked for.
+        next_block: usize,
+        /// The offset of `next_block`, in bits from the first block.
+        next_offset: u64,
     },
 }
 
-impl Offsets<'_> {
+impl<'a> Offsets<'a> {
+    pub(crate) fn indexed(first_block: u64, index: &'a BlockIndex) -> Self {
+        Self::Indexed {
+            first_block,
+            index,
+            next_block: 0,
+            next_offset: 0,
+        }
+    }
+
     /// Fills in the lengths of the blocks from number `first` on, and returns the bits they cover.
     #[inline(always)]
-    pub(crate) fn locate<W: Word>(&mut self, first: usize, lengths: &mut [W]) -> Range<u64> {
+    pub(crate) fn locate<W: Copy + From<u32>>(
+        &mut self,
+        first: usize,
+        lengths: &mut [W],
+    ) -> Range<u64> {
         match self {
             Self::FixedRate {
                 first_block,
@@ -107,21 +124,53 @@ impl Offsets<'_> {
             Self::Indexed {
                 first_block,
                 index,
-                next,
+                next_block,
+                next_offset,
             } => {
-                let start = if next.0 == first {
-                    next.1
+                let start = if *next_block == first {
+                    *next_offset
                 } else {
-                    let passed = &index.lengths[first - first % CHECKPOINT_SPACING..first];
-                    index.checkpoints[first / CHECKPOINT_SPACING] + sum(passed)
+                    index.offset_of(first)
                 };
-                *next = (first + lengths.len(), start);
+                *next_block = first + lengths.len();
+                *next_offset = start;
                 for (length, &known) in lengths.iter_mut().zip(&index.lengths[first..]) {
                     *length = u32::from(known).into();
-                    next.1 += u64::from(known);
+                    *next_offset += u64::from(known);
                 }
-                *first_block + start..*first_block + next.1
+                *first_block + start..*first_block + *next_offset
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_are_found_in_turn_and_after_jumps() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let lengths: Vec<u16> = (0..1000).map(|_| rng.u16(1..)).collect();
+        let position = |block| 96 + lengths[..block].iter().copied().map(u64::from).sum::<u64>();
+        let index = BlockIndex::new(lengths.clone());
+        let mut offsets = Offsets::indexed(96, &index);
+        for _ in 0..100 {
+            let jump = rng.usize(..990);
+            for first in [jump, jump + 5] {
+                let mut found = [0u32; 5];
+                let bits = offsets.locate(first, &mut found);
+                assert_eq!(bits, position(first)..position(first + 5));
+                assert_eq!(found.map(|length| length as u16), lengths[first..first + 5]);
+            }
+        }
+    }
+
+    #[test]
+    fn stored_lengths_are_little_endian() {
+        let index = BlockIndex::from_bytes(&[1, 2, 3, 0]).unwrap();
+        assert_eq!(index.lengths(), [513, 3]);
+        assert_eq!(index.bits(), 516);
+        assert_eq!(BlockIndex::from_bytes(&[1, 2, 3]), Err(Error::WrongIndex));
     }
 }

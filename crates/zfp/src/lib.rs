@@ -6,23 +6,39 @@
 #[cfg(target_endian = "big")]
 compile_error!("fieldpack-zfp needs a little-endian target");
 
-mod bits;
+// The format, written plainly. Read it first: the tests hold the rest of the crate to it.
+#[cfg(test)]
+mod reference;
+#[cfg(test)]
+mod testing;
+
+// What callers see.
+mod bound;
 mod decoder;
 mod encoder;
 mod error;
 mod format;
 mod header;
 mod index;
-mod kernel;
 mod mode;
 mod order;
 mod scalar;
-mod simd;
-mod threads;
+mod simd_path;
 mod view;
 
+// The fast codec, and the vectors that it is written in.
+mod kernel;
+mod simd;
+
+// Plumbing.
+mod bits;
+mod layout;
+mod sink;
+mod threads;
+
+pub use bound::{ErrorBound, Fit};
 pub use decoder::Decoder;
-pub use encoder::{Encoder, ErrorBound, Fit};
+pub use encoder::Encoder;
 pub use error::Error;
 pub use format::Format;
 pub use header::Header;
@@ -30,5 +46,5 @@ pub use index::BlockIndex;
 pub use mode::{Mode, Params};
 pub use order::coefficient_order;
 pub use scalar::{Scalar, ScalarType};
-pub use simd::SimdPath;
+pub use simd_path::SimdPath;
 pub use view::{View, ViewMut};

@@ -24,7 +24,7 @@ pub struct Params {
     pub min_bits: u32,
     /// Longer blocks are cut off at this many bits.
     pub max_bits: u32,
-    /// The most bit planes, from 1 to 64.
+    /// The most bit planes, from 1 to 64. A plane is the same bit of all values of a block.
     pub max_precision: u32,
     /// The power of two below which planes are dropped. Below -1074, the mode is reversible.
     pub min_exponent: i32,
@@ -52,25 +52,27 @@ impl Params {
         self.min_bits == self.max_bits
     }
 
-    pub(crate) fn checked(self) -> Result<Self, Error> {
+    fn check(self) -> Result<(), Error> {
         let Self {
             min_bits,
             max_bits,
             max_precision,
             ..
         } = self;
-        Err(Error::InvalidMode(if min_bits > max_bits {
-            format!("min_bits {min_bits} is above max_bits {max_bits}")
-        } else if min_bits > Self::MOST_PADDING {
-            format!(
+        let invalid = |cause| Err(Error::InvalidMode(cause));
+        if min_bits > max_bits {
+            return invalid(format!("min_bits {min_bits} is above max_bits {max_bits}"));
+        }
+        if min_bits > Self::MOST_PADDING {
+            return invalid(format!(
                 "{min_bits} bits a block is above the limit of {}",
                 Self::MOST_PADDING
-            )
-        } else if !(1..=64).contains(&max_precision) {
-            format!("precision {max_precision} is not between 1 and 64")
-        } else {
-            return Ok(self);
-        }))
+            ));
+        }
+        if !(1..=64).contains(&max_precision) {
+            return invalid(format!("precision {max_precision} is not between 1 and 64"));
+        }
+        Ok(())
     }
 }
 
@@ -81,7 +83,8 @@ impl Mode {
     pub fn as_libzfp_sets_it(self, scalar: ScalarType, rank: usize) -> Self {
         match self {
             Self::Rate(rate) if rate >= 0.0 && scalar.exponent_bits() > 0 => {
-                Self::Rate(rate.max(f64::from(1 + scalar.exponent_bits()) / 4f64.powi(rank as i32)))
+                let header_bits = f64::from(1 + scalar.exponent_bits());
+                Self::Rate(rate.max(header_bits / block_size(rank)))
             }
             mode => mode,
         }
@@ -89,46 +92,82 @@ impl Mode {
 
     /// The limits for blocks of `rank` dimensions.
     pub fn params(self, rank: usize) -> Result<Params, Error> {
-        let unlimited = Params::UNLIMITED;
-        let amount = |name: &str, value: f64| match value {
-            0.0..=f64::MAX => Ok(value),
-            _ => Err(Error::InvalidMode(format!(
-                "the {name} {value} is negative or not finite"
-            ))),
-        };
+        let mut params = Params::UNLIMITED;
         match self {
             Self::Rate(rate) => {
-                let bits = (amount("rate", rate)? * 4f64.powi(rank as i32) + 0.5) as u32;
-                Params {
-                    min_bits: bits,
-                    max_bits: bits,
-                    ..unlimited
-                }
+                check_amount("rate", rate)?;
+                let bits = (rate * block_size(rank) + 0.5) as u32;
+                params.min_bits = bits;
+                params.max_bits = bits;
             }
-            Self::Precision(planes @ 1..=64) => Params {
-                max_precision: planes,
-                ..unlimited
-            },
-            Self::Precision(_) => unlimited,
-            Self::Accuracy(tolerance) => Params {
-                min_exponent: floor_log2(amount("tolerance", tolerance)?),
-                ..unlimited
-            },
-            Self::Reversible => Params {
-                min_exponent: unlimited.min_exponent - 1,
-                ..unlimited
-            },
-            Self::Expert(params) => params,
+            Self::Precision(planes @ 1..=64) => params.max_precision = planes,
+            Self::Precision(_) => {}
+            Self::Accuracy(tolerance) => {
+                check_amount("tolerance", tolerance)?;
+                params.min_exponent = floor_log2(tolerance);
+            }
+            Self::Reversible => params.min_exponent -= 1,
+            Self::Expert(given) => params = given,
         }
-        .checked()
+        params.check()?;
+        Ok(params)
     }
 }
 
-/// Exact for subnormals too. Zero counts as the smallest of them.
+/// The number of values in a block.
+fn block_size(rank: usize) -> f64 {
+    4f64.powi(rank as i32)
+}
+
+fn check_amount(name: &str, amount: f64) -> Result<(), Error> {
+    if (0.0..=f64::MAX).contains(&amount) {
+        return Ok(());
+    }
+    Err(Error::InvalidMode(format!(
+        "the {name} {amount} is negative or not finite"
+    )))
+}
+
+/// The largest power of two that is not above the magnitude of `value`. It is exact for subnormal
+/// numbers too, and zero counts as the least of those.
 pub(crate) fn floor_log2(value: f64) -> i32 {
+    const FRACTION_BITS: u32 = 52;
+    const EXPONENT_BIAS: i32 = 1023;
+    const LEAST_POWER: i32 = -1074;
+
     let bits = value.abs().to_bits();
-    match bits >> 52 {
-        0 => bits.max(1).ilog2() as i32 - 1074,
-        exponent => exponent as i32 - 1023,
+    match bits >> FRACTION_BITS {
+        0 => bits.max(1).ilog2() as i32 + LEAST_POWER,
+        exponent => exponent as i32 - EXPONENT_BIAS,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_is_rounded_to_whole_bits_a_block() {
+        let params = Mode::Rate(2.3).params(3).unwrap();
+        assert_eq!(params.max_bits, 147);
+        assert!(params.is_fixed_rate());
+    }
+
+    #[test]
+    fn a_tolerance_is_rounded_down_to_a_power_of_two() {
+        let power = |tolerance| Mode::Accuracy(tolerance).params(1).unwrap().min_exponent;
+        assert_eq!(power(1.0), 0);
+        assert_eq!(power(0.999), -1);
+        assert_eq!(power(1e-3), -10);
+        assert_eq!(power(f64::MIN_POSITIVE), -1022);
+        assert_eq!(power(f64::from_bits(5)), -1072);
+        assert_eq!(power(0.0), -1074);
+    }
+
+    #[test]
+    fn libzfp_raises_only_the_rate_of_floats() {
+        let low = Mode::Rate(0.1);
+        assert_eq!(low.as_libzfp_sets_it(ScalarType::F64, 2), Mode::Rate(0.75));
+        assert_eq!(low.as_libzfp_sets_it(ScalarType::I32, 2), low);
     }
 }

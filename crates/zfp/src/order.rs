@@ -43,21 +43,34 @@ pub fn coefficient_order(rank: usize) -> &'static [u8] {
     [&ORDER_1[..], &ORDER_2, &ORDER_3, &ORDER_4][rank - 1]
 }
 
+/// Parses a table, and checks that it is sorted and names each position once.
 const fn positions<const SIZE: usize>(table: &str) -> [u8; SIZE] {
-    let (digits, rank) = (table.as_bytes(), SIZE.ilog(4) as usize);
-    assert!(digits.len() == SIZE * (rank + 1) - 1);
-    let (mut positions, mut seen) = ([0; SIZE], [false; SIZE]);
-    let (mut entry, mut previous_key) = (0, 0);
+    /// More than any sum of squares, so that the sum of the frequencies is compared first.
+    const SUM_WEIGHT: usize = 100;
+
+    let digits = table.as_bytes();
+    let rank = SIZE.ilog(4) as usize;
+    let entry_length = rank + 1;
+    assert!(digits.len() == SIZE * entry_length - 1);
+
+    let mut positions = [0; SIZE];
+    let mut seen = [false; SIZE];
+    let mut previous_key = 0;
+    let mut entry = 0;
     while entry < SIZE {
-        let (mut axis, mut position, mut key) = (0, 0, 0);
+        let mut position = 0;
+        let mut key = 0;
+        let mut axis = 0;
         while axis < rank {
-            let frequency = (digits[entry * (rank + 1) + axis] - b'0') as usize;
+            let frequency = (digits[entry * entry_length + axis] - b'0') as usize;
             position += frequency << (2 * axis);
-            key += 100 * frequency + frequency * frequency;
+            key += SUM_WEIGHT * frequency + frequency * frequency;
             axis += 1;
         }
         assert!(key >= previous_key && !seen[position]);
-        (positions[entry], seen[position], previous_key) = (position as u8, true, key);
+        positions[entry] = position as u8;
+        seen[position] = true;
+        previous_key = key;
         entry += 1;
     }
     positions

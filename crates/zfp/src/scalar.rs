@@ -1,12 +1,17 @@
+//! The four element types, as values and as Rust types.
+
 use std::fmt;
 
 /// The element types of ZFP, in the order of their header codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum ScalarType {
+    /// `i32`.
     I32,
+    /// `i64`.
     I64,
+    /// `f32`.
     F32,
+    /// `f64`.
     F64,
 }
 
@@ -34,7 +39,12 @@ impl ScalarType {
 
 impl fmt::Display for ScalarType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["i32", "i64", "f32", "f64"][*self as usize])
+        f.pad(match self {
+            Self::I32 => "i32",
+            Self::I64 => "i64",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+        })
     }
 }
 
@@ -48,7 +58,7 @@ mod sealed {
     pub trait Sealed {}
 }
 
-macro_rules! scalars {
+macro_rules! impl_scalar {
     ($($type:ty => $name:ident),+) => {$(
         impl sealed::Sealed for $type {}
 
@@ -57,9 +67,10 @@ macro_rules! scalars {
         }
     )+};
 }
-scalars!(i32 => I32, i64 => I64, f32 => F32, f64 => F64);
+impl_scalar!(i32 => I32, i64 => I64, f32 => F32, f64 => F64);
 
-/// Evaluates an expression with `$T` as the Rust type of a [`ScalarType`].
+/// Evaluates an expression with `$T` as the Rust type of a [`ScalarType`], as in
+/// `with_scalar!(header.scalar(), T => print_values::<T>(&decoder))`.
 #[macro_export]
 macro_rules! with_scalar {
     ($scalar:expr, $T:ident => $body:expr) => {

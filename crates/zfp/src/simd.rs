@@ -1,38 +1,40 @@
 //! The instruction sets, and the choice between them at run time.
 //!
-//! Kernels are written once against [`Vector`], whose lanes are different blocks. Each
-//! instruction set supplies the operations and nothing else.
+//! Kernels are written once against [`Vector`], whose *lanes* belong to different blocks. Each
+//! instruction set supplies the operations and nothing else. [`portable`] is the plainest, and
+//! says in ordinary Rust what each operation does.
+//!
+//! # The rule of inlining
+//!
+//! The crate is built for any x86-64, so only a function with `#[target_feature]` may hold AVX
+//! instructions. [`Simd::vectorize`] is that function. Code gets its features only by being inlined
+//! into it, so everything between it and an intrinsic must be `#[inline(always)]`, closures too.
+//! That is why kernels use index loops and macros where `map` would be usual. Breaking the rule
+//! gives right answers many times slower, and no warning: look for calls in the assembly.
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod instruction_set;
+mod nibbles;
 mod pair;
 mod portable;
+#[cfg(test)]
+mod tests;
 mod vector;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
-use std::{fmt, str::FromStr, sync::OnceLock};
+use std::{env, str::FromStr, sync::OnceLock};
 
+pub(crate) use instruction_set::{Job, MAX_LANES, Simd, Word, resize};
 pub(crate) use pair::Pair;
-pub(crate) use vector::{MAX_LANES, Mask, Simd, Vector, Word, resize};
+pub(crate) use vector::{Double, Mask, Vector, lower_halves};
 
-use crate::Error;
-
-/// An instruction set that the codec can run on. All give the same bytes and values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SimdPath {
-    /// Safe Rust for any processor, left to the compiler to vectorise.
-    Portable,
-    /// AVX2 with BMI2: Haswell, Zen and later.
-    Avx2,
-    /// AVX-512 with VBMI2 and VPOPCNTDQ: Ice Lake, Zen 4 and later.
-    Avx512,
-}
+use crate::{Error, SimdPath};
 
 impl SimdPath {
-    /// Every path, slowest first.
-    pub const ALL: [Self; 3] = [Self::Portable, Self::Avx2, Self::Avx512];
-
     /// Whether this processor can run the path.
     pub fn is_supported(self) -> bool {
         match self {
@@ -49,19 +51,25 @@ impl SimdPath {
     /// The path named by the `FIELDPACK_SIMD` environment variable, or else the fastest one.
     pub fn selected() -> Result<Self, Error> {
         static SELECTED: OnceLock<Result<SimdPath, Error>> = OnceLock::new();
-        let select = || match std::env::var_os("FIELDPACK_SIMD") {
-            Some(name) if !name.is_empty() => name.to_string_lossy().parse::<Self>()?.checked(),
-            _ => Ok(Self::ALL
-                .into_iter()
-                .rfind(|p| p.is_supported())
-                .unwrap_or(Self::Portable)),
-        };
-        SELECTED.get_or_init(select).clone()
+        SELECTED.get_or_init(Self::select).clone()
     }
 
-    /// A caller's own choice once it is known to run here, or else the selected path.
+    fn select() -> Result<Self, Error> {
+        match env::var_os("FIELDPACK_SIMD") {
+            Some(name) if !name.is_empty() => name.to_string_lossy().parse::<Self>()?.checked(),
+            _ => {
+                let fastest = Self::ALL.into_iter().rfind(|path| path.is_supported());
+                Ok(fastest.unwrap_or(Self::Portable))
+            }
+        }
+    }
+
+    /// The caller's choice once it is known to run here, or else the selected path.
     pub(crate) fn resolve(choice: Option<Self>) -> Result<Self, Error> {
-        choice.map_or_else(Self::selected, Self::checked)
+        match choice {
+            Some(path) => path.checked(),
+            None => Self::selected(),
+        }
     }
 
     fn checked(self) -> Result<Self, Error> {
@@ -82,20 +90,6 @@ impl SimdPath {
             _ => job.run::<portable::Portable>(),
         }
     }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Portable => "portable",
-            Self::Avx2 => "avx2",
-            Self::Avx512 => "avx512",
-        }
-    }
-}
-
-impl fmt::Display for SimdPath {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
 }
 
 impl FromStr for SimdPath {
@@ -105,17 +99,4 @@ impl FromStr for SimdPath {
         let known = Self::ALL.into_iter().find(|path| path.name() == name);
         known.ok_or_else(|| Error::UnknownSimd(name.to_owned()))
     }
-}
-
-/// Work that is generic over the instruction set.
-pub(crate) trait Job {
-    type Output;
-
-    fn run<S: Simd>(self) -> Self::Output;
-
-    /// Runs it with the vectors of `path`, which must be supported.
-    ///
-    /// Every job writes this out as `path.run(self)`. As a function without type parameters it is
-    /// compiled here, once. Otherwise each crate that encodes would compile all the kernels again.
-    fn run_on(self, path: SimdPath) -> Self::Output;
 }

@@ -1,182 +1,246 @@
-//! From a tile of values to coefficients and back: the block-floating-point cast around [`lift`].
+//! From a tile of values to coefficients and back: `fwd_cast` and `inv_cast`, around [`lift`].
+//!
+//! The cast is not a pass of its own. It is handed to the transform as a closure, which applies it
+//! to each vector while that is in a register anyway.
 
-use super::{block_header::RAW_BITS, lift};
+use super::{
+    block_header::RAW_BITS,
+    float::Float,
+    lift::{self, FwdLift, InvLift, RevFwdLift, RevInvLift},
+};
 use crate::{
-    Error,
-    format::Format,
+    Error, Format,
     simd::{Mask, Simd, Vector},
 };
 
-/// The fields of the IEEE float that is as wide as a lane of `V`.
-struct Float<V>(V);
-
-impl<V: Vector> Float<V> {
-    const FRACTION_BITS: u32 = if V::BITS == 32 { 23 } else { 52 };
-    const BIAS: u32 = if V::BITS == 32 { 127 } else { 1023 };
-    const MAGNITUDE: u64 = u64::MAX >> (65 - V::BITS);
-    /// A block's largest value is scaled to just under this power of two, which leaves the
-    /// transform a bit of headroom.
-    const INTEGER_BITS: u32 = V::BITS - 2;
-    /// Below this biased exponent, the scale that leads to integers overflows.
-    const TINY: u32 = Self::INTEGER_BITS;
-    /// Below this one, the scale that leads back to floats is zero.
-    const LEAST: u32 = Self::INTEGER_BITS + 1 - Self::FRACTION_BITS;
-
-    /// The factor from floats to integers, for blocks that are not tiny.
-    #[inline(always)]
-    fn fwd_scale(exponent: V) -> V {
-        (V::of(Self::INTEGER_BITS + 2 * Self::BIAS) - exponent).shl_by(Self::FRACTION_BITS)
-    }
-
-    /// The factor from integers to floats. As in libzfp, it may be subnormal or even zero.
-    #[inline(always)]
-    fn inv_scale(exponent: V) -> V {
-        let field = exponent - V::of(Self::INTEGER_BITS);
-        let subnormal = V::of(1) << (field + V::of(Self::FRACTION_BITS - 1));
-        V::select(
-            V::zero().lt(field),
-            field.shl_by(Self::FRACTION_BITS),
-            subnormal,
-        )
-    }
-
-    /// Between a float's sign and magnitude, and two's complement. It is its own inverse.
-    #[inline(always)]
-    fn reinterpret(bits: V) -> V {
-        V::select(bits.lt(V::zero()), bits ^ V::splat(Self::MAGNITUDE), bits)
-    }
-}
-
-/// Gives each position of the blocks its own vector, and returns the blocks' biased exponents:
-/// zero for a block of zeros, and past the largest finite one for NaN and infinity.
-#[inline(always)]
-fn deal_rows<V: Vector>(values: &mut [V]) -> V {
-    let mut largest = V::zero();
-    for row in values.as_chunks_mut::<4>().0 {
-        *row = V::deal(*row);
-        let magnitude = V::splat(Float::<V>::MAGNITUDE);
-        let first = (row[0] & magnitude).rough_max(row[1] & magnitude);
-        largest =
-            largest.rough_max(first.rough_max((row[2] & magnitude).rough_max(row[3] & magnitude)));
-    }
-    (largest.shr_by(Float::<V>::FRACTION_BITS) + V::of(1)).only(largest.nonzero())
-}
-
-/// Turns a tile into coefficients, and returns each block's exponent as its header will give it.
+/// Turns a tile into coefficients, with a vector for each position in the blocks. Returns each
+/// block's exponent: zero for integers and for a block of zeros, or [`RAW_BITS`].
 #[inline(always)]
 pub(super) fn forward<S: Simd, V: Vector>(format: &Format, values: &mut [V]) -> Result<V, Error> {
     let exponent = deal_rows(values);
     if !format.is_float() {
-        if format.reversible {
-            lift::forward::<S, V, true>(
-                values,
-                #[inline(always)]
-                |value| value,
-            );
-        } else {
-            lift::forward::<S, V, false>(
-                values,
-                #[inline(always)]
-                |value| value,
-            );
-        }
+        forward_integers::<S, V>(format, values);
         return Ok(V::zero());
     }
-    let not_finite = exponent.eq(V::of(2 * Float::<V>::BIAS + 2));
-    let tiny = exponent.lt(V::of(Float::<V>::TINY));
+    let is_not_finite = exponent.eq(V::of(Float::<V>::NOT_FINITE));
+    let is_tiny = exponent.lt(V::of(Float::<V>::TINY));
     if format.reversible {
-        return Ok(forward_reversible::<S, V>(
-            values,
-            exponent,
-            not_finite | tiny,
-        ));
+        let is_uncastable = is_not_finite | is_tiny;
+        return Ok(forward_reversible::<S, V>(values, exponent, is_uncastable));
     }
-    if not_finite.any() {
+    if is_not_finite.any() {
         return Err(Error::NotFinite);
     }
+    Ok(forward_lossy::<S, V>(values, exponent, is_tiny))
+}
+
+/// Gives each position of the blocks its own vector, and returns the blocks' exponents.
+///
+/// The largest magnitude is found with integer comparisons. Only its exponent field matters, and
+/// whether it is zero, so a rough maximum will do.
+#[inline(always)]
+fn deal_rows<V: Vector>(values: &mut [V]) -> V {
+    let magnitude = V::splat(Float::<V>::MAGNITUDE);
+    let mut largest = V::zero();
+    let (rows, _) = values.as_chunks_mut::<4>();
+    for row in rows {
+        *row = V::deal(*row);
+        let left = (row[0] & magnitude).rough_max(row[1] & magnitude);
+        let right = (row[2] & magnitude).rough_max(row[3] & magnitude);
+        largest = largest.rough_max(left.rough_max(right));
+    }
+    (largest.shr_by(Float::<V>::FRACTION_BITS) + V::of(1)).only(largest.nonzero())
+}
+
+#[inline(always)]
+fn forward_integers<S: Simd, V: Vector>(format: &Format, values: &mut [V]) {
+    if format.reversible {
+        lift::fwd_xform::<S, V, RevFwdLift>(
+            values,
+            #[inline(always)]
+            |value| value,
+        );
+    } else {
+        lift::fwd_xform::<S, V, FwdLift>(
+            values,
+            #[inline(always)]
+            |value| value,
+        );
+    }
+}
+
+#[inline(always)]
+fn forward_lossy<S: Simd, V: Vector>(values: &mut [V], exponent: V, is_tiny: V::Mask) -> V {
     if !exponent.nonzero().any() {
         values.fill(V::zero());
-        return Ok(exponent);
+        return exponent;
     }
     // Every decoder would give zeros for a lower exponent, and a higher one than needed is valid.
     let least = V::of(Float::<V>::LEAST);
     let exponent = V::select(exponent.lt(least) & exponent.nonzero(), least, exponent);
-    // Tiny blocks are scaled in two exact steps, where libzfp's one step overflows.
-    let boost = V::of(V::BITS).only(tiny);
-    if (tiny & exponent.nonzero()).any() {
+
+    // Tiny blocks are scaled in two exact steps, where libzfp's one step overflows. Blocks of zeros
+    // count as tiny, which keeps their scale finite, but they need no first step.
+    let boost = V::of(V::BITS).only(is_tiny);
+    if (is_tiny & exponent.nonzero()).any() {
         let factor = (boost + V::of(Float::<V>::BIAS)).shl_by(Float::<V>::FRACTION_BITS);
         for value in &mut *values {
             *value = value.float_mul(factor);
         }
     }
+    debug_assert!(!(exponent + boost).lt(V::of(Float::<V>::TINY)).any());
     let scale = Float::fwd_scale(exponent + boost);
-    lift::forward::<S, V, false>(
+    lift::fwd_xform::<S, V, FwdLift>(
         values,
         #[inline(always)]
         move |value| value.float_mul(scale).float_to_int(),
     );
-    Ok(exponent)
+    exponent
 }
 
 /// Casts the blocks that survive a round trip, and codes the bits of the others as they are.
 #[inline(always)]
-fn forward_reversible<S: Simd, V: Vector>(values: &mut [V], exponent: V, uncastable: V::Mask) -> V {
-    let scale = Float::fwd_scale(exponent).only(!uncastable);
-    let unscale = Float::inv_scale(exponent).only(!uncastable);
-    // Uncastable blocks come back as zeros, and so pass only if that is what they were.
-    let mut changed = V::zero();
+fn forward_reversible<S: Simd, V: Vector>(
+    values: &mut [V],
+    exponent: V,
+    is_uncastable: V::Mask,
+) -> V {
+    let scale = Float::fwd_scale(exponent).only(!is_uncastable);
+    let inverse_scale = Float::inv_scale(exponent).only(!is_uncastable);
+    // Uncastable blocks come back as +0, and so pass only if that is what they were.
+    let mut changed_bits = V::zero();
     for &value in &*values {
-        let integer = value.float_mul(scale).float_to_int().only(!uncastable);
-        changed = changed | (integer.int_to_float().float_mul(unscale) ^ value);
+        let integer = value.float_mul(scale).float_to_int().only(!is_uncastable);
+        changed_bits = changed_bits | (integer.int_to_float().float_mul(inverse_scale) ^ value);
     }
-    let raw = changed.nonzero();
-    lift::forward::<S, V, true>(
+    let is_raw = changed_bits.nonzero();
+    lift::fwd_xform::<S, V, RevFwdLift>(
         values,
         #[inline(always)]
         move |value| {
-            V::select(
-                raw,
-                Float::reinterpret(value),
-                value.float_mul(scale).float_to_int(),
-            )
+            let raw = Float::reinterpret(value);
+            V::select(is_raw, raw, value.float_mul(scale).float_to_int())
         },
     );
-    V::select(raw, V::of(RAW_BITS), exponent)
+    V::select(is_raw, V::of(RAW_BITS), exponent)
 }
 
 /// Turns coefficients into a tile of values.
 #[inline(always)]
 pub(super) fn inverse<S: Simd, V: Vector>(format: &Format, values: &mut [V], exponent: V) {
     let scale = Float::inv_scale(exponent);
-    let (raw, empty) = (exponent.eq(V::of(RAW_BITS)), exponent.eq(V::zero()));
+    let is_raw = exponent.eq(V::of(RAW_BITS));
+    let is_empty = exponent.eq(V::zero());
     match (format.is_float(), format.reversible) {
-        (false, false) => lift::inverse::<S, V, false>(
+        (false, false) => lift::inv_xform::<S, V, InvLift>(
             values,
             #[inline(always)]
             |value| value,
         ),
-        (false, true) => lift::inverse::<S, V, true>(
+        (false, true) => lift::inv_xform::<S, V, RevInvLift>(
             values,
             #[inline(always)]
             |value| value,
         ),
-        (true, false) => {
-            lift::inverse::<S, V, false>(
-                values,
-                #[inline(always)]
-                move |value| value.int_to_float().float_mul(scale),
-            );
-        }
+        (true, false) => lift::inv_xform::<S, V, InvLift>(
+            values,
+            #[inline(always)]
+            move |value| value.int_to_float().float_mul(scale),
+        ),
         (true, true) => {
-            let scale = scale.only(!raw);
-            lift::inverse::<S, V, true>(
+            let scale = scale.only(!is_raw);
+            lift::inv_xform::<S, V, RevInvLift>(
                 values,
                 #[inline(always)]
                 move |value| {
-                    let cast = value.int_to_float().float_mul(scale).only(!empty);
-                    V::select(raw, Float::reinterpret(value), cast)
+                    let cast = value.int_to_float().float_mul(scale).only(!is_empty);
+                    V::select(is_raw, Float::reinterpret(value), cast)
                 },
             );
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bytemuck::{cast_slice, pod_collect_to_vec};
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::{
+        Mode,
+        reference::{self, number::Value},
+        testing::{Lanes, Sample, block_of_tile, lane, random_block, test_on_each_path, tile_of},
+    };
+
+    test_on_each_path!(coefficients_are_the_references for types);
+
+    /// What the reference makes of a block.
+    struct Expected<T: Value> {
+        exponent: u32,
+        coefficients: Vec<T::Int>,
+        restored: Vec<T>,
+    }
+
+    fn expected<T: Value>(block: &[T], format: &Format) -> Expected<T> {
+        let exponent = match (T::IS_FLOAT, format.reversible) {
+            (false, _) => None,
+            (true, false) => reference::lossy_exponent(block),
+            (true, true) => reference::reversible_exponent(block),
+        };
+        let mut ints: Vec<T::Int> = cast_slice(block).to_vec();
+        let mut stated_exponent = 0;
+        if let Some(exponent) = exponent {
+            ints = reference::fwd_cast(block, exponent);
+            stated_exponent = (exponent + T::EXPONENT_BIAS) as u32;
+        } else if T::IS_FLOAT && !format.reversible {
+            ints.fill(bytemuck::Zeroable::zeroed());
+        } else if T::IS_FLOAT && cast_slice::<T, u8>(block).iter().any(|&byte| byte != 0) {
+            ints = ints.into_iter().map(reference::reinterpret).collect();
+            stated_exponent = RAW_BITS;
+        }
+
+        let mut restored = block.to_vec();
+        if format.reversible {
+            reference::fwd_xform(&mut ints, reference::rev_fwd_lift);
+        } else {
+            reference::fwd_xform(&mut ints, reference::fwd_lift);
+            let mut back = ints.clone();
+            reference::inv_xform(&mut back, reference::inv_lift);
+            restored = match exponent {
+                Some(exponent) => reference::inv_cast(&back, exponent),
+                None => cast_slice(&back).to_vec(),
+            };
+        }
+        Expected {
+            exponent: stated_exponent,
+            coefficients: ints,
+            restored,
+        }
+    }
+
+    fn coefficients_are_the_references<S: Simd, T: Sample>(rng: &mut Rng) {
+        let rank = rng.usize(1..=4);
+        let mode = [Mode::Precision(64), Mode::Reversible][rng.usize(..2)];
+        let params = mode.params(rank).unwrap();
+        let format = Format::new(T::TYPE, rank, params);
+        let blocks: Vec<Vec<T>> = (0..S::LANES)
+            .map(|_| random_block(rng, rank, params))
+            .collect();
+
+        let mut coefficients: Vec<Lanes<S, T>> = pod_collect_to_vec(&tile_of(&blocks));
+        let exponent = forward::<S, _>(&format, &mut coefficients).unwrap();
+        let mut tile = coefficients.clone();
+        inverse::<S, _>(&format, &mut tile, exponent);
+
+        for (index, block) in blocks.iter().enumerate() {
+            let expected = expected(block, &format);
+            assert_eq!(lane(exponent, index), expected.exponent.into(), "{block:?}");
+            let int_of = |vector: &Lanes<S, T>| bytemuck::cast(vector.lanes()[index]);
+            let ints: Vec<T::Int> = coefficients.iter().map(int_of).collect();
+            assert_eq!(ints, expected.coefficients, "{block:?}");
+            let restored = block_of_tile::<S, T::Int>(cast_slice(&tile), index);
+            assert_eq!(restored, cast_slice(&expected.restored), "{block:?}");
         }
     }
 }

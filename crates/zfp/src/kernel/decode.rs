@@ -3,18 +3,18 @@
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
 use super::{
-    cast, planes,
-    read::{MARGIN, MOST_GROUPS, Opening, Reader},
+    cast,
+    dispatch::call_for_format,
+    negabinary, planes,
+    read::{MARGIN, MAX_GROUPS, Opening, Planes, Reader},
     tile::Tiler,
     walk::{Run, Walk},
-    with_coder_lanes,
 };
 use crate::{
-    Error, bits,
-    format::Format,
+    Error, Format, SimdPath, bits,
     index::Offsets,
-    simd::{Job, Mask, Simd, SimdPath, Vector, Word, resize},
-    view::Layout,
+    layout::Layout,
+    simd::{Job, Mask, Simd, Vector, Word, resize},
 };
 
 /// Decodes the region that starts at `origin` and has the layout's shape.
@@ -22,9 +22,11 @@ pub(crate) struct Decode<'a> {
     pub format: &'a Format,
     pub stream: &'a [u8],
     pub offsets: Offsets<'a>,
+    /// The blocks that the region overlaps.
     pub walk: Walk,
     pub origin: [usize; 4],
-    pub values: &'a mut [u8],
+    /// The bytes of the slice that `layout` describes.
+    pub output: &'a mut [u8],
     pub layout: Layout,
 }
 
@@ -37,11 +39,50 @@ impl Job for Decode<'_> {
     }
 
     fn run<S: Simd>(self) -> Self::Output {
-        match self.format.word_bits {
-            32 => with_coder_lanes!(self.format.rank, decode::<S, u32>(self)),
-            _ => with_coder_lanes!(self.format.rank, decode::<S, u64>(self)),
+        call_for_format!(self.format, decode::<S>(self))
+    }
+}
+
+fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Result<(), Error> {
+    let format = job.format;
+    let mut groups: [Group<C::Vector<S>>; MAX_GROUPS] = std::array::from_fn(|_| Group::new());
+    let mut reader = Reader::<C::Vector<S>>::new(format);
+    let mut tiler = Tiler::new(job.layout, job.origin, S::LANES);
+    let mut tile = vec![W::Vector::<S>::zeroed(); SIZE];
+    let mut scratch = vec![S::U32::zeroed(); SIZE * W::BITS as usize / 32];
+    let mut staged = MARGIN.to_vec();
+    while job.walk.remaining() > 0 {
+        let groups = &mut groups[..MAX_GROUPS.min(job.walk.remaining().div_ceil(S::LANES))];
+        S::vectorize(
+            #[inline(always)]
+            || {
+                staged.truncate(MARGIN.len());
+                for group in &mut *groups {
+                    job.stage(group, &mut staged);
+                }
+                staged.extend_from_slice(&MARGIN);
+                reader.clear();
+                for group in &mut *groups {
+                    group.opening = reader.begin(format, &staged, group.starts);
+                }
+            },
+        );
+        reader.read_in_turns::<S, SIZE>(&staged);
+        for (index, group) in groups.iter().enumerate() {
+            S::vectorize(
+                #[inline(always)]
+                || {
+                    let planes = reader.finish::<S, SIZE>(&staged, index);
+                    group.check_ends(format, planes.ends)?;
+                    let opening = group.opening;
+                    make_tile::<S, W, C, SIZE>(format, opening, &planes, &mut tile, &mut scratch);
+                    tiler.store::<S, W>(cast_slice(&tile), cast_slice_mut(job.output), &group.runs);
+                    Ok(())
+                },
+            )?;
         }
     }
+    Ok(())
 }
 
 /// A group's blocks, and where they lie in the staged bytes. Idle lanes have zeros.
@@ -52,16 +93,38 @@ struct Group<V> {
     opening: Opening<V>,
 }
 
+impl<V: Vector> Group<V> {
+    fn new() -> Self {
+        Self {
+            runs: vec![],
+            starts: Zeroable::zeroed(),
+            lengths: Zeroable::zeroed(),
+            opening: Zeroable::zeroed(),
+        }
+    }
+
+    /// Checks that the blocks' codes ended where their lengths said.
+    #[inline(always)]
+    fn check_ends(&self, format: &Format, ends: V) -> Result<(), Error> {
+        let padded_lengths = (ends - self.starts).max(V::of(format.min_bits));
+        if (self.starts.nonzero() & !padded_lengths.eq(self.lengths)).any() {
+            return Err(Error::WrongIndex);
+        }
+        Ok(())
+    }
+}
+
 impl Decode<'_> {
-    /// Copies the next group's bytes to `staged`. That gives every lane margins to load from and
-    /// small positions, wherever in the stream its block is.
+    /// Copies the next group's bytes to the end of `staged`. That gives every lane margins to load
+    /// from, and a position that fits in 32 bits, wherever in the stream its block is.
     #[inline(always)]
     fn stage<V: Vector>(&mut self, group: &mut Group<V>, staged: &mut Vec<u8>) {
         self.walk.next_group(V::LANES, &mut group.runs);
-        (group.starts, group.lengths) = (V::zero(), V::zero());
-        let mut lane = 0;
+        group.starts = V::zero();
+        group.lengths = V::zero();
+        let mut first_lane = 0;
         for run in &group.runs {
-            let lanes = lane..lane + run.count;
+            let lanes = first_lane..first_lane + run.count;
             let lengths = &mut group.lengths.lanes_mut()[lanes.clone()];
             let source = self.offsets.locate(run.index, lengths);
             let mut position = (bits::length(staged) + source.start % 8) as u32;
@@ -69,80 +132,38 @@ impl Decode<'_> {
                 *start = position.into();
                 position += length.into() as u32;
             }
-            staged.extend_from_slice(
-                &self.stream[(source.start / 8) as usize..source.end.div_ceil(8) as usize],
-            );
-            lane += run.count;
+            let source_bytes = (source.start / 8) as usize..source.end.div_ceil(8) as usize;
+            staged.extend_from_slice(&self.stream[source_bytes]);
+            first_lane += run.count;
         }
     }
 }
 
-/// `W` is the width of the values, and `C` that of the coder's lanes.
-fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Result<(), Error> {
-    let format = job.format;
-    let mut groups: [_; MOST_GROUPS] = std::array::from_fn(|_| Group::<C::Vector<S>> {
-        runs: vec![],
-        starts: Zeroable::zeroed(),
-        lengths: Zeroable::zeroed(),
-        opening: Zeroable::zeroed(),
-    });
-    let mut reader = Reader::<C::Vector<S>>::new(format);
-    let mut tiler = Tiler::new(job.layout, job.origin, S::LANES);
-    let mut tile = vec![W::Vector::<S>::zeroed(); SIZE];
-    let mut scratch = vec![S::U32::zeroed(); SIZE * W::BITS as usize / 32];
-    let mut staged = MARGIN.to_vec();
-    while job.walk.remaining() > 0 {
-        let groups = &mut groups[..MOST_GROUPS.min(job.walk.remaining().div_ceil(S::LANES))];
-        S::vectorize(
-            #[inline(always)]
-            || {
-                staged.truncate(MARGIN.len());
-                for group in &mut *groups {
-                    job.stage(group, &mut staged);
-                }
-                staged.extend_from_slice(&MARGIN);
-                reader.cursors.clear();
-                for group in &mut *groups {
-                    group.opening = reader.begin(format, &staged, group.starts);
-                }
-            },
-        );
-        reader.read::<S, SIZE>(&staged);
-        for (index, group) in groups.iter().enumerate() {
-            S::vectorize(
-                #[inline(always)]
-                || {
-                    let (ends, words, count) = reader.finish::<S, SIZE>(&staged, index);
-                    let lengths = (ends - group.starts).max(Vector::of(format.min_bits));
-                    if (group.starts.nonzero() & !lengths.eq(group.lengths)).any() {
-                        return Err(Error::WrongIndex);
-                    }
-                    let Opening { exponent, lead } = group.opening;
-                    // Blocks with only a mean are flat, so one row stands for all.
-                    let (distinct, copies) = tile.split_at_mut(if count == 0 { 4 } else { SIZE });
-                    if count == 0 {
-                        distinct.fill(Vector::zero());
-                    } else {
-                        let skipped = resize::<S, C, W>(lead.planes);
-                        planes::inverse::<S, W, SIZE>(
-                            cast_slice(words),
-                            skipped,
-                            count,
-                            distinct,
-                            &mut scratch,
-                        );
-                    }
-                    let mean = W::from_halves::<S>([C::narrow::<S>(lead.mean()), Vector::zero()]);
-                    distinct[0] = distinct[0] + planes::from_negabinary(mean);
-                    cast::inverse::<S, _>(format, distinct, resize::<S, C, W>(exponent));
-                    for row in copies.as_chunks_mut::<4>().0 {
-                        row.copy_from_slice(&distinct[..4]);
-                    }
-                    tiler.store::<S, W>(cast_slice(&tile), cast_slice_mut(job.values), &group.runs);
-                    Ok(())
-                },
-            )?;
-        }
+/// Turns a group's leads and planes into a tile of values.
+#[inline(always)]
+fn make_tile<S: Simd, W: Word, C: Word, const SIZE: usize>(
+    format: &Format,
+    Opening { exponent, lead }: Opening<C::Vector<S>>,
+    planes: &Planes<C::Vector<S>>,
+    tile: &mut [W::Vector<S>],
+    scratch: &mut [S::U32],
+) {
+    // Blocks with only a mean are flat, so one row is transformed, and stands for all.
+    let is_flat = planes.count == 0;
+    let (distinct, copies) = tile.split_at_mut(if is_flat { 4 } else { SIZE });
+    if is_flat {
+        distinct.fill(Vector::zero());
+    } else {
+        let words = cast_slice(planes.words);
+        let skipped = resize::<S, C, W>(lead.planes);
+        planes::inverse::<S, W, SIZE>(words, skipped, planes.count, distinct, scratch);
     }
-    Ok(())
+    // The lead and the planes have different digits of the mean, so their values add up.
+    let lead_digits = W::from_halves::<S>(C::narrow::<S>(lead.mean()), Vector::zero());
+    distinct[0] = distinct[0] + negabinary::from_digits(lead_digits);
+    cast::inverse::<S, _>(format, distinct, resize::<S, C, W>(exponent));
+    let (rows, _) = copies.as_chunks_mut::<4>();
+    for row in rows {
+        row.copy_from_slice(&distinct[..4]);
+    }
 }

@@ -3,28 +3,34 @@
 //! The coefficients do not depend on the tolerance, so they are made once and kept. Trying a
 //! tolerance on a group then costs one inverse transform, and a bad one fails within a few groups.
 
+use std::ops::RangeInclusive;
+
 use bytemuck::Zeroable;
 
 use super::{
-    encode::{Blocks, Coder, Sink},
-    forward::{self, Group, Groups},
-    with_coder_lanes,
+    dispatch::call_for_format,
+    encode::Coder,
+    float::Float,
+    groups::{Blocks, Group, Groups},
+    reconstruct::decoded_tile,
 };
 use crate::{
-    Error, ErrorBound, Fit, Header, Mode, Params,
-    format::Format,
+    Error, ErrorBound, Fit, Format, Header, Mode, Params, SimdPath,
     mode::floor_log2,
-    simd::{Job, Mask, Simd, SimdPath, Vector, Word},
+    simd::{Job, Mask, Simd, Vector, Word},
+    sink::Sink,
 };
 
 /// Where the search starts, in powers of two above the bound. Looser ones hardly ever pass.
 const FIRST_SLACK: i32 = 5;
 /// More than any block has planes, so that by then tightening changes nothing.
-const MOST_TIGHTENINGS: i32 = 96;
+const MAX_TIGHTENINGS: i32 = 96;
 
-/// The blocks must be a whole array of floats, which `header` describes but for its mode.
+/// Writes a header and a stream that keep `bound`, if any tolerance does.
 pub(crate) struct EncodeWithin<'a, 'b> {
+    /// All blocks of an array of floats.
     pub blocks: Blocks<'a>,
+    /// The array's type and shape. Its mode is not used.
     pub header: &'a Header,
     pub bound: ErrorBound,
     pub sink: &'a mut Sink<'b>,
@@ -39,10 +45,7 @@ impl Job for EncodeWithin<'_, '_> {
     }
 
     fn run<S: Simd>(self) -> Self::Output {
-        match self.blocks.format.word_bits {
-            32 => with_coder_lanes!(self.blocks.format.rank, fit::<S, u32>(self)),
-            _ => with_coder_lanes!(self.blocks.format.rank, fit::<S, u64>(self)),
-        }
+        call_for_format!(self.blocks.format, fit::<S>(self))
     }
 }
 
@@ -55,85 +58,22 @@ fn fit<S: Simd, W: Word, C: Word, const SIZE: usize>(
         bound,
         sink,
     } = job;
-    let bias = blocks.format.exponent_bias() as i32;
-    let count = blocks.walk.remaining().div_ceil(S::LANES);
-    let mut source = Groups::new::<S>(blocks);
-    let mut tile = vec![W::Vector::<S>::zeroed(); SIZE];
-    let (mut originals, mut digits) = (
-        Vec::with_capacity(count * SIZE),
-        Vec::with_capacity(count * SIZE),
-    );
-    let mut groups = Vec::with_capacity(count);
-    while let Some(group) =
-        source.next::<S, W>(&mut tile, |tile| originals.extend_from_slice(tile))?
-    {
-        digits.extend_from_slice(&tile);
-        groups.push(group);
-    }
-
-    let largest = groups
-        .iter()
-        .map(|group| group.exponent.highest())
-        .max()
-        .unwrap_or(0) as i32
-        - bias;
-    let loosest = match bound {
-        ErrorBound::Absolute(bound) => floor_log2(bound),
-        ErrorBound::Relative(bound) => floor_log2(bound) + largest,
-    };
-    let loosest = (loosest + FIRST_SLACK).max(Params::UNLIMITED.min_exponent);
-    let tightest = (loosest - MOST_TIGHTENINGS).max(Params::UNLIMITED.min_exponent);
-    let mut next = 0;
-    for min_exponent in (tightest..=loosest).rev() {
+    let mut array = Transformed::<S, W, SIZE>::new(blocks)?;
+    for min_exponent in array.tolerances(bound).rev() {
         let params = Params {
             min_exponent,
             ..Params::UNLIMITED
         };
         let format = Format::new(header.scalar(), header.shape().len(), params);
-        // Errors need not fall with the tolerance, so each one is tried on every group. The group
-        // that failed last goes first.
-        let largest_error = S::vectorize(
-            #[inline(always)]
-            || {
-                let mut largest = W::Vector::<S>::zero();
-                for _ in 0..count {
-                    let (own, Group { exponent, .. }) =
-                        (next * SIZE..(next + 1) * SIZE, groups[next]);
-                    forward::reconstruct::<S, _>(
-                        &format,
-                        exponent,
-                        &digits[own.clone()],
-                        &mut tile,
-                    );
-                    largest = check(&originals[own], &tile, bound, largest)?;
-                    next = if next + 1 == count { 0 } else { next + 1 };
-                }
-                largest.lanes().iter().map(|&lane| lane.into()).max()
-            },
-        );
-        let Some(largest_error): Option<u64> = largest_error else {
+        let Some(largest_error) = array.largest_error_within(&format, bound) else {
             continue;
         };
-
-        let header = Header::new(header.scalar(), header.shape(), Mode::Expert(params))?;
+        let mode = Mode::Expert(params);
+        let header = Header::new(header.scalar(), header.shape(), mode)?;
         sink.position = header.write(sink.bytes, sink.position)?;
-        let mut coder = Coder::<S, C>::new(&format);
-        S::vectorize(
-            #[inline(always)]
-            || {
-                for (group, digits) in groups.iter().zip(digits.chunks_exact(SIZE)) {
-                    coder.code::<W, SIZE>(group, digits, sink)?;
-                }
-                Ok(())
-            },
-        )?;
-        let largest_error = if W::BITS == 32 {
-            f32::from_bits(largest_error as u32).into()
-        } else {
-            f64::from_bits(largest_error)
-        };
+        array.encode::<C>(&format, sink)?;
         return Ok(Some(Fit {
-            mode: Mode::Expert(params),
+            mode,
             end: sink.position,
             largest_error,
         }));
@@ -141,38 +81,141 @@ fn fit<S: Simd, W: Word, C: Word, const SIZE: usize>(
     Ok(None)
 }
 
-/// Raises `largest` to the errors of a tile, unless any is outside the bound. Floats without
-/// their signs compare as integers do, with NaN above all. Errors are rounded, so the limits are
-/// rounded down and must not be reached.
+/// An array, before and after its transform.
+struct Transformed<S: Simd, W: Word, const SIZE: usize> {
+    groups: Vec<Group<W::Vector<S>>>,
+    /// The tile of each group.
+    originals: Vec<W::Vector<S>>,
+    /// The coefficients of each group.
+    digits: Vec<W::Vector<S>>,
+    /// Room for one tile.
+    tile: Vec<W::Vector<S>>,
+    /// The group that failed last. It is the likeliest to fail again, so it is tried first.
+    suspect: usize,
+}
+
+impl<S: Simd, W: Word, const SIZE: usize> Transformed<S, W, SIZE> {
+    fn new(blocks: Blocks) -> Result<Self, Error> {
+        let count = blocks.walk.remaining().div_ceil(S::LANES);
+        let mut source = Groups::new::<S>(blocks);
+        let mut tile = vec![Zeroable::zeroed(); SIZE];
+        let mut originals = Vec::with_capacity(count * SIZE);
+        let mut digits = Vec::with_capacity(count * SIZE);
+        let mut groups = Vec::with_capacity(count);
+        while let Some(group) =
+            source.next::<S, W>(&mut tile, |tile| originals.extend_from_slice(tile))?
+        {
+            digits.extend_from_slice(&tile);
+            groups.push(group);
+        }
+        Ok(Self {
+            groups,
+            originals,
+            digits,
+            tile,
+            suspect: 0,
+        })
+    }
+
+    /// The tolerances that are worth trying, as powers of two.
+    fn tolerances(&self, bound: ErrorBound) -> RangeInclusive<i32> {
+        let power_of_bound = match bound {
+            ErrorBound::Absolute(error) => floor_log2(error),
+            ErrorBound::Relative(fraction) => {
+                let exponents = self.groups.iter().map(|group| group.exponent.highest());
+                let largest = exponents.max().unwrap_or(0) as i32;
+                floor_log2(fraction) + largest - Float::<W::Vector<S>>::BIAS as i32
+            }
+        };
+        let least = Params::UNLIMITED.min_exponent;
+        let loosest = (power_of_bound + FIRST_SLACK).max(least);
+        (loosest - MAX_TIGHTENINGS).max(least)..=loosest
+    }
+
+    /// The largest absolute error in `format`, or `None` if any error is outside `bound`. Errors
+    /// need not fall with the tolerance, so groups that passed a looser one are tried again.
+    fn largest_error_within(&mut self, format: &Format, bound: ErrorBound) -> Option<f64> {
+        let Self {
+            groups,
+            originals,
+            digits,
+            tile,
+            suspect: index,
+        } = self;
+        let count = groups.len();
+        let bits: u64 = S::vectorize(
+            #[inline(always)]
+            || {
+                let mut largest = W::Vector::<S>::zero();
+                for _ in 0..count {
+                    let range = *index * SIZE..(*index + 1) * SIZE;
+                    let exponent = groups[*index].exponent;
+                    decoded_tile::<S, _>(format, exponent, &digits[range.clone()], tile);
+                    largest = check_tile(&originals[range], tile, bound, largest)?;
+                    *index = if *index + 1 == count { 0 } else { *index + 1 };
+                }
+                largest.lanes().iter().map(|&lane| lane.into()).max()
+            },
+        )?;
+        if W::BITS == 32 {
+            Some(f32::from_bits(bits as u32).into())
+        } else {
+            Some(f64::from_bits(bits))
+        }
+    }
+
+    fn encode<C: Word>(&self, format: &Format, sink: &mut Sink) -> Result<(), Error> {
+        let mut coder = Coder::<S, C>::new(format);
+        S::vectorize(
+            #[inline(always)]
+            || {
+                for (group, digits) in self.groups.iter().zip(self.digits.chunks_exact(SIZE)) {
+                    coder.code::<W, SIZE>(group, digits, sink)?;
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+/// Raises `largest` to the errors of a tile, unless any is outside the bound.
+///
+/// Errors are compared as integers, so that NaN fails. They are rounded, so the limits are rounded
+/// down and must not be reached. An error of zero always passes.
 #[inline(always)]
-fn check<V: Vector>(
+fn check_tile<V: Vector>(
     originals: &[V],
     decoded: &[V],
     bound: ErrorBound,
     mut largest: V,
 ) -> Option<V> {
-    let magnitude = V::splat(u64::MAX >> (65 - V::BITS));
+    let magnitude = V::splat(Float::<V>::MAGNITUDE);
     for (&original, &decoded) in originals.iter().zip(decoded) {
         let error = decoded.float_sub(original) & magnitude;
+        // `max` is only for values that fit in an `i32`.
         largest = if V::BITS == 32 {
             largest.max(error)
         } else {
             V::select(largest.lt(error), error, largest)
         };
     }
-    let failed = match bound {
-        ErrorBound::Absolute(bound) => !largest.lt(float_below::<V>(bound)) & largest.nonzero(),
-        ErrorBound::Relative(bound) => {
-            let (factor, mut failed) = (float_below::<V>(bound), V::zero().nonzero());
+    let has_failed = match bound {
+        ErrorBound::Absolute(limit) => !largest.lt(float_below::<V>(limit)) & largest.nonzero(),
+        ErrorBound::Relative(fraction) => {
+            let fraction = float_below::<V>(fraction);
+            let mut has_failed = V::zero().nonzero();
             for (&original, &decoded) in originals.iter().zip(decoded) {
                 let error = decoded.float_sub(original) & magnitude;
-                let within = error.lt((original & magnitude).float_mul(factor));
-                failed = failed | !(within | decoded.eq(original));
+                let is_within = error.lt((original & magnitude).float_mul(fraction));
+                has_failed = has_failed | !(is_within | decoded.eq(original));
             }
-            failed
+            has_failed
         }
     };
-    (!failed.any()).then_some(largest)
+    if has_failed.any() {
+        return None;
+    }
+    Some(largest)
 }
 
 /// A finite float of the lane's width that is a few steps below `value`, or zero.

@@ -1,55 +1,65 @@
 //! A block's *lead*: its first planes, in which only the mean (coefficient 0) has ones.
 //!
-//! Their code is simple enough to handle in one step: a `0` for each empty plane, then a `1`, then
-//! for each plane the mean's bit and a `0`. The coders see only the planes after the lead, moved up
-//! to take its place. So a flat block costs them nothing, and the planes in which most coefficients
-//! turn significant line up across the lanes, however smooth each block is.
+//! Their code is simple enough to handle in one step. If the mean's digits begin `00101`, it is:
+//!
+//! ```text
+//! 0 0    a failed group test for each empty plane
+//! 1      the test that finds the mean's first one
+//! 1 0    that one, and a failed test
+//! 0 0    from here on, the mean's digit and a failed test for each plane
+//! 1 0
+//! ```
+//!
+//! The coders see only the planes after the lead, moved up to take its place. So a flat block costs
+//! them nothing, and the planes in which most coefficients turn significant line up across the
+//! lanes, however smooth each block is. A lead may be cut short at any plane: the coders then do
+//! the rest, and the bits are the same.
 
 use bytemuck::Zeroable;
 
-use crate::simd::Vector;
+use crate::simd::{Vector, lower_halves};
 
 #[derive(Clone, Copy, Zeroable)]
 pub(super) struct Lead<V> {
+    /// The number of planes in the lead.
     pub planes: V,
     /// The length of its code.
     pub length: V,
-    /// One if the mean has had a one, and else zero.
+    /// The number of significant coefficients after it: one if the mean has had a one, or zero.
     pub significant: V,
-    /// The mean's bits in coding order, in every other place from the first of those ones.
-    spread: V,
+    /// The mean's digits from its first one on, in coding order, with a zero after each.
+    spread_digits: V,
     empty_planes: V,
 }
 
 impl<V: Vector> Lead<V> {
-    /// As many as are sure to fit in a word.
-    const MOST_PLANES: u32 = V::BITS / 2 - 1;
+    /// A plane takes up to two bits, and the first one a third, so this many fit in a word.
+    const MAX_PLANES: u32 = V::BITS / 2 - 1;
 
     #[inline(always)]
-    fn new(empty_planes: V, mean_planes: V, spread: V) -> Self {
-        let (significant, pairs) = (mean_planes.min(V::of(1)), mean_planes + mean_planes);
-        let (planes, length) = (
-            empty_planes + mean_planes,
-            empty_planes + significant + pairs,
-        );
+    fn new(empty_planes: V, mean_planes: V, spread_digits: V) -> Self {
+        let significant = mean_planes.min(V::of(1));
+        let spread_length = mean_planes + mean_planes;
+        let planes = empty_planes + mean_planes;
+        debug_assert!(planes.all_within(Self::MAX_PLANES));
         Self {
             planes,
-            length,
+            length: empty_planes + significant + spread_length,
             significant,
-            spread: spread.low_bits(pairs),
+            spread_digits: spread_digits.low_bits(spread_length),
             empty_planes,
         }
     }
 
-    /// The lead of up to `planes` planes. `mean` has the top 32 negabinary digits of the mean.
+    /// The lead of up to `planes` planes, in which no other coefficient may have a one. `mean` has
+    /// the top 32 digits of the mean.
     #[inline(always)]
     pub(super) fn of_mean(mean: V, planes: V) -> Self {
-        let (planes, mean) = (
-            planes.min(V::of(Self::MOST_PLANES)),
-            mean.shl_by(V::BITS - 32),
-        );
+        let planes = planes.min(V::of(Self::MAX_PLANES));
+        let mean = mean.shl_by(V::BITS - 32);
         let empty_planes = mean.leading_zeros().min(planes);
-        // Swapping halves at every scale reverses the digits, and they move apart on the way.
+        // The stream has the most significant digit lowest. Swapping halves at every scale
+        // reverses the digits, and moving the lower half twice as far spreads them on the way.
         let mut spread = (mean << empty_planes).shr_by(V::BITS / 2);
         for width in [16, 8, 4, 2, 1] {
             if width < V::BITS / 2 {
@@ -59,33 +69,30 @@ impl<V: Vector> Lead<V> {
         Self::new(empty_planes, planes - empty_planes, spread)
     }
 
+    /// The lead as it goes into the stream, from the low end.
     #[inline(always)]
     pub(super) fn code(&self) -> V {
-        (self.spread.shl_by(1) | self.significant) << self.empty_planes
+        (self.spread_digits.shl_by(1) | self.significant) << self.empty_planes
     }
 
     /// Reads as much of a lead as `planes` planes and `budget` bits are sure to allow.
     #[inline(always)]
     pub(super) fn read(bits: V, planes: V, budget: V) -> Self {
-        let planes = planes
-            .min((budget - V::of(1)).max(V::zero()).shr_by(1))
-            .min(V::of(Self::MOST_PLANES));
+        let planes_in_budget = (budget - V::of(1)).max(V::zero()).shr_by(1);
+        let planes = planes.min(planes_in_budget).min(V::of(Self::MAX_PLANES));
         let empty_planes = bits.trailing_mask().count_ones().min(planes);
+        // Pairs of a digit and a test follow. A test that succeeds ends the lead, and so does a
+        // first digit of zero, which means that the first one was not the mean's.
         let pairs = (bits >> empty_planes).shr_by(1);
-        // A test that succeeds ends the lead. So does a first one that is not the mean's.
         let ends = pairs.and_not(lower_halves(1)) | V::of(1).and_not(pairs);
-        let mean_planes = ends
-            .trailing_mask()
-            .count_ones()
-            .shr_by(1)
-            .min(planes - empty_planes);
-        Self::new(empty_planes, mean_planes, pairs)
+        let whole_pairs = ends.trailing_mask().count_ones().shr_by(1);
+        Self::new(empty_planes, whole_pairs.min(planes - empty_planes), pairs)
     }
 
     /// The digits that the lead gives the mean, as [`Lead::of_mean`] takes them.
     #[inline(always)]
     pub(super) fn mean(&self) -> V {
-        let mut digits = self.spread;
+        let mut digits = self.spread_digits;
         for width in [1, 2, 4, 8, 16] {
             if width < V::BITS / 2 {
                 digits =
@@ -96,8 +103,39 @@ impl<V: Vector> Lead<V> {
     }
 }
 
-/// The lower `width` bits of every `2 * width`.
-#[inline(always)]
-fn lower_halves<V: Vector>(width: u32) -> V {
-    V::splat(u64::MAX / ((1 << width) + 1))
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::{
+        reference::encode_ints,
+        simd::{Simd, Word},
+        testing::{lane, test_on_each_path, to_word},
+    };
+
+    test_on_each_path!(a_lead_is_the_start_of_the_references_code: [u32], [u64]);
+
+    fn a_lead_is_the_start_of_the_references_code<S: Simd, C: Word>(rng: &mut Rng) {
+        let mean = rng.u32(..) >> rng.u32(..32);
+        let detail = rng.u32(..) >> rng.u32(..32);
+        let coefficients = [mean, 0, detail, 0].map(u64::from);
+        let planes = detail.leading_zeros().min(C::BITS / 2 - 1);
+        let code_of = |planes| {
+            let mut code = Vec::new();
+            encode_ints(&mut code, &coefficients, 32, planes);
+            code
+        };
+
+        let lanes = C::Vector::<S>::of;
+        let made = Lead::of_mean(lanes(mean), lanes(detail.leading_zeros()));
+        let stream = Vector::splat(to_word(&code_of(32)));
+        let read = Lead::read(stream, lanes(32), lanes(1000));
+        for lead in [made, read] {
+            assert_eq!(lane(lead.planes, 0), planes.into());
+            assert_eq!(lane(lead.length, 0), code_of(planes).len() as u64);
+            assert_eq!(lane(lead.code(), 0), to_word(&code_of(planes)));
+            assert_eq!(lane(lead.mean(), 0), (mean & !(u32::MAX >> planes)).into());
+        }
+    }
 }

@@ -1,122 +1,84 @@
 //! Copies between the caller's array and a *tile*, which holds a group's blocks side by side.
 //!
-//! Row `y + 4z + 16w` of a tile has that row of every block in turn. Strides, padding and clipping
-//! all end here, so the later stages see only whole blocks.
+//! Row `y + 4z + 16w` of a tile has that row of every block in turn. So blocks that are neighbours
+//! along x move with one wide copy for each row. Strides, padding and clipping all end here, and
+//! the later stages see only whole blocks.
 
 use super::walk::Run;
 use crate::{
+    layout::Layout,
     simd::{Simd, Word},
-    view::Layout,
 };
 
-/// `pad_block`: which of its `n` values fills each place along an axis of a partial block.
+/// `pad_block`: where only `n` values exist along an axis, `PADDING[n]` says which of them fills
+/// each of the four places. Padding is only copying, so a missing row is read from one that exists.
 const PADDING: [[usize; 4]; 5] = [[0; 4], [0; 4], [0, 1, 1, 0], [0, 1, 2, 0], [0, 1, 2, 3]];
 
-/// Where one row is in the tile, and in the array relative to its block's corner.
-#[derive(Clone, Copy)]
-struct Row {
-    tile: usize,
-    array: isize,
-}
+const CACHE_LINE_BYTES: usize = 64;
 
 /// Moves the blocks of one array.
 pub(super) struct Tiler {
     layout: Layout,
-    /// The coordinates of the array's first value in the stream, where it is a region.
+    /// The coordinates in the stream of the array's first value, which are zero unless the array
+    /// is a region.
     origin: [usize; 4],
     row_length: usize,
+    /// The rows of a block that lies within the array along y, z and w.
     whole_rows: Vec<Row>,
+    /// The rows of the latest block that did not.
     edge_rows: Vec<Row>,
+}
+
+/// Where one row of a block begins.
+#[derive(Clone, Copy)]
+struct Row {
+    tile_index: usize,
+    /// Relative to the block's corner.
+    array_offset: isize,
+}
+
+/// Where a run begins in the array. In a region, that can be before the first value.
+struct Placement {
+    corner: [isize; 4],
+    /// The index that the corner would have in the array's slice.
+    offset: isize,
+    has_all_rows: bool,
 }
 
 impl Tiler {
     pub(super) fn new(layout: Layout, origin: [usize; 4], lanes: usize) -> Self {
-        let row_length = 4 * lanes;
         let mut tiler = Self {
             layout,
             origin,
-            row_length,
+            row_length: 4 * lanes,
             whole_rows: vec![],
             edge_rows: vec![],
         };
-        tiler.list_rows(|_, place| Some(place));
-        std::mem::swap(&mut tiler.whole_rows, &mut tiler.edge_rows);
+        tiler.list_edge_rows(|_, place| Some(place));
+        tiler.whole_rows = std::mem::take(&mut tiler.edge_rows);
         tiler
-    }
-
-    /// Sets `edge_rows`. `source` says which coordinate of the block each place along an axis
-    /// stands for, if any.
-    fn list_rows(&mut self, source: impl Fn(usize, usize) -> Option<usize>) {
-        let places = |axis: usize| {
-            let (source, stride) = (&source, self.layout.strides[axis]);
-            let count = if axis < self.layout.rank { 4 } else { 1 };
-            (0..count).filter_map(move |at| Some((at, source(axis, at)? as isize * stride)))
-        };
-        self.edge_rows.clear();
-        for (w, w_offset) in places(3) {
-            for (z, z_offset) in places(2) {
-                self.edge_rows.extend(places(1).map(|(y, y_offset)| Row {
-                    tile: (y + 4 * z + 16 * w) * self.row_length,
-                    array: y_offset + z_offset + w_offset,
-                }));
-            }
-        }
-    }
-
-    /// The corner of `run` in the array's coordinates, its offset, and whether all its rows exist.
-    #[inline(always)]
-    fn locate(&self, run: &Run) -> ([isize; 4], isize, bool) {
-        let Layout {
-            rank,
-            shape,
-            strides,
-            offset,
-        } = self.layout;
-        let (mut corner, mut offset, mut whole) = ([0; 4], offset as isize, true);
-        for axis in 0..4 {
-            corner[axis] = run.corner[axis] as isize - self.origin[axis] as isize;
-            offset += corner[axis] * strides[axis];
-            let inside = corner[axis] >= 0 && corner[axis] + 4 <= shape[axis] as isize;
-            whole &= inside || axis == 0 || axis >= rank;
-        }
-        (corner, offset, whole)
-    }
-
-    /// How far on the next group's values are from those at `x`: further along the row, or in the
-    /// next row of blocks. It is only for prefetching, so it need not be exact.
-    #[inline(always)]
-    fn ahead(&self, x: isize) -> isize {
-        let (group, width) = (self.row_length as isize, self.layout.shape[0] as isize);
-        if x + group < width {
-            group
-        } else {
-            4 * self.layout.strides[1] + (group - width).min(0)
-        }
     }
 
     /// Fills the tile's first lanes with `runs`, padding partial blocks.
     #[inline(always)]
     pub(super) fn load<S: Simd, W: Word>(&mut self, tile: &mut [W], array: &[W], runs: &[Run]) {
-        let (shape, step) = (self.layout.shape, self.layout.strides[0]);
+        let shape = self.layout.shape;
+        let step = self.layout.strides[0];
         let mut column = 0;
         for run in runs {
-            let (corner, offset, whole) = self.locate(run);
-            let left = |axis: usize| shape[axis] - run.corner[axis];
-            if !whole {
-                self.list_rows(|axis, place| Some(PADDING[left(axis).min(4)][place]));
+            let placement = self.place(run);
+            let values_left = |axis: usize| shape[axis] - run.corner[axis];
+            if !placement.has_all_rows {
+                self.list_edge_rows(|axis, place| Some(PADDING[values_left(axis).min(4)][place]));
             }
-            let rows = if whole {
-                &self.whole_rows
-            } else {
-                &self.edge_rows
-            };
-            let width = left(0).min(4 * run.count);
+            let rows = self.rows(&placement);
+            let width = values_left(0).min(4 * run.count);
             let span = Span {
                 column,
-                offset,
+                offset: placement.offset,
                 width,
                 step,
-                ahead: self.ahead(corner[0]),
+                prefetch_distance: self.prefetch_distance(placement.corner[0]),
             };
             span.copy::<S, W>(
                 rows,
@@ -126,45 +88,39 @@ impl Tiler {
             );
             if width % 4 != 0 {
                 for row in rows {
-                    let block = &mut tile[row.tile + column + width / 4 * 4..][..4];
-                    let padded = PADDING[width % 4].map(|place| block[place]);
-                    block.copy_from_slice(&padded);
+                    let last_block = &mut tile[row.tile_index + column + width / 4 * 4..][..4];
+                    let padded = PADDING[width % 4].map(|place| last_block[place]);
+                    last_block.copy_from_slice(&padded);
                 }
             }
             column += 4 * run.count;
         }
     }
 
-    /// Copies the values of `runs` that lie within the array.
+    /// Copies from the tile the values of `runs` that lie within the array.
     #[inline(always)]
     pub(super) fn store<S: Simd, W: Word>(&mut self, tile: &[W], array: &mut [W], runs: &[Run]) {
-        let (shape, step) = (
-            self.layout.shape.map(|length| length as isize),
-            self.layout.strides[0],
-        );
+        let shape = self.layout.shape.map(|length| length as isize);
+        let step = self.layout.strides[0];
         let mut column = 0;
         for run in runs {
-            let (corner, offset, whole) = self.locate(run);
-            if !whole {
-                self.list_rows(|axis, place| {
-                    (0..shape[axis])
-                        .contains(&(corner[axis] + place as isize))
-                        .then_some(place)
+            let placement = self.place(run);
+            let corner = placement.corner;
+            if !placement.has_all_rows {
+                self.list_edge_rows(|axis, place| {
+                    let coordinate = corner[axis] + place as isize;
+                    (0..shape[axis]).contains(&coordinate).then_some(place)
                 });
             }
-            let rows = if whole {
-                &self.whole_rows
-            } else {
-                &self.edge_rows
-            };
-            let skipped = (-corner[0]).max(0);
-            let width = ((shape[0] - corner[0]).min(4 * run.count as isize) - skipped) as usize;
+            let rows = self.rows(&placement);
+            let start = (-corner[0]).max(0);
+            let end = (shape[0] - corner[0]).min(4 * run.count as isize);
             let span = Span {
-                column: column + skipped as usize,
-                offset: offset + skipped * step,
-                width,
+                column: column + start as usize,
+                offset: placement.offset + start * step,
+                width: (end - start) as usize,
                 step,
-                ahead: self.ahead(corner[0]),
+                prefetch_distance: self.prefetch_distance(corner[0]),
             };
             span.copy::<S, W>(
                 rows,
@@ -175,49 +131,168 @@ impl Tiler {
             column += 4 * run.count;
         }
     }
+
+    #[inline(always)]
+    fn place(&self, run: &Run) -> Placement {
+        let layout = self.layout;
+        let mut corner = [0; 4];
+        let mut offset = layout.offset as isize;
+        let mut has_all_rows = true;
+        for axis in 0..4 {
+            corner[axis] = run.corner[axis] as isize - self.origin[axis] as isize;
+            offset += corner[axis] * layout.strides[axis];
+            let is_inside = corner[axis] >= 0 && corner[axis] + 4 <= layout.shape[axis] as isize;
+            has_all_rows &= is_inside || axis == 0 || axis >= layout.rank;
+        }
+        Placement {
+            corner,
+            offset,
+            has_all_rows,
+        }
+    }
+
+    #[inline(always)]
+    fn rows(&self, placement: &Placement) -> &Vec<Row> {
+        if placement.has_all_rows {
+            &self.whole_rows
+        } else {
+            &self.edge_rows
+        }
+    }
+
+    /// Sets `edge_rows`. `source(axis, place)` says which coordinate of the block each of the four
+    /// places along an axis stands for, or that its rows are left out.
+    fn list_edge_rows(&mut self, source: impl Fn(usize, usize) -> Option<usize>) {
+        // The places along an axis, each with its offset in the array.
+        let places = |axis: usize| {
+            let source = &source;
+            let stride = self.layout.strides[axis];
+            let count = if axis < self.layout.rank { 4 } else { 1 };
+            (0..count)
+                .filter_map(move |place| Some((place, source(axis, place)? as isize * stride)))
+        };
+        self.edge_rows.clear();
+        for (w, w_offset) in places(3) {
+            for (z, z_offset) in places(2) {
+                self.edge_rows.extend(places(1).map(|(y, y_offset)| Row {
+                    tile_index: (y + 4 * z + 16 * w) * self.row_length,
+                    array_offset: y_offset + z_offset + w_offset,
+                }));
+            }
+        }
+    }
+
+    /// How far on the next group's values are from those at `x`: further along the row, or in the
+    /// next row of blocks. It is only a hint, so it need not be exact. Without it the processor
+    /// would have up to 64 rows to follow, which is more than it can.
+    #[inline(always)]
+    fn prefetch_distance(&self, x: isize) -> isize {
+        let group_width = self.row_length as isize;
+        let array_width = self.layout.shape[0] as isize;
+        if x + group_width < array_width {
+            group_width
+        } else {
+            4 * self.layout.strides[1] + (group_width - array_width).min(0)
+        }
+    }
 }
 
 /// The values along x that one run moves in each of its rows.
 struct Span {
+    /// The first value's place in a row of the tile.
     column: usize,
+    /// The first value's index in the array, in the first row.
     offset: isize,
     width: usize,
+    /// The array's stride along x.
     step: isize,
-    ahead: isize,
+    prefetch_distance: isize,
 }
 
 impl Span {
     /// Calls `copy(tile index, array index, count)` to cover every row. Each count is a constant,
-    /// so that a copy is a load and a store; the last piece overlaps the one before.
+    /// so that a copy is a few loads and stores, and not a call of `memcpy`.
     #[inline(always)]
     fn copy<S: Simd, W>(
         &self,
         rows: &[Row],
         array: *const W,
+        copy: impl FnMut(usize, usize, usize),
+    ) {
+        let is_dense = self.step == 1;
+        match self.width {
+            64 if is_dense && S::LANES == 16 => self.copy_by::<S, W, 64>(rows, array, copy),
+            32 if is_dense => self.copy_by::<S, W, 32>(rows, array, copy),
+            16.. if is_dense => self.copy_by::<S, W, 16>(rows, array, copy),
+            4.. if is_dense => self.copy_by::<S, W, 4>(rows, array, copy),
+            _ => self.copy_by::<S, W, 1>(rows, array, copy),
+        }
+    }
+
+    /// Copies `COUNT` values at a time. The last copy overlaps the one before, which does no harm,
+    /// and saves a loop for the remainder.
+    #[inline(always)]
+    fn copy_by<S: Simd, W, const COUNT: usize>(
+        &self,
+        rows: &[Row],
+        array: *const W,
         mut copy: impl FnMut(usize, usize, usize),
     ) {
-        macro_rules! in_pieces_of {
-            ($count:expr) => {
-                for piece in 0..self.width.div_ceil($count) {
-                    let x = (piece * $count).min(self.width - $count);
-                    let (column, offset) = (self.column + x, self.offset + x as isize * self.step);
-                    for row in rows {
-                        let at = (offset + row.array) as usize;
-                        for line in 0..$count * size_of::<W>() / 64 {
-                            let next = array.wrapping_add(at.wrapping_add_signed(self.ahead));
-                            S::prefetch(next.wrapping_byte_add(64 * line));
-                        }
-                        copy(row.tile + column, at, $count);
-                    }
+        debug_assert!(COUNT == 1 || (self.step == 1 && COUNT <= self.width));
+        for part in 0..self.width.div_ceil(COUNT) {
+            let x = (part * COUNT).min(self.width - COUNT);
+            let column = self.column + x;
+            let offset = self.offset + x as isize * self.step;
+            for row in rows {
+                let index = (offset + row.array_offset) as usize;
+                for line in 0..COUNT * size_of::<W>() / CACHE_LINE_BYTES {
+                    let next =
+                        array.wrapping_add(index.wrapping_add_signed(self.prefetch_distance));
+                    S::prefetch(next.wrapping_byte_add(CACHE_LINE_BYTES * line));
                 }
-            };
+                copy(row.tile_index + column, index, COUNT);
+            }
         }
-        match self.width {
-            64 if self.step == 1 && S::LANES == 16 => in_pieces_of!(64),
-            32 if self.step == 1 => in_pieces_of!(32),
-            16.. if self.step == 1 => in_pieces_of!(16),
-            4.. if self.step == 1 => in_pieces_of!(4),
-            _ => in_pieces_of!(1),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bytemuck::{cast_slice, cast_slice_mut};
+    use fastrand::Rng;
+
+    use super::*;
+    use crate::{
+        kernel::Walk,
+        reference::array::{corners, gather_block},
+        testing::{block_of_tile, test_on_each_path},
+    };
+
+    test_on_each_path!(tiles_hold_the_padded_blocks: []);
+
+    fn tiles_hold_the_padded_blocks<S: Simd>(rng: &mut Rng) {
+        let rank = rng.usize(1..=4);
+        let mut shape: Vec<usize> = (0..rank).map(|_| rng.usize(1..7)).collect();
+        shape[rank - 1] = rng.usize(1..90);
+        let values: Vec<i32> = (1..).take(shape.iter().product()).collect();
+        let layout = Layout::dense(&shape, values.len()).unwrap();
+        let shape = &layout.shape[..rank];
+        let corners = corners(shape);
+
+        let mut walk = Walk::range(layout.shape, 0..corners.len());
+        let mut tiler = Tiler::new(layout, [0; 4], S::LANES);
+        let mut runs = Vec::new();
+        let mut tile = vec![0i32; S::LANES << (2 * rank)];
+        let mut stored = vec![0; values.len()];
+        for group in corners.chunks(S::LANES) {
+            walk.next_group(S::LANES, &mut runs);
+            tiler.load::<S, u32>(cast_slice_mut(&mut tile), cast_slice(&values), &runs);
+            for (lane, corner) in group.iter().enumerate() {
+                let expected = gather_block(&values, shape, corner);
+                assert_eq!(block_of_tile::<S, _>(&tile, lane), expected);
+            }
+            tiler.store::<S, u32>(cast_slice(&tile), cast_slice_mut(&mut stored), &runs);
         }
+        assert_eq!(stored, values);
     }
 }

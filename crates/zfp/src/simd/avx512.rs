@@ -1,4 +1,5 @@
-//! AVX-512: sixteen blocks at once.
+//! AVX-512: sixteen blocks at once. Most operations are one instruction, and a mask is an integer
+//! with a bit for each lane.
 //!
 //! # Safety
 //!
@@ -7,14 +8,16 @@
 
 #![allow(unsafe_code, clippy::wildcard_imports)]
 
-use std::arch::{asm, x86_64::*};
+use std::arch::x86_64::*;
 
 use bytemuck::{Pod, Zeroable, cast};
 
 use super::{
-    Job,
+    instruction_set::{Job, Simd},
+    nibbles::NibbleCodes,
     pair::Pair,
-    vector::{Mask, NibbleCodes, Simd, Vector, operators},
+    vector::{Double, Mask, Vector, lower_halves, operators},
+    x86::{self, require_features, variable_shifts},
 };
 
 /// Runs intrinsics that touch no memory.
@@ -25,23 +28,7 @@ macro_rules! avx512 {
     };
 }
 
-/// Names the features once, for both the check and the compiler.
-macro_rules! require {
-    ($($feature:tt),+) => {
-        pub(super) fn is_supported() -> bool {
-            $(is_x86_feature_detected!($feature))&&+
-        }
-
-        $(#[target_feature(enable = $feature)])+
-        #[inline(never)]
-        fn with_features<R>(kernel: impl FnOnce() -> R) -> R {
-            kernel()
-        }
-    };
-}
-pub(super) use require;
-
-require!(
+require_features!(
     "avx512f",
     "avx512bw",
     "avx512cd",
@@ -55,6 +42,7 @@ require!(
     "lzcnt",
     "popcnt"
 );
+variable_shifts!("avx512f", __m512i, zmm_reg: vpsllvd, vpsrlvd, vpsllvq, vpsrlvq);
 
 pub(super) fn run<J: Job>(job: J) -> J::Output {
     assert!(is_supported());
@@ -74,8 +62,7 @@ impl Simd for Avx512 {
 
     #[inline(always)]
     fn prefetch<T>(address: *const T) {
-        // SAFETY: a prefetch is only a hint, and never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+        x86::prefetch(address);
     }
 }
 
@@ -87,32 +74,8 @@ struct U32x16(__m512i);
 #[repr(transparent)]
 struct U64x8(__m512i);
 
-/// Defines a two-operand instruction as inline assembly. The compiler wraps the variable-shift
-/// intrinsics in a compare and a mask, though the instructions already give zero there.
-macro_rules! instruction {
-    ($name:ident) => {
-        #[inline]
-        #[target_feature(enable = "avx512f")]
-        fn $name(a: __m512i, b: __m512i) -> __m512i {
-            let result;
-            // SAFETY: the instruction touches only these three registers.
-            unsafe {
-                asm!(
-                    concat!(stringify!($name), " {}, {}, {}"),
-                    lateout(zmm_reg) result, in(zmm_reg) a, in(zmm_reg) b,
-                    options(pure, nomem, nostack, preserves_flags),
-                );
-            }
-            result
-        }
-    };
-}
-instruction!(vpsllvd);
-instruction!(vpsrlvd);
-instruction!(vpsllvq);
-instruction!(vpsrlvq);
-
-/// A constant vector of `$lanes` words, each from its index.
+/// A constant vector of `$lanes` words, each computed from its index. As the table of a permute, it
+/// names the source of each lane: those of the first operand, and then those of the second.
 macro_rules! table {
     ([$word:ty; $lanes:expr], |$index:ident| $value:expr) => {
         cast::<[$word; $lanes], __m512i>(
@@ -129,22 +92,33 @@ macro_rules! table {
     };
 }
 
-/// The operations that differ between the lane widths only in the intrinsic's name.
-macro_rules! lanewise {
-    ($name:ident, $word:ty, $mask:ty, $lanes:literal {
-        $splat:ident, $add:ident, $sub:ident, $shl:ident, $shr:ident, $shl_by:ident, $shr_by:ident,
-        $sar:ident, $popcount:ident, $lzcnt:ident, $lt:ident, $eq:ident, $blend:ident,
-        $funnel_shr:ident, $funnel_shl:ident, $permute:ident, $mul:ident, $fsub:ident,
-        $to_int:ident, $to_float:ident
-    } $($own_methods:item)*) => {
-        operators!([] $name, |a, b| {
-            Add::add => Self(avx512!($add(a.0, b.0))),
-            Sub::sub => Self(avx512!($sub(a.0, b.0))),
-            BitAnd::bitand => Self(avx512!(_mm512_and_si512(a.0, b.0))),
-            BitOr::bitor => Self(avx512!(_mm512_or_si512(a.0, b.0))),
-            BitXor::bitxor => Self(avx512!(_mm512_xor_si512(a.0, b.0))),
-            Shl::shl => Self(avx512!($shl(a.0, b.0))),
-            Shr::shr => Self(avx512!($shr(a.0, b.0))),
+/// The truth table of "the first operand where the third has a one, and else the second".
+const SELECT_BY_THIRD: i32 = 0xe4;
+
+/// Implements [`Vector`]. The operations that differ between the lane widths only in their
+/// intrinsic are given as a table, and the others follow it as methods.
+macro_rules! impl_vector {
+    (
+        $name:ident of [$word:ty; $lanes:literal] {
+            mask: $mask:ty, splat: $splat:ident, add: $add:ident, sub: $sub:ident,
+            shl: $shl:ident, shr: $shr:ident, shl_by: $shl_by:ident, shr_by: $shr_by:ident,
+            signed_shr: $signed_shr:ident, permute: $permute:ident,
+            count_ones: $count_ones:ident, leading_zeros: $leading_zeros:ident,
+            lt: $lt:ident, eq: $eq:ident, blend: $blend:ident,
+            funnel_shr: $funnel_shr:ident, funnel_shl: $funnel_shl:ident,
+            float_mul: $float_mul:ident, float_sub: $float_sub:ident,
+            float_to_int: $float_to_int:ident, int_to_float: $int_to_float:ident,
+        }
+        $($methods:item)*
+    ) => {
+        operators!([] $name, |left, right| {
+            Add::add => Self(avx512!($add(left.0, right.0))),
+            Sub::sub => Self(avx512!($sub(left.0, right.0))),
+            BitAnd::bitand => Self(avx512!(_mm512_and_si512(left.0, right.0))),
+            BitOr::bitor => Self(avx512!(_mm512_or_si512(left.0, right.0))),
+            BitXor::bitxor => Self(avx512!(_mm512_xor_si512(left.0, right.0))),
+            Shl::shl => Self(avx512!($shl(left.0, right.0))),
+            Shr::shr => Self(avx512!($shr(left.0, right.0))),
         });
 
         impl Mask for $mask {
@@ -172,15 +146,15 @@ macro_rules! lanewise {
             }
             #[inline(always)]
             fn halve(self) -> Self {
-                Self(avx512!($sar::<1>(self.0)))
+                Self(avx512!($signed_shr::<1>(self.0)))
             }
             #[inline(always)]
             fn count_ones(self) -> Self {
-                Self(avx512!($popcount(self.0)))
+                Self(avx512!($count_ones(self.0)))
             }
             #[inline(always)]
             fn leading_zeros(self) -> Self {
-                Self(avx512!($lzcnt(self.0)))
+                Self(avx512!($leading_zeros(self.0)))
             }
             #[inline(always)]
             fn min(self, other: Self) -> Self {
@@ -208,7 +182,7 @@ macro_rules! lanewise {
             }
             #[inline(always)]
             fn select_bits(mask: Self, yes: Self, no: Self) -> Self {
-                Self(avx512!(_mm512_ternarylogic_epi32::<0xe4>(yes.0, no.0, mask.0)))
+                Self(avx512!(_mm512_ternarylogic_epi32::<SELECT_BY_THIRD>(yes.0, no.0, mask.0)))
             }
             #[inline(always)]
             fn mask_bits(mask: $mask) -> u32 {
@@ -224,19 +198,19 @@ macro_rules! lanewise {
             }
             #[inline(always)]
             fn float_mul(self, other: Self) -> Self {
-                cast(avx512!($mul(cast(self), cast(other))))
+                cast(avx512!($float_mul(cast(self), cast(other))))
             }
             #[inline(always)]
             fn float_sub(self, other: Self) -> Self {
-                cast(avx512!($fsub(cast(self), cast(other))))
+                cast(avx512!($float_sub(cast(self), cast(other))))
             }
             #[inline(always)]
             fn float_to_int(self) -> Self {
-                Self(avx512!($to_int(cast(self))))
+                Self(avx512!($float_to_int(cast(self))))
             }
             #[inline(always)]
             fn int_to_float(self) -> Self {
-                cast(avx512!($to_float(self.0)))
+                cast(avx512!($int_to_float(self.0)))
             }
             #[inline(always)]
             fn zip(self, other: Self) -> [Self; 2] {
@@ -251,34 +225,38 @@ macro_rules! lanewise {
                 cast(avx512!([$permute(self.0, even, other.0), $permute(self.0, odd, other.0)]))
             }
 
-            $($own_methods)*
+            $($methods)*
         }
     };
 }
 
-lanewise! {
-    U32x16, u32, __mmask16, 16 {
-        _mm512_set1_epi32, _mm512_add_epi32, _mm512_sub_epi32, vpsllvd, vpsrlvd, _mm512_sll_epi32,
-        _mm512_srl_epi32, _mm512_srai_epi32, _mm512_popcnt_epi32, _mm512_lzcnt_epi32,
-        _mm512_cmplt_epi32_mask, _mm512_cmpeq_epi32_mask, _mm512_mask_blend_epi32,
-        _mm512_shrdv_epi32, _mm512_shldv_epi32, _mm512_permutex2var_epi32, _mm512_mul_ps, _mm512_sub_ps,
-        _mm512_cvttps_epi32, _mm512_cvtepi32_ps
+impl_vector! {
+    U32x16 of [u32; 16] {
+        mask: __mmask16, splat: _mm512_set1_epi32, add: _mm512_add_epi32, sub: _mm512_sub_epi32,
+        shl: vpsllvd, shr: vpsrlvd, shl_by: _mm512_sll_epi32, shr_by: _mm512_srl_epi32,
+        signed_shr: _mm512_srai_epi32, permute: _mm512_permutex2var_epi32,
+        count_ones: _mm512_popcnt_epi32, leading_zeros: _mm512_lzcnt_epi32,
+        lt: _mm512_cmplt_epi32_mask, eq: _mm512_cmpeq_epi32_mask, blend: _mm512_mask_blend_epi32,
+        funnel_shr: _mm512_shrdv_epi32, funnel_shl: _mm512_shldv_epi32,
+        float_mul: _mm512_mul_ps, float_sub: _mm512_sub_ps,
+        float_to_int: _mm512_cvttps_epi32, int_to_float: _mm512_cvtepi32_ps,
     }
 
-    /// Whole bytes move in one permute each; bits take a shift and a bitwise select.
+    /// Whole bytes move in one permute for each result, and bits in a shift and a bitwise select.
+    /// In the tables, an upper byte takes the lower one from the other operand, 64 bytes on.
     #[inline(always)]
     fn swap_bits(self, other: Self, width: u32) -> [Self; 2] {
-        let (first, second) = match width {
-            8 => (
+        let [first, second] = match width {
+            8 => [
                 table!([u8; 64], |i| i + (i & 1) * 63),
                 table!([u8; 64], |i| i + 1 + (i & 1) * 63),
-            ),
-            16 => (
+            ],
+            16 => [
                 table!([u8; 64], |i| i + (i & 2) * 31),
                 table!([u8; 64], |i| i + 2 + (i & 2) * 31),
-            ),
+            ],
             _ => {
-                let lower = Self::splat(u64::MAX / ((1 << width) + 1));
+                let lower = lower_halves(width);
                 return [
                     Self::select_bits(lower, self, other.shl_by(width)),
                     Self::select_bits(lower, self.shr_by(width), other),
@@ -291,101 +269,114 @@ lanewise! {
         ]))
     }
 
+    /// Row `place` gets the bytes of that lane of each quarter, so that half a transpose within the
+    /// quarters puts the words in their lanes.
     #[inline(always)]
-    fn gather_pair(bytes: &[u8], offsets: Self) -> [Self; 2] {
-        let last = bytes.len().checked_sub(16).expect("a padded stream");
-        let last = Self::splat(last.min(u32::MAX as usize) as u64);
+    fn gather(bytes: &[u8], offsets: Self) -> Double<Self> {
+        let last = Self::splat(x86::last_load_offset(bytes).min(u32::MAX as usize) as u64);
         let offsets = Spilled::new(avx512!(_mm512_min_epu32(offsets.0, last.0)));
         let mut rows = [Self::zero().0; 4];
         for (place, row) in rows.iter_mut().enumerate() {
-            let at = |quarter: usize| offsets.word::<u32>(4 * quarter + place) as usize;
+            let offset = |quarter: usize| offsets.word::<u32>(4 * quarter + place) as usize;
             let stream = bytes.as_ptr();
             // SAFETY: the offsets were clamped so that 16 bytes of the slice follow each.
             unsafe {
-                *row = load_quarters([0, 1, 2, 3].map(|quarter| stream.add(at(quarter))));
+                *row = load_quarters([0, 1, 2, 3].map(|quarter| stream.add(offset(quarter))));
             }
         }
-        cast(avx512!({
-            let first = _mm512_unpacklo_epi32(rows[0], rows[1]);
-            let second = _mm512_unpacklo_epi32(rows[2], rows[3]);
-            [_mm512_unpacklo_epi64(first, second), _mm512_unpackhi_epi64(first, second)]
-        }))
+        let first = avx512!(_mm512_unpacklo_epi32(rows[0], rows[1]));
+        let second = avx512!(_mm512_unpacklo_epi32(rows[2], rows[3]));
+        Double {
+            low: Self(avx512!(_mm512_unpacklo_epi64(first, second))),
+            high: Self(avx512!(_mm512_unpackhi_epi64(first, second))),
+        }
     }
 
     #[inline(always)]
     fn translate_nibbles(self, codes: &NibbleCodes) -> Self {
-        Self(join_four_codes(self.0, 0x2c28_2420_0c08_0400, codes).0)
+        join_four_codes(self.0, [0, 4, 8, 12, 32, 36, 40, 44], codes).values
     }
 }
 
-lanewise! {
-    U64x8, u64, __mmask8, 8 {
-        _mm512_set1_epi64, _mm512_add_epi64, _mm512_sub_epi64, vpsllvq, vpsrlvq, _mm512_sll_epi64,
-        _mm512_srl_epi64, _mm512_srai_epi64, _mm512_popcnt_epi64, _mm512_lzcnt_epi64,
-        _mm512_cmplt_epi64_mask, _mm512_cmpeq_epi64_mask, _mm512_mask_blend_epi64,
-        _mm512_shrdv_epi64, _mm512_shldv_epi64, _mm512_permutex2var_epi64, _mm512_mul_pd, _mm512_sub_pd,
-        _mm512_cvttpd_epi64, _mm512_cvtepi64_pd
+impl_vector! {
+    U64x8 of [u64; 8] {
+        mask: __mmask8, splat: _mm512_set1_epi64, add: _mm512_add_epi64, sub: _mm512_sub_epi64,
+        shl: vpsllvq, shr: vpsrlvq, shl_by: _mm512_sll_epi64, shr_by: _mm512_srl_epi64,
+        signed_shr: _mm512_srai_epi64, permute: _mm512_permutex2var_epi64,
+        count_ones: _mm512_popcnt_epi64, leading_zeros: _mm512_lzcnt_epi64,
+        lt: _mm512_cmplt_epi64_mask, eq: _mm512_cmpeq_epi64_mask, blend: _mm512_mask_blend_epi64,
+        funnel_shr: _mm512_shrdv_epi64, funnel_shl: _mm512_shldv_epi64,
+        float_mul: _mm512_mul_pd, float_sub: _mm512_sub_pd,
+        float_to_int: _mm512_cvttpd_epi64, int_to_float: _mm512_cvtepi64_pd,
     }
 
     /// Eight plain 16-byte loads fetch what would take two slow gather instructions.
     #[inline(always)]
-    fn gather_pair(bytes: &[u8], offsets: Self) -> [Self; 2] {
-        let last = Self::splat(bytes.len().checked_sub(16).expect("a padded stream") as u64);
+    fn gather(bytes: &[u8], offsets: Self) -> Double<Self> {
+        let last = Self::splat(x86::last_load_offset(bytes) as u64);
         let offsets = Spilled::new(avx512!(_mm512_min_epu64(offsets.0, last.0)));
-        let mut pairs = [Self::zero().0; 2];
-        for (parity, pairs) in pairs.iter_mut().enumerate() {
-            let at = |quarter: usize| offsets.word::<u64>(2 * quarter + parity) as usize;
+        let mut rows = [Self::zero().0; 2];
+        for (parity, row) in rows.iter_mut().enumerate() {
+            let offset = |quarter: usize| offsets.word::<u64>(2 * quarter + parity) as usize;
             let stream = bytes.as_ptr();
             // SAFETY: the offsets were clamped so that 16 bytes of the slice follow each.
             unsafe {
-                *pairs = load_quarters([0, 1, 2, 3].map(|quarter| stream.add(at(quarter))));
+                *row = load_quarters([0, 1, 2, 3].map(|quarter| stream.add(offset(quarter))));
             }
         }
-        let [even, odd] = pairs;
-        cast(avx512!([_mm512_unpacklo_epi64(even, odd), _mm512_unpackhi_epi64(even, odd)]))
+        let [even, odd] = rows;
+        Double {
+            low: Self(avx512!(_mm512_unpacklo_epi64(even, odd))),
+            high: Self(avx512!(_mm512_unpackhi_epi64(even, odd))),
+        }
     }
 
     #[inline(always)]
     fn translate_nibbles(self, codes: &NibbleCodes) -> Self {
-        let (values, lengths) = join_four_codes(self.0, 0x1c18_1410_0c08_0400, codes);
-        let (values, low) = (Self(values), Self::of(u32::MAX));
-        (values & low) | (values.shr_by(32) << (Self(lengths) & low))
+        let joined = join_four_codes(self.0, [0, 4, 8, 12, 16, 20, 24, 28], codes);
+        x86::join_halves(Self(joined.values.0), Self(joined.lengths.0))
     }
 }
 
-/// Looks up the nibbles at the bit offsets `nibbles`, one to a byte. Then neighbouring codes
-/// join, twice: the upper is shifted by the lower's length. Returns 32-bit codes and lengths.
+/// Gives each nibble a byte to itself, and looks up its code. `starts` has the nibbles' bit offsets
+/// in every 64 bits. Then neighbouring codes join, twice: the upper is shifted by the lower's
+/// length.
 #[inline(always)]
-fn join_four_codes(words: __m512i, nibbles: i64, codes: &NibbleCodes) -> (__m512i, __m512i) {
+fn join_four_codes(words: __m512i, starts: [u8; 8], codes: &NibbleCodes) -> x86::Codes<U32x16> {
     avx512!({
-        let nibbles = _mm512_multishift_epi64_epi8(_mm512_set1_epi64(nibbles), words);
+        // The bits above each nibble come along, but make no difference to a table that repeats.
+        let starts = _mm512_set1_epi64(i64::from_le_bytes(starts));
+        let nibbles = _mm512_multishift_epi64_epi8(starts, words);
         let values = _mm512_permutexvar_epi8(nibbles, cast([codes.values; 4]));
         let lengths = _mm512_permutexvar_epi8(nibbles, cast([codes.lengths; 4]));
 
-        let low = _mm512_set1_epi16(0xff);
+        let low_bytes = _mm512_set1_epi16(0xff);
         let upper = _mm512_srli_epi16::<8>(values);
-        let upper = _mm512_sllv_epi16(upper, _mm512_and_si512(lengths, low));
-        let values = U32x16(_mm512_or_si512(_mm512_and_si512(values, low), upper));
+        let upper = _mm512_sllv_epi16(upper, _mm512_and_si512(lengths, low_bytes));
+        let values = U32x16(_mm512_or_si512(_mm512_and_si512(values, low_bytes), upper));
         let lengths = _mm512_maddubs_epi16(lengths, _mm512_set1_epi8(1));
 
-        let low = U32x16::of(0xffff);
-        let values = (values & low) | (values.shr_by(16) << (U32x16(lengths) & low));
-        (values.0, _mm512_madd_epi16(lengths, _mm512_set1_epi16(1)))
+        x86::Codes {
+            values: x86::join_halves(values, U32x16(lengths)),
+            lengths: U32x16(_mm512_madd_epi16(lengths, _mm512_set1_epi16(1))),
+        }
     })
 }
 
-/// Loads 16 bytes from each address.
+/// Loads each quarter of a register from its own address.
 ///
 /// # Safety
 ///
 /// Each address must be readable for 16 bytes.
 #[inline]
 #[target_feature(enable = "avx512f")]
-unsafe fn load_quarters([a, b, c, d]: [*const u8; 4]) -> __m512i {
+unsafe fn load_quarters(addresses: [*const u8; 4]) -> __m512i {
     // SAFETY: the caller vouches for the reads.
-    let [a, b, c, d] = [a, b, c, d].map(|address| unsafe { _mm_loadu_si128(address.cast()) });
-    let vector = _mm512_inserti32x4::<1>(_mm512_castsi128_si512(a), b);
-    _mm512_inserti32x4::<3>(_mm512_inserti32x4::<2>(vector, c), d)
+    let quarters = addresses.map(|address| unsafe { _mm_loadu_si128(address.cast()) });
+    let vector = _mm512_castsi128_si512(quarters[0]);
+    let vector = _mm512_inserti32x4::<1>(vector, quarters[1]);
+    let vector = _mm512_inserti32x4::<2>(vector, quarters[2]);
+    _mm512_inserti32x4::<3>(vector, quarters[3])
 }
 
 /// A vector put in memory so that its lanes can be loaded, which is cheaper than extracting them.

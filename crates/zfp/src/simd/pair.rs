@@ -5,16 +5,24 @@ use std::ops::{BitAnd, BitOr, Not};
 
 use bytemuck::{Pod, Zeroable};
 
-use super::vector::{Mask, NibbleCodes, Vector, operators};
+use super::{
+    nibbles::NibbleCodes,
+    vector::{Double, Mask, Vector, operators},
+};
 
+/// The first half of the lanes, and the second.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
 pub(crate) struct Pair<H>([H; 2]);
 
-/// Applies one function to the first halves of its operands, and to the second halves.
+/// Applies one function to the first halves of its operands, and to the second halves. An
+/// argument after a semicolon goes to both as it is.
 macro_rules! both {
     ($function:path, $($operand:expr),+ $(; $shared:expr)?) => {
-        Pair([$function($($operand.0[0]),+ $(, $shared)?), $function($($operand.0[1]),+ $(, $shared)?)])
+        Pair([
+            $function($($operand.0[0]),+ $(, $shared)?),
+            $function($($operand.0[1]),+ $(, $shared)?),
+        ])
     };
 }
 
@@ -28,17 +36,17 @@ macro_rules! by_halves {
     )+};
 }
 
-operators!([H: Vector] Pair<H>, |a, b| {
-    Add::add => both!(H::add, a, b),
-    Sub::sub => both!(H::sub, a, b),
-    BitXor::bitxor => both!(H::bitxor, a, b),
-    Shl::shl => both!(H::shl, a, b),
-    Shr::shr => both!(H::shr, a, b),
+operators!([H: Vector] Pair<H>, |left, right| {
+    Add::add => both!(H::add, left, right),
+    Sub::sub => both!(H::sub, left, right),
+    BitXor::bitxor => both!(H::bitxor, left, right),
+    Shl::shl => both!(H::shl, left, right),
+    Shr::shr => both!(H::shr, left, right),
 });
 
-operators!([H: Copy + BitAnd<Output = H> + BitOr<Output = H>] Pair<H>, |a, b| {
-    BitAnd::bitand => both!(H::bitand, a, b),
-    BitOr::bitor => both!(H::bitor, a, b),
+operators!([H: Copy + BitAnd<Output = H> + BitOr<Output = H>] Pair<H>, |left, right| {
+    BitAnd::bitand => both!(H::bitand, left, right),
+    BitOr::bitor => both!(H::bitor, left, right),
 });
 
 impl<H: Mask> Not for Pair<H> {
@@ -50,7 +58,8 @@ impl<H: Mask> Not for Pair<H> {
 impl<H: Mask> Mask for Pair<H> {
     #[inline(always)]
     fn any(self) -> bool {
-        (self.0[0] | self.0[1]).any()
+        let Self([first, second]) = self;
+        (first | second).any()
     }
 }
 
@@ -106,47 +115,52 @@ impl<H: Vector> Vector for Pair<H> {
         both!(H::funnel_shl, low, high, count)
     }
     #[inline(always)]
-    fn mask_bits(mask: Self::Mask) -> u32 {
-        H::mask_bits(mask.0[0]) | (H::mask_bits(mask.0[1]) << H::LANES)
+    fn mask_bits(Pair([first, second]): Self::Mask) -> u32 {
+        H::mask_bits(first) | (H::mask_bits(second) << H::LANES)
     }
     #[inline(always)]
-    fn zip(self, other: Self) -> [Self; 2] {
+    fn zip(self, Self(other): Self) -> [Self; 2] {
+        let Self([first, second]) = self;
+        [Self(first.zip(other[0])), Self(second.zip(other[1]))]
+    }
+    #[inline(always)]
+    fn unzip(self, Self(other): Self) -> [Self; 2] {
+        let Self([first, second]) = self;
+        let [even, odd] = first.unzip(second);
+        let [other_even, other_odd] = other[0].unzip(other[1]);
+        [Self([even, other_even]), Self([odd, other_odd])]
+    }
+    #[inline(always)]
+    fn gather(bytes: &[u8], Self(offsets): Self) -> Double<Self> {
+        let first = H::gather(bytes, offsets[0]);
+        let second = H::gather(bytes, offsets[1]);
+        Double {
+            low: Self([first.low, second.low]),
+            high: Self([first.high, second.high]),
+        }
+    }
+    /// The first half of the words goes to the first half of the lanes.
+    #[inline(always)]
+    fn deal(words: [Self; 4]) -> [Self; 4] {
+        let [Self(p), Self(q), Self(r), Self(s)] = words;
+        let first = H::deal([p[0], p[1], q[0], q[1]]);
+        let second = H::deal([r[0], r[1], s[0], s[1]]);
         [
-            Self(self.0[0].zip(other.0[0])),
-            Self(self.0[1].zip(other.0[1])),
+            Self([first[0], second[0]]),
+            Self([first[1], second[1]]),
+            Self([first[2], second[2]]),
+            Self([first[3], second[3]]),
         ]
     }
     #[inline(always)]
-    fn unzip(self, other: Self) -> [Self; 2] {
-        let (first, second) = (self.0[0].unzip(self.0[1]), other.0[0].unzip(other.0[1]));
-        [Self([first[0], second[0]]), Self([first[1], second[1]])]
-    }
-    #[inline(always)]
-    fn gather_pair(bytes: &[u8], offsets: Self) -> [Self; 2] {
-        let first = H::gather_pair(bytes, offsets.0[0]);
-        let second = H::gather_pair(bytes, offsets.0[1]);
-        [Self([first[0], second[0]]), Self([first[1], second[1]])]
-    }
-    #[inline(always)]
-    fn deal([a, b, c, d]: [Self; 4]) -> [Self; 4] {
-        let p = H::deal([a.0[0], a.0[1], b.0[0], b.0[1]]);
-        let q = H::deal([c.0[0], c.0[1], d.0[0], d.0[1]]);
+    fn collect([Self(x), Self(y), Self(z), Self(w)]: [Self; 4]) -> [Self; 4] {
+        let first = H::collect([x[0], y[0], z[0], w[0]]);
+        let second = H::collect([x[1], y[1], z[1], w[1]]);
         [
-            Self([p[0], q[0]]),
-            Self([p[1], q[1]]),
-            Self([p[2], q[2]]),
-            Self([p[3], q[3]]),
-        ]
-    }
-    #[inline(always)]
-    fn collect([x, y, z, w]: [Self; 4]) -> [Self; 4] {
-        let p = H::collect([x.0[0], y.0[0], z.0[0], w.0[0]]);
-        let q = H::collect([x.0[1], y.0[1], z.0[1], w.0[1]]);
-        [
-            Self([p[0], p[1]]),
-            Self([p[2], p[3]]),
-            Self([q[0], q[1]]),
-            Self([q[2], q[3]]),
+            Self([first[0], first[1]]),
+            Self([first[2], first[3]]),
+            Self([second[0], second[1]]),
+            Self([second[2], second[3]]),
         ]
     }
 }

@@ -1,10 +1,16 @@
 //! Vectors as plain arrays of four lanes, which compilers map to NEON or SSE2.
+//!
+//! No processor feature is needed here, so closures are harmless.
 
 use std::array::from_fn;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::vector::{Mask, NibbleCodes, Simd, Vector, operators};
+use super::{
+    instruction_set::Simd,
+    nibbles::NibbleCodes,
+    vector::{Double, Mask, Vector, operators},
+};
 
 const LANES: usize = 4;
 
@@ -21,32 +27,36 @@ impl Simd for Portable {
 }
 
 macro_rules! array_vector {
-    ($name:ident, $word:ty, $signed:ty, $float:ty) => {
-        /// Also serves as its own mask, with all ones in a true lane.
+    ($name:ident, word: $word:ty, signed: $signed:ty, float: $float:ty) => {
+        /// The vector also serves as its own mask, with all ones in a true lane.
         #[derive(Clone, Copy, Pod, Zeroable)]
         #[repr(C, align(16))]
         pub(super) struct $name([$word; LANES]);
 
         impl $name {
             #[inline(always)]
-            fn each(self, f: impl Fn($word) -> $word) -> Self {
-                Self(from_fn(|lane| f(self.0[lane])))
+            fn map(self, operation: impl Fn($word) -> $word) -> Self {
+                Self(from_fn(|lane| operation(self.0[lane])))
             }
 
             #[inline(always)]
-            fn with(self, other: Self, f: impl Fn($word, $word) -> $word) -> Self {
-                Self(from_fn(|lane| f(self.0[lane], other.0[lane])))
+            fn combine(self, other: Self, operation: impl Fn($word, $word) -> $word) -> Self {
+                Self(from_fn(|lane| operation(self.0[lane], other.0[lane])))
             }
         }
 
-        operators!([] $name, |a, b| {
-            Add::add => a.with(b, <$word>::wrapping_add),
-            Sub::sub => a.with(b, <$word>::wrapping_sub),
-            BitAnd::bitand => a.with(b, |a, b| a & b),
-            BitOr::bitor => a.with(b, |a, b| a | b),
-            BitXor::bitxor => a.with(b, |a, b| a ^ b),
-            Shl::shl => a.with(b, |a, b| if b < <$word>::BITS.into() { a << b } else { 0 }),
-            Shr::shr => a.with(b, |a, b| if b < <$word>::BITS.into() { a >> b } else { 0 }),
+        operators!([] $name, |left, right| {
+            Add::add => left.combine(right, <$word>::wrapping_add),
+            Sub::sub => left.combine(right, <$word>::wrapping_sub),
+            BitAnd::bitand => left.combine(right, |x, y| x & y),
+            BitOr::bitor => left.combine(right, |x, y| x | y),
+            BitXor::bitxor => left.combine(right, |x, y| x ^ y),
+            Shl::shl => left.combine(right, |x, count| {
+                if count < <$word>::BITS.into() { x << count } else { 0 }
+            }),
+            Shr::shr => left.combine(right, |x, count| {
+                if count < <$word>::BITS.into() { x >> count } else { 0 }
+            }),
         });
 
         impl std::ops::Not for $name {
@@ -54,7 +64,7 @@ macro_rules! array_vector {
 
             #[inline(always)]
             fn not(self) -> Self {
-                self.each(|a| !a)
+                self.map(|x| !x)
             }
         }
 
@@ -75,43 +85,45 @@ macro_rules! array_vector {
             }
             #[inline(always)]
             fn shl_by(self, count: u32) -> Self {
-                self.each(|a| a << count)
+                self.map(|x| x << count)
             }
             #[inline(always)]
             fn shr_by(self, count: u32) -> Self {
-                self.each(|a| a >> count)
+                self.map(|x| x >> count)
             }
             #[inline(always)]
             fn halve(self) -> Self {
-                self.each(|a| (a as $signed >> 1) as $word)
+                self.map(|x| (x as $signed >> 1) as $word)
             }
             #[inline(always)]
             fn count_ones(self) -> Self {
-                self.each(|a| a.count_ones().into())
+                self.map(|x| x.count_ones().into())
             }
             #[inline(always)]
             fn leading_zeros(self) -> Self {
-                self.each(|a| a.leading_zeros().into())
+                self.map(|x| x.leading_zeros().into())
             }
             #[inline(always)]
             fn min(self, other: Self) -> Self {
-                self.with(other, |a, b| (a as $signed).min(b as $signed) as $word)
+                self.combine(other, |x, y| (x as $signed).min(y as $signed) as $word)
             }
             #[inline(always)]
             fn max(self, other: Self) -> Self {
-                self.with(other, |a, b| (a as $signed).max(b as $signed) as $word)
+                self.combine(other, |x, y| (x as $signed).max(y as $signed) as $word)
             }
             #[inline(always)]
             fn rough_max(self, other: Self) -> Self {
-                self.with(other, Ord::max)
+                self.combine(other, Ord::max)
             }
             #[inline(always)]
             fn lt(self, other: Self) -> Self {
-                self.with(other, |a, b| <$word>::from((a as $signed) < b as $signed).wrapping_neg())
+                self.combine(other, |x, y| {
+                    <$word>::from((x as $signed) < y as $signed).wrapping_neg()
+                })
             }
             #[inline(always)]
             fn eq(self, other: Self) -> Self {
-                self.with(other, |a, b| <$word>::from(a == b).wrapping_neg())
+                self.combine(other, |x, y| <$word>::from(x == y).wrapping_neg())
             }
             #[inline(always)]
             fn select(mask: Self, yes: Self, no: Self) -> Self {
@@ -123,42 +135,50 @@ macro_rules! array_vector {
             }
             #[inline(always)]
             fn float_mul(self, other: Self) -> Self {
-                self.with(other, |a, b| (<$float>::from_bits(a) * <$float>::from_bits(b)).to_bits())
+                self.combine(other, |x, y| {
+                    (<$float>::from_bits(x) * <$float>::from_bits(y)).to_bits()
+                })
             }
             #[inline(always)]
             fn float_sub(self, other: Self) -> Self {
-                self.with(other, |a, b| (<$float>::from_bits(a) - <$float>::from_bits(b)).to_bits())
+                self.combine(other, |x, y| {
+                    (<$float>::from_bits(x) - <$float>::from_bits(y)).to_bits()
+                })
             }
             #[inline(always)]
             fn float_to_int(self) -> Self {
-                self.each(|a| <$float>::from_bits(a) as $signed as $word)
+                self.map(|x| <$float>::from_bits(x) as $signed as $word)
             }
             #[inline(always)]
             fn int_to_float(self) -> Self {
-                self.each(|a| (a as $signed as $float).to_bits())
+                self.map(|x| (x as $signed as $float).to_bits())
             }
             #[inline(always)]
-            fn zip(self, other: Self) -> [Self; 2] {
-                let (a, b) = (self.0, other.0);
-                [Self([a[0], b[0], a[1], b[1]]), Self([a[2], b[2], a[3], b[3]])]
+            fn zip(self, Self(y): Self) -> [Self; 2] {
+                let Self(x) = self;
+                [Self([x[0], y[0], x[1], y[1]]), Self([x[2], y[2], x[3], y[3]])]
             }
             #[inline(always)]
-            fn unzip(self, other: Self) -> [Self; 2] {
-                let (a, b) = (self.0, other.0);
-                [Self([a[0], a[2], b[0], b[2]]), Self([a[1], a[3], b[1], b[3]])]
+            fn unzip(self, Self(y): Self) -> [Self; 2] {
+                let Self(x) = self;
+                [Self([x[0], x[2], y[0], y[2]]), Self([x[1], x[3], y[1], y[3]])]
             }
             #[inline(always)]
-            fn gather_pair(bytes: &[u8], offsets: Self) -> [Self; 2] {
+            fn gather(bytes: &[u8], offsets: Self) -> Double<Self> {
                 const SIZE: usize = size_of::<$word>();
                 let word = |offset: $word, index: usize| {
-                    let at = (offset as usize).min(bytes.len() - 2 * SIZE) + index * SIZE;
-                    bytemuck::pod_read_unaligned::<$word>(&bytes[at..at + SIZE])
+                    let start = (offset as usize).min(bytes.len() - 2 * SIZE) + index * SIZE;
+                    bytemuck::pod_read_unaligned::<$word>(&bytes[start..start + SIZE])
                 };
-                [offsets.each(|offset| word(offset, 0)), offsets.each(|offset| word(offset, 1))]
+                Double {
+                    low: offsets.map(|offset| word(offset, 0)),
+                    high: offsets.map(|offset| word(offset, 1)),
+                }
             }
             #[inline(always)]
             fn translate_nibbles(self, codes: &NibbleCodes) -> Self {
-                self.each(|lane| {
+                self.map(|lane| {
+                    // Half a lane has as many nibbles as a whole one has bytes.
                     (0..size_of::<$word>()).rev().fold(0, |joined, index| {
                         let nibble = (lane >> (4 * index)) as usize & 15;
                         (joined << codes.lengths[nibble]) | <$word>::from(codes.values[nibble])
@@ -169,5 +189,5 @@ macro_rules! array_vector {
     };
 }
 
-array_vector!(U32x4, u32, i32, f32);
-array_vector!(U64x4, u64, i64, f64);
+array_vector!(U32x4, word: u32, signed: i32, float: f32);
+array_vector!(U64x4, word: u64, signed: i64, float: f64);

@@ -1,103 +1,10 @@
-//! What a kernel may ask of an instruction set.
+//! What a kernel may ask of a vector, and the operations that are built from those.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Shl, Shr, Sub};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
-/// The most blocks that any instruction set handles at once.
-pub(crate) const MAX_LANES: usize = 16;
-
-/// An instruction set. Its two vector types have equally many lanes: a *group* of blocks.
-pub(crate) trait Simd: 'static {
-    type U32: Vector<Word = u32>;
-    type U64: Vector<Word = u64>;
-
-    const LANES: usize = Self::U32::LANES;
-
-    /// Calls `kernel`, compiled for this instruction set. The closure, and all that it calls
-    /// with vectors, must be `#[inline(always)]`, or each operation becomes a function call.
-    fn vectorize<R>(kernel: impl FnOnce() -> R) -> R;
-
-    /// Hints that the cache line of `address` is about to be used.
-    #[inline(always)]
-    fn prefetch<T>(_address: *const T) {}
-
-    /// Joins the low and high halves of each lane.
-    #[inline(always)]
-    fn join(low: Self::U32, high: Self::U32) -> Self::U64 {
-        bytemuck::cast(low.zip(high))
-    }
-
-    /// The low and high halves of each lane.
-    #[inline(always)]
-    fn split(wide: Self::U64) -> [Self::U32; 2] {
-        let [a, b]: [Self::U32; 2] = bytemuck::cast(wide);
-        a.unzip(b)
-    }
-}
-
-/// The type of a lane: `u32` or `u64`.
-pub(crate) trait Word: Pod + Send + Sync + From<u32> + Into<u64> {
-    type Vector<S: Simd>: Vector<Word = Self>;
-
-    const BITS: u32 = 8 * size_of::<Self>() as u32;
-
-    /// The 32 most significant bits of each lane, then the rest (zero for `u32`).
-    fn halves<S: Simd>(vector: Self::Vector<S>) -> [S::U32; 2];
-    fn from_halves<S: Simd>(halves: [S::U32; 2]) -> Self::Vector<S>;
-    /// The 32 least significant bits of each lane.
-    fn narrow<S: Simd>(vector: Self::Vector<S>) -> S::U32;
-    fn widen<S: Simd>(vector: S::U32) -> Self::Vector<S>;
-}
-
-impl Word for u32 {
-    type Vector<S: Simd> = S::U32;
-
-    #[inline(always)]
-    fn halves<S: Simd>(vector: S::U32) -> [S::U32; 2] {
-        [vector, S::U32::zero()]
-    }
-    #[inline(always)]
-    fn from_halves<S: Simd>([top, _]: [S::U32; 2]) -> S::U32 {
-        top
-    }
-    #[inline(always)]
-    fn narrow<S: Simd>(vector: S::U32) -> S::U32 {
-        vector
-    }
-    #[inline(always)]
-    fn widen<S: Simd>(vector: S::U32) -> S::U32 {
-        vector
-    }
-}
-
-impl Word for u64 {
-    type Vector<S: Simd> = S::U64;
-
-    #[inline(always)]
-    fn halves<S: Simd>(vector: S::U64) -> [S::U32; 2] {
-        let [low, high] = S::split(vector);
-        [high, low]
-    }
-    #[inline(always)]
-    fn from_halves<S: Simd>([high, low]: [S::U32; 2]) -> S::U64 {
-        S::join(low, high)
-    }
-    #[inline(always)]
-    fn narrow<S: Simd>(vector: S::U64) -> S::U32 {
-        S::split(vector)[0]
-    }
-    #[inline(always)]
-    fn widen<S: Simd>(vector: S::U32) -> S::U64 {
-        S::join(vector, S::U32::zero())
-    }
-}
-
-/// Moves values below 2^32 to lanes of another width.
-#[inline(always)]
-pub(crate) fn resize<S: Simd, From: Word, To: Word>(vector: From::Vector<S>) -> To::Vector<S> {
-    bytemuck::try_cast(vector).unwrap_or(To::widen::<S>(From::narrow::<S>(vector)))
-}
+use super::nibbles::NibbleCodes;
 
 /// One truth value for each lane.
 pub(crate) trait Mask:
@@ -108,8 +15,9 @@ pub(crate) trait Mask:
 
 /// One word for each lane.
 ///
-/// Arithmetic wraps. A shift by the lane's width or more gives zero, and so does a shift by a
-/// negative count: kernels rely on both in place of comparisons.
+/// Arithmetic wraps. With `<<` and `>>` each lane has its own count, and a count of the lane's
+/// width or more gives zero. So does a negative count, which is a huge unsigned one. Kernels rely
+/// on both in place of comparisons: of `x << n` and `x >> -n`, only the one that applies has bits.
 pub(crate) trait Vector:
     Pod
     + Add<Output = Self>
@@ -120,10 +28,11 @@ pub(crate) trait Vector:
     + Shl<Output = Self>
     + Shr<Output = Self>
 {
-    type Word: Word;
+    type Word: Pod + From<u32> + Into<u64>;
     type Mask: Mask;
 
-    const BITS: u32 = <Self::Word as Word>::BITS;
+    /// The width of a lane.
+    const BITS: u32 = 8 * size_of::<Self::Word>() as u32;
     const LANES: usize = size_of::<Self>() / size_of::<Self::Word>();
 
     /// The low bits of `value` in every lane.
@@ -137,6 +46,9 @@ pub(crate) trait Vector:
     fn count_ones(self) -> Self;
     fn leading_zeros(self) -> Self;
 
+    // AVX2 has no minimum or maximum of 64-bit lanes. These three ask only for what it gets by
+    // treating each half of a lane alone.
+
     /// The signed minimum, for values that fit in an `i32`.
     fn min(self, other: Self) -> Self;
     /// The signed maximum, for values that fit in an `i32`.
@@ -147,6 +59,7 @@ pub(crate) trait Vector:
     /// Signed comparison.
     fn lt(self, other: Self) -> Self::Mask;
     fn eq(self, other: Self) -> Self::Mask;
+    /// Takes each lane from `yes` where `mask` is true, and else from `no`.
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
     /// Bit `i` is lane `i` of the mask.
     fn mask_bits(mask: Self::Mask) -> u32;
@@ -165,9 +78,10 @@ pub(crate) trait Vector:
     /// The even lanes of both vectors, then the odd ones.
     fn unzip(self, other: Self) -> [Self; 2];
 
-    /// Two little-endian words from each lane's own offset into `bytes`, which must have at
-    /// least 16. An offset past the end reads other bytes of the slice.
-    fn gather_pair(bytes: &[u8], offsets: Self) -> [Self; 2];
+    /// Two little-endian words from each lane's own offset into `bytes`, which must have at least
+    /// 16. An offset that is within 16 of the end, or past it, may read other bytes of the slice.
+    /// So an idle lane, or one led astray by a damaged stream, needs no check.
+    fn gather(bytes: &[u8], offsets: Self) -> Double<Self>;
 
     /// Replaces each nibble in the low half of a lane by its code, and joins the codes.
     fn translate_nibbles(self, codes: &NibbleCodes) -> Self;
@@ -177,6 +91,7 @@ pub(crate) trait Vector:
         Self::splat(0)
     }
 
+    /// All bits set, which is also −1.
     #[inline(always)]
     fn ones() -> Self {
         Self::splat(u64::MAX)
@@ -199,7 +114,7 @@ pub(crate) trait Vector:
         no ^ ((yes ^ no) & mask)
     }
 
-    /// Zeroes the lanes that `mask` leaves out.
+    /// Zeroes the lanes that `mask` leaves out. `sum + step.only(mask)` is a kernel's `if`.
     #[inline(always)]
     fn only(self, mask: Self::Mask) -> Self {
         Self::select(mask, self, Self::zero())
@@ -210,53 +125,64 @@ pub(crate) trait Vector:
         !self.eq(Self::zero())
     }
 
+    /// Whether every lane is in `0..=limit`. It is for assertions.
+    #[inline(always)]
+    fn all_within(self, limit: u32) -> bool {
+        !(self.lt(Self::zero()) | Self::of(limit).lt(self)).any()
+    }
+
     /// The lowest `count` bits of each lane. A count outside `0..BITS` keeps them all.
     #[inline(always)]
     fn low_bits(self, count: Self) -> Self {
         self.and_not(Self::ones() << count)
     }
 
-    /// A mask of the zeros below each lane's lowest one.
+    /// A mask of the zeros below each lane's lowest one. Subtracting 1 turns just those to ones.
     #[inline(always)]
     fn trailing_mask(self) -> Self {
         (self + Self::ones()).and_not(self)
     }
 
-    /// The low word of `high:low >> count`, for a count below the lane's width.
+    /// The low word of `high:low >> count`. Lanes whose count is not below their width get any
+    /// value, which differs between instruction sets.
     #[inline(always)]
     fn funnel_shr(low: Self, high: Self, count: Self) -> Self {
         (low >> count) | (high << (Self::of(Self::BITS) - count))
     }
 
-    /// The high word of `high:low << count`, for a count below the lane's width.
+    /// The high word of `high:low << count`, with the same limit as [`Vector::funnel_shr`].
     #[inline(always)]
     fn funnel_shl(low: Self, high: Self, count: Self) -> Self {
         (high << count) | (low >> (Self::of(Self::BITS) - count))
     }
 
     /// Exchanges the upper `width` bits of every `2 * width` in `self` with the lower ones in
-    /// `other`: one step of a bit-matrix transpose.
+    /// `other`: one step of a bit-matrix transpose. Flipping the bits that differ exchanges them.
     #[inline(always)]
     fn swap_bits(self, other: Self, width: u32) -> [Self; 2] {
-        let lower = Self::splat(u64::MAX / ((1 << width) + 1));
-        let changed = (self.shr_by(width) ^ other) & lower;
-        [self ^ changed.shl_by(width), other ^ changed]
+        let differing = (self.shr_by(width) ^ other) & lower_halves(width);
+        [self ^ differing.shl_by(width), other ^ differing]
     }
 
-    /// Deals consecutive words out to four vectors, as cards to four players.
+    /// Deals consecutive words out to four vectors, as cards to four players. That turns rows of
+    /// four values, one for each block, into a vector for each place in the row.
     #[inline(always)]
-    fn deal([a, b, c, d]: [Self; 4]) -> [Self; 4] {
-        let ([even0, odd0], [even1, odd1]) = (a.unzip(b), c.unzip(d));
-        let ([x, z], [y, w]) = (even0.unzip(even1), odd0.unzip(odd1));
+    fn deal(words: [Self; 4]) -> [Self; 4] {
+        let [first_even, first_odd] = words[0].unzip(words[1]);
+        let [last_even, last_odd] = words[2].unzip(words[3]);
+        let [x, z] = first_even.unzip(last_even);
+        let [y, w] = first_odd.unzip(last_odd);
         [x, y, z, w]
     }
 
     /// The inverse of [`Vector::deal`].
     #[inline(always)]
     fn collect([x, y, z, w]: [Self; 4]) -> [Self; 4] {
-        let ([even0, even1], [odd0, odd1]) = (x.zip(z), y.zip(w));
-        let ([a, b], [c, d]) = (even0.zip(odd0), even1.zip(odd1));
-        [a, b, c, d]
+        let [first_even, last_even] = x.zip(z);
+        let [first_odd, last_odd] = y.zip(w);
+        let first = first_even.zip(first_odd);
+        let last = last_even.zip(last_odd);
+        [first[0], first[1], last[0], last[1]]
     }
 
     #[inline(always)]
@@ -281,71 +207,94 @@ pub(crate) trait Vector:
     #[inline(always)]
     fn lowest(self, mask: Self::Mask) -> u32 {
         let ceiling = i32::MAX as u32;
+        debug_assert!(self.only(mask).all_within(ceiling));
         ceiling - (Self::of(ceiling) - self).only(mask).highest()
     }
 
     /// Moves each one-bit in the low half of a lane up by the number of ones below it, which
-    /// leaves a gap above every one.
+    /// leaves a gap above every one: `1011` becomes `100101`.
     #[inline(always)]
     fn open_gaps(self) -> Self {
-        self.translate_nibbles(&const { NibbleCodes::shift_by_rank(1) })
+        self.translate_nibbles(&NibbleCodes::OPEN_GAPS)
     }
 
-    /// The inverse of [`Vector::open_gaps`], for the lowest `bits` bits. No two ones may touch.
+    /// The inverse of [`Vector::open_gaps`]. No two ones may touch. Only the lowest `bits` bits are
+    /// sure to be used, which saves half of the work if they fit in half a lane.
     #[inline(always)]
     fn close_gaps(self, bits: u32) -> Self {
-        let codes = &const { NibbleCodes::shift_by_rank(-1) };
+        debug_assert!(!(self & self.shr_by(1)).nonzero().any());
         let half = Self::BITS / 2;
-        let low = self.translate_nibbles(codes);
+        let low = self.translate_nibbles(&NibbleCodes::CLOSE_GAPS);
         if bits <= half {
             return low;
         }
-        low | (self.shr_by(half).translate_nibbles(codes) << (Self::of(half) - low.count_ones()))
+        let high = self
+            .shr_by(half)
+            .translate_nibbles(&NibbleCodes::CLOSE_GAPS);
+        low | (high << (Self::of(half) - low.count_ones()))
     }
 }
 
-/// A variable-length code of up to 8 bits for each nibble.
-pub(crate) struct NibbleCodes {
-    pub(super) values: [u8; 16],
-    pub(super) lengths: [u8; 16],
+/// The lower `width` bits of every `2 * width`: `0x5555…`, `0x3333…`, `0x0f0f…` and so on. Such a
+/// mask times 2^`width` + 1 is all ones, so a division finds it.
+#[inline(always)]
+pub(crate) fn lower_halves<V: Vector>(width: u32) -> V {
+    debug_assert!(width.is_power_of_two() && width <= 32);
+    V::splat(u64::MAX / ((1 << width) + 1))
 }
 
-impl NibbleCodes {
-    /// Moves each one by `step` places for every one below it.
-    const fn shift_by_rank(step: i32) -> Self {
-        let mut codes = Self {
-            values: [0; 16],
-            lengths: [0; 16],
-        };
-        let mut nibble = 0;
-        while nibble < 16 {
-            let (mut bit, mut moved) = (0, 0);
-            while bit < 4 {
-                if (nibble >> bit) & 1 == 1 {
-                    codes.values[nibble] |= 1 << (bit + moved);
-                    moved += step;
-                }
-                bit += 1;
-            }
-            codes.lengths[nibble] = (4 + moved) as u8;
-            nibble += 1;
+/// A string of bits in each lane that is two words long.
+#[derive(Clone, Copy, Zeroable)]
+pub(crate) struct Double<V> {
+    pub low: V,
+    pub high: V,
+}
+
+impl<V: Vector> Double<V> {
+    /// The bits of `low`, and then zeros.
+    #[inline(always)]
+    pub(crate) fn from_low(low: V) -> Self {
+        Self {
+            low,
+            high: V::zero(),
         }
-        codes
+    }
+
+    /// The word that begins at bit `start`, which must be below the lane's width.
+    #[inline(always)]
+    pub(crate) fn word_at(self, start: V) -> V {
+        V::funnel_shr(self.low, self.high, start)
+    }
+
+    /// Drops the first `count` bits, which must be fewer than a word.
+    #[inline(always)]
+    pub(crate) fn skip(self, count: V) -> Self {
+        Self {
+            low: self.word_at(count),
+            high: self.high >> count,
+        }
     }
 }
 
-/// Implements binary operators for a type, each from an expression in its two operands.
+/// Implements binary operators for a type, each from an expression in its two operands. The type's
+/// generic parameters come first, in brackets.
 macro_rules! operators {
-    ($generics:tt $type:ty, |$a:ident, $b:ident| { $($name:ident::$method:ident => $body:expr),+ $(,)? }) => {
-        $(operators!(@one $generics $type, $a, $b, $name, $method, $body);)+
+    (
+        $generics:tt $type:ty,
+        |$left:ident, $right:ident| { $($trait:ident::$method:ident => $body:expr),+ $(,)? }
+    ) => {
+        $(operators!(@one $generics $type, $left, $right, $trait, $method, $body);)+
     };
-    (@one [$($generics:tt)*] $type:ty, $a:ident, $b:ident, $name:ident, $method:ident, $body:expr) => {
-        impl<$($generics)*> std::ops::$name for $type {
+    (
+        @one [$($generics:tt)*] $type:ty,
+        $left:ident, $right:ident, $trait:ident, $method:ident, $body:expr
+    ) => {
+        impl<$($generics)*> std::ops::$trait for $type {
             type Output = Self;
 
             #[inline(always)]
-            fn $method(self, $b: Self) -> Self {
-                let $a = self;
+            fn $method(self, $right: Self) -> Self {
+                let $left = self;
                 $body
             }
         }

@@ -1,73 +1,100 @@
 //! Finds the end of one block, with [`group_test`](super::group_test)'s trick in a plain word.
 
-use std::num::Wrapping;
-
-use super::group_test::failed_tests;
-use crate::{bits, format::Format, kernel::block_header::BlockHeader};
+use super::group_test::first_failed_test;
+use crate::{Format, bits, kernel::block_header::BlockHeader};
 
 /// The bits parsed at once. One more is visible, for a test that follows the last.
 const SPAN: u32 = bits::PEEK_BITS - 1;
+
+/// The start of a plane's tested part. Stopping there, and not at the plane's start, lets the next
+/// load begin one addition sooner.
+#[derive(Clone, Copy)]
+struct FirstTest {
+    position: u64,
+    /// The number of significant coefficients, whose raw bits lie just before `position`.
+    significant: u32,
+}
 
 /// The length in bits of the block at `start`.
 #[inline(always)]
 pub(in crate::kernel) fn block_length(format: &Format, stream: &[u8], start: u64) -> u32 {
     let header = BlockHeader::read_one(format, bits::peek(stream, start));
-    let position = start + u64::from(header.length);
-    let lead = bits::peek(stream, position)
-        .trailing_zeros()
-        .min(header.precision.min(SPAN));
-    let (mut position, mut planes, mut significant) =
-        (position + u64::from(lead), header.precision - lead, 0);
-    // From here on `position` is that of a plane's first test, which keeps the chain of steps short.
-    while planes > 0 && significant < format.size {
-        (position, significant) = skip_tests(format.size, stream, position, significant);
-        planes -= 1;
+    let planes_start = start + u64::from(header.length);
+    // Until the first one, each plane is just a failed test.
+    let zeros = bits::peek(stream, planes_start).trailing_zeros();
+    let empty_planes = zeros.min(header.precision.min(SPAN));
+    let mut planes_left = header.precision - empty_planes;
+    let mut next = FirstTest {
+        position: planes_start + u64::from(empty_planes),
+        significant: 0,
+    };
+    while planes_left > 0 && next.significant < format.size {
+        next = skip_plane(format.size, stream, next);
+        planes_left -= 1;
     }
-    position -= u64::from(significant);
+    let tested_end = next.position - u64::from(next.significant);
+    let length = (tested_end - start) as u32 + planes_left * format.size;
     // Bits are used strictly in order, so a budget only cuts the block short.
-    ((position - start) as u32 + planes * format.size).clamp(format.min_bits, format.max_bits)
+    length.clamp(format.min_bits, format.max_bits)
 }
 
-/// Returns the end of the next plane's raw bits, and their number.
+/// Passes a plane's tests, and the raw bits of the plane after it.
 #[inline(always)]
-fn skip_tests(size: u32, stream: &[u8], mut position: u64, mut significant: u32) -> (u64, u32) {
+fn skip_plane(size: u32, stream: &[u8], start: FirstTest) -> FirstTest {
+    let FirstTest {
+        mut position,
+        mut significant,
+    } = start;
     let mut bits = bits::peek(stream, position);
     // Planes with nothing new come in long stretches, where a predicted branch beats the parse.
     if bits & 1 == 0 {
-        return (position + u64::from(significant) + 1, significant);
+        return FirstTest {
+            position: position + u64::from(significant) + 1,
+            significant,
+        };
     }
     loop {
-        let failed = failed_tests!(Wrapping(bits), Wrapping).0;
-        let (count, code) = (
-            failed.trailing_zeros(),
-            bits & (failed ^ failed.wrapping_sub(1)),
-        );
-        let (reach, ones) = (significant + count, code.count_ones() / 2);
-        if count < SPAN && reach - ones < size {
-            return (
-                position + u64::from(count + 1 + reach) - u64::from(ones),
-                reach - ones,
-            );
+        let failed = first_failed_test(bits);
+        let count = failed.trailing_zeros();
+        let code = bits & (failed ^ failed.wrapping_sub(1));
+        // Each new one comes with one test that succeeds, and every other bit is a coefficient's.
+        let tests = code.count_ones() / 2;
+        let kept = significant + count;
+        if count < SPAN && kept - tests < size {
+            return FirstTest {
+                position: position + u64::from(count + 1 + kept) - u64::from(tests),
+                significant: kept - tests,
+            };
         }
-        // Tests and data ones alternate, so up to any place there are this many tests.
-        let tests = |length: u32| bits::low(code, length).count_ones().div_ceil(2);
-        let passed = significant + SPAN - tests(SPAN);
-        if count >= SPAN && passed < size {
-            // Go on at the next test or, within a run of zeros, pretend that one came just before.
-            let pretend_test = u64::from(bits::low(code, SPAN).count_ones() % 2);
-            (position, significant) = (position + u64::from(SPAN) - pretend_test, passed);
-            bits = bits::peek(stream, position) | pretend_test;
-            continue;
+        // Tests and data ones alternate, beginning with a test.
+        let ones_in_span = bits::low(code, SPAN).count_ones();
+        let passed = significant + SPAN - ones_in_span.div_ceil(2);
+        if count < SPAN || passed >= size {
+            let length = length_to_implied_one(code, size - significant);
+            return FirstTest {
+                position: position + u64::from(length + size),
+                significant: size,
+            };
         }
-        // The plane runs up to the implied one. Each one on the way adds a test, which brings
-        // more bits into view, until the length settles.
-        let (mut length, mut previous) = (size - significant, 0);
-        while length != previous {
-            (length, previous) = (
-                size - significant + bits::low(code, length).count_ones() / 2,
-                length,
-            );
-        }
-        return (position + u64::from(length + size), size);
+        // Go on at the next test or, within a run of zeros, pretend that one came just before.
+        let pretend_test = u64::from(ones_in_span % 2);
+        position += u64::from(SPAN) - pretend_test;
+        significant = passed;
+        bits = bits::peek(stream, position) | pretend_test;
     }
+}
+
+/// The length of tests that pass all `untested` coefficients. It has the first test and a bit for
+/// each but the last. Each one on the way adds a test, which brings more bits into view, until the
+/// length settles.
+#[inline(always)]
+fn length_to_implied_one(code: u64, untested: u32) -> u32 {
+    let mut length = untested;
+    let mut previous = 0;
+    while length != previous {
+        previous = length;
+        length = untested + bits::low(code, length).count_ones() / 2;
+    }
+    debug_assert!(length <= SPAN + 1);
+    length
 }

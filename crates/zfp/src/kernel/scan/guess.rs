@@ -4,22 +4,29 @@
 
 use std::ops::Range;
 
-use super::Chain;
-use crate::{bits, format::Format, kernel::block_header::BlockHeader};
+use super::chain::Chain;
+use crate::{Format, bits, kernel::block_header::BlockHeader};
 
-const MOST_TRIES: u32 = 64;
-/// The places that one word can be searched at.
+/// The guesses after which a lane gives up.
+const MAX_TRIES: u32 = 64;
+/// The places at which one word can be searched. The 16 bits after each are looked at too.
 const PLACES: u32 = bits::PEEK_BITS - 16;
+/// How many low bits of the exponent may differ from the hint's, at first and at most.
+const MIN_FREE_BITS: u32 = 2;
+const MAX_FREE_BITS: u32 = 5;
+/// The blocks that a search passes before it frees another bit.
+const BLOCKS_PER_FREE_BIT: u32 = 3;
 
-/// What the blocks of a window are expected to be like.
+/// What the blocks of a stretch are expected to be like.
 #[derive(Clone, Copy)]
 pub(super) struct Hint {
+    /// Integers have none.
     pub exponent: Option<u32>,
     pub mean_length: u64,
 }
 
 impl Hint {
-    /// For the blocks after `chain`. There is none for floats that have long been all zero.
+    /// The hint for the blocks after `chain`. Floats that have long been all zero give none.
     pub(super) fn after(
         chain: &Chain,
         format: &Format,
@@ -38,8 +45,9 @@ impl Hint {
     }
 }
 
-/// One lane's search through its share of a window.
+/// One lane's search through its share of a stretch.
 pub(super) struct Guess {
+    /// Where a block may begin.
     pub start: u32,
     share: Range<u32>,
     tries: u32,
@@ -58,7 +66,7 @@ impl Guess {
     /// Moves to the first place from `position` on that could be a header, and returns its
     /// exponent. The longer the search has taken, the further from the hint that may be.
     #[inline(always)]
-    pub(super) fn hunt(
+    pub(super) fn search(
         &mut self,
         format: &Format,
         bytes: &[u8],
@@ -66,15 +74,16 @@ impl Guess {
         hint: Hint,
     ) -> Option<u32> {
         self.tries += 1;
-        while position < self.share.end && self.tries <= MOST_TRIES {
+        while position < self.share.end && self.tries <= MAX_TRIES {
             let blocks_passed = (position - self.share.start) >> hint.mean_length.ilog2();
+            let free_bits =
+                (MIN_FREE_BITS + blocks_passed / BLOCKS_PER_FREE_BIT).min(MAX_FREE_BITS);
             let bits = bits::peek(bytes, position.into());
-            let found = headers_near(format, bits, hint.exponent?, (2 + blocks_passed / 3).min(5));
-            if found != 0 {
-                self.start = position + found.trailing_zeros();
-                return Some(
-                    BlockHeader::read_one(format, bits >> found.trailing_zeros()).exponent,
-                );
+            let places = likely_headers(format, bits, hint.exponent?, free_bits);
+            if places != 0 {
+                let place = places.trailing_zeros();
+                self.start = position + place;
+                return Some(BlockHeader::read_one(format, bits >> place).exponent);
             }
             position += PLACES;
         }
@@ -83,15 +92,20 @@ impl Guess {
     }
 }
 
-/// Marks every place in `bits` with a one, and then an exponent that is near `exponent` once its
-/// lowest `free_bits` are ignored, and then two planes in which at most the mean has a one. Each step
-/// compares one digit at all places.
+/// Marks every place in `bits` with a one, then an exponent that is near `exponent`, and then two
+/// planes in which at most the mean has a one. Each step compares one digit at all places at once.
+///
+/// An exponent is near if it shares all but its lowest `free_bits` with either of two numbers, one
+/// on each side of `exponent`. One alone would miss neighbours across a carry.
 #[inline(always)]
-fn headers_near(format: &Format, bits: u64, exponent: u32, free_bits: u32) -> u64 {
+fn likely_headers(format: &Format, bits: u64, exponent: u32, free_bits: u32) -> u64 {
+    debug_assert!(format.exponent_bits + 5 <= bits::PEEK_BITS - PLACES);
     let below = exponent.saturating_sub(1 << (free_bits - 1));
     let above = below + (1 << free_bits);
-    let (mut like_below, mut like_above) = (bits, bits);
+    let mut like_below = bits;
+    let mut like_above = bits;
     for digit in free_bits..format.exponent_bits {
+        // Where a zero is wanted, subtracting 1 from it makes a mask that inverts all places.
         let digits = bits >> (1 + digit);
         like_below &= digits ^ u64::from((below >> digit) & 1).wrapping_sub(1);
         like_above &= digits ^ u64::from((above >> digit) & 1).wrapping_sub(1);
@@ -99,6 +113,10 @@ fn headers_near(format: &Format, bits: u64, exponent: u32, free_bits: u32) -> u6
     // An empty plane is `0`. The mean's first one is `110`, and any bit and a `0` come after that.
     let code = bits >> (1 + format.exponent_bits);
     let first_one = code & (code >> 1) & !(code >> 2);
-    let quiet = (!code & ((!code | first_one) >> 1)) | (first_one & !(code >> 4));
-    bits::low((like_below | like_above) & quiet, PLACES)
+    let begins_empty = !code & ((!code | first_one) >> 1);
+    let begins_with_mean = first_one & !(code >> 4);
+    bits::low(
+        (like_below | like_above) & (begins_empty | begins_with_mean),
+        PLACES,
+    )
 }

@@ -1,140 +1,172 @@
 //! The coder for planes that fit in a lane: blocks of 4, 16 or 64 values.
 //!
 //! Each coefficient is group tested in at most one plane, so the tested bits of *all* planes fit
-//! in one word. Write a `1`, then that word with every one doubled: each plane's tested part is
-//! the next slice of this string, followed by a `0`. The costly doubling thus happens once a
-//! block. Better still, once the string is shifted right by the number of ones used so far, the
-//! next slice begins at bit `n`, just where the plane's raw bits end. One select joins them.
+//! in one word. Write a `1`, then that word with every one doubled: this is the *test string*. Each
+//! plane's tested part is the next slice of it, followed by a `0`. For example, in stream order:
+//!
+//! ```text
+//! coefficient    0 1 2 3 4 5        tested part
+//! first plane    0 1 0 0 0 0        1 0 1 0
+//! second plane   . . 1 0 1 0              1 1 1 0 1 0
+//! tested word    0 1 1 0 1 0
+//! test string                       1 0 1 1 1 1 0 1 1 0
+//! ```
+//!
+//! The copy of a plane's last one, which its `0` hides, serves as the next plane's first test. So
+//! the costly doubling happens once a block, and not once a plane.
+//!
+//! Better still, shift the string right by the number of ones used so far. That takes out as many
+//! bits as the doubling put in, so the next slice begins at bit `n`, just where the plane's `n` raw
+//! bits end. One select joins them.
 
-use super::{Opening, double_ones, pieces::Pieces};
+use super::{
+    opening::Opening,
+    pieces::Pieces,
+    survey::{PlaneCounts, Tally, double_ones},
+};
 use crate::{
-    format::Format,
-    simd::{Mask, Vector},
+    Format,
+    simd::{Double, Mask, Vector},
 };
 
 /// What the first pass learns about a group.
 pub(super) struct Survey<V> {
     /// Each block's length, before any budget.
     pub lengths: V,
-    tested: V,
-    /// The words that have group tests in any lane. The others are written as they are.
-    coded_words: usize,
+    /// The bit that each coefficient had when it was group tested, the implied one aside.
+    tested_bits: V,
+    /// The number of words that have group tests in any lane. The others are written as they are.
+    tested_words: usize,
 }
 
 impl<V: Vector> Survey<V> {
-    /// Whether some plane might be too long for one piece, which takes nearly all ones.
+    /// Whether some plane of 64 values might be too long for one piece. That takes nearly all ones.
     #[inline(always)]
     pub(super) fn is_too_dense(&self) -> bool {
-        V::of(56).lt(self.tested.count_ones()).any()
+        let max_ones = Pieces::<V>::MAX_LENGTH - V::BITS;
+        V::of(max_ones).lt(self.tested_bits.count_ones()).any()
     }
 }
 
+/// A word holds several small planes, and is the unit of work.
 #[inline(always)]
-fn plane<V: Vector, const SIZE: usize>(word: V, index: usize) -> V {
-    word.shr_by((index * SIZE) as u32) & V::splat(u64::MAX >> (64 - SIZE.min(64)))
+const fn planes_per_word<V: Vector, const SIZE: usize>() -> usize {
+    V::BITS.div_ceil(SIZE as u32) as usize
 }
 
-/// Logs each plane's count of significant coefficients and of new ones, and sums the lengths.
+/// Fills in `counts` for each plane that has group tests, and sums the lengths.
 #[inline(always)]
 pub(super) fn survey<V: Vector, const SIZE: usize>(
     format: &Format,
     opening: &Opening<V>,
     words: &[V],
-    log: &mut [[V; 2]],
+    counts: &mut [PlaneCounts<V>],
 ) -> Survey<V> {
-    let per_word = (V::BITS as usize / SIZE).max(1);
-    let (size, one) = (V::of(SIZE as u32), V::of(1));
-    let explicit = V::ones().low_bits(size - one);
-    let (mut significant, mut tested) = (opening.significant, opening.significant);
-    let mut untested = explicit ^ significant;
-    let (mut lengths, mut planes_left, mut coded_words) = (opening.length, opening.planes_left, 0);
-    for (&word, log) in words.iter().zip(log.chunks_exact_mut(per_word)) {
-        for index in 0..per_word {
-            let bits = plane::<V, SIZE>(word, index);
-            let fresh = bits & untested;
-            significant = significant.max(V::of(V::BITS) - bits.leading_zeros());
-            untested = explicit & (V::ones() << significant);
-            tested = tested | fresh;
-            let ones = fresh.count_ones();
-            log[index] = [significant, ones];
-            let length = (significant + one).min(size) + ones;
-            lengths = lengths + length.only(V::zero().lt(planes_left));
-            planes_left = planes_left - one;
+    let planes_per_word = planes_per_word::<V, SIZE>();
+    let plane_mask = V::splat(u64::MAX >> (64 - SIZE.min(64)));
+    let all_but_last = V::ones().low_bits(V::of(SIZE as u32) - V::of(1));
+    // The count after the lead is 0 or 1, so it is also the mean's tested bit.
+    let mut significant = opening.significant;
+    let mut tested_bits = significant;
+    let mut untested = all_but_last ^ significant;
+    let mut tally = Tally::<V, SIZE>::new(opening);
+    let mut tested_words = 0;
+    for (&word, counts) in words.iter().zip(counts.chunks_exact_mut(planes_per_word)) {
+        for index in 0..planes_per_word {
+            let plane = word.shr_by((index * SIZE) as u32) & plane_mask;
+            let new_bits = plane & untested;
+            let new_ones = new_bits.count_ones();
+            tested_bits = tested_bits | new_bits;
+            significant = significant.max(V::of(V::BITS) - plane.leading_zeros());
+            untested = all_but_last & (V::ones() << significant);
+            let plane_counts = PlaneCounts {
+                significant,
+                new_ones,
+            };
+            counts[index] = plane_counts;
+            tally.add(plane_counts);
         }
-        coded_words += 1;
-        let wanted = V::zero().lt(planes_left) & lengths.lt(V::of(format.max_bits));
-        if !(wanted & significant.lt(size)).any() {
+        tested_words += 1;
+        if !tally.has_more_tests(format, significant) {
             break;
         }
     }
-    let raw_bits = planes_left.max(V::zero()).shl_by(SIZE.ilog2());
     Survey {
-        lengths: lengths + raw_bits,
-        tested,
-        coded_words,
+        lengths: tally.with_raw_planes(),
+        tested_bits,
+        tested_words,
     }
 }
 
-/// Codes the planes, one piece for each word.
+/// Codes the planes, in one piece for each word. Lanes that are past their last plane go on, and
+/// `pieces` cuts off what they make.
 #[inline(always)]
 pub(super) fn write<V: Vector, const SIZE: usize>(
     opening: &Opening<V>,
     survey: &Survey<V>,
     words: &[V],
-    log: &[[V; 2]],
+    counts: &[PlaneCounts<V>],
     pieces: &mut Pieces<V>,
 ) {
-    let per_word = (V::BITS as usize / SIZE).max(1);
-    let (size, one, width) = (V::of(SIZE as u32), V::of(1), V::of(V::BITS));
-    let mut string = [double_ones(survey.tested).shl_by(1) | one, V::zero()];
-    if SIZE == 64 {
-        let lower = survey.tested & V::of(u32::MAX);
-        let (upper, at) = (
-            double_ones(survey.tested.shr_by(32)),
-            lower.count_ones() + V::of(33),
-        );
-        // Only 32 ones make the lower half's code spill into the second word.
-        let overflow = one.only(width.lt(at));
-        string = [
-            string[0] | (upper << at),
-            (upper >> (width - at)) | (upper << (at - width)) | overflow,
-        ];
-    }
-
-    let (coded, raw) = words.split_at(survey.coded_words);
-    let (mut untested, mut used) = (V::ones() ^ opening.significant, opening.significant);
-    for (&word, log) in coded.iter().zip(log.chunks_exact(per_word)) {
-        let (mut joined, mut joined_length) = ([V::zero(); 2], V::zero());
-        for index in 0..per_word {
-            let [significant, ones] = log[index];
+    let planes_per_word = planes_per_word::<V, SIZE>();
+    let string = test_string::<V, SIZE>(survey.tested_bits);
+    let (tested_words, raw_words) = words.split_at(survey.tested_words);
+    let mut untested = V::ones() ^ opening.significant;
+    let mut ones_used = opening.significant;
+    for (&word, counts) in tested_words
+        .iter()
+        .zip(counts.chunks_exact(planes_per_word))
+    {
+        let mut joined = Double::from_low(V::zero());
+        let mut joined_length = V::zero();
+        for index in 0..planes_per_word {
+            let plane = counts[index];
             let slice = if SIZE == 64 {
-                V::funnel_shr(string[0], string[1], used)
+                string.word_at(ones_used)
             } else {
-                string[0] >> used
+                string.low >> ones_used
             };
             let code = V::select_bits(untested, slice, word.shr_by((index * SIZE) as u32));
-            let (kept, length) = (significant + ones, (significant + one).min(size) + ones);
+            // The one bit that may follow these is the failed test.
+            let kept = plane.significant + plane.new_ones;
+            let length = plane.length::<SIZE>();
             if SIZE == 64 {
-                pieces.push([code, string[1] >> used], kept, length);
+                let high = string.high >> ones_used;
+                pieces.push(Double { low: code, high }, kept, length);
             } else {
                 // Only the last plane of a word can cross into the second word of the piece.
                 let code = code.low_bits(kept);
-                joined = [
-                    joined[0] | (code << joined_length),
-                    code >> (width - joined_length),
-                ];
+                joined.low = joined.low | (code << joined_length);
+                joined.high = code >> (V::of(V::BITS) - joined_length);
                 joined_length = joined_length + length;
             }
-            (untested, used) = (V::ones() << significant, used + ones);
+            untested = V::ones() << plane.significant;
+            ones_used = ones_used + plane.new_ones;
         }
         if SIZE < 64 {
             pieces.push(joined, joined_length, joined_length);
         }
     }
-    for &word in raw {
-        if !pieces.unfinished().any() {
-            break;
-        }
-        pieces.push_word(word, width);
+    pieces.push_raw_words(raw_words);
+}
+
+/// A `1`, and then `tested_bits` with every one doubled.
+#[inline(always)]
+fn test_string<V: Vector, const SIZE: usize>(tested_bits: V) -> Double<V> {
+    let one = V::of(1);
+    let start = double_ones(tested_bits).shl_by(1) | one;
+    if SIZE < 64 {
+        return Double::from_low(start);
+    }
+    // Doubling takes half a lane at a time. The upper half's code begins in either word.
+    let width = V::of(V::BITS);
+    let lower_bits = tested_bits & V::of(u32::MAX);
+    let upper = double_ones(tested_bits.shr_by(32));
+    let upper_start = lower_bits.count_ones() + V::of(1 + 32);
+    // Only 32 ones make the lower half's code spill into the second word, by a single one.
+    let spilled = one.only(width.lt(upper_start));
+    Double {
+        low: start | (upper << upper_start),
+        high: (upper >> (width - upper_start)) | (upper << (upper_start - width)) | spilled,
     }
 }

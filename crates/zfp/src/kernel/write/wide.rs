@@ -1,99 +1,142 @@
 //! The coder for planes of any number of 64-bit words: blocks of 256 values, and the rare blocks
-//! of 64 that [`narrow`](super::narrow) declines. It codes 32 coefficients to a piece.
+//! of 64 that [`narrow`](super::narrow) declines.
+//!
+//! It codes a *segment* of 32 coefficients to a piece, since doubling their ones then fits in a
+//! lane. Every group test is written as if it succeeded, and the plane's last is then cleared.
 
-use super::{Opening, double_ones, pieces::Pieces};
+use super::{
+    opening::Opening,
+    pieces::Pieces,
+    survey::{PlaneCounts, Tally, double_ones},
+};
 use crate::{
-    format::Format,
-    simd::{Mask, Vector},
+    Format,
+    simd::{Double, Mask, Vector},
 };
 
-/// Logs each plane's count of significant coefficients. Returns the blocks' lengths before any
-/// budget, and the number of planes that have group tests in any lane.
+const SEGMENT: u32 = 32;
+
+/// What the first pass learns about a group.
+pub(super) struct Survey<V> {
+    /// Each block's length, before any budget.
+    pub lengths: V,
+    /// The number of planes that have group tests in any lane.
+    pub tested_planes: usize,
+}
+
+/// Fills in the significant count of each plane that has group tests, and sums the lengths.
 #[inline(always)]
 pub(super) fn survey<V: Vector, const SIZE: usize>(
     format: &Format,
     opening: &Opening<V>,
     words: &[V],
-    log: &mut [[V; 2]],
-) -> (V, usize) {
-    let (size, one) = (V::of(SIZE as u32), V::of(1));
-    let (mut lengths, mut planes_left) = (opening.length, opening.planes_left);
-    let (mut significant, mut coded_planes) = (opening.significant, 0);
-    for (plane, log) in words.chunks_exact(SIZE.div_ceil(64)).zip(log) {
-        let (before, mut ones) = (significant, V::zero());
+    counts: &mut [PlaneCounts<V>],
+) -> Survey<V> {
+    let mut tally = Tally::<V, SIZE>::new(opening);
+    let mut significant = opening.significant;
+    let mut tested_planes = 0;
+    for (plane, counts) in words.chunks_exact(SIZE.div_ceil(64)).zip(counts) {
+        let raw_count = significant;
+        let mut new_ones = V::zero();
         for (index, &word) in plane.iter().enumerate() {
             let first = 64 * index as u32;
-            let explicit = V::splat(u64::MAX >> u32::from(index + 1 == plane.len()));
-            let untested = explicit & (V::ones() << (before - V::of(first)).max(V::zero()));
-            ones = ones + (word & untested).count_ones();
+            let all_but_last = V::splat(u64::MAX >> u32::from(index + 1 == plane.len()));
+            let untested = all_but_last & (V::ones() << (raw_count - V::of(first)).max(V::zero()));
+            new_ones = new_ones + (word & untested).count_ones();
             let reach = V::of(first + 64) - word.leading_zeros();
             significant = significant.max(reach.only(word.nonzero()));
         }
-        log[0] = significant;
-        let length = (significant + one).min(size) + ones;
-        lengths = lengths + length.only(V::zero().lt(planes_left));
-        planes_left = planes_left - one;
-        coded_planes += 1;
-        let wanted = V::zero().lt(planes_left) & lengths.lt(V::of(format.max_bits));
-        if !(wanted & significant.lt(size)).any() {
+        counts.significant = significant;
+        tally.add(PlaneCounts {
+            significant,
+            new_ones,
+        });
+        tested_planes += 1;
+        if !tally.has_more_tests(format, significant) {
             break;
         }
     }
-    (
-        lengths + planes_left.max(V::zero()).shl_by(SIZE.ilog2()),
-        coded_planes,
-    )
+    Survey {
+        lengths: tally.with_raw_planes(),
+        tested_planes,
+    }
 }
 
-/// Codes the planes, of which the first `log.len()` have group tests.
+/// Codes the planes, of which the first `counts.len()` have group tests.
 #[inline(always)]
 pub(super) fn write<V: Vector, const SIZE: usize>(
     opening: &Opening<V>,
     words: &[V],
-    log: &[[V; 2]],
+    counts: &[PlaneCounts<V>],
     pieces: &mut Pieces<V>,
 ) {
-    let (size, one, zero) = (V::of(SIZE as u32), V::of(1), V::zero());
-    let (coded, raw) = words.split_at(log.len() * SIZE.div_ceil(64));
-    let mut before = opening.significant;
-    for (plane, &[after, _]) in coded.chunks_exact(SIZE.div_ceil(64)).zip(log) {
-        let live = pieces.unfinished();
-        let tested_end = after.min(size - one);
-        // Where the `0` of the last group test belongs: after the last new one, if there is any.
-        let last = V::select(after.lt(size), before.max(after - one), V::ones());
+    let size = V::of(SIZE as u32);
+    let one = V::of(1);
+    let words_per_plane = SIZE.div_ceil(64);
+    let (tested_words, raw_words) = words.split_at(counts.len() * words_per_plane);
+    let mut raw_end = opening.significant;
+    for (plane, counts) in tested_words.chunks_exact(words_per_plane).zip(counts) {
+        let significant = counts.significant;
+        let is_live = pieces.unfinished();
+        let parts = PlaneParts {
+            raw_end,
+            tested_end: significant.min(size - one),
+            last_test: V::select(
+                significant.lt(size),
+                raw_end.max(significant - one),
+                V::ones(),
+            ),
+        };
         let mut first = 0;
-        while first < SIZE as u32 && (live & V::of(first).lt(after + one)).any() {
+        while first < SIZE as u32 && (is_live & V::of(first).lt(significant + one)).any() {
             let word = plane[first as usize / 64];
-            if first % 64 == 0 && !(live & before.lt(V::of(first + 64))).any() {
-                pieces.push_word(word, V::of(64));
+            // A word that is raw in every lane needs no coding.
+            if first % 64 == 0 && !(is_live & raw_end.lt(V::of(first + 64))).any() {
+                pieces.push_word(word);
                 first += 64;
-                continue;
+            } else {
+                write_segment(&parts, word.shr_by(first % 64), V::of(first), pieces);
+                first += SEGMENT;
             }
-            let (start, half) = (V::of(first), V::of(32));
-            let bits = word.shr_by(first % 64);
-            let raw_count = (before - start).max(zero).min(half);
-            let tested_count = (tested_end - start).max(zero).min(half) - raw_count;
-            let tested_count = tested_count.max(zero);
-            let fresh = (bits >> raw_count).low_bits(tested_count);
-            let first_test = one.only(before.shr_by(5).eq(start.shr_by(5)));
-            let last_test = one.only(last.shr_by(5).eq(start.shr_by(5)));
+        }
+        raw_end = significant;
+    }
+    pieces.push_raw_words(raw_words);
+}
 
-            let (body, body_at) = (double_ones(fresh), raw_count + first_test);
-            let low = bits.low_bits(raw_count) | (first_test << raw_count) | (body << body_at);
-            let length = body_at + tested_count + fresh.count_ones();
-            pieces.push(
-                [low, body >> (V::of(64) - body_at)],
-                length - last_test,
-                length,
-            );
-            first += 32;
-        }
-        before = after;
-    }
-    for &word in raw {
-        if !pieces.unfinished().any() {
-            break;
-        }
-        pieces.push_word(word, V::of(64));
-    }
+/// Where the parts of a plane lie, as numbers of coefficients.
+struct PlaneParts<V> {
+    raw_end: V,
+    /// The end of the tested bits, which leave out the implied one.
+    tested_end: V,
+    /// The coefficient whose segment has the failed test: the last new one, or else the first that
+    /// is not raw. It is −1, in no segment, if the plane reaches the last coefficient.
+    last_test: V,
+}
+
+/// Codes the segment that begins at coefficient `start`, whose bits are at the low end of `bits`.
+#[inline(always)]
+fn write_segment<V: Vector>(parts: &PlaneParts<V>, bits: V, start: V, pieces: &mut Pieces<V>) {
+    let zero = V::zero();
+    let raw_count = (parts.raw_end - start).max(zero).min(V::of(SEGMENT));
+    let coded_count = (parts.tested_end - start).max(zero).min(V::of(SEGMENT));
+    let tested_count = (coded_count - raw_count).max(zero);
+    let tested_bits = (bits >> raw_count).low_bits(tested_count);
+    // Each of these is 1 if the segment has that test, and else 0.
+    let first_test = V::of(1).only(is_same_segment(parts.raw_end, start));
+    let last_test = V::of(1).only(is_same_segment(parts.last_test, start));
+
+    let doubled = double_ones(tested_bits);
+    let doubled_start = raw_count + first_test;
+    let low = bits.low_bits(raw_count) | (first_test << raw_count) | (doubled << doubled_start);
+    let length = doubled_start + tested_count + tested_bits.count_ones();
+    let high = doubled >> (V::of(64) - doubled_start);
+    pieces.push(Double { low, high }, length - last_test, length);
+}
+
+#[inline(always)]
+fn is_same_segment<V: Vector>(coefficient: V, start: V) -> V::Mask {
+    coefficient
+        .shr_by(SEGMENT.ilog2())
+        .eq(start.shr_by(SEGMENT.ilog2()))
 }

@@ -1,23 +1,22 @@
-//! The stages from an array up to the coefficients, and back from those that a precision keeps.
+//! The first stages of encoding, from an array to the digits of its coefficients.
 
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
 use super::{
-    block_header::BlockHeader,
-    cast, planes,
+    cast, negabinary,
     tile::Tiler,
     walk::{Run, Walk},
 };
 use crate::{
-    Error,
-    format::Format,
-    simd::{Simd, Vector, Word},
-    view::Layout,
+    Error, Format,
+    layout::Layout,
+    simd::{Simd, Word},
 };
 
 /// Some blocks of an array.
 pub(crate) struct Blocks<'a> {
     pub format: &'a Format,
+    /// The bytes of the slice that `layout` describes.
     pub values: &'a [u8],
     pub layout: Layout,
     pub walk: Walk,
@@ -26,12 +25,14 @@ pub(crate) struct Blocks<'a> {
 /// What is known of a group besides its coefficients.
 #[derive(Clone, Copy)]
 pub(super) struct Group<V> {
+    /// How many lanes have a block. The others hold zeros.
     pub blocks: usize,
     pub exponent: V,
     /// The digits that are one in any coefficient but the mean.
     pub detail: V,
 }
 
+/// Transforms blocks, a group at a time.
 pub(super) struct Groups<'a> {
     blocks: Blocks<'a>,
     tiler: Tiler,
@@ -48,12 +49,13 @@ impl<'a> Groups<'a> {
         }
     }
 
-    /// Gives `digits` the next group's coefficients, in negabinary. `inspect` sees its tile first.
+    /// Gives `digits` the next group's coefficients, in negabinary. They are made in place from its
+    /// tile, which the callback `on_tile` sees first.
     #[inline(always)]
     pub(super) fn next<S: Simd, W: Word>(
         &mut self,
         digits: &mut [W::Vector<S>],
-        inspect: impl FnOnce(&[W::Vector<S>]),
+        on_tile: impl FnOnce(&[W::Vector<S>]),
     ) -> Result<Option<Group<W::Vector<S>>>, Error> {
         if self.blocks.walk.remaining() == 0 {
             return Ok(None);
@@ -65,36 +67,18 @@ impl<'a> Groups<'a> {
                 if blocks < S::LANES {
                     digits.fill(Zeroable::zeroed());
                 }
-                self.tiler.load::<S, W>(
-                    cast_slice_mut(digits),
-                    cast_slice(self.blocks.values),
-                    &self.runs,
-                );
-                inspect(digits);
+                let tile = cast_slice_mut(digits);
+                let array = cast_slice(self.blocks.values);
+                self.tiler.load::<S, W>(tile, array, &self.runs);
+                on_tile(digits);
                 let exponent = cast::forward::<S, _>(self.blocks.format, digits)?;
+                let detail = negabinary::block_to_digits(digits);
                 Ok(Some(Group {
                     blocks,
                     exponent,
-                    detail: planes::all_to_negabinary(digits),
+                    detail,
                 }))
             },
         )
     }
-}
-
-/// Gives `tile` the values that lossy blocks decode to, where no budget cuts them short. These
-/// follow from the coefficients with their dropped planes cleared, so nothing is coded.
-#[inline(always)]
-pub(super) fn reconstruct<S: Simd, V: Vector>(
-    format: &Format,
-    exponent: V,
-    digits: &[V],
-    tile: &mut [V],
-) {
-    let header = BlockHeader::lossy(format, exponent);
-    let dropped = V::ones() >> header.precision;
-    for (value, &digits) in tile.iter_mut().zip(digits) {
-        *value = planes::from_negabinary(digits.and_not(dropped));
-    }
-    cast::inverse::<S, V>(format, tile, header.exponent);
 }
