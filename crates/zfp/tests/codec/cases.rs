@@ -1,51 +1,46 @@
 //! Random arrays and modes, shaped to reach the coders' corners.
 
-use std::fmt::Debug;
+use std::{any::type_name, fmt, fmt::Debug, ops::Range};
 
+use bytemuck::{Pod, bytes_of};
 use fastrand::Rng;
 use fieldpack_zfp::{Mode, Params, Scalar, ScalarType, View};
 
+/// An element type that both codecs take.
 pub trait Value: Scalar + zfp_rs::ZfpScalar + Debug {
     /// The powers of two that a value of size 1 can be scaled by.
-    const SCALES: std::ops::Range<i32>;
+    const SCALES: Range<i32>;
+    /// [`Scalar::TYPE`], under a name that the oracle's trait does not have too.
     const KIND: ScalarType = <Self as Scalar>::TYPE;
 
     fn from_f64(value: f64) -> Self;
-    fn is_finite(self) -> bool;
-    /// Whether a lossy block of such values comes back from the oracle as zeros.
-    fn is_lost_by_the_oracle(self) -> bool;
+    fn to_f64(self) -> f64;
 
     fn from_bits(bits: u64) -> Self {
         bytemuck::pod_read_unaligned(&bits.to_le_bytes()[..size_of::<Self>()])
     }
 }
 
-macro_rules! values {
+macro_rules! impl_value {
     ($($type:ty: $scales:expr),+) => {$(
         impl Value for $type {
-            const SCALES: std::ops::Range<i32> = $scales;
+            const SCALES: Range<i32> = $scales;
 
             fn from_f64(value: f64) -> Self {
                 value as Self
             }
-            fn is_lost_by_the_oracle(self) -> bool {
-                let least = match Self::KIND {
-                    ScalarType::F32 => power_of_two(-120),
-                    ScalarType::F64 => power_of_two(-1013),
-                    _ => 0.0,
-                };
-                (self as f64).abs() < least
-            }
-            fn is_finite(self) -> bool {
-                (self as f64).is_finite()
+            fn to_f64(self) -> f64 {
+                self as f64
             }
         }
     )+};
 }
-values!(f32: -149..127, f64: -1074..1023, i32: 1..30, i64: 1..62);
+impl_value!(f32: -149..127, f64: -1074..1023, i32: 1..30, i64: 1..62);
 
+/// An array and a mode that follow from a seed.
 pub struct Case<T> {
-    pub seed: u64,
+    seed: u64,
+    /// For whatever else a test wants to be random.
     pub rng: Rng,
     pub shape: Vec<usize>,
     pub mode: Mode,
@@ -53,15 +48,11 @@ pub struct Case<T> {
 }
 
 impl<T> Debug for Case<T> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "seed {}, {}, {:?}, {:?}",
-            self.seed,
-            std::any::type_name::<T>(),
-            self.shape,
-            self.mode
-        )
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            seed, shape, mode, ..
+        } = self;
+        write!(f, "seed {seed}, {}, {shape:?}, {mode:?}", type_name::<T>())
     }
 }
 
@@ -71,27 +62,38 @@ impl<T: Value> Case<T> {
         let mut rng = Rng::with_seed(seed);
         let rank = 1 + seed as usize % 4;
         let side = (size as f64).powf(1.0 / rank as f64) as usize;
+        // Large arrays are there to start threads, so they must not come out small.
         let shortest = if size > 100_000 { side * 3 / 4 } else { 1 };
         let shape: Vec<usize> = (0..rank).map(|_| rng.usize(shortest..=side + 3)).collect();
-        let scale = if rng.bool() {
-            rng.i32(T::SCALES)
-        } else {
-            rng.i32(5..28)
-        };
+        let scales = if rng.bool() { T::SCALES } else { 5..28 };
+        let scale = rng.i32(scales);
         let mode = random_mode(&mut rng, rank, scale);
-        let mut values = random_values::<T>(&mut rng, &shape, scale);
-        if !mode.params(rank).unwrap().is_reversible() {
-            values
-                .iter_mut()
-                .filter(|value| !value.is_finite() || value.is_lost_by_the_oracle())
-                .for_each(|value| *value = T::from_bits(0));
-        }
-        Self {
+        let values = random_values(&mut rng, &shape, scale);
+        let mut case = Self {
             seed,
             rng,
             shape,
             mode,
             values,
+        };
+        if !mode.params(rank).unwrap().is_reversible() {
+            case.suit_lossy_modes();
+        }
+        case
+    }
+
+    /// Zeroes NaN and infinity, which we refuse, and values so small that a lossy block of them
+    /// comes back from the oracle as zeros.
+    pub fn suit_lossy_modes(&mut self) {
+        let least = match T::KIND {
+            ScalarType::F32 => power_of_two(-120),
+            ScalarType::F64 => power_of_two(-1013),
+            ScalarType::I32 | ScalarType::I64 => 0.0,
+        };
+        for value in &mut self.values {
+            if !(least..f64::INFINITY).contains(&value.to_f64().abs()) {
+                *value = T::from_bits(0);
+            }
         }
     }
 
@@ -99,133 +101,117 @@ impl<T: Value> Case<T> {
         View::new(&self.values, &self.shape).unwrap()
     }
 
+    /// Compares bit for bit, and names the first difference.
     #[track_caller]
-    pub fn assert_same<U: bytemuck::Pod + Debug>(&self, what: &str, got: &[U], expected: &[U]) {
-        let differs = |(a, b)| bytemuck::bytes_of::<U>(a) != bytemuck::bytes_of::<U>(b);
-        if let Some(at) = got.iter().zip(expected).position(differs) {
-            panic!(
-                "{what} at {at} is {:?}, not {:?}: {self:?}",
-                got[at], expected[at]
+    pub fn assert_same<U: Pod + Debug>(&self, what: &str, actual: &[U], expected: &[U]) {
+        for (index, (actual, expected)) in actual.iter().zip(expected).enumerate() {
+            assert!(
+                bytes_of(actual) == bytes_of(expected),
+                "{what} at {index} is {actual:?}, not {expected:?}: {self:?}"
             );
         }
-        assert_eq!(got.len(), expected.len(), "length of {what}: {self:?}");
+        assert_eq!(actual.len(), expected.len(), "length of {what}: {self:?}");
     }
 }
 
+/// In two steps, so that it reaches subnormal numbers.
 fn power_of_two(exponent: i32) -> f64 {
     2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2)
 }
 
+/// A mode that suits values of about 2^`scale`.
 fn random_mode(rng: &mut Rng, rank: usize, scale: i32) -> Mode {
-    let size = 1 << (2 * rank);
+    let block_size = 1 << (2 * rank);
     match rng.u32(..6) {
-        0 => Mode::Rate(12.0 / f64::from(size) + 64.0 * rng.f64().powi(3)),
-        1 => Mode::Precision(rng.u32(1..=64)),
-        2 | 3 => Mode::Accuracy(
-            power_of_two(scale - rng.i32(-2..36)).min(f64::MAX / 2.0) * (1.0 + rng.f64()),
-        ),
-        4 => Mode::Reversible,
-        _ => {
-            let max_bits = if rng.bool() {
-                16658
-            } else {
-                19 + rng.u32(..24 * size)
-            };
-            let min_bits = if rng.bool() {
-                1
-            } else {
-                rng.u32(1..=max_bits.min(20 * size))
-            };
-            let min_exponent = if rng.u32(..3) == 0 {
-                -1075
-            } else {
-                (scale - rng.i32(0..60)).max(-1074)
-            };
-            Mode::Expert(Params {
-                min_bits,
-                max_bits,
-                max_precision: rng.u32(1..=64),
-                min_exponent,
-            })
+        0 => {
+            let rate_of_header = 12.0 / f64::from(block_size);
+            Mode::Rate(rate_of_header + 64.0 * rng.f64().powi(3))
         }
+        1 => Mode::Precision(rng.u32(1..=64)),
+        2 | 3 => {
+            let power = power_of_two(scale - rng.i32(-2..36)).min(f64::MAX / 2.0);
+            Mode::Accuracy(power * (1.0 + rng.f64()))
+        }
+        4 => Mode::Reversible,
+        _ => Mode::Expert(random_params(rng, block_size, scale)),
     }
 }
 
+fn random_params(rng: &mut Rng, block_size: u32, scale: i32) -> Params {
+    const LONGEST_HEADER: u32 = 19;
+    let mut params = Params::UNLIMITED;
+    if !rng.bool() {
+        params.max_bits = LONGEST_HEADER + rng.u32(..24 * block_size);
+    }
+    if !rng.bool() {
+        params.min_bits = rng.u32(1..=params.max_bits.min(20 * block_size));
+    }
+    let is_reversible = rng.u32(..3) == 0;
+    if is_reversible {
+        params.min_exponent -= 1;
+    } else {
+        params.min_exponent = params.min_exponent.max(scale - rng.i32(0..60));
+    }
+    params.max_precision = rng.u32(1..=64);
+    params
+}
+
+#[derive(Clone, Copy)]
+enum Pattern {
+    AnyBits,
+    Noise,
+    MostlyZero,
+    Spikes,
+    NearlyFlat,
+    Checkerboard,
+    ManyMagnitudes,
+    FewDigits,
+    Smooth,
+}
+
+const PATTERNS: [Pattern; 9] = [
+    Pattern::AnyBits,
+    Pattern::Noise,
+    Pattern::MostlyZero,
+    Pattern::Spikes,
+    Pattern::NearlyFlat,
+    Pattern::Checkerboard,
+    Pattern::ManyMagnitudes,
+    Pattern::FewDigits,
+    Pattern::Smooth,
+];
+
+/// Values of about 2^`scale` in one pattern, most of which are made from a noisy plane wave.
 fn random_values<T: Value>(rng: &mut Rng, shape: &[usize], scale: i32) -> Vec<T> {
-    let (kind, noise) = (rng.u32(..9), power_of_two(-rng.i32(1..30)));
-    let waves: Vec<f64> = shape.iter().map(|_| rng.f64() * 0.4).collect();
-    let value = |index: usize| {
-        let (mut rest, mut phase, mut parity) = (index, 0.0, 0);
-        for (length, wave) in shape.iter().zip(&waves).rev() {
-            (phase, parity, rest) = (
-                phase + wave * (rest % length) as f64,
-                parity + rest % length,
-                rest / length,
-            );
+    let pattern = PATTERNS[rng.u32(..PATTERNS.len() as u32) as usize];
+    let noise = power_of_two(-rng.i32(1..30));
+    let wavenumbers: Vec<f64> = shape.iter().map(|_| rng.f64() * 0.4).collect();
+    let value_at = |mut index: usize| {
+        let mut phase = 0.0;
+        let mut sign = 1.0;
+        for (length, wavenumber) in shape.iter().zip(&wavenumbers).rev() {
+            let coordinate = index % length;
+            index /= length;
+            phase += wavenumber * coordinate as f64;
+            if coordinate % 2 == 1 {
+                sign = -sign;
+            }
         }
         let smooth = phase.sin() * 0.5 + (rng.f64() - 0.5) * noise;
-        let unit = match kind {
-            0 => return T::from_bits(rng.u64(..)),
-            1 => rng.f64() * 2.0 - 1.0,
-            2 => smooth.max(0.3) - 0.3,
-            3 => f64::from(u8::from(rng.u32(..200) == 0)),
-            4 => 0.5 + smooth * noise,
-            5 => (if parity % 2 == 0 { 0.5 } else { -0.5 }) + smooth * noise,
-            6 => smooth * power_of_two((20.0 * ((phase * 0.3).cos() - 1.0)) as i32),
-            7 => (smooth * 64.0).round() / 64.0,
-            _ => smooth,
+        let unscaled = match pattern {
+            Pattern::AnyBits => return T::from_bits(rng.u64(..)),
+            Pattern::Noise => rng.f64() * 2.0 - 1.0,
+            Pattern::MostlyZero => smooth.max(0.3) - 0.3,
+            Pattern::Spikes => f64::from(rng.u32(..200) == 0),
+            Pattern::NearlyFlat => 0.5 + smooth * noise,
+            Pattern::Checkerboard => sign * 0.5 + smooth * noise,
+            Pattern::ManyMagnitudes => {
+                smooth * power_of_two((20.0 * ((phase * 0.3).cos() - 1.0)) as i32)
+            }
+            Pattern::FewDigits => (smooth * 64.0).round() / 64.0,
+            Pattern::Smooth => smooth,
         };
-        T::from_f64(unit * power_of_two(scale))
+        T::from_f64(unscaled * power_of_two(scale))
     };
-    (0..shape.iter().product()).map(value).collect()
-}
-
-/// Where each element of a dense array goes in a buffer with shuffled, spread and reversed axes.
-pub struct Scatter {
-    pub offset: usize,
-    pub strides: Vec<isize>,
-    pub places: Vec<usize>,
-    pub length: usize,
-}
-
-impl Scatter {
-    pub fn new(rng: &mut Rng, shape: &[usize]) -> Self {
-        let mut axes: Vec<usize> = (0..shape.len()).rev().collect();
-        if rng.bool() {
-            rng.shuffle(&mut axes);
-        }
-        let (mut offset, mut strides, mut length) = (0, vec![0; shape.len()], rng.usize(1..3));
-        for axis in axes {
-            let reversed = rng.u32(..4) == 0;
-            strides[axis] = if reversed {
-                -(length as isize)
-            } else {
-                length as isize
-            };
-            offset += if reversed {
-                length * (shape[axis] - 1)
-            } else {
-                0
-            };
-            length = length * shape[axis] + rng.usize(..3);
-        }
-        Self {
-            offset,
-            places: places(offset, shape, &strides),
-            strides,
-            length,
-        }
-    }
-}
-
-pub fn places(offset: usize, shape: &[usize], strides: &[isize]) -> Vec<usize> {
-    shape
-        .iter()
-        .zip(strides)
-        .fold(vec![offset], |outer, (&length, &stride)| {
-            let line = |start: usize| {
-                (0..length as isize).map(move |at| start.wrapping_add_signed(at * stride))
-            };
-            outer.into_iter().flat_map(line).collect()
-        })
+    (0..shape.iter().product()).map(value_at).collect()
 }

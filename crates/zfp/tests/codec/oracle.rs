@@ -6,64 +6,68 @@ use zfp_rs::{
     ZfpScalarType, ZfpStreamAlignment,
 };
 
-use crate::cases::Value;
+use crate::cases::{Case, Value};
 
-fn config<T: Value>(mode: Mode, rank: usize) -> ZfpConfig {
-    use ZfpDimensionality::{D1, D2, D3, D4};
-    let scalar = match <T as fieldpack_zfp::Scalar>::TYPE {
-        ScalarType::I32 => ZfpScalarType::I32,
-        ScalarType::I64 => ZfpScalarType::I64,
-        ScalarType::F32 => ZfpScalarType::F32,
-        ScalarType::F64 => ZfpScalarType::F64,
-    };
-    match mode {
-        Mode::Rate(rate) => ZfpConfig::fixed_rate(
-            rate,
-            scalar,
-            [D1, D2, D3, D4][rank - 1],
-            ZfpStreamAlignment::Unaligned,
-        )
-        .unwrap(),
-        Mode::Precision(planes) => ZfpConfig::fixed_precision(planes),
-        Mode::Accuracy(tolerance) => ZfpConfig::fixed_accuracy(tolerance),
-        Mode::Reversible => ZfpConfig::reversible(),
-        Mode::Expert(p) => {
-            ZfpConfig::expert(p.min_bits, p.max_bits, p.max_precision, p.min_exponent).unwrap()
-        }
-    }
+/// The stream of a case, with its header.
+pub fn encode<T: Value>(case: &Case<T>) -> Vec<u8> {
+    compress(case, Some(ZfpHeaderMask::FULL))
 }
 
-fn x_first(shape: &[usize]) -> [usize; 4] {
-    std::array::from_fn(|axis| shape.iter().rev().nth(axis).copied().unwrap_or(0))
+pub fn encode_headerless<T: Value>(case: &Case<T>) -> Vec<u8> {
+    compress(case, None)
 }
 
-pub fn encode<T: Value>(values: &[T], shape: &[usize], mode: Mode, header: bool) -> Vec<u8> {
-    let (config, field) = (
-        config::<T>(mode, shape.len()),
-        ZfpField::new(values, x_first(shape)).unwrap(),
-    );
-    let mut stream = ZfpBitStream::new(
-        config
-            .maximum_size(field.scalar_type(), x_first(shape))
-            .unwrap(),
-    )
-    .unwrap();
-    if header {
+/// Decodes a stream that has no header, with the shape and mode of `case`.
+pub fn decode<T: Value>(case: &Case<T>, stream: &[u8]) -> Vec<T> {
+    let mut values = vec![T::from_bits(0); case.values.len()];
+    let mut field = ZfpFieldMut::new(&mut values, x_first(&case.shape)).unwrap();
+    let mut stream = ZfpBitStream::from_bytes(stream).unwrap();
+    stream.decompress(&config(case), &mut field).unwrap();
+    values
+}
+
+fn compress<T: Value>(case: &Case<T>, header: Option<ZfpHeaderMask>) -> Vec<u8> {
+    let config = config(case);
+    let sizes = x_first(&case.shape);
+    let field = ZfpField::new(&case.values, sizes).unwrap();
+    let capacity = config.maximum_size(field.scalar_type(), sizes).unwrap();
+    let mut stream = ZfpBitStream::new(capacity).unwrap();
+    if let Some(mask) = header {
         stream
-            .write_header(&config, &field.metadata(), ZfpHeaderMask::FULL)
+            .write_header(&config, &field.metadata(), mask)
             .unwrap();
     }
     let size = stream.compress(&config, &field).unwrap();
     stream.as_bytes()[..size].to_vec()
 }
 
-/// Decodes a stream that has no header.
-pub fn decode<T: Value>(stream: &[u8], shape: &[usize], mode: Mode) -> Vec<T> {
-    let mut values = vec![T::from_bits(0); shape.iter().product()];
-    let mut field = ZfpFieldMut::new(&mut values, x_first(shape)).unwrap();
-    ZfpBitStream::from_bytes(stream)
-        .unwrap()
-        .decompress(&config::<T>(mode, shape.len()), &mut field)
-        .unwrap();
-    values
+fn config<T: Value>(case: &Case<T>) -> ZfpConfig {
+    use ZfpDimensionality::{D1, D2, D3, D4};
+    let rank = [D1, D2, D3, D4][case.shape.len() - 1];
+    let scalar = match T::KIND {
+        ScalarType::I32 => ZfpScalarType::I32,
+        ScalarType::I64 => ZfpScalarType::I64,
+        ScalarType::F32 => ZfpScalarType::F32,
+        ScalarType::F64 => ZfpScalarType::F64,
+    };
+    match case.mode {
+        Mode::Rate(rate) => {
+            ZfpConfig::fixed_rate(rate, scalar, rank, ZfpStreamAlignment::Unaligned).unwrap()
+        }
+        Mode::Precision(planes) => ZfpConfig::fixed_precision(planes),
+        Mode::Accuracy(tolerance) => ZfpConfig::fixed_accuracy(tolerance),
+        Mode::Reversible => ZfpConfig::reversible(),
+        Mode::Expert(params) => ZfpConfig::expert(
+            params.min_bits,
+            params.max_bits,
+            params.max_precision,
+            params.min_exponent,
+        )
+        .unwrap(),
+    }
+}
+
+/// The shape as the oracle has it: x first, with zeros for unused axes.
+fn x_first(shape: &[usize]) -> [usize; 4] {
+    std::array::from_fn(|axis| shape.iter().rev().nth(axis).copied().unwrap_or(0))
 }
