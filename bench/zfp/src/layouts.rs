@@ -1,12 +1,13 @@
-//! Chunks of `f32` in each order of axes, copied into one array in C order.
+//! Times chunks of `f32` in each order of axes, copied into one array in C order.
 
 use std::time::{Duration, Instant};
 
 use fieldpack_array::{Array, DataType, Region};
 
-use crate::Outcome;
+use crate::outcome::Outcome;
 
 const SHAPE: [usize; 3] = [256; 3];
+/// The first is C order, whose plain copy the others are compared with.
 const ORDERS: [[usize; 3]; 6] = [
     [0, 1, 2],
     [0, 2, 1],
@@ -23,26 +24,28 @@ pub fn run(rounds: usize) -> Outcome {
         &ORDERS[1..]
     );
     for side in [32, 64] {
-        let (mut chunk, mut best) = (Array::default(), [Duration::MAX; 6]);
-        for _ in 0..rounds {
-            for (axes, best) in ORDERS.iter().zip(&mut best) {
-                chunk.reuse(DataType::F32, &[side; 3], axes)?;
-                chunk.values_mut::<f32>().fill(1.0);
-                let start = Instant::now();
-                for place in Region::whole(&SHAPE).tiles(&[side; 3]) {
-                    output.view_mut().region(&place).copy_from(&chunk.view());
-                }
-                *best = start.elapsed().min(*best);
-            }
-        }
-        let ratios = best[1..]
-            .iter()
-            .map(|time| format!("{:.2}", time.div_duration_f64(best[0])));
-        let speed = output.bytes().len() as f64 / 1e6 / best[0].as_secs_f64();
-        println!(
-            "| {side}³ | {speed:.0} | {} |",
-            ratios.collect::<Vec<_>>().join(", ")
-        );
+        let [plain, others @ ..] = best_times(&mut output, side, rounds)?;
+        let speed = output.bytes().len() as f64 / 1e6 / plain.as_secs_f64();
+        let ratios = others.map(|time| format!("{:.2}", time.div_duration_f64(plain)));
+        println!("| {side}³ | {speed:.0} | {} |", ratios.join(", "));
     }
     Ok(())
+}
+
+/// For each order, the least time in which cubes of `side` fill `output`.
+fn best_times(output: &mut Array, side: usize, rounds: usize) -> Outcome<[Duration; ORDERS.len()]> {
+    let mut chunk = Array::default();
+    let mut best = [Duration::MAX; ORDERS.len()];
+    for _ in 0..rounds {
+        for (axes, best) in ORDERS.iter().zip(&mut best) {
+            chunk.reuse(DataType::F32, &[side; 3], axes)?;
+            chunk.values_mut::<f32>().fill(1.0);
+            let start = Instant::now();
+            for place in Region::whole(&SHAPE).tiles(&[side; 3]) {
+                output.view_mut().region(&place).copy_from(&chunk.view());
+            }
+            *best = start.elapsed().min(*best);
+        }
+    }
+    Ok(best)
 }

@@ -1,22 +1,27 @@
 //! Times the codec beside its peers on real fields, and prints Markdown tables.
+//!
+//! A *case* is one field in one setting. The first table has the speeds of each case, and the
+//! second our speed over that of each peer, for each kind of field.
 
 mod fields;
 mod layouts;
+mod outcome;
 mod peers;
+mod race;
+mod summary;
 
-use std::{
-    collections::BTreeMap,
-    error::Error,
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::path::PathBuf;
 
 use clap::Parser;
 use fieldpack_zfp::SimdPath;
-use fields::{Field, Setting};
-use peers::{Codec, Ipp, LibZfp, Ours, Task, ZfpRs};
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+use crate::{
+    fields::{Field, Setting},
+    outcome::Outcome,
+    peers::{Codec, Ipp, LibZfp, Ours, ZfpRs},
+    race::{Results, race},
+    summary::Summary,
+};
 
 #[derive(Parser)]
 struct Arguments {
@@ -38,9 +43,6 @@ struct Arguments {
     layouts: bool,
 }
 
-/// Encoding and decoding, in MB of raw data a second.
-type Speeds = [f64; 2];
-
 fn main() -> Outcome {
     let arguments = Arguments::parse();
     if arguments.layouts {
@@ -48,107 +50,59 @@ fn main() -> Outcome {
     }
     let ipp = arguments.ipp.as_deref().map(Ipp::load).transpose()?;
     let fields = fields::load(&arguments.fields)?;
-    let mut ratios = BTreeMap::<_, Vec<Speeds>>::new();
-    println!(
-        "Path: {}. Speeds are MB/s, encode / decode.\n",
-        SimdPath::selected()?
-    );
+    let path = SimdPath::selected()?;
+    println!("Path: {path}. Speeds are MB/s, encode / decode.\n");
     println!("| Kind | Field | Setting | Ratio | Speeds |\n|---|---|---|---|---|");
-    for (field, setting) in fields
-        .iter()
-        .flat_map(|field| field.settings().map(move |s| (field, s)))
-    {
-        let label = format!("{} | {} | {setting}", field.kind, field.name);
-        if !arguments
-            .filters
-            .iter()
-            .all(|filter| label.contains(filter))
-        {
+
+    let mut summary = Summary::default();
+    for field in &fields {
+        let Some(codecs) = entrants(field, &arguments, ipp.as_ref()) else {
             continue;
-        }
-        let codecs: Vec<&dyn Codec> = match (field.kind, &ipp) {
-            _ if arguments.alone => vec![&Ours(1)],
-            (fields::LARGE, _) => vec![&Ours(2), &Ours(1)],
-            (fields::WHOLE_BLOCKS, Some(ipp)) => vec![&Ours(1), ipp],
-            (fields::WHOLE_BLOCKS, None) => continue,
-            _ => vec![&Ours(1), &LibZfp, &ZfpRs],
         };
-        let (speeds, size) = race(field, setting, &codecs, arguments.rounds)?;
-        let figures = codecs
-            .iter()
-            .zip(&speeds)
-            .map(|(codec, [e, d])| format!("{} {e:.0} / {d:.0}", codec.name()));
-        let ratio = field.bytes().len() as f64 / size as f64;
-        println!(
-            "| {label} | {ratio:.1} | {} |",
-            figures.collect::<Vec<_>>().join("; ")
-        );
-
-        let mut peers: Vec<_> = codecs
-            .iter()
-            .map(|codec| codec.name())
-            .zip(speeds.clone())
-            .skip(1)
-            .collect();
-        if let [(_, a), (_, b)] = peers[..] {
-            peers.push(("the faster", [a[0].max(b[0]), a[1].max(b[1])]));
-        }
-        for (peer, [encode, decode]) in peers {
-            ratios
-                .entry((field.kind, setting, peer))
-                .or_default()
-                .push([speeds[0][0] / encode, speeds[0][1] / decode]);
-        }
-    }
-    println!(
-        "\n| Kind | Setting | Against | Geometric mean | Worst field |\n|---|---|---|---|---|"
-    );
-    for ((kind, setting, peer), ratios) in ratios {
-        let column = |side: usize| ratios.iter().map(move |ratio| ratio[side]);
-        let [e, d] = [0, 1].map(|side| {
-            column(side)
-                .product::<f64>()
-                .powf(1.0 / ratios.len() as f64)
-        });
-        let [worst_e, worst_d] = [0, 1].map(|side| column(side).fold(f64::INFINITY, f64::min));
-        println!("| {kind} | {setting} | {peer} | {e:.2} / {d:.2} | {worst_e:.2} / {worst_d:.2} |");
-    }
-    Ok(())
-}
-
-/// Lets the codecs take turns, checking that all make the same stream. Also returns its size.
-fn race(
-    field: &Field,
-    setting: Setting,
-    codecs: &[&dyn Codec],
-    rounds: usize,
-) -> Outcome<(Vec<Speeds>, usize)> {
-    let task = Task {
-        header: field.header(setting)?,
-    };
-    let (mut stream, mut decoded) = (
-        vec![0u64; 2 * field.words.len() + 1024],
-        field.words.clone(),
-    );
-    let (mut best, mut first) = (vec![[Duration::MAX; 2]; codecs.len()], None);
-    let decoded = &mut bytemuck::cast_slice_mut(&mut decoded)[..field.bytes().len()];
-    for _ in 0..rounds {
-        for (codec, best) in codecs.iter().zip(&mut best) {
-            let start = Instant::now();
-            let words = codec.encode(&task, field.bytes(), &mut stream)?.div_ceil(8);
-            let encoded = Instant::now();
-            codec.decode(&task, &stream[..words], decoded)?;
-            *best = [best[0].min(encoded - start), best[1].min(encoded.elapsed())];
-            if first.get_or_insert_with(|| stream[..words].to_vec()) != &stream[..words] {
-                return Err(
-                    format!("{} made another stream of {}", codec.name(), field.name).into(),
-                );
+        for setting in field.settings() {
+            let label = label(field, setting);
+            if arguments
+                .filters
+                .iter()
+                .all(|filter| label.contains(filter))
+            {
+                let results = race(field, setting, &codecs, arguments.rounds)?;
+                print_case(field, &label, &results);
+                summary.add(field.kind, setting, &results.timings);
             }
         }
     }
-    let speed = |time: Duration| field.bytes().len() as f64 / 1e6 / time.as_secs_f64();
-    Ok((
-        best.iter().map(|times| times.map(speed)).collect(),
-        8 * first.map_or(0, |words| words.len()),
-    ))
+    summary.print();
+    Ok(())
+}
+
+/// The codecs that are timed on a field, with the one that is compared with the others first.
+/// Returns `None` for a field that is only there for a peer that is missing.
+fn entrants<'a>(
+    field: &Field,
+    arguments: &Arguments,
+    ipp: Option<&'a Ipp>,
+) -> Option<Vec<&'a dyn Codec>> {
+    if arguments.alone {
+        return Some(vec![&Ours::OneThread]);
+    }
+    Some(match field.kind {
+        fields::LARGE => vec![&Ours::TwoThreads, &Ours::OneThread],
+        fields::WHOLE_BLOCKS => vec![&Ours::OneThread, ipp?],
+        _ => vec![&Ours::OneThread, &LibZfp, &ZfpRs],
+    })
+}
+
+fn label(field: &Field, setting: Setting) -> String {
+    format!("{} | {} | {setting}", field.kind, field.name)
+}
+
+fn print_case(field: &Field, label: &str, results: &Results) {
+    let ratio = field.bytes().len() as f64 / results.stream_bytes as f64;
+    let speeds: Vec<String> = results
+        .timings
+        .iter()
+        .map(|timing| format!("{} {:.0}", timing.codec, timing.speeds))
+        .collect();
+    println!("| {label} | {ratio:.1} | {} |", speeds.join("; "));
 }

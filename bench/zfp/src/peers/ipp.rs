@@ -2,83 +2,101 @@
 
 #![allow(unsafe_code)]
 
-use std::{ffi::c_int, path::Path};
+use std::{ffi::c_int, path::Path, ptr};
 
+use fieldpack_zfp::Header;
 use libloading::Library;
 
-use super::{Codec, Task};
-use crate::Outcome;
+use super::codec::{Codec, x_first};
+use crate::outcome::Outcome;
 
+/// The longest block of 3D `f32`, to which the budget is lowered for IPP.
+const MAX_BLOCK_BITS: u32 = 4171;
+
+// The signatures in ippdc.h. Each function returns a status, which is zero for success.
 type State = *mut u64;
+type GetStateSize = unsafe extern "C" fn(size: &mut c_int) -> c_int;
+type Init = unsafe extern "C" fn(stream: *const u64, size: c_int, State) -> c_int;
+type Set = unsafe extern "C" fn(
+    min_bits: u32,
+    max_bits: u32,
+    max_precision: u32,
+    min_exponent: c_int,
+    State,
+) -> c_int;
+type EncodeBlock = unsafe extern "C" fn(*const u8, row: c_int, layer: c_int, State) -> c_int;
+type DecodeBlock = unsafe extern "C" fn(State, *mut u8, row: c_int, layer: c_int) -> c_int;
+type Flush = unsafe extern "C" fn(State) -> c_int;
+type GetCompressedSize = unsafe extern "C" fn(State, size: &mut c_int) -> c_int;
 
-pub struct Ipp(Library);
-
-/// Looks up a function that returns a status, given its parameter types.
-macro_rules! function {
-    ($ipp:expr, $name:expr, $($parameter:ty),+) => {
-        *$ipp.0.get::<unsafe extern "C" fn($($parameter),+) -> c_int>($name.as_bytes())?
-    };
+pub struct Ipp {
+    library: Library,
 }
 
 impl Ipp {
     pub fn load(path: &Path) -> Outcome<Self> {
         // SAFETY: the user names this file as IPP's library, whose initialisers are harmless.
-        Ok(Self(unsafe { Library::new(path) }?))
+        let library = unsafe { Library::new(path) }?;
+        Ok(Self { library })
     }
 
-    /// The state for coding `stream` in `direction`, which is "Encode" or "Decode".
-    fn begin(&self, direction: &str, task: &Task, stream: *const [u64]) -> Outcome<Vec<u64>> {
-        let (limits, mut size) = (task.header.params(), 0);
-        // SAFETY: the signatures are those of ippdc.h, and the state has the size that IPP asks for.
+    /// Looks up `ipps{name}_32f`.
+    ///
+    /// # Safety
+    ///
+    /// `F` must be that function's type, and the result must not outlive `self`.
+    unsafe fn function<F: Copy>(&self, name: &str) -> Outcome<F> {
+        // SAFETY: the caller vouches for the type.
+        let symbol = unsafe { self.library.get::<F>(format!("ipps{name}_32f").as_bytes()) }?;
+        Ok(*symbol)
+    }
+
+    /// The state for coding `stream`. `direction` is "Encode" or "Decode", as in IPP's names.
+    fn begin(&self, direction: &str, header: &Header, stream: *const [u64]) -> Outcome<Vec<u64>> {
+        let params = header.params();
+        // SAFETY: the types are those of ippdc.h, and the state has the size that IPP asks for.
         unsafe {
-            function!(
-                self,
-                format!("ipps{direction}ZfpGetStateSize_32f"),
-                &mut c_int
-            )(&mut size);
+            let get_size: GetStateSize = self.function(&format!("{direction}ZfpGetStateSize"))?;
+            let init: Init = self.function(&format!("{direction}ZfpInit"))?;
+            let set: Set = self.function(&format!("{direction}ZfpSet"))?;
+
+            let mut size = 0;
+            get_size(&mut size);
             let mut state = vec![0; size as usize / 8 + 1];
-            let init = function!(
-                self,
-                format!("ipps{direction}ZfpInit_32f"),
-                *const u64,
-                c_int,
-                State
-            );
             init(stream.cast(), 8 * stream.len() as c_int, state.as_mut_ptr());
-            let set = function!(
-                self,
-                format!("ipps{direction}ZfpSet_32f"),
-                u32,
-                u32,
-                u32,
-                c_int,
-                State
-            );
-            match set(
-                limits.min_bits,
-                limits.max_bits.min(4171),
-                limits.max_precision,
-                limits.min_exponent,
+            let status = set(
+                params.min_bits,
+                params.max_bits.min(MAX_BLOCK_BITS),
+                params.max_precision,
+                params.min_exponent,
                 state.as_mut_ptr(),
-            ) {
-                0 => Ok(state),
-                status => Err(format!("IPP refused the mode with status {status}").into()),
+            );
+            if status != 0 {
+                return Err(format!("IPP refused the mode with status {status}").into());
             }
+            Ok(state)
         }
     }
 }
 
-/// Calls `visit` with each block's offset and the array's two strides, all in bytes.
-fn each_block(task: &Task, mut visit: impl FnMut(usize, c_int, c_int)) {
-    let [nx, ny, nz, _] = task.x_first();
+/// Where one block lies in its array, in bytes.
+struct Block {
+    offset: usize,
+    row_stride: c_int,
+    layer_stride: c_int,
+}
+
+fn visit_blocks(header: &Header, mut visit: impl FnMut(Block)) {
+    let [nx, ny, nz, _] = x_first(header);
+    let value_size = size_of::<f32>();
     for z in (0..nz).step_by(4) {
         for y in (0..ny).step_by(4) {
             for x in (0..nx).step_by(4) {
-                visit(
-                    4 * (x + nx * (y + ny * z)),
-                    4 * nx as c_int,
-                    4 * (nx * ny) as c_int,
-                );
+                visit(Block {
+                    offset: value_size * (x + nx * (y + ny * z)),
+                    row_stride: (value_size * nx) as c_int,
+                    layer_stride: (value_size * nx * ny) as c_int,
+                });
             }
         }
     }
@@ -89,35 +107,37 @@ impl Codec for Ipp {
         "IPP"
     }
 
-    fn encode(&self, task: &Task, values: &[u8], stream: &mut [u64]) -> Outcome<usize> {
-        let (mut state, mut size) = (self.begin("Encode", task, std::ptr::from_mut(stream))?, 0);
+    fn encode(&self, header: &Header, values: &[u8], stream: &mut [u64]) -> Outcome<usize> {
+        let mut state = self.begin("Encode", header, ptr::from_mut(stream))?;
         let state = state.as_mut_ptr();
-        // SAFETY: the signatures are those of ippdc.h, and cropping keeps each block in the array.
+        let mut size = 0;
+        // SAFETY: the types are those of ippdc.h, and cropping keeps each block in the array.
         unsafe {
-            let encode = function!(self, "ippsEncodeZfp444_32f", *const u8, c_int, c_int, State);
-            each_block(task, |at, row, layer| {
-                _ = encode(values.as_ptr().add(at), row, layer, state);
+            let encode: EncodeBlock = self.function("EncodeZfp444")?;
+            let flush: Flush = self.function("EncodeZfpFlush")?;
+            let get_size: GetCompressedSize = self.function("EncodeZfpGetCompressedSize")?;
+            visit_blocks(header, |block| {
+                let corner = values.as_ptr().add(block.offset);
+                encode(corner, block.row_stride, block.layer_stride, state);
             });
-            function!(self, "ippsEncodeZfpFlush_32f", State)(state);
-            function!(
-                self,
-                "ippsEncodeZfpGetCompressedSize_32f",
-                State,
-                &mut c_int
-            )(state, &mut size);
+            flush(state);
+            get_size(state, &mut size);
         }
+        // The other codecs pad the stream to a whole word.
         let size = size as usize;
         bytemuck::cast_slice_mut::<_, u8>(stream)[size..size.next_multiple_of(8)].fill(0);
         Ok(size)
     }
 
-    fn decode(&self, task: &Task, stream: &[u64], values: &mut [u8]) -> Outcome {
-        let mut state = self.begin("Decode", task, stream)?;
-        // SAFETY: the signature is that of ippdc.h, and cropping keeps each block in the array.
+    fn decode(&self, header: &Header, stream: &[u64], values: &mut [u8]) -> Outcome {
+        let mut state = self.begin("Decode", header, stream)?;
+        let state = state.as_mut_ptr();
+        // SAFETY: the type is that of ippdc.h, and cropping keeps each block in the array.
         unsafe {
-            let decode = function!(self, "ippsDecodeZfp444_32f", State, *mut u8, c_int, c_int);
-            each_block(task, |at, row, layer| {
-                _ = decode(state.as_mut_ptr(), values.as_mut_ptr().add(at), row, layer);
+            let decode: DecodeBlock = self.function("DecodeZfp444")?;
+            visit_blocks(header, |block| {
+                let corner = values.as_mut_ptr().add(block.offset);
+                decode(state, corner, block.row_stride, block.layer_stride);
             });
         }
         Ok(())

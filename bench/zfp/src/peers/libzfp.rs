@@ -2,44 +2,78 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::c_void;
+use std::{ffi::c_void, ptr};
 
+use fieldpack_zfp::Header;
 use zfp_sys as c;
 
-use super::{Codec, Task};
-use crate::Outcome;
+use super::codec::{Codec, x_first};
+use crate::outcome::Outcome;
 
 pub struct LibZfp;
+
+impl Codec for LibZfp {
+    fn name(&self) -> &'static str {
+        "libzfp"
+    }
+
+    fn encode(&self, header: &Header, values: &[u8], stream: &mut [u64]) -> Outcome<usize> {
+        let values = values.as_ptr().cast_mut().cast();
+        // SAFETY: the race passes the header's array, and twice its size for the stream.
+        unsafe { run(Direction::Encode, header, values, stream) }
+    }
+
+    fn decode(&self, header: &Header, stream: &[u64], values: &mut [u8]) -> Outcome {
+        let stream = ptr::from_ref(stream).cast_mut();
+        // SAFETY: the race passes room for the header's array, and the stream just made of it.
+        unsafe {
+            run(
+                Direction::Decode,
+                header,
+                values.as_mut_ptr().cast(),
+                stream,
+            )
+        }?;
+        Ok(())
+    }
+}
+
+enum Direction {
+    Encode,
+    Decode,
+}
 
 /// Returns the stream's size in bytes.
 ///
 /// # Safety
 ///
-/// `values` must hold the task's array, and `stream` its whole stream or room for that. The one
+/// `values` must hold the header's array, and `stream` its whole stream or room for that. The one
 /// that is the output must be writable.
 unsafe fn run(
-    task: &Task,
+    direction: Direction,
+    header: &Header,
     values: *mut c_void,
     stream: *mut [u64],
-    encode: bool,
 ) -> Outcome<usize> {
-    let (limits, [x, y, z, w]) = (task.header.params(), task.x_first());
-    // SAFETY: the caller vouches for the buffers, and each object is freed once, after its last use.
+    let params = header.params();
+    let [x, y, z, w] = x_first(header);
+    // libzfp numbers the types in the same order, but from 1.
+    let scalar = header.scalar() as u32 + 1;
+    // SAFETY: the caller vouches for the buffers. Each object is freed once, after its last use.
     let size = unsafe {
-        let field = c::zfp_field_4d(values, task.header.scalar() as u32 + 1, x, y, z, w);
+        let field = c::zfp_field_4d(values, scalar, x, y, z, w);
         let bits = c::stream_open(stream.cast(), 8 * stream.len());
         let zfp = c::zfp_stream_open(bits);
         c::zfp_stream_set_params(
             zfp,
-            limits.min_bits,
-            limits.max_bits,
-            limits.max_precision,
-            limits.min_exponent,
+            params.min_bits,
+            params.max_bits,
+            params.max_precision,
+            params.min_exponent,
         );
-        let size = if encode {
-            c::zfp_compress(zfp, field)
-        } else {
-            c::zfp_decompress(zfp, field)
+        let size = match direction {
+            Direction::Encode => c::zfp_compress(zfp, field),
+            Direction::Decode => c::zfp_decompress(zfp, field),
         };
         c::zfp_stream_close(zfp);
         c::stream_close(bits);
@@ -47,32 +81,7 @@ unsafe fn run(
         size
     };
     if size == 0 {
-        Err("libzfp failed".into())
-    } else {
-        Ok(size)
+        return Err("libzfp failed".into());
     }
-}
-
-impl Codec for LibZfp {
-    fn name(&self) -> &'static str {
-        "libzfp"
-    }
-
-    fn encode(&self, task: &Task, values: &[u8], stream: &mut [u64]) -> Outcome<usize> {
-        // SAFETY: the race passes the task's array, and twice its size for the stream.
-        unsafe { run(task, values.as_ptr().cast_mut().cast(), stream, true) }
-    }
-
-    fn decode(&self, task: &Task, stream: &[u64], values: &mut [u8]) -> Outcome {
-        // SAFETY: the race passes room for the task's array, and the stream just made of it.
-        unsafe {
-            run(
-                task,
-                values.as_mut_ptr().cast(),
-                std::ptr::from_ref(stream).cast_mut(),
-                false,
-            )
-        }
-        .map(drop)
-    }
+    Ok(size)
 }
