@@ -1,7 +1,7 @@
 //! Fill values in JSON: the array's own, and xarray's `_FillValue` attribute.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use fieldpack_array::{Array, DataType, Element, NumberKind, with_element};
+use fieldpack_array::{DataType, Element, NumberKind, with_element};
 use fieldpack_dataset::{Attributes, Field, number};
 use fieldpack_runtime::{Result, error};
 use serde_json::Value;
@@ -67,15 +67,17 @@ pub(super) fn parse(
 }
 
 pub(super) fn to_json(element: &[u8], data_type: DataType) -> Value {
-    let aligned = Array::vector(element);
-    let parts = with_element!(data_type, T => bytemuck::cast_slice::<u8, T>(aligned.bytes()).iter().map(|&part| Element::to_f64(part)).collect::<Vec<_>>());
-    match data_type.kind() {
+    with_element!(data_type, T => element_to_json::<T>(element, data_type.kind()))
+}
+
+fn element_to_json<T: Element>(element: &[u8], kind: NumberKind) -> Value {
+    let parts: Vec<T> = bytemuck::pod_collect_to_vec(element);
+    match kind {
         NumberKind::Bool => (element[0] != 0).into(),
-        NumberKind::Float => number(parts[0]),
-        NumberKind::Complex => parts.into_iter().map(number).collect(),
-        _ => with_element!(data_type, T => bytemuck::cast_slice::<u8, T>(aligned.bytes())[0].to_string())
-            .parse()
-            .unwrap_or_default(),
+        NumberKind::Float => number(parts[0].to_f64()),
+        NumberKind::Complex => parts.iter().map(|part| number(part.to_f64())).collect(),
+        // Digits keep the integers that an `f64` cannot hold.
+        _ => parts[0].to_string().parse().unwrap_or_default(),
     }
 }
 
@@ -167,5 +169,16 @@ pub(super) fn decode_attribute(attrs: &mut Attributes, data_type: DataType) {
         if let Some(bytes) = bytes.and_then(|bytes| bytes.try_into().ok()) {
             *part = number(f64::from_le_bytes(bytes));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn elements_wider_than_a_byte_become_json() {
+        assert_eq!(to_json(&1.5f32.to_le_bytes(), DataType::F32), 1.5);
+        assert_eq!(to_json(&u64::MAX.to_le_bytes(), DataType::U64), u64::MAX);
     }
 }
