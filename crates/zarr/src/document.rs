@@ -9,7 +9,7 @@ use fieldpack_runtime::{Context, Result, ensure};
 use serde_json::Value;
 use twox_hash::XxHash3_128;
 
-use crate::{ByteRange, Storage, Version, metadata::parse_json};
+use crate::{ByteRange, Storage, Version, json};
 
 const LARGEST: u64 = 256 << 20;
 /// How each of our files begins.
@@ -42,7 +42,7 @@ impl Document {
     }
 
     pub(crate) fn parse(&self) -> Result<Value> {
-        parse_json(&self.bytes).about(&self.name)
+        json::parse(&self.bytes).about(&self.name)
     }
 
     /// See [`pointed_run`].
@@ -58,7 +58,7 @@ impl Document {
 
     /// Whether it is what we would write for `node`.
     pub(crate) fn is_text_of(&self, node: &Value) -> bool {
-        self.bytes == text(node).as_bytes()
+        self.bytes == node_text(node).as_bytes()
     }
 
     /// Refuses a root in our form that does not match its checksum. Format 1 has none.
@@ -87,7 +87,7 @@ impl Document {
 /// The name of a run, if these bytes of a root only point to the store that it has staged.
 pub(crate) fn pointed_run(bytes: &[u8]) -> Option<String> {
     const LONGEST: usize = 1024;
-    let root = parse_json(Some(bytes).filter(|bytes| bytes.len() <= LONGEST)?).ok()?;
+    let root = json::parse(Some(bytes).filter(|bytes| bytes.len() <= LONGEST)?).ok()?;
     let name = root[POINTER].as_str()?;
     let is_plain = name
         .bytes()
@@ -100,7 +100,7 @@ fn checksum(bytes: &[u8]) -> String {
 }
 
 /// The file of a node below the root.
-pub(crate) fn text(node: &Value) -> String {
+pub(crate) fn node_text(node: &Value) -> String {
     format!("{node}\n")
 }
 
@@ -114,7 +114,7 @@ pub(crate) fn root_text(mut root: Value) -> Result<String> {
             .unwrap_or_default(),
     );
     root["attributes"] = attrs.into();
-    let mut text = text(&root);
+    let mut text = node_text(&root);
     let size = text.len() as u64;
     ensure!(
         size <= LARGEST,

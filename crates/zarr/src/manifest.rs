@@ -1,203 +1,202 @@
-//! What ties an array's objects to their places and their store. docs/format.md specifies it.
+//! The list of the objects that were written of an array, so that a lost one is noticed.
 //!
-//! The metadata lists the objects that were written, so that a lost one is noticed. It also has a
-//! digest of each shard, which the shard repeats in a *seal* just before its index. The seal has the
-//! checksum of each chunk, and the digest is of those and of the index. So each read shows, with no
-//! further request, that its chunks are the ones that were written there.
-//!
-//! Other programs drop the seal when they rewrite a shard. That tells an edit on purpose from a shard
-//! that is stale or in the wrong place.
+//! It is kept in two attributes, which docs/format.md specifies. One has the shape of the grid of
+//! objects and then ranges of their positions in C order, as in `2x3:0-2,5`. The other has their
+//! [digests](crate::seal).
 
-use std::ops::RangeInclusive;
+use std::{fmt, ops::RangeInclusive};
 
-use fieldpack_runtime::{Result, bail, error};
-use serde::{Deserialize, Serialize};
-use twox_hash::XxHash3_128;
+use fieldpack_runtime::{Result, error};
 
-use crate::Notes;
+use crate::{notes::Notes, seal::Digest};
 
-/// What follows the checksums in a seal. The digest comes last.
-const SEAL_MAGIC: [u8; 8] = *b"fieldpak";
-/// The size of those two.
-const SEAL_END: usize = 16;
-
-/// The CRC-32C with which a chunk ends.
-pub(crate) type Checksum = [u8; 4];
-
-/// The low 64 bits of the XXH3-128 of some bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Digest(u64);
-
-impl Digest {
-    /// That of a shard with these checksums, one for each slot of its `index`.
-    pub(crate) fn of_shard(checksums: &[Checksum], index: &[u8]) -> Self {
-        Self(XxHash3_128::oneshot(&[checksums.as_flattened(), index].concat()) as u64)
-    }
-
-    /// That of a chunk that is an object of its own, and so has no room for a seal.
-    pub(crate) fn of_chunk(key: &str, bytes: &[u8]) -> Self {
-        let seed = XxHash3_128::oneshot(key.as_bytes()) as u64;
-        Self(XxHash3_128::oneshot_with_seed(seed, bytes) as u64)
-    }
-
-    /// Such chunks share one digest, which is the sum of theirs.
-    pub(crate) fn add(&mut self, other: Self) {
-        self.0 = self.0.wrapping_add(other.0);
-    }
-
-    /// The seal of the shard that has this digest and these checksums.
-    pub(crate) fn seal(self, checksums: &[Checksum]) -> Vec<u8> {
-        [checksums.as_flattened(), &SEAL_MAGIC, &self.0.to_le_bytes()].concat()
-    }
-
-    /// The checksums in `seal`, which is what comes before a shard's `index`. `None` if that is no
-    /// seal, since another program has written the shard.
-    pub(crate) fn unseal(self, seal: &[u8], index: &[u8]) -> Result<Option<Vec<Checksum>>> {
-        let (checksums, end) = seal.split_at(seal.len() - SEAL_END);
-        let checksums = checksums.as_chunks().0;
-        match (
-            end.starts_with(&SEAL_MAGIC),
-            end.ends_with(&self.0.to_le_bytes()),
-        ) {
-            (false, false) => Ok(None),
-            (true, true) if Self::of_shard(checksums, index) == self => {
-                Ok(Some(checksums.to_vec()))
-            }
-            (true, false) => bail!(Damaged, "{MISPLACED}"),
-            _ => bail!(Damaged, "its index is damaged: the checksum does not match"),
-        }
-    }
-}
-
-/// The size of the seal of a shard with so many slots.
-pub(crate) fn seal_size(slots: usize) -> usize {
-    slots * size_of::<Checksum>() + SEAL_END
-}
-
-pub(crate) const MISPLACED: &str = "it is stale, damaged or in the wrong place: its checksum is not the one that the store has for it";
-
-/// The objects that were written, by their places in C order.
+/// The objects that were written.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Manifest {
-    /// Ascending, each with the number of objects before it.
-    runs: Vec<(RangeInclusive<usize>, usize)>,
+    /// In ascending order.
+    stretches: Vec<Stretch>,
     /// One for each shard or, without shards, one for all chunks. Format 1 has none.
     pub digests: Vec<Digest>,
 }
 
-impl Manifest {
-    fn len(&self) -> usize {
-        self.runs
-            .last()
-            .map_or(0, |(run, before)| before + run.clone().count())
-    }
+/// Written objects whose positions follow each other.
+#[derive(Clone, Debug, PartialEq)]
+struct Stretch {
+    first: usize,
+    last: usize,
+    /// How many written objects come before `first`.
+    objects_before: usize,
+}
 
-    /// `place` must be above those so far.
-    pub(crate) fn add(&mut self, place: usize) {
-        match self.runs.last_mut() {
-            Some((last, _)) if last.end() + 1 == place => *last = *last.start()..=place,
-            _ => self.runs.push((place..=place, self.len())),
+impl fmt::Display for Stretch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.first == self.last {
+            write!(f, "{}", self.first)
+        } else {
+            write!(f, "{}-{}", self.first, self.last)
         }
-    }
-
-    pub(crate) fn places(&self) -> impl Iterator<Item = usize> + Send {
-        self.runs.iter().flat_map(|(run, _)| run.clone())
-    }
-
-    /// How many objects come before the one at `place`, if that was written.
-    pub(crate) fn number_of(&self, place: usize) -> Option<usize> {
-        let (run, before) = self
-            .runs
-            .get(self.runs.partition_point(|(run, _)| *run.end() < place))?;
-        run.contains(&place).then(|| before + place - run.start())
-    }
-
-    /// Puts it in `notes`. `grid` is the number of objects along each axis.
-    pub(crate) fn put(&self, notes: &mut Notes, grid: &[usize]) {
-        let run = |(run, _): &(RangeInclusive<usize>, usize)| match run.clone().into_inner() {
-            (first, last) if first == last => first.to_string(),
-            (first, last) => format!("{first}-{last}"),
-        };
-        let runs: Vec<String> = self.runs.iter().map(run).collect();
-        notes.shards = Some(grid_text(grid) + &runs.join(","));
-        let digests: Vec<String> = self
-            .digests
-            .iter()
-            .map(|digest| format!("{:016x}", digest.0))
-            .collect();
-        notes.digests = Some(digests.join(" "));
-    }
-
-    /// The one in `notes`, if there is one for this `grid`.
-    pub(crate) fn of(notes: &Notes, grid: &[usize]) -> Result<Option<Self>> {
-        let Some(runs) = notes
-            .shards
-            .as_ref()
-            .and_then(|text| text.strip_prefix(&grid_text(grid)))
-        else {
-            return Ok(None);
-        };
-        let wrong = || error!(Damaged, "its list of shards is wrong");
-        let mut manifest = Self::default();
-        let mut lowest = 0;
-        for run in runs.split_terminator(',') {
-            let (first, last) = run.split_once('-').unwrap_or((run, run));
-            let first: usize = first
-                .parse()
-                .ok()
-                .filter(|&first| first >= lowest)
-                .ok_or_else(wrong)?;
-            let places = first..grid.iter().product();
-            let last: usize = last
-                .parse()
-                .ok()
-                .filter(|last| places.contains(last))
-                .ok_or_else(wrong)?;
-            manifest.runs.push((first..=last, manifest.len()));
-            lowest = last + 1;
-        }
-        for digits in notes
-            .digests
-            .iter()
-            .flat_map(|text| text.split_whitespace())
-        {
-            manifest.digests.push(Digest(
-                u64::from_str_radix(digits, 16).map_err(|_| wrong())?,
-            ));
-        }
-        Ok(Some(manifest))
     }
 }
 
-/// Such as `2x3:`.
-fn grid_text(grid: &[usize]) -> String {
-    grid.iter()
-        .map(usize::to_string)
-        .collect::<Vec<_>>()
-        .join("x")
-        + ":"
+impl Manifest {
+    /// Lists the object at `position`, which must be above all that are listed.
+    pub(crate) fn add(&mut self, position: usize) {
+        match self.stretches.last_mut() {
+            Some(stretch) if stretch.last + 1 == position => stretch.last = position,
+            _ => self.add_stretch(position..=position),
+        }
+    }
+
+    fn add_stretch(&mut self, positions: RangeInclusive<usize>) {
+        let objects_before = match self.stretches.last() {
+            Some(previous) => previous.objects_before + (previous.last - previous.first + 1),
+            None => 0,
+        };
+        let (first, last) = positions.into_inner();
+        self.stretches.push(Stretch {
+            first,
+            last,
+            objects_before,
+        });
+    }
+
+    /// The positions of the written objects, in ascending order.
+    pub(crate) fn positions(&self) -> impl Iterator<Item = usize> + Send {
+        self.stretches
+            .iter()
+            .flat_map(|stretch| stretch.first..=stretch.last)
+    }
+
+    /// If the object at `position` was written, how many written objects come before it.
+    fn rank_of(&self, position: usize) -> Option<usize> {
+        let index = self
+            .stretches
+            .partition_point(|stretch| stretch.last < position);
+        let stretch = self.stretches.get(index)?;
+        Some(stretch.objects_before + position.checked_sub(stretch.first)?)
+    }
+
+    /// Whether the object at `position` was written.
+    pub(crate) fn lists(&self, position: usize) -> bool {
+        self.rank_of(position).is_some()
+    }
+
+    /// The digest of the shard at `position`, if that was written and has one.
+    pub(crate) fn digest_of(&self, position: usize) -> Option<Digest> {
+        self.digests.get(self.rank_of(position)?).copied()
+    }
+
+    /// Puts the manifest in `notes`. `grid` is the number of objects along each axis.
+    pub(crate) fn put(&self, notes: &mut Notes, grid: &[usize]) {
+        notes.shards = Some(grid_prefix(grid) + &joined(&self.stretches, ","));
+        notes.digests = Some(joined(&self.digests, " "));
+    }
+
+    /// The manifest in `notes`. There is none if another program has changed the array's `grid`.
+    pub(crate) fn of(notes: &Notes, grid: &[usize]) -> Result<Option<Self>> {
+        let list = notes.shards.as_deref().unwrap_or_default();
+        let Some(stretches) = list.strip_prefix(&grid_prefix(grid)) else {
+            return Ok(None);
+        };
+        let digests = notes.digests.as_deref().unwrap_or_default();
+        match Self::parse(stretches, digests, grid.iter().product()) {
+            Some(manifest) => Ok(Some(manifest)),
+            None => Err(error!(Damaged, "its list of shards is wrong")),
+        }
+    }
+
+    /// Returns `None` unless the stretches ascend, and lie within a grid of `object_count` objects.
+    fn parse(stretches: &str, digests: &str, object_count: usize) -> Option<Self> {
+        let mut manifest = Self::default();
+        let mut lowest_allowed = 0;
+        for stretch in stretches.split_terminator(',') {
+            let (first, last) = stretch.split_once('-').unwrap_or((stretch, stretch));
+            let first: usize = first.parse().ok()?;
+            let last: usize = last.parse().ok()?;
+            if first < lowest_allowed || last < first || last >= object_count {
+                return None;
+            }
+            manifest.add_stretch(first..=last);
+            lowest_allowed = last + 1;
+        }
+        for digits in digests.split_whitespace() {
+            manifest.digests.push(digits.parse().ok()?);
+        }
+        Some(manifest)
+    }
+}
+
+/// How the list of a grid of this shape begins, such as `2x3:`.
+fn grid_prefix(grid: &[usize]) -> String {
+    joined(grid, "x") + ":"
+}
+
+fn joined(items: &[impl ToString], separator: &str) -> String {
+    let texts: Vec<String> = items.iter().map(ToString::to_string).collect();
+    texts.join(separator)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_list_with_gaps_is_numbered_and_comes_back_from_its_text() {
+    fn manifest_of(positions: &[usize]) -> Manifest {
         let mut manifest = Manifest::default();
-        for place in [0, 1, 2, 5] {
-            manifest.add(place);
-            manifest.digests.push(Digest(u64::MAX - place as u64));
+        for &position in positions {
+            manifest.add(position);
+            manifest.digests.push(digest_for(position));
         }
-        assert_eq!(
-            [2, 3, 5].map(|place| manifest.number_of(place)),
-            [Some(2), None, Some(3)]
-        );
+        manifest
+    }
 
+    fn digest_for(position: usize) -> Digest {
+        format!("{position:x}").parse().unwrap()
+    }
+
+    #[test]
+    fn the_text_is_as_specified_and_is_ignored_for_another_grid() {
         let mut notes = Notes::default();
-        manifest.put(&mut notes, &[2, 3]);
+        manifest_of(&[0, 1, 2, 5]).put(&mut notes, &[2, 3]);
         assert_eq!(notes.shards.as_deref(), Some("2x3:0-2,5"));
-        assert_eq!(Manifest::of(&notes, &[2, 3]), Ok(Some(manifest)));
+        assert!(
+            notes
+                .digests
+                .as_ref()
+                .unwrap()
+                .ends_with("02 0000000000000005")
+        );
         assert_eq!(Manifest::of(&notes, &[3, 3]), Ok(None));
+    }
+
+    #[test]
+    fn any_set_of_objects_comes_back_with_its_digests() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let written: Vec<usize> = (0..12).filter(|_| random.bool()).collect();
+            let mut notes = Notes::default();
+            manifest_of(&written).put(&mut notes, &[3, 4]);
+            let manifest = Manifest::of(&notes, &[3, 4]).unwrap().unwrap();
+
+            assert_eq!(manifest.positions().collect::<Vec<_>>(), written);
+            for position in 0..12 {
+                let is_written = written.contains(&position);
+                assert_eq!(manifest.lists(position), is_written);
+                assert_eq!(
+                    manifest.digest_of(position),
+                    is_written.then_some(digest_for(position))
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_list_that_cannot_be_true_is_damage() {
+        for list in ["6:0-6", "6:2-1", "6:3,1", "6:0-2,2", "6:x", "6:0,,1"] {
+            let notes = Notes {
+                shards: Some(list.into()),
+                ..Notes::default()
+            };
+            assert!(Manifest::of(&notes, &[6]).is_err(), "{list}");
+        }
     }
 }

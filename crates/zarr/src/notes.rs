@@ -8,6 +8,10 @@ use fieldpack_runtime::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// The version of the stored form that this code writes, in the root's `fieldpack_format`.
+pub const FORMAT_VERSION: u64 = 2;
+pub(crate) const FORMAT_ATTRIBUTE: &str = "fieldpack_format";
+
 const PREFIX: &str = "fieldpack_";
 
 /// What follows the prefix in a [`Record`]'s attributes.

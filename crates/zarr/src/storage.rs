@@ -1,5 +1,6 @@
 //! Named objects, of which any bytes can be read.
 
+mod destination;
 mod folder;
 
 use std::{
@@ -10,6 +11,7 @@ use std::{
     sync::Arc,
 };
 
+pub use destination::{Destination, Upload};
 use fieldpack_runtime::{Result, bail, ensure};
 pub use folder::Folder;
 pub(crate) use folder::close_kept_files;

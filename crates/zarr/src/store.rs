@@ -16,12 +16,9 @@ use crate::{
     array::StoredArray,
     document::{CHECKSUM, Document},
     manifest::Manifest,
-    metadata::unwritten,
+    metadata::fill,
+    notes::{FORMAT_ATTRIBUTE, FORMAT_VERSION},
 };
-
-/// The version of the stored form that this code writes, in the root's `fieldpack_format`.
-pub const FORMAT_VERSION: u64 = 2;
-pub(crate) const FORMAT_ATTRIBUTE: &str = "fieldpack_format";
 
 /// A store's hierarchy. Paths have no slash at either end, and the root's is empty.
 #[derive(Clone)]
@@ -40,20 +37,6 @@ pub struct Store {
     pub unreadable: Vec<(String, Error)>,
     /// The nodes whose metadata another program has written.
     touched: BTreeSet<String>,
-}
-
-pub(crate) fn prefix(path: &str) -> String {
-    if path.is_empty() {
-        String::new()
-    } else {
-        format!("{path}/")
-    }
-}
-
-/// Whether a path stays inside its store, and clear of the names that Zarr reserves.
-pub(crate) fn is_plain_path(path: &str) -> bool {
-    path.split('/')
-        .all(|part| !["", ".", "..", "zarr.json"].contains(&part) && !part.contains('\0'))
 }
 
 impl Store {
@@ -226,12 +209,12 @@ impl Store {
     fn source(&self, path: &str, metadata: &ArrayMetadata) -> Result<StoredArray> {
         let mut manifest = None;
         if self.is_ours() && !self.touched.contains(path) {
-            let noted = Manifest::of(&metadata.notes, &metadata.objects().shape);
+            let noted = Manifest::of(&metadata.notes, &metadata.object_grid().shape);
             manifest = noted.about(format_args!("{}/{path}", self.storage))?;
         }
         Ok(StoredArray::new(
             self.storage.clone(),
-            prefix(path),
+            path,
             metadata.clone(),
             manifest,
         ))
@@ -241,7 +224,7 @@ impl Store {
     pub fn audit(&self, proceed: &mut dyn FnMut() -> Result<()>) -> Result<Audit> {
         let mut audit = Audit::default();
         for (path, metadata) in &self.arrays {
-            self.source(path, metadata)?.audit(&mut audit, proceed)?;
+            audit.add_array(&self.source(path, metadata)?, proceed)?;
         }
         Ok(audit)
     }
@@ -259,7 +242,11 @@ impl Store {
         let meaning = &mut field.meaning;
         meaning.role = meaning.role.max(metadata.notes.role.unwrap_or_default());
         meaning.record.clone_from(&metadata.notes.record);
-        meaning.set_unwritten(unwritten(&metadata.fill, data_type));
+        meaning.set_unwritten(
+            fill::to_json(&metadata.fill, data_type)
+                .as_number()
+                .cloned(),
+        );
         Ok(field)
     }
 

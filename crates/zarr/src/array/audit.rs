@@ -1,127 +1,154 @@
 //! Checks what reading all of an array's values leaves unchecked.
 
 use fieldpack_array::Region;
-use fieldpack_runtime::{Result, bail, ensure, parallel};
+use fieldpack_runtime::{Result, ensure, parallel};
 
-use super::{Bytes, StoredArray};
-use crate::{
-    ByteRange,
-    manifest::{Digest, Manifest},
-    shard::Sharding,
+use super::{
+    plan::{Location, plan_object},
+    stored::{Presence, StoredArray},
 };
+use crate::{manifest::Manifest, seal::Digest, shard::Sharding, storage::ByteRange};
 
-/// What was found of some arrays, short of damage.
+/// What an audit found of some arrays, short of damage.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Audit {
     /// The keys of our shards that another program has rewritten.
     pub rewritten: Vec<String>,
-    /// The chunks that are not there and so read as fill, in arrays that have no list of their objects.
+    /// The chunks that are not there and so read as fill, in arrays that have no list of their
+    /// objects.
     pub missing_chunks: u64,
 }
 
-impl StoredArray {
-    /// Compares its objects with the digests in the metadata, or else counts the missing chunks.
-    pub(crate) fn audit(
-        &self,
-        audit: &mut Audit,
-        proceed: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()> {
-        self.with_requests(|_| match (&self.manifest, &self.metadata.sharding) {
-            (None, _) => self.count_missing(audit, proceed),
-            (Some(manifest), _) if manifest.digests.is_empty() => Ok(()),
-            (Some(manifest), Some(sharding)) => {
-                self.audit_shards(manifest, sharding, audit, proceed)
+/// It is called after each object, and stops the audit with an error.
+type Proceed<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+impl Audit {
+    /// Compares an array's objects with the digests in its metadata. Without a list of its objects,
+    /// it counts the missing chunks instead.
+    pub(crate) fn add_array(&mut self, array: &StoredArray, proceed: Proceed) -> Result<()> {
+        array.with_requests(|_pace| {
+            let Some(manifest) = &array.manifest else {
+                return self.count_missing(array, proceed);
+            };
+            if manifest.digests.is_empty() {
+                return Ok(());
             }
-            (Some(manifest), None) => self.audit_chunks(manifest, proceed),
+            match &array.metadata.sharding {
+                Some(sharding) => self.check_shards(array, manifest, sharding, proceed),
+                None => check_loose_chunks(array, manifest, proceed),
+            }
         })
     }
 
-    fn key_at(&self, position: usize) -> String {
-        self.metadata
-            .keys
-            .key(&self.prefix, &self.metadata.objects().index_at(position))
-    }
-
-    fn audit_shards(
-        &self,
+    fn check_shards(
+        &mut self,
+        array: &StoredArray,
         manifest: &Manifest,
         sharding: &Sharding,
-        audit: &mut Audit,
-        proceed: &mut dyn FnMut() -> Result<()>,
+        proceed: Proceed,
     ) -> Result<()> {
-        let check = |(position, &digest): (usize, &Digest), buffer: &mut Vec<u8>| {
-            let key = self.key_at(position).into();
-            let shard = self.fetch_sealed_index(&key, sharding, digest, buffer)?;
-            if shard.checksums.is_none() {
-                return Ok(Some(key.to_string()));
-            }
-            let has_no_gap = shard.index.end() + buffer.len() as u64 == shard.version.size;
-            ensure!(
-                has_no_gap,
-                Damaged,
-                "{}: it is not of the size that was written",
-                self.name(&key)
-            );
-            Ok(None)
-        };
         parallel::pipeline_with_scratch(
-            manifest.places().zip(&manifest.digests),
-            check,
-            |rewritten| {
-                audit.rewritten.extend(rewritten);
+            manifest.positions().zip(&manifest.digests),
+            |(position, &digest), buffer| check_shard(array, sharding, position, digest, buffer),
+            |state| {
+                if let ShardState::Rewritten { key } = state {
+                    self.rewritten.push(key);
+                }
                 proceed()
             },
         )
     }
 
-    fn audit_chunks(
-        &self,
-        manifest: &Manifest,
-        proceed: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()> {
-        let all = ByteRange::All(self.metadata.chain.size_limit() as u64);
-        let digest = |position: usize, buffer: &mut Vec<u8>| {
-            let key = self.key_at(position);
-            self.fetch(&key, true, &all, buffer)?;
-            Ok(Digest::of_chunk(&key, buffer))
-        };
-        let mut sum = Digest::default();
-        parallel::pipeline_with_scratch(manifest.places(), digest, |digest| {
-            sum.add(digest);
-            proceed()
-        })?;
-        if manifest.digests != [sum] {
-            bail!(
-                Damaged,
-                "{}: a chunk is stale, in the wrong place or rewritten: the checksum does not match",
-                self.name(self.prefix.trim_end_matches('/'))
-            );
-        }
-        Ok(())
+    fn count_missing(&mut self, array: &StoredArray, proceed: Proceed) -> Result<()> {
+        parallel::pipeline_with_scratch(
+            array.metadata.object_grid().indices(),
+            |object, buffer| count_missing_in_object(array, &object, buffer),
+            |missing| {
+                self.missing_chunks += missing;
+                proceed()
+            },
+        )
     }
+}
 
-    fn count_missing(
-        &self,
-        audit: &mut Audit,
-        proceed: &mut dyn FnMut() -> Result<()>,
-    ) -> Result<()> {
-        let whole = Region::whole(&self.metadata.shape);
-        let count = |place: Vec<usize>, buffer: &mut Vec<u8>| {
-            let mut missing = 0;
-            for chunk in self.plan_object(&place, &whole, buffer)? {
-                missing += u64::from(match chunk.bytes {
-                    Bytes::Absent => true,
-                    Bytes::Span(..) => false,
-                    Bytes::Whole { .. } => self
-                        .fetch(&chunk.key, false, &ByteRange::Nothing, buffer)?
-                        .is_none(),
-                });
-            }
-            Ok(missing)
-        };
-        parallel::pipeline_with_scratch(self.metadata.objects().indices(), count, |missing| {
-            audit.missing_chunks += missing;
-            proceed()
-        })
+enum ShardState {
+    AsWritten,
+    /// Another program has written it, without a seal.
+    Rewritten {
+        key: String,
+    },
+}
+
+fn key_at(array: &StoredArray, position: usize) -> String {
+    array.key(&array.metadata.object_grid().index_at(position))
+}
+
+/// Checks a shard's seal, and that it has no bytes besides its chunks, its seal and its index.
+fn check_shard(
+    array: &StoredArray,
+    sharding: &Sharding,
+    position: usize,
+    digest: Digest,
+    buffer: &mut Vec<u8>,
+) -> Result<ShardState> {
+    let key = key_at(array, position).into();
+    let shard = array.fetch_sealed_index(&key, sharding, digest, buffer)?;
+    if shard.checksums.is_none() {
+        return Ok(ShardState::Rewritten {
+            key: key.to_string(),
+        });
     }
+    let seal_and_index_size = buffer.len() as u64;
+    ensure!(
+        shard.index.end() + seal_and_index_size == shard.version.size,
+        Damaged,
+        "{}: it is not of the size that was written",
+        array.name_of(&key)
+    );
+    Ok(ShardState::AsWritten)
+}
+
+/// Checks the one digest of an array that has no shards.
+fn check_loose_chunks(array: &StoredArray, manifest: &Manifest, proceed: Proceed) -> Result<()> {
+    let range = ByteRange::All(array.metadata.chain.max_size() as u64);
+    let digest_at = |position: usize, buffer: &mut Vec<u8>| {
+        let key = key_at(array, position);
+        array.fetch(&key, Presence::Required, &range, buffer)?;
+        Ok(Digest::of_chunk(&key, buffer))
+    };
+    let mut sum = Digest::default();
+    parallel::pipeline_with_scratch(manifest.positions(), digest_at, |digest| {
+        sum.add(digest);
+        proceed()
+    })?;
+    ensure!(
+        manifest.digests == [sum],
+        Damaged,
+        "{}: a chunk is stale, in the wrong place or rewritten: the checksum does not match",
+        array.name()
+    );
+    Ok(())
+}
+
+fn count_missing_in_object(
+    array: &StoredArray,
+    object: &[usize],
+    buffer: &mut Vec<u8>,
+) -> Result<u64> {
+    let whole = Region::whole(&array.metadata.shape);
+    let mut missing = 0;
+    for chunk in plan_object(array, object, &whole, buffer)? {
+        let is_missing = match chunk.location {
+            Location::Absent => true,
+            Location::InShard { .. } => false,
+            Location::WholeObject(_) => {
+                let version =
+                    array.fetch(&chunk.key, Presence::Optional, &ByteRange::Nothing, buffer)?;
+                version.is_none()
+            }
+        };
+        missing += u64::from(is_missing);
+    }
+    Ok(missing)
 }

@@ -1,65 +1,97 @@
-//! `packbits`: <https://github.com/zarr-developers/zarr-extensions/tree/main/codecs/packbits>.
+//! `packbits`: some bits of each number, with no gaps between numbers.
+//!
+//! - Specification: <https://github.com/zarr-developers/zarr-extensions/tree/main/codecs/packbits>
+//! - Aliases: `numcodecs.packbits`, which is NumPy's packing of booleans and has another layout.
+//! - Also read by: zarrs.
+//! - Written for: `--codec packbits`, which keeps every bit of the type.
+//!
+//! ```json
+//! {"name": "packbits", "configuration": {}}
+//! ```
 
-use std::ops::Range;
+use std::sync::Arc;
 
-use fieldpack_array::{DataType, NumberKind};
+use fieldpack_array::{Array, DataType, NumberKind, Region, ViewMut};
 use fieldpack_runtime::{Result, bail, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::Chain;
-use crate::metadata::member;
+use super::interface::{
+    Accepts, ArrayToBytes, ChunkSpec, Definition, Encoded, Encoding, Goal, Parser, Stages, Target,
+    Workspace, expect_size,
+};
+use crate::json::{Extension, member};
 
-/// Keeps `width` bits of each number from `first_bit` on, with no gaps between numbers.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct PackBits {
-    /// The bytes of a number when it is not packed.
-    size: usize,
+pub(super) const DEFINITION: Definition = Definition {
+    names: &["packbits", NUMCODECS_NAME],
+    parser: Parser::ArrayToBytes(parse),
+    encodings: &[&EveryBit],
+};
+
+const NUMCODECS_NAME: &str = "numcodecs.packbits";
+
+/// Keeps `width` bits of each number, from `first_bit` on.
+#[derive(Debug)]
+struct PackBits {
+    /// The bytes of a number when it is not packed. A complex element is two numbers.
+    number_size: usize,
     first_bit: u32,
     width: u32,
-    signed: bool,
-    /// The bytes before and after the bits, which count the padding.
-    margins: [usize; 2],
-    /// NumPy, and so version 2, fills each byte from its top.
-    from_top: bool,
+    is_signed: bool,
+    padding_byte: PaddingByte,
+    /// NumPy, and so Zarr v2, fills each byte from its highest bit.
+    fills_from_top: bool,
+}
+
+/// Where the byte is that counts the unused bits at the end. The shape tells a reader the same.
+#[derive(Clone, Copy, Debug)]
+enum PaddingByte {
+    None,
+    First,
+    Last,
+}
+
+fn parse(codec: Extension, spec: &ChunkSpec) -> Result<Arc<dyn ArrayToBytes>> {
+    let packing = if codec.name == NUMCODECS_NAME {
+        PackBits::of_numpy(spec)?
+    } else {
+        PackBits::configured(codec.configuration, spec)?
+    };
+    Ok(Arc::new(packing))
 }
 
 impl PackBits {
-    /// Every bit of the chain's type.
-    pub(crate) fn whole(chain: &Chain) -> Self {
-        let size = chain.element_size().min(chain.data_type.part_size());
-        let width = chain.sub_byte.map_or(
-            if chain.data_type == DataType::Bool {
-                1
-            } else {
-                8 * size as u32
-            },
-            |small| small.bits,
-        );
+    fn every_bit(spec: &ChunkSpec) -> Self {
+        let number_size = spec.stored_element_size().min(spec.data_type.part_size());
+        let width = match spec.sub_byte {
+            Some(sub_byte) => sub_byte.bits,
+            None if spec.data_type == DataType::Bool => 1,
+            None => u8::BITS * number_size as u32,
+        };
         Self {
-            size,
+            number_size,
             first_bit: 0,
             width,
-            signed: chain.data_type.kind() == NumberKind::Signed,
-            margins: [0, 0],
-            from_top: false,
+            is_signed: spec.data_type.kind() == NumberKind::Signed,
+            padding_byte: PaddingByte::None,
+            fills_from_top: false,
         }
     }
 
-    pub(super) fn numpy(chain: &Chain) -> Result<Self> {
+    fn of_numpy(spec: &ChunkSpec) -> Result<Self> {
         ensure!(
-            chain.data_type == DataType::Bool,
+            spec.data_type == DataType::Bool,
             Unsupported,
             "numcodecs.packbits is only for booleans"
         );
         Ok(Self {
-            margins: [1, 0],
-            from_top: true,
-            ..Self::whole(chain)
+            padding_byte: PaddingByte::First,
+            fills_from_top: true,
+            ..Self::every_bit(spec)
         })
     }
 
-    pub(super) fn parse(configuration: &Value, chain: &Chain) -> Result<Self> {
-        let whole = Self::whole(chain);
+    fn configured(configuration: &Value, spec: &ChunkSpec) -> Result<Self> {
+        let whole = Self::every_bit(spec);
         let first_bit = member::<Option<u32>>(configuration, "first_bit")?.unwrap_or(0);
         let last_bit = member::<Option<u32>>(configuration, "last_bit")?.unwrap_or(whole.width - 1);
         ensure!(
@@ -67,10 +99,10 @@ impl PackBits {
             Damaged,
             "packbits cannot keep bits {first_bit} to {last_bit}"
         );
-        let margins = match configuration["padding_encoding"].as_str() {
-            None | Some("none") => [0, 0],
-            Some("first_byte") => [1, 0],
-            Some("last_byte") => [0, 1],
+        let padding_byte = match configuration["padding_encoding"].as_str() {
+            None | Some("none") => PaddingByte::None,
+            Some("first_byte") => PaddingByte::First,
+            Some("last_byte") => PaddingByte::Last,
             Some(other) => bail!(
                 Unsupported,
                 "the padding encoding {other:?} is not supported"
@@ -79,61 +111,209 @@ impl PackBits {
         Ok(Self {
             first_bit,
             width: last_bit - first_bit + 1,
-            margins,
+            padding_byte,
             ..whole
         })
     }
 
-    fn content(self, numbers: usize) -> Range<usize> {
-        self.margins[0]..self.margins[0] + (numbers * self.width as usize).div_ceil(8)
+    /// The bytes that the bits of `count` numbers take.
+    fn packed_size(&self, count: usize) -> usize {
+        (count * self.width as usize).div_ceil(8)
     }
 
-    /// The size of numbers that take so many bytes unpacked.
-    pub(super) fn packed_size(self, bytes: usize) -> usize {
-        self.content(bytes / self.size).end + self.margins[1]
+    /// The bits of a chunk of `count` numbers, without its padding byte.
+    fn packed_bits<'a>(&self, chunk: &'a [u8], count: usize) -> Result<&'a [u8]> {
+        let size = self.packed_size(count);
+        match self.padding_byte {
+            PaddingByte::None => expect_size(chunk, size)?,
+            PaddingByte::First | PaddingByte::Last => expect_size(chunk, size + 1)?,
+        }
+        Ok(match self.padding_byte {
+            PaddingByte::First => &chunk[1..],
+            PaddingByte::None | PaddingByte::Last => &chunk[..size],
+        })
     }
 
-    /// `packed` has the [size](Self::packed_size) that suits `numbers`.
-    pub(super) fn decode(self, packed: &[u8], numbers: &mut [u8]) {
-        let content = self.content(numbers.len() / self.size);
-        let mut bytes = packed[content].iter().map(|&byte| {
-            if self.from_top {
-                byte.reverse_bits()
-            } else {
-                byte
+    /// Fills `numbers`, which are little-endian, from their packed bits.
+    fn unpack(&self, packed: &[u8], numbers: &mut [u8]) {
+        let mut bytes = packed.iter().copied();
+        // The bits that are read and not yet used, lowest first. There are at most 64 + 7.
+        let mut pending = 0u128;
+        let mut pending_count = 0;
+        let unused = u64::BITS - self.width;
+        for number in numbers.chunks_mut(self.number_size) {
+            while pending_count < self.width {
+                let byte = bytes.next().unwrap_or(0);
+                let byte = if self.fills_from_top {
+                    byte.reverse_bits()
+                } else {
+                    byte
+                };
+                pending |= u128::from(byte) << pending_count;
+                pending_count += u8::BITS;
             }
-        });
-        let (mut pending, mut count, unused) = (0u128, 0, 64 - self.width);
-        for number in numbers.chunks_mut(self.size) {
-            while count < self.width {
-                (pending, count) = (
-                    pending | (u128::from(bytes.next().unwrap_or(0)) << count),
-                    count + 8,
-                );
-            }
-            let at_top = (pending as u64) << unused;
-            let value = if self.signed {
-                (at_top as i64 >> unused) as u64
+            // Shifting up drops the later numbers' bits, and shifting back extends the sign.
+            let raised = (pending as u64) << unused;
+            let value = if self.is_signed {
+                (raised as i64 >> unused) as u64
             } else {
-                at_top >> unused
+                raised >> unused
             };
-            number.copy_from_slice(&(value << self.first_bit).to_le_bytes()[..self.size]);
-            (pending, count) = (pending >> self.width, count - self.width);
+            number.copy_from_slice(&(value << self.first_bit).to_le_bytes()[..self.number_size]);
+            pending >>= self.width;
+            pending_count -= self.width;
         }
     }
 
-    /// For [`PackBits::whole`].
-    pub(super) fn encode(self, numbers: &[u8], packed: &mut Vec<u8>) {
-        if self.width >= 8 {
-            return packed.extend_from_slice(numbers);
+    /// Appends the bits of `numbers`. Only [`PackBits::every_bit`] is ever written.
+    fn pack(&self, numbers: &[u8], packed: &mut Vec<u8>) {
+        if self.width >= u8::BITS {
+            packed.extend_from_slice(numbers);
+            return;
         }
+        // Eight numbers of any width end with a whole byte.
         for eight in numbers.chunks(8) {
-            let code = |&code: &u8| u64::from(if self.width == 1 { code.min(1) } else { code });
-            let bits = eight
-                .iter()
-                .rev()
-                .fold(0, |bits, number| (bits << self.width) | code(number));
-            packed.extend_from_slice(&bits.to_le_bytes()[..self.content(eight.len()).len()]);
+            let mut bits = 0;
+            for &number in eight.iter().rev() {
+                // Any boolean that is not zero is true.
+                let code = if self.width == 1 {
+                    number.min(1)
+                } else {
+                    number
+                };
+                bits = (bits << self.width) | u64::from(code);
+            }
+            packed.extend_from_slice(&bits.to_le_bytes()[..self.packed_size(eight.len())]);
+        }
+    }
+}
+
+/// One thread's memory for decoding.
+#[derive(Default)]
+struct Buffers {
+    codes: Vec<u8>,
+    chunk: Array,
+}
+
+impl ArrayToBytes for PackBits {
+    fn to_json(&self, _spec: &ChunkSpec) -> Value {
+        json!({"name": "packbits", "configuration": {}})
+    }
+
+    fn decode(
+        &self,
+        spec: &ChunkSpec,
+        bytes: &[u8],
+        part: &Region,
+        output: &mut ViewMut,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        let unpacked_size = spec.element_count() * spec.stored_element_size();
+        let packed = self.packed_bits(bytes, unpacked_size / self.number_size)?;
+        let Buffers { codes, chunk } = workspace.get();
+        spec.lay_out(chunk)?;
+        if let Some(sub_byte) = spec.sub_byte {
+            codes.resize(unpacked_size, 0);
+            self.unpack(packed, codes);
+            sub_byte.widen(codes, chunk);
+        } else {
+            self.unpack(packed, chunk.bytes_mut());
+        }
+        output.copy_from(&chunk.view().region(part));
+        Ok(())
+    }
+
+    fn encode<'a>(
+        &self,
+        chunk: &'a mut Array,
+        goal: &Goal,
+        workspace: &'a mut Workspace,
+    ) -> Result<Encoded<'a>> {
+        let errors = goal.round(chunk);
+        let bytes = workspace.get::<Vec<u8>>();
+        bytes.clear();
+        match goal.spec.sub_byte {
+            Some(sub_byte) => self.pack(&sub_byte.narrow(chunk)?, bytes),
+            None => self.pack(chunk.bytes(), bytes),
+        }
+        Ok(Encoded { bytes, errors })
+    }
+
+    fn takes_sub_byte(&self) -> bool {
+        true
+    }
+}
+
+/// `--codec packbits`.
+struct EveryBit;
+
+impl Encoding for EveryBit {
+    fn codec_name(&self) -> &'static str {
+        "packbits"
+    }
+
+    fn accepts(&self) -> Accepts {
+        Accepts {
+            endian: false,
+            sub_byte: true,
+            zfp_modes: false,
+        }
+    }
+
+    fn stages(&self, target: &Target) -> Stages {
+        Stages::only(PackBits::every_bit(&target.spec))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_fill_each_byte_from_its_lowest_bit() {
+        let uint2 = ChunkSpec::new(DataType::U8, "uint2".parse().ok(), &[5]);
+        let mut packed = Vec::new();
+        PackBits::every_bit(&uint2).pack(&[1, 2, 3, 0, 2], &mut packed);
+        assert_eq!(packed, [0b00_11_10_01, 0b10]);
+    }
+
+    #[test]
+    fn numpy_has_a_padding_byte_and_fills_from_the_highest_bit() {
+        let packing = PackBits::of_numpy(&ChunkSpec::new(DataType::Bool, None, &[3])).unwrap();
+        let mut booleans = [9; 3];
+        packing.unpack(
+            packing.packed_bits(&[5, 0b1100_0000], 3).unwrap(),
+            &mut booleans,
+        );
+        assert_eq!(booleans, [1, 1, 0]);
+        assert!(packing.packed_bits(&[0b1100_0000], 3).is_err());
+    }
+
+    #[test]
+    fn any_range_of_bits_unpacks_as_it_does_bit_by_bit() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let spec = ChunkSpec::new(DataType::I64, None, &[9]);
+        for _ in 0..200 {
+            let first_bit = random.usize(..64);
+            let last_bit = random.usize(first_bit..64);
+            let width = last_bit - first_bit + 1;
+            let packed: Vec<u8> = (0..(9 * width).div_ceil(8))
+                .map(|_| random.u8(..))
+                .collect();
+
+            let mut expected = [0u64; 9];
+            for (index, number) in expected.iter_mut().enumerate() {
+                for bit in first_bit..64 {
+                    // The last bit that is kept is the sign, and repeats.
+                    let source = index * width + bit.min(last_bit) - first_bit;
+                    *number |= u64::from((packed[source / 8] >> (source % 8)) & 1) << bit;
+                }
+            }
+            let configuration = json!({"first_bit": first_bit, "last_bit": last_bit});
+            let packing = PackBits::configured(&configuration, &spec).unwrap();
+            let mut numbers = [0u64; 9];
+            packing.unpack(&packed, bytemuck::cast_slice_mut(&mut numbers));
+            assert_eq!(numbers, expected);
         }
     }
 }

@@ -1,42 +1,152 @@
 //! `numcodecs.pcodec`: a chunk's numbers in pcodec's standalone format.
+//!
+//! - Specification: <https://numcodecs.readthedocs.io/en/stable/compression/pcodec.html>
+//! - Aliases: none.
+//! - Also read by: zarr-python with the `pcodec` package.
+//! - Written for: `--codec pcodec`, and `smallest` tries it.
+//!
+//! ```json
+//! {"name": "numcodecs.pcodec", "configuration": {"level": 8}}
+//! ```
+//!
+//! pcodec is lossless, so a bound is kept by rounding first. It can take out a common factor of any
+//! size, so the grid need not be a power of two, and is almost twice an absolute bound.
 
-use fieldpack_array::{Array, Layout, Region, View, ViewMut, with_element};
+use std::sync::Arc;
+
+use fieldpack_array::{Array, Element, Region, View, ViewMut, with_element};
+use fieldpack_bound::{Errors, Limit};
 use fieldpack_runtime::{Context, Result, ensure};
 use pco::{
     ChunkConfig, ModeSpec,
     data_types::Number,
     standalone::{DecompressorItem, FileDecompressor, simple_compress},
 };
+use serde_json::{Value, json};
 
-/// `step` is what most values are multiples of, if that is known.
-pub(super) fn encode(chunk: &Array, step: Option<f64>) -> Result<Vec<u8>> {
-    let config =
-        ChunkConfig::default().with_mode_spec(step.map_or(ModeSpec::Auto, ModeSpec::TryFloatMult));
-    with_element!(chunk.data_type(), T => simple_compress::<T>(chunk.values(), &config))
-        .or_damaged("pcodec")
+use super::interface::{
+    Accepts, ArrayToBytes, ChunkSpec, Definition, Encoded, Encoding, Fit, Goal, Padding, Parser,
+    Stages, Target, Workspace,
+};
+
+pub(super) const DEFINITION: Definition = Definition {
+    names: &["numcodecs.pcodec"],
+    // A reader has no use for the configuration.
+    parser: Parser::ArrayToBytes(|_, _| Ok(Arc::new(Pcodec))),
+    encodings: &[&Pcodec],
+};
+
+#[derive(Debug)]
+pub(crate) struct Pcodec;
+
+impl ArrayToBytes for Pcodec {
+    fn to_json(&self, _spec: &ChunkSpec) -> Value {
+        let level = pco::DEFAULT_COMPRESSION_LEVEL;
+        json!({"name": "numcodecs.pcodec", "configuration": {"level": level}})
+    }
+
+    fn decode(
+        &self,
+        spec: &ChunkSpec,
+        bytes: &[u8],
+        part: &Region,
+        output: &mut ViewMut,
+        _workspace: &mut Workspace,
+    ) -> Result<()> {
+        with_element!(spec.data_type, T => decode_part::<T>(spec, bytes, part, output))
+    }
+
+    fn encode<'a>(
+        &self,
+        chunk: &'a mut Array,
+        goal: &Goal,
+        workspace: &'a mut Workspace,
+    ) -> Result<Encoded<'a>> {
+        let Rounding { errors, mode } = round(chunk, goal);
+        let bytes = workspace.get::<Vec<u8>>();
+        *bytes = with_element!(chunk.data_type(), T => compress::<T>(chunk, mode))?;
+        Ok(Encoded { bytes, errors })
+    }
+
+    fn padding(&self) -> Padding {
+        Padding::Zeros
+    }
 }
 
-/// Fills `output` with `part` of a chunk that has this layout.
-pub(super) fn decode(
+impl Encoding for Pcodec {
+    fn codec_name(&self) -> &'static str {
+        "pcodec"
+    }
+
+    fn accepts(&self) -> Accepts {
+        Accepts {
+            endian: false,
+            sub_byte: false,
+            zfp_modes: false,
+        }
+    }
+
+    fn fit(&self, target: &Target) -> Fit {
+        let data_type = target.spec.data_type;
+        if target.is_plain() && data_type.size() > 1 && !data_type.is_complex() {
+            Fit::Suits
+        } else {
+            Fit::LacksType
+        }
+    }
+
+    fn stages(&self, _target: &Target) -> Stages {
+        Stages::only(Pcodec)
+    }
+}
+
+/// How a chunk was rounded.
+struct Rounding {
+    errors: Errors,
+    /// Tells pcodec what most values are now multiples of, if that is known.
+    mode: ModeSpec,
+}
+
+fn round(chunk: &mut Array, goal: &Goal) -> Rounding {
+    if let Limit::Abs(bound) = goal.limit
+        && let Some(step) = fieldpack_bound::widest_step(chunk.data_type(), bound)
+    {
+        return Rounding {
+            errors: fieldpack_bound::round_to_multiples(chunk, step, bound, &goal.guards.ordinary),
+            mode: ModeSpec::TryFloatMult(step),
+        };
+    }
+    Rounding {
+        errors: goal.round(chunk),
+        mode: ModeSpec::Auto,
+    }
+}
+
+fn compress<T: Number + Element>(chunk: &Array, mode: ModeSpec) -> Result<Vec<u8>> {
+    let config = ChunkConfig::default().with_mode_spec(mode);
+    simple_compress(chunk.values::<T>(), &config).or_damaged("pcodec")
+}
+
+fn decode_part<T: Number + Element>(
+    spec: &ChunkSpec,
     bytes: &[u8],
-    layout: &Layout,
     part: &Region,
     output: &mut ViewMut,
 ) -> Result<()> {
-    let count = layout.len() * layout.data_type.size() / layout.data_type.part_size();
-    with_element!(layout.data_type, T => {
-        let numbers = numbers::<T>(bytes, count).about("pcodec")?;
-        output.copy_from(&View::new(bytemuck::cast_slice(&numbers), layout.region(part)));
-    });
+    // A complex element is two numbers.
+    let count = spec.byte_size() / size_of::<T>();
+    let numbers = decompress::<T>(bytes, count).about("pcodec")?;
+    let layout = spec.layout().region(part);
+    output.copy_from(&View::new(bytemuck::cast_slice(&numbers), layout));
     Ok(())
 }
 
-/// Memory grows with what the bytes turn out to hold, whatever the metadata claims.
-fn numbers<T: Number>(bytes: &[u8], count: usize) -> Result<Vec<T>> {
-    let ((file, mut rest), mut numbers) = (
-        FileDecompressor::new(bytes).or_damaged("its header")?,
-        Vec::new(),
-    );
+/// Decodes exactly `count` numbers. Memory grows with what the bytes turn out to hold, whatever the
+/// metadata claims.
+fn decompress<T: Number>(bytes: &[u8], count: usize) -> Result<Vec<T>> {
+    let (file, mut rest) = FileDecompressor::new(bytes).or_damaged("its header")?;
+    let mut numbers = Vec::new();
+    // pcodec has chunks of its own, which are called pieces here.
     while let DecompressorItem::Chunk(mut piece) =
         file.chunk_decompressor(rest).or_damaged("a piece")?
     {
@@ -50,11 +160,11 @@ fn numbers<T: Number>(bytes: &[u8], count: usize) -> Result<Vec<T>> {
         piece.read(&mut numbers[start..]).or_damaged("a piece")?;
         rest = piece.into_src();
     }
+    let found = numbers.len();
     ensure!(
-        numbers.len() == count,
+        found == count,
         Damaged,
-        "it has {} numbers, not {count}",
-        numbers.len()
+        "it has {found} numbers, not {count}"
     );
     Ok(numbers)
 }

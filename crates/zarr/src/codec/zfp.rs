@@ -1,21 +1,49 @@
-//! ZFP chunks: `numcodecs.zfpy`, and the registered `zfp`
-//! (<https://github.com/zarr-developers/zarr-extensions/tree/main/codecs/zfp>).
+//! `zfp`: ZFP as Zarr's registered codec. Its streams have no header.
+//!
+//! - Specification: <https://github.com/zarr-developers/zarr-extensions/tree/main/codecs/zfp>
+//! - Aliases: `zarrs.zfp`.
+//! - Also read by: zarrs, and zarr-python with fieldpack installed.
+//! - Written for: `--codec zfp`.
+//!
+//! ```json
+//! {"name": "zfp", "configuration": {"mode": "fixed_accuracy", "tolerance": 0.01}}
+//! ```
+//!
+//! All chunks have the mode in the configuration. So a chunk that would miss its goal in that mode
+//! has nothing to fall back on, and is refused.
 
-use fieldpack_array::{
-    Array, DataType, Element, Layout, NumberKind, Region, ViewMut,
-    stream::{native_scalar, zfp_error},
-    with_element,
-};
-use fieldpack_dataset::Coded;
-use fieldpack_runtime::{Context, Result, bail, ensure};
-use fieldpack_zfp::{self as zfp, Decoder, Header, Mode, Params, ScalarType, with_scalar};
+use std::sync::Arc;
+
+use fieldpack_array::{Array, Element, Region, ViewMut, stream::scalar};
+use fieldpack_bound::{Bound, Limit};
+use fieldpack_runtime::{Result, bail, ensure};
+use fieldpack_zfp::{Encoder, Mode, Params, Scalar, with_scalar};
 use serde_json::{Value, json};
 
-use super::{Chain, Serializer};
-use crate::metadata::member;
+use super::{
+    interface::{
+        Accepts, ArrayToBytes, ChunkSpec, Definition, Encoded, Encoding, Fit, Goal, Padding,
+        Parser, Stages, Target, Workspace,
+    },
+    zfp_stream::{self, ChunkCoder, Framing, Stream},
+};
+use crate::json::{Extension, member};
 
-pub(super) fn parse_mode(configuration: &Value) -> Result<Mode> {
-    Ok(match configuration["mode"].as_str() {
+pub(super) const DEFINITION: Definition = Definition {
+    names: &["zfp", "zarrs.zfp"],
+    parser: Parser::ArrayToBytes(parse),
+    encodings: &[&ZfpEncoding],
+};
+
+#[derive(Debug)]
+pub(crate) struct Zfp {
+    pub mode: Mode,
+}
+
+fn parse(codec: Extension, _spec: &ChunkSpec) -> Result<Arc<dyn ArrayToBytes>> {
+    let configuration = codec.configuration;
+    let name = &configuration["mode"];
+    let mode = match name.as_str() {
         Some("reversible") => Mode::Reversible,
         Some("fixed_accuracy") => Mode::Accuracy(member(configuration, "tolerance")?),
         Some("fixed_rate") => Mode::Rate(member(configuration, "rate")?),
@@ -26,194 +54,124 @@ pub(super) fn parse_mode(configuration: &Value) -> Result<Mode> {
             max_precision: member(configuration, "maxprec")?,
             min_exponent: member(configuration, "minexp")?,
         }),
-        _ => bail!(
-            Unsupported,
-            "the zfp mode {} is not supported",
-            configuration["mode"]
-        ),
-    })
-}
-
-pub(super) fn mode_to_json(mode: Mode) -> Value {
-    match mode {
-        Mode::Reversible => json!({"mode": "reversible"}),
-        Mode::Accuracy(tolerance) => json!({"mode": "fixed_accuracy", "tolerance": tolerance}),
-        Mode::Rate(rate) => json!({"mode": "fixed_rate", "rate": rate}),
-        Mode::Precision(precision) => json!({"mode": "fixed_precision", "precision": precision}),
-        Mode::Expert(Params {
-            min_bits,
-            max_bits,
-            max_precision,
-            min_exponent,
-        }) => {
-            json!({"mode": "expert", "minbits": min_bits, "maxbits": max_bits, "maxprec": max_precision, "minexp": min_exponent})
-        }
-    }
-}
-
-/// The type that a stream holds for this one.
-fn promoted_scalar(data_type: DataType) -> Result<ScalarType> {
-    Ok(match (data_type.kind(), data_type.size()) {
-        (NumberKind::Float, 8) => ScalarType::F64,
-        (NumberKind::Float, _) => ScalarType::F32,
-        (NumberKind::Signed | NumberKind::Unsigned, 8) => ScalarType::I64,
-        (NumberKind::Signed | NumberKind::Unsigned, _) => ScalarType::I32,
-        _ => bail!(Unsupported, "ZFP cannot hold {data_type}"),
-    })
-}
-
-/// A shape without its axes of length 1, which cost ZFP dearly. One axis always remains.
-pub(crate) fn squeezed(shape: &[usize]) -> Vec<usize> {
-    let long: Vec<usize> = shape.iter().copied().filter(|&length| length > 1).collect();
-    if long.is_empty() { vec![1] } else { long }
-}
-
-/// Whether `header` is `chunk` with some neighbouring axes joined, so that the order is the same.
-/// A chunk with one long axis has only one order, so its header may cut that into any shape.
-fn joins(header: &[usize], chunk: &[usize]) -> bool {
-    let strides = |shape: &[usize]| {
-        (0..shape.len())
-            .map(|axis| shape[axis..].iter().product())
-            .collect::<Vec<usize>>()
+        _ => bail!(Unsupported, "the zfp mode {name} is not supported"),
     };
-    let (joined, whole) = (strides(&squeezed(header)), strides(&squeezed(chunk)));
-    joined[0] == whole[0]
-        && (whole.len() == 1 || joined.iter().all(|stride| whole.contains(stride)))
+    Ok(Arc::new(Zfp { mode }))
 }
 
-/// A decoder for a chunk's stream, whose header is checked against the chain.
-fn decoder<'a>(chain: &Chain, stream: &'a [u8]) -> Result<Decoder<'a>> {
-    let (shape, scalar) = (chain.stored_shape(), promoted_scalar(chain.data_type)?);
-    let decoder = if let Serializer::Zfp(mode) = chain.serializer {
-        let shape = if (1..=4).contains(&shape.len()) {
-            shape.clone()
-        } else {
-            squeezed(&shape)
+impl ArrayToBytes for Zfp {
+    fn to_json(&self, _spec: &ChunkSpec) -> Value {
+        let configuration = match self.mode {
+            Mode::Reversible => json!({"mode": "reversible"}),
+            Mode::Accuracy(tolerance) => json!({"mode": "fixed_accuracy", "tolerance": tolerance}),
+            Mode::Rate(rate) => json!({"mode": "fixed_rate", "rate": rate}),
+            Mode::Precision(planes) => json!({"mode": "fixed_precision", "precision": planes}),
+            Mode::Expert(params) => json!({
+                "mode": "expert",
+                "minbits": params.min_bits,
+                "maxbits": params.max_bits,
+                "maxprec": params.max_precision,
+                "minexp": params.min_exponent,
+            }),
         };
-        let mode = mode.as_libzfp_sets_it(scalar, shape.len());
-        Decoder::headerless(
-            stream,
-            0,
-            Header::new(scalar, &shape, mode).or_damaged("zfp")?,
-        )
-    } else {
-        Decoder::new(stream).map_err(zfp_error)?
-    };
-    let header = decoder.header();
-    let (own_type, own_shape) = (header.scalar(), header.shape());
-    let agrees = own_type == scalar && joins(own_shape, &shape);
-    ensure!(
-        agrees,
-        Damaged,
-        "a ZFP header says {own_type} {own_shape:?}, but the chunk is {} {shape:?}",
-        chain.data_type
-    );
-    Ok(decoder)
-}
-
-/// The stream with `part` of its chunk as a box of its own array, unless it has another type or
-/// joins some axes. `place` is where that part goes.
-pub(crate) fn locate<'a>(
-    chain: &Chain,
-    stream: &'a [u8],
-    part: &Region,
-    place: &Layout,
-) -> Result<Option<Coded<'a>>> {
-    let decoder = decoder(chain, stream)?;
-    let own_shape = decoder.header().shape();
-    if native_scalar(chain.data_type).is_none()
-        || squeezed(own_shape) != squeezed(&chain.stored_shape())
-    {
-        return Ok(None);
+        json!({"name": "zfp", "configuration": configuration})
     }
-    // Each of the header's axes is the chunk's next long one, or else has length 1.
-    let mut long = chain
-        .axes
-        .iter()
-        .copied()
-        .filter(|&axis| chain.shape[axis] > 1);
-    let axes: Vec<Option<usize>> = own_shape
-        .iter()
-        .map(|&length| if length > 1 { long.next() } else { None })
-        .collect();
-    let origin = axes
-        .iter()
-        .map(|axis| axis.map_or(0, |axis| part.start[axis]))
-        .collect();
-    let shape = axes
-        .iter()
-        .map(|axis| axis.map_or(1, |axis| part.shape[axis]))
-        .collect();
-    let strides = axes
-        .iter()
-        .map(|axis| axis.map_or(0, |axis| place.strides[axis]))
-        .collect();
-    Ok(Some(Coded {
-        decoder,
-        origin,
-        place: Layout {
-            shape,
-            strides,
-            ..*place
-        },
-    }))
-}
 
-pub(super) fn decode(
-    chain: &Chain,
-    stream: &[u8],
-    part: &Region,
-    output: &mut ViewMut,
-    chunk: &mut Array,
-) -> Result<()> {
-    let ((bytes, layout), scalar) = (output.parts(), promoted_scalar(chain.data_type)?);
-    if let Some(Coded {
-        decoder,
-        origin,
-        place,
-    }) = locate(chain, stream, part, layout)?
-    {
-        return with_scalar!(scalar, T => {
-            let view = zfp::ViewMut::<T>::strided(bytemuck::cast_slice_mut(bytes), place.offset, &place.shape, &place.strides);
-            view.and_then(|mut view| decoder.decode_region(&origin, &mut view)).map_err(zfp_error)
-        });
+    fn decode(
+        &self,
+        spec: &ChunkSpec,
+        bytes: &[u8],
+        part: &Region,
+        output: &mut ViewMut,
+        workspace: &mut Workspace,
+    ) -> Result<()> {
+        Framing::Headerless(self.mode).decode(spec, bytes, part, output, workspace)
     }
-    let decoder = decoder(chain, stream)?;
-    let values =
-        with_scalar!(scalar, T => Array::vector(&decoder.decode::<T>().map_err(zfp_error)?));
-    chunk.reuse(chain.data_type, &chain.shape, &chain.axes)?;
-    demote(&values, chunk);
-    output.copy_from(&chunk.view().region(part));
-    Ok(())
-}
 
-/// Undoes the promotion of a type that ZFP lacks. Small integers were centred on zero and moved to
-/// the top of an `i32`. Wide unsigned ones are kept as signed, so loss can take them below zero.
-fn demote(values: &Array, chunk: &mut Array) {
-    let data_type = chunk.data_type();
-    if data_type.size() == values.data_type().size() {
-        chunk.bytes_mut().copy_from_slice(values.bytes());
-        if data_type.kind() == NumberKind::Unsigned {
-            let numbers = chunk.bytes_mut().chunks_mut(data_type.size());
-            numbers
-                .filter(|bytes| bytes[bytes.len() - 1] > 127)
-                .for_each(|bytes| bytes.fill(0));
+    fn encode<'a>(
+        &self,
+        chunk: &'a mut Array,
+        goal: &Goal,
+        workspace: &'a mut Workspace,
+    ) -> Result<Encoded<'a>> {
+        let mut shape = goal.spec.stored_shape();
+        if shape.is_empty() {
+            shape.push(1);
         }
-        return;
+        let scalar = scalar(chunk.data_type())?;
+        let mut coder = ChunkCoder::new(chunk, shape, goal, workspace)?;
+        let stream = with_scalar!(scalar, T => encode_or_refuse::<T>(&mut coder, self.mode))?;
+        Ok(coder.finish(stream))
     }
-    let bits = 8 * data_type.size() as i32;
-    let restore = |value: f64| match data_type.kind() {
-        NumberKind::Float => value,
-        kind => f64::from(
-            (value as i32 >> (31 - bits))
-                + if kind == NumberKind::Unsigned {
-                    1 << (bits - 1)
-                } else {
-                    0
-                },
-        ),
+
+    fn max_size(&self, spec: &ChunkSpec) -> usize {
+        zfp_stream::max_size(spec)
+    }
+
+    fn padding(&self) -> Padding {
+        Padding::Zeros
+    }
+
+    fn may_change_signs(&self, limit: Limit) -> bool {
+        zfp_stream::may_change_signs(limit)
+    }
+}
+
+fn encode_or_refuse<T: Scalar + Element>(coder: &mut ChunkCoder, mode: Mode) -> Result<Stream> {
+    let goal = coder.goal;
+    let max_error = match goal.limit {
+        Limit::Rate(_) | Limit::Precision(_) => f64::MAX,
+        Limit::Abs(bound) => bound,
+        Limit::Exact | Limit::Rel(_) => 0.0,
     };
-    with_element!(data_type, T => {
-        chunk.values_mut::<T>().iter_mut().zip(values.to_f64()).for_each(|(own, value)| *own = Element::from_f64(restore(value)));
-    });
+    let harm = match coder.attempt::<T>(Encoder::new(mode).header(false))? {
+        None => "loses NaN or a fill marker, or crosses the valid range",
+        Some(stream) if stream.differences.errors.absolute > max_error => "loses the bound",
+        Some(stream) if !goal.guards.allow(stream.differences) => {
+            "loses zeros or makes negative values"
+        }
+        Some(stream) => return Ok(stream),
+    };
+    bail!(
+        Unsupported,
+        "--codec zfp has one mode for all chunks, and here that {harm}: use --codec zfpy"
+    )
+}
+
+/// `--codec zfp`.
+struct ZfpEncoding;
+
+impl Encoding for ZfpEncoding {
+    fn codec_name(&self) -> &'static str {
+        "zfp"
+    }
+
+    fn accepts(&self) -> Accepts {
+        zfp_stream::ACCEPTS
+    }
+
+    fn check_bound(&self, bound: Bound) -> Result<()> {
+        ensure!(
+            !matches!(bound, Bound::RelValue(_)),
+            Usage,
+            "--codec zfp has one mode for all chunks, so it cannot keep {bound}: use --codec zfpy"
+        );
+        Ok(())
+    }
+
+    /// With no fallback, it must know whether the variable has negative values. Going by one
+    /// chunk's values alone, it would refuse chunks whose signs are in fact free to change.
+    fn needs_survey(&self) -> bool {
+        true
+    }
+
+    fn fit(&self, target: &Target) -> Fit {
+        zfp_stream::fit(target, &target.spec.shape)
+    }
+
+    fn stages(&self, target: &Target) -> Stages {
+        Stages::only(Zfp {
+            mode: zfp_stream::mode_of(target.limit),
+        })
+    }
 }

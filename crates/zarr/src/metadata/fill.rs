@@ -1,12 +1,11 @@
-//! Fill values in JSON: the array's own, and xarray's `_FillValue` attribute.
+//! An array's `fill_value`, between JSON and the bytes of one element.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use fieldpack_array::{DataType, Element, NumberKind, with_element};
-use fieldpack_dataset::{Attributes, Field, number};
-use fieldpack_runtime::{Result, error};
-use serde_json::Value;
+use fieldpack_dataset::number;
+use fieldpack_runtime::{Result, bail};
+use serde_json::{Number, Value};
 
-use super::SubByte;
+use crate::sub_byte::SubByte;
 
 /// The bytes of the element that `value` stands for. Null stands for zero.
 pub(super) fn parse(
@@ -14,59 +13,63 @@ pub(super) fn parse(
     data_type: DataType,
     sub_byte: Option<SubByte>,
 ) -> Result<Vec<u8>> {
-    let size = data_type.part_size();
-    let float = |value: f64| data_type.float_bytes(value);
-    let part = |value: &Value| match value {
-        Value::Null => Some(vec![0; size]),
-        Value::Bool(truth) if size == 1 => Some(vec![u8::from(*truth)]),
-        Value::Number(number)
-            if matches!(data_type.kind(), NumberKind::Float | NumberKind::Complex) =>
-        {
-            number.as_f64().map(float)
-        }
-        Value::Number(number) => {
-            let whole = || {
-                number
-                    .as_f64()
-                    .filter(|value| value.fract() == 0.0)
-                    .map(|value| value as i128)
-            };
-            number
-                .as_i128()
-                .or_else(whole)
-                .map(|integer| integer.to_le_bytes()[..size].to_vec())
-        }
-        Value::String(text)
-            if matches!(data_type.kind(), NumberKind::Float | NumberKind::Complex) =>
-        {
-            match text.strip_prefix("0x") {
-                Some(digits) => u64::from_str_radix(digits, 16).ok().map(|bits| {
-                    sub_byte.map_or_else(
-                        || bits.to_le_bytes()[..size].to_vec(),
-                        |small| float(small.value(bits as u8)),
-                    )
-                }),
-                None => text.parse().ok().map(float),
-            }
-        }
-        _ => None,
-    };
     let bytes = match value {
-        Value::Array(parts) => parts
-            .iter()
-            .map(part)
-            .collect::<Option<Vec<_>>>()
-            .map(|parts| parts.concat()),
         Value::Null => Some(vec![0; data_type.size()]),
-        _ => part(value),
+        Value::Array(parts) => parse_parts(parts, data_type, sub_byte),
+        _ => parse_part(value, data_type, sub_byte),
     };
-    let wrong = || error!(Damaged, "the fill value {value} does not suit {data_type}");
-    bytes
-        .filter(|bytes| bytes.len() == data_type.size())
-        .ok_or_else(wrong)
+    match bytes {
+        Some(bytes) if bytes.len() == data_type.size() => Ok(bytes),
+        _ => bail!(Damaged, "the fill value {value} does not suit {data_type}"),
+    }
 }
 
-pub(super) fn to_json(element: &[u8], data_type: DataType) -> Value {
+/// The bytes of several numbers in a row, as of the two parts of a complex one.
+fn parse_parts(parts: &[Value], data_type: DataType, sub_byte: Option<SubByte>) -> Option<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for part in parts {
+        bytes.extend(parse_part(part, data_type, sub_byte)?);
+    }
+    Some(bytes)
+}
+
+/// The bytes of one number.
+fn parse_part(value: &Value, data_type: DataType, sub_byte: Option<SubByte>) -> Option<Vec<u8>> {
+    let size = data_type.part_size();
+    let is_float = data_type.is_float() || data_type.is_complex();
+    match value {
+        Value::Null => Some(vec![0; size]),
+        Value::Bool(truth) if size == 1 => Some(vec![u8::from(*truth)]),
+        Value::Number(number) if is_float => Some(data_type.float_bytes(number.as_f64()?)),
+        Value::Number(number) => Some(whole_number(number)?.to_le_bytes()[..size].to_vec()),
+        Value::String(text) if is_float => parse_float_text(text, data_type, sub_byte),
+        _ => None,
+    }
+}
+
+/// The bytes of a float that is given as a word such as `NaN`, or as its bits in hexadecimal.
+fn parse_float_text(text: &str, data_type: DataType, sub_byte: Option<SubByte>) -> Option<Vec<u8>> {
+    let Some(digits) = text.strip_prefix("0x") else {
+        return Some(data_type.float_bytes(text.parse().ok()?));
+    };
+    let bits = u64::from_str_radix(digits, 16).ok()?;
+    Some(match sub_byte {
+        Some(sub_byte) => data_type.float_bytes(sub_byte.value(bits as u8)),
+        None => bits.to_le_bytes()[..data_type.part_size()].to_vec(),
+    })
+}
+
+/// The integer that `number` is, even if it is written as a float.
+pub(super) fn whole_number(number: &Number) -> Option<i128> {
+    if let Some(integer) = number.as_i128() {
+        return Some(integer);
+    }
+    let float = number.as_f64()?;
+    (float.fract() == 0.0).then_some(float as i128)
+}
+
+/// The JSON for the bytes of one element.
+pub(crate) fn to_json(element: &[u8], data_type: DataType) -> Value {
     with_element!(data_type, T => element_to_json::<T>(element, data_type.kind()))
 }
 
@@ -81,104 +84,62 @@ fn element_to_json<T: Element>(element: &[u8], kind: NumberKind) -> Value {
     }
 }
 
-const ATTRIBUTE: &str = "_FillValue";
-
-/// An array's fill value, if it is a finite number.
-pub(crate) fn unwritten(element: &[u8], data_type: DataType) -> Option<serde_json::Number> {
-    to_json(element, data_type).as_number().cloned()
-}
-
-/// The fill value for the array that `field` is written to.
-pub(crate) fn written_fill(field: &Field) -> Vec<u8> {
-    let data_type = field.data_type();
-    let declared = field
-        .attrs()
-        .get(ATTRIBUTE)
-        .and_then(|fill| as_integer(fill, data_type));
-    let unwritten = field.meaning.unwritten.clone().map(Value::from);
-    let fill = match unwritten.or(declared) {
-        None if data_type.is_float() => number(f64::NAN),
-        fill => fill.unwrap_or_default(),
-    };
-    parse(&fill, data_type, None).unwrap_or_else(|_| vec![0; data_type.size()])
-}
-
-/// The same number as an integer, if the integer type can hold it, with a sign or without.
-fn as_integer(value: &Value, data_type: DataType) -> Option<Value> {
-    let number = value
-        .as_number()
-        .filter(|_| matches!(data_type.kind(), NumberKind::Signed | NumberKind::Unsigned))?;
-    let whole = number
-        .as_f64()
-        .filter(|float| float.fract() == 0.0)
-        .map(|float| float as i128);
-    let integer = number.as_i128().or(whole)?;
-    let count = 1i128 << (8 * data_type.size());
-    let fits = (-count / 2..count).contains(&integer);
-    serde_json::Number::from_i128(integer)
-        .filter(|_| fits)
-        .map(Value::from)
-}
-
-/// Gives the attributes that declare missing values the form that xarray wants. Those that have no
-/// such form, such as NaN for integers, are removed and returned.
-pub(super) fn encode_attributes(attrs: &mut Attributes, data_type: DataType) -> Attributes {
-    // A float is the base64 of a little-endian `f64`.
-    let float = |value: &Value| {
-        let word = value
-            .as_str()
-            .and_then(|word| word.parse().ok())
-            .filter(|word: &f64| !word.is_finite());
-        Some(Value::from(
-            BASE64_STANDARD.encode(value.as_f64().or(word)?.to_le_bytes()),
-        ))
-    };
-    let mut withheld = Attributes::new();
-    attrs.retain(|name, value| {
-        let encoded = match (&**name, data_type.kind(), &*value) {
-            (ATTRIBUTE, NumberKind::Float, _) => float(value),
-            (ATTRIBUTE, NumberKind::Complex, Value::Array(parts)) if parts.len() == 2 => {
-                parts.iter().map(float).collect()
-            }
-            (ATTRIBUTE, NumberKind::Bool, Value::Bool(_)) => return true,
-            (ATTRIBUTE, ..) => as_integer(value, data_type),
-            ("missing_value", _, Value::String(_)) => None,
-            _ => return true,
-        };
-        let Some(encoded) = encoded else {
-            withheld.insert(name.clone(), value.take());
-            return false;
-        };
-        *value = encoded;
-        true
-    });
-    withheld
-}
-
-/// Turns xarray's form of a float `_FillValue` back into a number.
-pub(super) fn decode_attribute(attrs: &mut Attributes, data_type: DataType) {
-    let parts = match (attrs.get_mut(ATTRIBUTE), data_type.kind()) {
-        (Some(Value::Array(parts)), NumberKind::Complex) => &mut parts[..],
-        (Some(value), NumberKind::Float) => std::slice::from_mut(value),
-        _ => &mut [],
-    };
-    for part in parts {
-        let bytes = part
-            .as_str()
-            .and_then(|text| BASE64_STANDARD.decode(text).ok());
-        if let Some(bytes) = bytes.and_then(|bytes| bytes.try_into().ok()) {
-            *part = number(f64::from_le_bytes(bytes));
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
     fn elements_wider_than_a_byte_become_json() {
         assert_eq!(to_json(&1.5f32.to_le_bytes(), DataType::F32), 1.5);
         assert_eq!(to_json(&u64::MAX.to_le_bytes(), DataType::U64), u64::MAX);
+    }
+
+    #[test]
+    fn fill_values_come_back_from_their_bytes() {
+        let cases = [
+            (DataType::Bool, json!(true)),
+            (DataType::I8, json!(-128)),
+            (DataType::I64, json!(i64::MIN + 1)),
+            (DataType::F16, json!(0.25)),
+            (DataType::F32, json!("NaN")),
+            (DataType::F64, json!("-Infinity")),
+            (DataType::Complex64, json!([1.5, "NaN"])),
+        ];
+        for (data_type, value) in cases {
+            let element = parse(&value, data_type, None).unwrap();
+            assert_eq!(to_json(&element, data_type), value);
+        }
+    }
+
+    #[test]
+    fn other_writers_forms_are_read() {
+        let bytes = |value, data_type| parse(&value, data_type, None).unwrap();
+        assert_eq!(
+            bytes(json!("0x7fc00001"), DataType::F32),
+            [1, 0, 0xc0, 0x7f]
+        );
+        assert_eq!(bytes(json!(-2.0), DataType::I16), (-2i16).to_le_bytes());
+        assert_eq!(bytes(Value::Null, DataType::Complex64), [0; 8]);
+        let six = parse(&json!("0x07"), DataType::F16, "float4_e2m1fn".parse().ok());
+        assert_eq!(to_json(&six.unwrap(), DataType::F16), 6.0);
+    }
+
+    #[test]
+    fn a_fill_value_of_another_type_is_refused() {
+        let cases = [
+            (DataType::I32, json!(0.5)),
+            (DataType::I32, json!("NaN")),
+            (DataType::F32, json!(true)),
+            (DataType::F32, json!([1, 2])),
+            (DataType::Complex64, json!(1)),
+        ];
+        for (data_type, value) in cases {
+            assert!(
+                parse(&value, data_type, None).is_err(),
+                "{value} as {data_type}"
+            );
+        }
     }
 }

@@ -1,69 +1,132 @@
-//! `.zarray`: <https://zarr-specs.readthedocs.io/en/latest/v2/v2.0.html>.
+//! `.zarray`, an array's metadata in Zarr v2, which is only read:
+//! <https://zarr-specs.readthedocs.io/en/latest/v2/v2.0.html>.
 
-use fieldpack_array::DataType;
+use fieldpack_array::{DataType, Endian};
 use fieldpack_dataset::Attributes;
 use fieldpack_runtime::{Result, bail};
 use serde_json::{Value, json};
 
-use super::{ArrayMetadata, Keys, fill, member};
-use crate::{Notes, codec::Chain};
+use super::{
+    array::ArrayMetadata,
+    fill,
+    fill_attribute::FILL_VALUE,
+    keys::{KeyEncoding, KeyScheme},
+};
+use crate::{
+    chain::Chain,
+    codec::{
+        self,
+        interface::{ChunkSpec, Parser},
+    },
+    json::{Extension, member},
+    notes::Notes,
+};
 
+/// The attribute in which xarray keeps the names of the dimensions.
+const DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
+
+/// Reads an array's `.zarray`, given the attributes in its `.zattrs`.
 pub(crate) fn parse_array(node: &Value, mut attrs: Attributes) -> Result<ArrayMetadata> {
-    let Some((data_type, endian)) = node["dtype"].as_str().and_then(DataType::from_numpy) else {
-        bail!(
-            Unsupported,
-            "the data type {} is not supported",
-            node["dtype"]
-        );
+    let type_code = &node["dtype"];
+    let Some((data_type, endian)) = type_code.as_str().and_then(DataType::from_numpy) else {
+        bail!(Unsupported, "the data type {type_code} is not supported");
     };
-    // Filters and the compressor become the codecs of version 3 that do the same.
-    let filters = node["filters"].as_array().into_iter().flatten();
-    let renamed = |codec: &Value| json!({"name": format!("numcodecs.{}", codec["id"].as_str().unwrap_or("?")), "configuration": codec});
-    let mut codecs: Vec<Value> = filters
-        .chain([&node["compressor"]])
-        .filter(|codec| !codec.is_null())
-        .map(renamed)
-        .collect();
-    let serializers = ["numcodecs.zfpy", "numcodecs.pcodec", "numcodecs.packbits"];
-    if !codecs
-        .first()
-        .is_some_and(|codec| serializers.iter().any(|name| codec["name"] == *name))
-    {
-        codecs.insert(
-            0,
-            json!({"name": "bytes", "configuration": {"endian": endian.name()}}),
-        );
-    }
-    codecs.insert(
-        0,
-        json!({"name": "transpose", "configuration": {"order": node["order"]}}),
-    );
-    let mut chain = Chain::plain(data_type, None, &member::<Vec<usize>>(node, "chunks")?);
-    chain.take_codecs(&codecs)?;
+    let chunk_shape: Vec<usize> = member(node, "chunks")?;
+    let spec = ChunkSpec::new(data_type, None, &chunk_shape);
+    let chain = Chain::parse(spec, &codecs_as_in_v3(node, endian))?;
 
-    let (shape, fill): (Vec<usize>, _) = (
-        member(node, "shape")?,
-        fill::parse(&node["fill_value"], data_type, None)?,
-    );
+    let shape: Vec<usize> = member(node, "shape")?;
+    let fill = fill::parse(&node["fill_value"], data_type, None)?;
     let dims = attrs
-        .shift_remove("_ARRAY_DIMENSIONS")
+        .shift_remove(DIMENSIONS)
         .and_then(|dims| serde_json::from_value(dims).ok());
     // Where xarray wrote the array, its fill value marks missing data.
     if dims.is_some() && !node["fill_value"].is_null() {
         attrs
-            .entry("_FillValue")
+            .entry(FILL_VALUE)
             .or_insert(fill::to_json(&fill, data_type));
     }
-    let keys = Keys::separated_by(false, node.get("dimension_separator"))?;
-    ArrayMetadata {
-        dims: dims.unwrap_or(vec![None; shape.len()]),
+    let keys = KeyEncoding::parse(KeyScheme::V2, &node["dimension_separator"])?;
+    let notes = Notes::take(&mut attrs)?;
+    let metadata = ArrayMetadata {
+        dims: dims.unwrap_or_else(|| vec![None; shape.len()]),
         shape,
-        notes: Notes::take(&mut attrs)?,
         attrs,
+        notes,
         fill,
         keys,
         sharding: None,
         chain,
+    };
+    metadata.checked()
+}
+
+/// The codecs of Zarr v3 that do what an array's order, filters and compressor do.
+fn codecs_as_in_v3(node: &Value, endian: Endian) -> Vec<Value> {
+    let mut codecs = vec![json!({"name": "transpose", "configuration": {"order": node["order"]}})];
+    let filters = node["filters"].as_array().map_or(&[][..], Vec::as_slice);
+    for codec in filters.iter().chain([&node["compressor"]]) {
+        if !codec.is_null() {
+            let id = codec["id"].as_str().unwrap_or("?");
+            codecs.push(json!({"name": format!("numcodecs.{id}"), "configuration": codec}));
+        }
     }
-    .checked()
+
+    // Zarr v2 does not name the step from elements to bytes, unless a codec such as ZFP takes it.
+    let parser_of = |codec: &Value| codec::parser(Extension::of(codec).name);
+    let works_on_arrays =
+        |codec: &&Value| matches!(parser_of(codec), Some(Parser::ArrayToArray(_)));
+    let step = codecs.iter().take_while(works_on_arrays).count();
+    if !matches!(
+        codecs.get(step).and_then(parser_of),
+        Some(Parser::ArrayToBytes(_))
+    ) {
+        codecs.insert(
+            step,
+            json!({"name": "bytes", "configuration": {"endian": endian.name()}}),
+        );
+    }
+    codecs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn zarray() -> Value {
+        json!({
+            "shape": [5, 6], "chunks": [2, 3], "dtype": ">i2", "order": "F", "fill_value": -9,
+            "filters": [{"id": "shuffle", "elementsize": 2}], "compressor": {"id": "zlib"},
+        })
+    }
+
+    #[test]
+    fn the_order_the_filters_and_the_compressor_become_codecs() {
+        let names = |node: &Value| parse_array(node, Attributes::new()).unwrap().codec_names();
+        let mut node = zarray();
+        assert_eq!(
+            names(&node),
+            ["transpose", "bytes", "numcodecs.shuffle", "numcodecs.zlib"]
+        );
+
+        node["order"] = json!("C");
+        node["filters"] = Value::Null;
+        node["compressor"] = json!({"id": "zfpy"});
+        assert_eq!(names(&node), ["numcodecs.zfpy"]);
+    }
+
+    #[test]
+    fn the_fill_value_marks_missing_data_only_where_xarray_wrote_the_array() {
+        assert!(
+            parse_array(&zarray(), Attributes::new())
+                .unwrap()
+                .attrs
+                .is_empty()
+        );
+
+        let attrs = Attributes::from_iter([(DIMENSIONS.into(), json!(["y", "x"]))]);
+        let metadata = parse_array(&zarray(), attrs).unwrap();
+        assert_eq!(metadata.dims, [Some("y".into()), Some("x".into())]);
+        assert_eq!(Value::from(metadata.attrs), json!({"_FillValue": -9}));
+    }
 }

@@ -9,11 +9,12 @@ use fieldpack_dataset::Attributes;
 use fieldpack_runtime::{Result, bail, ensure, error, parallel};
 use serde_json::Value;
 
-use super::{Store, is_plain_path, prefix};
+use super::Store;
 use crate::{
     ArrayMetadata, Storage,
     document::Document,
     metadata::{v2, v3},
+    path::{is_plain, prefix},
 };
 
 const DEEPEST_GROUP: usize = 32;
@@ -82,7 +83,7 @@ impl<'a> Walk<'a> {
             };
             if let Some(path) = path {
                 ensure!(
-                    is_plain_path(path),
+                    is_plain(path),
                     Damaged,
                     "{storage}: its metadata has the path {path:?}"
                 );

@@ -1,354 +1,151 @@
-//! Chooses an array's codecs.
+//! Chooses an array's encoding. What `--codec auto` and `--codec smallest` mean is settled here.
+//!
+//! The user's choice gives a list of candidates. Those that cannot store the array drop out, and
+//! the rest are [tried](super::trial) on a sample.
 
-use fieldpack_array::{
-    Array, DataType, Endian, NumberKind, Region, Shuffle,
-    stream::{native_scalar, zfp_error},
-};
-use fieldpack_bound::{Bound, Fidelity, Limit};
-use fieldpack_dataset::{Field, markers::Extremes};
-use fieldpack_runtime::{Result, bail, ensure};
-use fieldpack_zfp::Header;
-use serde::{Deserialize, Serialize};
+use fieldpack_array::Array;
+use fieldpack_bound::{Bound, Fidelity};
+use fieldpack_dataset::markers::Extremes;
+use fieldpack_runtime::Result;
 
 use super::{
-    ArrayLayout, ArrayWriter, Codec, Content, Findings, WriteOptions,
-    chunk::{ChunkEncoder, zfp_mode},
+    array::ArrayWriter,
+    layout::{ArrayLayout, ArrayRequest},
+    options::{Codec, CodecChoice},
+    trial::{self, Sample, Trial},
 };
-use crate::codec::{Chain, Compressor, PackBits, Serializer, blosc::Blosc, zfp::squeezed};
+use crate::codec::{
+    blosc::BloscEncoding,
+    interface::{Content, Encoding, Fit, Target},
+    pcodec::Pcodec,
+    zfpy::Zfpy,
+};
 
-const MOST_SAMPLES: usize = 8;
-/// Sampling reads about this fraction of an array, between the least and the most samples.
-const SAMPLED_SHARE: usize = 64;
-/// Level 3 gains about 1% on shuffled numbers, and takes half as long again.
-const QUICK_BLOSC: i32 = 1;
-/// Level 9 gains a few percent more, and takes ten times as long.
-const THOROUGH_BLOSC: i32 = 7;
+type Candidate = &'static dyn Encoding;
 
-/// What a [`Codec`] comes to for one array, once any choice is made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Encoding {
-    Zfpy,
-    Zfp,
-    BloscBits,
-    BloscBytes,
-    Zstd,
-    Pcodec,
-    Packbits,
-    None,
+const ZFPY: Candidate = &Zfpy;
+const BLOSC_BITS: Candidate = &BloscEncoding::Bits;
+const BLOSC_BYTES: Candidate = &BloscEncoding::Bytes;
+const PCODEC: Candidate = &Pcodec;
+
+impl ArrayLayout {
+    /// Cuts an array up, and chooses its codec by encoding a sample.
+    pub fn choose(request: &ArrayRequest) -> Result<Self> {
+        let uncompressed = ArrayWriter::new(Self::cut(request), request.field, request.options)?;
+        let encoding = choose_encoding(request, &uncompressed)?;
+        Ok(uncompressed.layout.with_encoding(encoding))
+    }
 }
 
-impl Encoding {
-    pub(super) fn codec(self) -> Codec {
-        match self {
-            Self::Zfpy => Codec::Zfpy,
-            Self::Zfp => Codec::Zfp,
-            Self::BloscBits | Self::BloscBytes => Codec::Blosc,
-            Self::Zstd => Codec::Zstd,
-            Self::Pcodec => Codec::Pcodec,
-            Self::Packbits => Codec::Packbits,
-            Self::None => Codec::None,
+/// `array` is laid out as it will be written, but for its encoding.
+fn choose_encoding(request: &ArrayRequest, array: &ArrayWriter) -> Result<Candidate> {
+    let target = array
+        .layout
+        .target(request.field.data_type(), request.options)?;
+    let candidates = keep_fitting(candidates(request), &target)?;
+    let preferred = candidates[0];
+    if candidates.len() == 1 {
+        return Ok(preferred);
+    }
+    let samples = trial::read_samples(array, request.field, target.effort)?;
+    if preferred.id() == ZFPY.id() && is_safe_bet_for_zfp(request, &samples) {
+        return Ok(preferred);
+    }
+    let trials = candidates
+        .into_iter()
+        .map(|candidate| Trial::new(candidate, &target, handicap(request, candidate, preferred)));
+    let winner = trial::run(trials.collect(), &samples, array, request)?;
+    Ok(winner.unwrap_or(preferred))
+}
+
+/// The encodings that the user's choice stands for, with the preferred one first.
+fn candidates(request: &ArrayRequest) -> Vec<Candidate> {
+    match request.options.codec.choice() {
+        CodecChoice::Named(encodings) => encodings,
+        _ if request.fidelity.bound.is_zfp_mode() => vec![ZFPY],
+        CodecChoice::Smallest => vec![ZFPY, BLOSC_BYTES, BLOSC_BITS, PCODEC],
+        CodecChoice::Auto => auto_candidates(request),
+    }
+}
+
+/// `auto` prefers the encoding that is fastest for the bound.
+fn auto_candidates(request: &ArrayRequest) -> Vec<Candidate> {
+    if request.field.is_categorical() {
+        return vec![BLOSC_BITS, BLOSC_BYTES];
+    }
+    let is_part_of_mesh = matches!(request.content, Content::Overview | Content::Cubes);
+    match request.fidelity.bound {
+        Bound::Abs(_) | Bound::RelRange(_) => vec![ZFPY, BLOSC_BITS, BLOSC_BYTES],
+        Bound::RelValue(_) if is_part_of_mesh => vec![BLOSC_BITS],
+        _ => vec![BLOSC_BITS, BLOSC_BYTES, ZFPY],
+    }
+}
+
+/// The candidates that can store `target`. If none can, blosc takes their place.
+fn keep_fitting(candidates: Vec<Candidate>, target: &Target) -> Result<Vec<Candidate>> {
+    let has_alternatives = candidates.len() > 1;
+    let mut fitting = Vec::new();
+    for candidate in candidates {
+        match candidate.fit(target) {
+            Fit::Suits => fitting.push(candidate),
+            Fit::Refuses(cause) if !has_alternatives => return Err(cause),
+            Fit::Refuses(_) | Fit::LacksType => {}
         }
     }
-}
-
-/// An encoding that is being tried on samples.
-struct Trial {
-    encoding: Encoding,
-    chain: Chain,
-    /// Its size counts this many times, so that a slower encoding must be clearly smaller to win.
-    handicap: f64,
-    size: usize,
-}
-
-impl Trial {
-    fn cost(&self) -> f64 {
-        self.handicap * self.size as f64
+    if fitting.is_empty() {
+        return Ok(vec![BLOSC_BITS, BLOSC_BYTES]);
     }
+    Ok(fitting)
 }
 
-impl WriteOptions {
-    /// Refuses what contradicts itself, whatever the data.
-    pub fn check(&self, bound: Bound) -> Result<()> {
-        let (codec, name) = (self.codec, self.codec.name());
-        let has_no_endian = matches!(
-            codec,
-            Codec::Zfp | Codec::Zfpy | Codec::Pcodec | Codec::Packbits
-        );
-        let asks_for_zfp = bound.is_zfp_mode()
-            || codec == Codec::Auto && matches!(bound, Bound::Abs(_) | Bound::RelRange(_));
-        let endian_fits = self.endian.is_none() || !(has_no_endian || asks_for_zfp);
-        ensure!(
-            endian_fits,
-            Usage,
-            "--endian belongs to the bytes codec, which ZFP and the like replace: add --codec blosc, zstd or none"
-        );
-        let is_zfp = matches!(
-            codec,
-            Codec::Auto | Codec::Smallest | Codec::Zfp | Codec::Zfpy
-        );
-        ensure!(
-            is_zfp || !bound.is_zfp_mode(),
-            Usage,
-            "{bound} is a mode of ZFP, so it cannot go with --codec {name}"
-        );
-        let per_chunk = codec == Codec::Zfp && matches!(bound, Bound::RelValue(_));
-        ensure!(
-            !per_chunk,
-            Usage,
-            "--codec zfp has one mode for all chunks, so it cannot keep {bound}: use --codec zfpy"
-        );
-        let small_fits =
-            bound == Bound::Lossless && !matches!(codec, Codec::Zfp | Codec::Zfpy | Codec::Pcodec);
-        ensure!(
-            self.sub_byte.is_none() || small_fits,
-            Usage,
-            "a sub-byte type is exact, and goes with neither a bound nor ZFP or pcodec"
-        );
-        Ok(())
-    }
+/// How many times its size a candidate counts for, so that a slower one must be clearly smaller
+/// than the `preferred` one to win.
+fn handicap(request: &ArrayRequest, candidate: Candidate, preferred: Candidate) -> f64 {
+    /// ZFP also decodes on a GPU.
+    const BITS_AGAINST_ZFP: f64 = 1.15;
+    const OTHERS_AGAINST_ZFP: f64 = 1.2;
+    /// Under this bound the others take three times as long as a shuffle of bits.
+    const UNDER_REL_VALUE: f64 = 1.15;
+    const OTHERWISE: f64 = 1.05;
 
-    /// The codecs of a chunk.
-    pub(super) fn chain(
-        &self,
-        encoding: Encoding,
-        data_type: DataType,
-        layout: &ArrayLayout,
-    ) -> Result<Chain> {
-        let shape = &layout.chunk;
-        let mut chain = Chain {
-            axes: self.order.axes(shape.len())?,
-            ..Chain::plain(data_type, self.sub_byte, shape)
-        };
-        if let Some(small) = self.sub_byte {
-            ensure!(
-                small.data_type == data_type,
-                Usage,
-                "{} is stored from {}, not from {data_type}",
-                small.name(),
-                small.data_type
-            );
-        }
-        chain.serializer = match encoding {
-            Encoding::Zfpy => Serializer::Zfpy,
-            Encoding::Zfp => Serializer::Zfp(zfp_mode(layout.limit)),
-            Encoding::Pcodec => Serializer::Pcodec,
-            Encoding::Packbits => Serializer::PackBits(PackBits::whole(&chain)),
-            _ => Serializer::Bytes(self.endian.unwrap_or(Endian::Little)),
-        };
-        let level = if self.codec == Codec::Smallest {
-            THOROUGH_BLOSC
+    if request.options.codec == Codec::Smallest || candidate.id() == preferred.id() {
+        1.0
+    } else if preferred.id() == ZFPY.id() {
+        if candidate.id() == BLOSC_BITS.id() {
+            BITS_AGAINST_ZFP
         } else {
-            QUICK_BLOSC
-        };
-        let compressor = match encoding {
-            Encoding::BloscBits => Some(Compressor::Blosc(Blosc {
-                level,
-                shuffle: Shuffle::Bits,
-            })),
-            Encoding::BloscBytes => Some(Compressor::Blosc(Blosc {
-                level,
-                shuffle: Shuffle::Bytes,
-            })),
-            Encoding::Zstd => Some(Compressor::Zstd),
-            _ => None,
-        };
-        chain.compressors = compressor.into_iter().chain([Compressor::Crc32c]).collect();
-        Ok(chain)
-    }
-
-    /// The encodings to choose from, the preferred first. A type that a codec lacks goes to blosc.
-    fn candidates(
-        &self,
-        layout: &ArrayLayout,
-        field: &Field,
-        bound: Bound,
-    ) -> Result<Vec<Encoding>> {
-        use Encoding::{BloscBits, BloscBytes, Pcodec, Zfp, Zfpy};
-
-        let data_type = field.data_type();
-        let is_plain = self.endian.is_none() && self.sub_byte.is_none() && !layout.chunk.is_empty();
-        let is_part_of_mesh = matches!(layout.content, Content::Overview | Content::Cubes);
-        let mut candidates = match (self.codec, bound) {
-            (Codec::Auto | Codec::Smallest, _) if bound.is_zfp_mode() => vec![Zfpy],
-            (Codec::Auto, _) if field.is_categorical() => vec![BloscBits, BloscBytes],
-            (Codec::Auto, Bound::Abs(_) | Bound::RelRange(_)) => vec![Zfpy, BloscBits, BloscBytes],
-            (Codec::Auto, Bound::RelValue(_)) if is_part_of_mesh => vec![BloscBits],
-            (Codec::Auto, _) => vec![BloscBits, BloscBytes, Zfpy],
-            (Codec::Smallest, _) => vec![Zfpy, BloscBytes, BloscBits, Pcodec],
-            (Codec::Blosc, _) => vec![BloscBits, BloscBytes],
-            (Codec::Zfpy, _) => vec![Zfpy],
-            (Codec::Zfp, _) => vec![Zfp],
-            (Codec::Pcodec, _) => vec![Pcodec],
-            (Codec::Zstd, _) => vec![Encoding::Zstd],
-            (Codec::Packbits, _) => vec![Encoding::Packbits],
-            (Codec::None, _) => vec![Encoding::None],
-        };
-
-        let mut zfp_fits = false;
-        if let Some(scalar) = native_scalar(data_type).filter(|_| is_plain || bound.is_zfp_mode()) {
-            let chunk = &layout.chunk;
-            let shape = if self.codec == Codec::Zfp {
-                chunk.clone()
-            } else {
-                squeezed(chunk)
-            };
-            let limit = if bound.is_zfp_mode() {
-                layout.limit
-            } else {
-                Limit::Exact
-            };
-            let header = Header::new(scalar, &shape, zfp_mode(limit));
-            match header.and_then(|header| header.check_writable()) {
-                Ok(()) => zfp_fits = true,
-                Err(cause) if matches!(candidates[..], [Zfpy | Zfp]) => {
-                    bail!(
-                        Usage,
-                        "ZFP cannot take chunks of {chunk:?}: {}",
-                        zfp_error(cause)
-                    )
-                }
-                Err(_) => {}
-            }
+            OTHERS_AGAINST_ZFP
         }
-        candidates.retain(|encoding| match encoding {
-            Zfpy | Zfp => zfp_fits,
-            Pcodec => is_plain && data_type.size() > 1 && data_type.kind() != NumberKind::Complex,
-            _ => true,
-        });
-        if candidates.is_empty() {
-            candidates = vec![BloscBits, BloscBytes];
-        }
-        Ok(candidates)
-    }
-
-    /// How many times its size an encoding counts for, beside the `preferred` one.
-    fn handicap(&self, encoding: Encoding, preferred: Encoding, bound: Bound) -> f64 {
-        match (preferred, encoding, bound) {
-            _ if self.codec == Codec::Smallest || encoding == preferred => 1.0,
-            // ZFP also decodes on a GPU.
-            (Encoding::Zfpy, Encoding::BloscBits, _) => 1.15,
-            (Encoding::Zfpy, _, _) => 1.2,
-            // Under this bound the others take three times as long as a shuffle of bits.
-            (_, _, Bound::RelValue(_)) => 1.15,
-            _ => 1.05,
-        }
-    }
-
-    /// Chooses by encoding some chunks of `field`. `array` has any encoding.
-    pub(super) fn choose(
-        &self,
-        array: &ArrayWriter,
-        field: &Field,
-        fidelity: &Fidelity,
-    ) -> Result<Encoding> {
-        let layout = &array.layout;
-        let candidates = self.candidates(layout, field, fidelity.bound)?;
-        let preferred = candidates[0];
-        if candidates.len() == 1 {
-            return Ok(preferred);
-        }
-        let samples = self.samples(array, field)?;
-        // On a whole grid of ordinary values, ZFP under an absolute bound is fast and never far off.
-        let is_zfp_at_home = self.codec == Codec::Auto
-            && preferred == Encoding::Zfpy
-            && layout.content == Content::Grid
-            && !samples
-                .iter()
-                .any(|(_, values)| is_awkward_for_zfp(values, fidelity));
-        if is_zfp_at_home {
-            return Ok(preferred);
-        }
-
-        let mut trials = Vec::new();
-        for encoding in candidates {
-            let chain = self.chain(encoding, field.data_type(), layout)?;
-            let handicap = self.handicap(encoding, preferred, fidelity.bound);
-            trials.push(Trial {
-                encoding,
-                chain,
-                handicap,
-                size: 0,
-            });
-        }
-        let mut encoder = ChunkEncoder::default();
-        let mut encoded = Vec::new();
-        for (region, values) in &samples {
-            for trial in &mut trials {
-                let format = array.format(&trial.chain, region, field, fidelity);
-                encoded.clear();
-                encoder.encode(
-                    format,
-                    &values.view(),
-                    &mut encoded,
-                    &mut Findings::default(),
-                )?;
-                trial.size += encoded.len();
-            }
-            drop_the_hopeless(&mut trials, values.bytes().len());
-            if trials.len() == 1 {
-                break;
-            }
-        }
-        let best = trials.iter().min_by(|a, b| a.cost().total_cmp(&b.cost()));
-        Ok(best.map_or(preferred, |trial| trial.encoding))
-    }
-
-    /// Chunks from all over one step of the array, and where each is.
-    ///
-    /// A chunk costs the source all of its own chunks that it cuts through. Where those are many or
-    /// large, fewer such boxes are read, and several samples are taken from each.
-    fn samples(&self, array: &ArrayWriter, field: &Field) -> Result<Vec<(Region, Array)>> {
-        let chunk = &array.layout.chunk;
-        let mut box_shape = chunk.clone();
-        for (side, granule) in box_shape
-            .iter_mut()
-            .rev()
-            .zip(field.tiling().granule.iter().rev())
-        {
-            *side = granule.next_multiple_of(*side);
-        }
-        let whole = Region::whole(&array.metadata.shape);
-        let wanted = if self.codec == Codec::Smallest {
-            MOST_SAMPLES
-        } else {
-            3
-        };
-        let fewest_boxes = if box_shape == *chunk { wanted } else { 1 };
-        let affordable = whole.cells(&box_shape).len() / SAMPLED_SHARE;
-        let boxes = whole.spread_tiles(&box_shape, affordable.clamp(fewest_boxes, MOST_SAMPLES));
-
-        let mut samples = Vec::new();
-        let mut buffer = Array::default();
-        for outer in &boxes {
-            let values = array.read(outer, field, &mut buffer)?;
-            for region in outer.spread_tiles(chunk, wanted.div_ceil(boxes.len())) {
-                let sample = Array::copy_of(&values.region(&region.relative_to(outer)))?;
-                samples.push((region, sample));
-            }
-        }
-        Ok(samples)
+    } else if matches!(request.fidelity.bound, Bound::RelValue(_)) {
+        UNDER_REL_VALUE
+    } else {
+        OTHERWISE
     }
 }
 
-/// Whether a chunk is likely to need ZFP's reversible mode. It does if some values are not ordinary,
-/// or if none is negative and an error could take one to zero.
+/// Whether `auto`, where it prefers ZFP, may take it without a trial. On a whole grid of ordinary
+/// values, ZFP under an absolute bound is fast and never far off.
+fn is_safe_bet_for_zfp(request: &ArrayRequest, samples: &[Sample]) -> bool {
+    let is_awkward = |sample: &Sample| is_awkward_for_zfp(&sample.values, request.fidelity);
+    request.options.codec == Codec::Auto
+        && request.content == Content::Grid
+        && !samples.iter().any(is_awkward)
+}
+
+/// Whether a chunk is likely to need ZFP's reversible mode. It does if some values are not
+/// ordinary, or if none is negative and an error could take one to zero.
 fn is_awkward_for_zfp(values: &Array, fidelity: &Fidelity) -> bool {
-    let survey = fieldpack_bound::survey(values.data_type(), values.bytes(), &fidelity.ordinary);
+    let ordinary = &fidelity.ordinary;
+    let survey = fieldpack_bound::survey(values.data_type(), values.bytes(), ordinary);
     let is_masked = !survey.markers().is_empty()
-        || !values
+        || values
             .to_f64()
             .into_iter()
-            .all(|value| fidelity.ordinary.contains(value));
-    let reach = fidelity.largest_absolute().unwrap_or(0.0);
-    let is_near_zero = |range: Extremes| (0.0..=reach).contains(&range.min) && range.max > 0.0;
-    is_masked || !fidelity.has_negatives() && survey.extremes_without(&[]).is_some_and(is_near_zero)
-}
-
-/// Stops trying what is far behind, once the samples have held more than a few constants.
-fn drop_the_hopeless(trials: &mut Vec<Trial>, sample_size: usize) {
-    const FAR_BEHIND: f64 = 1.15;
-    let best = trials.iter().map(Trial::cost).fold(f64::INFINITY, f64::min);
-    if best > sample_size as f64 / 16.0 {
-        trials.retain(|trial| trial.cost() <= FAR_BEHIND * best);
+            .any(|value| !ordinary.contains(value));
+    if is_masked {
+        return true;
     }
+    let max_error = fidelity.largest_absolute().unwrap_or(0.0);
+    let is_near_zero = |Extremes { min, max }| (0.0..=max_error).contains(&min) && max > 0.0;
+    !fidelity.has_negatives() && survey.extremes_without(&[]).is_some_and(is_near_zero)
 }

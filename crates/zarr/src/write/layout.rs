@@ -1,54 +1,37 @@
-//! How an array is cut into chunks, strips and shards. Its first step settles that for all.
-//!
-//! A *strip* is a box of whole chunks that one thread reads and encodes at a time.
+//! How an array is cut into chunks, strips and shards. Its first step settles that for all steps.
 
-use fieldpack_array::tile_shape;
+use fieldpack_array::{DataType, tile_shape};
 use fieldpack_bound::{Fidelity, Limit};
 use fieldpack_dataset::Field;
-use fieldpack_runtime::Result;
+use fieldpack_runtime::{Result, ensure, error};
 use serde::{Deserialize, Serialize};
 
-use super::{ArrayWriter, WriteOptions, choice::Encoding};
+use super::options::WriteOptions;
+use crate::codec::{
+    self,
+    bytes::Uncompressed,
+    interface::{ChunkSpec, Content, Encoding, Target},
+};
 
 /// The size that a shard aims at, before compression.
 pub const SHARD_BYTES: usize = 64 << 20;
+/// The size that a strip aims at, before compression.
 const STRIP_BYTES: usize = 1 << 20;
-const MOST_CHUNKS_IN_A_SHARD: usize = 1 << 16;
-
-/// What an array's values are, as far as codecs care.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Content {
-    /// Samples on a grid.
-    Grid,
-    /// The same, but too small a part of its variable to be worth a long search for a codec.
-    Overview,
-    /// Distributions: blocks of three axes, stacked along a first.
-    Blocks,
-    /// One axis, along which each 64 values are mostly a cube of 4³.
-    Cubes,
-}
-
-impl Content {
-    /// Whether no value may turn negative even where some are. A distribution is a density, but a
-    /// solver's rounding leaves traces below zero in nearly every one.
-    pub(super) fn keeps_signs(self) -> bool {
-        self == Self::Blocks
-    }
-}
+const MAX_CHUNKS_IN_A_SHARD: usize = 1 << 16;
 
 /// An array that is to be written.
 pub struct ArrayRequest<'a> {
-    /// Its path in the store.
+    /// The array's path in the store.
     pub path: &'a str,
-    /// Its first step, or all of it.
+    /// The array's first step, or all of it if it is no series.
     pub field: &'a Field,
-    /// What that is held to.
+    /// What `field` is held to.
     pub fidelity: &'a Fidelity,
-    /// What its values are.
+    /// What the values are.
     pub content: Content,
     /// The shape of a chunk, without a time axis.
     pub chunk: Vec<usize>,
-    /// The shape of a step that shards are planned for. A step may be longer, and then has more.
+    /// The shape of a step that shards are planned for. A longer step has more shards.
     pub capacity: Vec<usize>,
     /// For a series, the most steps that a shard may span. It is a power of two.
     pub most_steps: Option<usize>,
@@ -60,57 +43,51 @@ pub struct ArrayRequest<'a> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ArrayLayout {
     pub(super) path: String,
+    /// Whether the first axis counts the steps of a series.
     pub(super) is_timed: bool,
     pub(super) content: Content,
     pub(super) chunk: Vec<usize>,
     pub(super) strip: Vec<usize>,
     /// Without shards, this is still the unit that is resumed.
     pub(super) shard: Vec<usize>,
-    pub(super) encoding: Encoding,
-    /// For a codec that has one mode for all chunks.
-    pub(super) limit: Limit,
+    /// The [`Encoding::id`] of its encoding.
+    encoding: String,
+    /// See [`Target::limit`].
+    limit: Limit,
 }
 
 impl ArrayLayout {
-    /// Cuts the array up, and chooses its codec by encoding a sample.
-    pub fn choose(request: &ArrayRequest) -> Result<Self> {
-        let mut layout = Self::cut(request);
-        let trial = ArrayWriter::new(layout.clone(), request.field, request.options)?;
-        layout.encoding = request
-            .options
-            .choose(&trial, request.field, request.fidelity)?;
-        Ok(layout)
-    }
-
+    /// Cuts an array up, and leaves it uncompressed for now.
+    ///
     /// Shards and strips grow along the source's fastest axes first, so that reads are long.
-    fn cut(request: &ArrayRequest) -> Self {
+    pub(super) fn cut(request: &ArrayRequest) -> Self {
         let ArrayRequest {
             field,
             chunk,
             capacity,
             ..
         } = request;
-        let size = field.data_type().size();
+        let element_size = field.data_type().size();
         let axes = field.tiling().axes;
-        let elements = |shape: &[usize]| shape.iter().fold(1usize, |all, &n| all.saturating_mul(n));
-        let most = (SHARD_BYTES / size).min(elements(chunk).saturating_mul(MOST_CHUNKS_IN_A_SHARD));
-        let smallest = field.tile_of_chunks(chunk, capacity, most);
-        let mut shard = tile_shape(&smallest, capacity, &axes, most);
-        let mut strip = tile_shape(&smallest, &shard, &axes, STRIP_BYTES / size);
+        let max_shard_elements = (SHARD_BYTES / element_size)
+            .min(element_count(chunk).saturating_mul(MAX_CHUNKS_IN_A_SHARD));
+        let smallest_strip = field.tile_of_chunks(chunk, capacity, max_shard_elements);
+        let mut shard = tile_shape(&smallest_strip, capacity, &axes, max_shard_elements);
+        let mut strip = tile_shape(&smallest_strip, &shard, &axes, STRIP_BYTES / element_size);
         let mut chunk = chunk.clone();
 
-        if let Some(most_steps) = request.most_steps {
+        if let Some(max_steps) = request.most_steps {
             let holds_a_step = shard
                 .iter()
                 .zip(capacity)
                 .all(|(shard, step)| shard >= step);
-            let fitting = if holds_a_step {
-                most / elements(&shard)
+            let fitting_steps = if holds_a_step {
+                max_shard_elements / element_count(&shard)
             } else {
                 1
             };
             // With powers of two, the shards of all arrays end together every so often.
-            shard.insert(0, 1 << fitting.clamp(1, most_steps).ilog2());
+            shard.insert(0, 1 << fitting_steps.clamp(1, max_steps).ilog2());
             strip.insert(0, 1);
             chunk.insert(0, 1);
         }
@@ -121,8 +98,47 @@ impl ArrayLayout {
             chunk,
             strip,
             shard,
-            encoding: Encoding::None,
+            encoding: Uncompressed.id().into(),
             limit: request.fidelity.limit(0..field.components()),
         }
     }
+
+    pub(super) fn with_encoding(self, encoding: &dyn Encoding) -> Self {
+        Self {
+            encoding: encoding.id().into(),
+            ..self
+        }
+    }
+
+    /// Fails only for a layout that another version of fieldpack chose.
+    pub(super) fn encoding(&self) -> Result<&'static dyn Encoding> {
+        let id = &self.encoding;
+        let found = codec::encodings().find(|encoding| encoding.id() == id);
+        found.ok_or_else(|| error!(Unsupported, "the encoding {id:?} is not supported"))
+    }
+
+    /// The array as an [`Encoding`] sees it.
+    pub(super) fn target(&self, data_type: DataType, options: &WriteOptions) -> Result<Target> {
+        let mut spec = ChunkSpec::new(data_type, options.sub_byte, &self.chunk);
+        spec.axes = options.order.axes(self.chunk.len())?;
+        if let Some(sub_byte) = options.sub_byte {
+            ensure!(
+                sub_byte.data_type == data_type,
+                Usage,
+                "{} is stored from {}, not from {data_type}",
+                sub_byte.name(),
+                sub_byte.data_type
+            );
+        }
+        Ok(Target {
+            spec,
+            endian: options.endian,
+            limit: self.limit,
+            effort: options.codec.effort(),
+        })
+    }
+}
+
+fn element_count(shape: &[usize]) -> usize {
+    shape.iter().copied().fold(1, usize::saturating_mul)
 }

@@ -3,75 +3,57 @@
 use std::{collections::HashMap, ops::Range};
 
 use fieldpack_runtime::Result;
-use serde::{Deserialize, Serialize};
 
-use super::{ArrayWriter, Destination, EncodedStrip, Findings, Upload};
-use crate::{
-    manifest::{Checksum, Digest},
-    shard::ShardIndex,
+use super::{
+    array::{ArrayWriter, EncodedChunk, EncodedStrip},
+    written::{SealedShard, Written},
 };
-
-/// What has been written of an array.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Written {
-    /// The size of the chunks and of the shards' indexes.
-    pub bytes: u64,
-    /// What encoding them showed.
-    pub findings: Findings,
-    /// The place and the digest of each shard.
-    pub(super) shards: Vec<(Vec<usize>, Digest)>,
-    /// The digest of the chunks that are in no shard.
-    pub(super) loose_chunks: Digest,
-}
-
-impl Written {
-    /// Takes in another part of the array.
-    pub fn merge(&mut self, other: &Self) {
-        self.bytes += other.bytes;
-        self.findings.merge(&other.findings);
-        self.shards.extend_from_slice(&other.shards);
-        self.loose_chunks.add(other.loose_chunks);
-    }
-}
+use crate::{
+    codec::crc32c::Checksum,
+    seal::{self, Digest},
+    shard::{ShardIndex, Sharding},
+    storage::{Destination, Upload},
+};
 
 /// A shard that is being written. For an array without shards it only counts.
 pub struct ShardWriter<'a> {
-    file: Option<ShardFile<'a>>,
+    object: Option<ShardObject<'a>>,
     written: Written,
 }
 
-struct ShardFile<'a> {
+struct ShardObject<'a> {
+    /// The shard's index in the array's grid of shards.
     place: Vec<usize>,
     upload: Box<dyn Upload + 'a>,
-    /// That of the chunk in each slot.
+    /// The size of its chunks so far.
+    size: u64,
+    /// The checksum of the chunk in each slot.
     checksums: Vec<Checksum>,
     index: ShardIndex,
-    /// Where each distinct chunk is, by its digest.
-    stored: HashMap<u128, Range<u64>>,
+    /// Where each distinct chunk is, by its hash.
+    spans_by_hash: HashMap<u128, Range<u64>>,
 }
 
 impl<'a> ShardWriter<'a> {
-    /// Begins the shard of `array` at `place`.
+    /// Begins the shard of `array` that has the index `place`.
     pub fn begin(
         array: &ArrayWriter,
         place: &[usize],
         destination: &'a dyn Destination,
     ) -> Result<Self> {
-        let mut file = None;
-        if let Some(sharding) = &array.metadata.sharding {
-            file = Some(ShardFile {
+        let object = match &array.metadata.sharding {
+            Some(sharding) => Some(ShardObject {
                 place: place.to_vec(),
-                checksums: vec![
-                    Checksum::default();
-                    sharding.chunk_count(array.metadata.chunk_shape())
-                ],
                 upload: destination.create(&array.key(place))?,
-                index: sharding.empty_index(array.metadata.chunk_shape()),
-                stored: HashMap::new(),
-            });
-        }
+                size: 0,
+                checksums: vec![Checksum::default(); sharding.slot_count()],
+                index: sharding.empty_index(),
+                spans_by_hash: HashMap::new(),
+            }),
+            None => None,
+        };
         Ok(Self {
-            file,
+            object,
             written: Written::default(),
         })
     }
@@ -80,55 +62,67 @@ impl<'a> ShardWriter<'a> {
     /// does not change, is not stored again: the index points to its twin.
     pub fn append(&mut self, array: &ArrayWriter, strip: &EncodedStrip) -> Result<()> {
         self.written.findings.merge(&strip.findings);
-        let (Some(file), Some(sharding)) = (&mut self.file, &array.metadata.sharding) else {
-            self.written.bytes += strip.bytes.len() as u64;
-            self.written.loose_chunks.add(strip.loose_chunks);
-            return Ok(());
-        };
-        // The bytes of the strip that are new, and have yet to be sent.
-        let mut unsent = 0..0;
-        for chunk in &strip.chunks {
-            let slot = sharding.slot(array.metadata.chunk_shape(), &chunk.index);
-            let chunk_end = unsent.end + chunk.length;
-            file.checksums[slot] = strip.bytes[..chunk_end]
-                .last_chunk()
-                .copied()
-                .unwrap_or_default();
-            if let Some(twin) = chunk.digest.and_then(|digest| file.stored.get(&digest)) {
-                file.index.set(slot, twin.clone());
-                file.upload.append(&strip.bytes[unsent])?;
-                unsent = chunk_end..chunk_end;
-                continue;
-            }
-            let bytes = self.written.bytes..self.written.bytes + chunk.length as u64;
-            self.written.bytes = bytes.end;
-            if let Some(digest) = chunk.digest {
-                file.stored.insert(digest, bytes.clone());
-            }
-            file.index.set(slot, bytes);
-            unsent.end = chunk_end;
+        if let Some(object) = &mut self.object
+            && let Some(sharding) = &array.metadata.sharding
+        {
+            return object.append(sharding, strip);
         }
-        file.upload.append(&strip.bytes[unsent])
+        self.written.bytes += strip.bytes.len() as u64;
+        self.written.loose_digest.add(strip.loose_digest);
+        Ok(())
     }
 
-    /// Ends it with its seal and its index.
+    /// Ends the shard with its seal and its index.
     pub fn finish(mut self) -> Result<Written> {
-        if let Some(ShardFile {
-            place,
-            mut upload,
-            checksums,
-            index,
-            ..
-        }) = self.file
-        {
-            let index = index.encode();
-            let digest = Digest::of_shard(&checksums, &index);
-            let tail = [digest.seal(&checksums), index].concat();
-            self.written.bytes += tail.len() as u64;
-            self.written.shards.push((place, digest));
-            upload.append(&tail)?;
-            upload.finish()?;
+        if let Some(mut object) = self.object {
+            let index = object.index.encode();
+            let digest = Digest::of_shard(&object.checksums, &index);
+            let tail = [seal::encode(&object.checksums, digest), index].concat();
+            object.upload.append(&tail)?;
+            object.upload.finish()?;
+            self.written.bytes += object.size + tail.len() as u64;
+            self.written.shards.push(SealedShard {
+                index: object.place,
+                digest,
+            });
         }
         Ok(self.written)
+    }
+}
+
+impl ShardObject<'_> {
+    fn append(&mut self, sharding: &Sharding, strip: &EncodedStrip) -> Result<()> {
+        // New chunks that follow each other are sent together, from this offset in the strip.
+        let mut unsent_start = 0;
+        for chunk in &strip.chunks {
+            let slot = sharding.slot(&chunk.index);
+            let checksum = strip.bytes[chunk.span.clone()].last_chunk();
+            self.checksums[slot] = checksum.copied().unwrap_or_default();
+            if let Some(twin) = self.twin_of(chunk) {
+                self.index.set(slot, twin);
+                self.upload
+                    .append(&strip.bytes[unsent_start..chunk.span.start])?;
+                unsent_start = chunk.span.end;
+            } else {
+                let span = self.make_room_for(chunk);
+                self.index.set(slot, span);
+            }
+        }
+        self.upload.append(&strip.bytes[unsent_start..])
+    }
+
+    /// Where the shard has the bytes of `chunk` already.
+    fn twin_of(&self, chunk: &EncodedChunk) -> Option<Range<u64>> {
+        self.spans_by_hash.get(&chunk.hash?).cloned()
+    }
+
+    /// Gives `chunk` the next bytes of the shard.
+    fn make_room_for(&mut self, chunk: &EncodedChunk) -> Range<u64> {
+        let span = self.size..self.size + chunk.span.len() as u64;
+        self.size = span.end;
+        if let Some(hash) = chunk.hash {
+            self.spans_by_hash.insert(hash, span.clone());
+        }
+        span
     }
 }

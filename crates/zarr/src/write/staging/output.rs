@@ -20,7 +20,7 @@ pub(super) fn check_replaceable(output: &Path, overwrite: bool) -> Result<()> {
     let is_node = |name: &&str| {
         let node = fs::read(output.join(name))
             .ok()
-            .and_then(|text| crate::metadata::parse_json(&text).ok());
+            .and_then(|text| crate::json::parse(&text).ok());
         node.is_some_and(|node| node["zarr_format"].is_number())
     };
     let is_store = NODE_FILES.iter().any(is_node);

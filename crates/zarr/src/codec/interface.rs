@@ -1,0 +1,19 @@
+//! What a codec implements, and what it is given to work with.
+
+mod definition;
+mod goal;
+mod spec;
+mod traits;
+mod workspace;
+
+pub use self::goal::Content;
+pub(crate) use self::{
+    definition::{Accepts, Definition, Effort, Encoding, Fit, Parser, Stages, Target},
+    goal::{Goal, Guards, padding_regions},
+    spec::ChunkSpec,
+    traits::{
+        ArrayToBytes, BytesToBytes, Decoded, Encoded, Padding, expect_size, read_decoded,
+        unsupported_codec,
+    },
+    workspace::{Workspace, room},
+};
