@@ -1,36 +1,67 @@
 //! Reads Zarr v3 and v2, and writes v3 within an error bound that is checked for every value.
 //!
 //! This crate knows arrays and groups. What they mean as meshes is the `fieldpack` crate's business.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read a store | [`Store`], on a [`Folder`], a [`Remote`] or any other [`Storage`] |
+//! | Write an array | [`ArrayLayout::choose`], [`ArrayWriter`] and [`ShardWriter`] |
+//! | Finish a store | [`write_metadata`] |
+//! | Replace a store safely | [`Staging`], or [`RemoteStaging`] in S3 |
+//!
+//! # Features
+//!
+//! `remote` adds stores in S3 and on web servers, and with them tokio and TLS. Without it the API
+//! is the same, and a URL is an error.
 
-mod array;
-mod chain;
-mod codec;
-mod document;
+// A module imports only from modules that come before it here.
+
+// Basics.
 mod json;
-mod manifest;
-mod metadata;
 mod notes;
 mod path;
-mod remote;
-mod seal;
-mod shard;
 mod storage;
-mod store;
 mod sub_byte;
-#[cfg(test)]
-mod tests;
+
+// The format, from a chunk's bytes up to an array's metadata.
+mod codec;
+
+mod chain;
+mod document;
+mod seal;
+
+mod manifest;
+mod shard;
+
+mod metadata;
+
+// Reading.
+mod array;
+mod store;
+
+// Writing.
+mod staging;
 mod write;
 
-pub use array::Audit;
-pub use chain::decode_chunk;
-pub use codec::interface::Content;
-pub use metadata::ArrayMetadata;
-pub use notes::{FORMAT_VERSION, Notes, Provenance, separate_notes};
-pub use remote::{Remote, RemoteStaging};
-pub use storage::{ByteRange, Destination, Folder, Storage, Upload, Version};
-pub use store::Store;
-pub use sub_byte::SubByte;
-pub use write::{
-    ArrayLayout, ArrayRequest, ArrayWriter, Codec, EncodedStrip, Findings, Journal, SHARD_BYTES,
-    Scratch, Shard, ShardWriter, Staging, StagingFolder, WriteOptions, Written, write_metadata,
+// Both, over a network.
+mod remote;
+
+#[cfg(test)]
+mod tests;
+
+pub use self::{
+    array::Audit,
+    chain::decode_chunk,
+    codec::interface::Content,
+    metadata::ArrayMetadata,
+    notes::{FORMAT_VERSION, Notes, Provenance, separate_notes},
+    remote::{Remote, RemoteStaging},
+    staging::{Journal, Staging, StagingFolder},
+    storage::{ByteRange, Destination, Folder, Storage, Upload, Version},
+    store::Store,
+    sub_byte::SubByte,
+    write::{
+        ArrayLayout, ArrayRequest, ArrayWriter, Codec, EncodedStrip, Findings, SHARD_BYTES,
+        Scratch, Shard, ShardWriter, WriteOptions, Written, write_metadata,
+    },
 };

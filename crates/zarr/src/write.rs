@@ -12,23 +12,17 @@ mod array;
 mod choice;
 mod chunk;
 mod hierarchy;
-mod journal;
 mod layout;
-pub(crate) mod members;
 mod options;
-pub(crate) mod run;
 mod shard;
-mod staging;
 mod trial;
 mod written;
 
 pub use self::{
     array::{ArrayWriter, EncodedStrip, Scratch, Shard},
     hierarchy::write_metadata,
-    journal::Journal,
     layout::{ArrayLayout, ArrayRequest, SHARD_BYTES},
     options::{Codec, WriteOptions},
     shard::ShardWriter,
-    staging::{Staging, StagingFolder},
     written::{Findings, Written},
 };

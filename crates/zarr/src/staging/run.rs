@@ -4,17 +4,23 @@
 //! and S3 has none at all. So a run names what it holds after its host and its process.
 
 use std::{
+    fs, process,
     sync::{Mutex, MutexGuard, PoisonError},
+    thread,
     time::{Duration, Instant, SystemTime},
 };
 
 use fieldpack_runtime::Result;
-use rustix::process::{Pid, test_kill_process};
+use rustix::{
+    io::Errno,
+    process::{Pid, test_kill_process},
+};
 
 /// How each run's name begins.
 pub(crate) const PREFIX: &str = "run-";
 /// A run on another host that has shown no sign of life for so long is taken to have ended.
 const PATIENCE: Duration = Duration::from_mins(1);
+const POLLING_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The names of this process's runs.
 static UNDER_WAY: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -30,12 +36,12 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    pub(crate) fn new() -> Self {
-        let process = std::process::id();
+    pub(crate) fn begin() -> Self {
+        let process = process::id();
         let start = start_time(process).unwrap_or_default();
         let name = format!(
             "{PREFIX}{}-{process}-{start}-{:08x}",
-            host(),
+            this_host(),
             fastrand::u32(..)
         );
         under_way().push(name.clone());
@@ -49,44 +55,52 @@ impl Drop for Run {
     }
 }
 
-fn host() -> String {
+/// The name of this host, with nothing in it that could pass for a separator.
+fn this_host() -> String {
     let system = rustix::system::uname();
-    system
-        .nodename()
-        .to_string_lossy()
-        .replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
+    let name = system.nodename().to_string_lossy();
+    name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
 }
 
 /// When a process began, which tells it from a later one with its number. Only Linux says. One that
 /// has ended, and waits for its parent to notice, has an empty time.
 fn start_time(process: u32) -> Option<String> {
-    let status = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
-    // The fields after the program's name begin with the third, and the time is the 22nd.
-    let fields: Vec<&str> = status.rsplit_once(')')?.1.split_whitespace().collect();
-    Some(if *fields.first()? == "Z" {
-        String::new()
-    } else {
-        (*fields.get(19)?).to_owned()
-    })
+    // Fields as proc(5) numbers them. The state is the first after the program's name.
+    const STATE_FIELD: usize = 3;
+    const START_TIME_FIELD: usize = 22;
+    const ZOMBIE: &str = "Z";
+    let status = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    let (_, after_name) = status.rsplit_once(')')?;
+    let fields: Vec<&str> = after_name.split_whitespace().collect();
+    if *fields.first()? == ZOMBIE {
+        return Some(String::new());
+    }
+    fields
+        .get(START_TIME_FIELD - STATE_FIELD)
+        .map(|&time| time.to_owned())
 }
 
-/// Whether the run of this name is still going, if it is of this host.
+/// Whether the run of this name is still going, or `None` if it is not of this host.
 pub(crate) fn is_running_here(name: &str) -> Option<bool> {
     let parts: Vec<&str> = name.strip_prefix(PREFIX)?.split('-').collect();
-    let &[own_host, process, start, _] = &parts[..] else {
+    let [host, process, start, _random] = parts[..] else {
         return None;
     };
-    let process: u32 = process.parse().ok().filter(|_| own_host == host())?;
-    if process == std::process::id() {
+    let process: u32 = process.parse().ok()?;
+    if host != this_host() {
+        return None;
+    }
+    if process == process::id() {
         return Some(under_way().iter().any(|running| running == name));
     }
-    let exists = test_kill_process(Pid::from_raw(process as i32)?) != Err(rustix::io::Errno::SRCH);
-    Some(exists && start_time(process).is_none_or(|now| now == start))
+    let exists = test_kill_process(Pid::from_raw(process as i32)?) != Err(Errno::SRCH);
+    Some(exists && start_time(process).is_none_or(|current| current == start))
 }
 
 /// Whether the run of this name is still going. One on another host is watched for up to a minute.
 ///
-/// `last_sign` gives the time at which it last changed what it holds, or `None` if that is gone.
+/// `last_sign` gives the time at which the run last changed what it holds, or `None` if that is
+/// gone.
 pub(crate) fn is_running(
     name: &str,
     last_sign: impl Fn() -> Result<Option<SystemTime>>,
@@ -94,26 +108,28 @@ pub(crate) fn is_running(
     if let Some(is_running) = is_running_here(name) {
         return Ok(is_running);
     }
-    let Some(first) = last_sign()? else {
+    let Some(first_sign) = last_sign()? else {
         return Ok(false);
     };
-    let deadline = Instant::now() + PATIENCE.saturating_sub(first.elapsed().unwrap_or_default());
+    let silence = first_sign.elapsed().unwrap_or_default();
+    let deadline = Instant::now() + PATIENCE.saturating_sub(silence);
     while Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(250));
+        thread::sleep(POLLING_INTERVAL);
         match last_sign()? {
-            None => break,
-            Some(latest) if latest != first => return Ok(true),
+            None => return Ok(false),
+            Some(sign) if sign != first_sign => return Ok(true),
             Some(_) => {}
         }
     }
     Ok(false)
 }
 
-/// Such as `process 1234 on node7`.
+/// What messages call the run of this name, such as `process 1234 on node7`.
 pub(crate) fn describe(name: &str) -> String {
     let mut parts = name.split('-').skip(1);
     let host = parts.next().unwrap_or_default();
-    format!("process {} on {host}", parts.next().unwrap_or_default())
+    let process = parts.next().unwrap_or_default();
+    format!("process {process} on {host}")
 }
 
 #[cfg(test)]
@@ -122,7 +138,7 @@ mod tests {
 
     #[test]
     fn a_run_of_this_process_ends_when_it_is_dropped() {
-        let run = Run::new();
+        let run = Run::begin();
         let name = run.name.clone();
         assert_eq!(is_running_here(&name), Some(true));
         drop(run);
@@ -131,8 +147,10 @@ mod tests {
 
     #[test]
     fn a_run_on_another_host_is_judged_by_its_signs_of_life() {
-        let name = "run-another_host-1-1-0";
+        let name = "run-another_host-12-1-0";
+        assert_eq!(describe(name), "process 12 on another_host");
         assert_eq!(is_running_here(name), None);
+        assert_eq!(is_running(name, || Ok(None)), Ok(false));
         assert_eq!(
             is_running(name, || Ok(Some(SystemTime::UNIX_EPOCH))),
             Ok(false)

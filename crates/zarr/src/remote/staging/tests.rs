@@ -1,0 +1,142 @@
+//! The staging protocol, on a bucket in memory. No request leaves the process.
+
+use std::sync::Arc;
+
+use object_store::memory::InMemory;
+
+use super::*;
+use crate::remote::url::Url;
+
+#[derive(Default)]
+struct Bucket {
+    objects: Arc<InMemory>,
+}
+
+impl Bucket {
+    fn client(&self) -> Client {
+        let url = Url::parse(Path::new("s3://bucket/out.zarr"))
+            .unwrap()
+            .unwrap();
+        Client::connected_to(url, self.objects.clone()).unwrap()
+    }
+
+    fn begin(&self, overwrite: bool) -> Result<RemoteStaging> {
+        RemoteStaging::begin(Remote::with_client(self.client()), &[], overwrite)
+    }
+
+    /// Stages a group with one array of this name.
+    fn stage(&self, array: &str) -> RemoteStaging {
+        let staging = self.begin(true).unwrap();
+        for key in [
+            format!("{array}/c.0"),
+            format!("{array}/zarr.json"),
+            "zarr.json".into(),
+        ] {
+            staging.put(&key, array.as_bytes()).unwrap();
+        }
+        staging
+    }
+
+    fn put(&self, folder: &str, key: &str, text: &str) {
+        let client = self.client();
+        let folder = BucketFolder {
+            client: &client,
+            name: folder.into(),
+        };
+        let mut upload = Box::new(folder.create(key).unwrap());
+        upload.append(text.as_bytes()).unwrap();
+        upload.finish().unwrap();
+    }
+
+    fn keys(&self, folder: &str) -> Vec<String> {
+        let client = self.client();
+        let folder = BucketFolder {
+            client: &client,
+            name: folder.into(),
+        };
+        folder.list().unwrap().into_keys().collect()
+    }
+}
+
+fn refusal(outcome: Result<RemoteStaging>) -> String {
+    outcome.err().unwrap().to_string()
+}
+
+/// Makes the output point to what `staging` has staged, as the first step of a commit does.
+fn point_to(staging: &RemoteStaging) {
+    let output = staging.output();
+    let version = output.root().unwrap().map(|root| root.version);
+    Pointer {
+        output: &output,
+        run: &staging.run,
+        renewals: 0,
+        version,
+    }
+    .renew()
+    .unwrap();
+}
+
+#[test]
+fn replacing_a_store_drops_its_members_and_keeps_the_users_objects() {
+    let bucket = Bucket::default();
+    bucket.stage("old").commit().unwrap();
+    bucket.put("out.zarr", "notes.txt", "mine");
+    assert!(refusal(bucket.begin(false)).ends_with(STORE_EXISTS));
+
+    let staging = bucket.stage("new");
+    staging.commit().unwrap();
+    assert_eq!(
+        bucket.keys("out.zarr"),
+        ["new/c.0", "new/zarr.json", "notes.txt", "zarr.json"]
+    );
+    assert_eq!(staging.output().root().unwrap().unwrap().bytes, b"new");
+    assert!(bucket.keys("out.zarr.partial").is_empty());
+}
+
+#[test]
+fn a_folder_that_is_no_store_is_never_replaced() {
+    let bucket = Bucket::default();
+    bucket.put("out.zarr", "notes.txt", "mine");
+    assert!(refusal(bucket.begin(true)).ends_with(NOT_A_STORE));
+}
+
+#[test]
+fn what_a_pointer_points_to_stays_until_the_next_run_commits() {
+    let bucket = Bucket::default();
+    let failed = bucket.stage("failed");
+    point_to(&failed);
+    bucket.put("out.zarr", "failed/c.0", "copied before its metadata");
+    assert!(refusal(bucket.begin(true)).contains("another run is replacing it"));
+    failed.discard().unwrap();
+    drop(failed);
+    assert_eq!(bucket.keys("out.zarr.partial").len(), 3);
+
+    bucket.stage("new").commit().unwrap();
+    assert_eq!(
+        bucket.keys("out.zarr"),
+        ["new/c.0", "new/zarr.json", "zarr.json"]
+    );
+    assert!(bucket.keys("out.zarr.partial").is_empty());
+}
+
+#[test]
+fn a_root_that_has_changed_since_it_was_seen_is_not_replaced() {
+    let bucket = Bucket::default();
+    let staging = bucket.stage("first");
+    let output = staging.output();
+    let seen = output.replace_root(None, b"first").unwrap();
+    bucket.put("out.zarr", "zarr.json", "second");
+    let cause = output.replace_root(Some(seen), b"third").unwrap_err();
+    assert_eq!(cause.to_string(), "another run has replaced it meanwhile");
+}
+
+#[test]
+fn the_recent_work_of_another_host_is_left_alone() {
+    let bucket = Bucket::default();
+    bucket.put("out.zarr.partial", "run-another_host-1-1-0/c.0", "theirs");
+    bucket.stage("ours").discard().unwrap();
+    assert_eq!(
+        bucket.keys("out.zarr.partial"),
+        ["run-another_host-1-1-0/c.0"]
+    );
+}
