@@ -1,6 +1,7 @@
 //! Reads Zarr v3 and v2, and writes v3 within an error bound that is checked for every value.
 //!
-//! This crate knows arrays and groups. What they mean as meshes is the `fieldpack` crate's business.
+//! This crate knows arrays and groups. What they mean as meshes is the `fieldpack` crate's
+//! business.
 //!
 //! | To | Use |
 //! |---|---|

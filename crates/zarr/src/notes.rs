@@ -1,11 +1,13 @@
-//! Our bookkeeping in a store's attributes. docs/format.md specifies it.
+//! Our *notes*: the attributes that begin with `fieldpack_`. docs/format.md specifies them.
 //!
-//! Other programs copy attributes along with values. So ours are taken out as soon as they are read,
-//! from whatever format, and never pass for the user's.
+//! Other programs copy attributes along with values. So ours are taken out as soon as they are
+//! read, from whatever format, and never pass for the user's.
 
-use fieldpack_dataset::{Attributes, Dataset, Record, Role, SourceFile};
+use std::mem;
+
+use fieldpack_dataset::{Attributes, Dataset, Field, Record, Role, SourceFile};
 use fieldpack_runtime::{Context, Result};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 /// The version of the stored form that this code writes, in the root's `fieldpack_format`.
@@ -13,9 +15,10 @@ pub const FORMAT_VERSION: u64 = 2;
 pub(crate) const FORMAT_ATTRIBUTE: &str = "fieldpack_format";
 
 const PREFIX: &str = "fieldpack_";
+const WRONG_NOTES: &str = "its fieldpack attributes are wrong";
 
-/// What follows the prefix in a [`Record`]'s attributes.
-const OF_A_RECORD: [&str; 8] = [
+/// The names, after the prefix, of the notes that make up a [`Record`].
+const RECORD_NAMES: [&str; 8] = [
     "bound",
     "abs_bound",
     "rel_bound",
@@ -25,8 +28,8 @@ const OF_A_RECORD: [&str; 8] = [
     "source_bound",
     "stored_bytes",
 ];
-/// The same for all others, of arrays, of groups and of the root.
-const OTHERS: [&str; 12] = [
+/// The names of all other notes: of arrays, of groups and of the root.
+const OTHER_NAMES: [&str; 12] = [
     "name",
     "role",
     "withheld",
@@ -45,20 +48,52 @@ const OTHERS: [&str; 12] = [
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Notes {
-    /// The variable's own name, if it is on a mesh or its path differs.
+    /// The variable's name, if it is on a mesh or its path differs.
     pub name: Option<String>,
-    /// Its role, if its attributes do not say it.
+    /// The variable's role, if its attributes do not say it.
     pub role: Option<Role>,
-    /// How faithful it is.
+    /// How faithful the values are to their first source.
     #[serde(skip)]
     pub record: Option<Record>,
     /// The user's attributes on which xarray would fail, as JSON.
     pub(crate) withheld: Option<String>,
-    /// With `digests`, the text of a [`crate::manifest::Manifest`].
+    /// The objects that were written, as a [`Manifest`](crate::manifest::Manifest) lists them.
     pub(crate) shards: Option<String>,
+    /// The digests of those objects.
     pub(crate) digests: Option<String>,
     /// Marks an array of format 1 of which only some chunks are stored.
     pub(crate) sparse: Option<Value>,
+}
+
+impl Notes {
+    /// Takes an array's notes out of `attrs`, which are left as the user had them.
+    pub(crate) fn take(attrs: &mut Attributes) -> Result<Self> {
+        let record = take_prefixed(attrs, &RECORD_NAMES);
+        let mut notes: Self = deserialize(take_prefixed(attrs, &OTHER_NAMES))?;
+        if record.contains_key("bound") {
+            notes.record = Some(deserialize(record)?);
+        }
+        if let Some(text) = notes.withheld.take() {
+            let withheld: Attributes = serde_json::from_str(&text).or_damaged(WRONG_NOTES)?;
+            for (name, value) in withheld {
+                attrs.entry(name).or_insert(value);
+            }
+        }
+        Ok(notes)
+    }
+
+    /// Adds the notes to an array's attributes.
+    pub(crate) fn put(&self, attrs: &mut Attributes) {
+        put_prefixed(attrs, &self.record);
+        put_prefixed(attrs, self);
+    }
+
+    /// Gives `field` what the notes say of its values: their role, and the loss that they carry.
+    pub(crate) fn describe(&self, field: &mut Field) {
+        let meaning = &mut field.meaning;
+        meaning.role = meaning.role.max(self.role.unwrap_or_default());
+        meaning.record.clone_from(&self.record);
+    }
 }
 
 /// What we note of a store's origin, in the root's attributes.
@@ -77,27 +112,29 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    /// That of a store that is made of `dataset`.
+    /// The provenance of a store that is made of `dataset`.
     pub fn of(dataset: &Dataset) -> Self {
         let source_names: Vec<String> = dataset
             .sources
             .iter()
             .map(|file| file.name.clone())
             .collect();
-        let inputs: Vec<String> = dataset
+        let input_names: Vec<String> = dataset
             .inputs
             .iter()
             .map(|input| SourceFile::name_of(input))
             .collect();
+        let is_repacked = input_names != source_names;
         Self {
-            source_bytes: dataset.sources.iter().map(|file| file.bytes).collect(),
-            repacked_from: if inputs == source_names {
-                Vec::new()
-            } else {
-                inputs
-            },
             source_names,
+            source_bytes: dataset.sources.iter().map(|file| file.bytes).collect(),
+            repacked_from: if is_repacked { input_names } else { Vec::new() },
         }
+    }
+
+    /// The provenance that a root's attributes give.
+    pub(crate) fn in_attributes(attrs: &Attributes) -> Result<Self> {
+        deserialize(take_prefixed(&mut attrs.clone(), &OTHER_NAMES))
     }
 
     /// The files that the steps first came from.
@@ -111,7 +148,7 @@ impl Provenance {
             .collect()
     }
 
-    /// The names of the files or stores that it was packed from itself.
+    /// The names of the files or stores that the store itself was packed from.
     pub fn input_names(&self) -> &[String] {
         if self.repacked_from.is_empty() {
             &self.source_names
@@ -121,59 +158,7 @@ impl Provenance {
     }
 }
 
-/// Removes the attributes that have one of these names after the prefix, and returns them without it.
-fn take_prefixed(attrs: &mut Attributes, names: &[&str]) -> Attributes {
-    let mut taken = Attributes::new();
-    attrs.retain(|name, value| {
-        let ours = name
-            .strip_prefix(PREFIX)
-            .filter(|name| names.contains(name));
-        taken.extend(ours.map(|name| (name.to_owned(), value.take())));
-        ours.is_none()
-    });
-    taken
-}
-
-/// Adds the members of a struct that have a value, with the prefix.
-pub(crate) fn put_prefixed(attrs: &mut Attributes, members: &impl Serialize) {
-    if let Ok(Value::Object(members)) = serde_json::to_value(members) {
-        for (name, value) in members.into_iter().filter(|(_, value)| !value.is_null()) {
-            attrs.insert(format!("{PREFIX}{name}"), value);
-        }
-    }
-}
-
-/// Removes all our attributes, and returns those that `T` has members for.
-pub(crate) fn take_notes<T: serde::de::DeserializeOwned>(attrs: &mut Attributes) -> Result<T> {
-    take_prefixed(attrs, &OF_A_RECORD);
-    serde_json::from_value(take_prefixed(attrs, &OTHERS).into()).or_damaged(WRONG)
-}
-
-const WRONG: &str = "its fieldpack attributes are wrong";
-
-impl Notes {
-    /// Leaves `attrs` as the user had them.
-    pub(crate) fn take(attrs: &mut Attributes) -> Result<Self> {
-        let record = take_prefixed(attrs, &OF_A_RECORD);
-        let mut notes: Self = take_notes(attrs)?;
-        if record.contains_key("bound") {
-            notes.record = Some(serde_json::from_value(record.into()).or_damaged(WRONG)?);
-        }
-        if let Some(withheld) = notes.withheld.take() {
-            for (name, value) in serde_json::from_str::<Attributes>(&withheld).or_damaged(WRONG)? {
-                attrs.entry(name).or_insert(value);
-            }
-        }
-        Ok(notes)
-    }
-
-    pub(crate) fn put(&self, attrs: &mut Attributes) {
-        put_prefixed(attrs, &self.record);
-        put_prefixed(attrs, self);
-    }
-}
-
-/// Takes our attributes out of a dataset that came from a store by way of another program. What they
+/// Takes our notes out of a dataset that came from a store by way of another program. What they
 /// say of the values still holds: their role, and the loss that they carry.
 pub fn separate_notes(dataset: &mut Dataset) -> Result<()> {
     for field in &mut dataset.fields {
@@ -183,11 +168,85 @@ pub fn separate_notes(dataset: &mut Dataset) -> Result<()> {
         let mut attrs = field.attrs().clone();
         let notes = Notes::take(&mut attrs).about(&field.name)?;
         *field = field.clone().with_attrs(attrs);
-        field.meaning.role = field.meaning.role.max(notes.role.unwrap_or_default());
-        field.meaning.record = notes.record;
+        notes.describe(field);
     }
     for attrs in dataset.groups.values_mut().chain([&mut dataset.attrs]) {
-        take_notes::<serde::de::IgnoredAny>(attrs)?;
+        take_prefixed(attrs, &RECORD_NAMES);
+        take_prefixed(attrs, &OTHER_NAMES);
     }
     Ok(())
+}
+
+/// Removes the attributes that have one of `names` after the prefix, and returns them without it.
+fn take_prefixed(attrs: &mut Attributes, names: &[&str]) -> Attributes {
+    let mut taken = Attributes::new();
+    for (name, value) in mem::take(attrs) {
+        match name.strip_prefix(PREFIX) {
+            Some(short_name) if names.contains(&short_name) => {
+                taken.insert(short_name.into(), value)
+            }
+            _ => attrs.insert(name, value),
+        };
+    }
+    taken
+}
+
+/// Adds each member of a struct that has a value, under its name with the prefix.
+pub(crate) fn put_prefixed(attrs: &mut Attributes, notes: &impl Serialize) {
+    let Ok(Value::Object(members)) = serde_json::to_value(notes) else {
+        return;
+    };
+    for (name, value) in members {
+        if !value.is_null() {
+            attrs.insert(format!("{PREFIX}{name}"), value);
+        }
+    }
+}
+
+/// Reads those of some notes that `T` has members for.
+fn deserialize<T: DeserializeOwned>(notes: Attributes) -> Result<T> {
+    serde_json::from_value(notes.into()).or_damaged(WRONG_NOTES)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn attributes(object: Value) -> Attributes {
+        serde_json::from_value(object).unwrap()
+    }
+
+    #[test]
+    fn notes_come_back_and_leave_the_users_attributes_as_they_were() {
+        let users = attributes(json!({"units": "K", "fieldpack_hobby": "mine", "bound": 3}));
+        let notes = Notes {
+            name: Some("proton/rho".into()),
+            record: Some(Record::default()),
+            shards: Some("1:0".into()),
+            ..Notes::default()
+        };
+        let mut attrs = users.clone();
+        notes.put(&mut attrs);
+        assert_eq!(attrs["fieldpack_name"], "proton/rho");
+        assert_eq!(Notes::take(&mut attrs), Ok(notes));
+        assert!(attrs.iter().eq(&users));
+    }
+
+    #[test]
+    fn a_withheld_attribute_gives_way_to_one_that_was_set_later() {
+        let withheld = json!({"_FillValue": "NaN", "missing_value": "none"}).to_string();
+        let mut attrs = attributes(json!({"_FillValue": 0, "fieldpack_withheld": withheld}));
+        Notes::take(&mut attrs).unwrap();
+        assert_eq!(
+            Value::from(attrs),
+            json!({"_FillValue": 0, "missing_value": "none"})
+        );
+    }
+
+    #[test]
+    fn a_note_of_the_wrong_type_is_damage() {
+        assert!(Notes::take(&mut attributes(json!({"fieldpack_shards": 3}))).is_err());
+    }
 }

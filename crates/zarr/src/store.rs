@@ -1,35 +1,53 @@
-//! The groups and arrays of a store.
+//! An open store: its groups, and its arrays as fields.
 
+mod node;
+mod open;
 mod walk;
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use fieldpack_dataset::{Attributes, Field};
-use fieldpack_runtime::{Context, Error, Result, ensure, error};
+use fieldpack_runtime::{Context, Error, Result};
 
-use self::walk::{Node, Standing, Walk};
+use self::open::{Hierarchy, Reading};
 use crate::{
-    ArrayMetadata, Audit, Provenance, Storage,
-    array::StoredArray,
-    document::{CHECKSUM, Document},
+    array::{Audit, StoredArray},
+    document::CHECKSUM_ATTRIBUTE,
     manifest::Manifest,
-    metadata::fill,
-    notes::{FORMAT_ATTRIBUTE, FORMAT_VERSION},
+    metadata::{ArrayMetadata, fill},
+    notes::Provenance,
+    storage::Storage,
 };
 
-/// A store's hierarchy. Paths have no slash at either end, and the root's is empty.
+/// A store's groups and arrays, each with its path. Paths have no slash at either end, and the
+/// root's is empty.
+///
+/// ```
+/// use std::{fs, sync::Arc};
+///
+/// use fieldpack_zarr::{Folder, Store};
+///
+/// // An array of Zarr v2 with two chunks, of which only the first is stored.
+/// let folder = tempfile::tempdir()?;
+/// let zarray = r#"{"shape": [4], "chunks": [2], "dtype": "|u1", "order": "C", "fill_value": 9}"#;
+/// fs::write(folder.path().join(".zarray"), zarray)?;
+/// fs::write(folder.path().join("0"), [1, 2])?;
+///
+/// let store = Store::open(Arc::new(Folder::at(folder.path())))?;
+/// let (path, metadata) = &store.arrays[0];
+/// let values = store.field(path, metadata)?.read_all()?;
+/// assert_eq!(values.values::<u8>(), [1, 2, 9, 9]);
+/// # Ok::<(), fieldpack_runtime::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Store {
     storage: Arc<dyn Storage>,
-    /// 2 or 3.
+    /// The version of Zarr, which is 2 or 3.
     pub zarr_format: u8,
     format: Option<u64>,
     /// The attributes of the root.
     pub attrs: Attributes,
-    /// The groups below the root.
+    /// The attributes of the groups below the root.
     pub groups: Vec<(String, Attributes)>,
     /// The arrays.
     pub arrays: Vec<(String, ArrayMetadata)>,
@@ -42,216 +60,131 @@ pub struct Store {
 impl Store {
     /// Reads all metadata. Of our own store on a server, that takes one request.
     pub fn open(storage: Arc<dyn Storage>) -> Result<Self> {
-        let is_far = storage.concurrency().is_some();
-        Self::read(storage, is_far)
+        let is_on_server = storage.concurrency().is_some();
+        let reading = if is_on_server {
+            Reading::RootIfSound
+        } else {
+            Reading::EveryFile
+        };
+        Self::read(storage, reading)
     }
 
     /// As [`Store::open`], but it always reads every file of metadata.
     pub fn open_thoroughly(storage: Arc<dyn Storage>) -> Result<Self> {
-        Self::read(storage, false)
+        Self::read(storage, Reading::EveryFile)
     }
 
-    fn read(mut storage: Arc<dyn Storage>, may_trust_root: bool) -> Result<Self> {
-        let mut root = Document::read(&*storage, "zarr.json")?;
-        if let Some(run) = root.as_ref().and_then(Document::pointed_run) {
-            storage = storage.staged(&run)?;
-            root = Document::read(&*storage, "zarr.json")?;
-        }
-        let mut store = Self {
+    fn read(storage: Arc<dyn Storage>, reading: Reading) -> Result<Self> {
+        let Hierarchy {
             storage,
-            zarr_format: 3,
-            format: None,
-            attrs: Attributes::new(),
-            groups: Vec::new(),
-            arrays: Vec::new(),
-            unreadable: Vec::new(),
-            touched: BTreeSet::new(),
-        };
-        let outcome = match root {
-            Some(root) => store.read_v3(&root, may_trust_root),
-            None => store.read_v2(),
-        };
-        // Metadata from several files may be of several stores.
-        let is_from_root = may_trust_root && store.format() >= Some(2) && store.touched.is_empty();
-        if !is_from_root {
-            store.storage.expect_unchanged()?;
+            zarr_format,
+            format,
+            attrs,
+            nodes,
+        } = Hierarchy::read(storage, reading)?;
+        let has_checksums = nodes.arrays.iter().all(|(_, array)| array.has_checksums());
+        if format.is_some() && has_checksums {
+            storage.rely_on_checksums();
         }
-        outcome?;
-        if store.is_ours() && store.arrays.iter().all(|(_, array)| array.has_checksums()) {
-            store.storage.rely_on_checksums();
-        }
-        Ok(store)
+        Ok(Self {
+            storage,
+            zarr_format: zarr_format as u8,
+            format,
+            attrs,
+            groups: nodes.groups,
+            arrays: nodes.arrays,
+            unreadable: nodes.unreadable,
+            touched: nodes.touched,
+        })
     }
 
-    fn read_v3(&mut self, document: &Document, may_trust_root: bool) -> Result<()> {
-        let storage = self.storage.clone();
-        let root = document.parse()?;
-        storage.remember_root("zarr.json", document.version);
-        document.check_root(&root["attributes"])?;
-        match Node::of_v3(&root).about(&storage)? {
-            Node::Group(attrs) => self.attrs = attrs,
-            Node::Array(metadata) => {
-                self.add_array("", *metadata);
-                return Ok(());
-            }
-        }
-        if let Some(version) = self.attrs.get(FORMAT_ATTRIBUTE) {
-            self.format = version.as_u64();
-            ensure!(
-                self.format()
-                    .is_some_and(|format| (1..=FORMAT_VERSION).contains(&format)),
-                Unsupported,
-                "{storage}: its format is {version}, and this fieldpack reads up to {FORMAT_VERSION}: upgrade"
-            );
-        }
-
-        let none = Attributes::new();
-        let consolidated = root["consolidated_metadata"]["metadata"]
-            .as_object()
-            .unwrap_or(&none);
-        let mut walk = Walk::new(&*storage, 3, consolidated)?;
-        match self.format().filter(|_| document.has_our_form()) {
-            Some(2..) if may_trust_root => walk.copy = Standing::Enough,
-            Some(_) => walk.copy = Standing::Original,
-            None => _ = self.touched.insert(String::new()),
-        }
-        walk.add_members(self, "")?;
-        let places: HashMap<&String, usize> = consolidated.keys().zip(0..).collect();
-        self.arrays
-            .sort_by_key(|(path, _)| places.get(path).copied().unwrap_or(usize::MAX));
-
-        // xarray replaces the root's attributes when it adds a variable.
-        if let Some((_, ours)) = self
-            .arrays
-            .iter()
-            .find(|(_, array)| array.notes.shards.is_some())
-        {
-            self.format
-                .get_or_insert(if ours.notes.digests.is_some() { 2 } else { 1 });
-        }
-        Ok(())
+    /// The store's path or URL.
+    pub fn name(&self) -> String {
+        self.storage.to_string()
     }
 
-    fn read_v2(&mut self) -> Result<()> {
-        self.zarr_format = 2;
-        let storage = self.storage.clone();
-        let mut consolidated = Attributes::new();
-        for key in [".zmetadata", ".zgroup", ".zarray"] {
-            if let Some(document) = Document::read(&*storage, key)? {
-                storage.remember_root(key, document.version);
-                consolidated = document.parse()?["metadata"]
-                    .as_object()
-                    .cloned()
-                    .unwrap_or_default();
-                break;
-            }
-        }
-        let walk = Walk::new(&*storage, 2, &consolidated)?;
-        let unfinished = || {
-            error!(
-                NotFound,
-                "{storage}: it is not a Zarr store, or is unfinished: it has no zarr.json"
-            )
-        };
-        match walk.node_of_v2("")?.ok_or_else(unfinished)? {
-            Node::Array(metadata) => self.add_array("", *metadata),
-            Node::Group(attrs) => {
-                self.attrs = attrs;
-                self.touched.insert(String::new());
-                walk.add_members(self, "")?;
-            }
-        }
-        Ok(())
-    }
-
-    /// In a store of ours or a copy of one, the nodes whose metadata another program has written.
-    pub fn edited(&self) -> Vec<&str> {
-        self.touched
-            .iter()
-            .filter(|_| self.is_ours())
-            .map(String::as_str)
-            .collect()
-    }
-
-    /// The version of the stored form, if fieldpack wrote it or the store that it is a copy of.
+    /// The version of the stored form, if fieldpack wrote this store or the one that it is a copy
+    /// of.
     pub fn format(&self) -> Option<u64> {
         self.format
     }
 
-    /// What changes whenever its values do. A web server's store has that only if it is one of ours.
+    /// Whether fieldpack wrote this store, or the one that it is a copy of.
+    pub fn is_ours(&self) -> bool {
+        self.format.is_some()
+    }
+
+    /// In a store of ours, the paths of the nodes whose metadata another program has written.
+    pub fn edited(&self) -> Vec<&str> {
+        if !self.is_ours() {
+            return Vec::new();
+        }
+        self.touched.iter().map(String::as_str).collect()
+    }
+
+    /// A text that changes whenever the store's values do. A store on a web server has one only if
+    /// it is ours, and has not been edited.
     pub fn fingerprint(&self) -> Result<Option<String>> {
-        if let Some(of_objects) = self.storage.fingerprint()? {
-            return Ok(Some(format!("{of_objects:x}")));
+        if let Some(hash) = self.storage.fingerprint()? {
+            return Ok(Some(format!("{hash:x}")));
+        }
+        if !self.touched.is_empty() {
+            return Ok(None);
         }
         // The root's checksum covers the digests of all chunks.
-        let checksum = self.attrs.get(CHECKSUM).filter(|_| self.touched.is_empty());
-        Ok(checksum.map(ToString::to_string))
+        Ok(self.attrs.get(CHECKSUM_ATTRIBUTE).map(ToString::to_string))
     }
 
-    /// Where its values came from.
+    /// Where the store's values came from.
     pub fn provenance(&self) -> Result<Provenance> {
-        crate::notes::take_notes(&mut self.attrs.clone()).about(&self.storage)
+        Provenance::in_attributes(&self.attrs).about(&self.storage)
     }
 
-    /// Whether fieldpack wrote it.
-    pub fn is_ours(&self) -> bool {
-        self.format().is_some()
+    /// The array with this path and metadata, as a field whose name is the path.
+    pub fn field(&self, path: &str, metadata: &ArrayMetadata) -> Result<Field> {
+        let data_type = metadata.data_type();
+        let dims = metadata
+            .dims
+            .iter()
+            .enumerate()
+            .map(|(axis, name)| match name {
+                Some(name) => name.clone(),
+                None => format!("dim_{axis}"),
+            });
+        let array = self.stored_array(path, metadata)?;
+        let mut field = Field::new(path, data_type, &metadata.shape, array)
+            .with_dims(dims)
+            .with_attrs(metadata.attrs.clone());
+        metadata.notes.describe(&mut field);
+        // NaN and the infinities are words in JSON, and need no marking.
+        let fill = fill::to_json(&metadata.fill, data_type);
+        field.meaning.set_unwritten(fill.as_number().cloned());
+        Ok(field)
     }
 
-    fn add_array(&mut self, path: &str, metadata: Result<ArrayMetadata>) {
-        match metadata.about(format_args!("{}/{path}", self.storage)) {
-            Ok(metadata) => self.arrays.push((path.into(), metadata)),
-            Err(cause) => self.unreadable.push((path.into(), cause)),
+    /// Checks what reading all values leaves unchecked. `proceed` is called after each object, and
+    /// an error from it stops the audit.
+    pub fn audit(&self, proceed: &mut dyn FnMut() -> Result<()>) -> Result<Audit> {
+        let mut audit = Audit::default();
+        for (path, metadata) in &self.arrays {
+            audit.add_array(&self.stored_array(path, metadata)?, proceed)?;
         }
+        Ok(audit)
     }
 
-    /// What we noted of an array's objects holds only as long as its metadata is ours.
-    fn source(&self, path: &str, metadata: &ArrayMetadata) -> Result<StoredArray> {
-        let mut manifest = None;
-        if self.is_ours() && !self.touched.contains(path) {
+    fn stored_array(&self, path: &str, metadata: &ArrayMetadata) -> Result<StoredArray> {
+        // What we noted of an array's objects holds only as long as its metadata is ours.
+        let manifest = if self.is_ours() && !self.touched.contains(path) {
             let noted = Manifest::of(&metadata.notes, &metadata.object_grid().shape);
-            manifest = noted.about(format_args!("{}/{path}", self.storage))?;
-        }
+            noted.about(format_args!("{}/{path}", self.storage))?
+        } else {
+            None
+        };
         Ok(StoredArray::new(
             self.storage.clone(),
             path,
             metadata.clone(),
             manifest,
         ))
-    }
-
-    /// Checks what reading all values leaves unchecked. An error from `proceed` stops that.
-    pub fn audit(&self, proceed: &mut dyn FnMut() -> Result<()>) -> Result<Audit> {
-        let mut audit = Audit::default();
-        for (path, metadata) in &self.arrays {
-            audit.add_array(&self.source(path, metadata)?, proceed)?;
-        }
-        Ok(audit)
-    }
-
-    /// The array with this path and metadata, as a field whose name is the path.
-    pub fn field(&self, path: &str, metadata: &ArrayMetadata) -> Result<Field> {
-        let data_type = metadata.data_type();
-        let source = self.source(path, metadata)?;
-        let dim_name = |(axis, dim): (usize, &Option<String>)| {
-            dim.clone().unwrap_or_else(|| format!("dim_{axis}"))
-        };
-        let mut field = Field::new(path, data_type, &metadata.shape, source)
-            .with_dims(metadata.dims.iter().enumerate().map(dim_name))
-            .with_attrs(metadata.attrs.clone());
-        let meaning = &mut field.meaning;
-        meaning.role = meaning.role.max(metadata.notes.role.unwrap_or_default());
-        meaning.record.clone_from(&metadata.notes.record);
-        meaning.set_unwritten(
-            fill::to_json(&metadata.fill, data_type)
-                .as_number()
-                .cloned(),
-        );
-        Ok(field)
-    }
-
-    /// The store's path or URL.
-    pub fn name(&self) -> String {
-        self.storage.to_string()
     }
 }

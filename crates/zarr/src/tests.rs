@@ -3,4 +3,5 @@
 mod choice;
 mod damage;
 mod fixture;
+mod foreign;
 mod round_trip;

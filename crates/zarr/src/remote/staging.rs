@@ -178,7 +178,8 @@ impl RemoteStaging {
         let mut removable = last_signs_of_runs(&listing);
         removable
             .retain(|&name, &mut last_sign| name == self.run.name || has_ended(name, last_sign));
-        // Only now that those are known to have ended can the pointer no longer turn to one of them.
+        // Only now that those are known to have ended can the pointer no longer turn to one of
+        // them.
         if let Some(pointed) = self.output().root()?.and_then(|root| root.pointed_run()) {
             removable.remove(pointed.as_str());
         }

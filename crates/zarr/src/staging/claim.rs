@@ -81,7 +81,8 @@ impl Claim {
         }
     }
 
-    /// Removes the folders of other runs, until it meets one that is alive. Returns that one's name.
+    /// Removes the folders of other runs, until it meets one that is alive. Returns that one's
+    /// name.
     fn remove_dead_rivals(&self, partial: &Path) -> Result<Option<String>> {
         for name in names_in(partial)? {
             let folder = partial.join(&name);

@@ -155,7 +155,8 @@ impl Staging {
     }
 }
 
-/// The path that is to be replaced. A link to a store stays a link: it is the store that is replaced.
+/// The path that is to be replaced. A link to a store stays a link: it is the store that is
+/// replaced.
 fn resolve(output: &Path) -> Result<PathBuf> {
     ensure!(
         output.file_name().is_some(),

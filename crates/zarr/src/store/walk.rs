@@ -1,94 +1,98 @@
-//! Finds the groups and arrays of a store.
+//! Finds the groups and arrays below a store's root.
 //!
-//! Consolidated metadata is only a copy, which programs leave as it is when they add, resize or
+//! Consolidated metadata is only a *copy*, which programs leave as it is when they add, resize or
 //! delete an array. So each node's own file counts, and the copy says in what order they come.
 
-use std::collections::{HashMap, HashSet};
-
-use fieldpack_dataset::Attributes;
-use fieldpack_runtime::{Result, bail, ensure, error, parallel};
-use serde_json::Value;
-
-use super::Store;
-use crate::{
-    ArrayMetadata, Storage,
-    document::Document,
-    metadata::{v2, v3},
-    path::{is_plain, prefix},
+use std::{
+    collections::{HashMap, HashSet},
+    num::NonZero,
 };
 
-const DEEPEST_GROUP: usize = 32;
+use fieldpack_dataset::Attributes;
+use fieldpack_runtime::{ErrorKind, Result, ensure, error, parallel};
+use serde_json::Value;
 
-pub(super) enum Node {
-    Group(Attributes),
-    Array(Box<Result<ArrayMetadata>>),
+use super::node::{Node, Nodes};
+use crate::{
+    document::Document,
+    metadata::v2,
+    path::{self, ZARR_JSON},
+    storage::Storage,
+};
+
+const MAX_DEPTH: usize = 32;
+
+#[derive(Clone, Copy)]
+pub(super) enum ZarrFormat {
+    V2 = 2,
+    V3 = 3,
 }
 
-/// A node, and how it came to be.
-struct Found {
-    node: Node,
-    /// Whether its file is in our form and, as far as can be told, as we wrote it.
-    is_untouched: bool,
+/// What the copy counts for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Trust {
+    /// It may be out of date.
+    Hint,
+    /// We wrote it, so a file that differs from it has been damaged or edited.
+    Original,
+    /// We wrote it and its checksum holds, so it is taken without looking at the nodes' files.
+    Enough,
 }
 
 pub(super) struct Walk<'a> {
     storage: &'a dyn Storage,
-    zarr_format: u8,
-    /// In version 3 the nodes by their paths, and in version 2 the files by their keys.
+    zarr_format: ZarrFormat,
+    /// The copy. In Zarr v3 it has the nodes by their paths, and in v2 the files by their keys.
     consolidated: &'a Attributes,
-    /// The paths that the consolidated metadata has in each group.
+    /// For the path of each group, the paths of its members in the copy.
     listed: HashMap<&'a str, Vec<&'a str>>,
-    pub copy: Standing,
+    trust: Trust,
 }
 
-/// What the consolidated metadata counts for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
-    /// It may be out of date.
-    Hint,
-    /// We wrote it, so what differs from it has been damaged or edited.
-    Original,
-    /// The same, and its checksum holds. It is taken without looking at the nodes' own files.
-    Enough,
+/// A node, and who wrote its metadata.
+struct Found {
+    node: Node,
+    author: Author,
 }
 
-impl Node {
-    pub(super) fn of_v3(node: &Value) -> Result<Self> {
-        ensure!(
-            node["zarr_format"] == 3,
-            Damaged,
-            "zarr.json does not say that it is Zarr version 3"
-        );
-        match node["node_type"].as_str() {
-            Some("array") => Ok(Self::Array(v3::parse_array(node).into())),
-            Some("group") => v3::attributes(node).map(Self::Group),
-            _ => bail!(Damaged, "zarr.json is neither an array nor a group"),
-        }
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    /// Its file is in our form and, as far as can be told, as we wrote it.
+    Us,
+    AnotherProgram,
+}
+
+impl Found {
+    fn of_v3(node: &Value, author: Author) -> Result<Self> {
+        Ok(Self {
+            node: Node::of_v3(node)?,
+            author,
+        })
     }
 }
 
 impl<'a> Walk<'a> {
     pub(super) fn new(
         storage: &'a dyn Storage,
-        zarr_format: u8,
+        zarr_format: ZarrFormat,
         consolidated: &'a Attributes,
+        trust: Trust,
     ) -> Result<Self> {
         let mut listed = HashMap::<&str, Vec<&str>>::new();
         for key in consolidated.keys() {
             let path = match zarr_format {
-                3 => Some(&**key),
-                _ => key
+                ZarrFormat::V3 => Some(key.as_str()),
+                ZarrFormat::V2 => key
                     .strip_suffix("/.zarray")
                     .or(key.strip_suffix("/.zgroup")),
             };
             if let Some(path) = path {
                 ensure!(
-                    is_plain(path),
+                    path::is_plain(path),
                     Damaged,
                     "{storage}: its metadata has the path {path:?}"
                 );
-                let parent = path.rsplit_once('/').map_or("", |(parent, _)| parent);
-                listed.entry(parent).or_default().push(path);
+                listed.entry(path::parent(path)).or_default().push(path);
             }
         }
         Ok(Self {
@@ -96,144 +100,157 @@ impl<'a> Walk<'a> {
             zarr_format,
             consolidated,
             listed,
-            copy: Standing::Hint,
+            trust,
         })
     }
 
-    /// Adds to `store` all that is in the group at `path`.
-    pub(super) fn add_members(&self, store: &mut Store, path: &str) -> Result<()> {
+    /// Adds to `nodes` all that is in the group at `path`, and below it.
+    pub(super) fn add_members(&self, nodes: &mut Nodes, path: &str) -> Result<()> {
         ensure!(
-            path.split('/').count() < DEEPEST_GROUP,
+            path.split('/').count() < MAX_DEPTH,
             Unsupported,
-            "{}: groups are nested above the limit of {DEEPEST_GROUP}",
+            "{}: groups are nested above the limit of {MAX_DEPTH}",
             self.storage
         );
-        let members = self.members(path)?;
+        let members = self.possible_members(path)?;
         // Files are quicker read in turn, and requests side by side.
-        let threads = self.storage.concurrency().or(1.try_into().ok());
-        let fetch = |member: &String| {
-            Ok(if self.zarr_format == 3 {
-                self.v3(member)
-            } else {
-                self.v2(member)
-            })
-        };
-        let found = parallel::with_threads(threads, || parallel::map(members.iter(), fetch))?;
+        let threads = self.storage.concurrency().unwrap_or(NonZero::<usize>::MIN);
+        // One member's error must not stop the others, so it is passed on as a value.
+        let outcomes = parallel::with_threads(Some(threads), || {
+            parallel::map(members.iter(), |member| Ok(self.find(member)))
+        })?;
 
-        for (member, found) in members.into_iter().zip(found) {
-            let Found { node, is_untouched } = match found {
-                Ok(Some(found)) => found,
-                Ok(None) => continue,
-                Err(cause) if cause.kind() == fieldpack_runtime::ErrorKind::Io => {
-                    return Err(cause);
-                }
+        for (member, outcome) in members.iter().zip(outcomes) {
+            match outcome {
+                Ok(Some(found)) => self.add_found(nodes, member, found)?,
+                Ok(None) => {}
+                Err(cause) if cause.kind() == ErrorKind::Io => return Err(cause),
                 Err(cause) => {
-                    store.add_array(&member, Err(cause));
-                    self.add_listed_members(store, &member)?;
-                    continue;
-                }
-            };
-            if !is_untouched {
-                store.touched.insert(member.clone());
-            }
-            match node {
-                Node::Array(metadata) => store.add_array(&member, *metadata),
-                Node::Group(attrs) => {
-                    store.groups.push((member.clone(), attrs));
-                    self.add_members(store, &member)?;
+                    nodes.add_unreadable(self.storage, member, cause);
+                    // What is in a group whose file is damaged can still be read.
+                    if self.listed.contains_key(member.as_str()) {
+                        self.add_members(nodes, member)?;
+                    }
                 }
             }
         }
         Ok(())
     }
 
-    /// What is in a group whose own file is damaged can still be read.
-    fn add_listed_members(&self, store: &mut Store, path: &str) -> Result<()> {
-        if self.listed.contains_key(path) {
-            self.add_members(store, path)
-        } else {
-            Ok(())
+    fn add_found(&self, nodes: &mut Nodes, path: &str, found: Found) -> Result<()> {
+        if found.author == Author::AnotherProgram {
+            nodes.touched.insert(path.into());
         }
+        match found.node {
+            Node::Array(metadata) => nodes.add_array(self.storage, path, *metadata),
+            Node::Group(attrs) => {
+                nodes.groups.push((path.into(), attrs));
+                self.add_members(nodes, path)?;
+            }
+        }
+        Ok(())
     }
 
-    /// The paths that may be nodes in a group.
-    fn members(&self, path: &str) -> Result<Vec<String>> {
+    /// The paths that may be nodes in a group: those in the copy, and then any other folders.
+    fn possible_members(&self, path: &str) -> Result<Vec<String>> {
         let listed = self.listed.get(path).map_or(&[][..], Vec::as_slice);
         let mut members: Vec<String> = listed.iter().map(|&member| member.into()).collect();
-        let has_copy = !self.consolidated.is_empty() || self.copy != Standing::Hint;
-        if self.copy == Standing::Enough || has_copy && !self.storage.can_list() {
+        let has_copy = !self.consolidated.is_empty() || self.trust != Trust::Hint;
+        if self.trust == Trust::Enough || (has_copy && !self.storage.can_list()) {
             return Ok(members);
         }
-        let mut names = match self.storage.folders(&prefix(path)) {
+        let prefix = path::prefix(path);
+        let mut names = match self.storage.folders(&prefix) {
             // A public bucket may allow reading and not listing.
             Err(_) if has_copy => Vec::new(),
             names => names?,
         };
         names.sort();
         let listed: HashSet<&str> = listed.iter().copied().collect();
-        let paths = names.into_iter().map(|name| prefix(path) + &name);
-        members.extend(paths.filter(|member| !listed.contains(&**member)));
+        let paths = names.iter().map(|name| format!("{prefix}{name}"));
+        members.extend(paths.filter(|member| !listed.contains(member.as_str())));
         Ok(members)
     }
 
-    fn v3(&self, path: &str) -> Result<Option<Found>> {
+    /// Returns `None` if there is no node at `path`.
+    fn find(&self, path: &str) -> Result<Option<Found>> {
+        match self.zarr_format {
+            ZarrFormat::V3 => self.find_v3(path),
+            ZarrFormat::V2 => {
+                let node = self.read_v2_node(path)?;
+                Ok(node.map(|node| Found {
+                    node,
+                    author: Author::AnotherProgram,
+                }))
+            }
+        }
+    }
+
+    fn find_v3(&self, path: &str) -> Result<Option<Found>> {
         let copy = self.consolidated.get(path);
-        let found = |node: &Value, is_untouched| {
-            Ok(Some(Found {
-                node: Node::of_v3(node)?,
-                is_untouched,
-            }))
-        };
-        if let (Some(copy), Standing::Enough) = (copy, self.copy) {
-            return found(copy, true);
+        if self.trust == Trust::Enough
+            && let Some(copy) = copy
+        {
+            return Found::of_v3(copy, Author::Us).map(Some);
         }
-        let own = Document::read(self.storage, &format!("{path}/zarr.json"))?;
-        let damaged = |how| Err(error!(Damaged, "{}/{path}/zarr.json: {how}", self.storage));
-        match (own, copy, self.copy) {
-            (Some(own), Some(copy), _) if own.is_text_of(copy) => found(copy, true),
-            (Some(own), Some(_), Standing::Original) if own.has_our_form() => {
-                damaged("it is damaged: it differs from its copy in the root's")
-            }
-            (Some(own), _, standing) => found(
-                &own.parse()?,
-                own.has_our_form() && standing == Standing::Hint,
-            ),
-            (None, Some(_), Standing::Original) => damaged("it was written, but is missing"),
-            (None, Some(copy), _) if !self.storage.can_list() => found(copy, false),
-            (None, ..) => Ok(None),
+        let key = format!("{path}/{ZARR_JSON}");
+        let damaged = |how: &str| Err(error!(Damaged, "{}/{key}: {how}", self.storage));
+        let should_equal_copy = self.trust == Trust::Original && copy.is_some();
+
+        let Some(file) = Document::read(self.storage, &key)? else {
+            return match copy {
+                _ if should_equal_copy => damaged("it was written, but is missing"),
+                // Some web servers hide all metadata but the copy.
+                Some(copy) if !self.storage.can_list() => {
+                    Found::of_v3(copy, Author::AnotherProgram).map(Some)
+                }
+                _ => Ok(None),
+            };
+        };
+        if let Some(copy) = copy
+            && file.is_text_of(copy)
+        {
+            return Found::of_v3(copy, Author::Us).map(Some);
+        }
+        if should_equal_copy && file.has_our_form() {
+            return damaged("it is damaged: it differs from its copy in the root's");
+        }
+        // Where the copy is only a hint, the form of the file is all that there is to go by.
+        let is_ours = self.trust == Trust::Hint && file.has_our_form();
+        let author = if is_ours {
+            Author::Us
+        } else {
+            Author::AnotherProgram
+        };
+        Found::of_v3(&file.parse()?, author).map(Some)
+    }
+
+    /// Returns `None` if there is no node of Zarr v2 at `path`.
+    pub(super) fn read_v2_node(&self, path: &str) -> Result<Option<Node>> {
+        if let Some(array) = self.read_v2_file(path, ".zarray")? {
+            let attrs = self.read_v2_attributes(path)?;
+            return Ok(Some(Node::Array(Box::new(v2::parse_array(&array, attrs)))));
+        }
+        if self.read_v2_file(path, ".zgroup")?.is_some() {
+            return Ok(Some(Node::Group(self.read_v2_attributes(path)?)));
+        }
+        Ok(None)
+    }
+
+    fn read_v2_attributes(&self, path: &str) -> Result<Attributes> {
+        match self.read_v2_file(path, ".zattrs")? {
+            Some(Value::Object(attrs)) => Ok(attrs),
+            _ => Ok(Attributes::new()),
         }
     }
 
-    fn v2(&self, path: &str) -> Result<Option<Found>> {
-        Ok(self.node_of_v2(path)?.map(|node| Found {
-            node,
-            is_untouched: false,
-        }))
-    }
-
-    pub(super) fn node_of_v2(&self, path: &str) -> Result<Option<Node>> {
-        let file = |name: &str| {
-            let key = prefix(path) + name;
-            match Document::read(self.storage, &key)? {
-                Some(own) => own.parse().map(Some),
-                // Some web servers hide all such files but the copy.
-                None => Ok(self
-                    .consolidated
-                    .get(&key)
-                    .filter(|_| !self.storage.can_list())
-                    .cloned()),
-            }
-        };
-        let attrs = || -> Result<Attributes> {
-            Ok(file(".zattrs")?
-                .and_then(|attrs| attrs.as_object().cloned())
-                .unwrap_or_default())
-        };
-        if let Some(array) = file(".zarray")? {
-            return Ok(Some(Node::Array(v2::parse_array(&array, attrs()?).into())));
+    fn read_v2_file(&self, path: &str, name: &str) -> Result<Option<Value>> {
+        let key = path::prefix(path) + name;
+        match Document::read(self.storage, &key)? {
+            Some(file) => Ok(Some(file.parse()?)),
+            // Some web servers hide all such files but the copy.
+            None if !self.storage.can_list() => Ok(self.consolidated.get(&key).cloned()),
+            None => Ok(None),
         }
-        file(".zgroup")?
-            .map(|_| attrs().map(Node::Group))
-            .transpose()
     }
 }
