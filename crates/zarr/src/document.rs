@@ -79,11 +79,13 @@ impl Document {
 
     /// Refuses a root in our form that does not match its checksum. `attrs` are its attributes.
     pub(crate) fn check_root(&self, attrs: &Value) -> Result<()> {
-        // Format 1 has no checksum. Damage to one of these two signs leaves the other.
+        // Format 1 has no checksum. Damage to one sign of a later format leaves another.
         let is_after_format_1 = attrs[FORMAT_ATTRIBUTE]
             .as_u64()
             .is_some_and(|format| format > 1);
-        let should_have_checksum = is_after_format_1 || attrs.get(CHECKSUM_ATTRIBUTE).is_some();
+        let should_have_checksum = is_after_format_1
+            || attrs.get(CHECKSUM_ATTRIBUTE).is_some()
+            || has_checksum_name_in_place(&self.bytes);
         if self.has_our_form() && should_have_checksum {
             ensure!(
                 matches_checksum(&self.bytes),
@@ -94,6 +96,14 @@ impl Document {
         }
         Ok(())
     }
+}
+
+/// Whether the checksum's name is where we write it. That shows even if damage to the word
+/// `attributes` hides them all.
+fn has_checksum_name_in_place(root: &[u8]) -> bool {
+    let name = format!(r#""{CHECKSUM_ATTRIBUTE}":""#);
+    let start = root.get(..ROOT_START.len()).unwrap_or_default();
+    start.ends_with(name.as_bytes())
 }
 
 fn matches_checksum(root: &[u8]) -> bool {
@@ -161,6 +171,36 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    /// Whether a root is taken to be exactly as we wrote it.
+    fn passes_as_untouched(bytes: &[u8]) -> bool {
+        let root = Document {
+            bytes: bytes.to_vec(),
+            version: Version::default(),
+            name: String::new(),
+        };
+        let is_sound = root
+            .parse()
+            .is_ok_and(|node| root.check_root(&node["attributes"]).is_ok());
+        is_sound && root.has_our_form()
+    }
+
+    #[test]
+    fn a_root_with_any_bit_flipped_does_not_pass_as_ours() {
+        let attrs = json!({"title": "a run", FORMAT_ATTRIBUTE: 2});
+        let root = json!({"zarr_format": 3, "node_type": "group", "attributes": attrs});
+        let sound = root_text(root).unwrap().into_bytes();
+        assert!(passes_as_untouched(&sound));
+        for bit in 0..8 * sound.len() {
+            let mut damaged = sound.clone();
+            damaged[bit / 8] ^= 1 << (bit % 8);
+            assert!(
+                !passes_as_untouched(&damaged),
+                "{}",
+                String::from_utf8_lossy(&damaged)
+            );
+        }
+    }
 
     #[test]
     fn a_pointer_names_only_a_folder_beside_its_store() {
