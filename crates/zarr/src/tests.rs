@@ -4,4 +4,5 @@ mod choice;
 mod damage;
 mod fixture;
 mod foreign;
+mod forward;
 mod round_trip;
