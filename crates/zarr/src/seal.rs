@@ -23,34 +23,39 @@ const TRAILER_SIZE: usize = MAGIC.len() + size_of::<Digest>();
 
 /// The low 64 bits of the XXH3-128 of some bytes. As text it is 16 hexadecimal digits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Digest(u64);
+#[serde(transparent)]
+pub(crate) struct Digest {
+    bits: u64,
+}
 
 impl Digest {
     /// The digest of a shard with these checksums, one for each slot of its stored `index`.
     pub(crate) fn of_shard(checksums: &[Checksum], index: &[u8]) -> Self {
-        Self(XxHash3_128::oneshot(&[checksums.as_flattened(), index].concat()) as u64)
+        let hash = XxHash3_128::oneshot(&[checksums.as_flattened(), index].concat());
+        Self { bits: hash as u64 }
     }
 
     /// The digest of a chunk that is an object of its own, and so has no room for a seal.
     pub(crate) fn of_chunk(key: &str, bytes: &[u8]) -> Self {
         let seed = XxHash3_128::oneshot(key.as_bytes()) as u64;
-        Self(XxHash3_128::oneshot_with_seed(seed, bytes) as u64)
+        let hash = XxHash3_128::oneshot_with_seed(seed, bytes);
+        Self { bits: hash as u64 }
     }
 
     /// Adds another chunk's digest. An array without shards has one digest, which is the sum of its
     /// chunks', and so does not depend on their order.
     pub(crate) fn add(&mut self, other: Self) {
-        self.0 = self.0.wrapping_add(other.0);
+        self.bits = self.bits.wrapping_add(other.bits);
     }
 
     fn to_bytes(self) -> [u8; 8] {
-        self.0.to_le_bytes()
+        self.bits.to_le_bytes()
     }
 }
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}", self.0)
+        write!(f, "{:016x}", self.bits)
     }
 }
 
@@ -58,7 +63,8 @@ impl FromStr for Digest {
     type Err = ParseIntError;
 
     fn from_str(digits: &str) -> Result<Self, ParseIntError> {
-        u64::from_str_radix(digits, 16).map(Self)
+        let bits = u64::from_str_radix(digits, 16)?;
+        Ok(Self { bits })
     }
 }
 
