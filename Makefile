@@ -25,6 +25,8 @@ test: $(VENV)/ready
 lint: $(VENV)/ready
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked -p fieldpack --no-default-features -- -D warnings
+	tree=$$(cargo tree --locked -p fieldpack --no-default-features -e normal) && ! echo "$$tree" | grep tokio
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy

@@ -129,7 +129,7 @@ impl Options for PackOptions {
 }
 
 fn codec_names() -> Vec<&'static str> {
-    Codec::ALL.map(|codec| codec.1).to_vec()
+    Codec::names().collect()
 }
 
 fn set_bound(options: &mut PackOptions, bound: Bound) -> Result<()> {

@@ -9,7 +9,6 @@ use std::{
 use fieldpack_bound::Fidelity;
 use fieldpack_dataset::{Dataset, Field};
 use fieldpack_runtime::{Context, Result, folder_of};
-use fieldpack_zarr::Codec;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -144,11 +143,10 @@ impl Job {
     }
 
     /// Whether all values must be read once before they are encoded. A bound from the range needs
-    /// that. So does the codec `zfp`, which has no fallback for a chunk: it must know whether the
-    /// variable has negative values, and cannot go by one chunk's alone.
+    /// that, and so do some codecs under any bound.
     pub(super) fn needs_first_pass(&self, fidelity: &Fidelity) -> bool {
-        let is_lossy_zfp = self.options.write.codec == Codec::Zfp && !fidelity.is_lossless();
-        fidelity.needs_survey() || is_lossy_zfp
+        let codec_needs_it = self.options.write.codec.needs_survey() && !fidelity.is_lossless();
+        fidelity.needs_survey() || codec_needs_it
     }
 
     /// About how many bytes are read for each step, which is how progress is counted.
