@@ -48,7 +48,12 @@ fn files_of_run(path: &Path) -> io::Result<Vec<PathBuf>> {
         return Ok(Vec::new());
     }
     let mut files = Vec::new();
-    for entry in fs::read_dir(path)? {
+    let entries = match fs::read_dir(path) {
+        // It was a store, which has just been moved aside to be replaced.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    for entry in entries {
         let entry = entry?;
         // Hidden files are not the run's: macOS, for one, leaves `._` copies.
         let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");

@@ -24,7 +24,9 @@ pub(super) fn open_one(path: &Path, options: &OpenOptions) -> Result<Dataset> {
 
 fn open_file_or_store(path: &Path, options: &OpenOptions) -> Result<Dataset> {
     // What does not exist here may be a URL, or a store that is being written or replaced.
-    if path.is_dir() || !path.exists() {
+    // It is looked at only once, since such a store may appear at any moment.
+    let is_file = path.metadata().is_ok_and(|status| !status.is_dir());
+    if !is_file {
         let store = Store::open(storage_at(path)?)?;
         return form::restore(&store, path, options.clone());
     }
