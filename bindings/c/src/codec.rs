@@ -4,7 +4,7 @@ use std::{ffi::c_void, num::NonZero};
 
 use fieldpack::{
     Result,
-    array::{Layout, stream},
+    array::{Layout, stream, stream::WriteHeader},
     with_threads,
     zfp::Mode,
 };
@@ -79,7 +79,7 @@ pub unsafe extern "C" fn fp_zfp_compress(
         let size = given(size)?;
         let output = slice_mut(output.cast(), *size)?;
         *size = with_threads(NonZero::new(threads), || {
-            stream::encode(&values, mode, true, output)
+            stream::encode(&values, mode, WriteHeader::Yes, output)
         })?;
         Ok(())
     })

@@ -3,7 +3,7 @@
 use std::{cell::Cell, num::NonZero};
 
 use fieldpack::{
-    array::stream,
+    array::{stream, stream::WriteHeader},
     support::{Context, error},
     with_threads, zfp,
     zfp::Params,
@@ -112,7 +112,9 @@ pub(crate) fn zfp_encode<'py>(
                 .map_err(|()| error!(OutOfMemory, "not enough memory for {max_size} bytes"))?;
         }
         with_threads(threads, || {
-            array.read_with(|values| stream::encode(values, mode.mode, header, &mut buffer))
+            array.read_with(|values| {
+                stream::encode(values, mode.mode, WriteHeader::from(header), &mut buffer)
+            })
         })
     })?;
     let bytes = PyBytes::new(py, &buffer[..size]);
@@ -147,7 +149,7 @@ pub(crate) fn zfp_encode_on_device<'py>(
     header: bool,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let stream = released(py, || {
-        array.read(|queue, array| queue.encode_to_host(array, mode.mode, header))
+        array.read(|queue, array| queue.encode_to_host(array, mode.mode, WriteHeader::from(header)))
     })?;
     Ok(PyBytes::new(py, stream.bytes()))
 }

@@ -5,6 +5,7 @@ use std::{num::NonZero, path::PathBuf, str::FromStr};
 use fieldpack::{
     Error, Result,
     cuda::{DeviceTexture, Gpu},
+    support::OutputRequest,
     texture::{
         DdsFiles, Points, Sampling, SamplingOptions, Space, Texture, TextureOptions, ViewFormat,
     },
@@ -129,7 +130,11 @@ impl HostTexture {
 
     fn save(&self, py: Python, path: PathBuf, overwrite: bool) -> PyResult<()> {
         released(py, || {
-            DdsFiles::begin(&path, &[], overwrite)?.finish(&self.texture)?;
+            let output = OutputRequest {
+                overwrite,
+                ..OutputRequest::new(&path)
+            };
+            DdsFiles::begin(output)?.finish(&self.texture)?;
             Ok(())
         })
     }

@@ -7,6 +7,7 @@ use std::{num::NonZero, path::PathBuf};
 
 use fieldpack::{
     Array, Point, Result,
+    support::OutputRequest,
     trace::{self, FieldOptions, Fields, Kind, SampleOptions, Seed, Shell, Trace, TraceOptions},
 };
 use pyo3::prelude::*;
@@ -178,14 +179,13 @@ pub(crate) fn run_trace(
     interruptible(py, options.threads, |progress| {
         let seeds: Vec<Seed> = seeds.values()?.iter().map(seed_of).collect();
         let mut trace = Trace::new(kind_of(kind), &fields, &seeds, &options.for_trace())?;
-        if let Some(output) = &options.output {
-            fieldpack::trace::trace_to_file(
-                &mut trace,
-                output,
-                &inputs,
-                options.overwrite,
-                progress,
-            )?;
+        if let Some(path) = &options.output {
+            let output = OutputRequest {
+                path,
+                inputs: &inputs,
+                overwrite: options.overwrite,
+            };
+            fieldpack::trace::trace_to_file(&mut trace, output, progress)?;
             return Ok(None);
         }
         let paths = fieldpack::trace::trace_to_dataset(&mut trace, None, progress)?;

@@ -8,6 +8,21 @@ use fieldpack_zfp::{self as zfp, Decoder, Encoder, Header, Mode, Scalar, ScalarT
 
 use crate::{DataType, Element, Layout, View, ViewMut};
 
+/// Whether a stream begins with a header, which has the array's type and shape, and the mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteHeader {
+    /// The stream can be decoded by itself.
+    Yes,
+    /// Its reader must know all that the header would say.
+    No,
+}
+
+impl From<bool> for WriteHeader {
+    fn from(has_header: bool) -> Self {
+        if has_header { Self::Yes } else { Self::No }
+    }
+}
+
 /// The codec's error as ours.
 pub fn zfp_error(cause: zfp::Error) -> Error {
     let kind = match cause {
@@ -58,8 +73,9 @@ pub fn max_size(data_type: DataType, shape: &[usize], mode: Mode) -> Result<usiz
 }
 
 /// Writes the stream of `array`, padded to 8 bytes as far as `output` goes, and returns its size.
-pub fn encode(array: &View, mode: Mode, with_header: bool, output: &mut [u8]) -> Result<usize> {
-    let end_bit = encode_with(Encoder::new(mode).header(with_header), array, output)?;
+pub fn encode(array: &View, mode: Mode, header: WriteHeader, output: &mut [u8]) -> Result<usize> {
+    let encoder = Encoder::new(mode).header(header == WriteHeader::Yes);
+    let end_bit = encode_with(encoder, array, output)?;
     let words = end_bit.div_ceil(u64::BITS.into()) as usize;
     Ok((words * size_of::<u64>()).min(output.len()))
 }
@@ -140,8 +156,8 @@ mod tests {
         for known_mode in [None, Some(Mode::Reversible)] {
             let max_size = max_size(DataType::I64, &[2, 3], Mode::Reversible).unwrap();
             let mut stream = vec![0; max_size];
-            let with_header = known_mode.is_none();
-            let size = encode(&array.view(), Mode::Reversible, with_header, &mut stream).unwrap();
+            let header = WriteHeader::from(known_mode.is_none());
+            let size = encode(&array.view(), Mode::Reversible, header, &mut stream).unwrap();
             assert!(size.is_multiple_of(8));
 
             let mut decoded = Array::zeros_in(DataType::I64, &[2, 3], &[1, 0]).unwrap();

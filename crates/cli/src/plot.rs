@@ -8,7 +8,7 @@ use std::{
 use clap::{ArgGroup, Args};
 use fieldpack::{
     Point, Result,
-    support::{NewFile, ensure},
+    support::{NewFile, OutputRequest, ensure},
 };
 use fieldpack_plot::{
     ColourMap, ColourOptions, Component, Cut, Distribution, FieldLines, Hemisphere, Limits, Plot,
@@ -160,7 +160,11 @@ impl Draw {
         };
         // An output that cannot be made is refused before the work of drawing.
         let all_inputs = [inputs, self.against].concat();
-        let file = NewFile::begin(&output, &all_inputs, self.overwrite)?;
+        let file = NewFile::begin(OutputRequest {
+            path: &output,
+            inputs: &all_inputs,
+            overwrite: self.overwrite,
+        })?;
 
         let plot = Plot {
             subject: self.other_subjects.into_subject(),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use fieldpack::{
     DataType, Result,
-    support::Context,
+    support::{Context, OutputRequest},
     texture::{DdsFiles, FormatInfo, Texture, TextureInfo, TextureOptions, ViewFormat},
 };
 use serde_json::json;
@@ -80,7 +80,11 @@ impl Convert {
             fieldpack::support::refuse_forgotten_output(&dataset, &output)?;
         }
         let field = self.part.of(&dataset)?;
-        let files = DdsFiles::begin(&output, &dataset.inputs, self.overwrite)?;
+        let files = DdsFiles::begin(OutputRequest {
+            path: &output,
+            inputs: &dataset.inputs,
+            overwrite: self.overwrite,
+        })?;
         let texture = Texture::new(&field, &options).about(&dataset.name)?;
         let info = files.finish(&texture)?;
 

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Subcommand};
 use fieldpack::{
     Dataset, Result,
-    support::ensure,
+    support::{OutputRequest, ensure},
     trace,
     trace::{End, Kind},
 };
@@ -112,11 +112,13 @@ impl Tracer {
             fieldpack::support::refuse_forgotten_output(dataset, &output)?;
         }
         let fields = self.field.fields(dataset, kind)?;
-        let inputs = self.inputs(dataset);
+        let request = OutputRequest {
+            path: &output,
+            inputs: &self.inputs(dataset),
+            overwrite: self.overwrite,
+        };
         let mut trace = trace::Trace::new(kind, &fields, &seeds, &options)?;
-        with_progress(|progress| {
-            fieldpack::trace::trace_to_file(&mut trace, &output, &inputs, self.overwrite, progress)
-        })?;
+        with_progress(|progress| fieldpack::trace::trace_to_file(&mut trace, request, progress))?;
         show::print(&show::plain(&summary(&output, &trace)))
     }
 

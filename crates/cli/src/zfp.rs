@@ -18,7 +18,7 @@ use clap::Args;
 use coder::Coder;
 use fieldpack::{
     Array, Result,
-    array::stream,
+    array::{stream, stream::WriteHeader},
     support::{Context, bail, ensure},
     zfp::{Decoder, Header, Mode},
 };
@@ -108,7 +108,7 @@ fn compress(flags: &Flags, input: &Path) -> Result<Report> {
     let original = read_values(input, &header)?;
     let mode = Mode::Expert(header.params());
     let stream = coder
-        .encode(&original, mode, flags.has_header)
+        .encode(&original, mode, WriteHeader::from(flags.has_header))
         .about(input.display())?;
     if let Some(path) = &flags.stream {
         write(path, &stream)?;

@@ -4,7 +4,10 @@
 //! prefix sums turn those lengths into positions. The second writes each block at its position.
 //! Arrays of four dimensions are copied to the host, and encoded there.
 
-use fieldpack_array::{Array, DataType, stream, stream::zfp_error};
+use fieldpack_array::{
+    Array, DataType, stream,
+    stream::{WriteHeader, zfp_error},
+};
 use fieldpack_runtime::{Result, ensure};
 use fieldpack_zfp::{self as zfp, Header, Mode};
 
@@ -128,12 +131,12 @@ impl Queue {
         Ok(end_bit)
     }
 
-    /// The stream of `array`, on the host. `header` is as in [`Framing`].
+    /// The stream of `array`, on the host.
     pub fn encode_to_host(
         &mut self,
         array: &DeviceView,
         mode: Mode,
-        header: bool,
+        header: WriteHeader,
     ) -> Result<Array> {
         if array.rank() > MAX_KERNEL_RANK {
             let layout = array.layout();
@@ -143,14 +146,11 @@ impl Queue {
             let size = stream::encode(&values.view(), mode, header, buffer.bytes_mut())?;
             return Ok(Array::vector(&buffer.bytes()[..size]));
         }
-        let measured = self.measure(
-            array,
-            mode,
-            Framing {
-                header,
-                start_bit: 0,
-            },
-        )?;
+        let framing = Framing {
+            header: header == WriteHeader::Yes,
+            start_bit: 0,
+        };
+        let measured = self.measure(array, mode, framing)?;
         let output = DeviceArray::c_order(self.gpu, DataType::U8, &[measured.output_size()])?;
         self.write_stream(measured, &output.view())?;
         self.to_host(&output.view())

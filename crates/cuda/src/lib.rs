@@ -5,14 +5,13 @@
 //! context and the caller's stream, and is complete when its call returns.
 //!
 //! ```no_run
-//! use fieldpack_array::Array;
+//! use fieldpack_array::{Array, stream::WriteHeader};
 //! use fieldpack_cuda::{CudaStream, Gpu};
 //! use fieldpack_zfp::Mode;
 //!
 //! let mut queue = Gpu::open(None)?.queue(CudaStream::default())?;
 //! let values = queue.to_device(&Array::vector(&[1f32, 2.0, 3.0, 4.0]).view())?;
-//! let with_header = true;
-//! let stream = queue.encode_to_host(&values.view(), Mode::Accuracy(1e-3), with_header)?;
+//! let stream = queue.encode_to_host(&values.view(), Mode::Accuracy(1e-3), WriteHeader::Yes)?;
 //! # Ok::<(), fieldpack_runtime::Error>(())
 //! ```
 //!

@@ -72,7 +72,9 @@ pub mod report {
 
 /// What a command or a binding needs to behave as ours do: its errors, and its care with outputs.
 pub mod support {
-    pub use fieldpack_runtime::{Context, NewFile, bail, ensure, error, nearest_name};
+    pub use fieldpack_runtime::{
+        Context, NewFile, OutputRequest, bail, ensure, error, nearest_name,
+    };
     pub use fieldpack_zarr::{decode_chunk, separate_notes};
 
     pub use crate::forgotten_output::refuse_forgotten_output;

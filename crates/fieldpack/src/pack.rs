@@ -48,7 +48,7 @@ use std::path::{Path, PathBuf};
 
 use fieldpack_array::View;
 use fieldpack_dataset::{Dataset, Field};
-use fieldpack_runtime::{Progress, Result, parallel};
+use fieldpack_runtime::{OutputRequest, Progress, Result, parallel};
 use fieldpack_zarr::{Remote, RemoteStaging, Staging};
 pub use options::PackOptions;
 pub use report::{Packed, PackedVariable};
@@ -121,16 +121,13 @@ pub fn pack_array(
 
 /// Refuses an output that [`pack`] would, so that a caller learns of that before other long work.
 /// Returns the folder that the output is in, unless it is remote.
-pub(crate) fn check_output(
-    output: &Path,
-    inputs: &[PathBuf],
-    overwrite: bool,
-) -> Result<Option<PathBuf>> {
-    if let Some(remote) = Remote::at(output)? {
-        RemoteStaging::begin(remote, inputs, overwrite)?;
+pub(crate) fn check_output(output: OutputRequest) -> Result<Option<PathBuf>> {
+    if let Some(remote) = Remote::at(output.path)? {
+        RemoteStaging::begin(remote, output)?;
         return Ok(None);
     }
-    let resume = false;
-    Staging::begin(output, inputs, overwrite, resume)?.discard()?;
-    Ok(std::path::absolute(output)?.parent().map(Path::to_owned))
+    Staging::begin(output)?.discard()?;
+    Ok(std::path::absolute(output.path)?
+        .parent()
+        .map(Path::to_owned))
 }

@@ -11,9 +11,9 @@ use std::{
 
 use fieldpack_array::{Array, Layout, Order, Region, tile_shape};
 use fieldpack_dataset::Field;
-use fieldpack_formats::npy;
+use fieldpack_formats::npy::{self, FileOrder};
 use fieldpack_runtime::{
-    Context, NewFile, Progress, Result, counting, ensure, parallel, start_writeback,
+    Context, NewFile, OutputRequest, Progress, Result, counting, ensure, parallel, start_writeback,
 };
 
 use crate::{limits, open::has_extension};
@@ -59,7 +59,11 @@ pub fn unpack(
     limits::check_size(field.byte_size()).about(&field.name)?;
 
     let inputs = [&options.inputs, &field.inputs[..]].concat();
-    let new_file = NewFile::begin(output, &inputs, options.overwrite)?;
+    let new_file = NewFile::begin(OutputRequest {
+        path: output,
+        inputs: &inputs,
+        overwrite: options.overwrite,
+    })?;
     check_free_space(new_file.file(), field.byte_size()).about(output.display())?;
     NpyWriter::begin(new_file.file(), output, &field, &options.order)?.write_values(progress)?;
     new_file.finish()
@@ -108,8 +112,12 @@ struct NpyWriter<'a> {
 
 impl<'a> NpyWriter<'a> {
     fn begin(file: &'a File, path: &'a Path, field: &'a Field, order: &Order) -> Result<Self> {
-        let is_fortran_order = *order == Order::F;
-        let header = npy::header(field.data_type(), field.shape(), is_fortran_order);
+        let file_order = if *order == Order::F {
+            FileOrder::Fortran
+        } else {
+            FileOrder::C
+        };
+        let header = npy::header(field.data_type(), field.shape(), file_order);
         let axes = order.axes(field.shape().len())?;
         file.write_all_at(&header, 0).about(path.display())?;
 

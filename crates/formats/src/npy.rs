@@ -147,11 +147,23 @@ fn header_bytes(first_bytes: &[u8]) -> Result<&[u8]> {
     }
 }
 
+/// The orders of elements that a `.npy` file can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileOrder {
+    /// The last axis is the fastest.
+    C,
+    /// The first axis is the fastest.
+    Fortran,
+}
+
 /// The header to write before an array of little-endian elements, in version 1 of the format.
-pub fn header(data_type: DataType, shape: &[usize], fortran_order: bool) -> Vec<u8> {
+pub fn header(data_type: DataType, shape: &[usize], order: FileOrder) -> Vec<u8> {
     const VERSION: [u8; 2] = [1, 0];
     let type_code = data_type.to_numpy();
-    let fortran_order = if fortran_order { "True" } else { "False" };
+    let fortran_order = match order {
+        FileOrder::C => "False",
+        FileOrder::Fortran => "True",
+    };
     // A comma follows every length, since a Python tuple of one needs it.
     let lengths: Vec<String> = shape.iter().map(|length| format!("{length}, ")).collect();
     let lengths = lengths.concat();
@@ -188,7 +200,7 @@ mod tests {
 
     #[test]
     fn a_written_header_is_padded_and_states_its_length() {
-        let header = header(DataType::F32, &[2, 3], true);
+        let header = header(DataType::F32, &[2, 3], FileOrder::Fortran);
         let text = "{'descr': '<f4', 'fortran_order': True, 'shape': (2, 3, ), }";
         assert_eq!(header[..10], *b"\x93NUMPY\x01\x00\x76\x00");
         assert_eq!(header[10..], *format!("{text:117}\n").as_bytes());

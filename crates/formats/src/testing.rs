@@ -43,7 +43,7 @@ pub(crate) fn values_of<T: Element>(dataset: &Dataset, name: &str) -> Vec<T> {
 
 /// The content of a `.npy` file with one axis.
 pub(crate) fn npy_of(values: &[i32]) -> Vec<u8> {
-    let mut content = npy::header(DataType::I32, &[values.len()], false);
+    let mut content = npy::header(DataType::I32, &[values.len()], npy::FileOrder::C);
     content.extend_from_slice(bytemuck::cast_slice(values));
     content
 }

@@ -16,6 +16,7 @@ mod disk;
 mod error;
 mod input_file;
 mod new_file;
+mod output_request;
 mod progress;
 mod stamp;
 mod sync;
@@ -27,6 +28,7 @@ pub use disk::{
 pub use error::{Context, Error, ErrorKind, Result, nearest_name};
 pub use input_file::{FileReader, InputFile};
 pub use new_file::{NewFile, keep_apart};
+pub use output_request::OutputRequest;
 pub use progress::{Progress, counting, silent};
 pub use stamp::{STORE_ROOT_FILES, Stamp};
 pub use sync::{Lazy, lock};

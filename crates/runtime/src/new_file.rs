@@ -15,7 +15,7 @@ use std::{
 use tempfile::TempPath;
 
 use crate::{
-    Context, Result,
+    Context, OutputRequest, Result,
     access::inherit_access,
     disk::{folder_of, sync_name},
     ensure,
@@ -29,11 +29,11 @@ const DEFAULT_MODE: u32 = 0o666;
 /// ```
 /// use std::io::Write;
 ///
+/// use fieldpack_runtime::{NewFile, OutputRequest};
+///
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("table.csv");
-/// let inputs = [];
-/// let overwrite = false;
-/// let output = fieldpack_runtime::NewFile::begin(&path, &inputs, overwrite)?;
+/// let output = NewFile::begin(OutputRequest::new(&path))?;
 /// output.write(|buffer| Ok(writeln!(buffer, "x,y")?))?;
 /// assert!(!path.exists());
 /// output.finish()?;
@@ -50,9 +50,10 @@ pub struct NewFile {
 }
 
 impl NewFile {
-    /// Checks that `path` is free or a file that may be replaced, and is no part of `inputs`.
-    pub fn check(path: &Path, inputs: &[PathBuf], overwrite: bool) -> Result<()> {
-        for input in inputs {
+    /// Checks that the output is free or a file that may be replaced, and is no part of an input.
+    pub fn check(output: OutputRequest) -> Result<()> {
+        let path = output.path;
+        for input in output.inputs {
             keep_apart(input, path)?;
         }
         // Unlike `exists`, this also sees a link that leads nowhere.
@@ -67,7 +68,7 @@ impl NewFile {
             "{name}: it exists and is not a file, so it is never replaced"
         );
         ensure!(
-            overwrite,
+            output.overwrite,
             Exists,
             "{name}: it exists: add --overwrite to replace it"
         );
@@ -76,8 +77,9 @@ impl NewFile {
 
     /// Begins a file that passes [`NewFile::check`]. It gets the permissions of one that it
     /// replaces.
-    pub fn begin(path: &Path, inputs: &[PathBuf], overwrite: bool) -> Result<Self> {
-        Self::check(path, inputs, overwrite)?;
+    pub fn begin(output: OutputRequest) -> Result<Self> {
+        Self::check(output)?;
+        let path = output.path;
         let name = path.display();
         let folder = folder_of(path);
         ensure!(
@@ -90,9 +92,9 @@ impl NewFile {
                 path: path.into(),
                 file,
                 hidden_path: None,
-                overwrite,
+                overwrite: output.overwrite,
             },
-            None => Self::with_hidden_name(path, overwrite).about(&name)?,
+            None => Self::with_hidden_name(output).about(&name)?,
         };
         if path.exists() {
             inherit_access(&new_file.file, path).about(&name)?;
@@ -100,13 +102,15 @@ impl NewFile {
         Ok(new_file)
     }
 
-    fn with_hidden_name(path: &Path, overwrite: bool) -> io::Result<Self> {
-        let (file, hidden_path) = hidden_names().tempfile_in(folder_of(path))?.into_parts();
+    fn with_hidden_name(output: OutputRequest) -> io::Result<Self> {
+        let (file, hidden_path) = hidden_names()
+            .tempfile_in(folder_of(output.path))?
+            .into_parts();
         Ok(Self {
-            path: path.into(),
+            path: output.path.into(),
             file,
             hidden_path: Some(hidden_path),
-            overwrite,
+            overwrite: output.overwrite,
         })
     }
 
@@ -195,10 +199,10 @@ mod tests {
     use crate::{ErrorKind, list_tree};
 
     /// A new file with the text `new`, as it is usually made and with a hidden name.
-    fn both_kinds(path: &Path, overwrite: bool) -> [NewFile; 2] {
+    fn both_kinds(output: OutputRequest) -> [NewFile; 2] {
         let files = [
-            NewFile::begin(path, &[], overwrite).unwrap(),
-            NewFile::with_hidden_name(path, overwrite).unwrap(),
+            NewFile::begin(output).unwrap(),
+            NewFile::with_hidden_name(output).unwrap(),
         ];
         for file in &files {
             file.write(|buffer| Ok(buffer.write_all(b"new")?)).unwrap();
@@ -209,7 +213,9 @@ mod tests {
     #[test]
     fn an_unfinished_file_leaves_nothing() {
         let folder = tempfile::tempdir().unwrap();
-        drop(both_kinds(&folder.path().join("output"), false));
+        drop(both_kinds(OutputRequest::new(
+            &folder.path().join("output"),
+        )));
         assert!(list_tree(folder.path()).unwrap().is_empty());
     }
 
@@ -218,7 +224,11 @@ mod tests {
         for overwrite in [false, true] {
             let folder = tempfile::tempdir().unwrap();
             let path = folder.path().join("output");
-            for file in both_kinds(&path, overwrite) {
+            let output = OutputRequest {
+                overwrite,
+                ..OutputRequest::new(&path)
+            };
+            for file in both_kinds(output) {
                 fs::write(&path, "old").unwrap();
                 assert_eq!(file.finish().is_ok(), overwrite);
                 let expected = if overwrite { "new" } else { "old" };
@@ -234,7 +244,11 @@ mod tests {
         let link = folder.path().join("link");
         symlink("nowhere", &link).unwrap();
         for path in [folder.path(), &link] {
-            let error = NewFile::check(path, &[], true).unwrap_err();
+            let output = OutputRequest {
+                overwrite: true,
+                ..OutputRequest::new(path)
+            };
+            let error = NewFile::check(output).unwrap_err();
             assert_eq!(error.kind(), ErrorKind::Exists);
         }
     }

@@ -5,7 +5,7 @@
 
 use fieldpack::{
     Array, DataType, Result,
-    array::{Layout, stream},
+    array::{Layout, stream, stream::WriteHeader},
     cuda::{DeviceArray, Queue},
     support::ensure,
     zfp::{Encoder, Mode},
@@ -70,8 +70,7 @@ pub(super) fn check(queue: &mut Queue, mebibytes: usize) -> Result<()> {
     for mode in [Mode::Rate(8.0), Mode::Accuracy(1e-4)] {
         let reference = Reference::new(&slab, mode)?;
         queue.copy(&repeated, &slabs)?;
-        let with_header = false;
-        let encoded = queue.encode_to_host(&array, mode, with_header)?;
+        let encoded = queue.encode_to_host(&array, mode, WriteHeader::No)?;
         reference.check_stream(encoded.bytes(), count)?;
 
         let decoder = stream::decoder(encoded.bytes(), 0, Some(mode), array.layout())?;

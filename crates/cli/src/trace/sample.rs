@@ -3,7 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fieldpack::{Result, support::NewFile, trace};
+use fieldpack::{
+    Result,
+    support::{NewFile, OutputRequest},
+    trace,
+};
 
 use super::drawing::DrawingArgs;
 use crate::{input::Reading, show};
@@ -35,7 +39,11 @@ impl Sample {
         if self.overwrite {
             fieldpack::support::refuse_forgotten_output(&dataset, &self.output)?;
         }
-        let file = NewFile::begin(&self.output, &dataset.inputs, self.overwrite)?;
+        let file = NewFile::begin(OutputRequest {
+            path: &self.output,
+            inputs: &dataset.inputs,
+            overwrite: self.overwrite,
+        })?;
         let seeds = trace::sample(&dataset, &self.drawing.options(self.count))?;
         fieldpack::trace::write_seeds(&seeds, file)?;
         let summary = format!("{}: {} particles", self.output.display(), seeds.len());

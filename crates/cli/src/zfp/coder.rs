@@ -2,7 +2,7 @@
 
 use fieldpack::{
     Array, DataType, Result,
-    array::stream,
+    array::{stream, stream::WriteHeader},
     cuda::{CudaStream, DeviceArray, Gpu, Queue},
     zfp::{Decoder, Header, Mode},
 };
@@ -33,16 +33,16 @@ impl Coder {
         &mut self,
         values: &Array,
         mode: Mode,
-        has_header: bool,
+        header: WriteHeader,
     ) -> Result<Vec<u8>> {
         if let Some(queue) = &mut self.queue {
             let on_device = queue.to_device(&values.view())?;
-            let stream = queue.encode_to_host(&on_device.view(), mode, has_header)?;
+            let stream = queue.encode_to_host(&on_device.view(), mode, header)?;
             return Ok(stream.bytes().to_vec());
         }
         let max_size = stream::max_size(values.data_type(), values.shape(), mode)?;
         let mut buffer = Array::zeros(DataType::U8, &[max_size])?;
-        let size = stream::encode(&values.view(), mode, has_header, buffer.bytes_mut())?;
+        let size = stream::encode(&values.view(), mode, header, buffer.bytes_mut())?;
         Ok(buffer.bytes()[..size].to_vec())
     }
 

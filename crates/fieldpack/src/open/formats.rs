@@ -73,7 +73,7 @@ mod tests {
 
     #[test]
     fn a_layout_overrides_the_content_and_the_content_overrides_the_name() {
-        let content = npy::header(DataType::F32, &[0], false);
+        let content = npy::header(DataType::F32, &[0], npy::FileOrder::C);
         let format = |options| open_content("a.vlsv", &content, &options).unwrap().format;
         assert_eq!(format(OpenOptions::default()), "NumPy");
         assert_eq!(format(as_bytes(content.len())), "raw");

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use fieldpack_dataset::Dataset;
-use fieldpack_runtime::{Progress, Result, ensure};
+use fieldpack_runtime::{OutputRequest, Progress, Result, ensure};
 use fieldpack_zarr::{Journal, Remote, RemoteStaging};
 
 use super::{job::Job, options::PackOptions, output::Output, report::Packed, run};
@@ -23,7 +23,12 @@ pub(super) fn pack_to_remote(
         "{remote}: only a pack to a file system can be resumed"
     );
     let job = Job::new(dataset, url, options)?;
-    let staging = RemoteStaging::begin(remote, &dataset.all_inputs(), options.overwrite)?;
+    let request = OutputRequest {
+        path: url,
+        inputs: &dataset.all_inputs(),
+        overwrite: options.overwrite,
+    };
+    let staging = RemoteStaging::begin(remote, request)?;
     let outcome = write_and_commit(&job, &staging, progress);
     if outcome.is_err() {
         // The first error is the one to report.

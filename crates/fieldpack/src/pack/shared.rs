@@ -11,7 +11,8 @@ use std::{
 
 use fieldpack_dataset::Dataset;
 use fieldpack_runtime::{
-    Context, Error, ErrorKind, Progress, Result, ensure, parallel::with_threads, silent,
+    Context, Error, ErrorKind, OutputRequest, Progress, Result, ensure, parallel::with_threads,
+    silent,
 };
 use fieldpack_zarr::{Journal, Remote, Staging, StagingFolder};
 
@@ -76,8 +77,16 @@ impl SharedPack {
         );
 
         let fingerprints = StoreFingerprints::of(dataset, options)?;
-        let inputs = dataset.all_inputs();
-        let staging = Staging::begin(output, &inputs, options.overwrite, options.resume)?;
+        let request = OutputRequest {
+            path: output,
+            inputs: &dataset.all_inputs(),
+            overwrite: options.overwrite,
+        };
+        let staging = if options.resume {
+            Staging::resume(request)?
+        } else {
+            Staging::begin(request)?
+        };
         identity::note_or_check(&staging.journal, dataset, &fingerprints, options)
             .about(output.display())?;
         Ok(Self { job, staging })

@@ -1,11 +1,8 @@
 //! A texture as a DDS file, with a JSON file beside it that says how to restore its values.
 
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::io::Write;
 
-use fieldpack_runtime::{NewFile, Result};
+use fieldpack_runtime::{NewFile, OutputRequest, Result};
 use fieldpack_texture::{SamplingOptions, Texture, TextureInfo};
 use serde_json::json;
 
@@ -17,10 +14,14 @@ pub struct DdsFiles {
 
 impl DdsFiles {
     /// Checks both names, so that a wrong one is found before any long work.
-    pub fn begin(path: &Path, inputs: &[PathBuf], overwrite: bool) -> Result<Self> {
+    pub fn begin(output: OutputRequest) -> Result<Self> {
+        let info_output = OutputRequest {
+            path: &output.path.with_added_extension("json"),
+            ..output
+        };
         Ok(Self {
-            texels: NewFile::begin(path, inputs, overwrite)?,
-            info: NewFile::begin(&path.with_added_extension("json"), inputs, overwrite)?,
+            texels: NewFile::begin(output)?,
+            info: NewFile::begin(info_output)?,
         })
     }
 

@@ -8,10 +8,10 @@ mod spool;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use fieldpack_dataset::Dataset;
-use fieldpack_runtime::{NewFile, Progress, Result, bail, silent};
+use fieldpack_runtime::{NewFile, OutputRequest, Progress, Result, bail, silent};
 use fieldpack_trace::Trace;
 
 pub use self::csv::write_seeds;
@@ -33,50 +33,34 @@ pub fn trace_to_dataset(
     spool.into_dataset(trace)
 }
 
-/// Runs a trace into `.zarr`, `.csv` or `.ptr`, by the output's extension. An output that is or
-/// holds any of `inputs` is refused, even with `overwrite`.
-pub fn trace_to_file(
-    trace: &mut Trace,
-    output: &Path,
-    inputs: &[PathBuf],
-    overwrite: bool,
-    progress: Progress,
-) -> Result<()> {
-    let extension = output.extension().unwrap_or_default().to_ascii_lowercase();
+/// Runs a trace into `.zarr`, `.csv` or `.ptr`, by the output's extension.
+pub fn trace_to_file(trace: &mut Trace, output: OutputRequest, progress: Progress) -> Result<()> {
+    let extension = output
+        .path
+        .extension()
+        .unwrap_or_default()
+        .to_ascii_lowercase();
     match extension.to_str() {
-        Some("csv") => {
-            csv::write_paths(trace, NewFile::begin(output, inputs, overwrite)?, progress)
-        }
-        Some("ptr") => ptr::Snapshots {
-            output,
-            inputs,
-            overwrite,
-        }
-        .write(trace, progress),
-        Some("zarr") => write_zarr(trace, output, inputs, overwrite, progress),
+        Some("csv") => csv::write_paths(trace, NewFile::begin(output)?, progress),
+        Some("ptr") => ptr::write_snapshots(trace, output, progress),
+        Some("zarr") => write_zarr(trace, output, progress),
         _ => bail!(
             Usage,
             "{}: the output's name must end in .zarr, .csv or .ptr",
-            output.display()
+            output.path.display()
         ),
     }
 }
 
-fn write_zarr(
-    trace: &mut Trace,
-    output: &Path,
-    inputs: &[PathBuf],
-    overwrite: bool,
-    progress: Progress,
-) -> Result<()> {
+fn write_zarr(trace: &mut Trace, output: OutputRequest, progress: Progress) -> Result<()> {
     // Packing checks the output too, but only after a trace that may take hours.
-    let folder = pack::check_output(output, inputs, overwrite)?;
+    let folder = pack::check_output(output)?;
     let mut dataset = trace_to_dataset(trace, folder.as_deref(), progress)?;
-    dataset.inputs = inputs.to_vec();
+    dataset.inputs = output.inputs.to_vec();
     let options = PackOptions {
-        overwrite,
+        overwrite: output.overwrite,
         ..PackOptions::default()
     };
-    pack(&dataset, output, &options, &mut silent)?;
+    pack(&dataset, output.path, &options, &mut silent)?;
     Ok(())
 }

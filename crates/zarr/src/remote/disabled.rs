@@ -2,13 +2,9 @@
 //!
 //! Neither type has any value, so only [`Remote::at`] can ever be called.
 
-use std::{
-    convert::Infallible,
-    fmt,
-    path::{Path, PathBuf},
-};
+use std::{convert::Infallible, fmt, path::Path};
 
-use fieldpack_runtime::{Result, bail};
+use fieldpack_runtime::{OutputRequest, Result, bail};
 
 use super::url::Url;
 use crate::storage::{ByteRange, Destination, Storage, Upload, Version};
@@ -58,7 +54,7 @@ pub struct RemoteStaging {
 
 impl RemoteStaging {
     /// Would check that the output may be written.
-    pub fn begin(remote: Remote, _inputs: &[PathBuf], _overwrite: bool) -> Result<Self> {
+    pub fn begin(remote: Remote, _request: OutputRequest) -> Result<Self> {
         match remote.never {}
     }
 

@@ -10,11 +10,11 @@ mod folder;
 
 use std::{
     collections::{BTreeMap, HashSet},
-    path::{Path, PathBuf},
+    path::Path,
     time::{Duration, SystemTime},
 };
 
-use fieldpack_runtime::{Context, Result, bail, ensure};
+use fieldpack_runtime::{Context, OutputRequest, Result, bail, ensure};
 use object_store::UpdateVersion;
 use serde_json::json;
 
@@ -49,9 +49,9 @@ struct OldOutput {
 }
 
 impl RemoteStaging {
-    /// Checks that the output is free, or else is a store that is none of `inputs` and that
-    /// `overwrite` allows to be replaced.
-    pub fn begin(remote: Remote, inputs: &[PathBuf], overwrite: bool) -> Result<Self> {
+    /// Checks that the output is free, or else is a store that is no input and may be replaced.
+    /// `remote` is the place that the request's path names.
+    pub fn begin(remote: Remote, request: OutputRequest) -> Result<Self> {
         let client = remote.client;
         let url = &client.url;
         ensure!(
@@ -60,7 +60,7 @@ impl RemoteStaging {
             "{url}: a store can be written only to a folder in S3, as in s3://bucket/out.zarr"
         );
         let output = Path::new(&url.text);
-        for input in inputs {
+        for input in request.inputs {
             ensure!(
                 !input.starts_with(output) && !output.starts_with(input),
                 Exists,
@@ -71,7 +71,7 @@ impl RemoteStaging {
         let staging = Self {
             client,
             run: Run::begin(),
-            may_overwrite: overwrite,
+            may_overwrite: request.overwrite,
         };
         staging.check_replaceable().about(&staging.client.url)?;
         Ok(staging)

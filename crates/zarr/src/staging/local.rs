@@ -6,7 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fieldpack_runtime::{Context, Result, ensure, inherit_access, keep_apart, sync_name};
+use fieldpack_runtime::{
+    Context, OutputRequest, Result, ensure, inherit_access, keep_apart, sync_name,
+};
 
 use super::{
     claim::{Claim, remove_folder},
@@ -29,6 +31,13 @@ pub struct Staging {
     claim: Claim,
 }
 
+/// What to do with the work that an interrupted run has left.
+#[derive(PartialEq)]
+enum UnfinishedWork {
+    Discard,
+    Resume,
+}
+
 impl Staging {
     /// Where the store for `output` is built.
     pub fn folder_for(output: &Path) -> PathBuf {
@@ -44,15 +53,23 @@ impl Staging {
         (!output.exists() && old_store.exists()).then_some(old_store)
     }
 
-    /// Begins a store, or with `resume` goes on with an unfinished one. A store at `output` is
-    /// replaced only with `overwrite`. `inputs` are never touched.
-    pub fn begin(output: &Path, inputs: &[PathBuf], overwrite: bool, resume: bool) -> Result<Self> {
+    /// Begins a store, and discards any unfinished one.
+    pub fn begin(request: OutputRequest) -> Result<Self> {
+        Self::open(request, UnfinishedWork::Discard)
+    }
+
+    /// Goes on with an unfinished store, or begins one if there is none.
+    pub fn resume(request: OutputRequest) -> Result<Self> {
+        Self::open(request, UnfinishedWork::Resume)
+    }
+
+    fn open(request: OutputRequest, unfinished: UnfinishedWork) -> Result<Self> {
         let output = Output {
-            path: resolve(output)?,
-            may_overwrite: overwrite,
+            path: resolve(request.path)?,
+            may_overwrite: request.overwrite,
         };
         let partial = Self::folder_for(&output.path);
-        for input in inputs {
+        for input in request.inputs {
             keep_apart(input, &output.path)?;
             keep_apart(input, &partial)?;
         }
@@ -72,7 +89,8 @@ impl Staging {
 
         let new_store = partial.join(NEW_STORE);
         let journal_path = partial.join(JOURNAL);
-        let can_resume = resume && new_store.exists() && journal_path.exists();
+        let can_resume =
+            unfinished == UnfinishedWork::Resume && new_store.exists() && journal_path.exists();
         if !can_resume {
             claim.remove(&new_store)?;
             claim.seize(&journal_path, JOURNAL)?;

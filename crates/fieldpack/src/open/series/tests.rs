@@ -9,7 +9,7 @@ use super::*;
 
 fn write_npy(folder: &Path, name: &str, values: &[u8]) -> PathBuf {
     let path = folder.join(name);
-    let header = npy::header(DataType::U8, &[values.len()], false);
+    let header = npy::header(DataType::U8, &[values.len()], npy::FileOrder::C);
     fs::write(&path, [&header, values].concat()).unwrap();
     path
 }

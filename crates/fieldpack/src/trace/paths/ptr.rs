@@ -9,37 +9,34 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fieldpack_runtime::{NewFile, Progress, Result};
+use fieldpack_runtime::{NewFile, OutputRequest, Progress, Result};
 use fieldpack_trace::{self as trace, End, Kind, Trace};
 
 const COLUMN_COUNT: usize = 6;
 
-/// Where the files go.
-pub(super) struct Snapshots<'a> {
-    /// The name that the user gave, without a frame's number.
-    pub output: &'a Path,
-    pub inputs: &'a [PathBuf],
-    pub overwrite: bool,
+/// Checks that every file may be written, and then runs the trace. The path of `output` is the name
+/// that the user gave, without a frame's number.
+pub(super) fn write_snapshots(
+    trace: &mut Trace,
+    output: OutputRequest,
+    progress: Progress,
+) -> Result<()> {
+    for frame in 0..trace.frames.len() {
+        let path = &frame_path(output.path, frame);
+        NewFile::check(OutputRequest { path, ..output })?;
+    }
+    let kind = trace.kind;
+    let write_frame = |frame, _time, paths: &[trace::Path]| {
+        let path = &frame_path(output.path, frame);
+        let file = NewFile::begin(OutputRequest { path, ..output })?;
+        file.write(|buffer| Ok(buffer.write_all(&snapshot(kind, paths))?))?;
+        file.finish()
+    };
+    trace.run(write_frame, progress)
 }
 
-impl Snapshots<'_> {
-    /// Checks that every file may be written, and then runs the trace.
-    pub(super) fn write(&self, trace: &mut Trace, progress: Progress) -> Result<()> {
-        for index in 0..trace.frames.len() {
-            NewFile::check(&self.name_of(index), self.inputs, self.overwrite)?;
-        }
-        let kind = trace.kind;
-        let write_frame = |index, _time, paths: &[trace::Path]| {
-            let file = NewFile::begin(&self.name_of(index), self.inputs, self.overwrite)?;
-            file.write(|output| Ok(output.write_all(&snapshot(kind, paths))?))?;
-            file.finish()
-        };
-        trace.run(write_frame, progress)
-    }
-
-    fn name_of(&self, frame: usize) -> PathBuf {
-        self.output.with_extension(format!("{frame:07}.ptr"))
-    }
+fn frame_path(output: &Path, frame: usize) -> PathBuf {
+    output.with_extension(format!("{frame:07}.ptr"))
 }
 
 fn snapshot(kind: Kind, paths: &[trace::Path]) -> Vec<u8> {

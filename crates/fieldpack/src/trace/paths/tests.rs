@@ -34,7 +34,7 @@ fn with_trace<T>(work: impl FnOnce(&mut Trace) -> T) -> T {
 }
 
 fn write_to(output: &Path) -> Result<()> {
-    with_trace(|trace| trace_to_file(trace, output, &[], false, &mut silent))
+    with_trace(|trace| trace_to_file(trace, OutputRequest::new(output), &mut silent))
 }
 
 #[test]
@@ -108,6 +108,6 @@ fn seeds_come_back_to_the_bit() {
     let seeds: Vec<Seed> = (0..50).map(random_seed).collect();
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("seeds.csv");
-    write_seeds(&seeds, NewFile::begin(&path, &[], false).unwrap()).unwrap();
+    write_seeds(&seeds, NewFile::begin(OutputRequest::new(&path)).unwrap()).unwrap();
     assert_eq!(read_seeds(&path, Kind::Particles).unwrap(), seeds);
 }

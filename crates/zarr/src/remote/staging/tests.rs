@@ -7,6 +7,8 @@ use object_store::memory::InMemory;
 use super::*;
 use crate::remote::url::Url;
 
+const OUTPUT: &str = "s3://bucket/out.zarr";
+
 #[derive(Default)]
 struct Bucket {
     objects: Arc<InMemory>,
@@ -14,14 +16,16 @@ struct Bucket {
 
 impl Bucket {
     fn client(&self) -> Client {
-        let url = Url::parse(Path::new("s3://bucket/out.zarr"))
-            .unwrap()
-            .unwrap();
+        let url = Url::parse(Path::new(OUTPUT)).unwrap().unwrap();
         Client::connected_to(url, self.objects.clone()).unwrap()
     }
 
     fn begin(&self, overwrite: bool) -> Result<RemoteStaging> {
-        RemoteStaging::begin(Remote::with_client(self.client()), &[], overwrite)
+        let request = OutputRequest {
+            overwrite,
+            ..OutputRequest::new(Path::new(OUTPUT))
+        };
+        RemoteStaging::begin(Remote::with_client(self.client()), request)
     }
 
     /// Stages a group with one array of this name.

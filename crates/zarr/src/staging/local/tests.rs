@@ -27,12 +27,14 @@ impl Site {
     }
 
     fn begin(&self, flag: Flag) -> Result<Staging> {
-        Staging::begin(
-            &self.output,
-            &[],
-            flag == Flag::Overwrite,
-            flag == Flag::Resume,
-        )
+        let request = OutputRequest {
+            overwrite: flag == Flag::Overwrite,
+            ..OutputRequest::new(&self.output)
+        };
+        match flag {
+            Flag::Resume => Staging::resume(request),
+            Flag::Neither | Flag::Overwrite => Staging::begin(request),
+        }
     }
 
     /// Stages an array whose one chunk has this key.
