@@ -15,10 +15,10 @@ pub fn chunks(bytes: &[u8]) -> Result<()> {
         object: parts.next().map(<[u8]>::to_vec),
     };
     let store = Store::open(Arc::new(storage))?;
-    let Some((path, metadata)) = store.arrays.first() else {
+    let Some(array) = store.arrays.first() else {
         bail!(Damaged, "no array");
     };
-    read_corners(&store.field(path, metadata)?)
+    read_corners(&store.field(array)?)
 }
 
 /// A store in memory whose root is an array.

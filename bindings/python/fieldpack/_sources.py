@@ -12,7 +12,7 @@ import numpy as np
 from . import _native
 from ._convert import Array, native
 from .dataset import Dataset, open
-from .device import borrow, is_on_device
+from .device import Loan, borrow, is_on_device
 from .field import Field
 
 
@@ -32,7 +32,7 @@ class Variable:
     """One array of a dataset, as `_native.from_arrays` takes it."""
 
     name: str
-    values: "_native.Field | LazyArray | _native._OnDevice | Array"
+    values: "_native.Field | LazyArray | Loan | Array"
     dims: list[str]
     attrs_as_json: str
 

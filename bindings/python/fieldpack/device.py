@@ -4,7 +4,8 @@ import math
 import operator
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple, NoReturn
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -111,7 +112,8 @@ def stream_handle(stream: Any) -> int:
     return operator.index(handle or _LEGACY_DEFAULT_STREAM)
 
 
-class _Loan(NamedTuple):
+@dataclass(frozen=True)
+class Loan:
     """Another library's device array, as the native module takes it."""
 
     #: What keeps the memory alive.
@@ -130,7 +132,7 @@ class _Loan(NamedTuple):
     stream: int
 
 
-def borrow(array: Any, stream: Any = None) -> _Loan:
+def borrow(array: Any, stream: Any = None) -> Loan:
     """Describes a device array for work on `stream`.
 
     DLPack is preferred, since it has the producer make that stream wait for its own work.
@@ -141,10 +143,10 @@ def borrow(array: Any, stream: Any = None) -> _Loan:
     return _borrow_by_interface(array, handle)
 
 
-def _borrow_by_dlpack(array: Any, stream: int) -> _Loan:
+def _borrow_by_dlpack(array: Any, stream: int) -> Loan:
     capsule = array.__dlpack__(stream=stream)
     address, type_code, shape, strides = _native.describe_dlpack(capsule)
-    return _Loan(
+    return Loan(
         owner=capsule,
         address=address,
         type_code=type_code,
@@ -156,7 +158,7 @@ def _borrow_by_dlpack(array: Any, stream: int) -> _Loan:
     )
 
 
-def _borrow_by_interface(array: Any, stream: int) -> _Loan:
+def _borrow_by_interface(array: Any, stream: int) -> Loan:
     interface = array.__cuda_array_interface__
     address, read_only = interface["data"]
     item_size = np.dtype(interface["typestr"]).itemsize
@@ -168,7 +170,7 @@ def _borrow_by_interface(array: Any, stream: int) -> _Loan:
         strides = _c_strides(interface["shape"])
     else:
         strides = [stride // item_size for stride in byte_strides]
-    return _Loan(
+    return Loan(
         owner=array,
         address=address,
         type_code=interface["typestr"],

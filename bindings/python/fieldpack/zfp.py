@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from . import _native
 from ._convert import Array, native
-from .device import DeviceArray, borrow, is_on_device
+from .device import DeviceArray, Loan, borrow, is_on_device
 
 Bytes: TypeAlias = bytes | bytearray | memoryview | Array
 
@@ -76,12 +76,11 @@ def _mode(tolerance: float, rate: float, precision: int) -> _native.ZfpMode:
     return modes[0] if modes else _native.ZfpMode.reversible()
 
 
-def _lent(array: Any, stream: Any) -> "_native._OnDevice":
-    lent = borrow(array, stream)
-    _, _, _, shape, *_ = lent
-    if len(shape) == 4:
+def _borrow_for_codec(array: Any, stream: Any) -> Loan:
+    loan = borrow(array, stream)
+    if len(loan.shape) == 4:
         warnings.warn("four dimensions are coded by the CPU", RuntimeWarning, stacklevel=3)
-    return lent
+    return loan
 
 
 def compress_numpy(
@@ -100,7 +99,7 @@ def compress_numpy(
     """
     mode = _mode(tolerance, rate, precision)
     if is_on_device(arr):
-        return _native.zfp_encode_on_device(_lent(arr, stream), mode, write_header)
+        return _native.zfp_encode_on_device(_borrow_for_codec(arr, stream), mode, write_header)
     array = native(arr)
     dtype_to_ztype(array.dtype)  # It refuses other types with a TypeError.
     return _native.zfp_encode(array, mode, write_header, threads)
@@ -126,7 +125,7 @@ def decompress_numpy(
         else:
             out = np.empty(found.shape, found.dtype)
     if is_on_device(out):
-        _native.zfp_decode_to_device(data, _lent(out, stream))
+        _native.zfp_decode_to_device(data, _borrow_for_codec(out, stream))
     elif device is None:
         _native.zfp_decode(data, None, out, threads)
     else:

@@ -57,7 +57,7 @@ impl Buffer {
 /// The type that a NumPy type string such as `<f4` stands for.
 pub(crate) fn data_type(code: &str) -> PyResult<DataType> {
     match DataType::from_numpy(code) {
-        Some((data_type, Endian::Little)) => Ok(data_type),
+        Some(parsed) if parsed.endian == Endian::Little => Ok(parsed.data_type),
         _ => Err(PyTypeError::new_err(format!(
             "arrays of type {code} are not supported"
         ))),

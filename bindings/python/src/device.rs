@@ -79,19 +79,8 @@ impl DeviceBuffer {
     }
 }
 
-/// The named tuple `_Loan` of `fieldpack/device.py`, which says what each item is.
-type Loan = (
-    Py<PyAny>,
-    u64,
-    String,
-    Vec<usize>,
-    Vec<isize>,
-    bool,
-    Option<usize>,
-    usize,
-);
-
-/// Any library's array on a GPU, which is kept alive while this lives.
+/// Any library's array on a GPU, which is kept alive while this lives. It is extracted from a
+/// `Loan` of `fieldpack/device.py`, which says what each attribute is.
 pub(crate) struct OnDevice {
     _owner: Py<PyAny>,
     view: DeviceView<'static>,
@@ -104,8 +93,15 @@ impl<'py> FromPyObject<'_, 'py> for OnDevice {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let (owner, address, type_code, shape, strides, writable, producer_stream, stream): Loan =
-            object.extract()?;
+        let owner = object.getattr("owner")?.unbind();
+        let address: u64 = object.getattr("address")?.extract()?;
+        let type_code: String = object.getattr("type_code")?.extract()?;
+        let shape: Vec<usize> = object.getattr("shape")?.extract()?;
+        let strides: Vec<isize> = object.getattr("strides")?.extract()?;
+        let writable: bool = object.getattr("writable")?.extract()?;
+        let producer_stream: Option<usize> = object.getattr("producer_stream")?.extract()?;
+        let stream: usize = object.getattr("stream")?.extract()?;
+
         let data_type = data_type(&type_code)?;
         // SAFETY: the owner describes its own memory by one of the protocols, and is kept alive.
         let view = unsafe { DeviceView::from_raw(address, data_type, &shape, &strides) };
@@ -123,6 +119,12 @@ impl<'py> FromPyObject<'_, 'py> for OnDevice {
 }
 
 impl OnDevice {
+    /// Whether `object` is a `Loan`, even one that describes an array wrongly.
+    pub(crate) fn is_loan(object: &Bound<PyAny>) -> PyResult<bool> {
+        let loan_class = object.py().import("fieldpack.device")?.getattr("Loan")?;
+        object.is_instance(&loan_class)
+    }
+
     pub(crate) fn layout(&self) -> &Layout {
         self.view.layout()
     }

@@ -3,11 +3,7 @@
 use std::path::PathBuf;
 
 use fieldpack::{Selection, array::checked_len, dataset::Attributes};
-use pyo3::{
-    exceptions::PyValueError,
-    prelude::*,
-    types::{PyDict, PyTuple},
-};
+use pyo3::{exceptions::PyValueError, prelude::*, types::PyDict};
 
 use crate::{
     arrays::{Borrowed, Computed, data_type},
@@ -26,7 +22,6 @@ pub(crate) struct Variable<'py> {
     attrs_as_json: String,
 }
 
-/// The last two are extracted later, so that a refusal keeps its own message.
 #[derive(FromPyObject)]
 enum Values<'py> {
     Field(PyRef<'py, Field>),
@@ -37,7 +32,8 @@ enum Values<'py> {
         shape: Vec<usize>,
         chunks: Vec<usize>,
     },
-    Device(Bound<'py, PyTuple>),
+    /// An array on the host, or a `device.Loan`. It is extracted later, so that a refusal keeps
+    /// its message.
     Array(Bound<'py, PyAny>),
 }
 
@@ -60,7 +56,7 @@ impl Values<'_> {
                 };
                 Ok(fieldpack::Field::new("", data_type, &shape, source))
             }
-            Self::Device(array) => {
+            Self::Array(array) if OnDevice::is_loan(&array)? => {
                 let array: OnDevice = array.extract()?;
                 let layout = array.layout().clone();
                 Ok(fieldpack::Field::new(

@@ -181,7 +181,7 @@ impl DataType {
     }
 
     /// Reads a NumPy type string such as `>f4`: a byte order, a kind's letter, and a size.
-    pub fn from_numpy(code: &str) -> Option<(Self, Endian)> {
+    pub fn from_numpy(code: &str) -> Option<NumpyType> {
         let endian = if code.starts_with('>') {
             Endian::Big
         } else {
@@ -190,7 +190,8 @@ impl DataType {
         let mut characters = code.trim_start_matches(['<', '>', '|', '=']).chars();
         let kind = NumberKind::from_letter(characters.next()?)?;
         let size = characters.as_str().parse().ok()?;
-        Some((Self::from_kind(kind, size)?, endian))
+        let data_type = Self::from_kind(kind, size)?;
+        Some(NumpyType { data_type, endian })
     }
 
     /// The little-endian NumPy type string.
@@ -200,6 +201,15 @@ impl DataType {
         let byte_order = if size == 1 { '|' } else { '<' };
         format!("{byte_order}{}{size}", self.kind().letter())
     }
+}
+
+/// What a NumPy type string says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NumpyType {
+    /// The type of the elements.
+    pub data_type: DataType,
+    /// The order of each element's bytes.
+    pub endian: Endian,
 }
 
 fn nearest<T: Element>(value: f64) -> f64 {
@@ -239,7 +249,8 @@ mod tests {
             assert_eq!(data_type as usize, index);
             assert_eq!(data_type.name().parse(), Ok(data_type));
             let parsed = DataType::from_numpy(&data_type.to_numpy());
-            assert_eq!(parsed, Some((data_type, Endian::Little)));
+            let endian = Endian::Little;
+            assert_eq!(parsed, Some(NumpyType { data_type, endian }));
         }
     }
 
@@ -247,8 +258,9 @@ mod tests {
     fn numpy_codes_are_as_numpy_has_them() {
         assert_eq!(DataType::Bool.to_numpy(), "|b1");
         assert_eq!(DataType::Complex128.to_numpy(), "<c16");
-        let big_float = DataType::from_numpy(">f4");
-        assert_eq!(big_float, Some((DataType::F32, Endian::Big)));
+        let big_float = DataType::from_numpy(">f4").unwrap();
+        assert_eq!(big_float.data_type, DataType::F32);
+        assert_eq!(big_float.endian, Endian::Big);
         for code in ["", "<", "<f", "<f16", "<U4", "<M8[s]"] {
             assert_eq!(DataType::from_numpy(code), None, "{code}");
         }

@@ -27,7 +27,7 @@ mod slabs;
 mod view;
 
 pub use array::Array;
-pub use data_type::{DataType, NumberKind};
+pub use data_type::{DataType, NumberKind, NumpyType};
 pub use element::Element;
 pub use endian::Endian;
 pub use half::f16;

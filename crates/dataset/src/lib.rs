@@ -56,10 +56,10 @@ pub use dense_file::DenseFile;
 pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
 pub use field::{Field, Interpolation, Placement, Resampling, Steps, component_dim};
 pub use grid::{Grid, Point, Staggering};
-pub use meaning::{Calendar, Meaning, Packing, Role, TimeUnits, ValidRange};
+pub use meaning::{Calendar, Meaning, Packing, Role, TimeConversion, TimeUnits, ValidRange};
 pub use record::{ErrorLimits, Record};
 pub use refined::{
-    Brick, Bricks, CellSource, LeafCollector, LeafIndex, LeafSource, Levels, RefinedMesh,
-    RefinedVariable,
+    Brick, Bricks, CellSource, CollectedLeaves, LeafCollector, LeafIndex, LeafSource, LevelCell,
+    Levels, RefinedMesh, RefinedVariable,
 };
 pub use source::{Coded, Receiver, Source, Sparse, Tiling};

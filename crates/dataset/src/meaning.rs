@@ -14,7 +14,7 @@ pub use calendar::Calendar;
 pub(crate) use conventions::{COORDINATE_NAMES, Declared};
 use fieldpack_array::DataType;
 use serde::{Deserialize, Serialize};
-pub use time::TimeUnits;
+pub use time::{TimeConversion, TimeUnits};
 
 use crate::{grid::Staggering, record::Record};
 

@@ -45,10 +45,10 @@ mod paint;
 mod variable;
 
 pub use bricks::{Brick, Bricks};
-pub use collector::LeafCollector;
+pub use collector::{CollectedLeaves, LeafCollector};
 pub use index::LeafIndex;
-pub use levels::Levels;
 pub(crate) use levels::{CHILD_VOLUME, ancestor_of, children_of};
+pub use levels::{LevelCell, Levels};
 pub(crate) use lists::{ListById, ListByPlace};
 pub use mesh::{LeafSource, RefinedMesh};
 pub(crate) use paint::{Coarsening, Painter};

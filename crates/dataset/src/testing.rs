@@ -7,8 +7,8 @@ use fieldpack_array::{Array, Element, Region, ViewMut};
 use fieldpack_runtime::Result;
 
 use crate::{
-    Attributes, Blocks, CellSource, Field, Grid, LeafCollector, LeafIndex, Levels, Point,
-    Population, RefinedMesh, Source, Staggering, Tiling, VdfSource, VelocityMesh,
+    Attributes, Blocks, CellSource, Field, Grid, LeafCollector, LeafIndex, LevelCell, Levels,
+    Point, Population, RefinedMesh, Source, Staggering, Tiling, VdfSource, VelocityMesh,
     refined::children_of,
 };
 
@@ -150,7 +150,7 @@ impl Leaves {
         let mut pending: Vec<u64> = levels.ids(0).collect();
         let mut ids = Vec::new();
         while let Some(id) = pending.pop() {
-            let (level, cell) = levels.locate(id).unwrap();
+            let LevelCell { level, cell } = levels.locate(id).unwrap();
             if level < levels.deepest && random.f64() < chance {
                 pending.extend(children_of(cell).map(|child| levels.id(level + 1, child)));
             } else {
@@ -198,8 +198,7 @@ impl Leaves {
 pub fn collect(levels: Levels, ids: &[u64]) -> Result<LeafIndex> {
     let mut collector = LeafCollector::new(levels, ids.len());
     collector.add(ids)?;
-    let (index, _places) = collector.finish()?;
-    Ok(index)
+    Ok(collector.finish()?.index)
 }
 
 struct Computed<F> {

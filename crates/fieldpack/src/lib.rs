@@ -45,7 +45,9 @@ pub use fieldpack_runtime::{
 
 /// The rest of what describes arrays in memory.
 pub mod array {
-    pub use fieldpack_array::{Layout, NumberKind, Slice, checked_len, f16, stream, with_element};
+    pub use fieldpack_array::{
+        Layout, NumberKind, NumpyType, Slice, checked_len, f16, stream, with_element,
+    };
 }
 
 /// Packing one series with several processes, as Python does on a Dask cluster.
@@ -57,9 +59,9 @@ pub mod cluster {
 /// become a [`Field`] through [`Source`](dataset::Source).
 pub mod dataset {
     pub use fieldpack_dataset::{
-        Attributes, Blocks, ErrorLimits, Levels, Meaning, Mesh, Moments, Omission, Packing,
-        Placement, Population, Record, RefinedMesh, Role, Series, Source, SourceFile, Staggering,
-        Tiling, Timeline, ValidRange, Vdf, VelocityMesh, markers, number,
+        Attributes, Blocks, ErrorLimits, LevelCell, Levels, Meaning, Mesh, Moments, Omission,
+        Packing, Placement, Population, Record, RefinedMesh, Role, Series, Source, SourceFile,
+        Staggering, Tiling, Timeline, ValidRange, Vdf, VelocityMesh, markers, number,
     };
 }
 

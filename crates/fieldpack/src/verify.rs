@@ -69,8 +69,8 @@ fn verify_store(
     progress: Progress,
 ) -> Result<Verified> {
     let store = Store::open_thoroughly(storage_at(path)?)?;
-    if let Some((_, cause)) = store.unreadable.first() {
-        return Err(cause.clone());
+    if let Some(node) = store.unreadable.first() {
+        return Err(node.cause.clone());
     }
     let name = store.name();
     let stored = form::restore(&store, path, OpenOptions::default()).about(&name)?;

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use fieldpack_array::{DataType, Endian, Layout, Order};
+use fieldpack_array::{DataType, Endian, Layout, NumpyType, Order};
 use fieldpack_dataset::{Dataset, DenseFile};
 use fieldpack_runtime::{Context, InputFile, Result, bail, ensure};
 use npyz::{DType, NpyHeader};
@@ -104,7 +104,7 @@ impl Header {
             DType::Plain(code) => DataType::from_numpy(&code.to_string()),
             _ => None,
         };
-        let Some((data_type, endian)) = element_type else {
+        let Some(NumpyType { data_type, endian }) = element_type else {
             bail!(
                 Unsupported,
                 "it holds {}, and only numbers and booleans are supported",

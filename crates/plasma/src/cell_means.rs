@@ -4,13 +4,10 @@
 //! each leaf of the refined mesh. The same holds for E.
 
 use fieldpack_array::DataType;
-use fieldpack_dataset::{Field, Levels, Point};
+use fieldpack_dataset::{Field, LevelCell, Levels, Point};
 use fieldpack_runtime::Result;
 
-use crate::{
-    leaves::{self, Leaf},
-    variables::Variables,
-};
+use crate::{leaves, variables::Variables};
 
 pub(crate) fn add(variables: &mut Variables) -> Result<()> {
     add_means_of(variables, 'b', "T")?;
@@ -34,7 +31,7 @@ fn add_means_of(variables: &mut Variables, letter: char, units: &str) -> Result<
 }
 
 /// The mean over each leaf of a vector that is given on the finest grid.
-fn means(field: &Field, levels: Levels, leaves: &[Leaf]) -> Result<Vec<Point>> {
+fn means(field: &Field, levels: Levels, leaves: &[LevelCell]) -> Result<Vec<Point>> {
     let cells: Vec<[usize; 3]> = leaves
         .iter()
         .flat_map(|&leaf| fine_cells(levels, leaf))
@@ -57,7 +54,7 @@ fn means(field: &Field, levels: Levels, leaves: &[Leaf]) -> Result<Vec<Point>> {
 }
 
 /// The cells of the finest grid that a leaf covers, with x fastest.
-fn fine_cells(levels: Levels, leaf: Leaf) -> impl ExactSizeIterator<Item = [usize; 3]> {
+fn fine_cells(levels: Levels, leaf: LevelCell) -> impl ExactSizeIterator<Item = [usize; 3]> {
     let side = 1usize << (levels.deepest - leaf.level);
     let [x, y, z] = leaf.cell.map(|index| index * side);
     (0..side.pow(3)).map(move |n| [x + n % side, y + n / side % side, z + n / side / side])

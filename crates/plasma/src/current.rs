@@ -5,14 +5,11 @@
 
 use fieldpack_array::{DataType, Region, View, ViewMut};
 use fieldpack_dataset::{
-    Field, Grid, Interpolation, Levels, Point, Source, Staggering, constants::MU_0,
+    Field, Grid, Interpolation, LevelCell, Levels, Point, Source, Staggering, constants::MU_0,
 };
 use fieldpack_runtime::Result;
 
-use crate::{
-    leaves::{self, Leaf},
-    variables::Variables,
-};
+use crate::{leaves, variables::Variables};
 
 const UNITS: &str = "A/m^2";
 
@@ -72,7 +69,7 @@ fn current_density(b: &[Sides; 3], distances: Point) -> Point {
     curl.map(|component| component / MU_0)
 }
 
-fn leaf_currents(b: &Field, levels: Levels, leaves: &[Leaf]) -> Result<Vec<Point>> {
+fn leaf_currents(b: &Field, levels: Levels, leaves: &[LevelCell]) -> Result<Vec<Point>> {
     let points: Vec<[Sides; 3]> = leaves
         .iter()
         .map(|&leaf| points_around(levels, leaf))
@@ -87,7 +84,7 @@ fn leaf_currents(b: &Field, levels: Levels, leaves: &[Leaf]) -> Result<Vec<Point
 }
 
 /// The centres of a leaf's neighbours on its level. At a wall, its own centre stands in.
-fn points_around(levels: Levels, leaf: Leaf) -> [Sides; 3] {
+fn points_around(levels: Levels, leaf: LevelCell) -> [Sides; 3] {
     let grid = levels.grid(leaf.level);
     let centre = grid.centre(leaf.cell);
     let spacing = grid.spacing();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use fieldpack_array::DataType;
-use fieldpack_dataset::{CellSource, Field, Levels, Point, RefinedMesh};
+use fieldpack_dataset::{CellSource, Field, LevelCell, Levels, Point, RefinedMesh};
 use fieldpack_runtime::Result;
 use fieldpack_vlsv::SPATIAL_GRID;
 
@@ -12,18 +12,10 @@ const MAX_FINE_CELLS: usize = 1 << 17;
 /// The most leaves in a batch. Each may need values at several points.
 const MAX_LEAVES: usize = MAX_FINE_CELLS / 16;
 
-/// A cell of the refined mesh that holds values.
-#[derive(Clone, Copy)]
-pub(crate) struct Leaf {
-    pub level: usize,
-    /// Its index in the grid of its level.
-    pub cell: [usize; 3],
-}
-
 /// A field of the vectors that `compute` gives for a batch of leaves.
 pub(crate) fn vector_field(
     mesh: &Arc<RefinedMesh>,
-    compute: impl Fn(Levels, &[Leaf]) -> Result<Vec<Point>> + Send + Sync + 'static,
+    compute: impl Fn(Levels, &[LevelCell]) -> Result<Vec<Point>> + Send + Sync + 'static,
 ) -> Result<Field> {
     let source = InBatches {
         levels: mesh.levels,
@@ -41,7 +33,7 @@ struct InBatches<Compute> {
 
 impl<Compute> CellSource for InBatches<Compute>
 where
-    Compute: Fn(Levels, &[Leaf]) -> Result<Vec<Point>> + Send + Sync,
+    Compute: Fn(Levels, &[LevelCell]) -> Result<Vec<Point>> + Send + Sync,
 {
     fn read(&self, ids: &[u64], output: &mut [u8]) -> Result<()> {
         let fine_cells_in_coarsest = 8usize.pow(self.levels.deepest as u32);
@@ -50,8 +42,7 @@ where
         for (ids, output) in ids.chunks(batch_len).zip(outputs) {
             let mut leaves = Vec::with_capacity(ids.len());
             for &id in ids {
-                let (level, cell) = self.levels.locate(id)?;
-                leaves.push(Leaf { level, cell });
+                leaves.push(self.levels.locate(id)?);
             }
             let vectors = (self.compute)(self.levels, &leaves)?;
             output.copy_from_slice(bytemuck::cast_slice(&vectors));

@@ -24,7 +24,7 @@ impl TestPlasma {
     fn new(levels: Levels, leaves: &[u64]) -> Self {
         let mut collector = LeafCollector::new(levels, leaves.len());
         collector.add(leaves).unwrap();
-        let (index, _) = collector.finish().unwrap();
+        let index = collector.finish().unwrap().index;
         let mesh = RefinedMesh::new("test".into(), levels, leaves.len(), Arc::new(index));
         let mut dataset = Dataset::default();
         dataset

@@ -52,7 +52,7 @@ mod testing;
 pub use field_options::FieldOptions;
 pub use fields::Fields;
 pub use options::TraceOptions;
-pub use path::{End, Kind, Path};
+pub use path::{Column, End, Kind, Path};
 pub use sample::{SampleOptions, sample};
 pub use seed_file::read_seeds;
 pub use seeds::{Seed, Shell};

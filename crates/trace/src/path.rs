@@ -14,29 +14,57 @@ pub enum Kind {
     FieldLines,
 }
 
+/// One of the numbers that describe a path in a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Column {
+    /// Its name in the output, such as `vx`.
+    pub name: &'static str,
+    /// Its SI units.
+    pub units: &'static str,
+}
+
+impl Column {
+    const TIME: Self = Self::new("time", "s");
+    const LENGTH: Self = Self::new("length", "m");
+    const X: Self = Self::new("x", "m");
+    const Y: Self = Self::new("y", "m");
+    const Z: Self = Self::new("z", "m");
+    const VX: Self = Self::new("vx", "m/s");
+    const VY: Self = Self::new("vy", "m/s");
+    const VZ: Self = Self::new("vz", "m/s");
+    const V_PARALLEL: Self = Self::new("v_parallel", "m/s");
+    const MU: Self = Self::new("mu", "J/T");
+    const V_PERPENDICULAR: Self = Self::new("v_perpendicular", "m/s");
+
+    const fn new(name: &'static str, units: &'static str) -> Self {
+        Self { name, units }
+    }
+}
+
 impl Kind {
-    /// The name and the units of [`Path::at`], and then of each column of [`Path::row`].
-    pub fn columns(self) -> &'static [(&'static str, &'static str)] {
+    /// The column of [`Path::at`], and then those of [`Path::row`].
+    pub fn columns(self) -> &'static [Column] {
         match self {
             Self::Particles => &[
-                ("time", "s"),
-                ("x", "m"),
-                ("y", "m"),
-                ("z", "m"),
-                ("vx", "m/s"),
-                ("vy", "m/s"),
-                ("vz", "m/s"),
+                Column::TIME,
+                Column::X,
+                Column::Y,
+                Column::Z,
+                Column::VX,
+                Column::VY,
+                Column::VZ,
             ],
             Self::GuidingCentres => &[
-                ("time", "s"),
-                ("x", "m"),
-                ("y", "m"),
-                ("z", "m"),
-                ("v_parallel", "m/s"),
-                ("mu", "J/T"),
-                ("v_perpendicular", "m/s"),
+                Column::TIME,
+                Column::X,
+                Column::Y,
+                Column::Z,
+                Column::V_PARALLEL,
+                Column::MU,
+                Column::V_PERPENDICULAR,
             ],
-            Self::FieldLines => &[("length", "m"), ("x", "m"), ("y", "m"), ("z", "m")],
+            Self::FieldLines => &[Column::LENGTH, Column::X, Column::Y, Column::Z],
         }
     }
 }

@@ -47,6 +47,6 @@ pub use cells::SPATIAL_GRID;
 pub use fsgrid::FSGRID;
 pub use ionosphere::IONOSPHERE;
 pub use names::under_current_names;
-pub use options::Options;
+pub use options::{Options, Sparsity};
 pub use reader::{TENSOR_ORDER_BY_RELEASE, open};
 pub use species::{Species, species};

@@ -35,6 +35,7 @@ mod manifest;
 mod shard;
 
 mod metadata;
+mod nodes;
 
 // Reading.
 mod array;
@@ -55,6 +56,7 @@ pub use self::{
     chain::decode_chunk,
     codec::interface::Content,
     metadata::ArrayMetadata,
+    nodes::{ArrayNode, GroupNode, UnreadableNode},
     notes::{FORMAT_VERSION, Notes, Provenance, separate_notes},
     remote::{Remote, RemoteStaging},
     staging::{Journal, Staging, StagingFolder},

@@ -7,7 +7,7 @@ mod walk;
 use std::{collections::BTreeSet, sync::Arc};
 
 use fieldpack_dataset::{Attributes, Field};
-use fieldpack_runtime::{Context, Error, Result};
+use fieldpack_runtime::{Context, Result};
 
 use self::open::{Hierarchy, Reading};
 use crate::{
@@ -15,12 +15,12 @@ use crate::{
     document::CHECKSUM_ATTRIBUTE,
     manifest::Manifest,
     metadata::{ArrayMetadata, fill},
+    nodes::{ArrayNode, GroupNode, UnreadableNode},
     notes::Provenance,
     storage::Storage,
 };
 
-/// A store's groups and arrays, each with its path. Paths have no slash at either end, and the
-/// root's is empty.
+/// A store's groups and arrays.
 ///
 /// ```
 /// use std::{fs, sync::Arc};
@@ -34,8 +34,7 @@ use crate::{
 /// fs::write(folder.path().join("0"), [1, 2])?;
 ///
 /// let store = Store::open(Arc::new(Folder::at(folder.path())))?;
-/// let (path, metadata) = &store.arrays[0];
-/// let values = store.field(path, metadata)?.read_all()?;
+/// let values = store.field(&store.arrays[0])?.read_all()?;
 /// assert_eq!(values.values::<u8>(), [1, 2, 9, 9]);
 /// # Ok::<(), fieldpack_runtime::Error>(())
 /// ```
@@ -47,12 +46,12 @@ pub struct Store {
     format: Option<u64>,
     /// The attributes of the root.
     pub attrs: Attributes,
-    /// The attributes of the groups below the root.
-    pub groups: Vec<(String, Attributes)>,
+    /// The groups below the root.
+    pub groups: Vec<GroupNode>,
     /// The arrays.
-    pub arrays: Vec<(String, ArrayMetadata)>,
+    pub arrays: Vec<ArrayNode>,
     /// The nodes that cannot be read, and why.
-    pub unreadable: Vec<(String, Error)>,
+    pub unreadable: Vec<UnreadableNode>,
     /// The nodes whose metadata another program has written.
     touched: BTreeSet<String>,
 }
@@ -82,7 +81,10 @@ impl Store {
             attrs,
             nodes,
         } = Hierarchy::read(storage, reading)?;
-        let has_checksums = nodes.arrays.iter().all(|(_, array)| array.has_checksums());
+        let has_checksums = nodes
+            .arrays
+            .iter()
+            .all(|array| array.metadata.has_checksums());
         if format.is_some() && has_checksums {
             storage.rely_on_checksums();
         }
@@ -140,8 +142,9 @@ impl Store {
         Provenance::in_attributes(&self.attrs).about(&self.storage)
     }
 
-    /// The array with this path and metadata, as a field whose name is the path.
-    pub fn field(&self, path: &str, metadata: &ArrayMetadata) -> Result<Field> {
+    /// One of the arrays, as a field whose name is its path.
+    pub fn field(&self, node: &ArrayNode) -> Result<Field> {
+        let ArrayNode { path, metadata } = node;
         let data_type = metadata.data_type();
         let dims = metadata
             .dims
@@ -166,7 +169,7 @@ impl Store {
     /// an error from it stops the audit.
     pub fn audit(&self, proceed: &mut dyn FnMut() -> Result<()>) -> Result<Audit> {
         let mut audit = Audit::default();
-        for (path, metadata) in &self.arrays {
+        for ArrayNode { path, metadata } in &self.arrays {
             audit.add_array(&self.stored_array(path, metadata)?, proceed)?;
         }
         Ok(audit)

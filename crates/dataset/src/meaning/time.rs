@@ -94,11 +94,33 @@ impl TimeUnits {
         })
     }
 
-    /// The scale and the offset that turn a time in these units into one in `other`.
-    pub fn conversion_to(&self, other: &Self) -> (f64, f64) {
+    /// What turns a time in these units into one in `other`.
+    pub fn conversion_to(&self, other: &Self) -> TimeConversion {
         let scale = other.unit.count_in(self.unit.length);
         let offset = other.unit.count_in(self.epoch - other.epoch);
-        (scale, offset)
+        TimeConversion { scale, offset }
+    }
+}
+
+/// Turns a time in some units into one in others.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TimeConversion {
+    /// The length of the old unit, counted in the new.
+    pub scale: f64,
+    /// The old epoch, as a time in the new units.
+    pub offset: f64,
+}
+
+impl TimeConversion {
+    /// Leaves every time as it is.
+    pub const IDENTITY: Self = Self {
+        scale: 1.0,
+        offset: 0.0,
+    };
+
+    /// `time` in the new units.
+    pub fn convert(self, time: f64) -> f64 {
+        time * self.scale + self.offset
     }
 }
 
@@ -171,8 +193,8 @@ mod tests {
 
     fn hours_between(earlier: &str, later: &str, calendar: Calendar) -> f64 {
         let hours_since = |date| TimeUnits::parse(&format!("h since {date}"), calendar).unwrap();
-        let (_scale, offset) = hours_since(later).conversion_to(&hours_since(earlier));
-        offset
+        let conversion = hours_since(later).conversion_to(&hours_since(earlier));
+        conversion.offset
     }
 
     #[test]
@@ -218,13 +240,17 @@ mod tests {
         let hours = standard("hours since 2001-01-01").unwrap();
         let common = TimeUnits::common_to(&[days.clone(), hours]).unwrap();
         assert_eq!(common.to_string(), "minutes since 2001-01-01");
-        assert_eq!(days.conversion_to(&common), (1440.0, 10.0));
+        let conversion = days.conversion_to(&common);
+        assert_eq!(conversion.scale, 1440.0);
+        assert_eq!(conversion.offset, 10.0);
     }
 
     #[test]
     fn a_known_moment_converts_exactly() {
         let unix = standard("seconds since 1970-01-01").unwrap();
         let days = standard("Days since 2001-09-09 01:46:40").unwrap();
-        assert_eq!(days.conversion_to(&unix), (86_400.0, 1e9));
+        let conversion = days.conversion_to(&unix);
+        assert_eq!(conversion.scale, 86_400.0);
+        assert_eq!(conversion.offset, 1e9);
     }
 }

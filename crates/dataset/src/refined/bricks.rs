@@ -10,7 +10,7 @@ use bytemuck::{Pod, Zeroable};
 use fieldpack_runtime::{Result, ensure};
 
 use super::{
-    levels::Levels,
+    levels::{LevelCell, Levels},
     mask::{BRICK_CELLS, CellBox, bit_of, bits, cell_of, mask_of_box, origin_of},
 };
 
@@ -100,7 +100,7 @@ impl Bricks {
         // Each search therefore starts where the last one ended, unless that is too far on.
         let mut cursor = 0;
         ids.iter().map(move |&id| {
-            let (level, cell) = self.levels.locate(id).ok()?;
+            let LevelCell { level, cell } = self.levels.locate(id).ok()?;
             let corner = self.levels.id(level, origin_of(cell));
             let latest = self.rows.get(cursor);
             if latest.is_none_or(|latest| latest.corner > corner) {
@@ -284,8 +284,8 @@ mod tests {
             found.sort_unstable();
 
             let is_inside = |id: u64| {
-                let (leaf_level, cell) = levels.locate(id).unwrap();
-                leaf_level == level && (0..3).all(|axis| cells[axis].contains(&cell[axis]))
+                let leaf = levels.locate(id).unwrap();
+                leaf.level == level && (0..3).all(|axis| cells[axis].contains(&leaf.cell[axis]))
             };
             let mut expected = leaves.ids.clone();
             expected.retain(|&id| is_inside(id));

@@ -13,6 +13,14 @@ use super::{
     mask::{WIDTH, bit_of},
 };
 
+/// What a [`LeafCollector`] makes of its IDs.
+pub struct CollectedLeaves {
+    /// The index of all the leaves.
+    pub index: LeafIndex,
+    /// The place of each ID in that index, in the order that the IDs came in.
+    pub places: Vec<u32>,
+}
+
 /// Makes a [`LeafIndex`] of IDs that come in any order, in time that is linear in their number.
 pub struct LeafCollector {
     levels: Levels,
@@ -72,8 +80,8 @@ impl LeafCollector {
         Ok(())
     }
 
-    /// The index, and the place of each ID in the order that they came in.
-    pub fn finish(mut self) -> Result<(LeafIndex, Vec<u32>)> {
+    /// Indexes the IDs that were added.
+    pub fn finish(mut self) -> Result<CollectedLeaves> {
         let mut sorted = self.table.bricks.clone();
         sorted.sort_unstable_by_key(|brick| brick.corner);
         let index = LeafIndex::new(Bricks::new(self.levels, sorted)?)?;
@@ -85,7 +93,7 @@ impl LeafCollector {
         // The places take over the memory of the brick numbers.
         let mut places = self.brick_numbers;
         numbers_to_places(&self.table.bricks, &self.bits, &mut places);
-        Ok((index, places))
+        Ok(CollectedLeaves { index, places })
     }
 }
 
@@ -281,7 +289,7 @@ mod tests {
             for batch in ids.chunks(random.usize(1..500)) {
                 collector.add(batch).unwrap();
             }
-            let (index, places) = collector.finish().unwrap();
+            let CollectedLeaves { index, places } = collector.finish().unwrap();
 
             assert_eq!(index, leaves.index());
             let places = places.iter().map(|&place| Some(place as usize));

@@ -9,6 +9,7 @@ use fieldpack_runtime::Result;
 use super::{
     bricks::{Brick, Bricks},
     coverage::check_coverage,
+    levels::LevelCell,
     mask::{BRICK_CELLS, FULL, ROW, WIDTH, bit_of, bits, cell_of},
 };
 
@@ -44,7 +45,10 @@ impl LeafIndex {
         check_coverage(&bricks)?;
         let mut ranks = Vec::with_capacity(bricks.rows.len());
         for (row, brick) in bricks.rows.iter().enumerate() {
-            let (level, origin) = bricks.levels.locate(brick.corner)?;
+            let LevelCell {
+                level,
+                cell: origin,
+            } = bricks.levels.locate(brick.corner)?;
             ranks.push(Rank {
                 is_on_level_0: level == 0,
                 has_gaps: brick.mask != FULL,
@@ -247,7 +251,7 @@ mod tests {
             let leaves = Leaves::random(&mut random);
             let levels = leaves.levels;
             let specified_order = |&id: &u64| {
-                let (level, cell) = levels.locate(id).unwrap();
+                let LevelCell { level, cell } = levels.locate(id).unwrap();
                 let origin = cell.map(|index| index / 4 * 4);
                 let is_full = (0..BRICK_CELLS).all(|bit| {
                     let other = cell_of(origin, bit);

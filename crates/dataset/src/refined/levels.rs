@@ -24,6 +24,15 @@ pub struct Levels {
     pub deepest: usize,
 }
 
+/// A cell of any level.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LevelCell {
+    /// The level, where 0 is the coarsest.
+    pub level: usize,
+    /// The cell's indices on that level's grid.
+    pub cell: [usize; 3],
+}
+
 impl Levels {
     /// The most levels of refinement.
     pub const LIMIT: usize = 12;
@@ -104,14 +113,15 @@ impl Levels {
 
     /// The level of an ID, and its cell on that level's grid.
     #[inline]
-    pub fn locate(&self, id: u64) -> Result<(usize, [usize; 3])> {
+    pub fn locate(&self, id: u64) -> Result<LevelCell> {
         let level = self.level_of(id)?;
-        Ok((level, self.cell_on(level, id)))
+        let cell = self.cell_on(level, id);
+        Ok(LevelCell { level, cell })
     }
 
     /// The centre of the cell that has `id`.
     pub fn centre(&self, id: u64) -> Result<Point> {
-        let (level, cell) = self.locate(id)?;
+        let LevelCell { level, cell } = self.locate(id)?;
         Ok(self.grid(level).centre(cell))
     }
 
@@ -152,7 +162,7 @@ mod tests {
                 let cell = [zyx[2], zyx[1], zyx[0]];
                 id += 1;
                 assert_eq!(levels.id(level, cell), id);
-                assert_eq!(levels.locate(id), Ok((level, cell)));
+                assert_eq!(levels.locate(id), Ok(LevelCell { level, cell }));
             }
         }
         assert!(levels.locate(0).is_err());

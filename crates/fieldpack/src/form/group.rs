@@ -4,7 +4,7 @@
 
 use fieldpack_dataset::{Attributes, Timeline};
 use fieldpack_runtime::{Context, Result};
-use fieldpack_zarr::Store;
+use fieldpack_zarr::{GroupNode, Store};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -87,7 +87,7 @@ impl FormGroup {
         let Some(format) = format else {
             return Ok(groups);
         };
-        for (path, attrs) in &store.groups {
+        for GroupNode { path, attrs } in &store.groups {
             if attrs.contains_key(KIND_ATTRIBUTE) {
                 let group = Self::from_attributes(attrs.clone(), format)
                     .or_damaged(format_args!("the attributes of {path} are wrong"))?;

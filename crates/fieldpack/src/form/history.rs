@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use fieldpack_dataset::{Attributes, Dataset, ValidRange};
 use fieldpack_plasma::TensorOrder;
 use fieldpack_runtime::Result;
+use fieldpack_zarr::GroupNode;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -95,11 +96,17 @@ impl History {
         })
     }
 
-    /// The path and the attributes of every group of `plan`, once the history has all steps.
-    pub(crate) fn group_attributes(&self, plan: &StorePlan) -> Vec<(String, Attributes)> {
-        let mut groups = Vec::from_iter(plan.source_groups.clone());
+    /// Every group of `plan`, once the history has all steps.
+    pub(crate) fn groups(&self, plan: &StorePlan) -> Vec<GroupNode> {
+        let mut groups = Vec::new();
+        for (path, attrs) in plan.source_groups.clone() {
+            groups.push(GroupNode { path, attrs });
+        }
         for (path, group) in &plan.form_groups {
-            groups.push((path.clone(), self.completed(group.clone()).to_attributes()));
+            groups.push(GroupNode {
+                path: path.clone(),
+                attrs: self.completed(group.clone()).to_attributes(),
+            });
         }
         groups
     }

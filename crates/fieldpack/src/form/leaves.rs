@@ -270,8 +270,7 @@ impl CellSource for StoredCells {
         let mut finer_rows = Vec::new();
         for (&id, row) in ids.iter().zip(output.chunks_mut(row_size)) {
             if levels.level_of(id)? == 0 {
-                let (_, cell) = levels.locate(id)?;
-                coarse_cells.push(cell);
+                coarse_cells.push(levels.locate(id)?.cell);
                 coarse_rows.push(row);
             } else {
                 finer_ids.push(id);

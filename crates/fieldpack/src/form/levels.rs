@@ -4,7 +4,9 @@
 use std::sync::Arc;
 
 use fieldpack_array::{Array, DataType, Region};
-use fieldpack_dataset::{CellSource, Field, LeafCollector, LeafIndex, LeafSource, Levels};
+use fieldpack_dataset::{
+    CellSource, Field, LeafCollector, LeafIndex, LeafSource, LevelCell, Levels,
+};
 use fieldpack_runtime::{Result, ensure};
 
 use super::leaves::LEAF_STATE;
@@ -51,7 +53,7 @@ impl CellSource for LevelArrays {
         let mut cells_by_level = vec![Vec::new(); self.arrays.len()];
         let mut rows_by_level = vec![Vec::new(); self.arrays.len()];
         for (row, &id) in ids.iter().enumerate() {
-            let (level, cell) = self.levels.locate(id)?;
+            let LevelCell { level, cell } = self.levels.locate(id)?;
             cells_by_level[level].push(cell);
             rows_by_level[level].push(row);
         }
@@ -97,7 +99,7 @@ impl LeafSource for CellStates {
                 collector.add(&leaves)?;
             }
         }
-        let (index, _) = collector.finish()?;
+        let index = collector.finish()?.index;
         Ok(Arc::new(index))
     }
 

@@ -20,7 +20,7 @@ use std::{
 use arrays::{StepArrays, StoreArrays};
 use fieldpack_dataset::{Dataset, Field, Population, Series, SourceFile, Timeline};
 use fieldpack_runtime::{Context, ErrorKind, Result, ensure};
-use fieldpack_zarr::{Store, separate_notes};
+use fieldpack_zarr::{ArrayNode, GroupNode, Store, UnreadableNode, separate_notes};
 use indexmap::IndexMap;
 use meshes::RestoredMesh;
 use noted_names::{NotedNames, group_name, name_from_path};
@@ -54,7 +54,7 @@ pub(crate) fn variables_by_array(store: &Store) -> Result<HashMap<String, String
     let groups = FormGroup::all_in(store, store.format())?;
     let names = NotedNames::of(store);
     let mut variables = HashMap::new();
-    for (path, _) in &store.arrays {
+    for ArrayNode { path, .. } in &store.arrays {
         if let Some(variable) = variable_that_reads_all_of(path, &groups, &names) {
             variables.insert(path.clone(), variable);
         }
@@ -255,12 +255,12 @@ fn common_parts(
         sources,
         ..Dataset::default()
     };
-    for (path, cause) in &store.unreadable {
+    for UnreadableNode { path, cause } in &store.unreadable {
         common
             .unreadable
             .insert(name_from_path(path).into(), cause.clone());
     }
-    for (path, attrs) in &store.groups {
+    for GroupNode { path, attrs } in &store.groups {
         // Such as `vg` itself, `vg/level0` below it, and `vdf` above `vdf/proton`.
         let was_added = form_groups
             .keys()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use fieldpack_array::DataType;
-use fieldpack_dataset::{CellSource, Field, Grid, LeafCollector, Levels, RefinedMesh};
+use fieldpack_dataset::{CellSource, Field, Grid, LeafCollector, LevelCell, Levels, RefinedMesh};
 use fieldpack_runtime::Result;
 
 pub(super) fn unit_grid(shape: [usize; 3]) -> Grid {
@@ -30,7 +30,7 @@ impl RandomMesh {
         let mut pending: Vec<u64> = levels.ids(0).collect();
         let mut leaves = Vec::new();
         while let Some(id) = pending.pop() {
-            let (level, cell) = levels.locate(id).unwrap();
+            let LevelCell { level, cell } = levels.locate(id).unwrap();
             if level == deepest || random.f64() > 0.3 {
                 leaves.push(id);
                 continue;
@@ -44,7 +44,7 @@ impl RandomMesh {
 
         let mut collector = LeafCollector::new(levels, leaves.len());
         collector.add(&leaves).unwrap();
-        let (index, _) = collector.finish().unwrap();
+        let index = collector.finish().unwrap().index;
         let mesh = RefinedMesh::new("test".into(), levels, leaves.len(), Arc::new(index));
         Self { mesh, leaves }
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fieldpack_dataset::Dataset;
 use fieldpack_formats::{Candidate, Format};
 use fieldpack_runtime::{InputFile, Result};
+use fieldpack_vlsv::Sparsity;
 
 use crate::OpenOptions;
 
@@ -18,7 +19,13 @@ pub(super) struct Vlsv {
 
 impl Vlsv {
     pub(super) fn new(options: &OpenOptions) -> Self {
-        let sparsity = options.sparsity.clone();
+        let given = options.sparsity.iter().cloned();
+        let sparsity = given
+            .map(|(population, threshold)| Sparsity {
+                population,
+                threshold,
+            })
+            .collect();
         Self {
             options: fieldpack_vlsv::Options { sparsity },
         }

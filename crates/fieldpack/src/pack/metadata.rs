@@ -2,7 +2,7 @@
 
 use fieldpack_dataset::{Dataset, ErrorLimits, Field, Record};
 use fieldpack_runtime::{Error, Result, error, size_on_disk};
-use fieldpack_zarr::{ArrayMetadata, Journal, Notes, Provenance, write_metadata};
+use fieldpack_zarr::{ArrayNode, Journal, Notes, Provenance, write_metadata};
 
 use super::{
     job::Job,
@@ -50,7 +50,7 @@ pub(super) fn complete_store(job: &Job, totals: &Totals, output: Output) -> Resu
         output.destination,
         history.root_attributes(),
         &Provenance::of(&job.dataset),
-        &history.group_attributes(&job.plan),
+        &history.groups(&job.plan),
         &arrays,
     )?;
     Ok(packed)
@@ -69,8 +69,7 @@ fn field_for_metadata(job: &Job, planned: &PlannedField, history: &History) -> R
 }
 
 struct FinishedField {
-    /// The path and the metadata of each of its arrays.
-    arrays: Vec<(String, ArrayMetadata)>,
+    arrays: Vec<ArrayNode>,
     report: PackedVariable,
 }
 
@@ -101,7 +100,10 @@ fn finish_field(
         let record = totals.record(array_totals);
         let notes = notes(planned, field, record.clone());
         let metadata = writer.metadata(&array_totals.row_counts, &array_totals.written, notes);
-        arrays.push((writer.path().to_owned(), metadata));
+        arrays.push(ArrayNode {
+            path: writer.path().to_owned(),
+            metadata,
+        });
         codecs.push(writer.codec_name());
         records.push(record);
     }

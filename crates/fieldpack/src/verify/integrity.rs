@@ -23,8 +23,8 @@ pub(super) struct ArraysToRead {
 impl ArraysToRead {
     pub(super) fn all_of(store: &Store) -> Result<Self> {
         let mut arrays = Vec::new();
-        for (path, metadata) in &store.arrays {
-            arrays.push(store.field(path, metadata)?);
+        for array in &store.arrays {
+            arrays.push(store.field(array)?);
         }
         Ok(Self { arrays })
     }
@@ -136,7 +136,7 @@ pub(super) fn unchecked_without_source(store: &Store) -> Option<String> {
     let unprotected = store
         .arrays
         .iter()
-        .filter(|(_, array)| !array.has_checksums())
+        .filter(|array| !array.metadata.has_checksums())
         .count();
     let warning = match store.format() {
         Some(1) => "format 1 has no checksums of its metadata or of whole shards, so only \

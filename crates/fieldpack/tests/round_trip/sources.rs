@@ -5,7 +5,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 use fieldpack_array::{Array, DataType};
 use fieldpack_dataset::{
-    CellSource, Dataset, Field, Grid, LeafCollector, Levels, Mesh, RefinedMesh, Series, Timeline,
+    CellSource, Dataset, Field, Grid, LeafCollector, LevelCell, Levels, Mesh, RefinedMesh, Series,
+    Timeline,
 };
 use fieldpack_runtime::Result;
 
@@ -77,7 +78,7 @@ fn random_mesh(random: &mut Rng, levels: Levels) -> Arc<RefinedMesh> {
     let mut pending: Vec<u64> = levels.ids(0).collect();
     let mut leaves = Vec::new();
     while let Some(id) = pending.pop() {
-        let (level, cell) = levels.locate(id).unwrap();
+        let LevelCell { level, cell } = levels.locate(id).unwrap();
         if level == levels.deepest || random.f64() >= chance_to_refine {
             leaves.push(id);
             continue;
@@ -89,7 +90,7 @@ fn random_mesh(random: &mut Rng, levels: Levels) -> Arc<RefinedMesh> {
     }
     let mut collector = LeafCollector::new(levels, leaves.len());
     collector.add(&leaves).unwrap();
-    let (index, _) = collector.finish().unwrap();
+    let index = collector.finish().unwrap().index;
     RefinedMesh::new("source".into(), levels, leaves.len(), Arc::new(index))
 }
 

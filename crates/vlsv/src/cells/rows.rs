@@ -10,7 +10,7 @@ use std::{
 };
 
 use fieldpack_array::{Array, DataType};
-use fieldpack_dataset::{LeafCollector, LeafIndex, LeafSource, Levels, Point};
+use fieldpack_dataset::{CollectedLeaves, LeafCollector, LeafIndex, LeafSource, Levels, Point};
 use fieldpack_runtime::{FileReader, Lazy, Result, error};
 
 use crate::table::Table;
@@ -96,7 +96,7 @@ impl RowFinder {
                 .ids
                 .file()
                 .reading(|reader| self.collect_leaves(reader))?;
-            let (index, places) = collector.finish()?;
+            let CollectedLeaves { index, places } = collector.finish()?;
             Ok(Indexed {
                 index: Arc::new(index),
                 places,

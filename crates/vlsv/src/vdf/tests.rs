@@ -134,7 +134,10 @@ fn zfp_needs_the_threshold_that_it_was_written_with() {
         "if the run's minValue was not 1e-15",
     );
     let options = Options {
-        sparsity: vec![(None, THRESHOLD)],
+        sparsity: vec![crate::Sparsity {
+            population: None,
+            threshold: THRESHOLD,
+        }],
     };
     let corrected = open_bytes(&with_default_threshold.bytes(), &options).unwrap();
     assert_eq!(

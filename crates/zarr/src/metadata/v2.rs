@@ -1,7 +1,7 @@
 //! `.zarray`, an array's metadata in Zarr v2, which is only read:
 //! <https://zarr-specs.readthedocs.io/en/latest/v2/v2.0.html>.
 
-use fieldpack_array::{DataType, Endian};
+use fieldpack_array::{DataType, Endian, NumpyType};
 use fieldpack_dataset::Attributes;
 use fieldpack_runtime::{Result, bail};
 use serde_json::{Value, json};
@@ -28,7 +28,8 @@ const DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
 /// Reads an array's `.zarray`, given the attributes in its `.zattrs`.
 pub(crate) fn parse_array(node: &Value, mut attrs: Attributes) -> Result<ArrayMetadata> {
     let type_code = &node["dtype"];
-    let Some((data_type, endian)) = type_code.as_str().and_then(DataType::from_numpy) else {
+    let Some(NumpyType { data_type, endian }) = type_code.as_str().and_then(DataType::from_numpy)
+    else {
         bail!(Unsupported, "the data type {type_code} is not supported");
     };
     let chunk_shape: Vec<usize> = member(node, "chunks")?;

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use crate::{
     metadata::{ArrayMetadata, v3},
+    nodes::{ArrayNode, GroupNode, UnreadableNode},
     storage::Storage,
 };
 
@@ -33,13 +34,13 @@ impl Node {
     }
 }
 
-/// The nodes that have been found, with their paths.
+/// The nodes that have been found.
 #[derive(Default)]
 pub(super) struct Nodes {
     /// The root is not among them.
-    pub groups: Vec<(String, Attributes)>,
-    pub arrays: Vec<(String, ArrayMetadata)>,
-    pub unreadable: Vec<(String, Error)>,
+    pub groups: Vec<GroupNode>,
+    pub arrays: Vec<ArrayNode>,
+    pub unreadable: Vec<UnreadableNode>,
     /// The nodes whose metadata another program has written.
     pub touched: BTreeSet<String>,
 }
@@ -52,13 +53,19 @@ impl Nodes {
         metadata: Result<ArrayMetadata>,
     ) {
         match metadata {
-            Ok(metadata) => self.arrays.push((path.into(), metadata)),
+            Ok(metadata) => self.arrays.push(ArrayNode {
+                path: path.into(),
+                metadata,
+            }),
             Err(cause) => self.add_unreadable(storage, path, cause),
         }
     }
 
     pub(super) fn add_unreadable(&mut self, storage: &dyn Storage, path: &str, cause: Error) {
         let cause = cause.about(format_args!("{storage}/{path}"));
-        self.unreadable.push((path.into(), cause));
+        self.unreadable.push(UnreadableNode {
+            path: path.into(),
+            cause,
+        });
     }
 }

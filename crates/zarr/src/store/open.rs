@@ -133,12 +133,14 @@ impl Hierarchy {
     fn order_arrays_as_in(&mut self, consolidated: &Attributes) {
         let positions: HashMap<&String, usize> = consolidated.keys().zip(0..).collect();
         let position_of = |path: &String| positions.get(path).copied().unwrap_or(usize::MAX);
-        self.nodes.arrays.sort_by_key(|(path, _)| position_of(path));
+        self.nodes
+            .arrays
+            .sort_by_key(|array| position_of(&array.path));
     }
 
     /// The format that the notes of the first array of ours show, if there is any.
     fn format_of_arrays(&self) -> Option<u64> {
-        let mut notes = self.nodes.arrays.iter().map(|(_, array)| &array.notes);
+        let mut notes = self.nodes.arrays.iter().map(|array| &array.metadata.notes);
         let ours = notes.find(|notes| notes.shards.is_some())?;
         Some(if ours.digests.is_some() {
             CHECKSUMMED_FORMAT

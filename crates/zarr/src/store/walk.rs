@@ -16,6 +16,7 @@ use super::node::{Node, Nodes};
 use crate::{
     document::Document,
     metadata::v2,
+    nodes::GroupNode,
     path::{self, ZARR_JSON},
     storage::Storage,
 };
@@ -144,7 +145,10 @@ impl<'a> Walk<'a> {
         match found.node {
             Node::Array(metadata) => nodes.add_array(self.storage, path, *metadata),
             Node::Group(attrs) => {
-                nodes.groups.push((path.into(), attrs));
+                nodes.groups.push(GroupNode {
+                    path: path.into(),
+                    attrs,
+                });
                 self.add_members(nodes, path)?;
             }
         }

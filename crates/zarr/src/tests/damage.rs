@@ -100,7 +100,7 @@ fn changed_metadata_is_damage_in_our_form_and_an_edit_in_any_other() {
 
     packed.memory.set("data/zarr.json", shortened.clone());
     let store = packed.open().unwrap();
-    let (_, cause) = &store.unreadable[0];
+    let cause = &store.unreadable[0].cause;
     assert!(
         cause
             .to_string()
@@ -135,7 +135,7 @@ fn no_codec_panics_on_a_damaged_chunk() {
         recipe.options.no_shards = true;
         let packed = recipe.write(&array).unwrap();
         let store = packed.open().unwrap();
-        let (_, metadata) = &store.arrays[0];
+        let metadata = &store.arrays[0].metadata;
         let mut codecs = metadata.chain.to_json();
         let mut sound = packed.memory.get("data/c.0.0");
         codecs.pop();

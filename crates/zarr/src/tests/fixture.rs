@@ -12,9 +12,9 @@ use fieldpack_dataset::{Attributes, Field};
 use fieldpack_runtime::Result;
 
 use crate::{
-    ArrayLayout, ArrayRequest, ArrayWriter, ByteRange, Codec, Content, Destination, Notes,
-    Provenance, Scratch, ShardWriter, Storage, Store, Upload, Version, WriteOptions, Written,
-    write_metadata,
+    ArrayLayout, ArrayNode, ArrayRequest, ArrayWriter, ByteRange, Codec, Content, Destination,
+    Notes, Provenance, Scratch, ShardWriter, Storage, Store, Upload, Version, WriteOptions,
+    Written, write_metadata,
 };
 
 /// Objects by their keys.
@@ -176,10 +176,10 @@ impl Recipe {
         let written = write_chunks(&writer, &fields, &fidelity, &memory)?;
 
         let rows: Vec<usize> = steps.iter().map(|step| step.shape()[0]).collect();
-        let arrays = [(
-            "data".into(),
-            writer.metadata(&rows, &written, Notes::default()),
-        )];
+        let arrays = [ArrayNode {
+            path: "data".into(),
+            metadata: writer.metadata(&rows, &written, Notes::default()),
+        }];
         write_metadata(
             &*memory,
             Attributes::new(),
@@ -228,8 +228,7 @@ impl Packed {
 
     pub(super) fn field(&self) -> Result<Field> {
         let store = self.open()?;
-        let (path, metadata) = &store.arrays[0];
-        store.field(path, metadata)
+        store.field(&store.arrays[0])
     }
 
     pub(super) fn read(&self) -> Result<Array> {

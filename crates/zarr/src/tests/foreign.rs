@@ -23,10 +23,6 @@ fn group_with(files: &[(&str, Value)]) -> Arc<Memory> {
     Arc::new(memory)
 }
 
-fn paths<T>(nodes: &[(String, T)]) -> Vec<&str> {
-    nodes.iter().map(|(path, _)| path.as_str()).collect()
-}
-
 #[test]
 fn each_nodes_file_counts_and_the_copy_gives_their_order() {
     let copy = json!({"metadata": {"z/.zarray": {}, "deleted/.zarray": zarray()}});
@@ -38,9 +34,12 @@ fn each_nodes_file_counts_and_the_copy_gives_their_order() {
         ("text/.zarray", json!({"dtype": "<U8"})),
     ]);
     let store = Store::open(memory).unwrap();
-    assert_eq!(paths(&store.arrays), ["z", "added/a"]);
-    assert_eq!(paths(&store.groups), ["added"]);
-    assert_eq!(paths(&store.unreadable), ["text"]);
+    let arrays: Vec<_> = store.arrays.iter().map(|node| &node.path).collect();
+    assert_eq!(arrays, ["z", "added/a"]);
+    let groups: Vec<_> = store.groups.iter().map(|node| &node.path).collect();
+    assert_eq!(groups, ["added"]);
+    let unreadable: Vec<_> = store.unreadable.iter().map(|node| &node.path).collect();
+    assert_eq!(unreadable, ["text"]);
     assert!(!store.is_ours() && store.edited().is_empty());
 }
 
@@ -50,8 +49,7 @@ fn chunks_are_found_under_either_separator_and_missing_ones_are_fill() {
         let memory = group_with(&[("a/.zarray", zarray())]);
         memory.set(key, [3, 4]);
         let store = Store::open(memory).unwrap();
-        let (path, metadata) = &store.arrays[0];
-        let values = store.field(path, metadata).unwrap().read_all().unwrap();
+        let values = store.field(&store.arrays[0]).unwrap().read_all().unwrap();
         assert_eq!(values.bytes(), [9, 9, 3, 4]);
         assert_eq!(store.audit(&mut || Ok(())).unwrap().missing_chunks, 1);
     }

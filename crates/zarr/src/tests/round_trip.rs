@@ -188,6 +188,6 @@ fn a_short_step_is_followed_by_fill() {
     );
 
     let store = packed.open().unwrap();
-    let (_, metadata) = &store.arrays[0];
+    let metadata = &store.arrays[0].metadata;
     assert_eq!(metadata.notes.shards.as_deref(), Some("2x3:0,3-5"));
 }

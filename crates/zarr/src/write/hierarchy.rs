@@ -8,7 +8,8 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     document,
-    metadata::{ArrayMetadata, v3},
+    metadata::v3,
+    nodes::{ArrayNode, GroupNode},
     notes::{self, FORMAT_ATTRIBUTE, FORMAT_VERSION, Provenance},
     path::{self, ZARR_JSON},
     storage::Destination,
@@ -19,21 +20,21 @@ type Nodes = Map<String, Value>;
 
 /// Writes the metadata of every node, and returns its size in bytes.
 ///
-/// `attrs` are the root's attributes, and `groups` and `arrays` are the other nodes with their
-/// paths. The root's metadata goes last, and has a copy of all the rest.
+/// `attrs` are the root's attributes, and `groups` and `arrays` are the other nodes. The root's
+/// metadata goes last, and has a copy of all the rest.
 pub fn write_metadata(
     destination: &dyn Destination,
     attrs: Attributes,
     provenance: &Provenance,
-    groups: &[(String, Attributes)],
-    arrays: &[(String, ArrayMetadata)],
+    groups: &[GroupNode],
+    arrays: &[ArrayNode],
 ) -> Result<u64> {
     let mut nodes = Nodes::new();
-    for (path, attrs) in groups {
-        add_node(&mut nodes, path, v3::group_to_json(attrs))?;
+    for group in groups {
+        add_node(&mut nodes, &group.path, v3::group_to_json(&group.attrs))?;
     }
-    for (path, array) in arrays {
-        add_node(&mut nodes, path, v3::array_to_json(array))?;
+    for array in arrays {
+        add_node(&mut nodes, &array.path, v3::array_to_json(&array.metadata))?;
     }
 
     let put = |key: &str, text: String| {

@@ -17,8 +17,8 @@ pub(super) struct StoreArrays {
 impl StoreArrays {
     pub(super) fn new(store: &Store, unreadable: IndexMap<String, Error>) -> Result<Self> {
         let mut by_path = IndexMap::new();
-        for (path, metadata) in &store.arrays {
-            by_path.insert(path.clone(), store.field(path, metadata)?);
+        for array in &store.arrays {
+            by_path.insert(array.path.clone(), store.field(array)?);
         }
         Ok(Self {
             by_path,

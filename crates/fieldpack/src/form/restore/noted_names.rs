@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 
 use fieldpack_dataset::Attributes;
 use fieldpack_formats::LONE_ARRAY;
-use fieldpack_zarr::Store;
+use fieldpack_zarr::{ArrayNode, Store};
 use serde_json::Value;
 
 use crate::form::{group::NAME_ATTRIBUTE, names::could_have_path, paths::parent};
@@ -25,10 +25,10 @@ impl NotedNames {
         if !store.is_ours() {
             return Self { by_path };
         }
-        let paths: HashSet<&String> = store.arrays.iter().map(|(path, _)| path).collect();
+        let paths: HashSet<&String> = store.arrays.iter().map(|array| &array.path).collect();
         let mut names_by_group = HashMap::<&str, HashSet<&String>>::new();
-        for (path, array) in &store.arrays {
-            let Some(name) = &array.notes.name else {
+        for ArrayNode { path, metadata } in &store.arrays {
+            let Some(name) = &metadata.notes.name else {
                 continue;
             };
             if !could_have_path(name, path) {

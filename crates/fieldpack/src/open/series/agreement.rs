@@ -8,7 +8,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use fieldpack_array::{DataType, NumberKind};
-use fieldpack_dataset::{Calendar, Dataset, Field, Meaning, TimeUnits, ValidRange};
+use fieldpack_dataset::{Calendar, Dataset, Field, Meaning, TimeConversion, TimeUnits, ValidRange};
 use fieldpack_runtime::{Error, Result, bail, error};
 
 /// One way in which inputs store a variable.
@@ -77,32 +77,14 @@ impl Variants {
     }
 }
 
-/// From one input's time units to those of the series.
-#[derive(Clone, Copy)]
-pub(super) struct TimeConversion {
-    scale: f64,
-    offset: f64,
-}
-
-impl TimeConversion {
-    const IDENTITY: Self = Self {
-        scale: 1.0,
-        offset: 0.0,
-    };
-
-    pub(super) fn convert(self, time: f64) -> f64 {
-        time * self.scale + self.offset
+/// The times as `f64`. A valid range would be in the old units, so it is dropped.
+fn convert_times(conversion: TimeConversion, times: &Field) -> Result<Field> {
+    let decoded = times.decoded(DataType::F64, ValidRange::ALL)?;
+    let mut converted = decoded.rescaled(conversion.scale, conversion.offset)?;
+    for name in ValidRange::ATTRIBUTES {
+        converted = converted.without_attr(name);
     }
-
-    /// The times as `f64`. A valid range would be in the old units, so it is dropped.
-    fn convert_field(self, times: &Field) -> Result<Field> {
-        let decoded = times.decoded(DataType::F64, ValidRange::ALL)?;
-        let mut converted = decoded.rescaled(self.scale, self.offset)?;
-        for name in ValidRange::ATTRIBUTES {
-            converted = converted.without_attr(name);
-        }
-        Ok(converted)
-    }
+    Ok(converted)
 }
 
 /// What is done to each step so that they agree.
@@ -175,8 +157,7 @@ impl Agreement {
     /// How to convert the time variable `name` from an input where it has this `meaning`, if it
     /// must be converted.
     pub(super) fn time_conversion(&self, name: &str, meaning: &Meaning) -> Option<TimeConversion> {
-        let (scale, offset) = time_units(meaning)?.conversion_to(self.time_units.get(name)?);
-        Some(TimeConversion { scale, offset })
+        Some(time_units(meaning)?.conversion_to(self.time_units.get(name)?))
     }
 
     /// Decodes and converts the variables of one step.
@@ -187,11 +168,11 @@ impl Agreement {
                 let conversion = self
                     .time_conversion(&field.name, &field.meaning)
                     .unwrap_or(TimeConversion::IDENTITY);
-                *field = conversion.convert_field(field)?.with_attr("units", units);
-            } else if let Some(conversion) = edge_conversions.get(&field.name)
+                *field = convert_times(conversion, field)?.with_attr("units", units);
+            } else if let Some(&conversion) = edge_conversions.get(&field.name)
                 && field.units().is_none()
             {
-                *field = conversion.convert_field(field)?;
+                *field = convert_times(conversion, field)?;
             } else if let Some(&data_type) = self.decoded_types.get(&field.name) {
                 *field = field.decoded(data_type, ValidRange::ALL)?;
             }

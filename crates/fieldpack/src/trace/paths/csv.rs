@@ -30,7 +30,7 @@ pub(super) fn write_paths(trace: &mut Trace, file: NewFile, progress: Progress) 
         .kind
         .columns()
         .iter()
-        .map(|&(name, _units)| name)
+        .map(|column| column.name)
         .collect();
     file.write(|output| Ok(writeln!(output, "path,{},reason", names.join(","))?))?;
 

@@ -12,7 +12,7 @@ use std::{
 use fieldpack_array::{Array, DataType, Element, Endian, Layout};
 use fieldpack_dataset::{Dataset, DenseFile, Field};
 use fieldpack_runtime::{Context, InputFile, Result};
-use fieldpack_trace::{self as trace, End, Kind, Trace};
+use fieldpack_trace::{self as trace, Column, End, Kind, Trace};
 
 /// What errors call the file.
 const FILE_NAME: &str = "the trace's temporary file";
@@ -65,18 +65,19 @@ impl Spool {
             &[trace.frames.len(), self.column_count, paths.len()],
         );
 
-        let (frame_dim, frame_units) = trace.kind.columns()[0];
+        let frame_column = trace.kind.columns()[0];
+        let frame_dim = frame_column.name;
         let frames = Field::from_array(frame_dim, Array::vector(&trace.frames));
         let mut fields = vec![
             frames
                 .with_dims([frame_dim])
-                .with_attr("units", frame_units),
+                .with_attr("units", frame_column.units),
             reasons(paths),
             by_path("steps", paths, |path| path.steps),
             by_path(&format!("end_{frame_dim}"), paths, |path| path.at)
-                .with_attr("units", frame_units),
+                .with_attr("units", frame_column.units),
         ];
-        for (column, &(name, units)) in trace.kind.columns()[1..].iter().enumerate() {
+        for (column, &Column { name, units, .. }) in trace.kind.columns()[1..].iter().enumerate() {
             let history =
                 column_field(name, &file, &layout, column).with_dims([frame_dim, PATH_DIM]);
             let end = by_path(&format!("end_{name}"), paths, |path| path.row()[column]);
