@@ -16,7 +16,7 @@ use fieldpack_array::DataType;
 use serde::{Deserialize, Serialize};
 pub use time::{TimeConversion, TimeUnits};
 
-use crate::{grid::Staggering, record::Record};
+use crate::record::Record;
 
 /// What a field's numbers stand for.
 ///
@@ -40,9 +40,6 @@ pub struct Meaning {
     pub unwritten: Option<serde_json::Number>,
     /// The range of the stored values that are data.
     pub valid_range: ValidRange,
-    /// Where in its cell the attributes say that each component is. A reader passes it to
-    /// [`Field::on_grid`](crate::Field::on_grid), and interpolation uses what was passed there.
-    pub staggering: Staggering,
     /// The names of the variables that say where its values are, besides its dimensions.
     pub located_by: Vec<String>,
     /// For a coordinate, the name of the variable that has the edges of its cells.

@@ -7,7 +7,10 @@ use crate::grid::Grid;
 const MAX_BLOCK_WIDTH: usize = 32;
 
 /// A uniform grid of velocities, cut into cubic blocks of cells.
+///
+/// Files and stores count it in blocks, and only [`VelocityMesh::new`] turns those into a [`Grid`].
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct VelocityMesh {
     /// The velocity cells.
     pub grid: Grid,

@@ -37,6 +37,18 @@ pub(crate) const COORDINATE_NAMES: [&str; 10] = [
     "forecast_reference_time",
 ];
 
+impl Staggering {
+    /// What the attribute `staggering` says. A reader passes that to
+    /// [`Field::on_grid`](crate::Field::on_grid), and from then on the field's placement has it.
+    pub fn declared_in(attrs: &Attributes) -> Self {
+        match Declared::new(attrs).text("staggering") {
+            Some("face") => Self::Face,
+            Some("edge") => Self::Edge,
+            _ => Self::Cell,
+        }
+    }
+}
+
 impl Meaning {
     /// What the attributes of a variable of `data_type` say.
     pub(crate) fn declared_in(attrs: &Attributes, data_type: DataType) -> Self {
@@ -51,7 +63,6 @@ impl Meaning {
             fill_values: declared.fill_values(data_type),
             unwritten: None,
             valid_range: declared.valid_range(data_type, packing),
-            staggering: declared.staggering(),
             located_by: LOCATOR_ATTRIBUTES
                 .iter()
                 .flat_map(|attribute| declared.variable_names(attribute))
@@ -140,14 +151,6 @@ impl<'a> Declared<'a> {
             scale: self.number("scale_factor").unwrap_or(1.0),
             offset: self.number("add_offset").unwrap_or(0.0),
             is_unsigned: data_type.kind() == NumberKind::Signed && self.is_true("_Unsigned"),
-        }
-    }
-
-    fn staggering(self) -> Staggering {
-        match self.text("staggering") {
-            Some("face") => Staggering::Face,
-            Some("edge") => Staggering::Edge,
-            _ => Staggering::Cell,
         }
     }
 

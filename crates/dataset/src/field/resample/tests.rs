@@ -118,7 +118,8 @@ fn centring_averages_two_faces_except_at_an_open_end() {
             .with_attr("staggering", "face")
             .cell_centred()
             .unwrap();
-        assert_eq!(centred.meaning.staggering, Staggering::Cell);
+        assert_eq!(centred.staggering(), Staggering::Cell);
+        assert_eq!(Staggering::declared_in(centred.attrs()), Staggering::Cell);
         values_of(&centred.component(0).unwrap())
     };
     assert_eq!(centred(grid), [0.5, 2.5, 4.0]);

@@ -98,7 +98,7 @@ impl<'a> RestoredMesh<'a> {
     ) -> Result<Field> {
         let mut variable = match &self.mesh {
             Mesh::Uniform(grid) => {
-                let staggering = array.meaning.staggering;
+                let staggering = Staggering::declared_in(array.attrs());
                 array.on_grid(*grid, staggering)?
             }
             Mesh::Refined(mesh) => self.refined_variable(mesh, array, array_name, arrays)?,
