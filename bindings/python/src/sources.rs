@@ -2,7 +2,11 @@
 
 use std::path::PathBuf;
 
-use fieldpack::{Selection, array::checked_len, dataset::Attributes};
+use fieldpack::{
+    Selection,
+    array::{Layout, checked_len},
+    dataset::{Attributes, Source},
+};
 use pyo3::{exceptions::PyValueError, prelude::*, types::PyDict};
 
 use crate::{
@@ -58,26 +62,18 @@ impl Values<'_> {
             }
             Self::Array(array) if OnDevice::is_loan(&array)? => {
                 let array: OnDevice = array.extract()?;
-                let layout = array.layout().clone();
-                Ok(fieldpack::Field::new(
-                    "",
-                    layout.data_type,
-                    &layout.shape,
-                    array,
-                ))
+                Ok(unnamed_field(&array.layout().clone(), array))
             }
             Self::Array(array) => {
                 let array: Borrowed = array.extract()?;
-                let layout = array.layout().clone();
-                Ok(fieldpack::Field::new(
-                    "",
-                    layout.data_type,
-                    &layout.shape,
-                    array,
-                ))
+                Ok(unnamed_field(&array.layout().clone(), array))
             }
         }
     }
+}
+
+fn unnamed_field(layout: &Layout, source: impl Source + 'static) -> fieldpack::Field {
+    fieldpack::Field::new("", layout.data_type, &layout.shape, source)
 }
 
 fn attributes(json: &str) -> PyResult<Attributes> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fieldpack::{Dataset, Field, OpenOptions, Result, Selection, support::Context};
+use fieldpack::{Dataset, Field, OpenOptions, Point, Result, Selection, support::Context};
 
 use crate::declared::Declared;
 
@@ -42,6 +42,29 @@ impl Part {
         }
         Ok(field)
     }
+}
+
+// The two ends of a line, which come together or not at all.
+#[derive(Args)]
+pub(crate) struct LineEnds {
+    /// The start of a line
+    #[arg(
+        long,
+        value_name = "X,Y,Z",
+        value_parser = numbers::<3>,
+        allow_hyphen_values = true,
+        requires = "to"
+    )]
+    pub from: Option<Point>,
+    /// The end of the line
+    #[arg(
+        long,
+        value_name = "X,Y,Z",
+        value_parser = numbers::<3>,
+        allow_hyphen_values = true,
+        requires = "from"
+    )]
+    pub to: Option<Point>,
 }
 
 /// Parses exactly `COUNT` finite numbers, with commas between.

@@ -15,7 +15,7 @@ use fieldpack_plot::{
     Quantity, Reference, Scale, Size, Spot, Subject,
 };
 
-use crate::input::{Reading, numbers};
+use crate::input::{LineEnds, Reading, numbers};
 
 const EXAMPLES: &str = "Examples:
   fieldpack plot bulk.vlsv rho.png --var proton/vg_rho --slice y=0 --field-lines --outlines
@@ -72,24 +72,8 @@ struct OtherSubjects {
     /// A time series at this point, in metres
     #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true)]
     at: Option<Point>,
-    /// The start of a line
-    #[arg(
-        long,
-        value_name = "X,Y,Z",
-        value_parser = numbers::<3>,
-        allow_hyphen_values = true,
-        requires = "to"
-    )]
-    from: Option<Point>,
-    /// The end of the line
-    #[arg(
-        long,
-        value_name = "X,Y,Z",
-        value_parser = numbers::<3>,
-        allow_hyphen_values = true,
-        requires = "from"
-    )]
-    to: Option<Point>,
+    #[command(flatten)]
+    line: LineEnds,
     /// The distribution that is nearest to this point
     #[arg(long, value_name = "X,Y,Z", value_parser = numbers::<3>, allow_hyphen_values = true)]
     vdf: Option<Point>,
@@ -211,7 +195,7 @@ impl OtherSubjects {
             })
         } else if let Some(point) = self.at {
             Subject::TimeSeries(point)
-        } else if let (Some(from), Some(to)) = (self.from, self.to) {
+        } else if let (Some(from), Some(to)) = (self.line.from, self.line.to) {
             Subject::Line { from, to }
         } else {
             Subject::Slice

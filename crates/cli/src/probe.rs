@@ -12,7 +12,7 @@ use fieldpack::{
 };
 
 use crate::{
-    input::{Reading, numbers},
+    input::{LineEnds, Reading, numbers},
     show,
 };
 
@@ -39,24 +39,8 @@ pub(crate) struct Probe {
         required_unless_present = "from"
     )]
     at: Vec<Point>,
-    /// The start of a line
-    #[arg(
-        long,
-        value_name = "X,Y,Z",
-        value_parser = numbers::<3>,
-        allow_hyphen_values = true,
-        requires = "to"
-    )]
-    from: Option<Point>,
-    /// The end of the line
-    #[arg(
-        long,
-        value_name = "X,Y,Z",
-        value_parser = numbers::<3>,
-        allow_hyphen_values = true,
-        requires = "from"
-    )]
-    to: Option<Point>,
+    #[command(flatten)]
+    line: LineEnds,
     /// The points along the line, its ends included
     #[arg(
         long,
@@ -81,7 +65,7 @@ impl Probe {
             variables.push(dataset.field_or_only(None)?.name);
         }
         let mut points = self.at;
-        if let (Some(from), Some(to)) = (self.from, self.to) {
+        if let (Some(from), Some(to)) = (self.line.from, self.line.to) {
             points.extend(fieldpack::line(from, to, self.points as usize));
         }
         let mut table = Table::new(io::stdout(), heading(&dataset, &variables)?);

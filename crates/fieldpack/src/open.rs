@@ -14,7 +14,7 @@ use std::{
 
 use fieldpack_dataset::Dataset;
 pub(crate) use fieldpack_formats::has_extension;
-use fieldpack_runtime::{Context, Result, STORE_ROOT_FILES, bail};
+use fieldpack_runtime::{Context, NODE_FILES, Result, bail};
 
 use self::single::open_one;
 pub(crate) use self::{series::NumberedName, single::storage_at};
@@ -67,9 +67,7 @@ fn files_of_run(path: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 fn is_store(folder: &Path) -> bool {
-    STORE_ROOT_FILES
-        .iter()
-        .any(|name| folder.join(name).exists())
+    NODE_FILES.iter().any(|name| folder.join(name).exists())
 }
 
 #[cfg(test)]

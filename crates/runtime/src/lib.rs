@@ -30,5 +30,5 @@ pub use input_file::{FileReader, InputFile};
 pub use new_file::{NewFile, keep_apart};
 pub use output_request::OutputRequest;
 pub use progress::{Progress, counting, silent};
-pub use stamp::{STORE_ROOT_FILES, Stamp};
+pub use stamp::{NODE_FILES, Stamp};
 pub use sync::{Lazy, lock};

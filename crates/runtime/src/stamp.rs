@@ -4,8 +4,9 @@ use std::{path::Path, time::SystemTime};
 
 use crate::{Result, ensure};
 
-/// The files of which a Zarr store has one at its root: that of version 3, and those of version 2.
-pub const STORE_ROOT_FILES: [&str; 3] = ["zarr.json", ".zgroup", ".zarray"];
+/// The files that make a folder a group or an array of Zarr, and so the root of a store: that of
+/// version 3, and those of version 2.
+pub const NODE_FILES: [&str; 3] = ["zarr.json", ".zgroup", ".zarray"];
 
 /// What tells an input from a later one at its path: the size and the modification time of a file,
 /// or of a store's root metadata.
@@ -34,7 +35,7 @@ impl FileVersion {
 impl Stamp {
     /// The stamp of the file or store that is at `path` now.
     pub fn of(path: &Path) -> Self {
-        for name in STORE_ROOT_FILES {
+        for name in NODE_FILES {
             let stamp = Self::of_file(&path.join(name));
             if stamp.version.is_some() {
                 return stamp;

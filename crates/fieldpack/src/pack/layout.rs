@@ -110,7 +110,7 @@ impl<'a> JobArray<'a> {
             content: self.content(),
             chunk,
             capacity,
-            most_steps: has_time_axis.then_some(spec.sections.length),
+            max_steps: has_time_axis.then_some(spec.sections.length),
             options: &self.write_options(values),
         })
     }

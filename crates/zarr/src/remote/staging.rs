@@ -14,7 +14,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use fieldpack_runtime::{Context, OutputRequest, Result, bail, ensure};
+use fieldpack_runtime::{Context, NODE_FILES, OutputRequest, Result, bail, ensure};
 use object_store::UpdateVersion;
 use serde_json::json;
 
@@ -24,7 +24,7 @@ use crate::{
     document::POINTER,
     path::ZARR_JSON,
     staging::{
-        members::{NODE_FILES, NOT_A_STORE, STORE_EXISTS, is_chunk_name, is_member, is_metadata},
+        members::{NOT_A_STORE, STORE_EXISTS, is_chunk_name, is_member, is_metadata},
         run::{self, Run},
     },
     storage::{Destination, Upload},

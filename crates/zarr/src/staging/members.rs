@@ -3,10 +3,11 @@
 
 use std::{collections::HashSet, iter};
 
+use fieldpack_runtime::NODE_FILES;
+
 use crate::path::ZARR_JSON;
 
-/// The files that make a folder a group or an array.
-pub(crate) const NODE_FILES: [&str; 3] = [ZARR_JSON, ".zgroup", ".zarray"];
+/// The metadata that does not make a folder a node.
 const OTHER_METADATA: [&str; 2] = [".zattrs", ".zmetadata"];
 
 /// Why an output that has no node's file is refused.

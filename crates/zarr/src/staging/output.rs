@@ -10,10 +10,10 @@ use std::{
 };
 
 use fieldpack_runtime::{
-    Context, Result, bail, ensure, inherit_access, list_tree, parallel, sync_folder,
+    Context, NODE_FILES, Result, bail, ensure, inherit_access, list_tree, parallel, sync_folder,
 };
 
-use super::members::{NODE_FILES, NOT_A_STORE, STORE_EXISTS, is_member};
+use super::members::{NOT_A_STORE, STORE_EXISTS, is_member};
 use crate::json;
 
 /// Waiting for the disk takes no core, and a journalling file system joins the requests.

@@ -153,8 +153,8 @@ impl Recipe {
         self.write_steps(std::slice::from_ref(array), None)
     }
 
-    /// Writes a series if `most_steps` is given.
-    pub(super) fn write_steps(&self, steps: &[Array], most_steps: Option<usize>) -> Result<Packed> {
+    /// Writes a series if `max_steps` is given.
+    pub(super) fn write_steps(&self, steps: &[Array], max_steps: Option<usize>) -> Result<Packed> {
         let fields: Vec<Field> = steps
             .iter()
             .map(|step| Field::from_array("data", step.clone()))
@@ -168,7 +168,7 @@ impl Recipe {
             content: Content::Grid,
             chunk: self.chunk.clone(),
             capacity: self.capacity.clone().unwrap_or(first.shape().to_vec()),
-            most_steps,
+            max_steps,
             options: &self.options,
         })?;
         let writer = ArrayWriter::new(layout, first, &self.options)?;

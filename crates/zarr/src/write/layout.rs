@@ -34,7 +34,7 @@ pub struct ArrayRequest<'a> {
     /// The shape of a step that shards are planned for. A longer step has more shards.
     pub capacity: Vec<usize>,
     /// For a series, the most steps that a shard may span. It is a power of two.
-    pub most_steps: Option<usize>,
+    pub max_steps: Option<usize>,
     /// The codec and the layout within a chunk.
     pub options: &'a WriteOptions,
 }
@@ -76,7 +76,7 @@ impl ArrayLayout {
         let mut strip = tile_shape(&smallest_strip, &shard, &axes, STRIP_BYTES / element_size);
         let mut chunk = chunk.clone();
 
-        if let Some(max_steps) = request.most_steps {
+        if let Some(max_steps) = request.max_steps {
             let holds_a_step = shard
                 .iter()
                 .zip(capacity)
@@ -93,7 +93,7 @@ impl ArrayLayout {
         }
         Self {
             path: request.path.into(),
-            is_timed: request.most_steps.is_some(),
+            is_timed: request.max_steps.is_some(),
             content: request.content,
             chunk,
             strip,
