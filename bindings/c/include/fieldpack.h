@@ -89,7 +89,8 @@ typedef struct fp_texture_options {
   int32_t address;
 } fp_texture_options;
 
-// What a kernel needs to know. A fetch stands for `fetched * scale + offset`, or ten to that power.
+// What a kernel needs to know. A fetch stands for `fetched * scale + offset`, or ten to that
+// power.
 typedef struct fp_texture_info {
   // The `cudaTextureObject_t`.
   uint64_t handle;
@@ -322,8 +323,9 @@ fp_status fp_device_compress(const struct fp_array *array,
                              size_t *size,
                              void *stream);
 
-// As `fp_zfp_decompress`, from device memory in aligned words of 8 bytes. Unless the rate is fixed,
-// one GPU thread finds all blocks first, so streams of up to some thousands of blocks suit it best.
+// As `fp_zfp_decompress`, from device memory in aligned words of 8 bytes. Unless the rate is
+// fixed, one GPU thread finds all blocks first, so streams of up to some thousands of blocks suit
+// it best.
 fp_status fp_device_decompress(const void *input,
                                size_t size,
                                const struct fp_array *array,

@@ -92,8 +92,9 @@ pub unsafe extern "C" fn fp_device_compress(
     })
 }
 
-/// As `fp_zfp_decompress`, from device memory in aligned words of 8 bytes. Unless the rate is fixed,
-/// one GPU thread finds all blocks first, so streams of up to some thousands of blocks suit it best.
+/// As `fp_zfp_decompress`, from device memory in aligned words of 8 bytes. Unless the rate is
+/// fixed, one GPU thread finds all blocks first, so streams of up to some thousands of blocks suit
+/// it best.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fp_device_decompress(
     input: *const c_void,

@@ -67,7 +67,8 @@ impl fp_texture_options {
     }
 }
 
-/// What a kernel needs to know. A fetch stands for `fetched * scale + offset`, or ten to that power.
+/// What a kernel needs to know. A fetch stands for `fetched * scale + offset`, or ten to that
+/// power.
 #[repr(C)]
 pub struct fp_texture_info {
     /// The `cudaTextureObject_t`.

@@ -1,4 +1,5 @@
-//! The generated files of every binding are those that the source gives. `make header` rewrites them.
+//! The generated files of every binding are those that the source gives. `make header` rewrites
+//! them.
 
 use std::{env, fmt::Write, fs};
 
@@ -20,7 +21,7 @@ fn expect_fresh(path: &str, generated: impl AsRef<[u8]>) {
     );
 }
 
-fn for_each_format(line: impl Fn(String, u32) -> String) -> String {
+fn format_lines(line: impl Fn(String, u32) -> String) -> String {
     ViewFormat::all()
         .map(|format| line(format.name(), format.value()))
         .collect::<Vec<_>>()
@@ -41,7 +42,7 @@ fn the_header_is_fresh() {
 
 #[test]
 fn the_formats_in_c_are_fresh() {
-    let constants = for_each_format(|name, value| format!("  fp_{name} = {value:#04x},"));
+    let constants = format_lines(|name, value| format!("  fp_{name} = {value:#04x},"));
     let header = format!(
         "/* {NOTICE} */
 
@@ -62,8 +63,8 @@ typedef enum fp_view_format {{
 #[test]
 fn the_formats_in_java_are_fresh() {
     let constants =
-        for_each_format(|name, value| format!("  public static final int {name} = {value:#04x};"));
-    let cases = for_each_format(|name, _| format!("      case {name} -> \"{name}\";"));
+        format_lines(|name, value| format!("  public static final int {name} = {value:#04x};"));
+    let cases = format_lines(|name, _| format!("      case {name} -> \"{name}\";"));
     let class = format!(
         "// {NOTICE}
 

@@ -176,7 +176,8 @@ impl Borrowed {
             uses.push(reading);
         }
         let _loan = Loan::take(uses);
-        // SAFETY: as in `view`. NumPy allows writing, and the loan keeps other calls from the memory.
+        // SAFETY: as in `view`. NumPy allows writing, and the loan keeps other calls from the
+        // memory.
         let memory = unsafe { &mut *self.memory() };
         write(&mut ViewMut::new(memory, self.layout.clone()))
     }

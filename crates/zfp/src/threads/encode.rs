@@ -42,7 +42,8 @@ pub(crate) fn encode(
                 position: BATCH_START,
             };
             let range = batch * batch_blocks..blocks.min((batch + 1) * batch_blocks);
-            let end = encode_range(range, &mut batch_sink).map(|()| batch_sink.position);
+            let outcome = encode_range(range, &mut batch_sink);
+            let end = outcome.and(Ok(batch_sink.position));
             let Some(claim) = output.claim_in_turn(batch, &mut buffer, end) else {
                 return;
             };
