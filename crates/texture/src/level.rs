@@ -35,6 +35,31 @@ pub(crate) struct Patch<'a> {
     pub exact: &'a mut [Texel],
 }
 
+/// A level's values, ready to be indexed.
+#[derive(Clone, Copy)]
+struct Stored<'a> {
+    floats: Floats<'a>,
+    components: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Floats<'a> {
+    Single(&'a [f32]),
+    Double(&'a [f64]),
+}
+
+impl Stored<'_> {
+    /// A component of the texel that is number `texel` in memory.
+    #[inline]
+    fn get(self, texel: usize, component: usize) -> f64 {
+        let index = texel * self.components + component;
+        match self.floats {
+            Floats::Single(values) => values[index].into(),
+            Floats::Double(values) => values[index],
+        }
+    }
+}
+
 impl Level {
     /// `values` are those of [`Plan::source`].
     pub(crate) fn first(values: Array, plan: &Plan) -> Self {
@@ -45,13 +70,15 @@ impl Level {
         }
     }
 
-    /// A component of the texel that is number `texel` in memory.
-    #[inline]
-    fn stored(&self, texel: usize, component: usize) -> f64 {
-        let index = texel * self.components + component;
-        match self.values.data_type() {
-            DataType::F32 => self.values.values::<f32>()[index].into(),
-            _ => self.values.values::<f64>()[index],
+    /// Loops take this once, so that the array's type is not checked for each value.
+    fn stored(&self) -> Stored<'_> {
+        let floats = match self.values.data_type() {
+            DataType::F32 => Floats::Single(self.values.values()),
+            _ => Floats::Double(self.values.values()),
+        };
+        Stored {
+            floats,
+            components: self.components,
         }
     }
 
@@ -78,10 +105,11 @@ impl Level {
     }
 
     fn ranges_of(&self, texels: Range<usize>, scaling: &Scaling) -> Ranges {
+        let values = self.stored();
         let mut ranges = Ranges::default();
         for (component, range) in ranges.components[..self.components].iter_mut().enumerate() {
             for texel in texels.clone() {
-                let stored = self.stored(texel, component);
+                let stored = values.get(texel, component);
                 if scaling.physical(stored).is_some() {
                     range.include(stored);
                 } else {
@@ -101,12 +129,13 @@ impl Level {
         [along_x, along_y, along_z]: [Range<usize>; 3],
         component: usize,
     ) -> f64 {
+        let values = self.stored();
         let mut mean = 0.0;
         let mut count = 0.0;
         for z in along_z {
             for y in along_y.clone() {
                 for x in along_x.clone() {
-                    let stored = self.stored(self.texel_at([x, y, z]), component);
+                    let stored = values.get(self.texel_at([x, y, z]), component);
                     if scaling.physical(stored).is_none() {
                         continue;
                     }
@@ -169,11 +198,12 @@ impl Level {
             .texels
             .chunks_mut(patch.width)
             .zip(patch.exact.chunks_mut(patch.width));
+        let values = self.stored();
         let mut has_missing = false;
         for (y, (texels, exact)) in (first_y..).zip(rows) {
             let row_start = self.texel_at([0, y, z]);
             for (x, (texel, exact)) in (first_x..).zip(texels.iter_mut().zip(exact)) {
-                let stored = self.stored(row_start + x.min(width - 1), component);
+                let stored = values.get(row_start + x.min(width - 1), component);
                 if let Some(physical) = scaling.physical(stored) {
                     let is_padding = x >= width || y >= height;
                     texel[component] = scaling.fetched(component, physical);
