@@ -147,3 +147,10 @@ def test_hdf5_groups_with_two_names_are_read_under_both_up_to_a_limit():
 def test_a_chunk_far_larger_than_its_array_is_cut_to_it():
     fp.pack(np.zeros((8, 8, 8), "f4"), "out.zarr", chunks=(800, 800, 80000))
     assert fp.open("out.zarr")["data"].chunks == (8, 8, 8)
+
+
+def test_a_system_that_refuses_threads_gets_one_line():
+    np.save("in.npy", np.ones((128, 128, 128), "f4"))
+    no_room_for_a_stack = os.environ | {"RUST_MIN_STACK": str(2**60)}
+    message = refusal("pack", "in.npy", "out.zarr", "--threads", 2, env=no_room_for_a_stack)
+    assert "starting a thread" in message

@@ -10,7 +10,7 @@ mod queue;
 use std::{cell::Cell, num::NonZero, sync::OnceLock, thread};
 
 use self::queue::Queue;
-use crate::Result;
+use crate::{Context, Result};
 
 /// How many items may be in work or waiting to be taken, for each thread.
 const SLOTS_PER_WORKER: usize = 4;
@@ -146,11 +146,17 @@ fn run_threads(
 ) -> Result<()> {
     thread::scope(|scope| {
         let _guard = StopOnPanic { stop };
-        for _ in 0..count {
-            scope.spawn(|| {
+        for started in 0..count {
+            let spawned = thread::Builder::new().spawn_scoped(scope, || {
                 let _guard = StopOnPanic { stop };
                 with_threads(NonZero::new(1), worker);
             });
+            match spawned {
+                Ok(_) => {}
+                Err(cause) if started == 0 => return Err(cause).about("starting a thread"),
+                // A login node may limit the threads. Any number of workers can do all the work.
+                Err(_) => break,
+            }
         }
         let outcome = consumer();
         stop();
