@@ -118,7 +118,8 @@ impl Ruler {
             let margin = high * fraction - low * fraction;
             Interval::new(low - margin, high + margin)
         };
-        if range.low.is_normal() && range.high.is_normal() {
+        let is_usable = |end: f64| end.is_normal() || (end == 0.0 && self.scale != Scale::Log);
+        if is_usable(range.low) && is_usable(range.high) {
             Self { range, ..self }
         } else {
             self
@@ -169,8 +170,8 @@ fn nonempty_range(scale: Scale, values: &[f64], limits: Limits) -> Interval {
         value.abs() / 10.0
     };
     Interval {
-        low: limits.min.unwrap_or(value - margin),
-        high: limits.max.unwrap_or(value + margin),
+        low: limits.min.unwrap_or((value - margin).max(f64::MIN)),
+        high: limits.max.unwrap_or((value + margin).min(f64::MAX)),
     }
 }
 
@@ -212,6 +213,13 @@ mod tests {
         assert_eq!(equal, Interval::new(9.0, 11.0));
         let all_below = range(Scale::Linear, &[1.0, 2.0], Some(10.0), None);
         assert_eq!(all_below, Interval::new(10.0, 11.0));
+    }
+
+    #[test]
+    fn a_margin_may_end_at_zero_and_never_passes_the_largest_float() {
+        let widened = Ruler::linear(Interval::new(1.0, 3.0)).widened(0.5);
+        assert_eq!(widened.range, Interval::new(0.0, 4.0));
+        assert_eq!(range(Scale::Linear, &[f64::MAX], None, None).high, f64::MAX);
     }
 
     #[test]
