@@ -38,6 +38,9 @@ pub fn survey_components(
     declared: &Ordinary,
     buffer: &mut Array,
 ) -> Result<Vec<Survey>> {
+    if region.is_empty() {
+        return Ok(vec![Survey::default(); field.components_in(region).len()]);
+    }
     if let Some(surveys) = survey_in_place(field, region, declared) {
         return Ok(surveys);
     }
@@ -133,5 +136,16 @@ mod tests {
             let surveys = survey_components(&field, &last_rows, &Ordinary::default(), &mut buffer);
             assert_eq!(surveys.unwrap(), expected);
         }
+    }
+
+    #[test]
+    fn an_empty_region_has_no_extremes() {
+        let field = Field::from_array("ones", Array::vector(&[1.0f32; 4]));
+        let declared = Ordinary::declared(&field, &[]);
+        let nothing = Region::whole(&[0]);
+        let surveys =
+            survey_components(&field, &nothing, &declared, &mut Array::default()).unwrap();
+        assert_eq!(surveys.len(), 1);
+        assert!(surveys[0].extremes_without(&[]).is_none());
     }
 }
