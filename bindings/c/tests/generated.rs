@@ -98,7 +98,7 @@ fn python_type<T>(option: &Declaration<T>) -> String {
         ValueKind::Integer => "int",
         ValueKind::Integers => "Sequence[int]",
         ValueKind::Order => "str | Sequence[int]",
-        ValueKind::Text | ValueKind::Choice(_) => "str",
+        ValueKind::Text => "str",
     };
     if option.repeats {
         format!("{one} | Iterable[{one}]")
@@ -115,7 +115,7 @@ fn python_converter<T>(option: &Declaration<T>) -> &'static str {
         ValueKind::Number => "number",
         ValueKind::Integer => "integer",
         ValueKind::Integers | ValueKind::Order => "integers",
-        ValueKind::Text | ValueKind::Choice(_) => "text",
+        ValueKind::Text => "text",
         ValueKind::NamedBound => "named_bound",
     }
 }

@@ -74,6 +74,8 @@ pub struct Declaration<T> {
     /// Another option that must be given with it.
     pub requires: Option<&'static str>,
     python_keyword: Option<&'static str>,
+    /// Lists what stands in the help in place of `{names}`.
+    names: fn() -> Vec<&'static str>,
     set: Setter<T>,
 }
 
@@ -93,8 +95,6 @@ pub enum ValueKind {
     Integers,
     /// Any text.
     Text,
-    /// One of the names that this function lists.
-    Choice(fn() -> Vec<&'static str>),
     /// `C`, `F`, or axes with commas between.
     Order,
     /// A variable's name, `=` and a bound.
@@ -118,6 +118,7 @@ impl<T> Declaration<T> {
             exclusive_group: None,
             requires: None,
             python_keyword: None,
+            names: Vec::new,
             set,
         }
     }
@@ -128,6 +129,11 @@ impl<T> Declaration<T> {
 
     const fn help(mut self, help: &'static str) -> Self {
         self.help = help;
+        self
+    }
+
+    const fn naming(mut self, names: fn() -> Vec<&'static str>) -> Self {
+        self.names = names;
         self
     }
 
@@ -161,12 +167,9 @@ impl<T> Declaration<T> {
         self.help.is_empty()
     }
 
-    /// Its help, with the choices if it has any.
+    /// Its help, with any list of names filled in.
     pub fn full_help(&self) -> String {
-        match self.kind {
-            ValueKind::Choice(choices) => self.help.replace("{choices}", &either(&choices())),
-            _ => self.help.to_owned(),
-        }
+        self.help.replace("{names}", &either(&(self.names)()))
     }
 
     /// Whether it is a flag that turns something off. Python has `shards=False` for `no-shards`.

@@ -6,7 +6,7 @@ use fieldpack_zarr::Codec;
 
 use super::{
     Declaration, Options, Value,
-    ValueKind::{Choice, Integer, Integers, NamedBound, Number, Order, Text},
+    ValueKind::{Integer, Integers, NamedBound, Number, Order, Text},
 };
 use crate::PackOptions;
 
@@ -86,11 +86,12 @@ impl Options for PackOptions {
         .help("A value that marks missing data, and so is kept exact")
         .repeating()
         .under(BOUNDS),
-        Declaration::<Self>::new("codec", Choice(codec_names), "CODEC", |options, value| {
+        Declaration::<Self>::new("codec", Text, "CODEC", |options, value| {
             options.write.codec = value.parse()?;
             Ok(())
         })
-        .help("{choices} [default: auto]")
+        .help("{names} [default: auto]")
+        .naming(|| Codec::names().collect())
         .under(LAYOUT),
         Declaration::<Self>::new("chunks", Integers, "N,N,...", |options, value| {
             options.chunks = Some(value.integers()?);
@@ -111,7 +112,8 @@ impl Options for PackOptions {
             options.write.endian = Some(value.parse()?);
             Ok(())
         })
-        .help("The byte order, little or big, with --codec blosc, zstd or none")
+        .help("The byte order, little or big, with --codec {names}")
+        .naming(|| Codec::names_with_byte_order().collect())
         .under(LAYOUT),
         Declaration::<Self>::new("store-as", Text, "TYPE", |options, value| {
             options.write.sub_byte = Some(value.parse()?);
@@ -126,10 +128,6 @@ impl Options for PackOptions {
         .help("Stores each chunk in a file of its own")
         .under(LAYOUT),
     ];
-}
-
-fn codec_names() -> Vec<&'static str> {
-    Codec::names().collect()
 }
 
 fn set_bound(options: &mut PackOptions, bound: Bound) -> Result<()> {

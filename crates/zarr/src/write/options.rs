@@ -85,6 +85,11 @@ impl Codec {
         self.encodings().any(Encoding::needs_survey)
     }
 
+    /// The names of the codecs that take a [byte order](WriteOptions::endian).
+    pub fn names_with_byte_order() -> impl Iterator<Item = &'static str> {
+        Self::names().filter(|&name| Self { name }.encodings().any(|way| way.accepts().endian))
+    }
+
     /// The ways to write this codec. `auto` and `smallest` have none of their own.
     fn encodings(self) -> impl Iterator<Item = &'static dyn Encoding> {
         codec::encodings().filter(move |encoding| encoding.codec_name() == self.name)
@@ -181,8 +186,10 @@ impl WriteOptions {
         ensure!(
             self.endian.is_none() || (accepts.endian && !bound.is_zfp_mode()),
             Usage,
-            "--endian belongs to the bytes codec, which ZFP and the like replace: add --codec \
-             blosc, zstd or none"
+            "--endian belongs to the bytes codec, which ZFP and the like replace: add --codec {}",
+            Codec::names_with_byte_order()
+                .collect::<Vec<_>>()
+                .join(" or ")
         );
         ensure!(
             accepts.zfp_modes || !bound.is_zfp_mode(),
