@@ -103,9 +103,9 @@ impl Field {
     ) -> PyResult<Buffer> {
         let field = &self.0;
         let axes = self.axes(order)?;
-        interruptible(py, threads, |progress| {
+        interruptible(py, threads, |check_signals| {
             let mut array = Array::zeros_in(field.data_type(), field.shape(), &axes)?;
-            field.read_all_into(&mut array.view_mut(), || progress(0, 0))?;
+            field.read_all_into(&mut array.view_mut(), || check_signals(0, 0))?;
             Ok(array.into())
         })
     }
@@ -116,9 +116,10 @@ impl Field {
         output: Borrowed,
         threads: Option<NonZero<usize>>,
     ) -> PyResult<()> {
-        interruptible(py, threads, |progress| {
-            output.write_with(None, |output| {
-                self.0.read_all_into(output, || progress(0, 0))
+        interruptible(py, threads, |check_signals| {
+            let input = None;
+            output.write_with(input, |output| {
+                self.0.read_all_into(output, || check_signals(0, 0))
             })
         })
     }

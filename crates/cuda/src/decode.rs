@@ -99,8 +99,8 @@ impl Queue {
         self.check_faults()
     }
 
-    /// Decodes a stream on the host into device memory. Only the stream and its index cross the
-    /// bus.
+    /// Decodes, on the device, a stream that is in the host's memory. Only the stream and its index
+    /// cross the bus. A stream of four dimensions is decoded by the CPU instead, and uploaded.
     pub fn decode_from_host(&mut self, decoder: Decoder, output: &DeviceView) -> Result<()> {
         let header = decoder.header();
         let data_type = stream::data_type(header);

@@ -60,6 +60,6 @@ pub use meaning::{Calendar, Meaning, Packing, Role, TimeConversion, TimeUnits, V
 pub use record::{ErrorLimits, Record};
 pub use refined::{
     Brick, Bricks, CellSource, CollectedLeaves, LeafCollector, LeafIndex, LeafSource, LevelCell,
-    Levels, RefinedMesh, RefinedVariable,
+    Levels, NO_LEAF, RefinedMesh, RefinedVariable,
 };
 pub use source::{Coded, Receiver, Source, Sparse, Tiling};

@@ -44,7 +44,7 @@ mod mesh;
 mod paint;
 mod variable;
 
-pub use bricks::{Brick, Bricks};
+pub use bricks::{Brick, Bricks, NO_LEAF};
 pub use collector::{CollectedLeaves, LeafCollector};
 pub use index::LeafIndex;
 pub(crate) use levels::{CHILD_VOLUME, ancestor_of, children_of};

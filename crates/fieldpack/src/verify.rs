@@ -36,7 +36,24 @@ use crate::{OpenOptions, form, limits, open::storage_at};
 ///
 /// With a `source`, also checks that nothing of that is missing: each variable, attribute and step
 /// is there, and each value is within the bound that the store records. The first fault is the
-/// error.
+/// error. Borrowed values become a source through [`Field::with_view`](crate::Field::with_view):
+///
+/// ```
+/// use fieldpack::{Dataset, Field, PackOptions, View, silent};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let store = folder.path().join("four.zarr");
+/// let values = [1.0f32, 2.0, 3.0, 4.0];
+/// let array = View::of(&values, &[2, 2])?;
+/// fieldpack::pack_array(array.clone(), &store, &PackOptions::default(), &mut silent)?;
+///
+/// let verified = Field::with_view("data", array, |field| {
+///     let source = Dataset::of("my values", "memory", field.clone());
+///     fieldpack::verify(&store, Some(&source), &mut silent)
+/// })?;
+/// assert_eq!(verified.compared[0].name, "data");
+/// # Ok::<(), fieldpack::Error>(())
+/// ```
 pub fn verify(
     path: impl AsRef<Path>,
     source: Option<&Dataset>,

@@ -7,7 +7,9 @@ use fieldpack_runtime::{InputFile, Result};
 
 /// A file format that opens as a [`Dataset`].
 ///
-/// A format that needs options from the user holds them in its own fields.
+/// A format that needs options from the user holds them in its own fields. This example reads its
+/// values at once, to be short. A real format reads them only when asked, through a `DenseFile` as
+/// [`raw`](crate::raw) does, or through a `Source` of its own.
 ///
 /// ```
 /// use std::sync::Arc;
@@ -32,6 +34,8 @@ use fieldpack_runtime::{InputFile, Result};
 ///     fn open(&self, file: &Arc<InputFile>) -> Result<Dataset> {
 ///         let values = file.read_vec(5, file.size().saturating_sub(5))?;
 ///         let field = Field::from_array(LONE_ARRAY, Array::vector(&values));
+///         // Attributes by the CF conventions give the field its `Meaning`.
+///         let field = field.with_attr("valid_max", 100);
 ///         Ok(Dataset::of(file.to_string(), self.name(), field))
 ///     }
 /// }

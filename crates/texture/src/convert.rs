@@ -93,7 +93,7 @@ struct Encoded {
 #[derive(Default)]
 struct BandBuffers {
     texels: Vec<Texel>,
-    exact: Vec<Texel>,
+    originals: Vec<Texel>,
 }
 
 /// Encodes one mip level.
@@ -144,7 +144,7 @@ impl<'a> LevelEncoder<'a> {
         self.fill_band(blocks, buffers);
         let bytes = texels::encode(self.plan, &buffers.texels)?;
         texels::decode(self.plan, &bytes, &mut buffers.texels);
-        let errors = self.measure(&buffers.texels, &buffers.exact);
+        let errors = self.measure(&buffers.texels, &buffers.originals);
         Ok(Encoded { bytes, errors })
     }
 
@@ -153,7 +153,9 @@ impl<'a> LevelEncoder<'a> {
         buffers
             .texels
             .resize(blocks.len() * texels_per_block, Texel::default());
-        buffers.exact.resize(buffers.texels.len(), Texel::default());
+        buffers
+            .originals
+            .resize(buffers.texels.len(), Texel::default());
 
         let [blocks_per_row, ..] = self.grid.shape;
         let mut block = blocks.start;
@@ -170,22 +172,22 @@ impl<'a> LevelEncoder<'a> {
                 corner: self.grid.corner(block),
                 width: run * self.grid.side,
                 texels: &mut buffers.texels[start..end],
-                exact: &mut buffers.exact[start..end],
+                originals: &mut buffers.originals[start..end],
             };
             self.values.fill_patch(self.plan, self.scaling, &mut patch);
             block += run;
         }
     }
 
-    fn measure(&self, decoded: &[Texel], exact: &[Texel]) -> Errors {
+    fn measure(&self, decoded: &[Texel], originals: &[Texel]) -> Errors {
         let mut errors = Errors::default();
-        for (texel, exact) in decoded.iter().zip(exact) {
+        for (texel, originals) in decoded.iter().zip(originals) {
             for component in 0..self.plan.components {
-                if exact[component].is_nan() {
+                if originals[component].is_nan() {
                     continue;
                 }
                 let restored = self.scaling.restore(component, texel[component]);
-                let error = (restored - exact[component]).abs();
+                let error = (restored - originals[component]).abs();
                 errors.largest = errors.largest.max(error);
                 errors.squares += (error / self.peaks[component]).powi(2);
             }

@@ -293,7 +293,7 @@ impl Storage {
     }
 
     /// The integer that a normalised fetch turns into 1. Only integers of 8 and 16 bits have one.
-    pub fn unit(self) -> Option<f64> {
+    pub fn normalised_max(self) -> Option<f64> {
         let element = self.element();
         let bits = 8 * element.size() as i32;
         if element.is_float() || bits >= 32 {
@@ -373,7 +373,7 @@ mod tests {
 
     #[test]
     fn only_narrow_integers_have_a_unit() {
-        let unit = |name| format(name).storage().unwrap().unit();
+        let unit = |name| format(name).storage().unwrap().normalised_max();
         assert_eq!(unit("u8"), Some(255.0));
         assert_eq!(unit("i16x2"), Some(32767.0));
         assert_eq!(unit("bc4-signed"), Some(127.0));

@@ -32,7 +32,7 @@ pub(crate) struct Patch<'a> {
     /// What fetches should return.
     pub texels: &'a mut [Texel],
     /// The physical values to measure errors against, or NaN where they are missing or padding.
-    pub exact: &'a mut [Texel],
+    pub originals: &'a mut [Texel],
 }
 
 /// A level's values, ready to be indexed.
@@ -179,7 +179,7 @@ impl Level {
         })
     }
 
-    /// Sets a patch's texels and exact values. Channels without a component become zero.
+    /// Sets a patch's texels and originals. Channels without a component become zero.
     pub(crate) fn fill_patch(&self, plan: &Plan, scaling: &Scaling, patch: &mut Patch) {
         patch.texels.fill(Texel::default());
         for component in 0..self.components {
@@ -197,20 +197,20 @@ impl Level {
         let rows = patch
             .texels
             .chunks_mut(patch.width)
-            .zip(patch.exact.chunks_mut(patch.width));
+            .zip(patch.originals.chunks_mut(patch.width));
         let values = self.stored();
         let mut has_missing = false;
-        for (y, (texels, exact)) in (first_y..).zip(rows) {
+        for (y, (texels, originals)) in (first_y..).zip(rows) {
             let row_start = self.texel_at([0, y, z]);
-            for (x, (texel, exact)) in (first_x..).zip(texels.iter_mut().zip(exact)) {
+            for (x, (texel, originals)) in (first_x..).zip(texels.iter_mut().zip(originals)) {
                 let stored = values.get(row_start + x.min(width - 1), component);
                 if let Some(physical) = scaling.physical(stored) {
                     let is_padding = x >= width || y >= height;
                     texel[component] = scaling.fetched(component, physical);
-                    exact[component] = if is_padding { f64::NAN } else { physical };
+                    originals[component] = if is_padding { f64::NAN } else { physical };
                 } else {
                     texel[component] = f64::NAN;
-                    exact[component] = f64::NAN;
+                    originals[component] = f64::NAN;
                     has_missing = true;
                 }
             }

@@ -135,7 +135,7 @@ impl SamplingOptions {
     }
 
     fn with_defaults(self, plan: &Plan) -> Sampling {
-        let read = self.read.unwrap_or(match plan.storage.unit() {
+        let read = self.read.unwrap_or(match plan.storage.normalised_max() {
             Some(_) => ReadMode::Normalized,
             None => ReadMode::Element,
         });
@@ -169,7 +169,7 @@ impl Sampling {
     fn broken_rule(self, plan: &Plan) -> Option<&'static str> {
         let returns_integers = !returns_floats(plan, self.read);
         let is_padded = |axis: usize| plan.extent(0)[axis] != plan.shape[axis];
-        if self.read == ReadMode::Normalized && plan.storage.unit().is_none() {
+        if self.read == ReadMode::Normalized && plan.storage.normalised_max().is_none() {
             Some("only integers of 8 and 16 bits can be read normalized")
         } else if returns_integers && plan.storage.is_compressed() {
             Some("block-compressed texels can only be read as floats")
@@ -189,7 +189,7 @@ impl Sampling {
     /// What a fetch multiplies a normalised texel by, if it returns that as an integer.
     pub(crate) fn integer_unit(self, plan: &Plan) -> Option<f64> {
         match self.read {
-            ReadMode::Element => plan.storage.unit(),
+            ReadMode::Element => plan.storage.normalised_max(),
             ReadMode::Normalized => None,
         }
     }

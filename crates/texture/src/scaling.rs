@@ -346,7 +346,7 @@ impl LinearMap {
         {
             return Some(Self::IDENTITY);
         }
-        let unit = storage.unit().unwrap_or(1.0);
+        let unit = storage.normalised_max().unwrap_or(1.0);
         let fetched = fetched_range(storage);
         let integers = ValueRange::new(fetched.min * unit, fetched.max * unit);
         if storage.element().is_float() || labels.width() > integers.width() {

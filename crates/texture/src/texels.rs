@@ -66,7 +66,7 @@ pub(crate) fn encode(plan: &Plan, texels: &[Texel]) -> Result<Vec<u8>> {
 }
 
 fn encode_plain<T: Element>(plan: &Plan, texels: &[Texel]) -> Vec<u8> {
-    let unit = plan.storage.unit().unwrap_or(1.0);
+    let unit = plan.storage.normalised_max().unwrap_or(1.0);
     let is_float = T::TYPE.is_float();
     let elements: Vec<T> = texels
         .iter()
@@ -99,7 +99,7 @@ pub(crate) fn decode(plan: &Plan, bytes: &[u8], texels: &mut [Texel]) {
 }
 
 fn decode_plain<T: Element>(plan: &Plan, bytes: &[u8], texels: &mut [Texel]) {
-    let unit = plan.storage.unit().unwrap_or(1.0);
+    let unit = plan.storage.normalised_max().unwrap_or(1.0);
     for (texel, bytes) in texels.iter_mut().zip(bytes.chunks(plan.block_bytes())) {
         for (channel, bytes) in texel.iter_mut().zip(bytes.chunks(size_of::<T>())) {
             *channel = bytemuck::pod_read_unaligned::<T>(bytes).to_f64() / unit;

@@ -50,8 +50,9 @@ impl Default for TraceOptions {
 }
 
 impl TraceOptions {
-    /// The index of the dataset's step that is nearest to the start.
-    pub fn first_step(&self, dataset: &Dataset) -> usize {
+    /// The index of the dataset's step whose distributions seeds are drawn from: the one that is
+    /// nearest to [`TraceOptions::start`], or else the first in the direction of tracing.
+    pub fn step_to_sample(&self, dataset: &Dataset) -> usize {
         let Some(series) = &dataset.series else {
             return 0;
         };
@@ -93,19 +94,19 @@ mod tests {
     use crate::testing::series_of;
 
     #[test]
-    fn the_first_step_is_the_one_nearest_to_the_start() {
+    fn the_step_to_sample_is_the_one_nearest_to_the_start() {
         let series = series_of(&[10.0, 20.0, 30.0], |_| Dataset::default());
-        let first_step = |options: TraceOptions| options.first_step(&series);
-        assert_eq!(first_step(TraceOptions::default()), 0);
+        let step_to_sample = |options: TraceOptions| options.step_to_sample(&series);
+        assert_eq!(step_to_sample(TraceOptions::default()), 0);
         assert_eq!(
-            first_step(TraceOptions {
+            step_to_sample(TraceOptions {
                 backward: true,
                 ..TraceOptions::default()
             }),
             2
         );
         assert_eq!(
-            first_step(TraceOptions {
+            step_to_sample(TraceOptions {
                 start: Some(24.0),
                 ..TraceOptions::default()
             }),

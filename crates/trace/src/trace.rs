@@ -188,6 +188,7 @@ fn take_turn(leg: &Leg, paths: &mut [Path], report: &mut dyn FnMut() -> Result<(
     report()?;
     let advance_batch = |batch: &mut [Path]| {
         leg.advance(batch);
+        // A read that failed gave NaN to the paths, and its error is reported here.
         leg.span.check_reads()
     };
     parallel::pipeline(paths.chunks_mut(BATCH_LEN), advance_batch, |()| {

@@ -62,6 +62,7 @@ pub(crate) fn describe(mut field: Field, table: &Table) -> Field {
     if let Some(word) = staggering_attribute(staggering(name, table.width)) {
         attrs.insert("staggering".into(), word.into());
     }
+    // `with_attrs` takes the rest of the meaning from those attributes, but none declares geometry.
     if GEOMETRY.contains(&base_name.as_str()) {
         field.meaning.role = Role::Geometry;
     }

@@ -1,7 +1,8 @@
 //! Builds a dataset from a file's footer.
 //!
 //! Damage to the footer or to a mesh's geometry fails the whole file. Damage to one variable or
-//! population only makes that one unreadable, so that the rest can still be used.
+//! population only makes that one unreadable, so that the rest can still be used. Two variables of
+//! one name also fail the file, since `--skip` could not tell them apart.
 
 #[cfg(test)]
 mod tests;

@@ -98,5 +98,5 @@ pub(super) fn step_to_sample(
     let Some(dataset) = input else {
         bail!(Usage, "--sample needs an input")
     };
-    dataset.step(options.first_step(dataset))
+    dataset.step(options.step_to_sample(dataset))
 }

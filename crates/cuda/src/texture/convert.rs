@@ -74,7 +74,7 @@ impl TexelFormat {
     fn new(plan: &Plan, fit: &Fit) -> Self {
         let channel_type = plan.storage.element();
         Self {
-            unit: plan.storage.unit().unwrap_or(1.0),
+            unit: plan.storage.normalised_max().unwrap_or(1.0),
             peaks: fit.peaks(),
             channel_size: channel_type.size() as u32,
             is_float: channel_type.is_float().into(),

@@ -15,7 +15,7 @@ use super::{
 };
 
 /// What a search for a leaf gives where there is none. No cell has this ID.
-pub(super) const NO_LEAF: u64 = 0;
+pub const NO_LEAF: u64 = 0;
 
 /// An aligned cube of 4³ cells of one level, of which at least one is a leaf.
 ///

@@ -21,8 +21,10 @@ pub trait LeafSource: Send + Sync {
     /// All leaves.
     fn index(&self) -> Result<Arc<LeafIndex>>;
 
-    /// As [`Bricks::find`](crate::Bricks::find), without making the index. `None` means that making
-    /// the index would be as cheap.
+    /// The leaf in each group of candidate IDs, or [`NO_LEAF`] where a group has none. A group is
+    /// `group_size` consecutive IDs, such as the cells of every level that hold one point.
+    ///
+    /// This spares making the index for a few cells. `None` means that making it would be as cheap.
     fn find(&self, _candidates: &[u64], _group_size: usize) -> Result<Option<Vec<u64>>> {
         Ok(None)
     }

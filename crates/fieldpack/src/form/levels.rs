@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fieldpack_array::{Array, DataType, Region};
 use fieldpack_dataset::{
-    CellSource, Field, LeafCollector, LeafIndex, LeafSource, LevelCell, Levels,
+    CellSource, Field, LeafCollector, LeafIndex, LeafSource, LevelCell, Levels, NO_LEAF,
 };
 use fieldpack_runtime::{Result, ensure};
 
@@ -112,7 +112,7 @@ impl LeafSource for CellStates {
         let mut leaves = Vec::new();
         for (ids, states) in candidates.chunks(group_size).zip(states.chunks(group_size)) {
             let position = states.iter().position(|&state| state == LEAF_STATE);
-            leaves.push(position.map_or(0, |position| ids[position]));
+            leaves.push(position.map_or(NO_LEAF, |position| ids[position]));
         }
         Ok(Some(leaves))
     }

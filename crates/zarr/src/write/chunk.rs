@@ -52,7 +52,7 @@ impl ChunkEncoder {
         let valid = Region::whole(&values.layout().shape);
         format.spec.lay_out(&mut self.chunk)?;
         self.chunk.view_mut().region(&valid).copy_from(values);
-        let guards = self.find_guards(format, &valid, findings);
+        let guards = self.survey_for_guards(format, &valid, findings);
         match array_codec.padding() {
             Padding::FillValue => self.pad(&valid, format.fill),
             Padding::Zeros => self.pad(&valid, &ZERO),
@@ -87,8 +87,9 @@ impl ChunkEncoder {
         }
     }
 
-    /// Surveys a lossy chunk, unless all is known from the survey of its variable.
-    fn find_guards(
+    /// Surveys a lossy chunk, unless all is known from the survey of its variable, and adds what it
+    /// finds to `findings`. It leaves NaN in the padding, so the chunk must be padded afterwards.
+    fn survey_for_guards(
         &mut self,
         format: ChunkFormat,
         valid: &Region,
@@ -106,9 +107,9 @@ impl ChunkEncoder {
         let data_type = self.chunk.data_type();
         self.pad(valid, &data_type.float_bytes(f64::NAN));
 
-        let has_free_signs = fidelity.has_negatives() && !format.content.keeps_signs();
+        let signs_may_change = fidelity.has_negatives() && !format.content.keeps_signs();
         let risks_signs =
-            !has_free_signs && format.stages.array_codec.may_change_signs(format.limit);
+            !signs_may_change && format.stages.array_codec.may_change_signs(format.limit);
         let is_unsurveyed = fidelity.survey.is_none();
         if is_unsurveyed || risks_signs {
             let survey = fieldpack_bound::survey(data_type, self.chunk.bytes(), &guards.ordinary);

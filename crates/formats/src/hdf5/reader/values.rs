@@ -188,6 +188,7 @@ impl Source for LibraryValues {
         /// The library returns a copy, so it is asked for about this many elements at a time.
         const ELEMENTS_PER_READ: usize = 4 << 20;
         let c_order: Vec<usize> = (0..region.shape.len()).collect();
+        // Tiles are counted from the array's origin, so they must reach the region's ends.
         let ends: Vec<usize> = region.ranges().map(|range| range.end).collect();
         let tile = tile_shape(&self.chunk_shape, &ends, &c_order, ELEMENTS_PER_READ);
         for part in region.tiles(&tile) {

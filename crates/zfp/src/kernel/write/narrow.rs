@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// What the first pass learns about a group.
-pub(super) struct Survey<V> {
+pub(super) struct FirstPass<V> {
     /// Each block's length, before any budget.
     pub lengths: V,
     /// The bit that each coefficient had when it was group tested, the implied one aside.
@@ -39,7 +39,7 @@ pub(super) struct Survey<V> {
     tested_words: usize,
 }
 
-impl<V: Vector> Survey<V> {
+impl<V: Vector> FirstPass<V> {
     /// Whether some plane of 64 values might be too long for one piece. That takes nearly all ones.
     #[inline(always)]
     pub(super) fn is_too_dense(&self) -> bool {
@@ -61,7 +61,7 @@ pub(super) fn survey<V: Vector, const SIZE: usize>(
     opening: &Opening<V>,
     words: &[V],
     counts: &mut [PlaneCounts<V>],
-) -> Survey<V> {
+) -> FirstPass<V> {
     let planes_per_word = planes_per_word::<V, SIZE>();
     let plane_mask = V::splat(u64::MAX >> (64 - SIZE.min(64)));
     let all_but_last = V::ones().low_bits(V::of(SIZE as u32) - V::of(1));
@@ -91,7 +91,7 @@ pub(super) fn survey<V: Vector, const SIZE: usize>(
             break;
         }
     }
-    Survey {
+    FirstPass {
         lengths: tally.with_raw_planes(),
         tested_bits,
         tested_words,
@@ -103,7 +103,7 @@ pub(super) fn survey<V: Vector, const SIZE: usize>(
 #[inline(always)]
 pub(super) fn write<V: Vector, const SIZE: usize>(
     opening: &Opening<V>,
-    survey: &Survey<V>,
+    survey: &FirstPass<V>,
     words: &[V],
     counts: &[PlaneCounts<V>],
     pieces: &mut Pieces<V>,

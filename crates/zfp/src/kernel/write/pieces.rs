@@ -96,6 +96,7 @@ impl<'a, V: Vector> Pieces<'a, V> {
         let kept = kept.min(self.remaining);
         let length = length.min(self.remaining);
         let low = code.low.low_bits(kept);
+        // A shift by `BITS` or more gives zero, so this is empty if `kept` bits fit in `low`.
         let high = code.high & (V::ones() >> (V::of(2 * V::BITS) - kept));
 
         let shift = self.position & V::of(7);

@@ -17,7 +17,7 @@ use crate::{
 const SEGMENT: u32 = 32;
 
 /// What the first pass learns about a group.
-pub(super) struct Survey<V> {
+pub(super) struct FirstPass<V> {
     /// Each block's length, before any budget.
     pub lengths: V,
     /// The number of planes that have group tests in any lane.
@@ -31,7 +31,7 @@ pub(super) fn survey<V: Vector, const SIZE: usize>(
     opening: &Opening<V>,
     words: &[V],
     counts: &mut [PlaneCounts<V>],
-) -> Survey<V> {
+) -> FirstPass<V> {
     let mut tally = Tally::<V, SIZE>::new(opening);
     let mut significant = opening.significant;
     let mut tested_planes = 0;
@@ -56,7 +56,7 @@ pub(super) fn survey<V: Vector, const SIZE: usize>(
             break;
         }
     }
-    Survey {
+    FirstPass {
         lengths: tally.with_raw_planes(),
         tested_planes,
     }
