@@ -16,6 +16,7 @@ V2_CODECS = {
     "none": {"compressors": None},
     "blosc": {"compressors": numcodecs.Blosc()},
     "zstd": {"compressors": numcodecs.Zstd()},
+    "lz4": {"compressors": numcodecs.LZ4()},
     "gzip": {"compressors": numcodecs.GZip()},
     "shuffle and zlib": {"compressors": numcodecs.Zlib(), "filters": [numcodecs.Shuffle(4)]},
     "zfpy": {"compressors": numcodecs.ZFPY(tolerance=0.1)},
@@ -108,12 +109,22 @@ def test_what_cannot_be_read_is_named():
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "u1", "i2", "u4", "i8", "c8", "?"])
-@pytest.mark.parametrize("name", ["smallest", "pcodec"])
+@pytest.mark.parametrize("name", ["smallest", "pcodec", "lz4"])
 def test_zarr_python_reads_the_other_codecs(name, dtype):
     for values in random_bits(VALUES.shape, dtype), np.abs(VALUES).astype(dtype):
         fp.pack(values, "out.zarr", codec=name, overwrite=True)
         assert_same_bits(stock("out.zarr"), values)
         assert_same_bits(fp.open("out.zarr")["data"][...], values)
+
+
+@pytest.mark.parametrize("shards", [None, (8, 10, 24)])
+def test_lz4_in_version_3(shards):
+    lz4 = {"name": "numcodecs.lz4", "configuration": {"acceleration": 5}}
+    zarr.create_array("in.zarr", data=VALUES, chunks=(4, 5, 12), shards=shards, compressors=lz4)
+    assert_same_bits(fp.open("in.zarr")["data"][...], VALUES)
+    run("pack", "in.zarr", "out.zarr", "--codec", "lz4", "--abs", "0.1")
+    assert "numcodecs.lz4" in Path("out.zarr/data/zarr.json").read_text()
+    assert_within(stock("out.zarr"), VALUES, "abs", 0.1)
 
 
 @pytest.mark.filterwarnings("ignore::fieldpack.PackWarning")

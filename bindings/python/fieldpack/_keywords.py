@@ -45,10 +45,10 @@ PACK = [
     Keyword("rel", "rel", _settings.number, False, ""),
     Keyword("bounds", "bound", _settings.named_bound, True, "One variable's own bound, such as fg_b=abs:1e-11 or vg_rank=lossless"),
     Keyword("fill_value", "fill-value", _settings.number, True, "A value that marks missing data, and so is kept exact"),
-    Keyword("codec", "codec", _settings.text, False, "auto, smallest, zfpy, zfp, blosc, zstd, pcodec, packbits or none [default: auto]"),
+    Keyword("codec", "codec", _settings.text, False, "auto, smallest, zfpy, zfp, blosc, zstd, lz4, pcodec, packbits or none [default: auto]"),
     Keyword("chunks", "chunks", _settings.integers, False, "The shape of a chunk [default: 32,32,32 in 3D, 128,128 in 2D, 16384 in 1D]"),
     Keyword("order", "order", _settings.integers, False, "The order within a chunk: C, F, or the axes from slowest to fastest, such as 2,0,1 [default: C]"),
-    Keyword("endian", "endian", _settings.text, False, "The byte order, little or big, with --codec blosc, zstd or none"),
+    Keyword("endian", "endian", _settings.text, False, "The byte order, little or big, with --codec blosc, zstd, lz4 or none"),
     Keyword("store_as", "store-as", _settings.text, False, "Stores values exactly as a type of 2, 4 or 6 bits, such as int4"),
     Keyword("shards", "no-shards", _settings.negated_flag, False, "Stores each chunk in a file of its own"),
 ]

@@ -25,6 +25,7 @@ pub(crate) mod blosc;
 pub(crate) mod bytes;
 pub(crate) mod crc32c;
 mod gzip;
+mod lz4;
 mod packbits;
 pub(crate) mod pcodec;
 mod shuffle;
@@ -43,6 +44,7 @@ pub(crate) static TABLE: &[Definition] = &[
     zfp::DEFINITION,
     blosc::DEFINITION,
     zstd::DEFINITION,
+    lz4::DEFINITION,
     pcodec::DEFINITION,
     packbits::DEFINITION,
     bytes::DEFINITION,
