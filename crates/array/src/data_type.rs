@@ -2,9 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use fieldpack_runtime::{Error, Result, bail, ensure};
-
-use crate::{Element, Endian, with_float};
+use fieldpack_runtime::{Error, Result, bail};
 
 /// The type of an array's elements. A complex number is two floats, the real part first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,7 +128,7 @@ impl DataType {
         }
     }
 
-    /// The [`Element`] that the type's memory is read as: `u8` for booleans, a float for complex
+    /// The [`Element`](crate::Element) that the type's memory is read as: `u8` for booleans, a float for complex
     /// numbers, and otherwise the type itself.
     pub fn part_type(self) -> Self {
         match self {
@@ -139,17 +137,6 @@ impl DataType {
             Self::Complex128 => Self::F64,
             other => other,
         }
-    }
-
-    /// Refuses to read the type's memory as `T`, unless that is its [part type](Self::part_type).
-    pub fn expect_element<T: Element>(self) -> Result<()> {
-        ensure!(
-            self.part_type() == T::TYPE,
-            Usage,
-            "the values are {self}, not {}",
-            T::TYPE
-        );
-        Ok(())
     }
 
     /// Whether it is a real floating-point type.
@@ -162,16 +149,6 @@ impl DataType {
         self.kind() == NumberKind::Complex
     }
 
-    /// For a float type, its value that is nearest to `value`.
-    pub fn nearest_float(self, value: f64) -> f64 {
-        with_float!(self, T => nearest::<T>(value))
-    }
-
-    /// For a float type, the bytes of its value that is nearest to `value`.
-    pub fn float_bytes(self, value: f64) -> Vec<u8> {
-        with_float!(self, T => bytes_of_nearest::<T>(value))
-    }
-
     /// The type with this [kind](Self::kind) and size in bytes, if there is one.
     pub fn from_kind(kind: NumberKind, size: usize) -> Option<Self> {
         let row = TYPES
@@ -179,45 +156,6 @@ impl DataType {
             .find(|row| row.kind == kind && row.size == size)?;
         Some(row.data_type)
     }
-
-    /// Reads a NumPy type string such as `>f4`: a byte order, a kind's letter, and a size.
-    pub fn from_numpy(code: &str) -> Option<NumpyType> {
-        let endian = if code.starts_with('>') {
-            Endian::Big
-        } else {
-            Endian::Little
-        };
-        let mut characters = code.trim_start_matches(['<', '>', '|', '=']).chars();
-        let kind = NumberKind::from_letter(characters.next()?)?;
-        let size = characters.as_str().parse().ok()?;
-        let data_type = Self::from_kind(kind, size)?;
-        Some(NumpyType { data_type, endian })
-    }
-
-    /// The little-endian NumPy type string.
-    pub fn to_numpy(self) -> String {
-        let size = self.size();
-        // A single byte has no order.
-        let byte_order = if size == 1 { '|' } else { '<' };
-        format!("{byte_order}{}{size}", self.kind().letter())
-    }
-}
-
-/// What a NumPy type string says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NumpyType {
-    /// The type of the elements.
-    pub data_type: DataType,
-    /// The order of each element's bytes.
-    pub endian: Endian,
-}
-
-fn nearest<T: Element>(value: f64) -> f64 {
-    T::from_f64(value).to_f64()
-}
-
-fn bytes_of_nearest<T: Element>(value: f64) -> Vec<u8> {
-    bytemuck::bytes_of(&T::from_f64(value)).to_vec()
 }
 
 impl fmt::Display for DataType {
@@ -241,6 +179,7 @@ impl FromStr for DataType {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Endian, NumpyType};
 
     #[test]
     fn every_type_is_found_again_by_its_names() {
@@ -252,25 +191,5 @@ mod tests {
             let endian = Endian::Little;
             assert_eq!(parsed, Some(NumpyType { data_type, endian }));
         }
-    }
-
-    #[test]
-    fn numpy_codes_are_as_numpy_has_them() {
-        assert_eq!(DataType::Bool.to_numpy(), "|b1");
-        assert_eq!(DataType::Complex128.to_numpy(), "<c16");
-        let big_float = DataType::from_numpy(">f4").unwrap();
-        assert_eq!(big_float.data_type, DataType::F32);
-        assert_eq!(big_float.endian, Endian::Big);
-        for code in ["", "<", "<f", "<f16", "<U4", "<M8[s]"] {
-            assert_eq!(DataType::from_numpy(code), None, "{code}");
-        }
-    }
-
-    #[test]
-    fn the_nearest_float_depends_on_the_type() {
-        assert_eq!(DataType::F16.nearest_float(2049.5), 2050.0);
-        assert_eq!(DataType::F32.nearest_float(0.1), f64::from(0.1f32));
-        assert_eq!(DataType::F64.nearest_float(0.1), 0.1);
-        assert_eq!(DataType::F16.float_bytes(1.0), [0x00, 0x3c]);
     }
 }

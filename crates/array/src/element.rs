@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use fieldpack_runtime::{Result, ensure};
 use half::f16;
 
 use crate::DataType;
@@ -135,6 +136,38 @@ macro_rules! with_element_size {
     };
 }
 
+/// What a type needs its [`Element`] for.
+impl DataType {
+    /// Refuses to read the type's memory as `T`, unless that is its [part type](Self::part_type).
+    pub fn expect_element<T: Element>(self) -> Result<()> {
+        ensure!(
+            self.part_type() == T::TYPE,
+            Usage,
+            "the values are {self}, not {}",
+            T::TYPE
+        );
+        Ok(())
+    }
+
+    /// For a float type, its value that is nearest to `value`.
+    pub fn nearest_float(self, value: f64) -> f64 {
+        crate::with_float!(self, T => nearest::<T>(value))
+    }
+
+    /// For a float type, the bytes of its value that is nearest to `value`.
+    pub fn float_bytes(self, value: f64) -> Vec<u8> {
+        crate::with_float!(self, T => bytes_of_nearest::<T>(value))
+    }
+}
+
+fn nearest<T: Element>(value: f64) -> f64 {
+    T::from_f64(value).to_f64()
+}
+
+fn bytes_of_nearest<T: Element>(value: f64) -> Vec<u8> {
+    bytemuck::bytes_of(&T::from_f64(value)).to_vec()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -161,5 +194,13 @@ mod tests {
                 assert_eq!(with_float!(data_type, T => T::TYPE), data_type);
             }
         }
+    }
+
+    #[test]
+    fn the_nearest_float_depends_on_the_type() {
+        assert_eq!(DataType::F16.nearest_float(2049.5), 2050.0);
+        assert_eq!(DataType::F32.nearest_float(0.1), f64::from(0.1f32));
+        assert_eq!(DataType::F64.nearest_float(0.1), 0.1);
+        assert_eq!(DataType::F16.float_bytes(1.0), [0x00, 0x3c]);
     }
 }
