@@ -8,7 +8,8 @@ module fieldpack
    use fieldpack_c
    implicit none
    private
-   public :: fp_grid, fp_moments, fp_message, fp_zoom, fp_store, fp_verify, fp_compress, fp_decompress
+   public :: fp_grid, fp_moments, fp_message, fp_zoom
+   public :: fp_store, fp_verify, fp_compress, fp_decompress
 
    !> How values between samples are found.
    integer(c_int32_t), parameter, public :: fp_cellwise = 0, fp_linear = 1

@@ -28,7 +28,7 @@ public final class Texture extends Handle {
     return info;
   }
 
-  /** The {@code cudaTextureObject_t}, to be passed to a kernel. It is valid until this is closed. */
+  /** The {@code cudaTextureObject_t}, for a kernel. It is valid until this is closed. */
   public long handle() {
     return info().handle;
   }

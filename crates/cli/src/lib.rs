@@ -1,4 +1,8 @@
 //! The `fieldpack` command: its arguments, and how results are shown.
+//!
+//! Each verb is a module with a struct of its arguments, and a `run` that calls the library. They
+//! share `input` and `declared` for arguments, `show` for tables and numbers, `progress` for long
+//! work, and `interrupt` for signals.
 
 #![allow(
     clippy::doc_markdown,

@@ -15,9 +15,9 @@
 //! | [`pcodec`] | turns elements into bytes without loss, and so keeps a bound by rounding first |
 //! | [`zfp`] | turns elements into bytes, and keeps a bound itself |
 //!
-//! The tests of round trips and of damaged chunks cover each codec of the table that is written, and
-//! one that is only read is fed noise. Add it to `tests/test_zarr_stores.py` too, which compares
-//! with zarr-python.
+//! The tests of round trips and of damaged chunks cover each codec of the table that is written,
+//! and one that is only read is fed noise. Add it to `tests/test_zarr_stores.py` too, which
+//! compares with zarr-python, and give it a seed in `fuzz/seeds/chunks/`.
 
 pub(crate) mod interface;
 

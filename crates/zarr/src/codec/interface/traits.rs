@@ -86,8 +86,8 @@ pub(crate) trait BytesToBytes: Any + Debug + Send + Sync {
     /// Undoes the codec. `output` is a reused buffer of any length.
     ///
     /// The caller refuses a result of more than `max_size` bytes. A decoder must not allocate much
-    /// more than that, whatever `input` claims. One that is told its size checks that first, and then
-    /// takes [`room`](super::room).
+    /// more than that, whatever `input` claims. One that is told its size checks that first,
+    /// and then takes [`room`](super::room).
     fn decode(
         &self,
         input: &[u8],
