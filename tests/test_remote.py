@@ -138,7 +138,26 @@ def test_a_faulty_server_never_gives_wrong_values(web, fault):
 
 def test_a_web_server_is_only_read(web):
     assert "S3" in refusal("pack", EXAMPLE, f"{web.url}/out.zarr", status=2)
-    assert "secret" not in refusal("info", web.url.replace("//", "//me:secret@"), status=2)
+    assert not web.requests
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "info URL",
+        "info IN URL",
+        "pack URL out.zarr",
+        "pack IN URL",
+        "pack IN URL --overwrite",
+        "verify URL",
+        "verify URL --against IN",
+        "unpack URL out.npy",
+    ],
+)
+def test_a_secret_in_a_url_is_neither_sent_nor_shown(web, call):
+    for url in web.url.replace("//", "//me:secret@"), f"{web.url}/in.zarr?token=secret":
+        arguments = [{"URL": url, "IN": EXAMPLE}.get(word, word) for word in call.split()]
+        assert "secret" not in refusal(*arguments, status=2)
     assert not web.requests
 
 

@@ -11,6 +11,8 @@ use crate::{OpenOptions, form};
 
 /// Opens the file or store at `path`, and notes in the dataset where it came from.
 pub(super) fn open_one(path: &Path, options: &OpenOptions) -> Result<Dataset> {
+    // A URL with a password is refused before it can be named in an error.
+    Remote::at(path)?;
     // Going through the components drops a slash at the end.
     let subject = path.components().as_path().display();
     let mut dataset = open_file_or_store(path, options).about(subject)?;
