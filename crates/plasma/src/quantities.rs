@@ -2,12 +2,13 @@
 //!
 //! To add one:
 //!
-//! 1. Write a plain function of `f64`, `DVec3` or `DMat3`, in SI units, at the end of this file.
+//! 1. Write a plain function of `f64`, `DVec3` or `DMat3`, in SI units, below the tables.
 //! 2. Give it an entry in one of the three tables, as a call on the [`Input`] constants. It may use
 //!    the quantities above it. A variable that has no constant yet needs a line among those.
 //!
 //! The quantity then exists in every interface, for each file that has its inputs. Give it a value
-//! in `quantities/tests.rs`, which checks that none is left out, and a row in docs/analysis.md.
+//! in `quantities/tests.rs`, which checks that none is left out, a formula in
+//! `tests/test_derived.py`, and a row in docs/analysis.md. Use analysator's name if it has one.
 
 #[cfg(test)]
 mod tests;
@@ -51,7 +52,7 @@ const MASS: Input<f64> = Input::particle_mass();
 const CHARGE: Input<f64> = Input::particle_charge();
 
 /// The quantities of each population, named as in `proton/vg_larmor`. Populations come first, and
-/// so cannot use the quantities of the whole plasma.
+/// so cannot use the quantities of the other two tables.
 #[rustfmt::skip]
 pub(crate) const OF_EACH_POPULATION: &[Quantity] = &[
     quantity!("vg_rhom", "kg/m^3", mass_density(DENSITY, MASS)),
