@@ -1,6 +1,6 @@
 //! Datasets and their meshes.
 
-use std::{ops::Deref, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use fieldpack::{
     Array, OpenOptions, Result,
@@ -18,13 +18,13 @@ use crate::{
 };
 
 #[pyclass(frozen, module = "fieldpack._native")]
-pub(crate) struct Dataset(pub Arc<fieldpack::Dataset>);
+pub(crate) struct Dataset {
+    pub inner: Arc<fieldpack::Dataset>,
+}
 
-impl Deref for Dataset {
-    type Target = fieldpack::Dataset;
-
-    fn deref(&self) -> &fieldpack::Dataset {
-        &self.0
+impl From<Arc<fieldpack::Dataset>> for Dataset {
+    fn from(inner: Arc<fieldpack::Dataset>) -> Self {
+        Self { inner }
     }
 }
 
@@ -33,14 +33,14 @@ pub(crate) fn open(py: Python, paths: Vec<PathBuf>, settings: Vec<String>) -> Py
     released(py, || {
         let options = OpenOptions::from_settings(settings)?;
         let dataset = fieldpack::open_with(&paths, &options)?;
-        Ok(Dataset(dataset.into()))
+        Ok(Arc::new(dataset).into())
     })
 }
 
 impl Dataset {
     /// Every step of a series has the same.
     fn levels(&self) -> Result<Levels> {
-        Ok(self.0.step(0)?.refined_mesh()?.levels)
+        Ok(self.inner.step(0)?.refined_mesh()?.levels)
     }
 }
 
@@ -48,50 +48,55 @@ impl Dataset {
 impl Dataset {
     /// The file or store of each step, if any run of them opens as the same steps.
     fn separable_inputs(&self) -> Option<&[PathBuf]> {
-        self.inputs_stand_alone.then_some(&self.inputs)
+        self.inner.inputs_stand_alone.then_some(&self.inner.inputs)
     }
 
     /// What `fieldpack info --json` prints.
     fn describe_as_json(&self, py: Python) -> PyResult<String> {
-        released(py, || Ok(fieldpack::describe(self)?.to_json().to_string()))
+        released(py, || {
+            Ok(fieldpack::describe(&self.inner)?.to_json().to_string())
+        })
     }
 
     fn field(&self, name: Option<&str>) -> PyResult<Field> {
-        self.field_or_only(name).map(Field).map_err(exception)
+        self.inner
+            .field_or_only(name)
+            .map(Field::from)
+            .map_err(exception)
     }
 
     fn step(&self, py: Python, index: usize) -> PyResult<Self> {
-        released(py, || self.0.step(index).map(Self))
+        released(py, || self.inner.step(index).map(Self::from))
     }
 
     fn population(&self, name: Option<&str>) -> PyResult<Population> {
-        let population = self.0.population(name).map_err(exception)?;
+        let population = self.inner.population(name).map_err(exception)?;
         Ok(population.clone().into())
     }
 
     fn grid(&self, mesh: &str) -> PyResult<Grid> {
-        self.0.grid(mesh).map(Grid::from).map_err(exception)
+        self.inner.grid(mesh).map(Grid::from).map_err(exception)
     }
 
     /// The nodes and the corners.
     fn triangles(&self, mesh: &str) -> PyResult<(Field, Field)> {
-        let Mesh::Triangles { nodes, corners } = self.mesh(mesh).map_err(exception)? else {
+        let Mesh::Triangles { nodes, corners } = self.inner.mesh(mesh).map_err(exception)? else {
             let message = format!("{mesh} is not a mesh of triangles");
             return Err(PyValueError::new_err(message));
         };
-        Ok((Field(*nodes.clone()), Field(*corners.clone())))
+        Ok((Field::from(*nodes.clone()), Field::from(*corners.clone())))
     }
 
     fn cell_ids(&self, py: Python) -> PyResult<Buffer> {
         released(py, || {
-            let ids = self.refined_mesh()?.leaves()?;
+            let ids = self.inner.refined_mesh()?.leaves()?;
             Ok(Array::vector(ids).into())
         })
     }
 
     fn cells_at(&self, py: Python, points: Borrowed) -> PyResult<Buffer> {
         released(py, || {
-            let ids = self.refined_mesh()?.cells_at(points.values()?)?;
+            let ids = self.inner.refined_mesh()?.cells_at(points.values()?)?;
             Ok(Array::vector(&ids).into())
         })
     }

@@ -83,13 +83,13 @@ pub(crate) struct Moments {
 #[pymethods]
 impl Vdf {
     fn field(&self) -> PyResult<Field> {
-        self.inner.field().map(Field).map_err(exception)
+        self.inner.field().map(Field::from).map_err(exception)
     }
 
     fn resampled(&self, py: Python, target: Grid, method: &str) -> PyResult<Field> {
         released(py, || {
             let resampled = self.inner.resampled(target.checked()?, method.parse()?)?;
-            Ok(Field(resampled))
+            Ok(Field::from(resampled))
         })
     }
 

@@ -1,6 +1,6 @@
 //! A lazy array.
 
-use std::{num::NonZero, ops::Deref, path::PathBuf};
+use std::{num::NonZero, path::PathBuf};
 
 use fieldpack::{Array, Order, Region, Selection, array::Slice};
 use pyo3::{prelude::*, types::PyEllipsis};
@@ -35,63 +35,66 @@ impl From<Key<'_>> for Slice {
 }
 
 #[pyclass(frozen, module = "fieldpack._native")]
-pub(crate) struct Field(pub fieldpack::Field);
+pub(crate) struct Field {
+    pub inner: fieldpack::Field,
+}
 
-impl Deref for Field {
-    type Target = fieldpack::Field;
-
-    fn deref(&self) -> &fieldpack::Field {
-        &self.0
+impl From<fieldpack::Field> for Field {
+    fn from(inner: fieldpack::Field) -> Self {
+        Self { inner }
     }
 }
 
 #[pymethods]
 impl Field {
     fn name(&self) -> &str {
-        &self.0.name
+        &self.inner.name
     }
 
     fn dtype(&self) -> &str {
-        self.0.data_type().name()
+        self.inner.data_type().name()
     }
 
     fn shape(&self) -> &[usize] {
-        self.0.shape()
+        self.inner.shape()
     }
 
     fn dims(&self) -> &[String] {
-        self.0.dims()
+        self.inner.dims()
     }
 
     fn mesh(&self) -> Option<&str> {
-        self.0.mesh.as_deref()
+        self.inner.mesh.as_deref()
     }
 
     fn chunks(&self) -> Vec<usize> {
-        self.0.tiling().granule
+        self.inner.tiling().granule
     }
 
     fn attrs_as_json(&self) -> String {
-        serde_json::json!(self.0.attrs()).to_string()
+        serde_json::json!(self.inner.attrs()).to_string()
     }
 
     /// What `fieldpack info --json` has under `packed`.
     fn record_as_json(&self) -> String {
-        serde_json::json!(self.0.meaning.record).to_string()
+        serde_json::json!(self.inner.meaning.record).to_string()
     }
 
     /// The files or stores that it is read from.
     fn inputs(&self) -> Vec<PathBuf> {
-        self.0.inputs.to_vec()
+        self.inner.inputs.to_vec()
     }
 
     fn grid(&self, py: Python, zoom: f64) -> PyResult<Grid> {
-        released(py, || self.0.grid()?.zoomed(zoom).map(Grid::from))
+        released(py, || self.inner.grid()?.zoomed(zoom).map(Grid::from))
     }
 
     fn select(&self, keys: Vec<Key>) -> PyResult<Self> {
         let selection = Selection(keys.into_iter().map(Slice::from).collect());
-        self.0.select(&selection).map(Self).map_err(exception)
+        self.inner
+            .select(&selection)
+            .map(Self::from)
+            .map_err(exception)
     }
 
     /// Without an order, the axes are as the source has them.
@@ -101,7 +104,7 @@ impl Field {
         order: Option<&str>,
         threads: Option<NonZero<usize>>,
     ) -> PyResult<Buffer> {
-        let field = &self.0;
+        let field = &self.inner;
         let axes = self.axes(order)?;
         interruptible(py, threads, |check_signals| {
             let mut array = Array::zeros_in(field.data_type(), field.shape(), &axes)?;
@@ -119,7 +122,7 @@ impl Field {
         interruptible(py, threads, |check_signals| {
             let input = None;
             output.write_with(input, |output| {
-                self.0.read_all_into(output, || check_signals(0, 0))
+                self.inner.read_all_into(output, || check_signals(0, 0))
             })
         })
     }
@@ -127,10 +130,10 @@ impl Field {
     /// The axes of an order, or of the source, from the slowest to the fastest.
     fn axes(&self, order: Option<&str>) -> PyResult<Vec<usize>> {
         let Some(order) = order else {
-            return Ok(self.0.tiling().axes);
+            return Ok(self.inner.tiling().axes);
         };
         let order: Order = order.parse().map_err(exception)?;
-        order.axes(self.0.shape().len()).map_err(exception)
+        order.axes(self.inner.shape().len()).map_err(exception)
     }
 
     fn read_to_device(
@@ -139,56 +142,56 @@ impl Field {
         output: OnDevice,
         threads: Option<NonZero<usize>>,
     ) -> PyResult<()> {
-        let whole = Region::whole(self.0.shape());
+        let whole = Region::whole(self.inner.shape());
         interruptible(py, threads, |_| {
-            output.write(|queue, output| queue.read(&self.0, &whole, output))
+            output.write(|queue, output| queue.read(&self.inner, &whole, output))
         })
     }
 
     fn cells(&self, py: Python, ids: Borrowed) -> PyResult<Buffer> {
-        released(py, || self.0.cells(ids.values()?).map(Buffer::from))
+        released(py, || self.inner.cells(ids.values()?).map(Buffer::from))
     }
 
     fn at(&self, py: Python, points: Borrowed, method: &str) -> PyResult<Buffer> {
         released(py, || {
-            let values = self.0.at(points.values()?, method.parse()?)?;
+            let values = self.inner.at(points.values()?, method.parse()?)?;
             Ok(values.into())
         })
     }
 
     fn at_level(&self, py: Python, level: usize) -> PyResult<Self> {
-        released(py, || self.0.at_level(level).map(Self))
+        released(py, || self.inner.at_level(level).map(Self::from))
     }
 
     fn at_step(&self, py: Python, step: usize) -> PyResult<Self> {
-        released(py, || self.0.at_step(step).map(Self))
+        released(py, || self.inner.at_step(step).map(Self::from))
     }
 
     fn leaves(&self, py: Python) -> PyResult<Self> {
-        released(py, || self.0.leaves().map(Self))
+        released(py, || self.inner.leaves().map(Self::from))
     }
 
     fn component(&self, py: Python, index: usize) -> PyResult<Self> {
-        released(py, || self.0.component(index).map(Self))
+        released(py, || self.inner.component(index).map(Self::from))
     }
 
     fn physical(&self, py: Python) -> PyResult<Self> {
-        released(py, || self.0.physical().map(Self))
+        released(py, || self.inner.physical().map(Self::from))
     }
 
     fn magnitude(&self, py: Python) -> PyResult<Self> {
-        released(py, || self.0.magnitude().map(Self))
+        released(py, || self.inner.magnitude().map(Self::from))
     }
 
     fn cell_centred(&self, py: Python) -> PyResult<Self> {
-        released(py, || self.0.cell_centred().map(Self))
+        released(py, || self.inner.cell_centred().map(Self::from))
     }
 
     fn resampled(&self, py: Python, target: Grid, method: &str) -> PyResult<Self> {
         released(py, || {
-            self.0
+            self.inner
                 .resampled(target.checked()?, method.parse()?)
-                .map(Self)
+                .map(Self::from)
         })
     }
 }

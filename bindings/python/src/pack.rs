@@ -65,7 +65,7 @@ pub(crate) fn pack(
 ) -> PyResult<Packed> {
     interruptible(py, None, |progress| {
         let options = PackOptions::from_settings(settings)?;
-        fieldpack::pack(dataset, output, &options, progress).map(Packed::from)
+        fieldpack::pack(&dataset.inner, output, &options, progress).map(Packed::from)
     })
 }
 
@@ -95,7 +95,7 @@ impl SharedPack {
     ) -> PyResult<Self> {
         released(py, || {
             let options = PackOptions::from_settings(settings)?;
-            let inner = fieldpack::cluster::SharedPack::begin(dataset, output, &options)?;
+            let inner = fieldpack::cluster::SharedPack::begin(&dataset.inner, output, &options)?;
             Ok(Self { inner, options })
         })
     }
@@ -141,7 +141,7 @@ pub(crate) fn pack_steps(
     released(py, || {
         let options = PackOptions::from_settings(settings)?;
         with_threads(options.threads, || {
-            fieldpack::cluster::pack_steps(dataset, &options, &share, start..stop)
+            fieldpack::cluster::pack_steps(&dataset.inner, &options, &share, start..stop)
         })
     })
 }
@@ -162,7 +162,7 @@ pub(crate) fn verify(
     source: Option<&Dataset>,
     settings: Vec<String>,
 ) -> PyResult<Verified> {
-    let source = source.map(|source| &**source);
+    let source = source.map(|source| &*source.inner);
     let verified = interruptible(py, None, |progress| {
         let options = VerifyOptions::from_settings(settings)?;
         fieldpack::verify_with(store, source, &options, progress)

@@ -1,6 +1,6 @@
 //! A dataset made of Python's arrays, as `_sources.py` describes them.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use fieldpack::{
     Selection,
@@ -45,7 +45,7 @@ impl Values<'_> {
     fn into_field(self) -> PyResult<fieldpack::Field> {
         match self {
             // A selection is a plain array, which is on no mesh of the new dataset.
-            Self::Field(field) => field.0.select(&Selection::default()).map_err(exception),
+            Self::Field(field) => field.inner.select(&Selection::default()).map_err(exception),
             Self::Lazy {
                 read,
                 type_code,
@@ -114,5 +114,5 @@ pub(crate) fn from_arrays(
         }
     }
     fieldpack::support::separate_notes(&mut dataset).map_err(exception)?;
-    Ok(Dataset(dataset.into()))
+    Ok(Arc::new(dataset).into())
 }

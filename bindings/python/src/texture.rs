@@ -96,7 +96,7 @@ impl HostTexture {
     fn new(py: Python, field: &Field, options: Options) -> PyResult<Self> {
         interruptible(py, options.threads, |_| {
             let sampling = options.sampling()?;
-            let texture = Texture::new(field, &options.texture()?)?;
+            let texture = Texture::new(&field.inner, &options.texture()?)?;
             let sampling = sampling.checked(&texture.description.plan)?;
             Ok(Self { texture, sampling })
         })
@@ -169,7 +169,7 @@ impl GpuTexture {
             let sampling = options.sampling()?;
             let options = options.texture()?;
             let mut queue = queue(Gpu::open(device)?, stream)?;
-            let texture = queue.texture(field, &options, sampling)?;
+            let texture = queue.texture(&field.inner, &options, sampling)?;
             Ok(Self { texture })
         })
     }

@@ -3,7 +3,7 @@
 //! Seeds cross as an array with a row of t, x, y, z, vx, vy and vz for each, and NaN for no time.
 //! Options cross as a mapping that has every key.
 
-use std::{num::NonZero, path::PathBuf};
+use std::{num::NonZero, path::PathBuf, sync::Arc};
 
 use fieldpack::{
     Array, Point, Result,
@@ -84,7 +84,7 @@ pub(crate) fn sample_seeds(
         subtract_bulk: options.get_item("subtract_bulk")?.extract()?,
         seed: options.get_item("seed")?.extract()?,
     };
-    released(py, || seed_array(trace::sample(&dataset.0, &options)?))
+    released(py, || seed_array(trace::sample(&dataset.inner, &options)?))
 }
 
 /// The field to trace in.
@@ -98,7 +98,7 @@ pub(crate) enum Source<'py> {
 impl Source<'_> {
     fn fields(&self, options: &Options) -> Result<Fields> {
         let mut fields = match *self {
-            Self::Dataset(ref dataset) => Fields::of(&dataset.0, &options.for_fields()?)?,
+            Self::Dataset(ref dataset) => Fields::of(&dataset.inner, &options.for_fields()?)?,
             Self::Analytic((e, b, has_dipole)) if has_dipole => Fields::dipole(e, b),
             Self::Analytic((e, b, _)) => Fields::uniform(e, b),
         };
@@ -111,7 +111,7 @@ impl Source<'_> {
     /// The files that an output may not replace.
     fn inputs(&self) -> Vec<PathBuf> {
         match self {
-            Self::Dataset(dataset) => dataset.0.inputs.clone(),
+            Self::Dataset(dataset) => dataset.inner.inputs.clone(),
             Self::Analytic(_) => Vec::new(),
         }
     }
@@ -189,6 +189,6 @@ pub(crate) fn run_trace(
             return Ok(None);
         }
         let paths = fieldpack::trace::trace_to_dataset(&mut trace, None, progress)?;
-        Ok(Some(Dataset(paths.into())))
+        Ok(Some(Arc::new(paths).into()))
     })
 }
