@@ -133,9 +133,12 @@ fn python_keywords<T: Options>(class: &str, table: &str) -> String {
         let converter = python_converter(option);
         let repeats = if option.repeats { "True" } else { "False" };
         let help = option.full_help();
-        let arguments =
-            format!("{keyword:?}, {name:?}, _settings.{converter}, {repeats}, {help:?}");
-        writeln!(entries, "    Keyword({arguments}),").unwrap();
+        let arguments = format!("{keyword:?}, {name:?}, _settings.{converter}");
+        writeln!(
+            entries,
+            "    Keyword({arguments}, repeats={repeats}, help={help:?}),"
+        )
+        .unwrap();
     }
     format!("{types}\n\n{entries}]\n")
 }

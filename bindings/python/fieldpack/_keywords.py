@@ -32,25 +32,25 @@ class PackOptions(TypedDict, total=False):
 
 
 PACK = [
-    Keyword("variables", "var", _settings.text, True, "Packs only this variable, or vdf/POPULATION"),
-    Keyword("skip", "skip", _settings.text, True, "Leaves this variable out"),
-    Keyword("overwrite", "overwrite", _settings.flag, False, "Replaces a Zarr store at the output, once the new one is whole"),
-    Keyword("resume", "resume", _settings.flag, False, "Finishes an interrupted run that had the same inputs and options"),
-    Keyword("threads", "threads", _settings.integer, False, "The most threads to use [default: the cores allowed]"),
-    Keyword("abs", "abs", _settings.number, False, "|error| ≤ E"),
-    Keyword("rel_range", "rel-range", _settings.number, False, "|error| ≤ E × (max − min), for each component and input file"),
-    Keyword("rel_value", "rel-value", _settings.number, False, "|error| ≤ E × |value|, which keeps zeros and signs"),
-    Keyword("rate", "rate", _settings.number, False, "ZFP's fixed rate in bits a value. No bound is promised"),
-    Keyword("precision", "precision", _settings.integer, False, "ZFP's fixed precision in bit planes. No bound is promised"),
-    Keyword("rel", "rel", _settings.number, False, ""),
-    Keyword("bounds", "bound", _settings.named_bound, True, "One variable's own bound, such as fg_b=abs:1e-11 or vg_rank=lossless"),
-    Keyword("fill_value", "fill-value", _settings.number, True, "A value that marks missing data, and so is kept exact"),
-    Keyword("codec", "codec", _settings.text, False, "auto, smallest, zfpy, zfp, blosc, zstd, lz4, pcodec, packbits or none [default: auto]"),
-    Keyword("chunks", "chunks", _settings.integers, False, "The shape of a chunk [default: 32,32,32 in 3D, 128,128 in 2D, 16384 in 1D]"),
-    Keyword("order", "order", _settings.integers, False, "The order within a chunk: C, F, or the axes from slowest to fastest, such as 2,0,1 [default: C]"),
-    Keyword("endian", "endian", _settings.text, False, "The byte order, little or big, with --codec blosc, zstd, lz4 or none"),
-    Keyword("store_as", "store-as", _settings.text, False, "Stores values exactly as a type of 2, 4 or 6 bits, such as int4"),
-    Keyword("shards", "no-shards", _settings.negated_flag, False, "Stores each chunk in a file of its own"),
+    Keyword("variables", "var", _settings.text, repeats=True, help="Packs only this variable, or vdf/POPULATION"),
+    Keyword("skip", "skip", _settings.text, repeats=True, help="Leaves this variable out"),
+    Keyword("overwrite", "overwrite", _settings.flag, repeats=False, help="Replaces a Zarr store at the output, once the new one is whole"),
+    Keyword("resume", "resume", _settings.flag, repeats=False, help="Finishes an interrupted run that had the same inputs and options"),
+    Keyword("threads", "threads", _settings.integer, repeats=False, help="The most threads to use [default: the cores allowed]"),
+    Keyword("abs", "abs", _settings.number, repeats=False, help="|error| ≤ E"),
+    Keyword("rel_range", "rel-range", _settings.number, repeats=False, help="|error| ≤ E × (max − min), for each component and input file"),
+    Keyword("rel_value", "rel-value", _settings.number, repeats=False, help="|error| ≤ E × |value|, which keeps zeros and signs"),
+    Keyword("rate", "rate", _settings.number, repeats=False, help="ZFP's fixed rate in bits a value. No bound is promised"),
+    Keyword("precision", "precision", _settings.integer, repeats=False, help="ZFP's fixed precision in bit planes. No bound is promised"),
+    Keyword("rel", "rel", _settings.number, repeats=False, help=""),
+    Keyword("bounds", "bound", _settings.named_bound, repeats=True, help="One variable's own bound, such as fg_b=abs:1e-11 or vg_rank=lossless"),
+    Keyword("fill_value", "fill-value", _settings.number, repeats=True, help="A value that marks missing data, and so is kept exact"),
+    Keyword("codec", "codec", _settings.text, repeats=False, help="auto, smallest, zfpy, zfp, blosc, zstd, lz4, pcodec, packbits or none [default: auto]"),
+    Keyword("chunks", "chunks", _settings.integers, repeats=False, help="The shape of a chunk [default: 32,32,32 in 3D, 128,128 in 2D, 16384 in 1D]"),
+    Keyword("order", "order", _settings.integers, repeats=False, help="The order within a chunk: C, F, or the axes from slowest to fastest, such as 2,0,1 [default: C]"),
+    Keyword("endian", "endian", _settings.text, repeats=False, help="The byte order, little or big, with --codec blosc, zstd, lz4 or none"),
+    Keyword("store_as", "store-as", _settings.text, repeats=False, help="Stores values exactly as a type of 2, 4 or 6 bits, such as int4"),
+    Keyword("shards", "no-shards", _settings.negated_flag, repeats=False, help="Stores each chunk in a file of its own"),
 ]
 
 
@@ -61,7 +61,7 @@ class VerifyOptions(TypedDict, total=False):
 
 
 VERIFY = [
-    Keyword("variables", "var", _settings.text, True, "Compares only this variable, or vdf/POPULATION"),
-    Keyword("skip", "skip", _settings.text, True, "Lets the store lack this variable"),
-    Keyword("threads", "threads", _settings.integer, False, "The most threads to use [default: the cores allowed]"),
+    Keyword("variables", "var", _settings.text, repeats=True, help="Compares only this variable, or vdf/POPULATION"),
+    Keyword("skip", "skip", _settings.text, repeats=True, help="Lets the store lack this variable"),
+    Keyword("threads", "threads", _settings.integer, repeats=False, help="The most threads to use [default: the cores allowed]"),
 ]
