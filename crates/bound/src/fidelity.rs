@@ -7,6 +7,7 @@
 
 use std::ops::Range;
 
+use fieldpack_array::Region;
 use fieldpack_dataset::{
     Field,
     markers::{Extremes, Ordinary, Survey},
@@ -36,6 +37,31 @@ pub struct Fidelity {
     pub survey: Option<Survey>,
     /// Whether the bound was a ceiling, and has been tightened to suit the values.
     pub is_tightened: bool,
+    /// If the values came from several files, the bounds that the range of each one gave.
+    /// `absolute` is then the largest of those.
+    pub stretches: Stretches,
+}
+
+/// The parts of a variable that follow each other along its time axis, each from one file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stretches {
+    axis: usize,
+    in_order: Vec<Stretch>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Stretch {
+    indices: Range<usize>,
+    /// The bound of each component.
+    absolute: Vec<f64>,
+}
+
+/// The survey of each component of the values that one file has of a variable.
+pub struct SurveyedStretch {
+    /// Their indices along the time axis.
+    pub indices: Range<usize>,
+    /// One for each component.
+    pub components: Vec<Survey>,
 }
 
 impl Fidelity {
@@ -84,6 +110,36 @@ impl Fidelity {
                 .collect();
         }
         self.survey = Some(whole);
+    }
+
+    /// As [`Fidelity::apply_surveys`], for a variable whose values along `axis` came from several
+    /// files. Each keeps the bound that its own range gives.
+    pub fn apply_surveys_of_stretches(&mut self, axis: usize, stretches: &[SurveyedStretch]) {
+        let mut components: Vec<Survey> = Vec::new();
+        for stretch in stretches {
+            components.resize(stretch.components.len(), Survey::default());
+            for (whole, part) in components.iter_mut().zip(&stretch.components) {
+                whole.merge(part);
+            }
+        }
+        self.apply_surveys(&components);
+        let Bound::RelRange(fraction) = self.bound else {
+            return;
+        };
+
+        self.absolute.fill(0.0);
+        self.stretches.axis = axis;
+        for stretch in stretches {
+            let bound_of = |survey| fraction_of_range(fraction, self.ordinary_range(survey));
+            let absolute: Vec<f64> = stretch.components.iter().map(bound_of).collect();
+            for (largest, &bound) in self.absolute.iter_mut().zip(&absolute) {
+                *largest = largest.max(bound);
+            }
+            self.stretches.in_order.push(Stretch {
+                indices: stretch.indices.clone(),
+                absolute,
+            });
+        }
     }
 
     fn ordinary_range(&self, survey: &Survey) -> Option<Extremes> {
@@ -150,8 +206,26 @@ impl Fidelity {
 
     /// The limit of a chunk that holds these components, which is the tightest of theirs.
     pub fn limit(&self, components: Range<usize>) -> Limit {
-        let bounds = self.absolute.get(components).unwrap_or_default();
-        let absolute = bounds.iter().copied().reduce(f64::min).unwrap_or(0.0);
+        self.limit_with(tightest(&self.absolute, components))
+    }
+
+    /// As [`Fidelity::limit`] for the chunk that holds `region` of the variable, which may have
+    /// values from several files.
+    pub fn limit_in(&self, region: &Region, components: Range<usize>) -> Limit {
+        let Stretches { axis, in_order } = &self.stretches;
+        let mut absolute = tightest(&self.absolute, components.clone());
+        if !in_order.is_empty() {
+            let indices = region.range(*axis);
+            let first = in_order.partition_point(|stretch| stretch.indices.end <= indices.start);
+            let end = in_order.partition_point(|stretch| stretch.indices.start < indices.end);
+            for stretch in &in_order[first..end] {
+                absolute = absolute.min(tightest(&stretch.absolute, components.clone()));
+            }
+        }
+        self.limit_with(absolute)
+    }
+
+    fn limit_with(&self, absolute: f64) -> Limit {
         let fraction = self.bound.fraction_of_value().unwrap_or(0.0);
         match self.bound {
             Bound::Rate(bits) => Limit::Rate(bits),
@@ -169,6 +243,12 @@ impl Fidelity {
     pub fn largest_absolute(&self) -> Option<f64> {
         self.absolute.iter().copied().reduce(f64::max)
     }
+}
+
+/// The least of the `bounds` of some components, or zero if they have none.
+fn tightest(bounds: &[f64], components: Range<usize>) -> f64 {
+    let bounds = bounds.get(components).unwrap_or_default();
+    bounds.iter().copied().reduce(f64::min).unwrap_or(0.0)
 }
 
 /// Whether `field` can take any error under `bound`.

@@ -46,7 +46,7 @@ mod testing;
 
 pub use compare::{Differences, Outside, Tolerance, compare};
 pub use errors::Errors;
-pub use fidelity::{Fidelity, fraction_of_range};
+pub use fidelity::{Fidelity, Stretches, SurveyedStretch, fraction_of_range};
 pub use kind::{Bound, Limit};
 pub use magnitudes::Magnitudes;
 pub use round::{round, round_to_multiples, widest_step};
