@@ -122,6 +122,52 @@ def test_a_fault_in_the_file_system_leaves_a_whole_store(output, fault):
     assert outcomes == ({"new"} if fault == "waits" else {"old", "new"})
 
 
+@pytest.mark.parametrize(
+    ("fault", "earlier_steps"), [("fails", 2), ("dies", 2), ("waits", 2), ("dies", 1)]
+)
+def test_a_fault_in_an_append_leaves_the_old_store_or_the_new(fault, earlier_steps):
+    """A store of one step is rebuilt, and a series grows in its place."""
+    steps = [wave((20, 30), seed=SEED + step) for step in range(earlier_steps + 1)]
+    np.save("last.npy", steps[-1])
+    for index, values in enumerate(steps[:-1]):
+        fp.pack(values, "old.zarr", append=index > 0)
+    old, new = np.squeeze(steps[:-1]), np.stack(steps)
+    call = ["pack", "last.npy", "here/out.zarr", "--append"]
+
+    def prepare():
+        shutil.rmtree("here", ignore_errors=True)
+        shutil.copytree("old.zarr", "here/out.zarr")
+
+    def is_new(values):
+        assert np.array_equal(values, old) or np.array_equal(values, new)
+        return np.array_equal(values, new)
+
+    prepare()
+    rng, outcomes = random.Random(SEED), set()
+    for name, number in calls_of(call):
+        prepare()
+        process = traced(call, *injection(fault, name, number, rng))
+        while fault == "waits" and process.poll() is None:
+            is_new(fp.open("here/out.zarr")["data"][...])
+            fp.verify("here/out.zarr")
+        _, message = process.communicate()
+        assert "panic" not in message
+
+        outcome = is_new(fp.open("here/out.zarr")["data"][...])
+        assert outcome or process.returncode != 0, (name, number)
+        outcomes.add(outcome)
+        fp.verify("here/out.zarr")
+        is_new(zarr.open_group("here/out.zarr", mode="r")["data"][...])
+        is_new(zarr.open_array("here/out.zarr/data", mode="r")[...])
+
+        fp.pack("last.npy", "here/out.zarr", append=True)
+        assert is_new(zarr.open_group("here/out.zarr", mode="r")["data"][...])
+        fp.verify("here/out.zarr")
+        assert os.listdir("here") == ["out.zarr"], (name, number)
+        assert sorted(os.listdir("here/out.zarr")) == ["data", "fieldpack_steps", "zarr.json"]
+    assert outcomes == ({True} if fault == "waits" else {False, True})
+
+
 @pytest.mark.parametrize("fault", ["fails", "dies"])
 def test_a_fault_in_unpack_leaves_a_whole_file(fault):
     fp.pack(NEW["both"], "in.zarr")

@@ -195,9 +195,14 @@ def test_files_that_are_not_one_series_are_refused():
     first = write("a.vlsv")
     assert "both have the time" in refusal("info", first, write("same.vlsv"))
     assert "meshes differ" in refusal("info", first, write("deeper.vlsv", deepest=2, time=1.0))
+
+
+def test_a_variable_that_a_step_lacks_is_missing_there():
     more = write("more.vlsv", time=1.0, vg_extra=linear)
-    assert "a.vlsv: it lacks vg_extra" in refusal("pack", first, more, "out.zarr")
-    assert "left out: vg_extra" in run("pack", first, more, "out.zarr", "--skip", "vg_extra").stdout
+    run("pack", write("a.vlsv"), more, "out.zarr")
+    stored = fp.open("out.zarr")["vg_extra"]
+    assert np.isnan(stored[0]).all()
+    assert np.array_equal(stored[1], fp.open(more)["vg_extra"][...])
 
 
 def test_var_says_what_was_left_out():

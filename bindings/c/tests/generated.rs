@@ -96,6 +96,7 @@ fn python_type<T>(option: &Declaration<T>) -> String {
         ValueKind::NamedBound => {
             return "Mapping[str, str | Mapping[str, float]] | str | PathLike[str] | None".into();
         }
+        ValueKind::Chunks => return "_settings.Chunks | None".into(),
         ValueKind::Number => "float",
         ValueKind::Integer => "int",
         ValueKind::Integers => "Sequence[int]",
@@ -118,6 +119,7 @@ fn python_converter<T>(option: &Declaration<T>) -> &'static str {
         ValueKind::Number => "number",
         ValueKind::Integer => "integer",
         ValueKind::Integers | ValueKind::Order => "integers",
+        ValueKind::Chunks => "chunks",
         ValueKind::Text => "text",
         ValueKind::Path => "path",
         ValueKind::NamedBound => "named_bound",

@@ -15,6 +15,7 @@ class PackOptions(TypedDict, total=False):
     variables: str | Iterable[str]
     skip: str | Iterable[str]
     overwrite: bool
+    append: bool
     resume: bool
     threads: int | None
     abs: float | None
@@ -27,7 +28,7 @@ class PackOptions(TypedDict, total=False):
     bounds_file: str | PathLike[str] | None
     fill_value: float | Iterable[float]
     codec: str | None
-    chunks: Sequence[int] | None
+    chunks: _settings.Chunks | None
     order: str | Sequence[int] | None
     endian: str | None
     store_as: str | None
@@ -38,6 +39,7 @@ PACK = [
     Keyword("variables", "var", _settings.text, repeats=True, help="Packs only this variable, or vdf/POPULATION. A name may have the wildcards * and ?"),
     Keyword("skip", "skip", _settings.text, repeats=True, help="Leaves this variable out"),
     Keyword("overwrite", "overwrite", _settings.flag, repeats=False, help="Replaces a Zarr store at the output, once the new one is whole"),
+    Keyword("append", "append", _settings.flag, repeats=False, help="Adds the inputs' steps to the store, under the options that it records, or begins it"),
     Keyword("resume", "resume", _settings.flag, repeats=False, help="Finishes an interrupted run that had the same inputs and options"),
     Keyword("threads", "threads", _settings.integer, repeats=False, help="The most threads to use [default: the cores allowed]"),
     Keyword("abs", "abs", _settings.number, repeats=False, help="|error| ≤ E"),
@@ -51,7 +53,7 @@ PACK = [
     Keyword("bounds_file", "bounds", _settings.path, repeats=False, help="A file of variables' own bounds, with lines such as fg_b = \"abs:1e-13\""),
     Keyword("fill_value", "fill-value", _settings.number, repeats=True, help="A value that marks missing data, and so is kept exact"),
     Keyword("codec", "codec", _settings.text, repeats=False, help="auto, smallest, zfpy, zfp, predictive, blosc, zstd, lz4, pcodec, delta, packbits or none [default: auto]"),
-    Keyword("chunks", "chunks", _settings.integers, repeats=False, help="The shape of a chunk [default: 32,32,32 in 3D, 128,128 in 2D, 16384 in 1D; about 64,64,64 for predictive and delta]"),
+    Keyword("chunks", "chunks", _settings.chunks, repeats=True, help="The shape of a chunk, such as 32,32,32 or time=-1,lat=8,lon=8, where -1 is a whole axis. tas:time=-1 is for one variable [default: 32,32,32 in 3D, 128,128 in 2D, 16384 in 1D; about 64,64,64 for predictive and delta]"),
     Keyword("order", "order", _settings.integers, repeats=False, help="The order within a chunk: C, F, or the axes from slowest to fastest, such as 2,0,1 [default: C]"),
     Keyword("endian", "endian", _settings.text, repeats=False, help="The byte order, little or big, with --codec blosc, zstd, lz4 or none"),
     Keyword("store_as", "store-as", _settings.text, repeats=False, help="Stores values exactly as a type of 2, 4 or 6 bits, such as int4"),

@@ -125,6 +125,7 @@ class Packed:
     source_bytes: int
     stored_bytes: int
     predictive_bytes: int | None
+    added_steps: int | None
     left_out: list[str]
     warnings: list[str]
 

@@ -11,6 +11,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+#: The lengths of a chunk, by position or by the names of dimensions. -1 is a whole axis.
+Shape = Sequence[int] | Mapping[str, int]
+#: A shape for all variables. A mapping may also have a shape for each of some variables.
+Chunks = str | Shape | Mapping[str, int | Shape]
+
 
 @dataclass(frozen=True)
 class Keyword:
@@ -38,6 +43,8 @@ class Keyword:
     def each_value(self, given: Any) -> Iterable[Any]:
         if given is None:
             return []
+        if self.convert is chunks:
+            return _chunk_rules(given)
         if self.repeats and isinstance(given, Mapping) and self.convert is named_bound:
             return given.items()
         if self.repeats and isinstance(given, Iterable) and not isinstance(given, str):
@@ -67,6 +74,23 @@ def integers(option: str, value: Any) -> str:
     if isinstance(value, str):
         return text(option, value)
     return text(option, ",".join(str(operator.index(each)) for each in value))
+
+
+def chunks(option: str, rule: tuple[str, str | Shape]) -> str:
+    """A shape, after the name of its variable and a colon or after nothing."""
+    prefix, shape = rule
+    if isinstance(shape, Mapping):
+        shape = ",".join(f"{dim}={operator.index(length)}" for dim, length in shape.items())
+    return integers(option, shape).replace("=", f"={prefix}", 1)
+
+
+def _chunk_rules(given: Any) -> list[tuple[str, Any]]:
+    if not isinstance(given, Mapping):
+        return [("", given)]
+    own = {name: shape for name, shape in given.items() if isinstance(shape, Iterable)}
+    shared = {dim: length for dim, length in given.items() if dim not in own}
+    rules = [(f"{variable}:", shape) for variable, shape in own.items()]
+    return [("", shared), *rules] if shared else rules
 
 
 def text(option: str, value: Any) -> str:

@@ -46,10 +46,12 @@ class Packed:
     left_out: tuple[str, ...]
     #: About what `codec="predictive"` would take, if no codec was named and that is much less.
     predictive_bytes: int | None
+    #: How many steps `append` added to a store that was there. The sizes are then theirs alone.
+    added_steps: int | None
 
     @property
     def ratio(self) -> float:
-        return self.source_bytes / self.stored_bytes
+        return self.source_bytes / self.stored_bytes if self.stored_bytes else math.nan
 
 
 @dataclass(frozen=True)
@@ -77,12 +79,13 @@ def pack(
 ) -> Packed:
     """Stores `source` as Zarr v3, losslessly or within one bound that is checked for every value.
 
-    `source` is a path, a list of paths (a series), a `Dataset`, a NumPy or Dask array, a dictionary
+    `source` is a path, a list of paths in any order of time, a `Dataset`, a NumPy or Dask array, a dictionary
     of arrays, or an xarray object. A lone array is stored under the name "data".
 
     NaN, infinities, fill markers, integers and categories are always exact. There is no `rel`,
     since either meaning can ruin data. `bounds` gives variables their own, as in
     `{"fg_b": "abs:1e-11", "vg_*": {"rel_value": 1e-3}}`, or is the path of a file of them.
+    `chunks` may go by dimension and by variable, as in `{"time": -1, "tas": {"lat": 8}}`.
     `client` spreads a series of files over a Dask cluster whose workers share the file system.
     """
     settings = to_settings(_keywords.PACK, options)
@@ -108,6 +111,7 @@ def pack(
         stored_bytes=report.stored_bytes,
         left_out=tuple(report.left_out),
         predictive_bytes=report.predictive_bytes,
+        added_steps=report.added_steps,
     )
 
 
@@ -158,6 +162,7 @@ def verify(
     With `against`, which is anything that `pack` takes, it also checks that nothing of that is
     missing and that every value is within its bound. It then returns each variable's largest error.
     With `stats=True` it returns their `ErrorStats` instead.
+    If `against` has only some of the store's steps, only those are read.
     A store that was packed with `variables` or `skip` needs the same here.
 
     What cannot be checked, in another program's store or one of format 1, is logged as a warning.

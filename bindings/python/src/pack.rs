@@ -19,6 +19,7 @@ pub(crate) struct Packed {
     predictive_bytes: Option<u64>,
     left_out: Vec<String>,
     warnings: Vec<String>,
+    added_steps: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -40,6 +41,7 @@ impl From<fieldpack::Packed> for Packed {
             variables: packed.variables.into_iter().map(Into::into).collect(),
             predictive_bytes: packed.predictive_bytes,
             left_out: packed.left_out,
+            added_steps: packed.appended.map(|appended| appended.added),
             warnings: packed.warnings,
         }
     }

@@ -30,7 +30,10 @@ fn argument<T>(declaration: &Declaration<T>) -> Arg {
     let argument = argument
         .action(ArgAction::Append)
         .value_name(declaration.placeholder)
-        .allow_hyphen_values(matches!(declaration.kind, ValueKind::Number));
+        .allow_hyphen_values(matches!(
+            declaration.kind,
+            ValueKind::Number | ValueKind::Chunks
+        ));
     if declaration.is_hidden() {
         // It exists only to be refused with an explanation, which needs no value.
         return argument.num_args(0..=1).default_missing_value("");

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use fieldpack::{PackOptions, Packed, Result, report::PackedVariable};
+use fieldpack::{
+    PackOptions, Packed, Result,
+    report::{Appended, PackedVariable},
+};
 
 use crate::{declared::Declared, input::Reading, progress::with_progress, show};
 
@@ -12,9 +15,11 @@ use crate::{declared::Declared, input::Reading, progress::with_progress, show};
 #[command(after_help = "Examples:
   fieldpack pack field.npy out.zarr --rel-range 1e-4
   fieldpack pack bulk.*.vlsv run.zarr --bounds bounds.toml    (from fieldpack advise --save)
+  fieldpack pack bulk.0000042.vlsv run.zarr --append
+  fieldpack pack monthly/ points.zarr --chunks time=-1,lat=8,lon=8
   fieldpack pack climate.nc out.zarr --abs 0.01 --bound 'pr*=rel-value:1e-2,floor:1e-9'")]
 pub(crate) struct Pack {
-    /// Files or stores. Several make a series, ordered by time
+    /// Files, stores or folders of them. Several are put in order of time
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The store to make: a path, or an s3:// URL
@@ -55,8 +60,28 @@ fn report(packed: &Packed, output: &Path) -> Result<()> {
             show::bytes(two_digits(bytes))
         ))?;
     }
-    let line = format!("{}: {}", output.display(), sizes(packed));
+    let line = format!("{}: {}", output.display(), summary(packed));
     show::print(&show::plain(&line))
+}
+
+fn summary(packed: &Packed) -> String {
+    let Some(Appended {
+        added,
+        present,
+        total,
+        ..
+    }) = packed.appended
+    else {
+        return sizes(packed);
+    };
+    let mut line = format!("added {}", show::counted(added as u64, "step"));
+    if added > 0 {
+        line = format!("{line}, {}", sizes(packed));
+    }
+    if present > 0 {
+        line = format!("{line}; it had {present} already");
+    }
+    format!("{line}; it now has {total}")
 }
 
 /// An estimate, rounded to what it can be trusted for.

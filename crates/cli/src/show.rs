@@ -207,6 +207,14 @@ fn without_trailing_zeros(number: &str) -> &str {
     }
 }
 
+/// Such as `1 array` or `2 arrays`.
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    match count {
+        1 => format!("1 {noun}"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

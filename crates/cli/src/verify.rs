@@ -3,7 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use fieldpack::{Result, Verified, VerifyOptions, report::Compared};
+use fieldpack::{
+    Result, Verified, VerifyOptions,
+    report::{Compared, SomeSteps},
+};
 
 use crate::{declared::Declared, input::Reading, progress::with_progress, show};
 
@@ -51,6 +54,9 @@ impl Verify {
             show::print(&show::plain(&line))?;
         }
         let mut line = format!("{}: ok: {}", self.store.display(), what_was_read(verified));
+        if let Some(steps) = &verified.some_steps {
+            line = format!("{}: ok: {}", self.store.display(), which_steps(steps));
+        }
         if !self.against.is_empty() {
             line += ", and every value is within its bound";
         }
@@ -93,17 +99,22 @@ fn print_stats(compared: &[Compared]) -> Result<()> {
 
 fn what_was_read(verified: &Verified) -> String {
     let bytes = show::bytes(verified.bytes);
-    let arrays = counted(verified.arrays as u64, "array");
+    let arrays = show::counted(verified.arrays as u64, "array");
     if verified.missing_chunks == 0 {
         return format!("read {bytes} in {arrays}");
     }
-    let missing = counted(verified.missing_chunks, "missing chunk");
+    let missing = show::counted(verified.missing_chunks, "missing chunk");
     format!("read {bytes} in {arrays}, with {missing} as fill")
 }
 
-fn counted(count: u64, noun: &str) -> String {
-    match count {
-        1 => format!("1 {noun}"),
-        _ => format!("{count} {noun}s"),
-    }
+fn which_steps(steps: &SomeSteps) -> String {
+    let SomeSteps { indices, total, .. } = steps;
+    let runs = indices.chunk_by(|step, next| step + 1 == *next);
+    let text_of = |run: &[usize]| match run {
+        [first, .., last] => format!("{first} to {last}"),
+        _ => run[0].to_string(),
+    };
+    let list = runs.map(text_of).collect::<Vec<_>>().join(", ");
+    let noun = if indices.len() == 1 { "step" } else { "steps" };
+    format!("read only {noun} {list} of its {total}")
 }

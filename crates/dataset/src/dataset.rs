@@ -1,6 +1,7 @@
 //! Everything in one file, store or series, and finding its parts by name.
 
 mod locators;
+mod open_datasets;
 mod series;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use std::{
 use fieldpack_runtime::{Context, Error, Result, bail, ensure, nearest_name};
 use indexmap::IndexMap;
 pub use locators::locators;
+pub use open_datasets::OpenDatasets;
 pub use series::{Series, Timeline};
 
 use crate::{
@@ -95,8 +97,11 @@ pub struct Dataset {
     pub inputs_stand_alone: bool,
     /// The options that the inputs were opened with, as text.
     pub reading: String,
-    /// For each step, the file that it first came from, through any repacking. It may be empty.
+    /// The files that the steps first came from, in order and through any repacking. It may be
+    /// empty.
     pub sources: Vec<SourceFile>,
+    /// For a store, or several that agree, the options that decided its contents, as settings.
+    pub packed_with: Option<Vec<String>>,
 }
 
 /// The cells that fields can be on. A field names its mesh in [`Field::mesh`].
@@ -116,12 +121,19 @@ pub enum Mesh {
 }
 
 /// A file that values first came from.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct SourceFile {
-    /// Its name, without its folder.
+    /// Its name, without its folder. Arrays that were in memory have an empty one.
     pub name: String,
     /// Its size, or 0 if that is not known.
     pub bytes: u64,
+    /// Its length along the time axis, if it was joined to other files along an axis of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<usize>,
+    /// If it was joined, those of its attributes that are not the dataset's, as `OWNER@NAME`. Null
+    /// stands for one that it lacked.
+    #[serde(skip_serializing_if = "Attributes::is_empty")]
+    pub attributes: Attributes,
 }
 
 impl SourceFile {

@@ -9,20 +9,22 @@
 //! | Borrowing memory | [`borrowed`] |
 //! | Reading | [`read`], [`gather`] for scattered cells, [`forward`] for the GPU |
 //! | Reading cheaply | [`tiles`], [`granules`] |
-//! | Space and time | [`placement`], [`leaves`] for refined meshes, [`steps`] for series |
+//! | Space and time | [`placement`], [`leaves`] for refined meshes, [`steps`] for series, [`concatenate`] for joined files |
 //! | Parts of a field | [`select`], [`component`] |
-//! | Other values | [`convert`], [`pointwise`], which shares [`computed`] with resampling |
+//! | Other values | [`convert`], [`pointwise`], which shares [`computed`] with resampling, and [`missing`] |
 //! | Other places | [`interpolate`], [`resample`] |
 
 mod borrowed;
 mod component;
 mod computed;
+mod concatenate;
 mod convert;
 mod forward;
 mod gather;
 mod granules;
 mod interpolate;
 mod leaves;
+mod missing;
 mod placement;
 mod pointwise;
 mod read;
@@ -221,6 +223,11 @@ impl Field {
     /// The name of each axis.
     pub fn dims(&self) -> &[String] {
         &self.dims
+    }
+
+    /// The first axis that has this name, if any has.
+    pub fn axis_named(&self, dim: &str) -> Option<usize> {
+        self.dims.iter().position(|name| name == dim)
     }
 
     /// The attributes, as its source has them.

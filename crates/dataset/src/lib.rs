@@ -51,7 +51,7 @@ mod dataset;
 mod testing;
 
 pub use attributes::{Attributes, number};
-pub use dataset::{Dataset, Mesh, Omission, Series, SourceFile, Timeline, locators};
+pub use dataset::{Dataset, Mesh, Omission, OpenDatasets, Series, SourceFile, Timeline, locators};
 pub use dense_file::DenseFile;
 pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
 pub use field::{Field, Interpolation, Placement, Resampling, Steps, component_dim};
@@ -62,4 +62,4 @@ pub use refined::{
     Brick, Bricks, CellSource, CollectedLeaves, LeafCollector, LeafIndex, LeafSource, LevelCell,
     Levels, NO_LEAF, RefinedMesh, RefinedVariable,
 };
-pub use source::{Coded, Receiver, Source, Sparse, Tiling};
+pub use source::{Coded, Origin, Receiver, Source, Sparse, Tiling};

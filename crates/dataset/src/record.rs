@@ -85,6 +85,9 @@ impl Record {
         self.floor = larger(self.floor, other.floor);
         self.max_rel_error = larger(self.max_rel_error, other.max_rel_error);
         self.max_error = self.max_error.max(other.max_error);
+        self.markers.extend(&other.markers);
+        self.markers.sort_by(f64::total_cmp);
+        self.markers.dedup();
         self.stored_bytes = self.stored_bytes.saturating_add(other.stored_bytes);
         self
     }
@@ -92,6 +95,12 @@ impl Record {
     /// What holds for the values of both records, which may have different settings, as the steps
     /// of a series can.
     pub fn or(self, other: &Self) -> Self {
+        if self.has_settings_of(other) {
+            return Self {
+                stored_bytes: 0,
+                ..self.with(other)
+            };
+        }
         let both_settings = [self.settings(), other.settings()].join(ALTERNATIVES);
         let mut settings: Vec<&str> = both_settings.split(ALTERNATIVES).collect();
         settings.sort_unstable();
@@ -106,6 +115,33 @@ impl Record {
             max_error: self.max_error.max(other.max_error),
             ..Self::default()
         }
+    }
+
+    /// The record of an array that had this one, once it has grown by values that have `later`.
+    pub fn continued_by(self, later: &Self) -> Self {
+        if later.is_lossless() || self.has_settings_of(later) {
+            return self.with(later);
+        }
+        if self.is_lossless() {
+            return later.clone().with(&self);
+        }
+        let both = self.clone().with(later);
+        let setting_alone = |record: &Self| Self {
+            source_bound: None,
+            ..record.clone()
+        };
+        Self {
+            source_bound: self.source_bound.clone().or(later.source_bound.clone()),
+            markers: both.markers,
+            stored_bytes: both.stored_bytes,
+            ..setting_alone(&self).or(&setting_alone(later))
+        }
+    }
+
+    fn has_settings_of(&self, other: &Self) -> bool {
+        self.bound == other.bound
+            && self.source_bound == other.source_bound
+            && self.rel_bound == other.rel_bound
     }
 
     /// Adds what `source`, from which these values were packed, had lost already.
@@ -173,6 +209,18 @@ mod tests {
         assert_eq!(both.limits().absolute, 0.1);
         assert_eq!(both.limits().relative, 0.01);
         assert_eq!(both.bound, "abs:0.1 or rel-value:0.01");
+    }
+
+    #[test]
+    fn an_array_that_grows_keeps_the_promises_of_all_its_steps() {
+        let exact = Record::lossless();
+        assert_eq!(exact.clone().continued_by(&absolute(0.1)), absolute(0.1));
+        assert_eq!(absolute(0.1).continued_by(&exact), absolute(0.1));
+
+        let grown = exact.after(&absolute(2.0)).continued_by(&relative(0.5));
+        assert_eq!(grown.limits().absolute, 2.0);
+        assert_eq!(grown.limits().relative, 0.5);
+        assert_eq!(grown.source_bound.as_deref(), Some("abs:2"));
     }
 
     #[test]

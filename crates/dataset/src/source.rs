@@ -2,6 +2,8 @@
 //!
 //! Only [`Source::read`] is required. The other methods tell callers how to read cheaply.
 
+use std::{any::Any, sync::Arc};
+
 use fieldpack_array::{Array, Layout, Region, View, ViewMut};
 use fieldpack_runtime::Result;
 use fieldpack_zfp::Decoder;
@@ -36,10 +38,29 @@ pub trait Source: Send + Sync {
         None
     }
 
+    /// Where another source has exactly the values of `region`, if this one only passes them on.
+    fn passes_on(&self, _region: &Region) -> Option<Origin> {
+        None
+    }
+
+    /// The source itself, for a format that must know it again in an [`Origin`].
+    fn as_any(&self) -> Option<&dyn Any> {
+        None
+    }
+
     /// The source as a [`Sparse`] one, if most of it is known to be the fill value.
     fn as_sparse(&self) -> Option<&dyn Sparse> {
         None
     }
+}
+
+/// The source that values really come from, and where it has them. With that, a format can know
+/// its own chunks again, and copy them without decoding.
+pub struct Origin {
+    /// The last source of the chain.
+    pub source: Arc<dyn Source>,
+    /// It may have more axes than the field that was asked, each of length 1.
+    pub region: Region,
 }
 
 /// How a source keeps its values, and so which regions are cheap to read.

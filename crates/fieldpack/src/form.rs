@@ -45,4 +45,4 @@ pub(crate) use names::FileNameCase;
 pub(crate) use plan::StorePlan;
 pub(crate) use planned_field::{ArrayPart, FieldKey, FieldKind, PlannedField, is_made_up_dim};
 pub(crate) use restore::{restore, variables_by_array};
-pub(crate) use selection::{KnownNames, NameFilter, stored_names};
+pub(crate) use selection::{KnownNames, NameFilter, distributions_name, stored_names};

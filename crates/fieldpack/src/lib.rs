@@ -74,8 +74,8 @@ pub mod report {
 
     pub use crate::{
         advise::{AdvisedVariable, Candidate},
-        pack::PackedVariable,
-        verify::Compared,
+        pack::{Appended, PackedVariable},
+        verify::{Compared, SomeSteps},
     };
 }
 

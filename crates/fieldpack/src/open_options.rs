@@ -28,9 +28,15 @@ impl OpenOptions {
             let name = TensorOrder::ATTRIBUTE.into();
             step.attrs.insert(name, order.to_string().into());
         }
-        step.derived = fieldpack_vlsv::under_current_names(&step)?;
-        fieldpack_plasma::add_derived(&mut step)?;
+        add_derived(&mut step)?;
         step.mark_fields_as_from(&[path.into()]);
         Ok(step)
     }
+}
+
+/// Gives a step all the derived variables that follow from its stored ones.
+pub(crate) fn add_derived(step: &mut Dataset) -> Result<()> {
+    step.derived.clear();
+    step.derived = fieldpack_vlsv::under_current_names(step)?;
+    fieldpack_plasma::add_derived(step)
 }

@@ -20,6 +20,8 @@ pub use fieldpack_plasma::TensorOrder;
 use fieldpack_runtime::{Result, bail, ensure, error, nearest_name};
 pub use fieldpack_zarr::SubByte;
 
+pub use crate::pack::ChunkRule;
+
 /// A struct of options that can be set by name.
 ///
 /// ```
@@ -114,6 +116,8 @@ pub enum ValueKind {
     Path,
     /// `C`, `F`, or axes with commas between.
     Order,
+    /// A [`ChunkRule`].
+    Chunks,
     /// A variable's name, `=` and a bound.
     NamedBound,
 }

@@ -25,11 +25,17 @@
 //! Finished work is noted in a journal ([`output`]). A later run or another process goes on from
 //! that, if it has the same inputs and options ([`identity`]).
 //!
+//! [`append`] adds steps to the [`earlier`] ones of a store. Its job has only the new steps, and the
+//! options that the store has [`recorded`].
+//!
 //! [`estimate`] takes only a sample through the same steps, and writes nothing.
 
+mod append;
 mod bounds;
 mod checks;
+mod chunk_rule;
 mod chunks;
+mod earlier;
 mod estimate;
 mod field_step;
 mod identity;
@@ -39,6 +45,7 @@ mod layout;
 mod metadata;
 mod options;
 mod output;
+mod recorded;
 mod remote;
 mod report;
 mod run;
@@ -50,13 +57,15 @@ mod totals;
 
 use std::path::{Path, PathBuf};
 
+pub use chunk_rule::ChunkRule;
 pub(crate) use estimate::{Estimate, Estimator, FieldSample};
 use fieldpack_array::View;
 use fieldpack_dataset::{Dataset, Field};
 use fieldpack_runtime::{OutputRequest, Progress, Result, parallel};
 use fieldpack_zarr::{Remote, RemoteStaging, Staging};
 pub use options::PackOptions;
-pub use report::{Packed, PackedVariable};
+pub(crate) use recorded::are_same_settings;
+pub use report::{Appended, Packed, PackedVariable};
 pub use shared::{Share, SharedPack, pack_steps};
 pub(crate) use totals::COARSE_FRACTION;
 
@@ -91,6 +100,9 @@ pub fn pack(
     let output = output.as_ref();
     parallel::with_threads(options.threads, || match Remote::at(output)? {
         Some(remote) => remote::pack_to_remote(dataset, output, remote, options, progress),
+        None if options.append && append::has_store(output) => {
+            append::append(dataset, output, options, progress)
+        }
         None => SharedPack::begin(dataset, output, options)?.finish(progress),
     })
 }

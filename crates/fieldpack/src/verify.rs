@@ -4,7 +4,8 @@
 //!
 //! 1. The store is opened with every file of its metadata, and restored to a dataset.
 //! 2. With a source, [`contents`] checks that both have the same steps and variables, and
-//!    [`comparison`] pairs up their fields.
+//!    [`comparison`] pairs up their fields. If the source is only some of the steps, or files were
+//!    joined, [`part`] first lines the two up.
 //! 3. [`integrity`] decodes every array that the comparison will not read in full. Each read checks
 //!    the checksums of what it fetches.
 //! 4. [`comparison`] goes through the steps in [waves](crate::waves). [`descriptions`] compares
@@ -18,6 +19,7 @@ mod contents;
 mod descriptions;
 mod integrity;
 mod options;
+mod part;
 mod report;
 mod stats;
 mod values;
@@ -25,19 +27,21 @@ mod values;
 use std::path::{Path, PathBuf};
 
 use comparison::Comparison;
-use fieldpack_dataset::Dataset;
+use fieldpack_dataset::{Dataset, Field};
 use fieldpack_runtime::{Context, Progress, Result, counting, ensure, parallel};
-use fieldpack_zarr::Store;
+use fieldpack_zarr::{Audit, Store};
 use integrity::ArraysToRead;
 pub use options::VerifyOptions;
-pub use report::{Compared, Verified};
+pub(crate) use part::Part;
+pub use report::{Compared, SomeSteps, Verified};
 
 use crate::{OpenOptions, form, limits, open::storage_at};
 
 /// Checks that every byte of the store at `path` is as it was written, and every chunk decodes.
 ///
 /// With a `source`, also checks that nothing of that is missing: each variable, attribute and step
-/// is there, and each value is within the bound that the store records. The first fault is the
+/// is there, and each value is within the bound that the store records. If the source has only some
+/// of the store's steps, only those are read. The first fault is the
 /// error. Borrowed values become a source through [`Field::with_view`](crate::Field::with_view):
 ///
 /// ```
@@ -93,12 +97,22 @@ fn verify_store(
     }
     let name = store.name();
     let stored = form::restore(&store, path, OpenOptions::default()).about(&name)?;
-    let comparison = match source {
-        Some(source) => {
-            Some(Comparison::new(&stored, store.format(), source, options).about(&name)?)
+    let mut part = None;
+    if let Some(source) = source
+        && part::is_needed(&stored, source)
+    {
+        let (found, steps) = Part::of_source(&stored, source).about(&name)?;
+        if steps.indices.len() < steps.total {
+            return verify_some_steps(&store, &found, steps, options, progress);
         }
-        None => None,
+        part = Some(found);
+    }
+    let comparison = match (&part, source) {
+        (Some(part), _) => Some(part.comparison(store.format(), options)),
+        (None, Some(source)) => Some(Comparison::new(&stored, store.format(), source, options)),
+        (None, None) => None,
     };
+    let comparison = comparison.transpose().about(&name)?;
 
     let mut arrays = ArraysToRead::all_of(&store)?;
     let mut verified = Verified {
@@ -126,6 +140,33 @@ fn verify_store(
     let audit = store.audit(&mut || add_progress(0))?;
     integrity::refuse_edits(&store, &audit)?;
     verified.missing_chunks = audit.missing_chunks;
+    Ok(verified)
+}
+
+/// Reads only the `steps` that `part` has, so that checking each source in turn reads the store once.
+fn verify_some_steps(
+    store: &Store,
+    part: &Part,
+    steps: SomeSteps,
+    options: &VerifyOptions,
+    progress: Progress,
+) -> Result<Verified> {
+    let first_step = part.stored.step(0)?;
+    let step_bytes: u64 = first_step.fields.iter().map(Field::stored_size).sum();
+    let bytes = step_bytes.saturating_mul(part.stored.step_count() as u64);
+    let mut read_bytes = 0;
+    let mut count = counting(bytes, progress);
+    let mut add_progress = |more: u64| {
+        let expected = bytes.saturating_sub(read_bytes);
+        read_bytes += more;
+        count(more.min(expected))
+    };
+    let compared = part.compare(store.format(), options, &mut add_progress);
+    let mut verified = compared.about(store.name())?;
+    integrity::refuse_edits(store, &Audit::default())?;
+    verified.arrays = store.arrays.len();
+    verified.bytes = read_bytes;
+    verified.some_steps = Some(steps);
     Ok(verified)
 }
 

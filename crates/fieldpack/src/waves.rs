@@ -5,9 +5,11 @@
 //! flat pipeline over all the tiles of a wave. So a thousand small variables keep the threads as
 //! busy as one large one, and memory holds only one wave.
 //!
-//! [`scan`] has the stages that look through values without keeping them.
+//! [`scan`] has the stages that look through values without keeping them, and [`spill`] one that
+//! makes a field cheap to read in another order.
 
 pub(crate) mod scan;
+pub(crate) mod spill;
 #[cfg(test)]
 pub(crate) mod test_fields;
 

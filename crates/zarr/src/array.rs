@@ -6,11 +6,14 @@
 
 mod audit;
 mod decode;
+mod encoded;
 mod fetch;
 mod forward;
 mod indexes;
 mod plan;
 mod stored;
+
+use std::any::Any;
 
 use fieldpack_array::{Layout, Region, ViewMut};
 use fieldpack_dataset::{Receiver, Source, Sparse, Tiling};
@@ -26,10 +29,10 @@ impl Source for StoredArray {
         let mut attempt = || self.with_requests(|pace| decode::read(self, region, output, pace));
         let had_indexes = !self.indexes.is_empty();
         let outcome = attempt();
-        if outcome.is_ok() || !had_indexes {
+        if outcome.is_ok() || !(had_indexes || self.storage.has_grown()) {
             return outcome;
         }
-        // Another program may have rewritten a shard since its index was read.
+        // A shard may have grown, or another program have rewritten it, since its index was read.
         self.indexes.clear();
         close_kept_files();
         attempt()
@@ -57,6 +60,10 @@ impl Source for StoredArray {
             granule: spec.shape.clone(),
             axes: spec.axes.clone(),
         })
+    }
+
+    fn as_any(&self) -> Option<&dyn Any> {
+        Some(self)
     }
 
     fn as_sparse(&self) -> Option<&dyn Sparse> {

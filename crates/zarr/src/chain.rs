@@ -5,6 +5,7 @@
 //! to the caller's buffer. Only [`filters`] before those codecs need a pass of their own.
 
 mod filters;
+mod kinship;
 
 use std::{any::Any, mem, sync::Arc};
 

@@ -14,16 +14,13 @@ use twox_hash::XxHash3_128;
 use crate::{
     json,
     notes::FORMAT_ATTRIBUTE,
-    storage::{ByteRange, Storage, Version},
+    storage::{ByteRange, Storage, Version, generation::ROOT_START},
 };
 
 const MAX_SIZE: u64 = 256 << 20;
 /// How each of our files begins.
 const OUR_START: &str = r#"{"zarr_format":3,""#;
-/// How the root's file begins. The checksum's digits come next, and it covers all that follows
-/// them.
-const ROOT_START: &str =
-    r#"{"zarr_format":3,"node_type":"group","attributes":{"fieldpack_checksum":""#;
+/// It covers all of the root's file that follows its digits.
 pub(crate) const CHECKSUM_ATTRIBUTE: &str = "fieldpack_checksum";
 const CHECKSUM_DIGITS: usize = 32;
 

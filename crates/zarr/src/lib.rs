@@ -64,7 +64,7 @@ pub use self::{
     store::Store,
     sub_byte::SubByte,
     write::{
-        ArrayLayout, ArrayRequest, ArrayWriter, Codec, Comparison, EncodedStrip, Findings,
+        ArrayLayout, ArrayRequest, ArrayWriter, Codec, Comparison, EncodedStrip, Findings, Growth,
         RoundTrip, SHARD_BYTES, Scratch, Shard, ShardWriter, WriteOptions, Written, write_metadata,
     },
 };

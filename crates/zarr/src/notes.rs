@@ -3,12 +3,16 @@
 //! Other programs copy attributes along with values. So ours are taken out as soon as they are
 //! read, from whatever format, and never pass for the user's.
 
+mod provenance;
+
 use std::mem;
 
-use fieldpack_dataset::{Attributes, Dataset, Field, Record, Role, SourceFile};
+use fieldpack_dataset::{Attributes, Dataset, Field, Record, Role};
 use fieldpack_runtime::{Context, Result};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
+
+pub use self::provenance::Provenance;
 
 /// The version of the stored form that this code writes, in the root's `fieldpack_format`.
 pub const FORMAT_VERSION: u64 = 2;
@@ -30,7 +34,7 @@ const RECORD_NAMES: [&str; 9] = [
     "stored_bytes",
 ];
 /// The names of all other notes: of arrays, of groups and of the root.
-const OTHER_NAMES: [&str; 12] = [
+const OTHER_NAMES: [&str; 15] = [
     "name",
     "role",
     "withheld",
@@ -42,7 +46,10 @@ const OTHER_NAMES: [&str; 12] = [
     "checksum",
     "source_names",
     "source_bytes",
+    "source_steps",
+    "source_attributes",
     "repacked_from",
+    "options",
 ];
 
 /// What we note of an array.
@@ -94,68 +101,6 @@ impl Notes {
         let meaning = &mut field.meaning;
         meaning.role = meaning.role.max(self.role.unwrap_or_default());
         meaning.record.clone_from(&self.record);
-    }
-}
-
-/// What we note of a store's origin, in the root's attributes.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Provenance {
-    /// For each step, the name of the file that it first came from.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub source_names: Vec<String>,
-    /// The sizes of those files.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub source_bytes: Vec<u64>,
-    /// The names of the stores that it was packed from, if they had sources of their own.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub repacked_from: Vec<String>,
-}
-
-impl Provenance {
-    /// The provenance of a store that is made of `dataset`.
-    pub fn of(dataset: &Dataset) -> Self {
-        let source_names: Vec<String> = dataset
-            .sources
-            .iter()
-            .map(|file| file.name.clone())
-            .collect();
-        let input_names: Vec<String> = dataset
-            .inputs
-            .iter()
-            .map(|input| SourceFile::name_of(input))
-            .collect();
-        let is_repacked = input_names != source_names;
-        Self {
-            source_names,
-            source_bytes: dataset.sources.iter().map(|file| file.bytes).collect(),
-            repacked_from: if is_repacked { input_names } else { Vec::new() },
-        }
-    }
-
-    /// The provenance that a root's attributes give.
-    pub(crate) fn in_attributes(attrs: &Attributes) -> Result<Self> {
-        deserialize(take_prefixed(&mut attrs.clone(), &OTHER_NAMES))
-    }
-
-    /// The files that the steps first came from.
-    pub fn sources(&self) -> Vec<SourceFile> {
-        let files = self.source_names.iter().zip(&self.source_bytes);
-        files
-            .map(|(name, &bytes)| SourceFile {
-                name: name.clone(),
-                bytes,
-            })
-            .collect()
-    }
-
-    /// The names of the files or stores that the store itself was packed from.
-    pub fn input_names(&self) -> &[String] {
-        if self.repacked_from.is_empty() {
-            &self.source_names
-        } else {
-            &self.repacked_from
-        }
     }
 }
 

@@ -48,6 +48,11 @@ impl Digest {
         self.bits = self.bits.wrapping_add(other.bits);
     }
 
+    /// Takes out the digest of a chunk that has been replaced.
+    pub(crate) fn remove(&mut self, other: Self) {
+        self.bits = self.bits.wrapping_sub(other.bits);
+    }
+
     fn to_bytes(self) -> [u8; 8] {
         self.bits.to_le_bytes()
     }
@@ -99,6 +104,14 @@ pub(crate) fn decode(seal: &[u8], index: &[u8], expected: Digest) -> Result<Opti
         "its index is damaged: the checksum does not match"
     );
     Ok(Some(checksums.to_vec()))
+}
+
+/// The digest that a seal itself claims.
+pub(crate) fn digest_in(seal: &[u8]) -> Digest {
+    let bytes = seal.last_chunk().copied().unwrap_or_default();
+    Digest {
+        bits: u64::from_le_bytes(bytes),
+    }
 }
 
 /// The error for a shard or a chunk that is not the one that was written at its place.

@@ -10,9 +10,12 @@
 //! | `run-...` | The folder of the run that has the [claim]. It also holds unfinished files |
 //! | `fieldpack-replaced` | The old store, for a moment, where two names cannot be exchanged |
 //!
+//! To make a store grow, a run builds only its new and changed files, which then [arrive](arrival).
+//!
 //! The order of the steps guards the user's data. Stores in S3 have [their own](crate::remote), and
 //! share [`run`] and [`members`] with this.
 
+mod arrival;
 mod claim;
 mod journal;
 mod local;

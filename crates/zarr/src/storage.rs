@@ -2,6 +2,7 @@
 
 mod destination;
 mod folder;
+pub(crate) mod generation;
 mod source;
 
 pub(crate) use self::folder::close_kept_files;

@@ -175,7 +175,7 @@ impl Store {
         Ok(audit)
     }
 
-    fn stored_array(&self, path: &str, metadata: &ArrayMetadata) -> Result<StoredArray> {
+    pub(crate) fn stored_array(&self, path: &str, metadata: &ArrayMetadata) -> Result<StoredArray> {
         // What we noted of an array's objects holds only as long as its metadata is ours.
         let manifest = if self.is_ours() && !self.touched.contains(path) {
             let noted = Manifest::of(&metadata.notes, &metadata.object_grid().shape);

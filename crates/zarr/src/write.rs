@@ -6,6 +6,9 @@
 //! 3. A [`ShardWriter`] appends a shard's strips in a fixed order, and seals the shard.
 //! 4. [`write_metadata`] ends the store.
 //!
+//! An array that exists can also [grow](growth), and one that comes from a store can
+//! [keep its layout](reuse), so that its chunks are only [copied](copy).
+//!
 //! What a codec takes, refuses and does to keep a bound is in [its own file](crate::codec).
 
 mod array;
@@ -13,10 +16,14 @@ mod choice;
 mod chunk;
 mod comparison;
 mod contest;
+mod copy;
 mod estimate;
+mod finish;
+mod growth;
 mod hierarchy;
 mod layout;
 mod options;
+mod reuse;
 mod shard;
 mod trial;
 mod written;
@@ -25,6 +32,7 @@ pub use self::{
     array::{ArrayWriter, EncodedStrip, Scratch, Shard},
     comparison::Comparison,
     estimate::RoundTrip,
+    growth::Growth,
     hierarchy::write_metadata,
     layout::{ArrayLayout, ArrayRequest, SHARD_BYTES},
     options::{Codec, WriteOptions},

@@ -3,12 +3,12 @@
 //! A series may have thousands of *steps*, each in a separate file. So a step is opened when it
 //! is needed, and only the latest few stay open.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use fieldpack_runtime::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Dataset;
+use super::{Dataset, OpenDatasets};
 use crate::field::{Field, Steps};
 
 /// Enough for interpolating between steps on a few threads, and far below any limit on open files.
@@ -40,6 +40,14 @@ impl Timeline {
             is_counted: true,
         }
     }
+
+    /// One of its times with their units, for a message.
+    pub fn describe(&self, time: f64) -> String {
+        match &self.units {
+            Some(units) => format!("{time} {units}"),
+            None => time.to_string(),
+        }
+    }
 }
 
 /// Datasets at several times, which are its *steps*. They are opened when they are needed.
@@ -49,14 +57,7 @@ impl Timeline {
 pub struct Series {
     timeline: Timeline,
     growth: u64,
-    open: Box<dyn Fn(usize) -> Result<Dataset> + Send + Sync>,
-    /// The latest is first.
-    open_steps: Mutex<Vec<OpenStep>>,
-}
-
-struct OpenStep {
-    index: usize,
-    dataset: Arc<Dataset>,
+    steps: OpenDatasets,
 }
 
 impl Series {
@@ -70,8 +71,7 @@ impl Series {
         Arc::new(Self {
             timeline,
             growth,
-            open: Box::new(open),
-            open_steps: Mutex::default(),
+            steps: OpenDatasets::new(MAX_OPEN_STEPS, open),
         })
     }
 
@@ -99,13 +99,7 @@ impl Series {
             OutOfRange,
             "there are {step_count} steps, so none is number {index}"
         );
-        // The lock is not held while a step is opened, so that threads can open several at once.
-        let dataset = match self.find_open(index) {
-            Some(dataset) => dataset,
-            None => Arc::new((self.open)(index)?),
-        };
-        self.keep_as_latest(index, dataset.clone());
-        Ok(dataset)
+        self.steps.get(index)
     }
 
     /// The variable `name` of every step, with a leading time axis.
@@ -121,25 +115,6 @@ impl Series {
         field_at: impl Fn(usize) -> Result<Field> + Send + Sync + 'static,
     ) -> Result<Field> {
         Steps::new(self.times().len(), field_at).into_field()
-    }
-
-    fn find_open(&self, index: usize) -> Option<Arc<Dataset>> {
-        let open_steps = self.lock();
-        let step = open_steps.iter().find(|step| step.index == index)?;
-        Some(step.dataset.clone())
-    }
-
-    fn keep_as_latest(&self, index: usize, dataset: Arc<Dataset>) {
-        let mut open_steps = self.lock();
-        open_steps.retain(|step| step.index != index);
-        open_steps.insert(0, OpenStep { index, dataset });
-        open_steps.truncate(MAX_OPEN_STEPS);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<OpenStep>> {
-        self.open_steps
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 

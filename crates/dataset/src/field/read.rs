@@ -4,6 +4,7 @@ use fieldpack_array::{Array, Element, Layout, Region, View, ViewMut, checked_len
 use fieldpack_runtime::{Context, Result, bail, ensure};
 
 use super::{Field, Placement};
+use crate::source::Origin;
 
 /// The most that [`Field::read_all_into`] reads without a chance to stop.
 const PIECE_BYTES: usize = 256 << 20;
@@ -116,6 +117,14 @@ impl Field {
             return None;
         }
         Some(values.view().region(region))
+    }
+
+    /// Where the values of `region` come from, through any slices, steps and joins.
+    pub fn origin(&self, region: &Region) -> Origin {
+        self.source.passes_on(region).unwrap_or_else(|| Origin {
+            source: self.source.clone(),
+            region: region.clone(),
+        })
     }
 
     /// The same field with its values in memory, for reading them more than once. Of a refined

@@ -7,11 +7,13 @@
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 use fieldpack_array::{Array, Layout, Pick, Region, Selection, Slice, ViewMut, tile_shape};
 use fieldpack_runtime::Result;
 
 use super::Field;
-use crate::source::{Receiver, Source, Sparse, Tiling};
+use crate::source::{Origin, Receiver, Source, Sparse, Tiling};
 
 /// The most elements that are read at a time to pick some from.
 const STAGED_ELEMENTS: usize = 1 << 21;
@@ -35,6 +37,14 @@ impl Field {
             kept_axes,
         };
         Ok(self.variant(self.data_type, &shape, source).with_dims(dims))
+    }
+
+    /// The part that has these indices along one axis.
+    pub fn along(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        let mut slices = vec![Slice::Range(None, None, None); axis];
+        let [start, stop] = [range.start, range.end].map(|index| Some(index as isize));
+        slices.push(Slice::Range(start, stop, None));
+        self.select(&Selection(slices))
     }
 
     /// The slab at `index` of the first axis.
@@ -161,6 +171,13 @@ impl Source for Selected {
             granule: self.kept_axes.iter().map(|&axis| granule[axis]).collect(),
             axes: axes.iter().filter_map(in_selection).collect(),
         })
+    }
+
+    fn passes_on(&self, region: &Region) -> Option<Origin> {
+        if !self.has_unit_steps() {
+            return None;
+        }
+        Some(self.field.origin(&self.span(&self.box_of_picks(region))))
     }
 
     /// Only a slab stays sparse, since its tiles are those of the field.

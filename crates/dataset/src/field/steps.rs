@@ -9,7 +9,7 @@ use fieldpack_array::{Array, Layout, Region, ViewMut, checked_len};
 use fieldpack_runtime::{Context, Result, ensure, parallel};
 
 use super::{Field, Placement};
-use crate::source::{Receiver, Source, Tiling};
+use crate::source::{Origin, Receiver, Source, Tiling};
 
 /// The steps of a field of a series, which [`Field::at_step`] gives.
 #[derive(Clone)]
@@ -89,6 +89,16 @@ impl Steps {
 
 /// The field's place in time.
 impl Field {
+    /// The same field of a series, whose regions are read from `whole` at once and not step by
+    /// step. That must have the same type, shape and values.
+    pub fn read_through(&self, whole: &Self) -> Self {
+        debug_assert!(self.data_type == whole.data_type && self.shape == whole.shape);
+        Self {
+            source: whole.source.clone(),
+            ..self.clone()
+        }
+    }
+
     /// The field at one step of its series. Without a series, there is only step 0.
     pub fn at_step(&self, step: usize) -> Result<Self> {
         if let Placement::Series(steps) = &self.placement {
@@ -146,6 +156,27 @@ impl Source for Stacked {
             field.forward(&in_step, &destination.slab(index), receiver)?;
         }
         Ok(true)
+    }
+
+    fn passes_on(&self, region: &Region) -> Option<Origin> {
+        let in_step = without_time(region);
+        // A step that cannot be opened is reported when it is read.
+        let origin_of = |step| Some(self.steps.field_at(step).ok()?.origin(&in_step));
+        let mut origin = origin_of(region.start[0])?;
+        // Several steps have one origin if they are consecutive slabs of one array.
+        for step in region.range(0).skip(1) {
+            let next = origin_of(step)?;
+            let is_slab = origin.region.shape.len() == region.shape.len();
+            if !is_slab || !Arc::ptr_eq(&origin.source, &next.source) {
+                return None;
+            }
+            let end = origin.region.range(0).end;
+            if next.region != origin.region.clone().with_range(0, end..end + 1) {
+                return None;
+            }
+            origin.region.shape[0] += 1;
+        }
+        Some(origin)
     }
 
     fn tiling(&self) -> Option<Tiling> {

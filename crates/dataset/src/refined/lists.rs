@@ -4,7 +4,7 @@ use fieldpack_array::{Array, Region, ViewMut};
 use fieldpack_runtime::Result;
 
 use super::variable::RefinedVariable;
-use crate::source::{Source, Tiling};
+use crate::source::{Origin, Source, Tiling};
 
 /// The leaves in the order of their IDs, which is how users see them.
 pub(crate) struct ListById {
@@ -36,6 +36,14 @@ pub(crate) struct ListByPlace {
 impl Source for ListByPlace {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
         self.variable.read_by_place(region, output)
+    }
+
+    fn passes_on(&self, region: &Region) -> Option<Origin> {
+        let finer_count = self.variable.mesh.index().ok()?.finer_count();
+        if region.range(0).end > finer_count {
+            return None;
+        }
+        self.variable.source.origin_of_finer_leaves(region)
     }
 
     fn in_memory(&self) -> Option<&Array> {

@@ -26,7 +26,7 @@ use super::{
     mask::{CellBox, FIRST_CHILDREN},
     variable::RefinedVariable,
 };
-use crate::source::{Source, Tiling};
+use crate::source::{Origin, Source, Tiling};
 
 /// Painting goes by cubes of this side, which bounds its memory.
 const TILE_SIDE: usize = 128;
@@ -62,6 +62,13 @@ impl Source for Painter {
             self.paint(&tile, &mut output.region(&tile.relative_to(region)))?;
         }
         Ok(())
+    }
+
+    fn passes_on(&self, region: &Region) -> Option<Origin> {
+        if self.variable.level > 0 {
+            return None;
+        }
+        self.variable.source.origin_of_overview(region)
     }
 
     fn tiling(&self) -> Option<Tiling> {

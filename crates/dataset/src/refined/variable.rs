@@ -9,7 +9,7 @@ use fieldpack_array::{Array, DataType, Region, ViewMut, with_element_size};
 use fieldpack_runtime::{Result, bail};
 
 use super::{index::LeafIndex, levels::Levels, mesh::RefinedMesh};
-use crate::source::Source;
+use crate::source::{Origin, Source};
 
 /// The leaves that are fetched by ID at a time, when they are wanted by place.
 const BATCH_LEAVES: usize = 1 << 17;
@@ -23,6 +23,17 @@ pub trait CellSource: Send + Sync {
     /// Returns false, having read nothing, if the source has no faster way than by ID.
     fn read_all(&self, _index: &LeafIndex, _planes: &mut Array) -> Result<bool> {
         Ok(false)
+    }
+
+    /// Where a region of level 0 is, with its means, if the source has that as an array.
+    fn origin_of_overview(&self, _region: &Region) -> Option<Origin> {
+        None
+    }
+
+    /// Where a region of the list of the finer levels' leaves is, if the source has that as an
+    /// array in the order of places.
+    fn origin_of_finer_leaves(&self, _region: &Region) -> Option<Origin> {
+        None
     }
 }
 
@@ -46,7 +57,7 @@ pub struct RefinedVariable {
     pub(crate) data_type: DataType,
     /// `None` for a scalar, which has no axis for components.
     pub(super) components: Option<usize>,
-    source: Arc<dyn CellSource>,
+    pub(super) source: Arc<dyn CellSource>,
     /// What [`CellSource::read_all`] gives, once the variable is loaded.
     pub(super) loaded_planes: Option<Arc<Array>>,
 }

@@ -125,9 +125,13 @@ struct Timetable {
 
 impl Timetable {
     fn insert(&mut self, step: usize, value: Value) {
-        let position = self.steps.partition_point(|&other| other < step);
-        self.steps.insert(position, step);
-        self.values.insert(position, value);
+        match self.steps.binary_search(&step) {
+            Ok(position) => self.values[position] = value,
+            Err(position) => {
+                self.steps.insert(position, step);
+                self.values.insert(position, value);
+            }
+        }
     }
 
     /// The value from the last change up to and at `step`, if there has been one.

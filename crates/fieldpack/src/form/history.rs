@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use fieldpack_dataset::{Attributes, Dataset, ValidRange};
 use fieldpack_plasma::TensorOrder;
-use fieldpack_runtime::Result;
-use fieldpack_zarr::GroupNode;
+use fieldpack_runtime::{Error, Result};
+use fieldpack_zarr::{GroupNode, Store};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -64,6 +64,51 @@ impl History {
             last: snapshot,
             changes: Changes::default(),
         })
+    }
+
+    /// The history of all steps of `store`, which opens as `stored` and is to grow by `plan`. It
+    /// comes from the metadata alone.
+    pub(crate) fn of_store(store: &Store, stored: &Dataset, plan: &StorePlan) -> Result<Self> {
+        let step_count = stored.step_count();
+        let snapshot = |index| {
+            let step = stored.step(index)?;
+            Ok::<_, Error>(AttributeSnapshot::of(&step, &step.attrs, &plan.names()))
+        };
+        let mut history = Self {
+            root_attrs: stored.attrs.clone(),
+            counts: Vec::new(),
+            first: snapshot(0)?,
+            last: snapshot(step_count - 1)?,
+            changes: Changes::default(),
+        };
+        history.counts.resize_with(step_count, StepCounts::default);
+        for group in FormGroup::all_in(store, store.format())?.into_values() {
+            history.take_lists_of(group);
+        }
+        Ok(history)
+    }
+
+    /// The inverse of [`Self::completed`].
+    fn take_lists_of(&mut self, group: FormGroup) {
+        match group {
+            FormGroup::Refined(mesh) => {
+                let counts = mesh
+                    .leaf_counts
+                    .into_iter()
+                    .zip(mesh.brick_counts.unwrap_or_default());
+                for (step, (leaves, bricks)) in self.counts.iter_mut().zip(counts) {
+                    step.leaves = leaves;
+                    step.bricks = bricks;
+                }
+            }
+            FormGroup::Distributions(distributions) => {
+                for (step, count) in self.counts.iter_mut().zip(distributions.cell_counts) {
+                    step.cells.insert(distributions.population.clone(), count);
+                }
+            }
+            FormGroup::Steps(steps) => self.changes = steps.changes,
+            FormGroup::Uniform(_) | FormGroup::Triangles(_) => {}
+        }
     }
 
     /// Adds the steps that come next.

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use fieldpack_array::{Array, DataType, Region, View, ViewMut, with_element_size};
 use fieldpack_dataset::{
-    Brick, Bricks, CellSource, Field, LeafIndex, LeafSource, Levels, RefinedMesh, Source,
+    Brick, Bricks, CellSource, Field, LeafIndex, LeafSource, Levels, Origin, RefinedMesh, Source,
     component_dim,
 };
 use fieldpack_runtime::{Lazy, Result, bail, ensure};
@@ -289,6 +289,14 @@ impl CellSource for StoredCells {
             self.read_finer(finer, &finer_ids, &mut finer_rows)?;
         }
         Ok(())
+    }
+
+    fn origin_of_overview(&self, region: &Region) -> Option<Origin> {
+        Some(self.overview.origin(region))
+    }
+
+    fn origin_of_finer_leaves(&self, region: &Region) -> Option<Origin> {
+        Some(self.finer.as_ref()?.origin(region))
     }
 
     fn read_all(&self, index: &LeafIndex, planes: &mut Array) -> Result<bool> {

@@ -13,6 +13,8 @@ use fieldpack_array::Array;
 use fieldpack_dataset::{
     Attributes, Dataset, Field, Grid, Levels, Mesh, Population, Role, Timeline,
 };
+use fieldpack_runtime::Result;
+use fieldpack_zarr::Store;
 use indexmap::IndexMap;
 use wanted::Wanted;
 
@@ -76,6 +78,26 @@ impl StorePlan {
     pub(crate) fn names(&self) -> BTreeSet<String> {
         let named = self.fields.iter().filter(|field| !field.is_structure());
         named.map(|field| field.name.clone()).collect()
+    }
+
+    /// Takes the groups of `store`, which is to grow by this plan. Their attributes are those of
+    /// the store's first step.
+    pub(crate) fn keep_groups_of(&mut self, store: &Store) -> Result<()> {
+        let form_groups = FormGroup::all_in(store, store.format())?;
+        for group in &store.groups {
+            if !form_groups.contains_key(&group.path) {
+                self.source_groups
+                    .insert(group.path.clone(), group.attrs.clone());
+            }
+        }
+        for (path, group) in form_groups {
+            match (self.form_groups.get_mut(&path), group) {
+                // The plan has the times of all steps.
+                (Some(FormGroup::Steps(_)), _) => {}
+                (_, group) => _ = self.form_groups.insert(path, group),
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn has_refined_mesh(&self) -> bool {

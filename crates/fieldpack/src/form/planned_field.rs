@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use fieldpack_array::Selection;
 use fieldpack_dataset::{Dataset, Field, Mesh};
 use fieldpack_runtime::{Result, bail};
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     distributions::{self, PopulationArray},
     leaves,
-    paths::CELL_ID,
+    paths::{CELL_ID, TIME},
 };
 
 /// Values that share a bound, and the arrays that hold them.
@@ -151,6 +152,11 @@ impl PlannedField {
         !matches!(self.origin, Origin::Axis(_))
     }
 
+    /// Whether it is one of the `time` coordinates that the form adds to a series.
+    pub(crate) fn is_time_axis(&self) -> bool {
+        matches!(&self.origin, Origin::Axis(axis) if axis.name == TIME)
+    }
+
     /// The population whose distributions it is, if it is that.
     pub(crate) fn population(&self) -> Option<&str> {
         match &self.origin {
@@ -192,6 +198,22 @@ impl PlannedField {
                 distributions::flatten(step.population(Some(name))?, *array)
             }
         }
+    }
+
+    /// A [variable](FieldKind::Variable) in all steps of `series`, as one array.
+    pub(crate) fn in_all_steps(&self, series: &Dataset) -> Result<Field> {
+        let in_step = self.in_step(&*series.step(0)?)?;
+        let dims = [TIME]
+            .into_iter()
+            .chain(in_step.dims().iter().map(String::as_str));
+        let all_steps = series.field(&self.name)?;
+        Ok(all_steps.select(&Selection::default())?.with_dims(dims))
+    }
+
+    /// Whether `series` has this variable in chunks of several steps. Read step by step, each chunk
+    /// would be decoded once for each.
+    pub(crate) fn has_chunks_across_steps(&self, series: &Dataset) -> Result<bool> {
+        Ok(series.field(&self.name)?.tiling().granule[0] > 1)
     }
 
     /// The values that the bound is about, of a field that [`Self::in_step`] gave. For a refined

@@ -107,9 +107,13 @@ struct Contents {
 impl Contents {
     /// Without a `format`, all groups and arrays are taken to be the user's.
     fn new(store: &Store, format: Option<u64>, path: &Path, options: OpenOptions) -> Result<Self> {
-        let sources = store.provenance()?.sources();
+        let provenance = store.provenance()?;
         let groups = FormGroup::all_in(store, format)?;
-        let common = common_parts(store, sources, &groups)?;
+        let mut common = common_parts(store, provenance.sources, &groups)?;
+        // What another program has changed may no longer be as those options made it.
+        if store.edited().is_empty() {
+            common.packed_with = provenance.options;
+        }
         Ok(Self {
             path: path.into(),
             options,
@@ -156,10 +160,28 @@ impl Contents {
         let growth = self.arrays.list_bytes_per_step();
         self.step_sources = std::mem::take(&mut self.common.sources);
         let sources = self.step_sources.clone();
+        let spanning = self.arrays_that_span_steps();
         let series = Series::new(timeline, growth, move |step| self.step(Some(step)));
         let mut dataset = Dataset::of_series(name, series)?;
         dataset.sources = sources;
+        for field in &mut dataset.fields {
+            if let Some(array) = spanning.get(&field.name)
+                && array.shape() == field.shape()
+                && array.data_type() == field.data_type()
+            {
+                *field = field.read_through(array);
+            }
+        }
         Ok(dataset)
+    }
+
+    /// By the names of their variables, the arrays of a series whose chunks span steps.
+    fn arrays_that_span_steps(&self) -> HashMap<String, Field> {
+        let name_of = |path| self.names.variable_name(path).to_owned();
+        let arrays = self.arrays.spanning_steps();
+        arrays
+            .map(|(path, array)| (name_of(path), array.clone()))
+            .collect()
     }
 
     /// One step of a series or, without a `step`, all of a store that is no series.

@@ -10,7 +10,7 @@ use fieldpack_runtime::{Result, ensure, nearest_name};
 use wildmatch::WildMatch;
 
 /// The name of a population's distributions.
-pub(super) fn distributions_name(population: &str) -> String {
+pub(crate) fn distributions_name(population: &str) -> String {
     format!("vdf/{population}")
 }
 

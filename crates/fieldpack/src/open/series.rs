@@ -1,94 +1,131 @@
-//! Opens several inputs as one dataset with a time axis.
+//! Opens several inputs as one dataset with a new time axis.
 //!
-//! Each input is one step. All are opened once for an [`Overview`] of their times and variables.
-//! From that come an [`Agreement`] on what their numbers stand for, and their order. An input is
-//! then opened again only when its step is read, so a long series holds few files open.
+//! Each input is one step, or a series itself. All are opened once for an [`Overview`] of their
+//! variables, and for their times. An input is then opened again only when its step is read, so a
+//! long series holds few files open.
 
-mod agreement;
-mod clock;
-mod numbered_name;
-mod order;
-mod overview;
+pub(super) mod geometry;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use fieldpack_dataset::{Dataset, Series};
-use fieldpack_runtime::{Result, Stamp, size_on_disk};
+use fieldpack_dataset::{Dataset, Field, Series, SourceFile};
+use fieldpack_runtime::{Result, ensure, parallel, size_on_disk};
 
-pub(crate) use self::numbered_name::NumberedName;
-use self::{agreement::Agreement, order::Order, overview::Overview};
-use super::single::open_one;
-use crate::OpenOptions;
+use super::{
+    input::{Input, name_of_all},
+    order::{Order, Timing},
+    overview::Overview,
+};
 
-/// Opens `paths`, of which there is at least one, as a series.
-pub(super) fn open(paths: &[PathBuf], options: &OpenOptions) -> Result<Dataset> {
-    // The stamps are taken first, so that no change after the overview goes unnoticed.
-    let stamps: Vec<Stamp> = paths.iter().map(|path| Stamp::of(path)).collect();
-    let mut overview = Overview::of(paths, options)?;
-    let agreement = Agreement::between(&overview.variants);
-    for (name, cause) in &agreement.conflicts {
-        overview.add_unreadable(name, cause);
-    }
-    let order = Order::of(paths, &overview.clocks, &agreement)?;
+/// One input after a first look.
+struct Member {
+    input: Input,
+    /// A series stays open, since each of its steps would otherwise read all its metadata again.
+    series: Option<Arc<Series>>,
+    /// One for each step.
+    sources: Vec<SourceFile>,
+}
 
-    let inputs = order.arrange(paths);
-    let steps = StepOpener {
-        inputs: inputs.clone(),
-        stamps: order.arrange(&stamps),
-        options: options.clone(),
-        agreement: agreement.clone(),
+/// Opens `inputs`, of which there is at least one, as a series.
+pub(super) fn open(inputs: &[Input]) -> Result<Dataset> {
+    let first_step = inputs[0].open()?.step(0)?;
+    let mut overview = Overview::new(None);
+    let mut timings = Vec::new();
+    let mut members = Vec::new();
+    let look_at = |input: &Input| {
+        let dataset = input.open()?;
+        Ok((input.clone(), Timing::of(&dataset)?, dataset))
     };
-    let sources = order.arrange(&overview.sources).concat();
-    let series = Series::new(order.timeline, growth(&inputs), move |step| {
-        steps.open(step)
+    parallel::pipeline(inputs.iter(), look_at, |(input, timing, dataset)| {
+        let step = dataset.step(0)?;
+        expect_no_time_axis(&step, &first_step)?;
+        geometry::expect_same(&first_step, &step)?;
+        overview.add(&dataset, &step);
+        timings.push(timing);
+        members.push(Member {
+            input,
+            sources: sources_of_steps(&dataset),
+            series: dataset.series,
+        });
+        Ok(())
+    })?;
+    let summary = Arc::new(overview.finish()?);
+    let given_paths: Vec<PathBuf> = inputs.iter().map(|input| input.path.clone()).collect();
+    let Order {
+        places,
+        timeline,
+        warning,
+    } = Order::of(&given_paths, &timings)?;
+
+    let first_steps = places.iter().filter(|place| place.step == 0);
+    let paths: Vec<PathBuf> = first_steps
+        .map(|place| given_paths[place.input].clone())
+        .collect();
+    let sources = places
+        .iter()
+        .map(|place| members[place.input].sources[place.step].clone())
+        .collect();
+    let has_series = members.iter().any(|member| member.series.is_some());
+    let growth = growth(&paths, &members);
+
+    let summary_for_steps = summary.clone();
+    let series = Series::new(timeline, growth, move |index| {
+        let place = places[index];
+        let member = &members[place.input];
+        let step = match &member.series {
+            Some(series) => Dataset::clone(&*series.step(place.step)?),
+            None => member.input.open()?,
+        };
+        summary_for_steps.conform_step(step)
     });
-    let name = format!("{} and {} more", inputs[0].display(), inputs.len() - 1);
-    let mut dataset = Dataset::of_series(name, series)?;
+    let mut dataset = Dataset::of_series(name_of_all(&paths[0], paths.len()), series)?;
 
     // So far the dataset describes only the first step.
-    dataset
-        .fields
-        .retain(|field| !overview.unreadable.contains_key(&field.name));
-    for field in &mut dataset.fields {
-        field.meaning.record = overview.losses.remove(&field.name);
-    }
-    dataset.mark_fields_as_from(&inputs);
-    dataset.inputs = inputs;
-    dataset.inputs_stand_alone = agreement.changes_nothing() && order.warning.is_none();
+    summary.describe(&mut dataset);
+    dataset.mark_fields_as_from(&paths);
+    dataset.inputs = paths;
+    dataset.inputs_stand_alone = summary.agreement.changes_nothing()
+        && summary.is_complete
+        && !has_series
+        && warning.is_none();
     dataset.sources = sources;
-    dataset.unreadable = overview.unreadable;
-    dataset.omissions = overview.omissions;
-    dataset.warnings.extend(agreement.warnings);
-    if let Some(warning) = order.warning {
-        dataset.warnings.push(warning);
-    }
+    dataset.warnings.extend(warning);
     Ok(dataset)
 }
 
-/// By how many bytes the largest input exceeds the first.
-fn growth(inputs: &[PathBuf]) -> u64 {
-    let sizes: Vec<u64> = inputs
+/// The file that each step of `dataset` first came from. One that is not known has no name.
+pub(super) fn sources_of_steps(dataset: &Dataset) -> Vec<SourceFile> {
+    if dataset.sources.len() == dataset.step_count() {
+        dataset.sources.clone()
+    } else {
+        vec![SourceFile::default(); dataset.step_count()]
+    }
+}
+
+/// Refuses a step whose variables could not get a leading axis that is called `time`.
+pub(super) fn expect_no_time_axis(step: &Dataset, other: &Dataset) -> Result<()> {
+    let mut dimensions = step.fields.iter().flat_map(Field::dims);
+    ensure!(
+        !dimensions.any(|name| name == "time"),
+        Unsupported,
+        "{}: it has a time axis of its own, unlike {}, so the two cannot be joined",
+        step.name,
+        other.name
+    );
+    Ok(())
+}
+
+/// By about how many bytes the largest step exceeds the first.
+fn growth(paths: &[PathBuf], members: &[Member]) -> u64 {
+    let within_series = members.iter().filter_map(|member| member.series.as_ref());
+    if let Some(largest) = within_series.map(|series| series.growth()).max() {
+        return largest;
+    }
+    let sizes: Vec<u64> = paths
         .iter()
-        .map(|input| size_on_disk(input).unwrap_or(0))
+        .map(|path| size_on_disk(path).unwrap_or(0))
         .collect();
     sizes.iter().max().map_or(0, |largest| largest - sizes[0])
-}
-
-/// Opens a step when it is read. Its lists are in the order of the steps.
-struct StepOpener {
-    inputs: Vec<PathBuf>,
-    stamps: Vec<Stamp>,
-    options: OpenOptions,
-    agreement: Agreement,
-}
-
-impl StepOpener {
-    fn open(&self, step: usize) -> Result<Dataset> {
-        let input = &self.inputs[step];
-        let dataset = open_one(input, &self.options)?;
-        self.stamps[step].expect(input)?;
-        self.agreement.apply(dataset)
-    }
 }

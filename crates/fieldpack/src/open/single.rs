@@ -47,6 +47,7 @@ fn as_source(path: &Path) -> Result<SourceFile> {
     Ok(SourceFile {
         name: SourceFile::name_of(path),
         bytes,
+        ..SourceFile::default()
     })
 }
 

@@ -5,8 +5,8 @@ use fieldpack_runtime::{Result, bail};
 use fieldpack_zarr::Codec;
 
 use super::{
-    Declaration, Options, Value,
-    ValueKind::{Integer, Integers, NamedBound, Number, Order, Path, Text},
+    ChunkRule, Declaration, Options, Value,
+    ValueKind::{Chunks, Integer, NamedBound, Number, Order, Path, Text},
 };
 use crate::{PackOptions, bounds_file};
 
@@ -33,6 +33,11 @@ impl Options for PackOptions {
             Ok(())
         })
         .help("Replaces a Zarr store at the output, once the new one is whole"),
+        Declaration::<Self>::flag("append", |options, _| {
+            options.append = true;
+            Ok(())
+        })
+        .help("Adds the inputs' steps to the store, under the options that it records, or begins it"),
         Declaration::<Self>::flag("resume", |options, _| {
             options.resume = true;
             Ok(())
@@ -109,12 +114,14 @@ impl Options for PackOptions {
         .help("{names} [default: auto]")
         .naming(|| Codec::names().collect())
         .under(LAYOUT),
-        Declaration::<Self>::new("chunks", Integers, "N,N,...", |options, value| {
-            options.chunks = Some(value.integers()?);
-            Ok(())
-        })
-        .help("The shape of a chunk [default: 32,32,32 in 3D, 128,128 in 2D, 16384 in 1D; about 64,64,64 for predictive and delta]")
-        .under(LAYOUT),
+        Declaration::new("chunks", Chunks, "[VAR:][DIM=]N,...", add_chunk_rule)
+            .help(
+                "The shape of a chunk, such as 32,32,32 or time=-1,lat=8,lon=8, where -1 is a whole \
+                 axis. tas:time=-1 is for one variable [default: 32,32,32 in 3D, 128,128 in 2D, \
+                 16384 in 1D; about 64,64,64 for predictive and delta]",
+            )
+            .repeating()
+            .under(LAYOUT),
         Declaration::<Self>::new("order", Order, "ORDER", |options, value| {
             options.write.order = value.parse()?;
             Ok(())
@@ -157,6 +164,16 @@ fn add_named_bound(options: &mut PackOptions, value: Value) -> Result<()> {
         bail!(Usage, "--bound needs a variable, as in fg_b=abs:1e-11");
     };
     options.bounds.push((variable.into(), bound.parse()?));
+    Ok(())
+}
+
+fn add_chunk_rule(options: &mut PackOptions, value: Value) -> Result<()> {
+    let rule: ChunkRule = value.parse()?;
+    let is_first = options.chunks.is_none() && options.chunk_rules.is_empty();
+    match rule.as_shape() {
+        Some(shape) if is_first => options.chunks = Some(shape),
+        _ => options.chunk_rules.push(rule),
+    }
     Ok(())
 }
 

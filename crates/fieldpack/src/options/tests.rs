@@ -26,11 +26,13 @@ fn each_setting_of_pack_reaches_its_field() {
         "fill-value=-999",
         "codec=zstd",
         "chunks=8, 4",
+        "chunks=v:x=-1",
         "order=F",
         "endian=big",
         "store-as=int4",
         "no-shards",
         "overwrite",
+        "append",
         "resume",
         "threads=3",
     ]);
@@ -43,8 +45,10 @@ fn each_setting_of_pack_reaches_its_field() {
         skip,
         fill_values,
         chunks,
+        chunk_rules,
         write,
         overwrite,
+        append,
         resume,
         threads,
     } = options.unwrap();
@@ -55,11 +59,12 @@ fn each_setting_of_pack_reaches_its_field() {
     assert_eq!(skip, ["d"]);
     assert_eq!(fill_values, [-999.0]);
     assert_eq!(chunks, Some(vec![8, 4]));
+    assert_eq!(chunk_rules, ["v:x=-1".parse().unwrap()]);
     assert_eq!(write.codec.name(), "zstd");
     assert_eq!(write.order, Order::F);
     assert_eq!(write.endian, Some(Endian::Big));
     assert_eq!(write.sub_byte, Some("int4".parse().unwrap()));
-    assert!(write.no_shards && overwrite && resume);
+    assert!(write.no_shards && overwrite && append && resume);
     assert_eq!(threads, NonZero::new(3));
 }
 

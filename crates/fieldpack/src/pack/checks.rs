@@ -1,14 +1,17 @@
 //! Refuses options that are wrong in themselves or for the dataset, before anything is written.
 
+use std::collections::BTreeSet;
+
 use fieldpack_array::Order;
-use fieldpack_dataset::Dataset;
-use fieldpack_runtime::{Error, Result, ensure, error};
+use fieldpack_dataset::{Dataset, Field};
+use fieldpack_runtime::{Error, Result, ensure, error, nearest_name};
 
 use super::{
+    chunk_rule::ChunkRule,
     chunks::{self, TimeAxis},
     options::PackOptions,
 };
-use crate::form::{NameFilter, StorePlan, stored_names};
+use crate::form::{KnownNames, NameFilter, StorePlan, stored_names};
 
 /// The checks that need no dataset.
 pub(super) fn check_options(options: &PackOptions) -> Result<()> {
@@ -16,9 +19,16 @@ pub(super) fn check_options(options: &PackOptions) -> Result<()> {
     for bound in named_bounds.map(|(_, bound)| *bound).chain([options.bound]) {
         options.write.check(bound.checked()?)?;
     }
-    if let Some(shape) = &options.chunks {
-        ensure!(!shape.contains(&0), Usage, "a chunk cannot have length 0");
-    }
+    let has_empty_side = options
+        .all_chunk_rules()
+        .iter()
+        .any(ChunkRule::has_empty_side);
+    ensure!(!has_empty_side, Usage, "a chunk cannot have length 0");
+    ensure!(
+        !(options.append && (options.overwrite || options.resume)),
+        Usage,
+        "--append goes with neither --overwrite nor --resume: after a failure, append again"
+    );
     Ok(())
 }
 
@@ -70,7 +80,7 @@ pub(super) fn check_layout(
     let Some(example) = fields.first() else {
         return Ok(());
     };
-    let misfit = |what: String| {
+    let misfit = |what: String, example: &Field| {
         error!(
             Usage,
             "{what} suits no variable: {} has shape {:?}",
@@ -79,10 +89,25 @@ pub(super) fn check_layout(
         )
     };
 
-    if let Some(shape) = &options.chunks {
-        let suits = |field| chunks::fit_shape(shape, field, time_axis).is_some();
-        if !fields.iter().any(suits) {
-            return Err(misfit(format!("the chunk shape {shape:?}")));
+    let known = KnownNames::of(&[first_step]);
+    for rule in options.all_chunk_rules() {
+        let mut meant: Vec<&Field> = fields.iter().collect();
+        if let Some(variable) = &rule.variable {
+            let names = known.matching(variable)?;
+            meant.retain(|field| names.contains(&&*field.name));
+        }
+        check_dims(&rule, &meant, time_axis)?;
+        if !meant
+            .iter()
+            .any(|field| rule.wish_for(field, time_axis, 1).is_some())
+        {
+            let shape = rule
+                .as_shape()
+                .map_or(rule.to_string(), |shape| format!("{shape:?}"));
+            return Err(misfit(
+                format!("the chunk shape {shape}"),
+                meant.first().unwrap_or(&example),
+            ));
         }
     }
     let order = &options.write.order;
@@ -91,16 +116,28 @@ pub(super) fn check_layout(
         order.axes(axes.len())?;
         let suits = |field| chunks::fit_order(order, field, time_axis).is_some();
         if !fields.iter().any(suits) {
-            return Err(misfit(format!("the order {axes:?}")));
+            return Err(misfit(format!("the order {axes:?}"), example));
         }
     }
     Ok(())
 }
 
+/// Refuses a `rule` that names a dimension which none of its `fields` has.
+fn check_dims(rule: &ChunkRule, fields: &[&Field], time_axis: TimeAxis) -> Result<()> {
+    let dims = fields.iter().flat_map(|field| field.dims());
+    let mut known: BTreeSet<&str> = dims.map(String::as_str).collect();
+    if time_axis == TimeAxis::Leading {
+        known.insert("time");
+    }
+    match rule.dims.iter().find(|dim| !known.contains(dim.as_str())) {
+        Some(dim) => Err(nearest_name("dimension", dim, known)),
+        None => Ok(()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use fieldpack_array::Array;
-    use fieldpack_dataset::Field;
     use fieldpack_runtime::ErrorKind;
 
     use super::*;

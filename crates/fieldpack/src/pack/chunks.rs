@@ -175,18 +175,44 @@ fn fit_to_source_chunks(chunk: &mut [usize], field: &Field) {
     }
 }
 
-/// The user's chunk shape for one step of `field`, if it suits that. It may leave out the
-/// component, and in a series it may begin with a 1 for the time.
-pub(super) fn fit_shape(given: &[usize], field: &Field, time_axis: TimeAxis) -> Option<Vec<usize>> {
-    let rank = field.shape().len();
-    match given {
-        _ if given.len() == rank => Some(given.to_vec()),
-        [1, of_step @ ..] if time_axis == TimeAxis::Leading && of_step.len() == rank => {
-            Some(of_step.to_vec())
+/// A chunk that has the given `sides`. Those that are left open are as they would be by default,
+/// but shorter where the chunk would otherwise be very large.
+pub(super) fn with_given_sides(
+    sides: &[Option<usize>],
+    capacity: &[usize],
+    default_for: impl Fn(&[usize]) -> Vec<usize>,
+) -> Vec<usize> {
+    let open_capacity: Vec<usize> = sides
+        .iter()
+        .zip(capacity)
+        .map(|(side, &length)| if side.is_some() { 1 } else { length })
+        .collect();
+    let defaults = sides.iter().zip(default_for(&open_capacity));
+    let mut chunk: Vec<usize> = defaults
+        .map(|(side, default)| side.unwrap_or(default))
+        .collect();
+    while value_count(&chunk) > LARGE_CHUNK_VALUES {
+        let open_axes = (0..chunk.len()).filter(|&axis| sides[axis].is_none());
+        match open_axes.max_by_key(|&axis| chunk[axis]) {
+            Some(axis) if chunk[axis] > BLOCK_SIDE => {
+                chunk[axis] = chunk[axis].div_ceil(2).next_multiple_of(BLOCK_SIDE);
+            }
+            _ => break,
         }
-        _ if field.component_axis() == Some(given.len()) => Some([given, &[1]].concat()),
-        _ => None,
     }
+    chunk
+}
+
+/// Makes a `chunk` of one step span as many steps along `time_axis` as it needs to be worth its
+/// overhead. One that spans none is never encoded again as its array grows.
+pub(super) fn spanning_few_steps(mut chunk: Vec<usize>, time_axis: usize) -> Vec<usize> {
+    const MAX_STEPS: usize = 1024;
+    let step_values = value_count(&chunk);
+    if step_values < MIN_CHUNK_VALUES / 4 {
+        let steps = (MIN_CHUNK_VALUES / step_values).min(MAX_STEPS);
+        chunk[time_axis] = steps.next_power_of_two();
+    }
+    chunk
 }
 
 /// A chunk is padded to its full shape, so one that is far larger than its array is cut to that.

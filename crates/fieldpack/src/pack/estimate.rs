@@ -98,14 +98,14 @@ impl Estimator {
     pub(crate) fn sample(&self, index: usize) -> Result<FieldSample<'_>> {
         let job = &self.jobs[0];
         let planned = &self.fields()[index];
-        let step_count = if planned.is_per_step() {
+        let step_count = if job.is_per_step(planned) {
             self.steps.len()
         } else {
             1
         };
         let mut steps = Vec::new();
         for step in &self.steps[..step_count] {
-            let field = ready_for_sampling(planned.in_step(step)?)?;
+            let field = ready_for_sampling(job.field_in(planned, step)?)?;
             let mut arrays = Vec::new();
             for array in JobArray::all_of(job, planned) {
                 arrays.push(keeping_reads(&array.values(&field)?));
@@ -195,7 +195,7 @@ impl FieldSample<'_> {
 
     /// How many steps each sampled step stands for.
     fn step_weight(&self) -> f64 {
-        if !self.planned().is_per_step() {
+        if !self.estimator.jobs[0].is_per_step(self.planned()) {
             return 1.0;
         }
         self.estimator.jobs[0].dataset.step_count() as f64 / self.steps.len() as f64

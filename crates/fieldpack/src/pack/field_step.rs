@@ -1,22 +1,23 @@
 //! One planned field in one step, and the stages that make a wave of those ready to be encoded.
 //!
-//! The stages are [`load`], [`survey`] and [`tighten_ceilings`]. Each works on a whole wave, so
+//! The stages are [`load`], [`survey`], [`tighten_ceilings`] and [`spill`]. Each works on a whole wave, so
 //! that its threads are shared among all the fields. A field's [`Fidelity`] is its bound as that
 //! applies to its values, with the fill markers that must stay exact. The stages make it final.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
-use fieldpack_bound::Fidelity;
+use fieldpack_bound::{Fidelity, SurveyedStretch};
 use fieldpack_dataset::{Dataset, Field};
 use fieldpack_runtime::{Result, parallel};
 use fieldpack_zarr::Journal;
 
-use super::{bounds, job::Job, output::entry};
+use super::{bounds, job::Job, layout::JobArray, output::entry};
 use crate::{
     form::{FieldKind, PlannedField},
     waves::{
         AddProgress, Reading, Weight,
         scan::{self, Scanned},
+        spill,
     },
 };
 
@@ -43,18 +44,19 @@ impl<'a> FieldStep<'a> {
         step: &Arc<Dataset>,
         step_index: usize,
     ) -> Result<Vec<Self>> {
-        let is_first_step = step_index == 0;
+        let is_first_step = step_index == job.spec.sections.first_step;
         let mut field_steps = Vec::new();
         for (field_index, planned) in job.plan.fields.iter().enumerate() {
-            if !planned.is_per_step() && !is_first_step {
+            if !job.is_per_step(planned) && !is_first_step {
                 continue;
             }
-            let field = planned.in_step(step)?;
+            let field = job.field_in(planned, step)?;
             let fidelity = job.fidelity(planned, &field);
-            let has_ceiling = job.bound(planned).is_ceiling;
+            let has_ceiling = job.bound(planned).is_ceiling && !fidelity.is_lossless();
             // The first step is also sampled, to choose a codec.
             let is_read_twice = job.needs_first_pass(&fidelity) || has_ceiling || is_first_step;
-            let reading = if planned.is_structure() {
+            let is_copied = job.may_copy_chunks(&fidelity) && field.meaning.record.is_some();
+            let reading = if planned.is_structure() || is_copied {
                 Reading::Streamed
             } else if is_read_twice {
                 Reading::for_two_passes(&field)
@@ -88,6 +90,53 @@ impl<'a> FieldStep<'a> {
             values: self.planned.bounded_values(&self.field)?,
             ordinary: self.fidelity.ordinary.clone(),
         })
+    }
+
+    /// The indices along its time axis that came from each file, if a bound from the range is to
+    /// hold for each of several.
+    fn stretches(&self, job: &Job) -> Option<(usize, Vec<Range<usize>>)> {
+        let axis = job.steps_axis(self.planned, &self.field)?;
+        let length = self.field.shape()[axis];
+        let mut stretches = Vec::new();
+        let mut start = 0;
+        let mut lengths = job.dataset.sources.iter().map(|source| source.steps);
+        while start < length {
+            let steps = match job.dataset.series {
+                Some(_) => 1,
+                None => lengths.next()??,
+            };
+            let end = length.min(start + steps);
+            if end > start {
+                stretches.push(start..end);
+            }
+            start = end;
+        }
+        (self.fidelity.needs_survey() && stretches.len() > 1).then_some((axis, stretches))
+    }
+
+    /// Surveys each of its `stretches` along `axis` on its own.
+    fn survey_stretches(
+        &mut self,
+        axis: usize,
+        stretches: Vec<Range<usize>>,
+        progress: AddProgress,
+    ) -> Result<()> {
+        let mut scanned = Vec::new();
+        for indices in &stretches {
+            scanned.push(Scanned {
+                values: self.field.along(axis, indices.clone())?,
+                ordinary: self.fidelity.ordinary.clone(),
+            });
+        }
+        let surveys = stretches.into_iter().zip(scan::survey(&scanned, progress)?);
+        let surveyed: Vec<SurveyedStretch> = surveys
+            .map(|(indices, components)| SurveyedStretch {
+                indices,
+                components,
+            })
+            .collect();
+        self.fidelity.apply_surveys_of_stretches(axis, &surveyed);
+        Ok(())
     }
 
     /// Whether its markers must be found before it is encoded, although its bound and codec may not
@@ -141,6 +190,10 @@ pub(super) fn survey(
             field_step.fidelity = fidelity;
             continue;
         }
+        if let Some((axis, stretches)) = field_step.stretches(job) {
+            field_step.survey_stretches(axis, stretches, progress)?;
+            continue;
+        }
         indices.push(index);
         scanned.push(field_step.scanned()?);
         counts_as_progress |= needs_first_pass;
@@ -182,6 +235,29 @@ pub(super) fn tighten_ceilings(wave: &mut [FieldStep], progress: AddProgress) ->
     let magnitudes = scan::count_magnitudes(&scanned, &mut |_| progress(0))?;
     for (field_step, magnitudes) in doubtful.into_iter().zip(&magnitudes) {
         field_step.fidelity.tighten(magnitudes);
+    }
+    Ok(())
+}
+
+/// Moves to a temporary file the fields whose chunks would each need a little of many of their
+/// source's.
+pub(super) fn spill(job: &Job, wave: &mut [FieldStep], progress: AddProgress) -> Result<()> {
+    for field_step in wave {
+        let FieldStep { planned, field, .. } = field_step;
+        let is_dense = planned.kind == FieldKind::Variable;
+        if !is_dense || field_step.reading == Reading::Loaded {
+            continue;
+        }
+        for array in JobArray::all_of(job, planned) {
+            let axis_of_files = job
+                .steps_axis(planned, field)
+                .filter(|_| job.dataset.inputs.len() > 1);
+            if let Some(chunk) = array.user_chunk(field)?
+                && spill::is_worthwhile(field, &chunk, axis_of_files)
+            {
+                *field = spill::spilled(field, &chunk, &job.output, progress)?;
+            }
+        }
     }
     Ok(())
 }

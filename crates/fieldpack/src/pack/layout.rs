@@ -8,12 +8,13 @@ use fieldpack_bound::Fidelity;
 use fieldpack_dataset::{Field, number};
 use fieldpack_runtime::Result;
 use fieldpack_zarr::{
-    ArrayLayout, ArrayRequest, ArrayWriter, ChunkSize, Content, Journal, WriteOptions,
+    ArrayLayout, ArrayRequest, ArrayWriter, ChunkSize, Content, Growth, Journal, WriteOptions,
 };
 
 use super::{
+    chunk_rule::ChunkWish,
     chunks::{self, TimeAxis},
-    job::Job,
+    job::{Job, MAX_STEPS_IN_A_GROWING_SHARD},
     output::entry,
 };
 use crate::{
@@ -22,6 +23,8 @@ use crate::{
 };
 
 const FILL_VALUE_ATTRIBUTE: &str = "_FillValue";
+/// A shard of a store that is to grow spans steps up to this size, before compression.
+const GROWING_SHARD_BYTES: u64 = 4 << 20;
 
 /// One of the arrays of a planned field, in a job.
 #[derive(Clone, Copy)]
@@ -46,9 +49,17 @@ impl<'a> JobArray<'a> {
         self.planned.arrays[self.index].part
     }
 
+    pub(super) fn path(self) -> &'a str {
+        &self.planned.arrays[self.index].path
+    }
+
     /// What the array holds of `field`, which is the planned field in one step.
     pub(super) fn values(self, field: &Field) -> Result<Field> {
-        let values = self.part().of(field)?;
+        let mut values = self.part().of(field)?;
+        // A variable that earlier steps lacked must read as missing there, in any program.
+        if self.job.earlier.is_some() && self.job.earlier_array(self.path()).is_none() {
+            values.meaning.set_unwritten(None);
+        }
         // The first fill value that the user gave is declared, so that xarray masks it.
         let data_type = values.data_type();
         if let Some(&fill) = self.job.options.fill_values.first()
@@ -86,7 +97,31 @@ impl<'a> JobArray<'a> {
 
     /// `values` are the array's in any step. They give it its type and attributes.
     pub(super) fn writer(self, layout: ArrayLayout, values: &Field) -> Result<ArrayWriter> {
-        ArrayWriter::new(layout, values, &self.write_options(values))
+        let writer = ArrayWriter::new(layout, values, &self.write_options(values)?)?;
+        Ok(match self.growth(values)? {
+            Some(growth) => writer.growing(growth),
+            None => writer,
+        })
+    }
+
+    /// How the array follows earlier steps, if its store grows and it has a time axis.
+    fn growth(self, values: &Field) -> Result<Option<Growth>> {
+        let axis = match self.job.time_axis(self.planned) {
+            TimeAxis::Leading => Some(0),
+            TimeAxis::Absent => self.job.steps_axis(self.planned, values),
+        };
+        let Some(axis) = axis.filter(|_| self.job.options.append) else {
+            return Ok(None);
+        };
+        let Some(earlier) = &self.job.earlier else {
+            return Ok(Some(Growth::of_new_array(axis, 0)));
+        };
+        Ok(Some(match earlier.array(self.path()) {
+            Some(array) => Growth::of_array(&earlier.store, array, axis)?,
+            // A new time axis gets the times of all steps.
+            None if self.planned.is_time_axis() => Growth::of_new_array(axis, 0),
+            None => Growth::of_new_array(axis, earlier.step_count),
+        }))
     }
 
     fn layout_entry(self) -> String {
@@ -94,32 +129,87 @@ impl<'a> JobArray<'a> {
     }
 
     pub(super) fn choose_layout(self, values: &Field, fidelity: &Fidelity) -> Result<ArrayLayout> {
-        let spec = &self.job.spec;
-        let has_time_axis = self.job.time_axis(self.planned) == TimeAxis::Leading;
-        let capacity = if has_time_axis && self.planned.has_varying_length(self.part()) {
-            chunks::capacity_with_growth(values, spec.growth)
-        } else {
-            values.shape().to_vec()
-        };
-        let default_shape = |size| chunks::default_shape(values, &capacity, self.content(), size);
-        let (chunk, large_chunk) = match self.user_chunk(values) {
-            Some(chunk) => (chunks::without_waste(chunk, &capacity), None),
+        let user_chunk = self.user_chunk(values)?;
+        let (chunk, large_chunk) = match user_chunk.clone() {
+            Some(chunk) => (chunk, None),
             None => (
-                default_shape(self.job.options.write.codec.chunk_size()),
-                Some(default_shape(ChunkSize::Large)),
+                self.default_chunk(values, self.job.options.write.codec.chunk_size()),
+                Some(self.default_chunk(values, ChunkSize::Large)),
             ),
         };
-        ArrayLayout::choose(&ArrayRequest {
-            path: &self.planned.arrays[self.index].path,
+        let request = ArrayRequest {
+            path: self.path(),
             field: values,
             fidelity,
             content: self.content(),
             chunk,
             large_chunk,
-            capacity,
-            max_steps: has_time_axis.then_some(spec.sections.length),
-            options: &self.write_options(values),
-        })
+            capacity: self.shard_capacity(values),
+            max_steps: self.max_steps_in_a_shard(values),
+            is_to_grow: self.job.options.append,
+            options: &self.write_options(values)?,
+        };
+        if let Some(array) = self.job.earlier_array(self.path()) {
+            return ArrayLayout::of_existing(&request, &array.metadata);
+        }
+        if self.job.may_copy_chunks(fidelity)
+            && let Some(layout) =
+                ArrayLayout::for_copying(&request, self.job.dataset.inputs.len() <= 1)
+        {
+            return Ok(layout);
+        }
+        ArrayLayout::choose(&request)
+    }
+
+    fn has_time_axis(self) -> bool {
+        self.job.time_axis(self.planned) == TimeAxis::Leading
+    }
+
+    /// The shape that `values` may have in a later step.
+    fn capacity(self, values: &Field) -> Vec<usize> {
+        if self.has_time_axis() && self.planned.has_varying_length(self.part()) {
+            chunks::capacity_with_growth(values, self.job.spec.growth)
+        } else {
+            values.shape().to_vec()
+        }
+    }
+
+    /// The axis of `values` along which later runs are to add steps.
+    fn growing_axis(self, values: &Field) -> Option<usize> {
+        let axis = self.job.steps_axis(self.planned, values);
+        axis.filter(|_| self.job.options.append)
+    }
+
+    /// The shape that shards are planned for.
+    fn shard_capacity(self, values: &Field) -> Vec<usize> {
+        let mut capacity = self.capacity(values);
+        if let Some(axis) = self.growing_axis(values) {
+            capacity[axis] = 1;
+            let step_values: usize = capacity.iter().product();
+            let step_bytes = (step_values * values.data_type().size()) as u64;
+            let one_chunk = self.default_chunk(values, ChunkSize::Small)[axis];
+            let max_steps = MAX_STEPS_IN_A_GROWING_SHARD * one_chunk;
+            capacity[axis] = steps_in_a_growing_shard(step_bytes, max_steps);
+        }
+        capacity
+    }
+
+    fn max_steps_in_a_shard(self, values: &Field) -> Option<usize> {
+        let mut max_steps = self.job.spec.sections.length;
+        if self.job.options.append {
+            max_steps = steps_in_a_growing_shard(values.byte_size(), max_steps);
+        }
+        self.has_time_axis().then_some(max_steps)
+    }
+
+    fn default_chunk(self, values: &Field, size: ChunkSize) -> Vec<usize> {
+        let mut capacity = self.capacity(values);
+        let Some(axis) = self.growing_axis(values) else {
+            return chunks::default_shape(values, &capacity, self.content(), size);
+        };
+        capacity[axis] = 1;
+        let of_one_step = chunks::default_shape(values, &capacity, self.content(), size);
+        chunks::spanning_few_steps(of_one_step, axis)
     }
 
     /// What its values are, to a codec.
@@ -136,26 +226,60 @@ impl<'a> JobArray<'a> {
     }
 
     /// The user's chunk shape, if there is one and it applies to this array.
-    fn user_chunk(self, values: &Field) -> Option<Vec<usize>> {
+    pub(super) fn user_chunk(self, values: &Field) -> Result<Option<Vec<usize>>> {
         if !self.planned.takes_user_chunks(self.part()) {
-            return None;
+            return Ok(None);
         }
-        let given = self.job.options.chunks.as_ref()?;
-        chunks::fit_shape(given, values, self.job.time_axis(self.planned))
+        let spans_steps = self.job.spans_steps(self.planned);
+        let one_step = self.one_step_of(values)?;
+        let wish = match self.job.chunk_wish(self.planned, &one_step) {
+            Some(wish) => wish,
+            None if spans_steps => ChunkWish::of_nothing(&one_step),
+            None => return Ok(None),
+        };
+        let mut sides = wish.sides;
+        if spans_steps {
+            sides.insert(0, Some(wish.steps));
+        }
+        let mut capacity = self.capacity(values);
+        let size = self.job.options.write.codec.chunk_size();
+        let default_for =
+            |open: &[usize]| chunks::default_shape(values, open, self.content(), size);
+        let chunk = chunks::with_given_sides(&sides, &capacity, default_for);
+        if let Some(axis) = self.growing_axis(values) {
+            capacity[axis] = capacity[axis].max(chunk[axis]);
+        }
+        Ok(Some(chunks::without_waste(chunk, &capacity)))
+    }
+
+    /// One step of `values`, if they are all steps of a series. The user's options are about that.
+    fn one_step_of(self, values: &Field) -> Result<Field> {
+        if self.job.spans_steps(self.planned) {
+            values.slab(0)
+        } else {
+            Ok(values.clone())
+        }
     }
 
     /// The user's options, as far as they apply to this array.
-    fn write_options(self, values: &Field) -> WriteOptions {
+    fn write_options(self, values: &Field) -> Result<WriteOptions> {
         let mut options = self.job.options.write.clone();
         if !self.planned.kind.takes_user_layout() {
             options.sub_byte = None;
         }
         options.order = if self.planned.takes_user_chunks(self.part()) {
-            let time_axis = self.job.time_axis(self.planned);
-            chunks::fit_order(&options.order, values, time_axis).unwrap_or(Order::C)
+            let time_axis = self.job.spec.time_axis;
+            let order = chunks::fit_order(&options.order, &self.one_step_of(values)?, time_axis);
+            order.unwrap_or(Order::C)
         } else {
             Order::C
         };
-        options
+        Ok(options)
     }
+}
+
+/// A power of two, if `max_steps` is one.
+fn steps_in_a_growing_shard(step_bytes: u64, max_steps: usize) -> usize {
+    let fitting = (GROWING_SHARD_BYTES / step_bytes.max(1)).max(1);
+    max_steps.min(1 << fitting.ilog2())
 }

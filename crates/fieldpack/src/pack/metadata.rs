@@ -2,7 +2,7 @@
 
 use fieldpack_dataset::{Dataset, ErrorLimits, Field, Record};
 use fieldpack_runtime::{Error, Result, error, size_on_disk};
-use fieldpack_zarr::{ArrayNode, Journal, Notes, Provenance, write_metadata};
+use fieldpack_zarr::{ArrayNode, Journal, Notes, Provenance, Written, write_metadata};
 
 use super::{
     bounds,
@@ -12,7 +12,10 @@ use super::{
     report::{Packed, PackedVariable},
     totals::{FieldTotals, Totals, predictive_size},
 };
-use crate::form::{AttributeOwner, History, PlannedField, stored_names};
+use crate::{
+    form::{AttributeOwner, History, PlannedField, stored_names},
+    open::owner_of_attribute,
+};
 
 /// `totals` must be those of all steps.
 pub(super) fn complete_store(job: &Job, totals: &Totals, output: Output) -> Result<Packed> {
@@ -54,9 +57,9 @@ pub(super) fn complete_store(job: &Job, totals: &Totals, output: Output) -> Resu
     packed.stored_bytes += write_metadata(
         output.destination,
         history.root_attributes(),
-        &Provenance::of(&job.dataset),
+        &provenance(job, &packed.left_out)?,
         &history.groups(&job.plan),
-        &arrays,
+        &with_earlier_arrays(job, arrays),
     )?;
     packed.predictive_bytes = predictive_size(totals, packed.stored_bytes);
     Ok(packed)
@@ -64,7 +67,7 @@ pub(super) fn complete_store(job: &Job, totals: &Totals, output: Output) -> Resu
 
 /// The first step of `planned`, with the attributes that its arrays are to have.
 fn field_for_metadata(job: &Job, planned: &PlannedField, history: &History) -> Result<Field> {
-    let mut field = planned.in_step(&job.first_step)?;
+    let mut field = job.field_in(planned, &job.first_step)?;
     let owner = AttributeOwner::Variable(planned.name.clone());
     for key in history.changing_valid_ranges() {
         if key.owner == owner {
@@ -87,8 +90,8 @@ fn finish_field(
     totals: &FieldTotals,
     journal: &Journal,
 ) -> Result<FinishedField> {
-    let step_count = if planned.is_per_step() {
-        job.spec.sections.step_count
+    let step_count = if job.is_per_step(planned) {
+        job.spec.sections.new_step_count()
     } else {
         1
     };
@@ -103,15 +106,21 @@ fn finish_field(
             return Err(unwritten(planned));
         }
         let writer = array.writer(layout, &array.values(field)?)?;
-        let record = totals.record(array_totals);
-        let notes = notes(planned, field, record.clone());
+        let record = totals.record(array_totals, job.keeps_records);
+        let whole_record = with_earlier_steps(job, array.path(), &record, &array_totals.written);
+        let notes = notes(planned, field, whole_record);
         let metadata = writer.metadata(&array_totals.row_counts, &array_totals.written, notes);
         arrays.push(ArrayNode {
             path: writer.path().to_owned(),
             metadata,
         });
         codecs.push(writer.codec_name());
-        records.push(record);
+        records.push(Record {
+            stored_bytes: record
+                .stored_bytes
+                .saturating_sub(array_totals.written.replaced_bytes),
+            ..record
+        });
     }
 
     codecs.sort_unstable();
@@ -126,6 +135,50 @@ fn finish_field(
         record: record.ok_or_else(|| unwritten(planned))?,
     };
     Ok(FinishedField { arrays, report })
+}
+
+/// The record of the whole array at `path`, given that of what has been `written` now.
+fn with_earlier_steps(job: &Job, path: &str, record: &Record, written: &Written) -> Record {
+    let array = job.earlier_array(path);
+    let Some(earlier) = array.and_then(|array| array.metadata.notes.record.clone()) else {
+        return record.clone();
+    };
+    let mut whole = earlier.continued_by(record);
+    whole.stored_bytes = whole.stored_bytes.saturating_sub(written.replaced_bytes);
+    whole
+}
+
+/// The arrays of a store that grows in their order, each as it is now, and then the new ones.
+fn with_earlier_arrays(job: &Job, written: Vec<ArrayNode>) -> Vec<ArrayNode> {
+    let Some(earlier) = &job.earlier else {
+        return written;
+    };
+    let mut arrays = earlier.store.arrays.clone();
+    for array in written {
+        match earlier.positions.get(&array.path) {
+            Some(&position) => arrays[position] = array,
+            None => arrays.push(array),
+        }
+    }
+    arrays
+}
+
+/// It has nothing of the variables that are `left_out`.
+fn provenance(job: &Job, left_out: &[String]) -> Result<Provenance> {
+    let mut provenance = Provenance::of(&job.dataset, job.settings.clone());
+    if let Some(earlier) = &job.earlier {
+        provenance.sources.splice(..0, earlier.sources.clone());
+        provenance.repacked_from = earlier.store.provenance()?.repacked_from;
+    }
+    let is_kept = |name: &str| {
+        left_out
+            .iter()
+            .all(|other| other != owner_of_attribute(name))
+    };
+    for source in &mut provenance.sources {
+        source.attributes.retain(|name, _| is_kept(name));
+    }
+    Ok(provenance)
 }
 
 /// What fieldpack notes in the attributes of an array.
@@ -162,6 +215,9 @@ fn left_out(job: &Job) -> Vec<String> {
     let mut names = stored_names(&job.dataset);
     names.extend(job.dataset.unreadable.keys().cloned());
     names.retain(|name| job.plan.fields.iter().all(|planned| planned.name != *name));
+    if let Some(earlier) = &job.earlier {
+        names.retain(|name| earlier.dataset.variables().all(|stored| stored != name));
+    }
     names
 }
 

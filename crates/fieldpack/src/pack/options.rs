@@ -7,6 +7,7 @@ use fieldpack_dataset::Dataset;
 use fieldpack_runtime::{Context, Result};
 use fieldpack_zarr::WriteOptions;
 
+use super::chunk_rule::ChunkRule;
 use crate::form::{KnownNames, NameFilter};
 
 /// What to pack, and how. The default is everything, without loss.
@@ -31,10 +32,16 @@ pub struct PackOptions {
     pub fill_values: Vec<f64>,
     /// The shape of a chunk, for the variables of its rank.
     pub chunks: Option<Vec<usize>>,
+    /// More such shapes: by the names of dimensions, with whole axes, or for some variables. One
+    /// for a variable beats one for all, and otherwise the last that suits a variable counts.
+    pub chunk_rules: Vec<ChunkRule>,
     /// The codec and the layout within a chunk.
     pub write: WriteOptions,
     /// Replaces a Zarr store at the output, once the new one is whole.
     pub overwrite: bool,
+    /// Adds the dataset's steps to the store at the output, under the options that it records, or
+    /// begins a store that is laid out to grow. Steps that the store has already are only checked.
+    pub append: bool,
     /// Goes on with an interrupted run that had the same inputs and options.
     pub resume: bool,
     /// The most threads to use. The store does not depend on it. `None` means [`crate::threads`].
@@ -42,6 +49,12 @@ pub struct PackOptions {
 }
 
 impl PackOptions {
+    /// The rules for chunks, with the plain shape as the first.
+    pub(super) fn all_chunk_rules(&self) -> Vec<ChunkRule> {
+        let plain = self.chunks.as_deref().map(ChunkRule::of_shape);
+        plain.into_iter().chain(self.chunk_rules.clone()).collect()
+    }
+
     /// Refuses a name or a pattern that stands for nothing in `dataset`.
     pub(super) fn name_filter(&self, dataset: &Dataset) -> Result<NameFilter> {
         let known = KnownNames::of(&[dataset]);

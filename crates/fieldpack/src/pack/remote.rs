@@ -22,6 +22,11 @@ pub(super) fn pack_to_remote(
         Usage,
         "{remote}: only a pack to a file system can be resumed"
     );
+    ensure!(
+        !options.append,
+        Usage,
+        "{remote}: only a store in a file system can grow"
+    );
     let job = Job::new(dataset, url, options)?;
     let request = OutputRequest {
         path: url,

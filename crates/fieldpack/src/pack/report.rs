@@ -19,6 +19,21 @@ pub struct Packed {
     pub left_out: Vec<String>,
     /// Bounds that look too coarse, bounds that add to earlier ones, and what could not be read.
     pub warnings: Vec<String>,
+    /// What became of the steps, if a store that was there has grown. All sizes are then those of
+    /// the new steps alone.
+    pub appended: Option<Appended>,
+}
+
+/// What [`PackOptions::append`](crate::PackOptions::append) did to a store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Appended {
+    /// The steps that were added.
+    pub added: usize,
+    /// The steps of the source that the store had already.
+    pub present: usize,
+    /// The steps that the store has now.
+    pub total: usize,
 }
 
 impl Packed {

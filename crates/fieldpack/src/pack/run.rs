@@ -10,17 +10,21 @@ use super::{
     section_writer::write_section,
     totals::Totals,
 };
+use crate::form::History;
 
 /// Writes every section that is not yet done, and then the metadata.
 pub(super) fn write_store(job: &Job, output: Output, progress: Progress) -> Result<Packed> {
     let sections = job.spec.sections;
     let step_bytes = job.bytes_read_per_step()?;
     let mut add_progress = counting(
-        step_bytes.saturating_mul(sections.step_count as u64),
+        step_bytes.saturating_mul(sections.new_step_count() as u64),
         progress,
     );
 
     let mut totals = Totals::default();
+    if let Some(earlier) = &job.earlier {
+        totals.history = History::of_store(&earlier.store, &earlier.dataset, &job.plan)?;
+    }
     for steps in sections.all() {
         let entry = entry::section(steps.start);
         if let Some(done) = output.journal.get(&entry)? {

@@ -91,6 +91,7 @@ impl<'a> SectionWriter<'a> {
             }
         }
         field_step::tighten_ceilings(&mut wave, progress)?;
+        field_step::spill(self.job, &mut wave, progress)?;
         self.begin_arrays(&wave)?;
         self.encode(&wave, progress)
     }

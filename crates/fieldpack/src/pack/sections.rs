@@ -17,14 +17,18 @@ const MAX_SECTION_STEPS: u64 = 1024;
 /// The sections of a dataset. One that is no series has one section of one step.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Sections {
+    /// The first step to write, which is 0 unless a store grows.
+    pub first_step: usize,
+    /// The number of all steps, with any earlier ones.
     pub step_count: usize,
-    /// The steps in each section but the last, which may have fewer. It is a power of two.
+    /// The steps in each section but the first and the last, which may have fewer. It is a power of two.
     pub length: usize,
 }
 
 impl Sections {
     pub(super) fn of_single_steps(step_count: usize) -> Self {
         Self {
+            first_step: 0,
             step_count,
             length: 1,
         }
@@ -43,19 +47,26 @@ impl Sections {
         let affordable = MAX_SECTION_BYTES / step_bytes.max(1);
         let longest = to_fill_a_shard.min(affordable).clamp(1, MAX_SECTION_STEPS);
         Self {
+            first_step: 0,
             step_count,
             length: step_count.next_power_of_two().min(1 << longest.ilog2()),
         }
     }
 
+    /// How many steps are written.
+    pub(super) fn new_step_count(self) -> usize {
+        self.step_count - self.first_step
+    }
+
     /// The steps of the first section.
     pub(super) fn first(self) -> Range<usize> {
-        self.starting_at(0)
+        self.starting_at(self.first_step)
     }
 
     /// The steps of each section.
     pub(super) fn all(self) -> impl Iterator<Item = Range<usize>> {
-        self.starting_among(0..self.step_count)
+        let later = self.starting_among(self.first_step + 1..self.step_count);
+        std::iter::once(self.first()).chain(later)
     }
 
     /// The steps of each section whose first is one of `steps`.
@@ -67,7 +78,10 @@ impl Sections {
     }
 
     fn starting_at(self, start: usize) -> Range<usize> {
-        start..self.step_count.min(start + self.length)
+        start
+            ..self
+                .step_count
+                .min((start + 1).next_multiple_of(self.length))
     }
 
     /// The steps of the sections that are not done, as about `count` ranges of whole sections.
@@ -98,6 +112,7 @@ mod tests {
 
     fn random_sections(random: &mut Rng) -> Sections {
         Sections {
+            first_step: 0,
             step_count: random.usize(1..100),
             length: 1 << random.u32(..6),
         }
@@ -134,6 +149,16 @@ mod tests {
             let after = sections.starting_among(cut..usize::MAX);
             assert!(before.chain(after).eq(all));
         }
+    }
+
+    #[test]
+    fn a_store_that_grows_first_completes_its_last_section() {
+        let sections = Sections {
+            first_step: 5,
+            step_count: 13,
+            length: 4,
+        };
+        assert!(sections.all().eq([5..8, 8..12, 12..13]));
     }
 
     #[test]

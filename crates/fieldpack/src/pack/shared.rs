@@ -17,6 +17,7 @@ use fieldpack_runtime::{
 use fieldpack_zarr::{Journal, Remote, Staging, StagingFolder};
 
 use super::{
+    append,
     identity::{self, StoreFingerprints},
     job::{Job, JobSpec},
     options::PackOptions,
@@ -68,6 +69,11 @@ impl SharedPack {
             is_local,
             Usage,
             "a pack can be shared only through a file system"
+        );
+        ensure!(
+            !(options.append && append::has_store(output)),
+            Usage,
+            "steps are appended by one process: pack them to a store of their own, and append that"
         );
         let has_files = !dataset.inputs.is_empty();
         ensure!(
@@ -150,8 +156,8 @@ impl SharedPack {
             return taken_over;
         }
         let may_be_temporary = matches!(cause.kind(), ErrorKind::Io | ErrorKind::Interrupted);
-        let has_files = !self.job.dataset.inputs.is_empty();
-        if may_be_temporary && has_files && self.staging.has_objects() {
+        let can_resume = !self.job.dataset.inputs.is_empty() && !self.job.options.append;
+        if may_be_temporary && can_resume && self.staging.has_objects() {
             return cause.with_advice("--resume goes on from here");
         }
         _ = self.staging.discard();

@@ -131,8 +131,9 @@ impl FieldTotals {
         }
     }
 
-    /// The record of one of its arrays, with errors counted from the first source.
-    pub(super) fn record(&self, array: &ArrayTotals) -> Record {
+    /// The record of one of its arrays, with errors counted from the first source. Values
+    /// that have lost nothing more may keep the record that they came with.
+    pub(super) fn record(&self, array: &ArrayTotals, keeps_records: bool) -> Record {
         let findings = &array.written.findings;
         // Markers were found either beforehand, or by each chunk as it was encoded.
         let mut survey = self.survey.clone();
@@ -151,6 +152,10 @@ impl FieldTotals {
             _ => record.abs_bound = self.abs_bound,
         }
         match &self.source_record {
+            Some(source) if keeps_records && record.is_lossless() => Record {
+                stored_bytes: record.stored_bytes,
+                ..source.clone()
+            },
             Some(source) => record.after(source),
             None => record,
         }
@@ -248,7 +253,7 @@ mod tests {
         add_step(&mut totals, &four_floats(), Bound::Abs(0.25), -99.0);
         add_step(&mut totals, &four_floats(), Bound::Lossless, -9.0);
 
-        let record = totals.record(&totals.arrays[0]);
+        let record = totals.record(&totals.arrays[0], false);
         assert_eq!(totals.raw_bytes, 3 * 16);
         assert_eq!(record.abs_bound, Some(0.5));
         assert_eq!(record.markers, [-99.0, -9.0]);
@@ -268,7 +273,7 @@ mod tests {
         let mut totals = FieldTotals::default();
         add_step(&mut totals, &lossy, Bound::Abs(0.5), -9.0);
         add_step(&mut totals, &four_floats(), Bound::Abs(0.5), -9.0);
-        let record = totals.record(&totals.arrays[0]);
+        let record = totals.record(&totals.arrays[0], false);
         assert_eq!(record.abs_bound, Some(2.5));
         assert_eq!(record.source_bound, Some(earlier.bound));
     }

@@ -3,7 +3,10 @@
 //! Both sides are planned as if they were to be packed, and the plans' fields are paired by their
 //! keys. So the comparison takes in all that a pack would write, the arrays of meshes included.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
 
 use fieldpack_array::Region;
 use fieldpack_bound::{Differences, ErrorTally};
@@ -19,7 +22,7 @@ use super::{
 };
 use crate::{
     form::{FieldKey, FieldKind, FileNameCase, PlannedField, StorePlan, stored_names},
-    waves::{self, AddProgress, Reading, Weight, scan},
+    waves::{self, AddProgress, Reading, Weight, scan, spill},
 };
 
 /// A store and its source, which have the same steps and variables.
@@ -29,6 +32,8 @@ pub(super) struct Comparison<'a> {
     /// Whether the store's format promises to keep signs, and to leave exact what is not data.
     promises_meaning: bool,
     wants_stats: bool,
+    /// Whether the source has all the values whose range gave a bound. It may be part of a file.
+    pub knows_ranges: bool,
     /// The variables and distributions that are compared.
     names: BTreeSet<String>,
     fields: Vec<PlannedPair>,
@@ -88,6 +93,7 @@ impl<'a> Comparison<'a> {
             source,
             promises_meaning: format != Some(1),
             wants_stats: options.stats,
+            knows_ranges: true,
             names,
             fields: pair_fields(source_plan, stored_plan, &source.name)?,
         })
@@ -129,6 +135,9 @@ impl<'a> Comparison<'a> {
             for mut wave in waves::cut(pair_steps, PairStep::weight) {
                 parallel::for_each(wave.iter_mut(), PairStep::prepare)?;
                 find_bounds_from_ranges(&mut wave, progress)?;
+                for pair in &mut wave {
+                    self.spill(pair, progress)?;
+                }
                 let differences = compare_wave(&wave, progress)?;
                 for (pair, differences) in wave.into_iter().zip(differences) {
                     let outcome = outcomes[pair.field_index].get_or_insert(FieldOutcome {
@@ -154,12 +163,23 @@ impl<'a> Comparison<'a> {
 
         let mut pair_steps = Vec::new();
         for (field_index, planned) in self.fields.iter().enumerate() {
-            if !planned.original.is_per_step() && step_index > 0 {
+            let spans_steps = self.spans_steps(planned)?;
+            if (spans_steps || !planned.original.is_per_step()) && step_index > 0 {
                 continue;
             }
-            let original = planned.original.in_step(&source_step)?;
-            let stored = planned.stored.in_step(&stored_step)?;
-            let allowance = Allowance::new(&stored, &original);
+            let (original, stored) = if spans_steps {
+                (
+                    planned.original.in_all_steps(self.source)?,
+                    planned.stored.in_all_steps(self.stored)?,
+                )
+            } else {
+                (
+                    planned.original.in_step(&source_step)?,
+                    planned.stored.in_step(&stored_step)?,
+                )
+            };
+            let mut allowance = Allowance::new(&stored, &original);
+            allowance.knows_range = self.knows_ranges;
             let reading = if planned.original.is_structure() {
                 Reading::Streamed
             } else if allowance.fraction_of_range().is_some() {
@@ -183,6 +203,32 @@ impl<'a> Comparison<'a> {
             });
         }
         Ok(pair_steps)
+    }
+
+    /// Whether it is a variable of a series with several steps in a chunk, on either side. It is
+    /// then compared at once for all steps.
+    fn spans_steps(&self, planned: &PlannedPair) -> Result<bool> {
+        if self.source.series.is_none() || planned.original.kind != FieldKind::Variable {
+            return Ok(false);
+        }
+        Ok(planned.original.has_chunks_across_steps(self.source)?
+            || planned.stored.has_chunks_across_steps(self.stored)?)
+    }
+
+    /// Moves an original to a temporary file, if each chunk of the store would need a little of many
+    /// of its own.
+    fn spill(&self, pair: &mut PairStep, progress: AddProgress) -> Result<()> {
+        let ValuePair {
+            original, stored, ..
+        } = &mut pair.values;
+        let chunk = stored.tiling().granule;
+        let is_from_files = self.source.inputs.len() > 1 && self.spans_steps(pair.planned)?;
+        if pair.planned.original.kind == FieldKind::Variable
+            && spill::is_worthwhile(original, &chunk, is_from_files.then_some(0))
+        {
+            *original = spill::spilled(original, &chunk, Path::new(&self.stored.name), progress)?;
+        }
+        Ok(())
     }
 
     /// Checks the promises that go beyond the bound: signs and zeros are kept, and what is not data

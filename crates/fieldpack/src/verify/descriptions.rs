@@ -133,7 +133,7 @@ fn is_added_by_pack(key: &AttributeKey, stored: &Dataset) -> bool {
 }
 
 /// Programs do not keep 1 and 1.0 apart, and may store true as 1.
-fn is_same_value(found: &Value, expected: &Value) -> bool {
+pub(super) fn is_same_value(found: &Value, expected: &Value) -> bool {
     match (found, expected) {
         (Value::Number(found), Value::Number(expected)) if found.is_f64() != expected.is_f64() => {
             found.as_f64() == expected.as_f64()

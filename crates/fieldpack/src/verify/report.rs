@@ -15,10 +15,23 @@ pub struct Verified {
     pub missing_chunks: u64,
     /// The variables that were compared with the source.
     pub compared: Vec<Compared>,
+    /// The steps that were compared, if the source has only some of the store's. No others were
+    /// read.
+    pub some_steps: Option<SomeSteps>,
     /// The source's variables that the options left out.
     pub left_out: Vec<String>,
     /// What could not be checked or was not promised, as in a store of format 1.
     pub warnings: Vec<String>,
+}
+
+/// The steps of a store that one of its sources has.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SomeSteps {
+    /// Their indices in the store.
+    pub indices: Vec<usize>,
+    /// How many steps the store has.
+    pub total: usize,
 }
 
 /// A variable that keeps its bound.

@@ -25,6 +25,8 @@ pub(super) struct Allowance {
     pub ordinary: Ordinary,
     /// The absolute bound of each component.
     absolute: Vec<f64>,
+    /// Whether the original has all the values whose range gave the bound.
+    pub knows_range: bool,
 }
 
 impl Allowance {
@@ -43,6 +45,7 @@ impl Allowance {
         Self {
             ordinary: Ordinary::declared(original, &record.markers),
             absolute: vec![without_floor.limits().absolute; original.components()],
+            knows_range: true,
             record,
         }
     }
@@ -51,7 +54,11 @@ impl Allowance {
     /// record has only the largest of those bounds, so the others must be found again.
     pub(super) fn fraction_of_range(&self) -> Option<f64> {
         match self.record.bound.parse() {
-            Ok(Bound::RelRange(fraction)) if self.record.source_bound.is_none() => Some(fraction),
+            Ok(Bound::RelRange(fraction))
+                if self.knows_range && self.record.source_bound.is_none() =>
+            {
+                Some(fraction)
+            }
             _ => None,
         }
     }

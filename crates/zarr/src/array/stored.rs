@@ -6,6 +6,7 @@ use fieldpack_runtime::{Context, ErrorKind, Result, bail, parallel};
 
 use super::indexes::{KnownIndex, RecentIndexes};
 use crate::{
+    codec::crc32c::Checksum,
     manifest::Manifest,
     metadata::ArrayMetadata,
     path,
@@ -200,7 +201,8 @@ impl StoredArray {
         let checksums = if seal.is_empty() {
             None
         } else {
-            seal::decode(seal, index, digest).about(self.name_of(key))?
+            self.open_seal(seal, index, digest)
+                .about(self.name_of(key))?
         };
         Ok(KnownIndex {
             key: key.clone(),
@@ -208,5 +210,19 @@ impl StoredArray {
             index: sharding.decode_index(index).about(self.name_of(key))?,
             checksums,
         })
+    }
+
+    /// As [`seal::decode`]. A shard that has grown since the store was opened has another digest,
+    /// but still the same values in the steps that it had.
+    fn open_seal(
+        &self,
+        seal: &[u8],
+        index: &[u8],
+        digest: Digest,
+    ) -> Result<Option<Vec<Checksum>>> {
+        match seal::decode(seal, index, digest) {
+            Err(_) if self.storage.has_grown() => seal::decode(seal, index, seal::digest_in(seal)),
+            outcome => outcome,
+        }
     }
 }

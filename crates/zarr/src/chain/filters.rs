@@ -81,6 +81,12 @@ impl Filters {
         self.stages.is_empty()
     }
 
+    /// Each filter's JSON, with the chunks that it is given.
+    pub(super) fn stages(&self) -> impl Iterator<Item = (Value, &ChunkSpec)> {
+        let stages = self.stages.iter();
+        stages.map(|stage| (stage.filter.to_json(), &stage.decoded))
+    }
+
     /// The filters and transposes, as in an array's metadata.
     pub(super) fn to_json(&self) -> Vec<Value> {
         let c_order: Vec<usize> = (0..self.encoded.axes.len()).collect();

@@ -34,11 +34,11 @@ use super::interface::{
     Accepts, ArrayToBytes, ChunkSpec, Definition, Effort, Encoded, Encoding, Fit, Goal, Padding,
     Parser, Stages, Target, Workspace,
 };
+use crate::json::Extension;
 
 pub(super) const DEFINITION: Definition = Definition {
     names: &["numcodecs.pcodec"],
-    // A reader has no use for the configuration.
-    parser: Parser::ArrayToBytes(|_, _| Ok(Arc::new(PcodecCoder::WRITABLE))),
+    parser: Parser::ArrayToBytes(|codec, _| Ok(Arc::new(PcodecCoder::stating(codec)))),
     encodings: &[&Pcodec],
 };
 
@@ -57,6 +57,16 @@ impl PcodecCoder {
     };
     /// For an array that zarr-python could silently write wrong. pcodec refuses a level above 12.
     pub(super) const READ_ONLY: Self = Self { stated_level: 99 };
+
+    /// A reader has no use for the level, but an array that grows must keep it.
+    fn stating(codec: Extension) -> Self {
+        match codec.configuration["level"].as_u64() {
+            Some(level) => Self {
+                stated_level: level as usize,
+            },
+            None => Self::WRITABLE,
+        }
+    }
 }
 
 impl ArrayToBytes for PcodecCoder {

@@ -52,6 +52,17 @@ impl ArrayToBytes for Predictive {
     ) -> Result<()> {
         /// A float of either type.
         const ZERO: [u8; 8] = [0; 8];
+        if lacks_first_axis(spec, bytes)? {
+            let part: Region = part.ranges().skip(1).collect();
+            let mut output = output.map(|layout| layout.slab(0));
+            return self.decode(
+                &spec.without_first_axis(),
+                bytes,
+                &part,
+                &mut output,
+                workspace,
+            );
+        }
         let held = held_region(spec, bytes)?;
         let part = in_stored_order(part, spec);
         let mut output = output.map(|layout| layout.permuted(&spec.axes));
@@ -90,6 +101,13 @@ impl ArrayToBytes for Predictive {
             },
         })
     }
+}
+
+/// Whether a stream leaves out its chunk's first axis, of length 1. It does if it was copied from a
+/// store of one step into a series.
+fn lacks_first_axis(spec: &ChunkSpec, stream: &[u8]) -> Result<bool> {
+    let rank = predictive::header(stream)?.shape.len();
+    Ok(spec.shape.len() == rank + 1 && spec.shape[0] == 1)
 }
 
 /// The part of its chunk that a stream holds, with the axes in the stored order.

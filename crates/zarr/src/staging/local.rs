@@ -7,17 +7,21 @@ use std::{
 };
 
 use fieldpack_runtime::{
-    Context, OutputRequest, Result, ensure, inherit_access, keep_apart, sync_name,
+    Context, OutputRequest, Result, ensure, inherit_access, keep_apart, sync_folder, sync_name,
 };
 
 use super::{
+    arrival,
     claim::{Claim, remove_folder},
     journal::Journal,
     names::{JOURNAL, NEW_STORE, OLD_STORE},
     output::{Output, carry_other_files, settle},
     pending::StagingFolder,
 };
-use crate::storage::close_kept_files;
+use crate::storage::{
+    close_kept_files,
+    generation::{ARRIVING, FILES},
+};
 
 /// A store that is being built in the file system.
 ///
@@ -81,6 +85,7 @@ impl Staging {
             output.check_replaceable()?;
         }
         if output.path.exists() {
+            arrival::move_to_places(&output.path)?;
             // A private store's successor is private from its first byte.
             let folder = File::open(&partial).about(partial.display())?;
             inherit_access(&folder, &output.path).about(partial.display())?;
@@ -143,6 +148,30 @@ impl Staging {
         sync_name(output).about(output.display())?;
         _ = remove_folder(&self.partial.join(OLD_STORE));
         Ok(())
+    }
+
+    /// Puts the staged files on the disk, and then adds them all at once to the store that is at
+    /// the output. They replace any files with their keys.
+    pub fn commit_as_growth(&self) -> Result<()> {
+        let output = &self.output.path;
+        settle(&self.store_path(), output)?;
+        let arriving = self.claim.folder.join(ARRIVING);
+        let gather = || {
+            fs::create_dir(&arriving)?;
+            inherit_access(&File::open(&arriving)?, output)?;
+            fs::rename(self.store_path(), arriving.join(FILES))?;
+            sync_folder(&arriving)?;
+            fs::remove_file(self.partial.join(JOURNAL))
+        };
+        let gathered = gather().about(self.partial.display());
+        self.expect_held()?;
+        gathered?;
+
+        fs::rename(&arriving, output.join(ARRIVING)).about(output.display())?;
+        sync_folder(output).about(output.display())?;
+        let moved = arrival::move_to_places(output);
+        close_kept_files();
+        moved
     }
 
     /// After an exchange the old store is in the run's folder, and goes with that.

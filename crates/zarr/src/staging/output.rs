@@ -17,7 +17,7 @@ use super::members::{NOT_A_STORE, STORE_EXISTS, is_member};
 use crate::json;
 
 /// Waiting for the disk takes no core, and a journalling file system joins the requests.
-const SYNC_THREADS: Option<NonZero<usize>> = NonZero::new(16);
+pub(super) const SYNC_THREADS: Option<NonZero<usize>> = NonZero::new(16);
 
 /// Where a store is to end up.
 pub(super) struct Output {

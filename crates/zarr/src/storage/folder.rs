@@ -7,7 +7,10 @@
 use std::{
     fmt,
     fs::{self, File},
-    io::ErrorKind::{NotADirectory, NotFound},
+    io::{
+        self,
+        ErrorKind::{NotADirectory, NotFound},
+    },
     os::unix::fs::{FileExt, MetadataExt},
     path::{Path, PathBuf},
     sync::{
@@ -20,7 +23,10 @@ use std::{
 use fieldpack_runtime::{Context, Result, Stamp, list_tree};
 use twox_hash::XxHash3_128;
 
-use super::source::{ByteRange, Storage, Version};
+use super::{
+    generation::Generation,
+    source::{ByteRange, Storage, Version},
+};
 
 const KEPT_FOR: Duration = Duration::from_millis(50);
 /// How many files the whole process keeps, however many stores it has open.
@@ -53,7 +59,9 @@ pub(crate) fn close_kept_files() {
 pub struct Folder {
     path: PathBuf,
     /// What was at `path` when this was made.
-    stamp: Stamp,
+    generation: Generation,
+    /// Where a file is looked for first, if the store was growing then.
+    arriving_files: Option<PathBuf>,
     /// Tells its kept files from those of other stores.
     id: u64,
     keeps_files: AtomicBool,
@@ -66,9 +74,11 @@ pub struct Folder {
 impl Folder {
     /// The store that is at `path` now.
     pub fn at(path: &Path) -> Self {
+        let generation = Generation::of(path);
         Self {
             path: path.into(),
-            stamp: Stamp::of(path),
+            arriving_files: generation.arriving_files(path),
+            generation,
             id: NEXT_FOLDER_ID.fetch_add(1, SeqCst),
             keeps_files: AtomicBool::new(false),
             lookups: AtomicU64::new(0),
@@ -76,8 +86,19 @@ impl Folder {
         }
     }
 
+    /// A file only ever moves from among the arriving ones to its place, so this order finds it.
+    fn open_latest(&self, key: &str) -> io::Result<File> {
+        if let Some(arriving_files) = &self.arriving_files {
+            match File::open(arriving_files.join(key)) {
+                Err(error) if error.kind() == NotFound => {}
+                opened => return opened,
+            }
+        }
+        File::open(self.path.join(key))
+    }
+
     fn open(&self, key: &str) -> Result<Option<Arc<OpenFile>>> {
-        let opened = File::open(self.path.join(key));
+        let opened = self.open_latest(key);
         // It is counted afterwards, so that a check that sees the count comes after the lookup.
         self.lookups.fetch_add(1, SeqCst);
         let file = match opened {
@@ -198,10 +219,17 @@ impl Storage for Folder {
     fn expect_unchanged(&self) -> Result<()> {
         let lookups = self.lookups.load(SeqCst);
         if self.checked_lookups.load(SeqCst) < lookups {
-            self.stamp.expect(&self.path)?;
+            let outcome = self.generation.root.expect(&self.path);
+            if outcome.is_err() && !self.has_grown() {
+                return outcome;
+            }
             self.checked_lookups.fetch_max(lookups, SeqCst);
         }
         Ok(())
+    }
+
+    fn has_grown(&self) -> bool {
+        self.generation.has_grown(&self.path)
     }
 
     fn rely_on_checksums(&self) {

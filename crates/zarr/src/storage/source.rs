@@ -120,6 +120,12 @@ pub trait Storage: fmt::Display + Send + Sync {
         Ok(())
     }
 
+    /// Whether steps have been appended to the store since it was opened. What it had then still
+    /// reads the same, but its last shards and its metadata are other files.
+    fn has_grown(&self) -> bool {
+        false
+    }
+
     /// Is told that every chunk has a checksum. An object that was just read may then be read again
     /// without looking whether it has changed.
     fn rely_on_checksums(&self) {}

@@ -217,7 +217,10 @@ impl<'a> Walk<'a> {
             return Found::of_v3(copy, Author::Us).map(Some);
         }
         if should_equal_copy && file.has_our_form() {
-            return damaged("it is damaged: it differs from its copy in the root's");
+            return match copy {
+                Some(copy) if self.storage.has_grown() => Found::of_v3(copy, Author::Us).map(Some),
+                _ => damaged("it is damaged: it differs from its copy in the root's"),
+            };
         }
         // Where the copy is only a hint, the form of the file is all that there is to go by.
         let is_ours = self.trust == Trust::Hint && file.has_our_form();

@@ -170,6 +170,7 @@ impl Recipe {
             large_chunk: None,
             capacity: self.capacity.clone().unwrap_or(first.shape().to_vec()),
             max_steps,
+            is_to_grow: false,
             options: &self.options,
         })?;
         let writer = ArrayWriter::new(layout, first, &self.options)?;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use fieldpack_array::{Array, Region, View};
-use fieldpack_bound::Fidelity;
+use fieldpack_bound::{Fidelity, Limit};
 use fieldpack_dataset::Field;
 use fieldpack_runtime::{Context, Result, ensure, parallel};
 use twox_hash::XxHash3_128;
@@ -14,14 +14,15 @@ use twox_hash::XxHash3_128;
 use super::{
     chunk::{ChunkEncoder, ChunkFormat},
     comparison::Comparer,
+    growth::Growth,
     layout::ArrayLayout,
     options::WriteOptions,
-    written::{Findings, Written},
+    written::Findings,
 };
 use crate::{
+    array::StoredArray,
     chain::Chain,
     codec::interface::Stages,
-    manifest::Manifest,
     metadata::{ArrayMetadata, KeyEncoding, fill_for_field},
     notes::Notes,
     path,
@@ -38,6 +39,7 @@ pub struct ArrayWriter {
     codec_name: &'static str,
     stages: Stages,
     comparer: Option<Comparer>,
+    pub(super) growth: Option<Growth>,
 }
 
 /// The part of one shard that one step has.
@@ -58,6 +60,24 @@ pub struct EncodedStrip {
     pub(super) findings: Findings,
     /// The digest of the chunks, if they are in no shard.
     pub(super) loose_digest: Digest,
+    /// The size of the chunks in no shard that these have replaced.
+    pub(super) replaced_bytes: u64,
+}
+
+impl EncodedStrip {
+    /// A strip that has no chunks yet.
+    pub(super) fn new(raw_bytes: usize) -> Self {
+        /// Room is made for chunks that shrink so many times.
+        const EXPECTED_RATIO: usize = 2;
+        Self {
+            raw_bytes: raw_bytes as u64,
+            bytes: Vec::with_capacity(raw_bytes / EXPECTED_RATIO),
+            chunks: Vec::new(),
+            findings: Findings::default(),
+            loose_digest: Digest::default(),
+            replaced_bytes: 0,
+        }
+    }
 }
 
 pub(super) struct EncodedChunk {
@@ -120,7 +140,19 @@ impl ArrayWriter {
             codec_name: encoding.codec_name(),
             stages,
             comparer,
+            growth: None,
         })
+    }
+
+    /// Makes it the writer of a later part of its array. A series still counts its steps from its
+    /// very first, and any other field is taken to have only the new part.
+    pub fn growing(mut self, growth: Growth) -> Self {
+        if let Some(earlier) = &growth.earlier {
+            self.metadata.fill.clone_from(&earlier.metadata().fill);
+            self.comparer = None;
+        }
+        self.growth = Some(growth);
+        self
     }
 
     /// The array's path in the store.
@@ -172,6 +204,12 @@ impl ArrayWriter {
             covered.start.insert(0, step);
             covered.shape.insert(0, 1);
             granule.insert(0, 1);
+        } else if let Some(growth) = &self.growth
+            && !covered.is_empty()
+        {
+            let end = growth.start + covered.shape[growth.axis];
+            covered =
+                covered.with_range(growth.axis, growth.first_touched(&self.layout.chunk)..end);
         }
         let places = covered.cells_by_granule(&self.layout.shard, &granule);
         Ok(places.map(move |place| self.shard_at(place, &covered)))
@@ -187,6 +225,25 @@ impl ArrayWriter {
         }
     }
 
+    /// Where a box of the array is in the field that is being written.
+    pub(super) fn in_field(&self, region: &Region) -> Region {
+        let mut in_field: Region = region.ranges().skip(self.time_axes()).collect();
+        if let Some(growth) = &self.growth
+            && !self.layout.is_timed
+        {
+            in_field.start[growth.axis] -= growth.start;
+        }
+        in_field
+    }
+
+    /// The part of a box of the array that it did not have before.
+    pub(super) fn new_part(&self, region: &Region) -> Region {
+        match &self.growth {
+            Some(growth) => growth.new_part(region),
+            None => region.clone(),
+        }
+    }
+
     /// A box of the array from `field`, which is its step. It is read into `buffer` if need be.
     pub(super) fn read<'a>(
         &self,
@@ -194,7 +251,7 @@ impl ArrayWriter {
         field: &'a Field,
         buffer: &'a mut Array,
     ) -> Result<View<'a>> {
-        let in_step: Region = region.ranges().skip(self.time_axes()).collect();
+        let in_step = self.in_field(region);
         let values = if let Some(values) = field.view(&in_step) {
             values
         } else {
@@ -223,7 +280,7 @@ impl ArrayWriter {
             stages: &self.stages,
             fill: &self.metadata.fill,
             content: self.layout.content,
-            limit: fidelity.limit(components),
+            limit: fidelity.limit_in(&self.in_field(region), components),
             fidelity,
         }
     }
@@ -238,38 +295,69 @@ impl ArrayWriter {
         destination: &dyn Destination,
         scratch: &mut Scratch,
     ) -> Result<EncodedStrip> {
-        /// Room is made for chunks that shrink so many times.
-        const EXPECTED_RATIO: usize = 2;
-        let mut values = self.read(strip, field, &mut scratch.values)?;
+        let new_part = self.new_part(strip);
+        let mut encoded = EncodedStrip::new(new_part.len() * self.metadata.data_type().size());
+        let may_copy = self.layout.copies_chunks && fidelity.is_lossless();
+        if may_copy && self.copy(strip, field, &mut encoded, destination)? {
+            return Ok(encoded);
+        }
+
+        let mut values = self.read(&new_part, field, &mut scratch.values)?;
         if field.components() > 1 {
             values = self.with_components_apart(values, &mut scratch.planar)?;
         }
-        let raw_bytes = strip.len() * self.metadata.data_type().size();
-        let mut encoded = EncodedStrip {
-            raw_bytes: raw_bytes as u64,
-            bytes: Vec::with_capacity(raw_bytes / EXPECTED_RATIO),
-            chunks: Vec::new(),
-            findings: Findings::default(),
-            loose_digest: Digest::default(),
-        };
         let chunk_shape = self.metadata.chunk_shape();
         for index in strip.cells(chunk_shape).indices() {
             let part = Region::cell(&index, chunk_shape).intersect(strip);
-            let format = self.chunk_format(&part, field, fidelity);
-            let values = values.region(&part.relative_to(strip));
-            let start = encoded.bytes.len();
-            let encoder = &mut scratch.encoder;
-            encoder
-                .encode(format, &values, &mut encoded.bytes, &mut encoded.findings)
-                .about(&field.name)?;
-            if let Some(comparer) = &self.comparer {
-                let size = encoded.bytes.len() - start;
-                let comparison = comparer.compare(&index, size, format, &values, encoder)?;
-                encoded.findings.comparison.merge(comparison);
+            // A strip may reach from one store into another.
+            if may_copy && self.copy(&part, field, &mut encoded, destination)? {
+                continue;
             }
+            let new_in_chunk = part.intersect(&new_part);
+            let format = self.chunk_format(&new_in_chunk, field, fidelity);
+            let values = values.region(&new_in_chunk.relative_to(&new_part));
+            let start = encoded.bytes.len();
+            self.encode_chunk(&part, &values, format, &mut scratch.encoder, &mut encoded)
+                .about(&field.name)?;
             self.list_chunk(index, start, &mut encoded, destination)?;
         }
         Ok(encoded)
+    }
+
+    /// Adds to `strip` the bytes of the chunk of which `part` is within the array. `values` are
+    /// those of its new part.
+    fn encode_chunk(
+        &self,
+        part: &Region,
+        values: &View,
+        format: ChunkFormat,
+        encoder: &mut ChunkEncoder,
+        strip: &mut EncodedStrip,
+    ) -> Result<()> {
+        let EncodedStrip {
+            bytes, findings, ..
+        } = strip;
+        let chunk_shape = self.metadata.chunk_shape();
+        if let Some(growth) = &self.growth
+            && growth.is_seam(part, chunk_shape)
+        {
+            let seam = self.seam_values(growth, part, values, format, findings)?;
+            let exact = ChunkFormat {
+                limit: Limit::Exact,
+                ..format
+            };
+            return encoder.encode(exact, &seam.view(), bytes, findings);
+        }
+
+        let start = bytes.len();
+        encoder.encode(format, values, bytes, findings)?;
+        if let Some(comparer) = &self.comparer {
+            let index = part.cells(chunk_shape).start;
+            let size = bytes.len() - start;
+            let comparison = comparer.compare(&index, size, format, values, encoder)?;
+            findings.comparison.merge(comparison);
+        }
+        Ok(())
     }
 
     /// Whether every chunk of `field`, which is the whole array, can be encoded within `fidelity`.
@@ -314,7 +402,7 @@ impl ArrayWriter {
 
     /// Lists the chunk at `index`, whose bytes are those of `strip` from `start` on. If it belongs
     /// to no shard, it is also stored.
-    fn list_chunk(
+    pub(super) fn list_chunk(
         &self,
         index: Vec<usize>,
         start: usize,
@@ -324,6 +412,10 @@ impl ArrayWriter {
         let bytes = &strip.bytes[start..];
         if self.metadata.sharding.is_none() {
             let key = self.key(&index);
+            if let Some(replaced) = self.earlier_chunk(&index)? {
+                strip.loose_digest.remove(Digest::of_chunk(&key, &replaced));
+                strip.replaced_bytes += replaced.len() as u64;
+            }
             destination.put(&key, bytes)?;
             strip.loose_digest.add(Digest::of_chunk(&key, bytes));
         }
@@ -341,47 +433,24 @@ impl ArrayWriter {
         Ok(())
     }
 
+    /// What the array was before it grew, if it was anything.
+    pub(super) fn earlier(&self) -> Option<&StoredArray> {
+        self.growth.as_ref()?.earlier.as_deref()
+    }
+
+    /// The bytes that the chunk at `index` had, in an array without shards.
+    fn earlier_chunk(&self, index: &[usize]) -> Result<Option<Vec<u8>>> {
+        let Some(earlier) = self.earlier().filter(|earlier| earlier.has_object(index)) else {
+            return Ok(None);
+        };
+        let chunk = Region::cell(index, self.metadata.chunk_shape());
+        Ok(earlier.encoded_chunks(&chunk)?.into_values().next())
+    }
+
     /// The key of the shard, or without shards of the chunk, at `index` of their grid.
     pub(super) fn key(&self, index: &[usize]) -> String {
         self.metadata
             .keys
             .key(&path::prefix(&self.layout.path), index)
-    }
-
-    /// The metadata of the whole array. `rows` has the length of each step's first axis.
-    pub fn metadata(&self, rows: &[usize], written: &Written, notes: Notes) -> ArrayMetadata {
-        let mut metadata = self.metadata.clone();
-        if self.layout.is_timed {
-            metadata.shape[0] = rows.len();
-            if let Some(length) = metadata.shape.get_mut(1) {
-                *length = rows.iter().copied().max().unwrap_or(0);
-            }
-        }
-
-        let object_grid = metadata.object_grid();
-        let mut manifest = Manifest::default();
-        for (position, object) in object_grid.clone().indices().enumerate() {
-            if self.was_written(&object, rows) {
-                manifest.add(position);
-            }
-        }
-        manifest.digests = match metadata.sharding {
-            Some(_) => written.shard_digests(),
-            None => vec![written.loose_digest],
-        };
-        metadata.notes = notes;
-        manifest.put(&mut metadata.notes, &object_grid.shape);
-        metadata
-    }
-
-    /// Whether any step reaches the object with this index. Steps that are shorter than the array
-    /// leave objects at its end unwritten.
-    fn was_written(&self, object: &[usize], rows: &[usize]) -> bool {
-        if !self.layout.is_timed || object.len() < 2 {
-            return true;
-        }
-        let covered = Region::cell(object, self.metadata.object_shape());
-        let mut rows_of_its_steps = rows.iter().skip(covered.start[0]).take(covered.shape[0]);
-        rows_of_its_steps.any(|&row_count| row_count > covered.start[1])
     }
 }

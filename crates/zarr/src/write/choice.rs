@@ -36,7 +36,7 @@ impl ArrayLayout {
         });
         let contest = Contest::new(request, &array, entrants.collect())?;
         // A shift is for all chunks, so all must be known. Those of a series' later steps are not.
-        let may_shift = !array.layout.is_timed;
+        let may_shift = !array.layout.is_timed && !request.is_to_grow;
         let layout = contest.best_layout(may_shift)?;
         if layout.delta.shift.is_none() {
             return Ok(layout);

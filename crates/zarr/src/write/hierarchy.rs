@@ -10,7 +10,7 @@ use crate::{
     document,
     metadata::v3,
     nodes::{ArrayNode, GroupNode},
-    notes::{self, FORMAT_ATTRIBUTE, FORMAT_VERSION, Provenance},
+    notes::{FORMAT_ATTRIBUTE, FORMAT_VERSION, Provenance},
     path::{self, ZARR_JSON},
     storage::Destination,
 };
@@ -77,7 +77,7 @@ fn add_node(nodes: &mut Nodes, path: &str, node: Value) -> Result<()> {
 }
 
 fn root_to_json(mut attrs: Attributes, provenance: &Provenance, nodes: Nodes) -> Value {
-    notes::put_prefixed(&mut attrs, provenance);
+    provenance.put(&mut attrs);
     attrs.insert(FORMAT_ATTRIBUTE.into(), FORMAT_VERSION.into());
     let mut root = v3::group_to_json(&attrs);
     root["consolidated_metadata"] = json!({

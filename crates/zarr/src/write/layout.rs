@@ -37,6 +37,8 @@ pub struct ArrayRequest<'a> {
     pub capacity: Vec<usize>,
     /// For a series, the most steps that a shard may span. It is a power of two.
     pub max_steps: Option<usize>,
+    /// Whether more steps are expected, which no setting may rule out.
+    pub is_to_grow: bool,
     /// The codec and the layout within a chunk.
     pub options: &'a WriteOptions,
 }
@@ -55,9 +57,11 @@ pub struct ArrayLayout {
     /// The [`Encoding::id`] of its encoding.
     encoding: String,
     /// See [`Target::limit`].
-    limit: Limit,
+    pub(super) limit: Limit,
     /// They count only if the encoding takes differences.
     pub(super) delta: DeltaSettings,
+    /// Whether chunks that a store has in the same form are copied, where no loss is asked for.
+    pub(super) copies_chunks: bool,
 }
 
 impl ArrayLayout {
@@ -102,6 +106,7 @@ impl ArrayLayout {
             encoding: Uncompressed.id().into(),
             limit: request.fidelity.limit(0..field.components()),
             delta: DeltaSettings::default(),
+            copies_chunks: false,
         }
     }
 

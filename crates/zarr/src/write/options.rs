@@ -144,7 +144,7 @@ impl FromStr for Codec {
 }
 
 /// How one array is laid out.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct WriteOptions {
     /// The codec, or how to choose one.
     pub codec: Codec,

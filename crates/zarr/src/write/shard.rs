@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, ops::Range};
 
+use fieldpack_array::Region;
 use fieldpack_runtime::Result;
 
 use super::{
@@ -52,10 +53,33 @@ impl<'a> ShardWriter<'a> {
             }),
             None => None,
         };
-        Ok(Self {
+        let mut shard = Self {
             object,
             written: Written::default(),
-        })
+        };
+        shard.keep_earlier_chunks(array, place, destination)?;
+        Ok(shard)
+    }
+
+    /// Takes over what the shard had, if its array is growing.
+    fn keep_earlier_chunks(
+        &mut self,
+        array: &ArrayWriter,
+        place: &[usize],
+        destination: &dyn Destination,
+    ) -> Result<()> {
+        let (Some(growth), Some(shard_shape)) = (&array.growth, array.metadata.shard_shape())
+        else {
+            return Ok(());
+        };
+        if let Some(earlier) = array.earlier() {
+            self.written.replaced_bytes = earlier.sealed_shard_size(place)?;
+        }
+        let mut kept = EncodedStrip::new(0);
+        for (index, bytes) in growth.kept_chunks(&Region::cell(place, shard_shape))? {
+            array.add_encoded(index, &bytes, &mut kept, destination)?;
+        }
+        self.append(array, &kept)
     }
 
     /// Adds a strip of `array`. A chunk that the shard has already, as of a mesh or a field that
@@ -68,6 +92,7 @@ impl<'a> ShardWriter<'a> {
             return object.append(sharding, strip);
         }
         self.written.bytes += strip.bytes.len() as u64;
+        self.written.replaced_bytes += strip.replaced_bytes;
         self.written.loose_digest.add(strip.loose_digest);
         Ok(())
     }

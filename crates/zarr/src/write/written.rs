@@ -36,6 +36,8 @@ impl Findings {
 pub struct Written {
     /// The size of the chunks, and of the shards' seals and indexes.
     pub bytes: u64,
+    /// The size of the objects that these have replaced, in an array that has grown.
+    pub replaced_bytes: u64,
     /// What encoding the chunks showed.
     pub findings: Findings,
     /// In the order in which they were finished.
@@ -55,15 +57,9 @@ impl Written {
     /// Takes in another part of the array.
     pub fn merge(&mut self, other: &Self) {
         self.bytes += other.bytes;
+        self.replaced_bytes += other.replaced_bytes;
         self.findings.merge(&other.findings);
         self.shards.extend_from_slice(&other.shards);
         self.loose_digest.add(other.loose_digest);
-    }
-
-    /// The digests of the shards, in C order.
-    pub(super) fn shard_digests(&self) -> Vec<Digest> {
-        let mut shards: Vec<&SealedShard> = self.shards.iter().collect();
-        shards.sort_by_key(|shard| &shard.index);
-        shards.iter().map(|shard| shard.digest).collect()
     }
 }

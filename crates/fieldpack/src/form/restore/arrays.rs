@@ -30,6 +30,12 @@ impl StoreArrays {
         self.by_path.keys()
     }
 
+    /// The arrays whose chunks have several steps, by their paths.
+    pub(super) fn spanning_steps(&self) -> impl Iterator<Item = (&String, &Field)> {
+        let arrays = self.by_path.iter();
+        arrays.filter(|(_, array)| has_time_axis(array) && array.tiling().granule[0] > 1)
+    }
+
     /// `step` is absent if the store is no series.
     pub(super) fn at_step(&self, step: Option<usize>) -> StepArrays<'_> {
         StepArrays { arrays: self, step }

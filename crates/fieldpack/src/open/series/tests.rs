@@ -6,6 +6,7 @@ use fieldpack_array::DataType;
 use fieldpack_formats::npy;
 
 use super::*;
+use crate::{OpenOptions, open_with};
 
 fn write_npy(folder: &Path, name: &str, values: &[u8]) -> PathBuf {
     let path = folder.join(name);
@@ -19,7 +20,7 @@ fn steps_are_stacked_in_the_order_of_their_numbers() {
     let folder = tempfile::tempdir().unwrap();
     let paths =
         [1, 10, 2].map(|step| write_npy(folder.path(), &format!("s{step}.npy"), &[step, 0]));
-    let series = open(&paths, &OpenOptions::default()).unwrap();
+    let series = open_with(&paths, &OpenOptions::default()).unwrap();
 
     let values = series.field("data").unwrap().read_all().unwrap();
     assert_eq!(values.shape(), [3, 2]);
@@ -33,7 +34,7 @@ fn a_variable_that_changes_its_shape_is_unreadable() {
     let folder = tempfile::tempdir().unwrap();
     let first = write_npy(folder.path(), "s1.npy", &[1, 2]);
     let second = write_npy(folder.path(), "s2.npy", &[1, 2, 3]);
-    let series = open(&[first, second], &OpenOptions::default()).unwrap();
+    let series = open_with(&[first, second], &OpenOptions::default()).unwrap();
 
     let message = series.field("data").unwrap_err().to_string();
     assert!(message.contains("s2.npy: data is uint8 [3], but uint8 [2] in"));
@@ -43,7 +44,7 @@ fn a_variable_that_changes_its_shape_is_unreadable() {
 fn an_input_that_is_replaced_later_is_refused() {
     let folder = tempfile::tempdir().unwrap();
     let paths = ["s1.npy", "s2.npy"].map(|name| write_npy(folder.path(), name, &[1]));
-    let series = open(&paths, &OpenOptions::default()).unwrap();
+    let series = open_with(&paths, &OpenOptions::default()).unwrap();
 
     write_npy(folder.path(), "s2.npy", &[1, 2]);
     let message = series.step(1).unwrap_err().to_string();

@@ -122,20 +122,6 @@ fn a_list_that_may_grow_gets_room() {
 }
 
 #[test]
-fn a_given_shape_may_leave_out_the_component_or_add_the_time() {
-    let field = vectors(&[50, 50]);
-    assert_eq!(fit_shape(&[8, 9, 3], &field, Absent), Some(vec![8, 9, 3]));
-    assert_eq!(fit_shape(&[8, 9], &field, Absent), Some(vec![8, 9, 1]));
-    assert_eq!(
-        fit_shape(&[1, 8, 9, 3], &field, Leading),
-        Some(vec![8, 9, 3])
-    );
-    assert_eq!(fit_shape(&[1, 8, 9, 3], &field, Absent), None);
-    assert_eq!(fit_shape(&[2, 8, 9, 3], &field, Leading), None);
-    assert_eq!(fit_shape(&[8], &field, Absent), None);
-}
-
-#[test]
 fn only_a_given_shape_that_is_huge_for_its_array_is_cut() {
     assert_eq!(without_waste(vec![1000, 1000], &[10, 10]), [1000, 1000]);
     assert_eq!(without_waste(vec![2000, 2000], &[1000, 1000]), [2000, 2000]);
@@ -158,4 +144,14 @@ fn a_given_order_may_leave_out_the_time_and_the_component() {
     assert_eq!(fit(&[2, 1, 0], Leading), Some(vec![0, 3, 2, 1]));
     assert_eq!(fit(&[3, 2, 1, 0], Leading), Some(vec![3, 2, 1, 0]));
     assert_eq!(fit(&[0], Leading), None);
+}
+
+#[test]
+fn open_sides_make_up_for_short_given_ones_and_make_room_for_long_ones() {
+    let capacity = [10_000, 720, 1440];
+    let field = unread_field(&capacity);
+    let default_for = |open: &[usize]| default_shape(&field, open, Content::Grid, ChunkSize::Small);
+    let chunk = |steps| with_given_sides(&[Some(steps), None, None], &capacity, default_for);
+    assert_eq!(chunk(1), [1, 128, 128]);
+    assert_eq!(chunk(10_000), [10_000, 4, 4]);
 }

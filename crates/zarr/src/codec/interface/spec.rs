@@ -29,6 +29,16 @@ impl ChunkSpec {
         }
     }
 
+    /// The same chunks without their first axis, which must have length 1.
+    pub(crate) fn without_first_axis(&self) -> Self {
+        let later_axes = self.axes.iter().filter(|&&axis| axis > 0);
+        Self {
+            shape: self.shape[1..].to_vec(),
+            axes: later_axes.map(|axis| axis - 1).collect(),
+            ..*self
+        }
+    }
+
     /// The shape with its axes in the order in which they are stored.
     pub(crate) fn stored_shape(&self) -> Vec<usize> {
         self.axes.iter().map(|&axis| self.shape[axis]).collect()
