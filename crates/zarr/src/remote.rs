@@ -8,9 +8,13 @@ mod client;
 #[cfg(not(feature = "remote"))]
 mod disabled;
 #[cfg(feature = "remote")]
+mod settings;
+#[cfg(feature = "remote")]
 mod staging;
 #[cfg(feature = "remote")]
 mod storage;
+#[cfg(feature = "remote")]
+mod transport;
 mod url;
 
 #[cfg(not(feature = "remote"))]

@@ -5,9 +5,11 @@ mod folder;
 pub(crate) mod generation;
 mod source;
 
-pub(crate) use self::folder::close_kept_files;
+#[cfg(feature = "remote")]
+pub(crate) use self::source::forbidden;
 pub use self::{
     destination::{Destination, Upload},
     folder::Folder,
     source::{ByteRange, Storage, Version},
 };
+pub(crate) use self::{folder::close_kept_files, source::is_forbidden};

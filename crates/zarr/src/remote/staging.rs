@@ -7,18 +7,21 @@
 //! leaves a whole store.
 
 mod folder;
+mod upload;
 
 use std::{
     collections::{BTreeMap, HashSet},
     path::Path,
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use fieldpack_runtime::{Context, NODE_FILES, OutputRequest, Result, bail, ensure};
-use object_store::UpdateVersion;
 use serde_json::json;
 
-use self::folder::{BucketFolder, Listing, Root};
+use self::{
+    folder::{BucketFolder, Listing, Root},
+    upload::{ObjectUpload, Transfers},
+};
 use super::{client::Client, storage::Remote};
 use crate::{
     document::POINTER,
@@ -30,8 +33,10 @@ use crate::{
     storage::{Destination, Upload},
 };
 
-/// How many objects are copied or deleted between two renewals of the pointer.
+/// The most objects that are copied or deleted between two renewals of the pointer.
 const BATCH_SIZE: usize = 64;
+/// Large objects are slow to copy, and other hosts take a minute's silence for the end of a run.
+const RENEWED_AFTER: Duration = Duration::from_secs(10);
 /// What a run on another host staged is left alone for so long after its last object.
 const KEPT_FOR: Duration = Duration::from_hours(24);
 
@@ -40,6 +45,7 @@ pub struct RemoteStaging {
     client: Client,
     run: Run,
     may_overwrite: bool,
+    transfers: Transfers,
 }
 
 /// What is at the output before it is replaced.
@@ -72,6 +78,7 @@ impl RemoteStaging {
             client,
             run: Run::begin(),
             may_overwrite: request.overwrite,
+            transfers: Transfers::default(),
         };
         staging.check_replaceable().about(&staging.client.url)?;
         Ok(staging)
@@ -87,6 +94,7 @@ impl RemoteStaging {
 
     /// Removes what was staged, unless the output already points to it.
     pub fn discard(&self) -> Result<()> {
+        self.transfers.outwait(&self.client);
         self.remove_leftovers().about(&self.client.url)
     }
 
@@ -138,6 +146,7 @@ impl RemoteStaging {
     }
 
     fn move_into_place(&self) -> Result<()> {
+        self.transfers.expect_all(&self.client)?;
         let staged = self.staged();
         let output = self.output();
         let Some(new_root) = staged.root()? else {
@@ -152,23 +161,17 @@ impl RemoteStaging {
         old_keys.sort_by_key(|key| !is_metadata(key));
         new_keys.sort_by_key(|key| is_metadata(key));
 
-        let mut pointer = Pointer {
-            output: &output,
-            run: &self.run,
-            renewals: 0,
-            version: old.root.map(|root| root.version),
-        };
+        let mut pointer = Pointer::over(&output, &self.run, old.root);
         pointer.renew()?;
         for batch in batches(&old_keys) {
             output.delete(batch)?;
             pointer.renew()?;
         }
         for batch in batches(&new_keys) {
-            staged.copy_to(&output, batch)?;
+            staged.copy_to(&output, batch, || pointer.renew_if_due())?;
             pointer.renew()?;
         }
-        output.replace_root(pointer.version, &new_root.bytes)?;
-        Ok(())
+        output.replace_root(pointer.root.as_deref(), &new_root.bytes)
     }
 
     /// Removes what this run has staged, and what runs that have ended did.
@@ -192,7 +195,9 @@ impl RemoteStaging {
 
 impl Destination for RemoteStaging {
     fn create(&self, key: &str) -> Result<Box<dyn Upload + '_>> {
-        Ok(Box::new(self.staged().create(key)?))
+        let key = self.staged().full_key(key)?;
+        let upload = ObjectUpload::new(&self.client, &self.transfers, key);
+        Ok(Box::new(upload))
     }
 }
 
@@ -202,11 +207,30 @@ struct Pointer<'a> {
     run: &'a Run,
     /// It makes each pointer differ from the last.
     renewals: u64,
-    /// The version of the root that was last seen or written.
-    version: Option<UpdateVersion>,
+    renewed_at: Instant,
+    /// The root as it was last seen or written.
+    root: Option<Vec<u8>>,
 }
 
-impl Pointer<'_> {
+impl<'a> Pointer<'a> {
+    /// A pointer that is to take the place of `old_root`. Nothing is written yet.
+    fn over(output: &'a BucketFolder<'a>, run: &'a Run, old_root: Option<Root>) -> Self {
+        Self {
+            output,
+            run,
+            renewals: 0,
+            renewed_at: Instant::now(),
+            root: old_root.map(|root| root.bytes),
+        }
+    }
+
+    fn renew_if_due(&mut self) -> Result<()> {
+        if self.renewed_at.elapsed() < RENEWED_AFTER {
+            return Ok(());
+        }
+        self.renew()
+    }
+
     /// Writes the pointer. That shows other hosts that this run is alive, and stops it if one of
     /// them has taken over.
     fn renew(&mut self) -> Result<()> {
@@ -217,10 +241,10 @@ impl Pointer<'_> {
             POINTER: self.run.name,
             "renewals": self.renewals,
         });
-        let version = self
-            .output
-            .replace_root(self.version.take(), root.to_string().as_bytes())?;
-        self.version = Some(version);
+        let root = root.to_string().into_bytes();
+        self.output.replace_root(self.root.as_deref(), &root)?;
+        self.root = Some(root);
+        self.renewed_at = Instant::now();
         Ok(())
     }
 }

@@ -7,18 +7,23 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use fieldpack_runtime::{Context, Result, bail, ensure};
-use object_store::{GetOptions, GetRange, ObjectMeta};
+use fieldpack_runtime::{Context, Error, Result, bail, ensure};
+use futures_util::TryStreamExt;
+use object_store::{GetOptions, GetRange, GetResult, ObjectMeta};
 use twox_hash::XxHash3_128;
 
 use super::{
     client::{CONCURRENCY, Client, Key, key_in},
+    settings::FORBIDDEN_IS_MISSING,
+    transport::ObjectRequest,
     url::{Scheme, Url},
 };
-use crate::storage::{ByteRange, Storage, Version};
+use crate::storage::{ByteRange, Storage, Version, is_forbidden};
 
 /// So many unwanted bytes come sooner than the reply to another request.
 const BRIDGED_GAP: u64 = 1 << 20;
+/// The largest object that is taken whole from a server that does not send ranges.
+const MAX_COPY_SIZE: u64 = 8 << 30;
 
 /// A store at an `s3://`, `http://` or `https://` URL. S3 takes its settings from the `AWS_*`
 /// environment variables.
@@ -36,7 +41,10 @@ struct OpenedRoot {
 impl Remote {
     /// Returns `None` if `path` is not a URL. Nothing is requested yet.
     pub fn at(path: &Path) -> Result<Option<Self>> {
-        Ok(Url::parse(path)?.map(|url| Self::with_client(Client::new(url))))
+        let Some(url) = Url::parse(path)? else {
+            return Ok(None);
+        };
+        Ok(Some(Self::with_client(Client::new(url)?)))
     }
 
     pub(super) fn with_client(client: Client) -> Self {
@@ -67,10 +75,15 @@ impl Remote {
         buffer: &mut Vec<u8>,
     ) -> Result<Option<Version>> {
         let key = key_in(&self.client.url.root, key)?;
-        let options = GetOptions {
+        let mut options = GetOptions {
             range: requested_range(range),
             ..GetOptions::default()
         };
+        let max_size = match *range {
+            ByteRange::All(limit) => limit,
+            _ => MAX_COPY_SIZE,
+        };
+        options.extensions.insert(ObjectRequest { max_size });
         let reply = self
             .client
             .request_if_exists(async |store| store.get_opts(&key, options).await)?;
@@ -83,17 +96,50 @@ impl Remote {
             buffer.clear();
             return Ok(Some(version));
         }
-        let bytes = self.client.request(async |_| reply.bytes().await)?;
-        let received = bytes.len() as u64;
         let expected = span.end - span.start;
+        self.client
+            .request(async |_| receive(reply, expected, buffer).await)?;
+        let received = buffer.len() as u64;
         ensure!(
             received == expected,
             Io,
             "the server sent {received} bytes instead of {expected}"
         );
-        *buffer = bytes.into();
         Ok(Some(version))
     }
+
+    /// Succeeds if a forbidden object is to count as missing. That is never so by default, since a
+    /// chunk would then read as fill just because it is private.
+    fn excuse_forbidden(&self, cause: Error) -> Result<()> {
+        let Some(root) = self.opened_root.get() else {
+            return Err(cause);
+        };
+        if !self.client.settings.forbidden_is_missing {
+            return Err(cause.with_advice(format_args!(
+                "it is private, or it is missing from a bucket that may not be listed \
+                 (if the whole store is open to you, set {FORBIDDEN_IS_MISSING}=true)"
+            )));
+        }
+        // Credentials that have expired meanwhile would make all the rest of a store vanish.
+        self.read_object(&root.key, &ByteRange::Nothing, &mut Vec::new())
+            .map(drop)
+    }
+}
+
+/// Makes `buffer` the body of `reply`. It stops early at one of more than `expected` bytes.
+async fn receive(
+    reply: GetResult,
+    expected: u64,
+    buffer: &mut Vec<u8>,
+) -> object_store::Result<()> {
+    buffer.clear();
+    let mut pieces = reply.into_stream();
+    while buffer.len() as u64 <= expected
+        && let Some(piece) = pieces.try_next().await?
+    {
+        buffer.extend_from_slice(&piece);
+    }
+    Ok(())
 }
 
 fn requested_range(range: &ByteRange) -> Option<GetRange> {
@@ -113,8 +159,11 @@ impl fmt::Display for Remote {
 
 impl Storage for Remote {
     fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<Option<Version>> {
-        self.read_object(key, range, buffer)
-            .about(format_args!("{self}/{key}"))
+        let outcome = match self.read_object(key, range, buffer) {
+            Err(cause) if is_forbidden(&cause) => self.excuse_forbidden(cause).map(|()| None),
+            outcome => outcome,
+        };
+        outcome.about(format_args!("{self}/{key}"))
     }
 
     fn folders(&self, prefix: &str) -> Result<Vec<String>> {
@@ -145,8 +194,12 @@ impl Storage for Remote {
         if !self.can_list() {
             return Ok(None);
         }
+        let objects = match self.client.objects_in(&self.client.url.root) {
+            Err(cause) if is_forbidden(&cause) => return Ok(None),
+            objects => objects.about(self)?,
+        };
         let mut hasher = XxHash3_128::new();
-        for object in self.client.objects_in(&self.client.url.root).about(self)? {
+        for object in objects {
             hasher.write(format!("{object:?}").as_bytes());
         }
         Ok(Some(hasher.finish_128()))

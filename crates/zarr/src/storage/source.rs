@@ -1,14 +1,14 @@
 //! Named objects, of which any bytes can be read.
 
 use std::{
-    fmt,
+    error, fmt,
     hash::{DefaultHasher, Hash, Hasher},
     num::NonZero,
     ops::Range,
     sync::Arc,
 };
 
-use fieldpack_runtime::{Result, bail, ensure};
+use fieldpack_runtime::{Error, Result, bail, ensure};
 
 /// What tells an object from another that had its key before or after.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,6 +74,32 @@ impl ByteRange {
             Self::Nothing => Ok(0..0),
         }
     }
+}
+
+/// A server's refusal to give an object. A bucket that may not be listed answers so for an object
+/// that does not exist, too. So it leaves open whether the object is there.
+#[derive(Debug)]
+struct Forbidden {
+    message: String,
+}
+
+impl fmt::Display for Forbidden {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl error::Error for Forbidden {}
+
+/// An error for which [`is_forbidden`] holds.
+#[cfg(feature = "remote")]
+pub(crate) fn forbidden(message: String) -> Error {
+    Error::wrapping(fieldpack_runtime::ErrorKind::Io, Forbidden { message })
+}
+
+/// Whether a read failed for an object that is either missing or not for this user.
+pub(crate) fn is_forbidden(cause: &Error) -> bool {
+    error::Error::source(cause).is_some_and(<dyn error::Error>::is::<Forbidden>)
 }
 
 /// Where a store's objects are read from. It displays as the store's path or URL.

@@ -13,7 +13,7 @@ use crate::{
     document::Document,
     notes::{FORMAT_ATTRIBUTE, FORMAT_VERSION},
     path::ZARR_JSON,
-    storage::Storage,
+    storage::{Storage, is_forbidden},
 };
 
 /// The path of the root.
@@ -45,7 +45,7 @@ pub(super) struct Hierarchy {
 
 impl Hierarchy {
     pub(super) fn read(mut storage: Arc<dyn Storage>, reading: Reading) -> Result<Self> {
-        let mut root = Document::read(&*storage, ZARR_JSON)?;
+        let mut root = read_v3_root(&*storage)?;
         if let Some(run) = root.as_ref().and_then(Document::pointed_run) {
             storage = storage.staged(&run)?;
             root = Document::read(&*storage, ZARR_JSON)?;
@@ -169,15 +169,32 @@ impl Hierarchy {
     }
 }
 
-/// Finds the file that stands for the root in Zarr v2. Returns the consolidated metadata, which is
-/// empty if there is none.
-fn read_v2_root(storage: &dyn Storage) -> Result<Attributes> {
+/// Returns `None` if the store is not of Zarr v3.
+fn read_v3_root(storage: &dyn Storage) -> Result<Option<Document>> {
+    match Document::read(storage, ZARR_JSON) {
+        Err(cause) if is_forbidden(&cause) && find_v2_root(storage)?.is_some() => Ok(None),
+        outcome => outcome,
+    }
+}
+
+/// The file that stands for the root in Zarr v2, with its key.
+fn find_v2_root(storage: &dyn Storage) -> Result<Option<(&'static str, Document)>> {
     for key in [".zmetadata", ".zgroup", ".zarray"] {
-        if let Some(document) = Document::read(storage, key)? {
-            storage.remember_root(key, document.version);
-            let root = document.parse()?;
-            return Ok(root["metadata"].as_object().cloned().unwrap_or_default());
+        match Document::read(storage, key) {
+            Ok(Some(document)) => return Ok(Some((key, document))),
+            Err(cause) if !is_forbidden(&cause) => return Err(cause),
+            _ => {}
         }
     }
-    Ok(Attributes::new())
+    Ok(None)
+}
+
+/// Reads the root of Zarr v2. Returns the consolidated metadata, which is empty if there is none.
+fn read_v2_root(storage: &dyn Storage) -> Result<Attributes> {
+    let Some((key, document)) = find_v2_root(storage)? else {
+        return Ok(Attributes::new());
+    };
+    storage.remember_root(key, document.version);
+    let root = document.parse()?;
+    Ok(root["metadata"].as_object().cloned().unwrap_or_default())
 }

@@ -18,7 +18,7 @@ use crate::{
     metadata::v2,
     nodes::GroupNode,
     path::{self, ZARR_JSON},
-    storage::Storage,
+    storage::{Storage, is_forbidden},
 };
 
 const MAX_DEPTH: usize = 32;
@@ -253,11 +253,15 @@ impl<'a> Walk<'a> {
 
     fn read_v2_file(&self, path: &str, name: &str) -> Result<Option<Value>> {
         let key = path::prefix(path) + name;
-        match Document::read(self.storage, &key)? {
-            Some(file) => Ok(Some(file.parse()?)),
+        let copy = || self.consolidated.get(&key).cloned();
+        match Document::read(self.storage, &key) {
+            Ok(Some(file)) => Ok(Some(file.parse()?)),
             // Some web servers hide all such files but the copy.
-            None if !self.storage.can_list() => Ok(self.consolidated.get(&key).cloned()),
-            None => Ok(None),
+            Ok(None) if !self.storage.can_list() => Ok(copy()),
+            Ok(None) => Ok(None),
+            // The copy tells whether the file exists, where the server will not.
+            Err(cause) if is_forbidden(&cause) && !self.consolidated.is_empty() => Ok(copy()),
+            Err(cause) => Err(cause),
         }
     }
 }

@@ -2,16 +2,20 @@
 
 use std::{collections::BTreeMap, num::NonZero, time::SystemTime};
 
-use fieldpack_runtime::{Context, ErrorKind, Result, bail, parallel};
+use fieldpack_runtime::{Result, bail, ensure, parallel};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::{ObjectStoreExt, PutMode, UpdateVersion};
 
 use crate::{
     document::pointed_run,
     path::ZARR_JSON,
-    remote::client::{CONCURRENCY, Client, Key, key_in},
-    storage::Upload,
+    remote::{
+        client::{CONCURRENCY, Client, Key, key_in},
+        transport::Refusal,
+    },
 };
+
+const REPLACED_MEANWHILE: &str = "another run has replaced it meanwhile";
 
 /// The keys of a folder's objects, and when each was written.
 pub(super) type Listing = BTreeMap<String, SystemTime>;
@@ -25,7 +29,7 @@ pub(super) struct BucketFolder<'a> {
 /// A folder's `zarr.json`, as it was seen.
 pub(super) struct Root {
     pub bytes: Vec<u8>,
-    pub version: UpdateVersion,
+    version: UpdateVersion,
     pub modified: SystemTime,
 }
 
@@ -36,8 +40,18 @@ impl Root {
     }
 }
 
-impl<'a> BucketFolder<'a> {
-    fn full_key(&self, key: &str) -> Result<Key> {
+/// How a write of the root has ended.
+#[derive(PartialEq)]
+enum Put {
+    Done,
+    /// Another has written it, or is doing so.
+    Conflict,
+    /// The service has no such condition, or says that the root has another version.
+    Declined,
+}
+
+impl BucketFolder<'_> {
+    pub(super) fn full_key(&self, key: &str) -> Result<Key> {
         key_in(&self.name, key)
     }
 
@@ -68,34 +82,55 @@ impl<'a> BucketFolder<'a> {
         })
     }
 
-    /// Replaces the root with `bytes`, if it is still the one that was `seen`, or still missing if
-    /// none was. Returns the new version.
-    pub(super) fn replace_root(
-        &self,
-        seen: Option<UpdateVersion>,
-        bytes: &[u8],
-    ) -> Result<UpdateVersion> {
-        let key = self.full_key(ZARR_JSON)?;
-        let mode = seen.map_or(PutMode::Create, PutMode::Update);
-        let outcome = self.client.request(async |store| {
-            store
-                .put_opts(&key, bytes.to_vec().into(), mode.into())
-                .await
-        });
-        let cause = match outcome {
-            Ok(written) => return Ok(written.into()),
-            Err(cause) => cause,
-        };
+    /// Replaces the root with `bytes`, if it is still what was `seen`, or still missing if none was.
+    ///
+    /// A conditional write makes the check and the change one step. But some services refuse the
+    /// condition, some ignore it, and some never find that it holds. So it is checked here too.
+    pub(super) fn replace_root(&self, seen: Option<&[u8]>, bytes: &[u8]) -> Result<()> {
+        let current = self.expect_root(seen)?;
+        let mode = current.map_or(PutMode::Create, |root| PutMode::Update(root.version));
+        let outcome = self.put_root(bytes, mode);
+        if outcome == Ok(Put::Done) {
+            return Ok(());
+        }
         // The request may have been carried out, and only its reply lost.
-        if let Ok(Some(root)) = self.root()
-            && root.bytes == bytes
-        {
-            return Ok(root.version);
+        if self.expect_root(Some(bytes)).is_ok() {
+            return Ok(());
         }
-        if cause.kind() == ErrorKind::Exists {
-            bail!(Exists, "another run has replaced it meanwhile");
+        if outcome? == Put::Conflict {
+            bail!(Exists, "{REPLACED_MEANWHILE}");
         }
-        Err(cause)
+        self.expect_root(seen)?;
+        self.put_root(bytes, PutMode::Overwrite)?;
+        // Of two runs that have come so far together, this stops the one that wrote first.
+        self.expect_root(Some(bytes)).map(drop)
+    }
+
+    /// The root, which must have these bytes, or be missing if there are none.
+    fn expect_root(&self, bytes: Option<&[u8]>) -> Result<Option<Root>> {
+        let root = self.root()?;
+        let found = root.as_ref().map(|root| &root.bytes[..]);
+        ensure!(found == bytes, Exists, "{REPLACED_MEANWHILE}");
+        Ok(root)
+    }
+
+    fn put_root(&self, bytes: &[u8], mode: PutMode) -> Result<Put> {
+        use object_store::Error::{AlreadyExists, NotImplemented, Precondition};
+        let key = self.full_key(ZARR_JSON)?;
+        let is_conditional = mode != PutMode::Overwrite;
+        self.client.request(async |store| {
+            let outcome = store.put_opts(&key, bytes.to_vec().into(), mode.into());
+            match outcome.await {
+                Ok(_) => Ok(Put::Done),
+                Err(cause) if !is_conditional => Err(cause),
+                Err(AlreadyExists { .. }) => Ok(Put::Conflict),
+                Err(Precondition { .. } | NotImplemented { .. }) => Ok(Put::Declined),
+                Err(cause) => match Refusal::behind(&cause) {
+                    Some(Refusal::NoConditions) => Ok(Put::Declined),
+                    _ => Err(cause),
+                },
+            }
+        })
     }
 
     pub(super) fn delete(&self, keys: &[String]) -> Result<()> {
@@ -110,8 +145,14 @@ impl<'a> BucketFolder<'a> {
         })
     }
 
-    /// Has the server copy objects to the same keys in another folder.
-    pub(super) fn copy_to(&self, destination: &Self, keys: &[String]) -> Result<()> {
+    /// Has the server copy objects to the same keys in another folder. `proceed` is called after
+    /// each.
+    pub(super) fn copy_to(
+        &self,
+        destination: &Self,
+        keys: &[String],
+        mut proceed: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
         let copy = |key: &String| {
             let from = self.full_key(key)?;
             let to = destination.full_key(key)?;
@@ -119,37 +160,7 @@ impl<'a> BucketFolder<'a> {
                 .request(async |store| store.copy(&from, &to).await)
         };
         parallel::with_threads(NonZero::new(CONCURRENCY), || {
-            parallel::for_each(keys.iter(), copy)
+            parallel::pipeline(keys.iter(), copy, |()| proceed())
         })
-    }
-
-    pub(super) fn create(&self, key: &str) -> Result<BufferedUpload<'a>> {
-        Ok(BufferedUpload {
-            client: self.client,
-            key: self.full_key(key)?,
-            bytes: Vec::new(),
-        })
-    }
-}
-
-/// An object that is gathered in memory. A shard is small enough for one request.
-pub(super) struct BufferedUpload<'a> {
-    client: &'a Client,
-    key: Key,
-    bytes: Vec<u8>,
-}
-
-impl Upload for BufferedUpload<'_> {
-    fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.bytes.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    fn finish(self: Box<Self>) -> Result<()> {
-        let Self { client, key, bytes } = *self;
-        client
-            .request(async |store| store.put(&key, bytes.into()).await)
-            .about(&client.url)?;
-        Ok(())
     }
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use object_store::memory::InMemory;
+use object_store::{ObjectStoreExt, memory::InMemory};
 
-use super::*;
-use crate::remote::url::Url;
+use super::{upload::PART_SIZE, *};
+use crate::remote::{client::key_in, url::Url};
 
 const OUTPUT: &str = "s3://bucket/out.zarr";
 
@@ -38,18 +38,17 @@ impl Bucket {
         ] {
             staging.put(&key, array.as_bytes()).unwrap();
         }
+        staging.transfers.expect_all(&staging.client).unwrap();
         staging
     }
 
     fn put(&self, folder: &str, key: &str, text: &str) {
         let client = self.client();
-        let folder = BucketFolder {
-            client: &client,
-            name: folder.into(),
-        };
-        let mut upload = Box::new(folder.create(key).unwrap());
-        upload.append(text.as_bytes()).unwrap();
-        upload.finish().unwrap();
+        let key = key_in(folder, key).unwrap();
+        let bytes = text.as_bytes().to_vec();
+        client
+            .request(async |store| store.put(&key, bytes.into()).await)
+            .unwrap();
     }
 
     fn keys(&self, folder: &str) -> Vec<String> {
@@ -69,15 +68,8 @@ fn refusal(outcome: Result<RemoteStaging>) -> String {
 /// Makes the output point to what `staging` has staged, as the first step of a commit does.
 fn point_to(staging: &RemoteStaging) {
     let output = staging.output();
-    let version = output.root().unwrap().map(|root| root.version);
-    Pointer {
-        output: &output,
-        run: &staging.run,
-        renewals: 0,
-        version,
-    }
-    .renew()
-    .unwrap();
+    let mut pointer = Pointer::over(&output, &staging.run, output.root().unwrap());
+    pointer.renew().unwrap();
 }
 
 #[test]
@@ -128,10 +120,28 @@ fn a_root_that_has_changed_since_it_was_seen_is_not_replaced() {
     let bucket = Bucket::default();
     let staging = bucket.stage("first");
     let output = staging.output();
-    let seen = output.replace_root(None, b"first").unwrap();
+    output.replace_root(None, b"first").unwrap();
     bucket.put("out.zarr", "zarr.json", "second");
-    let cause = output.replace_root(Some(seen), b"third").unwrap_err();
+    let cause = output.replace_root(Some(b"first"), b"third").unwrap_err();
     assert_eq!(cause.to_string(), "another run has replaced it meanwhile");
+}
+
+#[test]
+fn an_object_is_whole_however_its_pieces_fall_on_its_parts() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let staging = Bucket::default().begin(false).unwrap();
+    let mut bytes = vec![0; 2 * PART_SIZE + 1];
+    random.fill(&mut bytes);
+    for size in [PART_SIZE, PART_SIZE + 1, 2 * PART_SIZE, 2 * PART_SIZE + 1] {
+        let mut upload = staging.create(ZARR_JSON).unwrap();
+        for piece in bytes[..size].chunks(random.usize(1 << 20..2 * PART_SIZE)) {
+            upload.append(piece).unwrap();
+        }
+        upload.finish().unwrap();
+        staging.transfers.expect_all(&staging.client).unwrap();
+        let stored = staging.staged().root().unwrap().unwrap();
+        assert!(stored.bytes == bytes[..size], "{size}");
+    }
 }
 
 #[test]
