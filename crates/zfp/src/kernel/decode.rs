@@ -1,5 +1,7 @@
 //! Takes groups of blocks through the stages, from a stream to an array.
 
+use std::{any::Any, cell::Cell};
+
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 
 use super::{
@@ -43,14 +45,59 @@ impl Job for Decode<'_> {
     }
 }
 
-fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Result<(), Error> {
+/// The memory for decoding blocks of one kind. Nothing in it lasts from one group to the next.
+struct Buffers<S: Simd, W: Word, C: Word, const SIZE: usize> {
+    groups: [Group<C::Vector<S>>; MAX_GROUPS],
+    reader: Reader<C::Vector<S>>,
+    tile: Vec<W::Vector<S>>,
+    scratch: Vec<S::U32>,
+    /// It begins with a margin.
+    staged: Vec<u8>,
+}
+
+impl<S: Simd, W: Word, C: Word, const SIZE: usize> Buffers<S, W, C, SIZE> {
+    fn new(format: &Format) -> Self {
+        Self {
+            groups: std::array::from_fn(|_| Group::new()),
+            reader: Reader::new(format),
+            tile: vec![Zeroable::zeroed(); SIZE],
+            scratch: vec![Zeroable::zeroed(); SIZE * W::BITS as usize / 32],
+            staged: MARGIN.to_vec(),
+        }
+    }
+}
+
+thread_local! {
+    /// The [`Buffers`] of the thread's last job. For a region of a few blocks, making them would
+    /// cost as much as the decoding.
+    static SPARE_BUFFERS: Cell<Option<Box<dyn Any>>> = const { Cell::new(None) };
+}
+
+fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(job: Decode) -> Result<(), Error> {
+    let spare = SPARE_BUFFERS.try_with(Cell::take).ok().flatten();
+    let mut buffers: Box<Buffers<S, W, C, SIZE>> = match spare.map(Box::<dyn Any>::downcast) {
+        Some(Ok(of_this_kind)) => of_this_kind,
+        _ => Box::new(Buffers::new(job.format)),
+    };
+    decode_with(job, &mut buffers)?;
+    // A thread that is ending has no such place any more.
+    _ = SPARE_BUFFERS.try_with(|spare| spare.set(Some(buffers)));
+    Ok(())
+}
+
+fn decode_with<S: Simd, W: Word, C: Word, const SIZE: usize>(
+    mut job: Decode,
+    buffers: &mut Buffers<S, W, C, SIZE>,
+) -> Result<(), Error> {
+    let Buffers {
+        groups,
+        reader,
+        tile,
+        scratch,
+        staged,
+    } = buffers;
     let format = job.format;
-    let mut groups: [Group<C::Vector<S>>; MAX_GROUPS] = std::array::from_fn(|_| Group::new());
-    let mut reader = Reader::<C::Vector<S>>::new(format);
     let mut tiler = Tiler::new(job.layout, job.origin, S::LANES);
-    let mut tile = vec![W::Vector::<S>::zeroed(); SIZE];
-    let mut scratch = vec![S::U32::zeroed(); SIZE * W::BITS as usize / 32];
-    let mut staged = MARGIN.to_vec();
     while job.walk.remaining() > 0 {
         let groups = &mut groups[..MAX_GROUPS.min(job.walk.remaining().div_ceil(S::LANES))];
         S::vectorize(
@@ -58,25 +105,25 @@ fn decode<S: Simd, W: Word, C: Word, const SIZE: usize>(mut job: Decode) -> Resu
             || {
                 staged.truncate(MARGIN.len());
                 for group in &mut *groups {
-                    job.stage(group, &mut staged);
+                    job.stage(group, staged);
                 }
                 staged.extend_from_slice(&MARGIN);
                 reader.clear();
                 for group in &mut *groups {
-                    group.opening = reader.begin(format, &staged, group.starts);
+                    group.opening = reader.begin(format, staged, group.starts);
                 }
             },
         );
-        reader.read_in_turns::<S, SIZE>(&staged);
+        reader.read_in_turns::<S, SIZE>(staged);
         for (index, group) in groups.iter().enumerate() {
             S::vectorize(
                 #[inline(always)]
                 || {
-                    let planes = reader.finish::<S, SIZE>(&staged, index);
+                    let planes = reader.finish::<S, SIZE>(staged, index);
                     group.check_ends(format, planes.ends)?;
                     let opening = group.opening;
-                    make_tile::<S, W, C, SIZE>(format, opening, &planes, &mut tile, &mut scratch);
-                    tiler.store::<S, W>(cast_slice(&tile), cast_slice_mut(job.output), &group.runs);
+                    make_tile::<S, W, C, SIZE>(format, opening, &planes, tile, scratch);
+                    tiler.store::<S, W>(cast_slice(tile), cast_slice_mut(job.output), &group.runs);
                     Ok(())
                 },
             )?;

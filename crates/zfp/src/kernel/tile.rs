@@ -52,10 +52,10 @@ impl Tiler {
             origin,
             row_length: 4 * lanes,
             whole_rows: vec![],
-            edge_rows: vec![],
+            edge_rows: Vec::with_capacity(4usize.pow(layout.rank as u32 - 1)),
         };
         tiler.list_edge_rows(|_, place| Some(place));
-        tiler.whole_rows = std::mem::take(&mut tiler.edge_rows);
+        tiler.whole_rows = tiler.edge_rows.clone();
         tiler
     }
 
