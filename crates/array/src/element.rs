@@ -3,7 +3,7 @@
 use std::fmt;
 
 use fieldpack_runtime::{Result, ensure};
-use half::f16;
+use half::{f16, slice::HalfFloatSliceExt};
 
 use crate::DataType;
 
@@ -17,6 +17,13 @@ pub trait Element: bytemuck::Pod + PartialOrd + fmt::Debug + fmt::Display + Send
 
     /// The nearest float, or for integers the value cut towards zero and clamped.
     fn from_f64(value: f64) -> Self;
+
+    /// Fills `narrowed` with [`Element::from_f64`] of equally many `values`.
+    fn convert_from_f64(values: &[f64], narrowed: &mut [Self]) {
+        for (narrowed, &value) in narrowed.iter_mut().zip(values) {
+            *narrowed = Self::from_f64(value);
+        }
+    }
 }
 
 macro_rules! impl_element {
@@ -48,6 +55,11 @@ impl Element for f16 {
 
     fn from_f64(value: f64) -> Self {
         Self::from_f64(value)
+    }
+
+    /// The library looks for the processor's instruction once for the slice.
+    fn convert_from_f64(values: &[f64], narrowed: &mut [Self]) {
+        narrowed.convert_from_f64_slice(values);
     }
 }
 

@@ -7,7 +7,7 @@
 //! | Job | Modules |
 //! |---|---|
 //! | Borrowing memory | [`borrowed`] |
-//! | Reading | [`read`], [`gather`] for scattered cells, [`forward`] for the GPU |
+//! | Reading | [`read`], [`many`] for batches of patches, [`gather`] for scattered cells, [`forward`] for the GPU |
 //! | Reading cheaply | [`tiles`], [`granules`] |
 //! | Space and time | [`placement`], [`leaves`] for refined meshes, [`steps`] for series, [`concatenate`] for joined files |
 //! | Parts of a field | [`select`], [`component`] |
@@ -24,6 +24,7 @@ mod gather;
 mod granules;
 mod interpolate;
 mod leaves;
+mod many;
 mod missing;
 mod placement;
 mod pointwise;

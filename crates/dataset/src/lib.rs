@@ -33,6 +33,7 @@
 mod attributes;
 pub mod constants;
 mod grid;
+mod patches;
 mod record;
 mod source;
 
@@ -57,9 +58,10 @@ pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh
 pub use field::{Field, Interpolation, Placement, Resampling, Steps, component_dim};
 pub use grid::{Grid, Point, Staggering};
 pub use meaning::{Calendar, Meaning, Packing, Role, TimeConversion, TimeUnits, ValidRange};
+pub use patches::{Batch, Fill, Patches};
 pub use record::{ErrorLimits, Record};
 pub use refined::{
     Brick, Bricks, CellSource, CollectedLeaves, LeafCollector, LeafIndex, LeafSource, LevelCell,
     Levels, NO_LEAF, RefinedMesh, RefinedVariable,
 };
-pub use source::{Coded, Origin, Receiver, Source, Sparse, Tiling};
+pub use source::{Coded, Origin, Receiver, Slab, Source, Sparse, Tiling};

@@ -8,7 +8,12 @@ use fieldpack_array::{Array, Layout, Region, View, ViewMut};
 use fieldpack_runtime::Result;
 use fieldpack_zfp::Decoder;
 
-/// Where a [`Field`](crate::Field)'s values come from.
+use crate::{
+    Field,
+    patches::{Batch, Patches},
+};
+
+/// Where a [`Field`]'s values come from.
 pub trait Source: Send + Sync {
     /// Fills `output` with the values of `region`.
     ///
@@ -16,7 +21,13 @@ pub trait Source: Send + Sync {
     /// type and the region's shape. `output` may have any strides.
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()>;
 
-    /// Does the work of [`Field::forward`](crate::Field::forward) with ZFP streams left undecoded.
+    /// Gives `batch` every value of `patches`. They are within the field, and not empty.
+    /// Returns false, having given nothing, if reading them one by one is as good.
+    fn read_patches(&self, _patches: &Patches, _batch: &dyn Batch) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Does the work of [`Field::forward`] with ZFP streams left undecoded.
     /// Returns false, having sent nothing, if the source has no such streams.
     fn forward(
         &self,
@@ -52,6 +63,17 @@ pub trait Source: Send + Sync {
     fn as_sparse(&self) -> Option<&dyn Sparse> {
         None
     }
+
+    /// The field of which the source is one slab, if it is that.
+    fn as_slab(&self) -> Option<Slab<'_>> {
+        None
+    }
+}
+
+/// All of a field at one index of its first axis.
+pub struct Slab<'a> {
+    pub(crate) whole: &'a Field,
+    pub(crate) index: usize,
 }
 
 /// The source that values really come from, and where it has them. With that, a format can know

@@ -5,17 +5,22 @@
 
 use std::sync::Arc;
 
-use fieldpack_array::{Array, DataType, Element, Layout, NumberKind, Region, ViewMut, with_float};
+use fieldpack_array::{
+    Array, DataType, Element, Layout, NumberKind, Region, ViewMut, with_element, with_float,
+};
 use fieldpack_runtime::{Result, ensure};
 
-use super::{Field, Placement};
+use super::{Field, Placement, many::with_spare_array};
 use crate::{
     meaning::{Packing, Role, ValidRange},
+    patches::{Batch, Fill, Patches},
     source::{Source, Tiling},
 };
 
-/// The values that are converted at a time.
+/// The values that are read at a time.
 const STAGED_VALUES: usize = 1 << 18;
+/// The values that are widened at a time, which are few enough to stay in the fastest cache.
+const WIDENED_VALUES: usize = 512;
 /// The attributes that speak of stored values, and so no longer hold once those are decoded.
 const STORAGE_ATTRIBUTES: [&str; 5] = [
     "scale_factor",
@@ -168,6 +173,7 @@ impl Field {
         );
         let source = Converted {
             field: self.clone(),
+            data_type,
             change,
         };
         let field = self.variant(data_type, &self.shape, source);
@@ -175,29 +181,57 @@ impl Field {
     }
 }
 
-/// A field's values after a change, in the float type of the output.
+/// A field's values after a change, in a float type.
 struct Converted {
     field: Field,
+    data_type: DataType,
     change: Change,
+}
+
+impl Converted {
+    /// Both arrays have one order of axes, so their elements correspond one to one.
+    fn convert(&self, stored: &Array, converted: &mut Array) {
+        let mut wide = [0.0; WIDENED_VALUES];
+        let count = stored.layout().len();
+        for first in (0..count).step_by(WIDENED_VALUES) {
+            let range = first..count.min(first + WIDENED_VALUES);
+            let wide = &mut wide[..range.len()];
+            with_element!(stored.data_type(), T => widen::<T>(&stored.values()[range.clone()], wide));
+            (self.change)(wide);
+            with_float!(self.data_type, T => T::convert_from_f64(wide, &mut converted.values_mut()[range]));
+        }
+    }
+}
+
+fn widen<T: Element>(values: &[T], wide: &mut [f64]) {
+    for (wide, value) in wide.iter_mut().zip(values) {
+        *wide = value.to_f64();
+    }
 }
 
 impl Source for Converted {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        // Both buffers have the source's order of axes, so their elements correspond one to one.
         let axes = self.field.tiling().axes;
-        let data_type = output.layout().data_type;
         let mut stored = Array::default();
         let mut converted = Array::default();
         for tile in region.tiles(&self.field.cheap_tile(STAGED_VALUES)) {
             self.field.read_reusing(&tile, &mut stored)?;
-            let mut values = stored.to_f64();
-            (self.change)(&mut values);
-            converted.reuse(data_type, &tile.shape, &axes)?;
-            with_float!(data_type, T => narrow::<T>(&values, converted.values_mut()));
+            converted.reuse(self.data_type, &tile.shape, &axes)?;
+            self.convert(&stored, &mut converted);
             let mut destination = output.region(&tile.relative_to(region));
             destination.copy_from(&converted.view());
         }
         Ok(())
+    }
+
+    fn read_patches(&self, patches: &Patches, batch: &dyn Batch) -> Result<bool> {
+        let batch = ConvertingBatch {
+            conversion: self,
+            axes: self.field.tiling().axes,
+            batch,
+        };
+        self.field.read_patches(patches, &batch)?;
+        Ok(true)
     }
 
     fn tiling(&self) -> Option<Tiling> {
@@ -205,9 +239,29 @@ impl Source for Converted {
     }
 }
 
-fn narrow<T: Element>(values: &[f64], narrowed: &mut [T]) {
-    for (narrowed, &value) in narrowed.iter_mut().zip(values) {
-        *narrowed = T::from_f64(value);
+/// Converts each part as it comes, while it is still in the cache.
+struct ConvertingBatch<'a> {
+    conversion: &'a Converted,
+    /// The source's order of axes.
+    axes: Vec<usize>,
+    batch: &'a dyn Batch,
+}
+
+impl Batch for ConvertingBatch<'_> {
+    fn put(&self, patch: usize, part: &Region, fill: Fill) -> Result<()> {
+        let Converted {
+            field, data_type, ..
+        } = self.conversion;
+        with_spare_array(field.data_type, &part.shape, &self.axes, |stored| {
+            fill(&mut stored.view_mut())?;
+            with_spare_array(*data_type, &part.shape, &self.axes, |converted| {
+                self.conversion.convert(stored, converted);
+                self.batch.put(patch, part, &mut |output| {
+                    output.copy_from(&converted.view());
+                    Ok(())
+                })
+            })
+        })
     }
 }
 

@@ -1,13 +1,15 @@
 //! Reads a box of a field. Every way ends in [`Field::read_into`], which checks the request.
 
-use fieldpack_array::{Array, Element, Layout, Region, View, ViewMut, checked_len, tile_shape};
+use fieldpack_array::{
+    Array, DataType, Element, Layout, Region, View, ViewMut, checked_len, tile_shape,
+};
 use fieldpack_runtime::{Context, Result, bail, ensure};
 
 use super::{Field, Placement};
 use crate::source::Origin;
 
 /// The most that [`Field::read_all_into`] reads without a chance to stop.
-const PIECE_BYTES: usize = 256 << 20;
+pub(super) const PIECE_BYTES: usize = 256 << 20;
 
 /// Reading.
 impl Field {
@@ -55,22 +57,7 @@ impl Field {
     /// have any strides.
     pub fn read_into(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
         self.check_region(region)?;
-        let layout = output.layout();
-        ensure!(
-            layout.data_type == self.data_type,
-            Usage,
-            "{} holds {}, not {}",
-            self.name,
-            self.data_type,
-            layout.data_type
-        );
-        ensure!(
-            layout.shape == region.shape,
-            Usage,
-            "the output has shape {:?}, not {:?}",
-            layout.shape,
-            region.shape
-        );
+        self.check_output(output.layout(), &region.shape)?;
         if region.is_empty() {
             return Ok(());
         }
@@ -138,6 +125,29 @@ impl Field {
         Ok(self.with_source(values))
     }
 
+    /// Refuses an output that does not have the field's type, and this `shape`.
+    pub(super) fn check_output(&self, output: &Layout, shape: &[usize]) -> Result<()> {
+        self.check_type(output.data_type)?;
+        ensure!(
+            output.shape == shape,
+            Usage,
+            "the output has shape {:?}, not {shape:?}",
+            output.shape
+        );
+        Ok(())
+    }
+
+    pub(super) fn check_type(&self, wanted: DataType) -> Result<()> {
+        ensure!(
+            wanted == self.data_type,
+            Usage,
+            "{} holds {}, not {wanted}",
+            self.name,
+            self.data_type
+        );
+        Ok(())
+    }
+
     /// Refuses a region that is not within the field.
     pub(super) fn check_region(&self, region: &Region) -> Result<()> {
         ensure!(
@@ -155,7 +165,6 @@ impl Field {
 
 #[cfg(test)]
 mod tests {
-    use fieldpack_array::DataType;
     use fieldpack_runtime::ErrorKind;
 
     use super::*;

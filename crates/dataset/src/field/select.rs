@@ -13,7 +13,10 @@ use fieldpack_array::{Array, Layout, Pick, Region, Selection, Slice, ViewMut, ti
 use fieldpack_runtime::Result;
 
 use super::Field;
-use crate::source::{Origin, Receiver, Source, Sparse, Tiling};
+use crate::{
+    patches::{Batch, Fill, Patches},
+    source::{Origin, Receiver, Slab, Source, Sparse, Tiling},
+};
 
 /// The most elements that are read at a time to pick some from.
 const STAGED_ELEMENTS: usize = 1 << 21;
@@ -65,6 +68,11 @@ struct Selected {
 impl Selected {
     fn has_unit_steps(&self) -> bool {
         self.picks.iter().all(|pick| pick.step == 1)
+    }
+
+    fn is_whole_along(&self, axis: usize) -> bool {
+        let pick = self.picks[axis];
+        pick.count == self.field.shape[axis] && pick.step == 1
     }
 
     /// A region of the selection as a box of picks.
@@ -149,6 +157,33 @@ impl Source for Selected {
         Ok(())
     }
 
+    fn read_patches(&self, patches: &Patches, batch: &dyn Batch) -> Result<bool> {
+        if !self.has_unit_steps() {
+            return Ok(false);
+        }
+        let shape = self.box_of_picks(&Region::whole(patches.shape())).shape;
+        let mut spans = Patches::of_shape(shape);
+        for patch in patches.numbers() {
+            spans.push(self.span(&self.box_of_picks(&patches.region(patch))).start);
+        }
+        let batch = SelectedBatch {
+            selected: self,
+            batch,
+        };
+        self.field.read_patches(&spans, &batch)?;
+        Ok(true)
+    }
+
+    fn as_slab(&self) -> Option<Slab<'_>> {
+        let first = self.picks.first()?;
+        let keeps_whole = |axis: usize| self.picks[axis].keeps_axis && self.is_whole_along(axis);
+        let is_slab = !first.keeps_axis && (1..self.picks.len()).all(keeps_whole);
+        is_slab.then_some(Slab {
+            whole: &self.field,
+            index: first.first,
+        })
+    }
+
     fn forward(
         &self,
         region: &Region,
@@ -182,15 +217,28 @@ impl Source for Selected {
 
     /// Only a slab stays sparse, since its tiles are those of the field.
     fn as_sparse(&self) -> Option<&dyn Sparse> {
-        let is_whole = |&axis: &usize| {
-            let pick = self.picks[axis];
-            pick.count == self.field.shape[axis] && pick.step == 1
-        };
+        let is_whole = |&axis: &usize| self.is_whole_along(axis);
         if self.field.is_sparse() && self.kept_axes.iter().all(is_whole) {
             Some(self)
         } else {
             None
         }
+    }
+}
+
+/// Takes parts that have all the field's axes, for a batch that has those of the selection.
+struct SelectedBatch<'a> {
+    selected: &'a Selected,
+    batch: &'a dyn Batch,
+}
+
+impl Batch for SelectedBatch<'_> {
+    fn put(&self, patch: usize, part: &Region, fill: Fill) -> Result<()> {
+        let kept_axes = self.selected.kept_axes.iter();
+        let part = kept_axes.map(|&axis| part.range(axis)).collect();
+        self.batch.put(patch, &part, &mut |output| {
+            fill(&mut output.map(|layout| self.selected.with_dropped_axes(layout)))
+        })
     }
 }
 

@@ -3,13 +3,19 @@
 //! It holds only a function that gives the field of any step. An operation on it, such as a
 //! resampling, wraps that function, and so is done for each step on that step's mesh.
 
-use std::sync::Arc;
+mod patches;
 
-use fieldpack_array::{Array, Layout, Region, ViewMut, checked_len};
+use std::sync::{Arc, OnceLock};
+
+use fieldpack_array::{Array, DataType, Layout, Region, ViewMut, checked_len};
 use fieldpack_runtime::{Context, Result, ensure, parallel};
 
+use self::patches::CommonArray;
 use super::{Field, Placement};
-use crate::source::{Origin, Receiver, Source, Tiling};
+use crate::{
+    patches::{Batch, Patches},
+    source::{Origin, Receiver, Source, Tiling},
+};
 
 /// The steps of a field of a series, which [`Field::at_step`] gives.
 #[derive(Clone)]
@@ -44,7 +50,9 @@ impl Steps {
         checked_len(first.data_type, &shape)?;
         let source = Stacked {
             steps: self.clone(),
+            data_type: first.data_type,
             step_tiling: first.tiling(),
+            common_array: OnceLock::new(),
         };
         let step_dims = first.dims.iter().map(String::as_str);
         let dims = std::iter::once("time").chain(step_dims);
@@ -117,8 +125,11 @@ impl Field {
 /// Reads each slab of the first axis from its step's field.
 struct Stacked {
     steps: Steps,
+    data_type: DataType,
     /// That of the first step, which stands for all.
     step_tiling: Tiling,
+    /// It is looked for when the first patches are read.
+    common_array: OnceLock<Option<CommonArray>>,
 }
 
 impl Source for Stacked {
@@ -142,6 +153,10 @@ impl Source for Stacked {
             read_step(step, &mut output.map(|layout| layout.slab(index)))?;
         }
         Ok(())
+    }
+
+    fn read_patches(&self, patches: &Patches, batch: &dyn Batch) -> Result<bool> {
+        patches::read(self, patches, batch)
     }
 
     fn forward(
