@@ -2,40 +2,53 @@
 //!
 //! A read is first a [plan]: which bytes of which objects hold which chunks. Then threads share out
 //! the destination, [fetch] neighbouring chunks together, and [decode] each straight to its place.
-//! For a GPU the chunks are [forwarded](forward) as they are instead.
+//! For a GPU the chunks are [forwarded](forward) as they are instead. Many [patches] share one plan.
 
 mod audit;
+mod block_indexes;
 mod decode;
 mod encoded;
 mod fetch;
 mod forward;
 mod indexes;
+mod patches;
 mod plan;
 mod stored;
 
 use std::any::Any;
 
 use fieldpack_array::{Layout, Region, ViewMut};
-use fieldpack_dataset::{Receiver, Source, Sparse, Tiling};
+use fieldpack_dataset::{Batch, Patches, Receiver, Source, Sparse, Tiling};
 use fieldpack_runtime::Result;
 
 pub use self::audit::Audit;
-use self::plan::Location;
 pub(crate) use self::stored::StoredArray;
+use self::{plan::Location, stored::Pace};
 use crate::storage::close_kept_files;
 
-impl Source for StoredArray {
-    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
-        let mut attempt = || self.with_requests(|pace| decode::read(self, region, output, pace));
+impl StoredArray {
+    /// Does `read`, and once more if it fails with indexes from before. A shard may have grown, or
+    /// another program have rewritten it, since its index was read.
+    fn with_fresh_retry(&self, mut read: impl FnMut(Pace) -> Result<()>) -> Result<()> {
         let had_indexes = !self.indexes.is_empty();
-        let outcome = attempt();
+        let outcome = self.with_requests(&mut read);
         if outcome.is_ok() || !(had_indexes || self.storage.has_grown()) {
             return outcome;
         }
-        // A shard may have grown, or another program have rewritten it, since its index was read.
         self.indexes.clear();
         close_kept_files();
-        attempt()
+        self.with_requests(read)
+    }
+}
+
+impl Source for StoredArray {
+    fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        self.with_fresh_retry(|pace| decode::read(self, region, output, pace))
+    }
+
+    fn read_patches(&self, patches: &Patches, batch: &dyn Batch) -> Result<bool> {
+        self.with_fresh_retry(|pace| patches::read(self, patches, batch, pace))?;
+        Ok(true)
     }
 
     fn forward(&self, region: &Region, place: &Layout, to: &mut dyn Receiver) -> Result<bool> {

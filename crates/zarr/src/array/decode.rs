@@ -16,22 +16,35 @@ use super::{
 use crate::chain::DecodeScratch;
 
 /// Fewer decoded bytes than this are not worth another thread.
-const WORTH_A_THREAD: usize = 1 << 20;
+pub(super) const WORTH_A_THREAD: usize = 1 << 20;
 /// Requests that wait for a server are served well by so many slabs, however many threads they are.
 const ENOUGH_SLABS_WHEN_WAITING: usize = 4;
 
 /// One thread's memory for reading.
 #[derive(Default)]
-struct Memory {
-    fetched: Vec<u8>,
-    scratch: DecodeScratch,
-    /// A chunk's part that waits for its turn to be copied to the output.
-    waiting: Array,
+pub(super) struct Memory {
+    pub fetched: Vec<u8>,
+    pub scratch: DecodeScratch,
+    /// A chunk's part that waits to be copied to the output.
+    pub waiting: Array,
 }
 
 thread_local! {
     /// Small reads come in their thousands, and making a decoder's memory costs more than using it.
     static SPARE_MEMORY: Cell<Option<Memory>> = const { Cell::new(None) };
+}
+
+/// Lends `work` the memory that this thread's last small read has left.
+pub(super) fn with_spare_memory(
+    array: &StoredArray,
+    work: impl FnOnce(&mut Memory) -> Result<()>,
+) -> Result<()> {
+    let mut memory = SPARE_MEMORY.take().unwrap_or_default();
+    work(&mut memory)?;
+    if array.metadata.chain.spec.byte_size() <= WORTH_A_THREAD {
+        SPARE_MEMORY.set(Some(memory));
+    }
+    Ok(())
 }
 
 /// Fills `output` with `region` of the array.
@@ -45,12 +58,9 @@ pub(super) fn read(
     let chunk_size = array.metadata.chain.spec.byte_size();
     let is_small = chunks.len().saturating_mul(chunk_size) < WORTH_A_THREAD;
     if parallel::threads() == 1 || (pace == Pace::Decoding && is_small) {
-        let mut memory = SPARE_MEMORY.take().unwrap_or_default();
-        decode_chunks(array, &mut chunks, region, output, &mut memory)?;
-        if chunk_size <= WORTH_A_THREAD {
-            SPARE_MEMORY.set(Some(memory));
-        }
-        return Ok(());
+        return with_spare_memory(array, |memory| {
+            decode_chunks(array, &mut chunks, region, output, memory)
+        });
     }
 
     // Slabs are quicker than turns, if there are enough of them.
@@ -83,7 +93,7 @@ fn decode_chunks(
 }
 
 /// Fills `output` with `part` of the array, which lies within `chunk`.
-fn decode_part(
+pub(super) fn decode_part(
     array: &StoredArray,
     chunk: &Fetched,
     part: &Region,

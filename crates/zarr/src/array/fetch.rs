@@ -16,6 +16,8 @@ pub(super) const MAX_FETCH: u64 = 8 << 20;
 
 /// A chunk that has been fetched.
 pub(super) struct Fetched<'a> {
+    /// Its index in the array's grid of chunks.
+    pub index: &'a [usize],
     /// Its box in the array, with any part that lies outside.
     pub region: Region,
     /// Its bytes, or `None` if it is not stored.
@@ -37,10 +39,7 @@ pub(super) fn visit_chunks(
     buffer: &mut Vec<u8>,
     mut take: impl FnMut(Fetched) -> Result<()>,
 ) -> Result<()> {
-    chunks.sort_by(|left, right| {
-        let by_offset = || span_of(left).start.cmp(&span_of(right).start);
-        left.key.cmp(&right.key).then_with(by_offset)
-    });
+    sort_as_stored(chunks);
     let mut rest = &*chunks;
     while !rest.is_empty() {
         let request = Request::first_of(rest, array.storage.bridged_gap());
@@ -52,7 +51,11 @@ pub(super) fn visit_chunks(
             let outcome = if breaks_seal(chunk, encoded) {
                 Err(seal::misplaced())
             } else {
-                take(Fetched { region, encoded })
+                take(Fetched {
+                    index: &chunk.index,
+                    region,
+                    encoded,
+                })
             };
             if let Err(cause) = outcome {
                 let cause = cause.about(format_args!("chunk {:?}", chunk.index));
@@ -61,6 +64,28 @@ pub(super) fn visit_chunks(
         }
     }
     Ok(())
+}
+
+pub(super) fn sort_as_stored(chunks: &mut [PlannedChunk]) {
+    chunks.sort_by(|left, right| {
+        let by_offset = || span_of(left).start.cmp(&span_of(right).start);
+        left.key.cmp(&right.key).then_with(by_offset)
+    });
+}
+
+/// Cuts sorted `chunks` into those of each request, which bridges gaps of up to `max_gap` bytes.
+pub(super) fn split_by_request(
+    mut chunks: &mut [PlannedChunk],
+    max_gap: u64,
+) -> Vec<&mut [PlannedChunk]> {
+    let mut groups = Vec::new();
+    while !chunks.is_empty() {
+        let count = Request::first_of(chunks, max_gap).chunks.len();
+        let (group, rest) = chunks.split_at_mut(count);
+        groups.push(group);
+        chunks = rest;
+    }
+    groups
 }
 
 /// A chunk's bytes in its shard. They are none if it is in no shard.

@@ -35,22 +35,29 @@ pub(super) enum Location {
 
 /// The chunks that `region` touches, object by object.
 pub(super) fn plan(array: &StoredArray, region: &Region, pace: Pace) -> Result<Vec<PlannedChunk>> {
+    let objects = region.cells(array.metadata.object_shape()).indices();
+    plan_each(objects, pace, |object, buffer| {
+        plan_object(array, &object, region, buffer)
+    })
+}
+
+/// Joins the plans of some objects. `plan_one` is lent a buffer for fetching an index.
+pub(super) fn plan_each<Object: Send>(
+    objects: impl Iterator<Item = Object> + Send,
+    pace: Pace,
+    plan_one: impl Fn(Object, &mut Vec<u8>) -> Result<Vec<PlannedChunk>> + Sync,
+) -> Result<Vec<PlannedChunk>> {
     // Only indexes that come from a server are worth fetching side by side.
     let threads = match pace {
         Pace::Decoding => Some(NonZero::<usize>::MIN),
         Pace::Waiting => None,
     };
-    let objects = region.cells(array.metadata.object_shape()).indices();
     let mut plan = Vec::new();
     parallel::with_threads(threads, || {
-        parallel::pipeline_with_scratch(
-            objects,
-            |object, buffer| plan_object(array, &object, region, buffer),
-            |chunks| {
-                plan.extend(chunks);
-                Ok(())
-            },
-        )
+        parallel::pipeline_with_scratch(objects, plan_one, |chunks| {
+            plan.extend(chunks);
+            Ok(())
+        })
     })?;
     Ok(plan)
 }
@@ -63,10 +70,22 @@ pub(super) fn plan_object(
     buffer: &mut Vec<u8>,
 ) -> Result<Vec<PlannedChunk>> {
     let metadata = &array.metadata;
-    let key: Arc<str> = array.key(object).into();
-    let position = metadata.object_grid().position_of(object);
     let part = Region::cell(object, metadata.object_shape()).intersect(region);
     let chunks = part.cells(metadata.chunk_shape());
+    let indices = (0..chunks.len()).map(|position| chunks.index_at(position));
+    plan_chunks(array, object, indices, buffer)
+}
+
+/// Locates some chunks of one object, which are given by their indices in the grid of chunks.
+pub(super) fn plan_chunks(
+    array: &StoredArray,
+    object: &[usize],
+    chunks: impl Iterator<Item = Vec<usize>> + Clone,
+    buffer: &mut Vec<u8>,
+) -> Result<Vec<PlannedChunk>> {
+    let metadata = &array.metadata;
+    let key: Arc<str> = array.key(object).into();
+    let position = metadata.object_grid().position_of(object);
     let Some(sharding) = &metadata.sharding else {
         let location = Location::WholeObject(presence(array, position));
         return Ok(all_located_alike(chunks, &key, &location));
@@ -103,27 +122,30 @@ fn presence(array: &StoredArray, position: usize) -> Presence {
     }
 }
 
-/// `chunks` is a box of the grid of chunks.
-fn all_located_alike(chunks: Region, key: &Arc<str>, location: &Location) -> Vec<PlannedChunk> {
+fn all_located_alike(
+    chunks: impl Iterator<Item = Vec<usize>>,
+    key: &Arc<str>,
+    location: &Location,
+) -> Vec<PlannedChunk> {
     let planned = |index| PlannedChunk {
         index,
         key: key.clone(),
         location: location.clone(),
         checksum: None,
     };
-    chunks.indices().map(planned).collect()
+    chunks.map(planned).collect()
 }
 
-/// Looks up `chunks`, which is a box of the grid of chunks, in the index of their shard.
+/// Looks up `chunks` in the index of their shard.
 fn plan_shard(
     array: &StoredArray,
     sharding: &Sharding,
     shard: &KnownIndex,
-    chunks: Region,
+    chunks: impl Iterator<Item = Vec<usize>>,
 ) -> Result<Vec<PlannedChunk>> {
     let max_size = array.metadata.chain.max_size();
-    let mut plan = Vec::with_capacity(chunks.len());
-    for index in chunks.indices() {
+    let mut plan = Vec::with_capacity(chunks.size_hint().0);
+    for index in chunks {
         let slot = sharding.slot(&index);
         let location = match shard.index.get(slot, max_size) {
             Ok(Some(span)) => Location::InShard {

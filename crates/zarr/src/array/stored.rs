@@ -4,7 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use fieldpack_runtime::{Context, ErrorKind, Result, bail, parallel};
 
-use super::indexes::{KnownIndex, RecentIndexes};
+use super::{
+    block_indexes::BlockIndexes,
+    indexes::{KnownIndex, RecentIndexes},
+};
 use crate::{
     codec::crc32c::Checksum,
     manifest::Manifest,
@@ -26,6 +29,7 @@ pub(crate) struct StoredArray {
     /// What separates the indices in its keys, once an object has been found.
     separator: OnceLock<char>,
     pub(super) indexes: RecentIndexes,
+    pub(super) block_indexes: BlockIndexes,
 }
 
 /// What the lack of an object means.
@@ -60,6 +64,7 @@ impl StoredArray {
             manifest,
             separator: OnceLock::new(),
             indexes: RecentIndexes::default(),
+            block_indexes: BlockIndexes::default(),
         }
     }
 

@@ -10,7 +10,9 @@ use fieldpack_array::{
 };
 use fieldpack_dataset::Coded;
 use fieldpack_runtime::{Context, Result, bail, ensure};
-use fieldpack_zfp::{self as zfp, Decoder, Header, Mode, Scalar, ScalarType, with_scalar};
+use fieldpack_zfp::{
+    self as zfp, BlockIndex, Decoder, Header, Mode, Scalar, ScalarType, with_scalar,
+};
 
 use super::shape::{MAX_RANK, has_same_order, squeezed};
 use crate::codec::interface::{ChunkSpec, Workspace};
@@ -48,6 +50,32 @@ impl Framing {
         Ok(())
     }
 
+    /// As [`Framing::decode`], for a stream whose blocks are where `index` says.
+    pub(crate) fn decode_indexed(
+        self,
+        spec: &ChunkSpec,
+        stream: &[u8],
+        index: &BlockIndex,
+        part: &Region,
+        output: &mut ViewMut,
+    ) -> Result<()> {
+        let (bytes, layout) = output.parts();
+        let Some(mut coded) = self.locate(spec, stream, part, layout)? else {
+            bail!(Usage, "the ZFP stream does not have its chunk's boxes");
+        };
+        coded.decoder = coded.decoder.index(index);
+        with_scalar!(promoted_scalar(spec.data_type)?, T => decode_box::<T>(coded, bytes))
+    }
+
+    /// Finds all blocks of a chunk. Returns `None` if that would not help to decode a box of it.
+    pub(crate) fn build_index(self, spec: &ChunkSpec, stream: &[u8]) -> Result<Option<BlockIndex>> {
+        let decoder = self.decoder(spec, stream)?;
+        if !has_boxes_of(spec, &decoder) {
+            return Ok(None);
+        }
+        decoder.build_index().map(Some).map_err(zfp_error)
+    }
+
     /// Finds `part` of a chunk as a box of its stream, which is to be decoded into `destination`.
     /// Returns `None` if the stream has another type than the chunk, or joins some of its axes.
     pub(crate) fn locate<'a>(
@@ -58,11 +86,10 @@ impl Framing {
         destination: &Layout,
     ) -> Result<Option<Coded<'a>>> {
         let decoder = self.decoder(spec, stream)?;
-        let stream_shape = decoder.header().shape();
-        let has_same_axes = squeezed(stream_shape) == squeezed(&spec.stored_shape());
-        if native_scalar(spec.data_type).is_none() || !has_same_axes {
+        if !has_boxes_of(spec, &decoder) {
             return Ok(None);
         }
+        let stream_shape = decoder.header().shape();
         let rank = stream_shape.len();
         let mut origin = vec![0; rank];
         let mut place = Layout {
@@ -105,6 +132,12 @@ impl Framing {
         );
         Ok(decoder)
     }
+}
+
+/// Whether a stream has its chunk's type and axes, so that a box of one is a box of the other.
+fn has_boxes_of(spec: &ChunkSpec, decoder: &Decoder) -> bool {
+    let has_same_axes = squeezed(decoder.header().shape()) == squeezed(&spec.stored_shape());
+    has_same_axes && native_scalar(spec.data_type).is_some()
 }
 
 /// The header that a stream without one would have. Axes are squeezed only if ZFP needs that.
