@@ -40,6 +40,10 @@ public final class Example {
       double[] exact = field.readDoubles();
       expect(field.at(corner[0], 0, corner[2], Field.Method.CELLWISE)[0] == exact[0], "a point");
 
+      double[] batch = new double[2 * 8];
+      field.readMany(new long[][] {{50, 0, 20}, {0, 0, 3}}, new long[] {1, 1, 8}, batch);
+      expect(Arrays.equals(batch, 8, 16, exact, 3, 11), "a patch");
+
       double[] box = vdf.grid().extent();
       try (Field mean = vdf.resampled(new Grid(new long[] {1, 1, 1}, box), Field.Method.CELLWISE)) {
         double volume = (box[3] - box[0]) * (box[4] - box[1]) * (box[5] - box[2]);

@@ -69,6 +69,19 @@ static void resample(const fp_dataset *file, double expected_mean) {
     free(values);
 }
 
+/* Two patches in one call, as floats. `whole` has all of the field. */
+static void read_patches(const fp_dataset *file, const fp_array *array, const double *whole) {
+    const size_t starts[2][3] = {{50, 0, 20}, {3, 0, 7}};
+    const fp_array patch = {FP_FLOAT32, FP_ORDER_C, 3, {4, 1, 8}};
+    float batch[2][4][8];
+    fp_field *field;
+    TRY(fp_field_open(file, "proton/vg_rho", &field));
+    TRY(fp_field_read_many(field, starts[0], 2, &patch, batch));
+    EXPECT(batch[0][0][0] == (float)whole[50 * array->shape[2] + 20]);
+    EXPECT(batch[1][2][5] == (float)whole[(3 + 2) * array->shape[2] + 7 + 5]);
+    fp_field_close(field);
+}
+
 static void distribution(const fp_dataset *file) {
     const double point[3] = {1e8, 0, 0};
     uint64_t cell;
@@ -116,6 +129,7 @@ int main(int count, char **arguments) {
     double *exact = read_all(field, &array);
     printf("rho %.9g\n", exact[(50 * array.shape[1] + 0) * array.shape[2] + 20]);
     resample(file, mean(exact, &array));
+    read_patches(file, &array, exact);
     compress(&array, exact);
 
     const char *pack_options[] = {"var=fg_b", "codec=zstd", "threads=1", NULL};

@@ -16,6 +16,7 @@ program example
    type(fp_error_stats), allocatable :: stats(:)
    real(real64), allocatable :: rho(:, :, :), other(:, :, :)
    real(real32), allocatable :: b(:, :, :, :), part(:, :, :, :)
+   real(real32) :: batch(4, 1, 8, 3, 2)
    real(real64) :: time, probed(1, 1)
    integer(int8), allocatable :: stream(:)
    integer(int64) :: cell
@@ -40,6 +41,11 @@ program example
    call expect(all(part == b(3:9, :, 5:30, 2:3)) .and. size(part) == 7*26*2, 'a region')
    call field%read(part, last=[900, 1, 1, 1], stat=stat)
    call expect(stat == fp_out_of_range, 'a region outside')
+   call field%read_many(batch, first=reshape([3, 1, 5, 1, 40, 1, 9, 1], [4, 2]))
+   call expect(all(batch(:, :, :, :, 1) == b(3:6, :, 5:12, :)), 'a patch')
+   call expect(all(batch(:, :, :, :, 2) == b(40:43, :, 9:16, :)), 'another patch')
+   call field%read_many(batch, first=reshape([3, 1, 5, 1], [4, 1]), stat=stat)
+   call expect(stat == fp_usage, 'too few starts')
    call field%read(rho, stat=stat)
    call expect(stat /= 0, 'a wrong rank')
 

@@ -38,8 +38,9 @@ module fieldpack
    contains
       procedure :: close => field_close, shape => field_shape, grid => field_grid
       procedure :: at_level => field_at_level, resample => field_resample, at => field_at
-      procedure, private :: read_32, read_64
+      procedure, private :: read_32, read_64, read_many_32, read_many_64
       generic :: read => read_32, read_64
+      generic :: read_many => read_many_32, read_many_64
    end type
 
    !> Options as C takes them: pointers to strings, and then a null pointer.
@@ -491,6 +492,46 @@ contains
          end select
       end associate
       call report(fp_field_read(self%handle, start, array, c_loc(values)), stat)
+   end subroutine
+
+   !> `lengths` is the shape of the values, whose last axis counts the patches.
+   integer(c_int32_t) function read_patches(self, first, type, lengths, values) result(status)
+      class(fp_field), intent(in) :: self
+      integer, intent(in) :: first(:, :)
+      integer(c_int32_t), intent(in) :: type
+      integer(c_size_t), intent(in) :: lengths(:)
+      type(c_ptr), intent(in) :: values
+      integer(c_size_t), allocatable :: starts(:, :)
+      type(fp_array) :: patch
+      integer :: axes
+      axes = size(first, 1)
+      ! C cannot see the arrays' shapes. Where they disagree, it is given a patch that it refuses.
+      patch = described(type, lengths(:0))
+      if (size(lengths) == axes + 1) then
+         if (lengths(axes + 1) == size(first, 2)) patch = described(type, lengths(:axes))
+      end if
+      allocate (starts(axes, size(first, 2)))
+      starts(:, :) = first - 1_c_size_t
+      status = fp_field_read_many(self%handle, starts, size(first, 2, c_size_t), patch, values)
+   end function
+
+   !> Fills values(..., patch) with the patch that begins at first(:, patch).
+   subroutine read_many_32(self, values, first, stat)
+      class(fp_field), intent(in) :: self
+      real(c_float), contiguous, target, intent(inout) :: values(..)
+      integer, intent(in) :: first(:, :)
+      integer, optional, intent(out) :: stat
+      call report(read_patches(self, first, fp_float32, shape(values, c_size_t), c_loc(values)), &
+                  stat)
+   end subroutine
+
+   subroutine read_many_64(self, values, first, stat)
+      class(fp_field), intent(in) :: self
+      real(c_double), contiguous, target, intent(inout) :: values(..)
+      integer, intent(in) :: first(:, :)
+      integer, optional, intent(out) :: stat
+      call report(read_patches(self, first, fp_float64, shape(values, c_size_t), c_loc(values)), &
+                  stat)
    end subroutine
 
    subroutine store_32(values, store, bound, overwrite, stat, options)

@@ -155,6 +155,13 @@ module fieldpack_c
          integer(c_size_t) :: start(*)
          type(fp_array) :: array
       end function
+      integer(c_int32_t) function fp_field_read_many(field, starts, count, patch, values) bind(c)
+         import
+         type(c_ptr), value :: field, values
+         integer(c_size_t) :: starts(*)
+         integer(c_size_t), value :: count
+         type(fp_array) :: patch
+      end function
       integer(c_int32_t) function fp_field_at(field, points, count, method, values, room) bind(c)
          import
          type(c_ptr), value :: field

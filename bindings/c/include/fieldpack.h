@@ -451,6 +451,15 @@ fp_status fp_field_read(const struct fp_field *field,
                         const struct fp_array *array,
                         void *values);
 
+// Reads `count` patches into `values`, one after another, each as `patch` describes it. `starts`
+// has the first index of each in turn, with a number for each axis. The type is the field's own,
+// or any float type. A store fetches each chunk once for them all.
+fp_status fp_field_read_many(const struct fp_field *field,
+                             const size_t *starts,
+                             size_t count,
+                             const struct fp_array *patch,
+                             void *values);
+
 // The components at each of `count` points of three coordinates, for each step in turn.
 fp_status fp_field_at(const struct fp_field *field,
                       const double *points,

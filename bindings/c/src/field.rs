@@ -6,7 +6,7 @@ use std::{
     ptr::NonNull,
 };
 
-use fieldpack::{Field, Region, Result};
+use fieldpack::{Field, Region, Result, array::checked_len};
 
 use crate::{
     boundary::{copy_out, copy_text, fp_status, given, hand_over, slice, status, text, trusted},
@@ -131,6 +131,29 @@ pub unsafe extern "C" fn fp_field_read(
         let region = region(start, &layout.shape)?;
         let converted = given(field)?.converted(layout.data_type)?;
         converted.read_into(&region, &mut view_mut(values, layout)?)
+    })
+}
+
+/// Reads `count` patches into `values`, one after another, each as `patch` describes it. `starts`
+/// has the first index of each in turn, with a number for each axis. The type is the field's own,
+/// or any float type. A store fetches each chunk once for them all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fp_field_read_many(
+    field: Option<&fp_field>,
+    starts: *const usize,
+    count: usize,
+    patch: Option<&fp_array>,
+    values: *mut c_void,
+) -> fp_status {
+    trusted!({
+        let patch = given(patch)?.layout(values)?;
+        let mut batch = patch.clone().repeated(0, count);
+        checked_len(batch.data_type, &batch.shape)?;
+        batch.strides[0] = patch.len() as isize;
+        let starts = slice(starts, count.saturating_mul(patch.shape.len()))?;
+        let converted = given(field)?.converted(patch.data_type)?;
+        let mut output = view_mut(values, batch)?;
+        converted.read_many_into(starts, &patch.shape, &mut output, || Ok(()))
     })
 }
 

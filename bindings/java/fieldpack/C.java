@@ -144,6 +144,8 @@ interface C extends Library {
 
   int fp_field_read(Pointer field, long[] start, Array array, Buffer values);
 
+  int fp_field_read_many(Pointer field, long[] starts, long count, Array patch, Buffer values);
+
   int fp_field_at(
       Pointer field, double[] points, long count, int method, double[] values, long capacity);
 

@@ -6,6 +6,7 @@ import com.sun.jna.Pointer;
 import java.nio.Buffer;
 import java.nio.DoubleBuffer;
 import java.nio.FloatBuffer;
+import java.util.Arrays;
 
 /** An array that is read only when asked. VLSV data is indexed [x][y][z], then by component. */
 public final class Field extends Handle {
@@ -92,6 +93,30 @@ public final class Field extends Handle {
     }
     C.Array array = C.Array.holding(values.capacity(), type, shape);
     call(self -> LIBRARY.fp_field_read(self, start, array, values));
+  }
+
+  /** Fills {@code values} with the patch of {@code shape} at each start in turn, in C order. */
+  public void readMany(long[][] starts, long[] shape, float[] values) {
+    readMany(starts, shape, C.FLOAT32, FloatBuffer.wrap(values));
+  }
+
+  /** Fills {@code values} with the patch of {@code shape} at each start in turn, in C order. */
+  public void readMany(long[][] starts, long[] shape, double[] values) {
+    readMany(starts, shape, C.FLOAT64, DoubleBuffer.wrap(values));
+  }
+
+  private void readMany(long[][] starts, long[] shape, int type, Buffer values) {
+    if (Arrays.stream(starts).anyMatch(start -> start.length != shape.length)) {
+      throw new IllegalArgumentException("a start and the shape have different ranks");
+    }
+    long needed = (long) starts.length * C.length(shape);
+    if (values.capacity() != needed) {
+      throw new IllegalArgumentException(
+          "the patches have " + needed + " values, but the array has " + values.capacity());
+    }
+    long[] flat = Arrays.stream(starts).flatMapToLong(Arrays::stream).toArray();
+    C.Array patch = C.Array.holding(C.length(shape), type, shape);
+    call(self -> LIBRARY.fp_field_read_many(self, flat, starts.length, patch, values));
   }
 
   /** The components at a point, for each step in turn. */

@@ -6,6 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .errors import OutOfRangeError
+
 Array: TypeAlias = NDArray[Any]
 Order: TypeAlias = str | Sequence[int]
 
@@ -33,6 +35,19 @@ def as_ids(ids: ArrayLike) -> tuple[Array, tuple[int, ...]]:
     if array.size and (array.dtype.kind not in "iu" or array.min() < 0):
         raise ValueError("cell IDs are positive integers")
     return np.ascontiguousarray(array, np.uint64), array.shape
+
+
+def as_starts(starts: ArrayLike, rank: int) -> Array:
+    """The contiguous first indices of patches that have `rank` axes."""
+    array = np.asarray(starts)
+    if array.size and array.dtype.kind not in "iu":
+        raise TypeError(f"starts are integers, not {array.dtype}")
+    is_flat_list = array.ndim == 1 and (rank == 1 or not array.size)
+    if array.shape[1:] != (rank,) and not is_flat_list:
+        raise ValueError(f"starts need the shape (patches, {rank}), but have {array.shape}")
+    if array.size and array.min() < 0:
+        raise OutOfRangeError(f"a patch cannot start at {array.min()}")
+    return np.ascontiguousarray(array, np.uintp)
 
 
 def order_text(order: Order) -> str:

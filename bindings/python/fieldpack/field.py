@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
-from ._convert import Array, Order, as_ids, as_points, order_text
+from ._convert import Array, Order, as_ids, as_points, as_starts, order_text
 from ._indexing import is_basic, read_advanced
 from .device import DeviceArray, borrow, is_on_device
 
@@ -147,6 +147,38 @@ class Field:
             part.read_into(out, threads)
         else:
             raise ValueError(f"out is not on {device}")
+        return out
+
+    def read_many(
+        self,
+        starts: ArrayLike,
+        shape: Sequence[int],
+        out: Array | None = None,
+        *,
+        dtype: DTypeLike | None = None,
+        threads: int | None = None,
+    ) -> Array:
+        """Reads patches of one `shape` into an array whose first axis counts them.
+
+        `starts` has a row for each patch, with its first index along each axis of `shape`. Any
+        further axes of the field, such as components, are read whole.
+
+        The result is `out`, whatever its strides, or else a new array in C order. Its type is that
+        of `out` or `dtype`, which may be any float type, or else the field's. The values are as
+        they are stored: read the patches of `physical()` to apply a scale and an offset.
+        """
+        shape = [operator.index(length) for length in shape]
+        if min(shape, default=0) < 0:
+            raise ValueError(f"a patch cannot have the shape {tuple(shape)}")
+        starts = as_starts(starts, len(shape))
+        if out is None:
+            dtype = np.dtype(self.dtype if dtype is None else dtype)
+            return np.asarray(self._native.read_many(starts, shape, dtype.str, threads))
+        if not isinstance(out, np.ndarray):
+            raise TypeError("out must be a NumPy array: for a tensor, pass its numpy()")
+        if dtype is not None and np.dtype(dtype) != out.dtype:
+            raise ValueError(f"dtype is {np.dtype(dtype)}, but out holds {out.dtype}")
+        self._native.read_many_into(starts, shape, out, threads)
         return out
 
     def _selected(self, region: Any) -> _native.Field:

@@ -6,7 +6,7 @@ use fieldpack::{Array, Order, Region, Selection, array::Slice};
 use pyo3::{prelude::*, types::PyEllipsis};
 
 use crate::{
-    arrays::{Borrowed, Buffer},
+    arrays::{Borrowed, Buffer, data_type},
     device::OnDevice,
     grid::Grid,
     work::{exception, interruptible, released},
@@ -123,6 +123,45 @@ impl Field {
             let input = None;
             output.write_with(input, |output| {
                 self.inner.read_all_into(output, || check_signals(0, 0))
+            })
+        })
+    }
+
+    /// `starts` has an index for each axis of `shape`, patch after patch.
+    fn read_many(
+        &self,
+        py: Python,
+        starts: Borrowed,
+        shape: Vec<usize>,
+        dtype: &str,
+        threads: Option<NonZero<usize>>,
+    ) -> PyResult<Buffer> {
+        let data_type = data_type(dtype)?;
+        let starts = starts.values().map_err(exception)?.to_vec();
+        interruptible(py, threads, |check_signals| {
+            let field = self.inner.converted(data_type)?;
+            let mut batch = Array::zeros(data_type, &field.batch_shape(&starts, &shape)?)?;
+            field.read_many_into(&starts, &shape, &mut batch.view_mut(), || {
+                check_signals(0, 0)
+            })?;
+            Ok(batch.into())
+        })
+    }
+
+    fn read_many_into(
+        &self,
+        py: Python,
+        starts: Borrowed,
+        shape: Vec<usize>,
+        output: Borrowed,
+        threads: Option<NonZero<usize>>,
+    ) -> PyResult<()> {
+        let starts = starts.values().map_err(exception)?.to_vec();
+        interruptible(py, threads, |check_signals| {
+            let field = self.inner.converted(output.layout().data_type)?;
+            let input = None;
+            output.write_with(input, |output| {
+                field.read_many_into(&starts, &shape, output, || check_signals(0, 0))
             })
         })
     }
