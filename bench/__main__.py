@@ -16,6 +16,7 @@ DEFAULT_BENCHMARKS = [
     "tradeoffs",
     "sizes",
     "stores",
+    "patches",
     "vlsv",
     "textures",
     "trace",

@@ -46,8 +46,13 @@ def field(name: str) -> np.ndarray:
 
 
 def tiled(name: str, shape: Sequence[int]) -> np.ndarray:
-    """A real field cut or extended to `shape`. It is mirrored at its ends, so it has no seams."""
-    values = field(name)[tuple(slice(length) for length in shape)]
+    """A real field cut or extended to `shape`."""
+    return extended(field(name), shape)
+
+
+def extended(values: np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """An array cut or extended to `shape`. It is mirrored at its ends, so it has no seams."""
+    values = values[tuple(slice(length) for length in shape)]
     padding = [(0, wanted - length) for wanted, length in zip(shape, values.shape, strict=True)]
     return np.pad(values, padding, "symmetric")
 
