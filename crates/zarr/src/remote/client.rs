@@ -28,8 +28,9 @@ use crate::storage::forbidden;
 /// How many requests to have under way at once.
 pub(super) const CONCURRENCY: usize = 16;
 const MAX_RETRIES: usize = 5;
-/// A request that has lasted as long as so many stalls is not tried again.
-const STALLS_UNTIL_LAST_RETRY: u32 = 20;
+/// A request that has lasted as long as so many stalls is not tried again. A part of an upload may
+/// take a third of that.
+const STALLS_UNTIL_LAST_RETRY: u32 = 60;
 /// A message may quote a server's page, of which no more than so many characters are shown.
 const MAX_MESSAGE_LENGTH: usize = 600;
 
