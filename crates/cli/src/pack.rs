@@ -22,7 +22,7 @@ pub(crate) struct Pack {
     /// Files, stores or folders of them. Several are put in order of time
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The store to make: a path, or an s3:// URL
+    /// The store to make: a folder, one file if its name ends in .zip, or an s3:// URL
     output: PathBuf,
     #[command(flatten)]
     packing: Declared<PackOptions>,

@@ -33,6 +33,7 @@ fn with_bar<T>(work: impl FnOnce(Progress) -> Result<T>) -> Result<T> {
     let outcome = work(&mut |done, total| {
         if start.elapsed() > BAR_AFTER {
             let bar = bar.get_or_insert_with(|| new_bar(total));
+            bar.set_length(total);
             bar.set_position(done);
         }
         interrupt::check()

@@ -23,6 +23,7 @@ mod series;
 mod single;
 mod timed;
 mod vlsv;
+mod zipped;
 
 use std::path::{Path, PathBuf};
 

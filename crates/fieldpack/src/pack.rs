@@ -11,8 +11,8 @@
 //!
 //! It flows through the modules like this:
 //!
-//! 1. [`shared`] takes an output in a file system, and [`remote`] one in S3. Either builds the
-//!    store out of sight, and puts it in place only when it is whole.
+//! 1. [`shared`] takes an output in a file system, [`zipped`] one file, and [`remote`] one in S3.
+//!    Each builds the store out of sight, and puts it in place only when it is whole.
 //! 2. [`job`] settles what to do from the first step. [`checks`] refuses wrong [`options`],
 //!    [`crate::form`] plans the fields and their arrays, [`bounds`] gives each field its bound, and
 //!    [`sections`] cuts the steps.
@@ -54,6 +54,7 @@ mod sections;
 mod shared;
 mod strips;
 mod totals;
+mod zipped;
 
 use std::path::{Path, PathBuf};
 
@@ -102,6 +103,9 @@ pub fn pack(
         Some(remote) => remote::pack_to_remote(dataset, output, remote, options, progress),
         None if options.append && append::has_store(output) => {
             append::append(dataset, output, options, progress)
+        }
+        None if zipped::needs_no_folder(output, options) => {
+            zipped::pack_to_zip(dataset, output, options, progress)
         }
         None => SharedPack::begin(dataset, output, options)?.finish(progress),
     })

@@ -20,8 +20,8 @@ use crate::{limits, open::has_extension};
 
 const TILE_BYTES: usize = 2 << 20;
 /// The extensions of the other formats that users have.
-const OTHER_EXTENSIONS: [&str; 11] = [
-    "vlsv", "nc", "nc4", "cdf", "h5", "hdf5", "npz", "zarr", "vtu", "vti", "csv",
+const OTHER_EXTENSIONS: [&str; 12] = [
+    "vlsv", "nc", "nc4", "cdf", "h5", "hdf5", "npz", "zarr", "zip", "vtu", "vti", "csv",
 ];
 
 /// How to write a `.npy` file.

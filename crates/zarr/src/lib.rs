@@ -5,10 +5,10 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | Read a store | [`Store`], on a [`Folder`], a [`Remote`] or any other [`Storage`] |
+//! | Read a store | [`Store`], on a [`Folder`], a [`ZipStorage`], a [`Remote`] or any other [`Storage`] |
 //! | Write an array | [`ArrayLayout::choose`], [`ArrayWriter`] and [`ShardWriter`] |
 //! | Finish a store | [`write_metadata`] |
-//! | Replace a store safely | [`Staging`], or [`RemoteStaging`] in S3 |
+//! | Replace a store safely | [`Staging`], [`ZipStaging`], or [`RemoteStaging`] in S3 |
 //!
 //! # Features
 //!
@@ -60,7 +60,10 @@ pub use self::{
     notes::{FORMAT_VERSION, Notes, Provenance, separate_notes},
     remote::{Remote, RemoteStaging},
     staging::{Journal, Staging, StagingFolder},
-    storage::{ByteRange, Destination, Folder, Storage, Upload, Version},
+    storage::{
+        ByteRange, Destination, Folder, Storage, Upload, Version, ZipStaging, ZipStorage,
+        has_zip_name,
+    },
     store::Store,
     sub_byte::SubByte,
     write::{

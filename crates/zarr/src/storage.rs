@@ -4,6 +4,7 @@ mod destination;
 mod folder;
 pub(crate) mod generation;
 mod source;
+mod zip;
 
 #[cfg(feature = "remote")]
 pub(crate) use self::source::forbidden;
@@ -11,5 +12,6 @@ pub use self::{
     destination::{Destination, Upload},
     folder::Folder,
     source::{ByteRange, Storage, Version},
+    zip::{ZipStaging, ZipStorage, has_zip_name},
 };
 pub(crate) use self::{folder::close_kept_files, source::is_forbidden};

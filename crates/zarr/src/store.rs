@@ -172,6 +172,7 @@ impl Store {
         for ArrayNode { path, metadata } in &self.arrays {
             audit.add_array(&self.stored_array(path, metadata)?, proceed)?;
         }
+        self.storage.audit(proceed)?;
         Ok(audit)
     }
 

@@ -4,9 +4,9 @@ use std::{path::Path, sync::Arc};
 
 use fieldpack_dataset::{Dataset, SourceFile};
 use fieldpack_runtime::{Context, Result, bail, ensure, size_on_disk};
-use fieldpack_zarr::{Folder, Remote, Staging, Storage, Store, separate_notes};
+use fieldpack_zarr::{Folder, Remote, Staging, Storage, Store, ZipStorage, separate_notes};
 
-use super::formats::open_file;
+use super::{formats::open_file, zipped::zip_on_server};
 use crate::{OpenOptions, form};
 
 /// Opens the file or store at `path`, and notes in the dataset where it came from.
@@ -32,6 +32,11 @@ fn open_file_or_store(path: &Path, options: &OpenOptions) -> Result<Dataset> {
         let store = Store::open(storage_at(path)?)?;
         return form::restore(&store, path, options.clone());
     }
+    if options.raw.is_none()
+        && let Some(zip) = ZipStorage::in_file(path)?
+    {
+        return form::restore(&Store::open(Arc::new(zip))?, path, options.clone());
+    }
     let mut dataset = open_file(path, options)?;
     separate_notes(&mut dataset)?;
     options.complete(dataset, path)
@@ -51,8 +56,11 @@ fn as_source(path: &Path) -> Result<SourceFile> {
     })
 }
 
-/// Where the objects of the store at `path` are: behind a URL, or in a folder.
+/// Where the objects of the store at `path` are: behind a URL, in a folder or in a zip file.
 pub(crate) fn storage_at(path: &Path) -> Result<Arc<dyn Storage>> {
+    if let Some(zip) = zip_on_server(path)? {
+        return Ok(Arc::new(zip));
+    }
     if let Some(remote) = Remote::at(path)? {
         return Ok(Arc::new(remote));
     }
@@ -65,6 +73,11 @@ pub(crate) fn storage_at(path: &Path) -> Result<Arc<dyn Storage>> {
             Damaged,
             "{name}: it is unfinished: its pack is still running, or can go on with --resume"
         );
+    }
+    if path.is_file()
+        && let Some(zip) = ZipStorage::in_file(path)?
+    {
+        return Ok(Arc::new(zip));
     }
     let is_folder = path.metadata().about(&name)?.is_dir();
     ensure!(is_folder, Damaged, "{name}: it is not a Zarr store");

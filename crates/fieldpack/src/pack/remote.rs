@@ -4,7 +4,7 @@ use std::path::Path;
 
 use fieldpack_dataset::Dataset;
 use fieldpack_runtime::{OutputRequest, Progress, Result, ensure};
-use fieldpack_zarr::{Journal, Remote, RemoteStaging};
+use fieldpack_zarr::{Journal, Remote, RemoteStaging, has_zip_name};
 
 use super::{job::Job, options::PackOptions, output::Output, report::Packed, run};
 
@@ -26,6 +26,11 @@ pub(super) fn pack_to_remote(
         !options.append,
         Usage,
         "{remote}: only a store in a file system can grow"
+    );
+    ensure!(
+        !has_zip_name(url),
+        Usage,
+        "{remote}: a zip file is written only to a file system: pack it there, and upload it"
     );
     let job = Job::new(dataset, url, options)?;
     let request = OutputRequest {

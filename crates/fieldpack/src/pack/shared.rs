@@ -14,7 +14,7 @@ use fieldpack_runtime::{
     Context, Error, ErrorKind, OutputRequest, Progress, Result, ensure, parallel::with_threads,
     silent,
 };
-use fieldpack_zarr::{Journal, Remote, Staging, StagingFolder};
+use fieldpack_zarr::{Journal, Remote, Staging, StagingFolder, has_zip_name};
 
 use super::{
     append,
@@ -25,6 +25,7 @@ use super::{
     report::Packed,
     run,
     section_writer::write_section,
+    zipped::zip_staged_store,
 };
 use crate::verify::verify;
 
@@ -39,6 +40,8 @@ use crate::verify::verify;
 pub struct SharedPack {
     job: Job,
     staging: Staging,
+    /// The output, if it is to be one zip file.
+    zip_path: Option<PathBuf>,
 }
 
 /// What [`pack_steps`] needs of a [`SharedPack`].
@@ -95,7 +98,12 @@ impl SharedPack {
         };
         identity::note_or_check(&staging.journal, dataset, &fingerprints, options)
             .about(output.display())?;
-        Ok(Self { job, staging })
+        let zip_path = has_zip_name(output).then(|| output.into());
+        Ok(Self {
+            job,
+            staging,
+            zip_path,
+        })
     }
 
     /// Writes the first steps, which settle the codecs, and returns what other processes need.
@@ -127,14 +135,20 @@ impl SharedPack {
     /// Writes the steps that are left, and then completes the store and puts it in its place.
     pub fn finish(&self, progress: Progress) -> Result<Packed> {
         self.write(|output| {
-            let packed = run::write_store(&self.job, output, progress)?;
+            let mut packed = run::write_store(&self.job, output, progress)?;
             if self.staging.journal.is_resumed() {
                 // What an interrupted run wrote may never have reached the disk.
                 verify(self.staging.store_path(), None, &mut silent).or_damaged(
                     "the interrupted run left damage, so pack again without --resume",
                 )?;
             }
-            self.staging.commit()?;
+            match &self.zip_path {
+                Some(path) => {
+                    packed.stored_bytes =
+                        zip_staged_store(&self.staging, path, &self.job.options, progress)?
+                }
+                None => self.staging.commit()?,
+            }
             Ok(packed)
         })
     }

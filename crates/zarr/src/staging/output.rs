@@ -14,7 +14,10 @@ use fieldpack_runtime::{
 };
 
 use super::members::{NOT_A_STORE, STORE_EXISTS, is_member};
-use crate::json;
+use crate::{
+    json,
+    storage::{ZipStaging, has_zip_name},
+};
 
 /// Waiting for the disk takes no core, and a journalling file system joins the requests.
 pub(super) const SYNC_THREADS: Option<NonZero<usize>> = NonZero::new(16);
@@ -28,6 +31,9 @@ pub(super) struct Output {
 impl Output {
     /// Refuses to go on if something is at the output, unless that is a store that may be replaced.
     pub(super) fn check_replaceable(&self) -> Result<()> {
+        if has_zip_name(&self.path) {
+            return ZipStaging::check_replaceable(&self.path, self.may_overwrite);
+        }
         let is_free = self.path.symlink_metadata().is_err();
         if is_free {
             return Ok(());

@@ -32,7 +32,7 @@ const KEPT_FOR: Duration = Duration::from_millis(50);
 /// How many files the whole process keeps, however many stores it has open.
 const MAX_KEPT: usize = 16;
 /// Reading a page that is not wanted costs less than another system call.
-const BRIDGED_GAP: u64 = 4096;
+pub(super) const BRIDGED_GAP: u64 = 4096;
 
 /// The latest is first. The lock is only ever tried, never waited for, so a fork while it is held
 /// does no harm.

@@ -155,6 +155,12 @@ pub trait Storage: fmt::Display + Send + Sync {
     /// Is told that every chunk has a checksum. An object that was just read may then be read again
     /// without looking whether it has changed.
     fn rely_on_checksums(&self) {}
+
+    /// Checks what holds the objects together, as the headers of a zip file do. `proceed` is called
+    /// now and then, and an error from it stops the audit.
+    fn audit(&self, _proceed: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[cfg(test)]
