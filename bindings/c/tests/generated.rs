@@ -101,6 +101,7 @@ fn python_type<T>(option: &Declaration<T>) -> String {
         ValueKind::Integer => "int",
         ValueKind::Integers => "Sequence[int]",
         ValueKind::Order => "str | Sequence[int]",
+        ValueKind::Region => "_settings.Region",
         ValueKind::Text => "str",
         ValueKind::Path => "str | PathLike[str]",
     };
@@ -120,6 +121,7 @@ fn python_converter<T>(option: &Declaration<T>) -> &'static str {
         ValueKind::Integer => "integer",
         ValueKind::Integers | ValueKind::Order => "integers",
         ValueKind::Chunks => "chunks",
+        ValueKind::Region => "region",
         ValueKind::Text => "text",
         ValueKind::Path => "path",
         ValueKind::NamedBound => "named_bound",

@@ -9,7 +9,12 @@ import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from types import EllipsisType
+from typing import Any, TypeAlias
+
+_Slice: TypeAlias = int | slice | EllipsisType
+#: Text as the command takes it, what `numpy.s_` gives, or slices by the names of dimensions.
+Region: TypeAlias = str | _Slice | tuple[_Slice, ...] | Mapping[str, int | slice | str]
 
 #: The lengths of a chunk, by position or by the names of dimensions. -1 is a whole axis.
 Shape = Sequence[int] | Mapping[str, int]
@@ -102,6 +107,24 @@ def text(option: str, value: Any) -> str:
 def path(option: str, value: Any) -> str:
     """The whole path, since the workers of a cluster may be in another folder."""
     return text(option, os.path.join(os.getcwd(), value))
+
+
+def region(option: str, value: Region) -> str:
+    return text(option, region_text(value))
+
+
+def region_text(value: Region) -> str:
+    """A region as the command takes it."""
+    if isinstance(value, Mapping):
+        return ",".join(f"{dim}={region_text(part)}" for dim, part in value.items())
+    if isinstance(value, tuple):
+        return ",".join(map(region_text, value))
+    if isinstance(value, slice):
+        ends = [value.start, value.stop] + ([] if value.step is None else [value.step])
+        return ":".join("" if end is None else str(end) for end in ends)
+    if isinstance(value, list | set):
+        raise TypeError(f"a region takes integers and slices, not {value!r}")
+    return "..." if value is Ellipsis else str(value)
 
 
 def named_bound(

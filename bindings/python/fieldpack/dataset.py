@@ -161,6 +161,14 @@ class Dataset(Mapping[str, Field]):
         index = range(step_count)[index]
         return Dataset(self._native.step(index), (Dataset.step, (self, index)))
 
+    def crop(self, region: _settings.Region) -> "Dataset":
+        """The part that `pack` stores with this `region`. No values are read yet.
+
+        It takes `numpy.s_[:64, :, 10]`, `{"lat": slice(10, 20)}`, or text such as "x=-10RE:20RE".
+        """
+        native = self._native.crop(_settings.region_text(region))
+        return Dataset(native, (Dataset.crop, (self, region)))
+
     def grid(self, mesh: str = "SpatialGrid") -> Grid:
         """The grid of a uniform mesh, or of a refined mesh's level 0."""
         return Grid(**self._native.grid(mesh))

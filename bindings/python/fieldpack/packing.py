@@ -142,7 +142,9 @@ def _pack_on_cluster(
     try:
         share = shared.share()
         for start, stop in shared.tasks(_TASKS_PER_THREAD * cluster_threads):
-            recipe = dataset._recipe_for_steps(start, stop)
+            recipe = dataset._recipe
+            if shared.suits_any_steps():
+                recipe = dataset._recipe_for_steps(start, stop)
             task = client.submit(_pack_steps, start, stop, recipe, task_settings, share, pure=False)
             tasks.append(task)
         for task in as_completed(tasks):
@@ -163,7 +165,7 @@ def verify(
     missing and that every value is within its bound. It then returns each variable's largest error.
     With `stats=True` it returns their `ErrorStats` instead.
     If `against` has only some of the store's steps, only those are read.
-    A store that was packed with `variables` or `skip` needs the same here.
+    A store that was packed with `variables`, `skip` or `region` needs the same here.
 
     What cannot be checked, in another program's store or one of format 1, is logged as a warning.
     """

@@ -69,6 +69,13 @@ impl Dataset {
         released(py, || self.inner.step(index).map(Self::from))
     }
 
+    fn crop(&self, py: Python, region: &str) -> PyResult<Self> {
+        released(py, || {
+            let cropped = fieldpack::crop(&self.inner, &region.parse()?)?;
+            Ok(Arc::new(cropped).into())
+        })
+    }
+
     fn population(&self, name: Option<&str>) -> PyResult<Population> {
         let population = self.inner.population(name).map_err(exception)?;
         Ok(population.clone().into())

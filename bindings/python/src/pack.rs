@@ -119,6 +119,11 @@ impl SharedPack {
         tasks.iter().map(|steps| (steps.start, steps.end)).collect()
     }
 
+    /// Whether a task can open only the files of its own steps.
+    fn suits_any_steps(&self) -> bool {
+        self.options.suits_any_steps()
+    }
+
     fn adopt(&self, journal: &str) -> PyResult<()> {
         self.inner.adopt(journal).map_err(exception)
     }

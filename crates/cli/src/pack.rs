@@ -17,6 +17,7 @@ use crate::{declared::Declared, input::Reading, progress::with_progress, show};
   fieldpack pack bulk.*.vlsv run.zarr --bounds bounds.toml    (from fieldpack advise --save)
   fieldpack pack bulk.0000042.vlsv run.zarr --append
   fieldpack pack monthly/ points.zarr --chunks time=-1,lat=8,lon=8
+  fieldpack pack bulk.*.vlsv tail.zarr.zip --region x=-30RE:-5RE,z=-5RE:5RE
   fieldpack pack climate.nc out.zarr --abs 0.01 --bound 'pr*=rel-value:1e-2,floor:1e-9'")]
 pub(crate) struct Pack {
     /// Files, stores or folders of them. Several are put in order of time

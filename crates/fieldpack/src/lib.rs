@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 mod advise;
+mod changed_steps;
+mod crop;
 mod forgotten_output;
 mod form;
 mod limits;
@@ -16,6 +18,7 @@ mod waves;
 // The verbs, each with its options and its result.
 pub use self::{
     advise::{Advice, AdviseOptions, advise},
+    crop::{Crop, crop},
     describe::describe,
     open::{open, open_with},
     open_options::OpenOptions,

@@ -118,6 +118,8 @@ pub enum ValueKind {
     Order,
     /// A [`ChunkRule`].
     Chunks,
+    /// Slices, with or without the names of their dimensions.
+    Region,
     /// A variable's name, `=` and a bound.
     NamedBound,
 }

@@ -35,7 +35,12 @@ pub use options::VerifyOptions;
 pub(crate) use part::Part;
 pub use report::{Compared, SomeSteps, Verified};
 
-use crate::{OpenOptions, form, limits, open::storage_at};
+use crate::{
+    OpenOptions,
+    crop::{crop_if_asked, refuse_whole_source},
+    form, limits,
+    open::storage_at,
+};
 
 /// Checks that every byte of the store at `path` is as it was written, and every chunk decodes.
 ///
@@ -97,6 +102,19 @@ fn verify_store(
     }
     let name = store.name();
     let stored = form::restore(&store, path, OpenOptions::default()).about(&name)?;
+    let crop = |source| {
+        crop_if_asked(
+            source,
+            options.region.as_ref(),
+            &options.variables,
+            &options.skip,
+        )
+    };
+    let source = source.map(crop).transpose()?;
+    let source = source.as_deref();
+    if let Some(source) = source {
+        refuse_whole_source(&stored, source).about(&name)?;
+    }
     let mut part = None;
     if let Some(source) = source
         && part::is_needed(&stored, source)
@@ -175,6 +193,11 @@ fn refuse_options_of_comparing(options: &VerifyOptions) -> Result<()> {
         options.variables.is_empty() && options.skip.is_empty(),
         Usage,
         "variables can be named only where there is a source to compare with"
+    );
+    ensure!(
+        options.region.is_none(),
+        Usage,
+        "--region needs a source to compare with"
     );
     ensure!(
         !options.stats,

@@ -119,7 +119,7 @@ impl RefinedMesh {
     }
 
     /// The leaves of `level` in a box of its cells.
-    pub(crate) fn leaves_within(&self, level: usize, cells: &CellBox) -> Result<Vec<[usize; 3]>> {
+    pub fn leaves_within(&self, level: usize, cells: &CellBox) -> Result<Vec<[usize; 3]>> {
         let patches = self.index()?.bricks().within(level, cells);
         Ok(patches.iter().flat_map(Patch::cells).collect())
     }

@@ -6,7 +6,7 @@ use fieldpack_zarr::Codec;
 
 use super::{
     ChunkRule, Declaration, Options, Value,
-    ValueKind::{Chunks, Integer, NamedBound, Number, Order, Path, Text},
+    ValueKind::{Chunks, Integer, NamedBound, Number, Order, Path, Region, Text},
 };
 use crate::{PackOptions, bounds_file};
 
@@ -28,6 +28,14 @@ impl Options for PackOptions {
         })
         .help("Leaves this variable out")
         .repeating(),
+        Declaration::<Self>::new("region", Region, "REGION", |options, value| {
+            options.region = Some(value.parse()?);
+            Ok(())
+        })
+        .help(
+            "Packs only this part: slices as in 0:64,:,10 or lat=10:20,time=:100, or a box of a \
+             mesh as in x=4:12 or x=-10RE:20RE",
+        ),
         Declaration::<Self>::flag("overwrite", |options, _| {
             options.overwrite = true;
             Ok(())

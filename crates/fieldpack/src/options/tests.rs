@@ -23,6 +23,7 @@ fn each_setting_of_pack_reaches_its_field() {
         "var=a=b",
         "var=c",
         "skip=d",
+        "region=lat=1:3",
         "fill-value=-999",
         "codec=zstd",
         "chunks=8, 4",
@@ -43,6 +44,7 @@ fn each_setting_of_pack_reaches_its_field() {
         file_bounds,
         variables,
         skip,
+        region,
         fill_values,
         chunks,
         chunk_rules,
@@ -57,6 +59,7 @@ fn each_setting_of_pack_reaches_its_field() {
     assert_eq!(file_bounds, [("e".to_owned(), Bound::Abs(3.0))]);
     assert_eq!(variables, ["a=b", "c"]);
     assert_eq!(skip, ["d"]);
+    assert_eq!(region, Some("lat=1:3".parse().unwrap()));
     assert_eq!(fill_values, [-999.0]);
     assert_eq!(chunks, Some(vec![8, 4]));
     assert_eq!(chunk_rules, ["v:x=-1".parse().unwrap()]);

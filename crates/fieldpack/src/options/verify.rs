@@ -2,7 +2,7 @@
 
 use super::{
     Declaration, Options,
-    ValueKind::{Integer, Text},
+    ValueKind::{Integer, Region, Text},
 };
 use crate::VerifyOptions;
 
@@ -21,6 +21,11 @@ impl Options for VerifyOptions {
         })
         .help("Lets the store lack this variable")
         .repeating(),
+        Declaration::<Self>::new("region", Region, "REGION", |options, value| {
+            options.region = Some(value.parse()?);
+            Ok(())
+        })
+        .help("Compares only this part of the source, as pack --region has cut it"),
         Declaration::<Self>::flag("stats", |options, _| {
             options.stats = true;
             Ok(())

@@ -78,7 +78,7 @@ pub(super) fn check_part(
     let inputs = input_stamps(dataset);
     let step_offset = if inputs == all_inputs {
         0
-    } else if all_inputs.get(steps.clone()) == Some(&inputs) {
+    } else if options.suits_any_steps() && all_inputs.get(steps.clone()) == Some(&inputs) {
         steps.start
     } else {
         return Err(changed("inputs"));

@@ -75,6 +75,7 @@ pub(super) struct JobSpec {
 impl Job {
     /// Checks the options against the dataset, and plans its store at `output`.
     pub(super) fn new(dataset: &Dataset, output: &Path, options: &PackOptions) -> Result<Self> {
+        let dataset = &*options.cropped(dataset)?;
         let treatment = Treatment::of(dataset, options)?;
         if options.append {
             return Self::plan(
@@ -101,6 +102,7 @@ impl Job {
 
     /// A job whose store is not going to be written.
     pub(super) fn without_output(dataset: &Dataset, options: &PackOptions) -> Result<Self> {
+        let dataset = &*options.cropped(dataset)?;
         Self::plan(dataset, None, Treatment::of(dataset, options)?, None)
     }
 
@@ -232,6 +234,7 @@ impl Job {
         step_offset: usize,
         options: &PackOptions,
     ) -> Result<Self> {
+        let dataset = &*options.cropped(dataset)?;
         let first_step = dataset.step(0)?;
         // The paths in this plan do not count: the arrays get those in the other process's layouts.
         // That process also writes the time axes.

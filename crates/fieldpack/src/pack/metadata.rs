@@ -20,7 +20,8 @@ use crate::{
 /// `totals` must be those of all steps.
 pub(super) fn complete_store(job: &Job, totals: &Totals, output: Output) -> Result<Packed> {
     let mut packed = Packed {
-        input_bytes: input_bytes(&job.dataset),
+        // The size of whole files would flatter the ratio of a crop.
+        input_bytes: input_bytes(&job.dataset).filter(|_| job.options.region.is_none()),
         left_out: left_out(job),
         warnings: source_warnings(job)?,
         ..Packed::default()

@@ -1,6 +1,6 @@
 //! The options of a pack.
 
-use std::num::NonZero;
+use std::{borrow::Cow, num::NonZero};
 
 use fieldpack_bound::Bound;
 use fieldpack_dataset::Dataset;
@@ -8,7 +8,10 @@ use fieldpack_runtime::{Context, Result};
 use fieldpack_zarr::WriteOptions;
 
 use super::chunk_rule::ChunkRule;
-use crate::form::{KnownNames, NameFilter};
+use crate::{
+    crop::{Crop, crop_if_asked},
+    form::{KnownNames, NameFilter},
+};
 
 /// What to pack, and how. The default is everything, without loss.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +31,8 @@ pub struct PackOptions {
     pub variables: Vec<String>,
     /// Variables to leave out.
     pub skip: Vec<String>,
+    /// The part of the dataset to pack. `None` means all.
+    pub region: Option<Crop>,
     /// Values that mark missing data, besides those that the source declares.
     pub fill_values: Vec<f64>,
     /// The shape of a chunk, for the variables of its rank.
@@ -53,6 +58,16 @@ impl PackOptions {
     pub(super) fn all_chunk_rules(&self) -> Vec<ChunkRule> {
         let plain = self.chunks.as_deref().map(ChunkRule::of_shape);
         plain.into_iter().chain(self.chunk_rules.clone()).collect()
+    }
+
+    /// The part of `dataset` that is to be packed.
+    pub(super) fn cropped<'a>(&self, dataset: &'a Dataset) -> Result<Cow<'a, Dataset>> {
+        crop_if_asked(dataset, self.region.as_ref(), &self.variables, &self.skip)
+    }
+
+    /// Whether a process that writes some steps of a series can open only their files.
+    pub fn suits_any_steps(&self) -> bool {
+        self.region.as_ref().is_none_or(Crop::suits_any_steps)
     }
 
     /// Refuses a name or a pattern that stands for nothing in `dataset`.

@@ -182,7 +182,8 @@ impl SharedPack {
 /// Writes one of the [tasks](SharedPack::tasks) of a pack with the same options, and returns what
 /// [`SharedPack::adopt`] takes. Doing so twice does no harm.
 ///
-/// `dataset` is the pack's own or, for a series of files, only the files of these steps.
+/// `dataset` is the pack's own or, for a series of files, only the files of these steps, if
+/// the options [allow](PackOptions::suits_any_steps) that.
 pub fn pack_steps(
     dataset: &Dataset,
     options: &PackOptions,
