@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -116,6 +116,25 @@ def _inputs(arrays: Iterable[Any]) -> list[str]:
 def as_field(source: Any) -> _native.Field:
     """A field, an array, or an input that has one variable."""
     return source._native if isinstance(source, Field) else to_native(source).field(None)
+
+
+def own_values(values: Any, attrs: Mapping[str, Any] | None = None) -> _native.Field:
+    """A field, an array, or xarray's `(dims, array)` or `(dims, array, attrs)`, as a field."""
+    dims = None
+    if isinstance(values, tuple):
+        dims, values, *more = values
+        attrs = more[0] if more else attrs
+    variable = _variable("", values)
+    if dims is not None:
+        dims = [dims] if isinstance(dims, str) else list(dims)
+        if len(dims) != np.ndim(values):
+            raise ValueError(f"{dims} cannot be the dimensions of shape {np.shape(values)}")
+        variable = replace(variable, dims=dims)
+    if attrs:
+        variable = replace(
+            variable, attrs_as_json=_json(json.loads(variable.attrs_as_json) | dict(attrs))
+        )
+    return _native.from_array(variable, _inputs([values]))
 
 
 def _is_xarray(source: Any, name: str) -> bool:

@@ -161,6 +161,31 @@ class Dataset(Mapping[str, Field]):
         index = range(step_count)[index]
         return Dataset(self._native.step(index), (Dataset.step, (self, index)))
 
+    def assign(self, variables: Mapping[str, Any] | None = None, /, **named: Any) -> "Dataset":
+        """The dataset with variables of your own, added or in place of those of their names.
+
+        Each is a `Field`, an array, or `(dims, array)` or `(dims, array, attrs)` as in xarray. An
+        array goes on the mesh that has its shape: a row for each leaf, node or triangle, or the
+        cells of a grid. A function is given the dataset or, in a series, each step when that is
+        opened, and returns any of those. Arrays are not copied.
+        """
+        dataset = self
+        for name, values in {**(variables or {}), **named}.items():
+            dataset = dataset._with_variable(name, values)
+        return dataset
+
+    def _with_variable(self, name: str, values: Any) -> "Dataset":
+        from ._sources import own_values  # That module imports this one.
+
+        def values_in(step: _native.Dataset, index: int) -> _native.Field:
+            return own_values(values(Dataset(step, (Dataset.step, (self, index)))))
+
+        if callable(values):
+            native = self._native.assign_by_step(name, values_in)
+        else:
+            native = self._native.assign(name, own_values(values))
+        return Dataset(native, (Dataset._with_variable, (self, name, values)))
+
     def crop(self, region: _settings.Region) -> "Dataset":
         """The part that `pack` stores with this `region`. No values are read yet.
 

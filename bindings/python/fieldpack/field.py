@@ -3,7 +3,7 @@
 import json
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias
 
@@ -223,6 +223,18 @@ class Field:
     def leaves(self) -> Self:
         """A refined variable's own cells, in the order of `Dataset.cell_ids`."""
         return self._derived("leaves")
+
+    def with_values(self, values: Any, attrs: Mapping[str, Any] | None = None) -> Self:
+        """A result of your own at this field's places, for `Dataset.assign` or `pack`.
+
+        On a refined mesh, `values` has a row for each of `leaves()`. On a grid it has the grid's
+        shape, and is staggered as this field is if it also has its components. It may have any
+        type and components. Of attributes, such as `units`, it gets only `attrs`.
+        """
+        from ._sources import own_values  # That module imports this one.
+
+        native = self._native.with_values(own_values(values, attrs))
+        return type(self)(native, (Field.with_values, (self, values, attrs)))
 
     def component(self, index: int) -> Self:
         """One component of a vector."""

@@ -14,7 +14,7 @@ use crate::{
     distribution::Population,
     field::Field,
     grid::Grid,
-    work::{exception, released},
+    work::{exception, pass_through, released},
 };
 
 #[pyclass(frozen, module = "fieldpack._native")]
@@ -67,6 +67,29 @@ impl Dataset {
 
     fn step(&self, py: Python, index: usize) -> PyResult<Self> {
         released(py, || self.inner.step(index).map(Self::from))
+    }
+
+    fn assign(&self, py: Python, name: &str, values: &Field) -> PyResult<Self> {
+        released(py, || {
+            let assigned = fieldpack::assign(&self.inner, name, &values.inner)?;
+            Ok(Arc::new(assigned).into())
+        })
+    }
+
+    /// `values_in` takes a step and its index, and returns a field.
+    fn assign_by_step(&self, py: Python, name: &str, values_in: Py<PyAny>) -> PyResult<Self> {
+        let call = move |step: &fieldpack::Dataset, index: usize| {
+            let step = Self::from(Arc::new(step.clone()));
+            let outcome = Python::attach(|py| {
+                let values = values_in.bind(py).call1((step, index))?;
+                Ok(values.cast::<Field>()?.get().inner.clone())
+            });
+            outcome.map_err(pass_through)
+        };
+        released(py, || {
+            let assigned = fieldpack::assign_by_step(&self.inner, name, call)?;
+            Ok(Arc::new(assigned).into())
+        })
     }
 
     fn crop(&self, py: Python, region: &str) -> PyResult<Self> {

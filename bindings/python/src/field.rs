@@ -206,6 +206,10 @@ impl Field {
         released(py, || self.inner.at_step(step).map(Self::from))
     }
 
+    fn with_values(&self, py: Python, values: &Self) -> PyResult<Self> {
+        released(py, || self.inner.with_values(&values.inner).map(Self::from))
+    }
+
     fn leaves(&self, py: Python) -> PyResult<Self> {
         released(py, || self.inner.leaves().map(Self::from))
     }

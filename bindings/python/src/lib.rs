@@ -40,7 +40,7 @@ mod _native {
         field::Field,
         pack::{Packed, PackedVariable, SharedPack, Verified, pack, pack_steps, verify},
         predictive::{predictive_decode, predictive_encode, predictive_header},
-        sources::from_arrays,
+        sources::{from_array, from_arrays},
         texture::{GpuTexture, HostTexture, view_formats},
         trace::{read_seeds, run_trace, sample_seeds, shell_seeds},
     };

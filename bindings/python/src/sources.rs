@@ -3,7 +3,6 @@
 use std::{path::PathBuf, sync::Arc};
 
 use fieldpack::{
-    Selection,
     array::{Layout, checked_len},
     dataset::{Attributes, Source},
 };
@@ -41,11 +40,20 @@ enum Values<'py> {
     Array(Bound<'py, PyAny>),
 }
 
+impl Variable<'_> {
+    fn into_field(self, inputs: &[PathBuf]) -> PyResult<fieldpack::Field> {
+        let mut field = self.values.into_field()?;
+        field.name = self.name;
+        field.inputs = [&field.inputs, inputs].concat().into();
+        let attrs = attributes(&self.attrs_as_json)?;
+        Ok(field.with_dims(self.dims).with_attrs(attrs))
+    }
+}
+
 impl Values<'_> {
     fn into_field(self) -> PyResult<fieldpack::Field> {
         match self {
-            // A selection is a plain array, which is on no mesh of the new dataset.
-            Self::Field(field) => field.inner.select(&Selection::default()).map_err(exception),
+            Self::Field(field) => Ok(field.inner.clone()),
             Self::Lazy {
                 read,
                 type_code,
@@ -81,6 +89,12 @@ fn attributes(json: &str) -> PyResult<Attributes> {
         .map_err(|cause| PyValueError::new_err(format!("the attributes cannot be stored: {cause}")))
 }
 
+/// One array as a field. `inputs` are the files that other libraries read it from.
+#[pyfunction]
+pub(crate) fn from_array(variable: Variable, inputs: Vec<PathBuf>) -> PyResult<Field> {
+    Ok(variable.into_field(&inputs)?.into())
+}
+
 /// `groups` has the attributes of each group as JSON, by its path. The root's path is empty.
 /// `inputs` are the files that other libraries read the arrays from.
 #[pyfunction]
@@ -95,14 +109,8 @@ pub(crate) fn from_arrays(
         ..Default::default()
     };
     for variable in variables {
-        let mut field = variable.values.into_field()?;
-        field.name = variable.name;
-        field.mesh = None;
-        field.inputs = field.inputs.iter().chain(&inputs).cloned().collect();
-        let attrs = attributes(&variable.attrs_as_json)?;
-        dataset
-            .fields
-            .push(field.with_dims(variable.dims).with_attrs(attrs));
+        let field = variable.into_field(&inputs)?;
+        fieldpack::support::add_keeping_mesh(&mut dataset, &field).map_err(exception)?;
     }
     for (path, json) in groups {
         let path: String = path.extract()?;

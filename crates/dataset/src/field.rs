@@ -11,7 +11,7 @@
 //! | Reading cheaply | [`tiles`], [`granules`] |
 //! | Space and time | [`placement`], [`leaves`] for refined meshes, [`steps`] for series, [`concatenate`] for joined files |
 //! | Parts of a field | [`select`], [`component`] |
-//! | Other values | [`convert`], [`pointwise`], which shares [`computed`] with resampling, and [`missing`] |
+//! | Other values | [`convert`], [`with_values`], [`pointwise`], which shares [`computed`] with resampling, and [`missing`] |
 //! | Other places | [`interpolate`], [`resample`] |
 
 mod borrowed;
@@ -33,6 +33,7 @@ mod resample;
 mod select;
 mod steps;
 mod tiles;
+mod with_values;
 
 use std::{fmt, path::PathBuf, sync::Arc};
 

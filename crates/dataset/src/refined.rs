@@ -31,6 +31,7 @@
 //! | [`mesh`] | Makes the index when it is first needed, and finds the leaf at a point |
 //! | [`variable`] | Reads the values of leaves, by ID or by place |
 //! | [`lists`] | Offers those values as an array with one axis for the leaves |
+//! | [`listed`] | Takes them from such an array |
 //! | [`paint`] | Offers them as a dense array on the grid of one level |
 
 mod bricks;
@@ -38,6 +39,7 @@ mod collector;
 mod coverage;
 mod index;
 mod levels;
+mod listed;
 mod lists;
 mod mask;
 mod mesh;
@@ -49,6 +51,7 @@ pub use collector::{CollectedLeaves, LeafCollector};
 pub use index::LeafIndex;
 pub(crate) use levels::{CHILD_VOLUME, ancestor_of, children_of};
 pub use levels::{LevelCell, Levels};
+pub(crate) use listed::ListedCells;
 pub(crate) use lists::{ListById, ListByPlace};
 pub use mesh::{LeafSource, RefinedMesh};
 pub(crate) use paint::{Coarsening, Painter};

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod advise;
+mod assign;
 mod changed_steps;
 mod crop;
 mod forgotten_output;
@@ -18,6 +19,7 @@ mod waves;
 // The verbs, each with its options and its result.
 pub use self::{
     advise::{Advice, AdviseOptions, advise},
+    assign::{assign, assign_by_step},
     crop::{Crop, crop},
     describe::describe,
     open::{open, open_with},
@@ -89,7 +91,7 @@ pub mod support {
     };
     pub use fieldpack_zarr::{decode_chunk, separate_notes};
 
-    pub use crate::forgotten_output::refuse_forgotten_output;
+    pub use crate::{assign::add_keeping_mesh, forgotten_output::refuse_forgotten_output};
 }
 
 pub mod bounds_file;
