@@ -144,8 +144,8 @@ impl SharedPack {
             }
             match &self.zip_path {
                 Some(path) => {
-                    packed.stored_bytes =
-                        zip_staged_store(&self.staging, path, &self.job.options, progress)?
+                    let options = &self.job.options;
+                    packed.stored_bytes = zip_staged_store(&self.staging, path, options, progress)?;
                 }
                 None => self.staging.commit()?,
             }
