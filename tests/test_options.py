@@ -73,13 +73,14 @@ def test_each_option_in_the_help_has_a_keyword():
     listed = set(re.findall(r"^ +--([a-z-]+)", run("pack", "--help").stdout, re.M))
     of_inputs = {name for name in listed if name.startswith("input-")}
     of_inputs |= {"sparsity", "tensor-order"}
+    of_trees = {"each", "files", "zip"}
     renamed = {
         "var": "variables",
         "bound": "bounds",
         "bounds": "bounds_file",
         "no-shards": "shards",
     }
-    expected = {renamed.get(name, name).replace("-", "_") for name in listed - of_inputs}
+    expected = {renamed.get(name, name).replace("-", "_") for name in listed - of_inputs - of_trees}
     assert set(inspect.signature(fp.pack).parameters) == expected | {"source", "store", "client"}
     assert "`rel_value`: |error| ≤ E × |value|" in fp.pack.__doc__
 

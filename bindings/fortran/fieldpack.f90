@@ -9,7 +9,7 @@ module fieldpack
    implicit none
    private
    public :: fp_grid, fp_moments, fp_error_stats, fp_message, fp_zoom
-   public :: fp_store, fp_verify, fp_compress, fp_decompress
+   public :: fp_store, fp_pack_each, fp_verify, fp_compress, fp_decompress
 
    !> How values between samples are found.
    integer(c_int32_t), parameter, public :: fp_cellwise = 0, fp_linear = 1
@@ -43,6 +43,13 @@ module fieldpack
       generic :: read_many => read_many_32, read_many_64
    end type
 
+   !> How many files of a tree have a new store, had one that was up to date, are not to be packed,
+   !> and failed. The report has a line for each file and each warning.
+   type, public :: fp_packed_tree
+      integer :: packed = 0, done = 0, passed_over = 0, failed = 0
+      character(:), allocatable :: report
+   end type
+
    !> Options as C takes them: pointers to strings, and then a null pointer.
    type :: option_list
       character(:, c_char), allocatable :: strings(:)
@@ -67,9 +74,16 @@ contains
    !> The message of this thread's latest failure.
    function fp_message() result(message)
       character(:), allocatable :: message
+      message = from_c(fp_last_error())
+   end function
+
+   !> A copy of a string that ends in a zero.
+   function from_c(string) result(text)
+      type(c_ptr), intent(in) :: string
+      character(:), allocatable :: text
       character(kind=c_char), pointer :: letters(:)
-      call c_f_pointer(fp_last_error(), letters, [strlen(fp_last_error())])
-      message = transfer(letters, repeat(' ', size(letters)))
+      call c_f_pointer(string, letters, [strlen(string)])
+      text = transfer(letters, repeat(' ', size(letters)))
    end function
 
    !> Passes a status on in `stat` or, without that, stops the program if it is a failure.
@@ -299,6 +313,28 @@ contains
       type(option_list), target :: list
       call list_options(list, options, bound, overwrite)
       call report(fp_pack_with(self%handle, to_c(store), list%pointers), stat)
+   end subroutine
+
+   !> Makes a store in `out_folder` for each file in `folder` and below it. It goes on after a bad
+   !> file, and then fails as the first did.
+   subroutine fp_pack_each(folder, out_folder, tree, stat, options)
+      character(*), intent(in) :: folder, out_folder
+      type(fp_packed_tree), optional, intent(out) :: tree
+      integer, optional, intent(out) :: stat
+      character(*), optional, intent(in) :: options(:)
+      type(option_list), target :: list
+      type(c_packed_tree) :: filled
+      integer(c_int32_t) :: status
+      call list_options(list, options)
+      status = c_pack_each(to_c(folder), to_c(out_folder), list%pointers, filled)
+      if (present(tree)) then
+         tree%packed = int(filled%packed)
+         tree%done = int(filled%done)
+         tree%passed_over = int(filled%passed_over)
+         tree%failed = int(filled%failed)
+         tree%report = from_c(filled%report)
+      end if
+      call report(status, stat)
    end subroutine
 
    !> Checks every byte of a store. With `against`, also checks that nothing of that is missing,

@@ -26,6 +26,11 @@ module fieldpack_c
       real(c_double) :: max_error, rms_error, bias, gradient_rms, gradient_median, gradient_p90
    end type
 
+   type, bind(c) :: c_packed_tree
+      integer(c_size_t) :: packed, done, passed_over, failed
+      type(c_ptr) :: report
+   end type
+
    abstract interface
       subroutine closer(handle) bind(c)
          import
@@ -181,6 +186,13 @@ module fieldpack_c
          type(c_ptr), value :: values
          character(kind=c_char) :: store(*)
          type(c_ptr) :: options(*)
+      end function
+      integer(c_int32_t) function c_pack_each(folder, out_folder, options, tree) &
+         bind(c, name='fp_pack_each')
+         import
+         character(kind=c_char) :: folder(*), out_folder(*)
+         type(c_ptr) :: options(*)
+         type(c_packed_tree) :: tree
       end function
       integer(c_int32_t) function fp_verify_with(store, source, options) bind(c)
          import

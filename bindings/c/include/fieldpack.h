@@ -72,6 +72,20 @@ typedef struct fp_moments {
   double pressure[3][3];
 } fp_moments;
 
+// What became of the files of a tree.
+typedef struct fp_packed_tree {
+  // How many have a new store.
+  size_t packed;
+  // How many had a store that was up to date.
+  size_t done;
+  // How many are not to be packed, such as those in other formats.
+  size_t passed_over;
+  // How many failed.
+  size_t failed;
+  // A line for each file and each warning. It is valid until the thread's next `fp_pack_each`.
+  const char *report;
+} fp_packed_tree;
+
 // The errors of a variable's ordinary values. A gradient is a difference between neighbours.
 typedef struct fp_error_stats {
   // The largest error.
@@ -417,6 +431,14 @@ fp_status fp_vdf_sparse(const struct fp_vdf *vdf,
 
 // Its density, velocity and pressure.
 fp_status fp_vdf_moments(const struct fp_vdf *vdf, struct fp_moments *moments);
+
+// Makes a store in `out_folder` for each file in `folder` and below it, with any options of
+// `fieldpack pack --each`, as in `{"rel-value=1e-3", "zip", NULL}`. It goes on after a bad file,
+// and then returns the status of the first. `tree` is filled in even so, unless it is null.
+fp_status fp_pack_each(const char *folder,
+                       const char *out_folder,
+                       const char *const *options,
+                       struct fp_packed_tree *tree);
 
 // A variable. A refined one is on its finest permitted grid.
 fp_status fp_field_open(const struct fp_dataset *dataset,

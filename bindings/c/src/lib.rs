@@ -8,6 +8,7 @@ mod codec;
 mod dataset;
 mod device;
 mod distribution;
+mod each;
 mod field;
 mod pack;
 mod texture;

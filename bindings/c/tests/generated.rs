@@ -4,7 +4,7 @@
 use std::{env, fmt::Write, fs};
 
 use fieldpack::{
-    AdviseOptions, PackOptions, VerifyOptions,
+    AdviseOptions, OpenOptions, PackOptions, TreeOptions, VerifyOptions,
     options::{Declaration, Options, ValueKind},
     texture::ViewFormat,
 };
@@ -156,6 +156,8 @@ fn the_keywords_in_python_are_fresh() {
     let pack = python_keywords::<PackOptions>("PackOptions", "PACK");
     let verify = python_keywords::<VerifyOptions>("VerifyOptions", "VERIFY");
     let advise = python_keywords::<AdviseOptions>("AdviseOptions", "ADVISE");
+    let tree = python_keywords::<TreeOptions>("TreeOptions", "TREE");
+    let open = python_keywords::<OpenOptions>("OpenOptions", "OPEN");
     let module = format!(
         r#""""`make header` generates this file from crates/fieldpack/src/options."""
 
@@ -174,7 +176,11 @@ from ._settings import Keyword
 
 {verify}
 
-{advise}"#
+{advise}
+
+{tree}
+
+{open}"#
     );
     expect_fresh("../python/fieldpack/_keywords.py", module);
 }

@@ -48,6 +48,15 @@ interface C extends Library {
     public double[] extent = new double[6];
   }
 
+  @Structure.FieldOrder({"packed", "done", "passedOver", "failed", "report"})
+  class Tree extends Structure {
+    public long packed;
+    public long done;
+    public long passedOver;
+    public long failed;
+    public Pointer report;
+  }
+
   @Structure.FieldOrder({"handle", "extent", "scale", "offset", "maxError", "psnr", "missing"})
   class TextureInfo extends Structure {
     public long handle;
@@ -164,6 +173,8 @@ interface C extends Library {
   int fp_pack_with(Pointer dataset, String store, String[] options);
 
   int fp_pack_array_with(Array array, Buffer values, String store, String[] options);
+
+  int fp_pack_each(String folder, String outFolder, String[] options, Tree tree);
 
   int fp_verify_with(String store, Pointer source, String[] options);
 

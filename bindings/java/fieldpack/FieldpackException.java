@@ -1,7 +1,7 @@
 package fieldpack;
 
 /** A failure, with a message that names the file and the cause. */
-public final class FieldpackException extends RuntimeException {
+public sealed class FieldpackException extends RuntimeException permits PackedTree.Incomplete {
   private static final long serialVersionUID = 1;
 
   /** What went wrong, broadly. The order is that of the statuses in fieldpack.h. */

@@ -8,6 +8,7 @@ from .advice import Advice, AdvisedVariable, Candidate, advise
 from .dataset import Dataset, open
 from .device import DeviceArray
 from .distribution import Moments, Population, Vdf
+from .each import IncompleteError, PackedTree, pack_each
 from .errors import DamagedError, OutOfRangeError, PackWarning, UnknownNameError
 from .field import Field, Grid
 from .packing import ErrorStats, Packed, PackedVariable, pack, verify
@@ -26,10 +27,12 @@ __all__ = [
     "ErrorStats",
     "Field",
     "Grid",
+    "IncompleteError",
     "Moments",
     "OutOfRangeError",
     "PackWarning",
     "Packed",
+    "PackedTree",
     "PackedVariable",
     "Population",
     "Texture",
@@ -39,6 +42,7 @@ __all__ = [
     "advise",
     "open",
     "pack",
+    "pack_each",
     "predictive",
     "texture",
     "trace",

@@ -14,6 +14,7 @@ from ._settings import Keyword
 class PackOptions(TypedDict, total=False):
     variables: str | Iterable[str]
     skip: str | Iterable[str]
+    region: _settings.Region | None
     overwrite: bool
     append: bool
     resume: bool
@@ -38,6 +39,7 @@ class PackOptions(TypedDict, total=False):
 PACK = [
     Keyword("variables", "var", _settings.text, repeats=True, help="Packs only this variable, or vdf/POPULATION. A name may have the wildcards * and ?"),
     Keyword("skip", "skip", _settings.text, repeats=True, help="Leaves this variable out"),
+    Keyword("region", "region", _settings.region, repeats=False, help="Packs only this part: slices as in 0:64,:,10 or lat=10:20,time=:100, or a box of a mesh as in x=4:12 or x=-10RE:20RE"),
     Keyword("overwrite", "overwrite", _settings.flag, repeats=False, help="Replaces a Zarr store at the output, once the new one is whole"),
     Keyword("append", "append", _settings.flag, repeats=False, help="Adds the inputs' steps to the store, under the options that it records, or begins it"),
     Keyword("resume", "resume", _settings.flag, repeats=False, help="Finishes an interrupted run that had the same inputs and options"),
@@ -64,6 +66,7 @@ PACK = [
 class VerifyOptions(TypedDict, total=False):
     variables: str | Iterable[str]
     skip: str | Iterable[str]
+    region: _settings.Region | None
     stats: bool
     threads: int | None
 
@@ -71,6 +74,7 @@ class VerifyOptions(TypedDict, total=False):
 VERIFY = [
     Keyword("variables", "var", _settings.text, repeats=True, help="Compares only this variable, or vdf/POPULATION"),
     Keyword("skip", "skip", _settings.text, repeats=True, help="Lets the store lack this variable"),
+    Keyword("region", "region", _settings.region, repeats=False, help="Compares only this part of the source, as pack --region has cut it"),
     Keyword("stats", "stats", _settings.flag, repeats=False, help="Also gives each variable's RMS error, its bias, and the error of its gradient"),
     Keyword("threads", "threads", _settings.integer, repeats=False, help="The most threads to use [default: the cores allowed]"),
 ]
@@ -98,4 +102,34 @@ ADVISE = [
     Keyword("save", "save", _settings.path, repeats=False, help="Writes the chosen bounds to a file, for pack --bounds"),
     Keyword("overwrite", "overwrite", _settings.flag, repeats=False, help="Replaces that file"),
     Keyword("threads", "threads", _settings.integer, repeats=False, help="The most threads to use [default: the cores allowed]"),
+]
+
+
+class TreeOptions(TypedDict, total=False):
+    files: str | Iterable[str]
+    zip: bool
+
+
+TREE = [
+    Keyword("files", "files", _settings.text, repeats=True, help="Packs only the files whose name, or path in the tree, is like this, such as '*.nc'"),
+    Keyword("zip", "zip", _settings.flag, repeats=False, help="Makes each store one zip file"),
+]
+
+
+class OpenOptions(TypedDict, total=False):
+    input_dtype: str | None
+    input_shape: Sequence[int] | None
+    input_order: str | Sequence[int] | None
+    input_endian: str | None
+    sparsity: str | Iterable[str]
+    tensor_order: str | None
+
+
+OPEN = [
+    Keyword("input_dtype", "input-dtype", _settings.text, repeats=False, help="Reads the input as bare numbers of this type, such as float32"),
+    Keyword("input_shape", "input-shape", _settings.integers, repeats=False, help="The shape of those numbers"),
+    Keyword("input_order", "input-order", _settings.integers, repeats=False, help="Their order: C, F, or the axes from slowest to fastest [default: C]"),
+    Keyword("input_endian", "input-endian", _settings.text, repeats=False, help="Their byte order: little or big [default: little]"),
+    Keyword("sparsity", "sparsity", _settings.text, repeats=True, help="The minValue that a VLSV file's distributions were compressed with, if its configuration does not say"),
+    Keyword("tensor_order", "tensor-order", _settings.text, repeats=False, help="The order of a VLSV file's pressure tensor, if nothing in it says: yz,xz,xy up to Vlasiator 5.3.1, and then xy,xz,yz"),
 ]

@@ -124,6 +124,16 @@ def _pack_steps(
     return _native.pack_steps(dataset._native, settings, share, start, stop)
 
 
+def _task_settings(settings: list[str]) -> list[str]:
+    """Dask gives a task one core."""
+    has_threads = any(setting.startswith("threads=") for setting in settings)
+    return settings if has_threads else [*settings, "threads=1"]
+
+
+def _cluster_task_count(client: "Client") -> int:
+    return _TASKS_PER_THREAD * max(int(sum(client.nthreads().values())), 1)
+
+
 def _pack_on_cluster(
     dataset: Dataset | None, store: Path, settings: list[str], client: "Client"
 ) -> _native.Packed:
@@ -132,16 +142,12 @@ def _pack_on_cluster(
 
     if dataset is None:
         raise ValueError("a cluster packs files: for a Dask array, leave `client` out")
-    # Dask gives a task one core.
-    has_threads = any(setting.startswith("threads=") for setting in settings)
-    task_settings = settings if has_threads else [*settings, "threads=1"]
-    cluster_threads = max(sum(client.nthreads().values()), 1)
-
+    task_settings = _task_settings(settings)
     shared = _native.SharedPack(dataset._native, store, settings)
     tasks = []
     try:
         share = shared.share()
-        for start, stop in shared.tasks(_TASKS_PER_THREAD * cluster_threads):
+        for start, stop in shared.tasks(_cluster_task_count(client)):
             recipe = dataset._recipe
             if shared.suits_any_steps():
                 recipe = dataset._recipe_for_steps(start, stop)

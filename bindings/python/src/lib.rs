@@ -7,6 +7,7 @@ mod dataset;
 mod device;
 mod distribution;
 mod dlpack;
+mod each;
 mod field;
 mod grid;
 mod loans;
@@ -37,6 +38,7 @@ mod _native {
         device::DeviceBuffer,
         distribution::{Moments, Population, Vdf},
         dlpack::describe_dlpack,
+        each::{list_tree, pack_files},
         field::Field,
         pack::{Packed, PackedVariable, SharedPack, Verified, pack, pack_steps, verify},
         predictive::{predictive_decode, predictive_encode, predictive_header},

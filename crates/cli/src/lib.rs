@@ -16,6 +16,7 @@ mod info;
 mod input;
 mod interrupt;
 mod pack;
+mod pack_each;
 mod plot;
 mod probe;
 mod progress;

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use fieldpack::{
-    PackOptions, Packed, Result,
+    EachOptions, PackOptions, Packed, Result, TreeOptions,
     report::{Appended, PackedVariable},
+    support::bail,
 };
 
-use crate::{declared::Declared, input::Reading, progress::with_progress, show};
+use crate::{declared::Declared, input::Reading, pack_each, progress::with_progress, show};
 
 /// Stores inputs as Zarr v3, losslessly or within a bound that is checked for every value
 #[derive(Args)]
@@ -18,21 +19,32 @@ use crate::{declared::Declared, input::Reading, progress::with_progress, show};
   fieldpack pack bulk.0000042.vlsv run.zarr --append
   fieldpack pack monthly/ points.zarr --chunks time=-1,lat=8,lon=8
   fieldpack pack bulk.*.vlsv tail.zarr.zip --region x=-30RE:-5RE,z=-5RE:5RE
+  fieldpack pack --each archive stores --rel-value 1e-3 --zip
   fieldpack pack climate.nc out.zarr --abs 0.01 --bound 'pr*=rel-value:1e-2,floor:1e-9'")]
+#[command(mut_arg("files", |option| option.requires("each")))]
+#[command(mut_arg("zip", |option| option.requires("each")))]
 pub(crate) struct Pack {
     /// Files, stores or folders of them. Several are put in order of time
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The store to make: a folder, one file if its name ends in .zip, or an s3:// URL
     output: PathBuf,
+    /// Makes a store in the folder OUTPUT for each file in the folder INPUT and below it
+    #[arg(long)]
+    each: bool,
     #[command(flatten)]
     packing: Declared<PackOptions>,
+    #[command(flatten)]
+    tree: Declared<TreeOptions>,
     #[command(flatten)]
     reading: Reading,
 }
 
 impl Pack {
     pub(crate) fn run(self) -> Result<()> {
+        if self.each {
+            return self.run_each();
+        }
         let options = &self.packing.options;
         let dataset = self.reading.open(&self.inputs)?;
         if options.overwrite {
@@ -41,6 +53,21 @@ impl Pack {
         let packed =
             with_progress(|progress| fieldpack::pack(&dataset, &self.output, options, progress))?;
         report(&packed, &self.output)
+    }
+
+    fn run_each(self) -> Result<()> {
+        let [folder] = &self.inputs[..] else {
+            bail!(
+                Usage,
+                "--each takes one folder of inputs: choose among its files with --files"
+            );
+        };
+        let options = EachOptions {
+            tree: self.tree.options,
+            open: self.reading.options,
+            pack: self.packing.options,
+        };
+        pack_each::run(folder, &self.output, &options)
     }
 }
 

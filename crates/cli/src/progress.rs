@@ -44,6 +44,14 @@ fn with_bar<T>(work: impl FnOnce(Progress) -> Result<T>) -> Result<T> {
     outcome
 }
 
+/// Makes room on a terminal for a line that is printed during the work. The bar then comes back.
+pub(crate) fn clear_bar() {
+    const ERASE_LINE: &str = "\r\x1b[2K";
+    if io::stderr().is_terminal() {
+        _ = write!(io::stderr(), "{ERASE_LINE}");
+    }
+}
+
 fn new_bar(total: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} left");
     ProgressBar::new(total).with_style(style.unwrap_or(ProgressStyle::default_bar()))

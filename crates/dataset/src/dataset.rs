@@ -102,6 +102,8 @@ pub struct Dataset {
     pub sources: Vec<SourceFile>,
     /// For a store, or several that agree, the options that decided its contents, as settings.
     pub packed_with: Option<Vec<String>>,
+    /// If it is packed as one of a tree of files, what its store is to note of that.
+    pub tree_note: Option<String>,
 }
 
 /// The cells that fields can be on. A field names its mesh in [`Field::mesh`].

@@ -80,6 +80,7 @@ fn apply(dataset: &Dataset, plan: Plan) -> Result<Dataset> {
             Ok(Dataset {
                 inputs: origins.inputs,
                 sources: origins.sources,
+                tree_note: origins.tree_note,
                 ..crop_step(&*dataset.step(*index)?, &plan)?
             })
         }

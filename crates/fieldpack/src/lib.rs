@@ -4,6 +4,7 @@ mod advise;
 mod assign;
 mod changed_steps;
 mod crop;
+mod each;
 mod forgotten_output;
 mod form;
 mod limits;
@@ -22,6 +23,7 @@ pub use self::{
     assign::{assign, assign_by_step},
     crop::{Crop, crop},
     describe::describe,
+    each::{EachOptions, PackedTree, TreeOptions, pack_each},
     open::{open, open_with},
     open_options::OpenOptions,
     pack::{PackOptions, Packed, pack, pack_array},
@@ -58,9 +60,12 @@ pub mod array {
     };
 }
 
-/// Packing one series with several processes, as Python does on a Dask cluster.
+/// Packing one series or one tree with several processes, as Python does on a Dask cluster.
 pub mod cluster {
-    pub use crate::pack::{Share, SharedPack, pack_steps};
+    pub use crate::{
+        each::{Tree, TreeFile, pack_files},
+        pack::{Share, SharedPack, pack_steps},
+    };
 }
 
 /// The parts of a [`Dataset`]: meshes, distributions, series and meanings. Values of your own
@@ -79,6 +84,7 @@ pub mod report {
 
     pub use crate::{
         advise::{AdvisedVariable, Candidate},
+        each::{FileReport, OnFile, Outcome, Tally},
         pack::{Appended, PackedVariable},
         verify::{Compared, SomeSteps},
     };

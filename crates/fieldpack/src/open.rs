@@ -33,6 +33,7 @@ use fieldpack_runtime::{Context, Result, ensure};
 
 pub(crate) use self::{
     align::{Alignment, ready_to_grow},
+    formats::is_in_known_format,
     join::{TimeAxis, all_attributes, owner_of_attribute},
     numbered_name::NumberedName,
     single::storage_at,

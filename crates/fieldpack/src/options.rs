@@ -11,6 +11,7 @@
 mod advise;
 mod open;
 mod pack;
+mod tree;
 mod verify;
 
 use std::{num::NonZero, str::FromStr};
@@ -263,6 +264,12 @@ impl<'a> Setting<'a> {
         let name = name.trim().trim_start_matches("--").replace('_', "-");
         Self { name, value }
     }
+}
+
+/// Whether a setting is of one of the options of `T`.
+pub(crate) fn declares<T: Options>(setting: &str) -> bool {
+    let name = Setting::split(setting).name;
+    T::DECLARED.iter().any(|option| option.name == name)
 }
 
 fn find<T: Options>(name: &str) -> Result<&'static Declaration<T>> {

@@ -58,6 +58,7 @@ mod zipped;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use checks::check_options;
 pub use chunk_rule::ChunkRule;
 pub(crate) use estimate::{Estimate, Estimator, FieldSample};
 use fieldpack_array::View;

@@ -34,7 +34,7 @@ const RECORD_NAMES: [&str; 9] = [
     "stored_bytes",
 ];
 /// The names of all other notes: of arrays, of groups and of the root.
-const OTHER_NAMES: [&str; 15] = [
+const OTHER_NAMES: [&str; 16] = [
     "name",
     "role",
     "withheld",
@@ -50,6 +50,7 @@ const OTHER_NAMES: [&str; 15] = [
     "source_attributes",
     "repacked_from",
     "options",
+    "tree_note",
 ];
 
 /// What we note of an array.

@@ -9,19 +9,34 @@ use fieldpack_runtime::{InputFile, Result, bail, ensure};
 use super::vlsv::Vlsv;
 use crate::OpenOptions;
 
+/// The order matters. A layout from the user overrides whatever a file looks like. VLSV has no magic
+/// number, so it comes after every format that has one.
+fn formats(options: &OpenOptions) -> [Box<dyn Format + '_>; 6] {
+    [
+        Box::new(fieldpack_formats::raw::RawFormat::new(options.raw.as_ref())),
+        Box::new(fieldpack_formats::npy::Npy),
+        Box::new(fieldpack_formats::npz::Npz),
+        Box::new(fieldpack_formats::netcdf::ClassicNetCdf),
+        Box::new(fieldpack_formats::hdf5::Hdf5),
+        Box::new(Vlsv::new(options)),
+    ]
+}
+
+/// Whether `path` is a file that any format recognises, sound or not.
+pub(crate) fn is_in_known_format(path: &Path, options: &OpenOptions) -> Result<bool> {
+    if !path.is_file() {
+        return Ok(false);
+    }
+    let file = InputFile::open(path)?;
+    let candidate = Candidate::read(&file)?;
+    Ok(formats(options)
+        .iter()
+        .any(|format| format.recognises(&candidate)))
+}
+
 /// Opens a file in the first format that recognises it.
 pub(super) fn open_file(path: &Path, options: &OpenOptions) -> Result<Dataset> {
-    // The order matters. A layout from the user overrides whatever a file looks like. VLSV has no
-    // magic number, so it comes after every format that has one.
-    let formats: &[&dyn Format] = &[
-        &fieldpack_formats::raw::RawFormat::new(options.raw.as_ref()),
-        &fieldpack_formats::npy::Npy,
-        &fieldpack_formats::npz::Npz,
-        &fieldpack_formats::netcdf::ClassicNetCdf,
-        &fieldpack_formats::hdf5::Hdf5,
-        &Vlsv::new(options),
-    ];
-
+    let formats = formats(options);
     let file = Arc::new(InputFile::open(path)?);
     // Only bare numbers have no header, and so only they can be empty.
     let may_be_empty = options.raw.is_some();

@@ -43,6 +43,8 @@ struct NamedBound<'a> {
 pub(super) struct NamedBounds<'a> {
     /// For each name, all that stands for it, from the weakest claim to the strongest.
     by_name: HashMap<String, Vec<NamedBound<'a>>>,
+    /// Whether the variables of other files get the same options.
+    is_in_tree: bool,
 }
 
 impl<'a> NamedBounds<'a> {
@@ -51,6 +53,7 @@ impl<'a> NamedBounds<'a> {
         let known = KnownNames::of(&[dataset]);
         let mut resolved = Self {
             by_name: HashMap::new(),
+            is_in_tree: dataset.tree_note.is_some(),
         };
         resolved
             .add(&options.file_bounds, &known)
@@ -111,7 +114,9 @@ pub(super) fn assign(
     for field in &plan.fields {
         let bound = match named.of(field) {
             Some(claim) => FieldBound::new(claim.bound, may_differ(&units[claim.given])),
-            None if field.takes_shared_bound => FieldBound::new(shared, sharer_count > 1),
+            None if field.takes_shared_bound => {
+                FieldBound::new(shared, sharer_count > 1 || named.is_in_tree)
+            }
             None => FieldBound::new(Bound::Lossless, false),
         };
         bounds.insert(field.key(), bound);

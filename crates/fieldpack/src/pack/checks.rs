@@ -14,7 +14,7 @@ use super::{
 use crate::form::{KnownNames, NameFilter, StorePlan, stored_names};
 
 /// The checks that need no dataset.
-pub(super) fn check_options(options: &PackOptions) -> Result<()> {
+pub(crate) fn check_options(options: &PackOptions) -> Result<()> {
     let named_bounds = options.bounds.iter().chain(&options.file_bounds);
     for bound in named_bounds.map(|(_, bound)| *bound).chain([options.bound]) {
         options.write.check(bound.checked()?)?;

@@ -16,6 +16,8 @@ pub struct Provenance {
     pub repacked_from: Vec<String>,
     /// The options that decided its contents, as settings. Format 1 has none.
     pub options: Option<Vec<String>>,
+    /// What tells `pack --each` whether the store is up to date.
+    pub tree_note: Option<String>,
 }
 
 /// NetCDF has no nested attributes, so each part of a source has a list of its own.
@@ -35,6 +37,7 @@ struct StoredProvenance {
     repacked_from: Vec<String>,
     /// A list as JSON text, since NetCDF has no empty lists.
     options: Option<String>,
+    tree_note: Option<String>,
 }
 
 impl Provenance {
@@ -48,6 +51,7 @@ impl Provenance {
             sources: dataset.sources.clone(),
             repacked_from: if is_repacked { input_names } else { Vec::new() },
             options: Some(options),
+            tree_note: dataset.tree_note.clone(),
         }
     }
 
@@ -74,6 +78,7 @@ impl Provenance {
             sources,
             repacked_from: stored.repacked_from,
             options: options.transpose().or_damaged(WRONG_NOTES)?,
+            tree_note: stored.tree_note,
         })
     }
 
@@ -81,6 +86,7 @@ impl Provenance {
     pub(crate) fn put(&self, attrs: &mut Attributes) {
         let mut stored = StoredProvenance {
             repacked_from: self.repacked_from.clone(),
+            tree_note: self.tree_note.clone(),
             ..StoredProvenance::default()
         };
         if let Some(options) = &self.options {
