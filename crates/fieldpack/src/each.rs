@@ -17,7 +17,11 @@ mod report;
 mod store_names;
 mod walk;
 
-use std::path::{Path, PathBuf};
+use std::{
+    num::NonZero,
+    path::{Path, PathBuf},
+    thread,
+};
 
 use fieldpack_runtime::{Progress, Result, ensure, parallel, silent};
 use fieldpack_zarr::Remote;
@@ -155,24 +159,43 @@ pub fn pack_files(
         progress,
     };
     parallel::with_threads(options.pack.threads, || {
-        let mut large_files = Vec::new();
-        parallel::pipeline(
-            files.iter(),
-            |file| Ok((file, pack_if_small(file, options))),
-            |(file, outcome)| {
-                if let Some(outcome) = outcome {
-                    return log.add(file, outcome);
-                }
-                large_files.push(file);
-                log.show_progress(0)
-            },
-        )?;
+        let large_files = parallel::with_threads(threads_for_small_files(), || {
+            pack_small_files(files, options, &mut log)
+        })?;
         for file in large_files {
             let outcome = pack_large(file, options, &mut log)?;
             log.add(file, outcome)?;
         }
         Ok(log.reports)
     })
+}
+
+/// A small file waits for the disk about as long as it computes. So if all cores may be used, each
+/// gets two threads. A lower limit is kept.
+fn threads_for_small_files() -> Option<NonZero<usize>> {
+    let cores = thread::available_parallelism().ok()?.get();
+    NonZero::new(2 * cores).filter(|_| parallel::threads() == cores)
+}
+
+/// Returns the files that turned out to be large.
+fn pack_small_files<'a>(
+    files: &'a [TreeFile],
+    options: &EachOptions,
+    log: &mut Log,
+) -> Result<Vec<&'a TreeFile>> {
+    let mut large_files = Vec::new();
+    parallel::pipeline(
+        files.iter(),
+        |file| Ok((file, pack_if_small(file, options))),
+        |(file, outcome)| {
+            if let Some(outcome) = outcome {
+                return log.add(file, outcome);
+            }
+            large_files.push(file);
+            log.show_progress(0)
+        },
+    )?;
+    Ok(large_files)
 }
 
 /// Returns `None` if there is much to do.
