@@ -137,6 +137,9 @@ def test_a_box_of_a_refined_mesh_is_the_mesh_of_that_box(seed):
     rng = np.random.default_rng(seed)
     splits = [rng.random(np.array(SHAPE) << level) < 0.4 for level in range(3)]
     ends = np.array([np.sort(rng.choice(length + 1, 2, replace=False)) for length in SHAPE])
+    if seed < 2:
+        # Most of a mesh is read in another way than a small part.
+        ends = np.array([[seed, 6], [0, 5], [1, 6]])
     start, stop = ends.T
 
     def mesh(corner, shape):

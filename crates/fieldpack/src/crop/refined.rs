@@ -5,21 +5,29 @@
 
 use std::sync::Arc;
 
-use fieldpack_array::Array;
+use fieldpack_array::{Array, Region, with_element_size};
 use fieldpack_dataset::{
-    Blocks, CellSource, Field, LeafCollector, LevelCell, Levels, Placement, Population,
+    Blocks, CellSource, Field, LeafCollector, LeafIndex, LevelCell, Levels, Placement, Population,
     RefinedMesh, VdfSource,
 };
-use fieldpack_runtime::Result;
+use fieldpack_runtime::{Lazy, Result, bail};
 
 use super::space::SpaceCut;
 
 /// The variable that has each cell's own ID, in lower case.
 const ID_VARIABLES: [&str; 2] = ["cellid", "vg_cellid"];
 
+/// Finding a leaf by its ID costs several times as much as passing it in a read of all. So a
+/// variable is read whole if the box has at least one in so many of its leaves.
+const MAX_LEAVES_READ_FOR_ONE: usize = 3;
+/// So many IDs are converted at a time.
+const BATCH_LEAVES: usize = 1 << 16;
+
 pub(super) struct CroppedMesh {
     pub mesh: Arc<RefinedMesh>,
     renumbering: Renumbering,
+    /// For each place in the box, that of the same leaf in the whole mesh. All variables share it.
+    whole_places: Arc<Lazy<Vec<u32>>>,
 }
 
 /// Converts between the IDs of the whole mesh and those of the box.
@@ -79,7 +87,11 @@ impl CroppedMesh {
             index.leaf_count(),
             index,
         );
-        Ok(Self { mesh, renumbering })
+        Ok(Self {
+            mesh,
+            renumbering,
+            whole_places: Arc::default(),
+        })
     }
 
     /// The part of a variable of the whole mesh.
@@ -98,6 +110,7 @@ impl CroppedMesh {
             let cells = CroppedCells {
                 whole: whole.clone(),
                 renumbering: self.renumbering,
+                whole_places: self.whole_places.clone(),
             };
             self.mesh.variable("", data_type, components, cells)?
         };
@@ -127,10 +140,47 @@ impl CroppedMesh {
     }
 }
 
-/// Reads only the leaves that are asked for from a variable of the whole mesh.
+/// Reads the leaves of the box from a variable of the whole mesh.
 struct CroppedCells {
     whole: Field,
     renumbering: Renumbering,
+    whole_places: Arc<Lazy<Vec<u32>>>,
+}
+
+impl CroppedCells {
+    /// `index` is that of the box.
+    fn find_whole_places(&self, index: &LeafIndex) -> Result<Vec<u32>> {
+        let whole_bricks = self.whole.refined_mesh()?.index()?.bricks();
+        let mut places = Vec::with_capacity(index.leaf_count());
+        for first in (0..index.leaf_count()).step_by(BATCH_LEAVES) {
+            let mut ids = vec![0; BATCH_LEAVES.min(index.leaf_count() - first)];
+            index.ids_at(first, &mut ids);
+            for id in &mut ids {
+                *id = self.renumbering.to_whole(*id)?;
+            }
+            for place in whole_bricks.places_of(&ids) {
+                let Some(place) = place else {
+                    bail!(Damaged, "{} is not on its dataset's mesh", self.whole.name);
+                };
+                places.push(place as u32);
+            }
+        }
+        Ok(places)
+    }
+}
+
+/// Fills `planes` with the leaves at `places` of `whole_planes`. Both have one component after
+/// another, in elements of `SIZE` bytes.
+fn pick_places<const SIZE: usize>(whole_planes: &[u8], places: &[u32], planes: &mut [u8]) {
+    let (whole_planes, _) = whole_planes.as_chunks::<SIZE>();
+    let (planes, _) = planes.as_chunks_mut::<SIZE>();
+    let components = planes.len() / places.len();
+    let whole_planes = whole_planes.chunks(whole_planes.len() / components);
+    for (plane, whole_plane) in planes.chunks_mut(places.len()).zip(whole_planes) {
+        for (value, &place) in plane.iter_mut().zip(places) {
+            *value = whole_plane[place as usize];
+        }
+    }
 }
 
 impl CellSource for CroppedCells {
@@ -141,6 +191,24 @@ impl CellSource for CroppedCells {
         }
         output.copy_from_slice(self.whole.known_cells(&whole_ids)?.bytes());
         Ok(())
+    }
+
+    fn read_all(&self, index: &LeafIndex, planes: &mut Array) -> Result<bool> {
+        let whole_count = self.whole.refined_mesh()?.leaf_count;
+        if whole_count > MAX_LEAVES_READ_FOR_ONE * index.leaf_count() {
+            return Ok(false);
+        }
+        let places = self
+            .whole_places
+            .get_or_make(|| self.find_whole_places(index))?;
+        let loaded = self.whole.loaded()?.leaves_by_place(whole_count)?;
+        let Some(whole_planes) = loaded.view(&Region::whole(loaded.shape())) else {
+            return Ok(false);
+        };
+        with_element_size!(loaded.data_type(), SIZE => {
+            pick_places::<SIZE>(whole_planes.bytes(), places, planes.bytes_mut());
+        });
+        Ok(true)
     }
 }
 
