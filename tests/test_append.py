@@ -364,3 +364,39 @@ def test_an_edit_by_another_program_is_not_sealed_as_ours():
     with pytest.raises(ValueError, match="another program"):
         fp.pack(wave((40, 40)), "out.zarr", append=True)
     assert json.loads(Path("out.zarr/data/zarr.json").read_text())["shape"][0] == 2
+
+
+def test_a_cropped_store_grows_only_by_the_same_part():
+    paths = months(3)
+    run("pack", paths[0], "out.zarr", "--append", "--region", "lat=0:10,time=5:")
+    for other in [[], ["--region", "lat=10:20"]]:
+        assert "lat=0:10 of 40" in refusal(
+            "pack", paths[1], "out.zarr", "--append", *other, status=2
+        )
+    run("pack", *paths[1:], "out.zarr", "--append", "--region", "lat=:10")
+    expected = concatenated(paths).isel(lat=slice(10), time=slice(5, None))
+    assert_close(xr.open_zarr("out.zarr"), expected, 0)
+    run("verify", "out.zarr", "--against", paths[2], "--region", "lat=:10")
+
+
+def test_a_crop_of_joined_files_knows_which_steps_each_gave():
+    paths = months(4)
+    run("pack", *paths[:3], "out.zarr", "--rel-range", 1e-3, "--region", "time=40::2")
+    sources = fp.open("out.zarr").description["sources"]
+    assert [(file["name"], file["steps"]) for file in sources] == [(paths[1], 10), (paths[2], 15)]
+    run("verify", "out.zarr", "--against", *paths[:3], "--region", "time=40::2")
+    run("pack", paths[3], "out.zarr", "--append")
+    run("verify", "out.zarr", "--against", paths[3])
+
+
+def test_zipped_stores_join_but_do_not_grow():
+    paths = months(2)
+    assert "cannot grow" in refusal("pack", paths[0], "new.zarr.zip", "--append", status=2)
+    Path("in").mkdir()
+    for path in paths:
+        shutil.copy(path, "in")
+    assert "--append" in refusal("pack", "--each", "in", "stores", "--append", status=2)
+    run("pack", "--each", "in", "stores", "--zip", "--bound", "tas=abs:0.01")
+    assert "can grow" in refusal("pack", paths[1], "stores/month0.zarr.zip", "--append", status=2)
+    run("pack", "stores", "out.zarr")
+    assert_close(xr.open_zarr("out.zarr"), concatenated(paths), 0.01)

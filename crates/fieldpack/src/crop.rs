@@ -17,7 +17,7 @@ mod space;
 use std::borrow::Cow;
 
 use fieldpack_dataset::Dataset;
-use fieldpack_runtime::{Context, Result, ensure};
+use fieldpack_runtime::{Context, Result, bail, ensure};
 
 pub(crate) use self::plan::dimensions_of;
 use self::plan::{Plan, StepCuts};
@@ -25,10 +25,13 @@ pub use self::request::Crop;
 use crate::{
     changed_steps::{with_changed_steps, with_origins_of},
     form::{KnownNames, NameFilter},
+    open::TimeAxis,
 };
 
 /// The root attribute that says what was cut, as in `lat=10:20 of 180`.
 const CROPPED: &str = "cropped";
+/// In that attribute, what comes between one crop and the next.
+const THEN: &str = "; then ";
 
 /// The part of `dataset` that `region` names.
 ///
@@ -102,7 +105,7 @@ fn crop_step(step: &Dataset, plan: &Plan) -> Result<Dataset> {
         return Ok(cropped);
     }
     let history = match step.attrs.get(CROPPED).and_then(|text| text.as_str()) {
-        Some(earlier) => format!("{earlier}; then {}", plan.summary),
+        Some(earlier) => format!("{earlier}{THEN}{}", plan.summary),
         None => plan.summary.clone(),
     };
     cropped.attrs.insert(CROPPED.into(), history.into());
@@ -110,16 +113,47 @@ fn crop_step(step: &Dataset, plan: &Plan) -> Result<Dataset> {
 }
 
 /// Refuses to compare a crop with a file that is whole, which would fail with a puzzling message.
+/// A store that is cut only in time may have gained such a file since.
 pub(crate) fn refuse_whole_source(stored: &Dataset, source: &Dataset) -> Result<()> {
-    let Some(history) = stored.attrs.get(CROPPED) else {
-        return Ok(());
-    };
-    // Arrays in memory may have been cut by their owner.
+    let stored_cuts = cuts_in_space(stored, stored);
     ensure!(
-        source.attrs.contains_key(CROPPED) || source.inputs.is_empty(),
+        stored_cuts.is_empty() || may_be_cut(source),
         Damaged,
-        "it has only the part {history} of {}: if that is meant, say so with --region",
+        "it has only the part {stored_cuts} of {}: if that is meant, say so with --region",
         source.name
     );
     Ok(())
+}
+
+/// Refuses more steps for a store if they are of another part of space.
+pub(crate) fn expect_same_part(stored: &Dataset, source: &Dataset) -> Result<()> {
+    let stored_cuts = cuts_in_space(stored, stored);
+    let source_cuts = cuts_in_space(source, stored);
+    if stored_cuts == source_cuts || (source_cuts.is_empty() && source.inputs.is_empty()) {
+        return Ok(());
+    }
+    ensure!(
+        !stored_cuts.is_empty(),
+        Usage,
+        "it is whole, so it cannot take the part {source_cuts}"
+    );
+    bail!(
+        Usage,
+        "it has the part {stored_cuts}, and grows only so: give that --region again"
+    )
+}
+
+/// Arrays in memory may have been cut by their owner.
+fn may_be_cut(source: &Dataset) -> bool {
+    source.attrs.contains_key(CROPPED) || source.inputs.is_empty()
+}
+
+/// What was cut of `dataset`, apart from along the time axis that `stored` has.
+fn cuts_in_space(dataset: &Dataset, stored: &Dataset) -> String {
+    let time_dim = TimeAxis::of(stored).map_or_else(|| request::TIME.into(), |axis| axis.dim);
+    let history = dataset.attrs.get(CROPPED).and_then(|text| text.as_str());
+    let crops = history.into_iter().flat_map(|text| text.split(THEN));
+    let cuts = crops.flat_map(|summary| summary.split(", "));
+    let in_space = cuts.filter(|cut| !cut.starts_with(&format!("{time_dim}=")));
+    in_space.collect::<Vec<_>>().join(", ")
 }

@@ -115,6 +115,11 @@ impl Tree {
                 path.display()
             );
         }
+        ensure!(
+            !options.pack.append,
+            Usage,
+            "--each makes a store of each file, so it does not go with --append"
+        );
         crate::pack::check_options(&options.pack)?;
         parallel::with_threads(options.pack.threads, || {
             let tree = walk::list(folder, out_folder, &options.tree)?;

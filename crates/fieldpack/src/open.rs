@@ -37,6 +37,7 @@ pub(crate) use self::{
     join::{TimeAxis, all_attributes, owner_of_attribute},
     numbered_name::NumberedName,
     single::storage_at,
+    timed::sources_of,
 };
 use self::{input::Input, single::open_one};
 use crate::OpenOptions;

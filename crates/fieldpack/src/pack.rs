@@ -66,7 +66,7 @@ use fieldpack_dataset::{Dataset, Field};
 use fieldpack_runtime::{OutputRequest, Progress, Result, parallel};
 use fieldpack_zarr::{Remote, RemoteStaging, Staging};
 pub use options::PackOptions;
-pub(crate) use recorded::are_same_settings;
+pub(crate) use recorded::{are_same_settings, settings_of};
 pub use report::{Appended, Packed, PackedVariable};
 pub use shared::{Share, SharedPack, pack_steps};
 pub(crate) use totals::COARSE_FRACTION;

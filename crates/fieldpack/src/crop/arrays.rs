@@ -6,6 +6,8 @@ use fieldpack_array::{Pick, Selection, Slice};
 use fieldpack_dataset::{Dataset, Field, locators};
 use fieldpack_runtime::{Context, Result, ensure};
 
+use crate::open::{TimeAxis, sources_of};
+
 #[derive(Default)]
 pub(super) struct ArrayCuts {
     pub cuts: Vec<DimensionCut>,
@@ -57,6 +59,7 @@ impl ArrayCuts {
     }
 
     pub(super) fn apply(&self, step: &mut Dataset) -> Result<()> {
+        self.narrow_sources(step)?;
         let mut lost_coordinates = self.lost_coordinates(step);
         for field in step.fields.iter_mut().chain(&mut step.derived) {
             if !self.applies_to(field) {
@@ -66,6 +69,29 @@ impl ArrayCuts {
             for name in lost_coordinates.remove(&field.name).unwrap_or_default() {
                 *field = with_coordinate(field, &name);
             }
+        }
+        Ok(())
+    }
+
+    /// Of files that were joined along time, keeps those that still have any steps.
+    fn narrow_sources(&self, joined: &mut Dataset) -> Result<()> {
+        let Some(axis) = TimeAxis::of(joined) else {
+            return Ok(());
+        };
+        let Some(cut) = self.cuts.iter().find(|cut| cut.dim == axis.dim) else {
+            return Ok(());
+        };
+        let step_count: Option<usize> = joined.sources.iter().map(|file| file.steps).sum();
+        if step_count != Some(axis.length) {
+            return Ok(());
+        }
+        let pick = resolve(&cut.dim, cut.slice, axis.length)?;
+        let steps: Vec<usize> = (0..pick.count)
+            .map(|index| pick.span(index..index + 1).start)
+            .collect();
+        joined.sources = sources_of(&joined.sources, &steps);
+        if !pick.keeps_axis {
+            joined.sources[0].steps = None;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The part of a dataset that a user asks for, as it is written.
 
-use std::str::FromStr;
+use std::{fmt, str::FromStr};
 
 use fieldpack_array::{Selection, Slice};
 use fieldpack_dataset::constants::EARTH_RADIUS;
@@ -17,6 +17,8 @@ pub(super) const TIME: &str = "time";
 #[derive(Clone, Debug, PartialEq)]
 pub struct Crop {
     pub(super) cuts: Cuts,
+    /// What it was parsed from.
+    text: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +78,10 @@ impl FromStr for Crop {
     fn from_str(text: &str) -> Result<Self> {
         if !text.contains('=') {
             let cuts = Cuts::ByPosition(text.parse()?);
-            return Ok(Self { cuts });
+            return Ok(Self {
+                cuts,
+                text: text.into(),
+            });
         }
         let mut cuts: Vec<NamedCut> = Vec::new();
         for part in text.split_terminator(',') {
@@ -91,7 +96,16 @@ impl FromStr for Crop {
             cuts.push(cut);
         }
         let cuts = Cuts::ByName(cuts);
-        Ok(Self { cuts })
+        Ok(Self {
+            cuts,
+            text: text.into(),
+        })
+    }
+}
+
+impl fmt::Display for Crop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
     }
 }
 

@@ -7,29 +7,23 @@ use fieldpack_zarr::{Provenance, Store};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_128;
 
-use crate::{OpenOptions, PackOptions, open::storage_at};
+use crate::{OpenOptions, PackOptions, open::storage_at, pack::settings_of};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Note {
     /// While this is the same, so are the input's bytes. If it differs they may still be, as in a
     /// copy.
     pub stamp: String,
-    /// The options that differ from the defaults, apart from those that leave the store the same.
-    pub options: String,
+    /// The options that decide the store's contents, where they differ from the defaults.
+    pub options: Vec<String>,
 }
 
 impl Note {
     pub(super) fn new(stamp: String, pack: &PackOptions, open: &OpenOptions) -> Self {
-        let pack = PackOptions {
-            overwrite: false,
-            resume: false,
-            threads: None,
-            ..pack.clone()
-        };
-        Self {
-            stamp,
-            options: unusual_parts(&pack) + &unusual_parts(open),
-        }
+        let mut options = settings_of(pack);
+        options.extend(pack.region.iter().map(|region| format!("region={region}")));
+        options.extend(unusual_parts(open));
+        Self { stamp, options }
     }
 
     pub(super) fn in_store(provenance: &Provenance) -> Option<Self> {
@@ -60,12 +54,12 @@ pub(super) fn stamp_of(input: &Path) -> Result<String> {
 
 /// The lines of a struct's description that its default's lacks. So a new option is noted without
 /// any change here, and makes no store out of date until it is used.
-fn unusual_parts<T: Debug + Default>(options: &T) -> String {
+fn unusual_parts<T: Debug + Default>(options: &T) -> Vec<String> {
     let usual = format!("{:#?}", T::default());
     let usual: HashSet<&str> = usual.lines().collect();
     let given = format!("{options:#?}");
     let unusual = given.lines().filter(|line| !usual.contains(line));
-    unusual.map(str::trim).collect()
+    unusual.map(|line| line.trim().to_owned()).collect()
 }
 
 #[cfg(test)]
@@ -75,17 +69,16 @@ mod tests {
 
     fn noted(settings: &str) -> String {
         let options = EachOptions::from_settings(settings.split_whitespace()).unwrap();
-        Note::new(String::new(), &options.pack, &options.open).options
+        Note::new(String::new(), &options.pack, &options.open)
+            .options
+            .join(" ")
     }
 
     #[test]
     fn only_options_that_change_a_store_are_noted() {
         assert_eq!(noted("overwrite resume threads=3 zip"), "");
         // Stores hold this text, so a change of it makes them all seem out of date.
-        assert_eq!(
-            noted("abs=0.5 var=a"),
-            r#"bound: Abs(0.5,),variables: ["a",],"#
-        );
+        assert_eq!(noted("abs=0.5 var=a"), "abs=5e-1 var=a");
         let all = [
             "abs=0.5",
             "abs=0.25",

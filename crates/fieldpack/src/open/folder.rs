@@ -39,13 +39,21 @@ pub(super) fn inputs_in(path: &Path) -> io::Result<Vec<PathBuf>> {
     paths.sort();
 
     for extensions in KINDS {
-        let is_of_kind = |path: &&PathBuf| extensions.iter().any(|name| has_extension(path, name));
+        let is_of_kind = |path: &&PathBuf| extensions.iter().any(|name| is_named(path, name));
         let inputs: Vec<PathBuf> = paths.iter().filter(is_of_kind).cloned().collect();
         if !inputs.is_empty() {
             return Ok(inputs);
         }
     }
     Ok(Vec::new())
+}
+
+/// A store may be zipped, as in `run.zarr.zip`.
+fn is_named(path: &Path, extension: &str) -> bool {
+    if extension == "zarr" && has_extension(path, "zip") {
+        return has_extension(&path.with_extension(""), extension);
+    }
+    has_extension(path, extension)
 }
 
 fn is_store(folder: &Path) -> bool {

@@ -21,12 +21,7 @@ impl Timed {
 
     /// Each file that it came from, with the steps that are that file's.
     pub(crate) fn sources(&self) -> impl Iterator<Item = (&SourceFile, Range<usize>)> {
-        let mut end = 0;
-        self.dataset.sources.iter().map(move |source| {
-            let start = end;
-            end += source.steps.unwrap_or(1);
-            (source, start..end)
-        })
+        with_steps(&self.dataset.sources)
     }
 
     /// The name of the file that a step came from, or else that of the dataset.
@@ -43,7 +38,7 @@ impl Timed {
             (Some(series), _) => self.part_of_series(series, steps)?,
             (None, dim) => self.part_along(dim.as_deref().unwrap_or_default(), steps)?,
         };
-        part.sources = self.sources_of(steps);
+        part.sources = sources_of(&self.dataset.sources, steps);
         Ok(part)
     }
 
@@ -81,18 +76,29 @@ impl Timed {
         }
         Ok(part)
     }
+}
 
-    fn sources_of(&self, steps: &[usize]) -> Vec<SourceFile> {
-        let all: Vec<(&SourceFile, Range<usize>)> = self.sources().collect();
-        let index_of = |step: usize| all.partition_point(|(_, steps)| steps.end <= step);
-        let mut sources = Vec::new();
-        for of_one_file in steps.chunk_by(|&step, &next| index_of(step) == index_of(next)) {
-            let mut source = all[index_of(of_one_file[0])].0.clone();
-            source.steps = source.steps.map(|_| of_one_file.len());
-            sources.push(source);
-        }
-        sources
+/// Each of `sources`, with the steps that are that file's.
+fn with_steps(sources: &[SourceFile]) -> impl Iterator<Item = (&SourceFile, Range<usize>)> {
+    let mut end = 0;
+    sources.iter().map(move |source| {
+        let start = end;
+        end += source.steps.unwrap_or(1);
+        (source, start..end)
+    })
+}
+
+/// The files that some `steps` came from. `sources` must cover all steps.
+pub(crate) fn sources_of(sources: &[SourceFile], steps: &[usize]) -> Vec<SourceFile> {
+    let all: Vec<(&SourceFile, Range<usize>)> = with_steps(sources).collect();
+    let index_of = |step: usize| all.partition_point(|(_, steps)| steps.end <= step);
+    let mut picked = Vec::new();
+    for of_one_file in steps.chunk_by(|&step, &next| index_of(step) == index_of(next)) {
+        let mut source = all[index_of(of_one_file[0])].0.clone();
+        source.steps = source.steps.map(|_| of_one_file.len());
+        picked.push(source);
     }
+    picked
 }
 
 /// The dataset of `series`, whose steps are made from those of `origin`. It keeps what that says of

@@ -23,7 +23,7 @@ use super::{
     report::{Appended, Packed},
     run,
 };
-use crate::{OpenOptions, VerifyOptions, form, open::Alignment, verify};
+use crate::{OpenOptions, VerifyOptions, crop, form, open::Alignment, verify};
 
 /// Whether there is anything at `output` to append to.
 pub(super) fn has_store(output: &Path) -> bool {
@@ -37,6 +37,7 @@ pub(super) fn append(
     progress: Progress,
 ) -> Result<Packed> {
     checks::check_options(options)?;
+    let dataset = &*options.cropped(dataset)?;
     ensure!(
         !output.is_file(),
         Usage,
@@ -98,7 +99,7 @@ impl Appender<'_> {
             self.staging.commit_as_growth()?;
             packed
         };
-        if appended.present > 0 {
+        if appended.present > 0 || options.region.is_some() {
             packed.input_bytes = None;
         }
         packed.appended = Some(appended);
@@ -124,6 +125,7 @@ impl Appender<'_> {
                 path.display()
             );
         };
+        crop::expect_same_part(&dataset, self.source)?;
         Ok(Target {
             alignment: Alignment::of(&dataset, self.source)?,
             store,

@@ -8,8 +8,8 @@ use std::{
 
 use fieldpack_bound::{Bound, Fidelity};
 use fieldpack_dataset::{Dataset, Field};
-use fieldpack_runtime::{Context, Result, folder_of};
-use fieldpack_zarr::{ArrayNode, WriteOptions};
+use fieldpack_runtime::{Context, Result, ensure, folder_of};
+use fieldpack_zarr::{ArrayNode, WriteOptions, has_zip_name};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -75,6 +75,12 @@ pub(super) struct JobSpec {
 impl Job {
     /// Checks the options against the dataset, and plans its store at `output`.
     pub(super) fn new(dataset: &Dataset, output: &Path, options: &PackOptions) -> Result<Self> {
+        ensure!(
+            !(options.append && has_zip_name(output)),
+            Usage,
+            "{}: a zip file cannot grow: append to a folder, and pack that to a zip file at the end",
+            output.display()
+        );
         let dataset = &*options.cropped(dataset)?;
         let treatment = Treatment::of(dataset, options)?;
         if options.append {

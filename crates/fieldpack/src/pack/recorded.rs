@@ -20,7 +20,7 @@ pub(super) const APPEND: &str = "append";
 const FILE_BOUND: &str = "file-bound=";
 
 /// The settings that give the same contents as `options`.
-pub(super) fn settings_of(options: &PackOptions) -> Vec<String> {
+pub(crate) fn settings_of(options: &PackOptions) -> Vec<String> {
     let mut settings = Vec::new();
     if options.bound != Bound::Lossless {
         let terms = options.bound.to_string();
