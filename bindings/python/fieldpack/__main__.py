@@ -1,16 +1,6 @@
-"""The `fieldpack` command."""
+"""`python -m fieldpack` is the command."""
 
-import signal
-import sys
-
-from . import _native
-
-
-def main() -> None:
-    # The command never returns to Python in between, so Python's handler would never run.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    sys.exit(_native.main(["fieldpack", *sys.argv[1:]]))
-
+from fieldpack_command import main
 
 if __name__ == "__main__":
     main()
