@@ -35,9 +35,14 @@ impl ArrayLayout {
             handicap: handicap(request, candidate, candidates[0]),
         });
         let contest = Contest::new(request, &array, entrants.collect())?;
-        // A shift is for all chunks, so all must be known. Those of a series' later steps are not.
-        let may_shift = !array.layout.is_timed && !request.is_to_grow;
-        let layout = contest.best_layout(may_shift)?;
+        let has_later_steps = array.layout.is_timed || request.is_to_grow;
+        // A run often begins at rest, which says nothing of what it will become.
+        let has_choice = candidates.len() > 1 && request.field.data_type().is_float();
+        if has_later_steps && has_choice && contest.is_blank() {
+            return Ok(contest.layout_for(best_guess(request, &candidates)));
+        }
+        // A shift is for all chunks, so all must be known. Those of later steps are not.
+        let layout = contest.best_layout(!has_later_steps)?;
         if layout.delta.shift.is_none() {
             return Ok(layout);
         }
@@ -47,6 +52,13 @@ impl ArrayLayout {
         }
         contest.best_layout(false)
     }
+}
+
+/// The one of `candidates` that mostly wins on smooth floats, when it cannot have a shift.
+fn best_guess(request: &ArrayRequest, candidates: &[Candidate]) -> Candidate {
+    let is_absolute = matches!(request.fidelity.bound, Bound::Abs(_) | Bound::RelRange(_));
+    let pcodec = candidates.iter().find(|&&candidate| is(candidate, PCODEC));
+    *pcodec.filter(|_| !is_absolute).unwrap_or(&candidates[0])
 }
 
 /// The encodings that the user's choice stands for, with the preferred one first.

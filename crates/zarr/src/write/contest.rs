@@ -106,11 +106,20 @@ impl<'a> Contest<'a> {
         Ok(layout)
     }
 
+    /// Whether each probe has only one value, over and over.
+    pub(super) fn is_blank(&self) -> bool {
+        self.probes.iter().all(|Sample { values, .. }| {
+            let size = values.data_type().size();
+            let bytes = values.bytes();
+            bytes.len() > size && bytes[size..] == bytes[..bytes.len() - size]
+        })
+    }
+
     fn target(&self, layout: &ArrayLayout) -> Result<Target> {
         layout.target(self.request.field.data_type(), self.request.options)
     }
 
-    fn layout_for(&self, candidate: Candidate) -> ArrayLayout {
+    pub(super) fn layout_for(&self, candidate: Candidate) -> ArrayLayout {
         let layout = match self.larger_chunk_for(candidate) {
             Some(chunk) => ArrayLayout::cut(self.request, chunk),
             None => self.array.layout.clone(),
