@@ -16,6 +16,7 @@ mod probe;
 mod unpack;
 mod verify;
 mod waves;
+mod writer;
 
 // The verbs, each with its options and its result.
 pub use self::{
@@ -30,6 +31,7 @@ pub use self::{
     probe::{line, probe},
     unpack::{UnpackOptions, unpack},
     verify::{Verified, VerifyOptions, verify, verify_with},
+    writer::{Definition, Variable, Writer},
 };
 
 // What every input opens as, and how its values are found in space.

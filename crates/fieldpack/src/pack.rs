@@ -26,7 +26,7 @@
 //! that, if it has the same inputs and options ([`identity`]).
 //!
 //! [`append`] adds steps to the [`earlier`] ones of a store. Its job has only the new steps, and the
-//! options that the store has [`recorded`].
+//! options that the store has [`recorded`]. Other processes may have [`prepared`] some of its chunks.
 //!
 //! [`estimate`] takes only a sample through the same steps, and writes nothing.
 
@@ -45,6 +45,7 @@ mod layout;
 mod metadata;
 mod options;
 mod output;
+mod prepared;
 mod recorded;
 mod remote;
 mod report;
@@ -58,6 +59,7 @@ mod zipped;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use append::{append, begin_growing, check_beginning, chunk_plans, has_store};
 pub(crate) use checks::check_options;
 pub use chunk_rule::ChunkRule;
 pub(crate) use estimate::{Estimate, Estimator, FieldSample};
@@ -66,7 +68,8 @@ use fieldpack_dataset::{Dataset, Field};
 use fieldpack_runtime::{OutputRequest, Progress, Result, parallel};
 use fieldpack_zarr::{Remote, RemoteStaging, Staging};
 pub use options::PackOptions;
-pub(crate) use recorded::{are_same_settings, settings_of};
+pub(crate) use prepared::{ChunkPlan, PreparedField, PreparedFields};
+pub(crate) use recorded::{are_same_settings, options_of, settings_of};
 pub use report::{Appended, Packed, PackedVariable};
 pub use shared::{Share, SharedPack, pack_steps};
 pub(crate) use totals::COARSE_FRACTION;
@@ -103,7 +106,7 @@ pub fn pack(
     parallel::with_threads(options.threads, || match Remote::at(output)? {
         Some(remote) => remote::pack_to_remote(dataset, output, remote, options, progress),
         None if options.append && append::has_store(output) => {
-            append::append(dataset, output, options, progress)
+            append::append(dataset, output, options, PreparedFields::new(), progress)
         }
         None if zipped::needs_no_folder(output, options) => {
             zipped::pack_to_zip(dataset, output, options, progress)

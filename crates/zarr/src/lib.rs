@@ -68,6 +68,7 @@ pub use self::{
     sub_byte::SubByte,
     write::{
         ArrayLayout, ArrayRequest, ArrayWriter, Codec, Comparison, EncodedStrip, Findings, Growth,
-        RoundTrip, SHARD_BYTES, Scratch, Shard, ShardWriter, WriteOptions, Written, write_metadata,
+        PreparedChunks, RoundTrip, SHARD_BYTES, Scratch, Shard, ShardWriter, WriteOptions, Written,
+        write_metadata,
     },
 };

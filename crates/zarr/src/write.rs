@@ -7,7 +7,8 @@
 //! 4. [`write_metadata`] ends the store.
 //!
 //! An array that exists can also [grow](growth), and one that comes from a store can
-//! [keep its layout](reuse), so that its chunks are only [copied](copy).
+//! [keep its layout](reuse), so that its chunks are only [copied](copy). Other
+//! processes may also have [prepared] some of its chunks.
 //!
 //! What a codec takes, refuses and does to keep a bound is in [its own file](crate::codec).
 
@@ -23,6 +24,7 @@ mod growth;
 mod hierarchy;
 mod layout;
 mod options;
+mod prepared;
 mod reuse;
 mod shard;
 mod trial;
@@ -36,6 +38,7 @@ pub use self::{
     hierarchy::write_metadata,
     layout::{ArrayLayout, ArrayRequest, SHARD_BYTES},
     options::{Codec, WriteOptions},
+    prepared::PreparedChunks,
     shard::ShardWriter,
     written::{Findings, Written},
 };

@@ -7,7 +7,7 @@
 //! Sometimes the store must first take another form, as when a single step gets a time axis. It is
 //! then *rebuilt* beside its place, mostly by copying its chunks, grows there, and replaces the old.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use fieldpack_dataset::{Dataset, Timeline};
 use fieldpack_runtime::{Context, ErrorKind, OutputRequest, Progress, Result, bail, ensure};
@@ -19,6 +19,7 @@ use super::{
     job::Job,
     options::PackOptions,
     output::Output,
+    prepared::{ChunkPlan, PreparedFields},
     recorded,
     report::{Appended, Packed},
     run,
@@ -26,14 +27,60 @@ use super::{
 use crate::{OpenOptions, VerifyOptions, crop, form, open::Alignment, verify};
 
 /// Whether there is anything at `output` to append to.
-pub(super) fn has_store(output: &Path) -> bool {
+pub(crate) fn has_store(output: &Path) -> bool {
     output.exists() || Staging::displaced(output).is_some()
 }
 
-pub(super) fn append(
+/// Refuses what [`begin_growing`] would, and reads no values.
+pub(crate) fn check_beginning(
+    dataset: &Dataset,
+    output: OutputRequest,
+    options: &PackOptions,
+) -> Result<()> {
+    Job::new(dataset, output.path, options)?;
+    Staging::begin(output)?.discard()
+}
+
+/// Makes a new store under `options` that ask to append. Unlike those, `output` may let it replace
+/// an old one.
+pub(crate) fn begin_growing(
+    dataset: &Dataset,
+    output: OutputRequest,
+    options: &PackOptions,
+    progress: Progress,
+) -> Result<Packed> {
+    let job = Job::new(dataset, output.path, options)?;
+    let staging = Staging::begin(output)?;
+    let outcome = write(&job, &staging, progress).and_then(|packed| {
+        staging.commit()?;
+        Ok(packed)
+    });
+    // The first error is the one to report.
+    _ = staging.discard();
+    outcome
+}
+
+/// How the chunks of a next `step` would be encoded, where other processes can do that. Refuses a
+/// step or `options` that do not suit the store, and reads only the step's time.
+pub(crate) fn chunk_plans(
+    step: &Dataset,
+    output: &Path,
+    options: &PackOptions,
+) -> Result<BTreeMap<String, ChunkPlan>> {
+    let target = Target::open(output, step)?;
+    recorded::expect_among(options, &target.settings)?;
+    if target.must_be_rebuilt() {
+        return Ok(BTreeMap::new());
+    }
+    ChunkPlan::all_of(&target.into_job(&[0], output)?)
+}
+
+/// Adds the steps of `dataset` that the store at `output` lacks.
+pub(crate) fn append(
     dataset: &Dataset,
     output: &Path,
     options: &PackOptions,
+    prepared: PreparedFields,
     progress: Progress,
 ) -> Result<Packed> {
     checks::check_options(options)?;
@@ -54,6 +101,7 @@ pub(super) fn append(
         source: dataset,
         output,
         staging: &staging,
+        prepared,
     };
     let outcome = appender.run(options, progress).about(output.display());
     // The first error is the one to report.
@@ -65,6 +113,7 @@ struct Appender<'a> {
     source: &'a Dataset,
     output: &'a Path,
     staging: &'a Staging,
+    prepared: PreparedFields,
 }
 
 /// A store that can grow, and the source lined up with it.
@@ -77,7 +126,7 @@ struct Target {
 
 impl Appender<'_> {
     fn run(&self, options: &PackOptions, progress: Progress) -> Result<Packed> {
-        let target = self.open(self.output)?;
+        let target = Target::open(self.output, self.source)?;
         recorded::expect_among(options, &target.settings)?;
         let new_steps = target.new_steps(&mut || progress(0, 0))?;
         let appended = Appended {
@@ -90,7 +139,7 @@ impl Appender<'_> {
             Packed::default()
         } else if target.must_be_rebuilt() {
             self.rebuild(&target, progress)?;
-            let rebuilt = self.open(&self.staging.store_path())?;
+            let rebuilt = Target::open(&self.staging.store_path(), self.source)?;
             let packed = self.grow(rebuilt, &new_steps, progress)?;
             self.staging.commit()?;
             packed
@@ -106,7 +155,37 @@ impl Appender<'_> {
         Ok(packed)
     }
 
-    fn open(&self, path: &Path) -> Result<Target> {
+    /// Stages the store in the form that the source agrees with, and laid out to grow.
+    fn rebuild(&self, target: &Target, progress: Progress) -> Result<()> {
+        let options = PackOptions {
+            append: true,
+            ..PackOptions::default()
+        };
+        let mut stored = target.alignment.stored.dataset.clone();
+        stored.inputs.clear();
+        let job = Job::new(&stored, self.output, &options)?;
+        write(&job, self.staging, progress).map(drop)
+    }
+
+    /// Stages the files by which the store grows.
+    fn grow(&self, target: Target, new_steps: &[usize], progress: Progress) -> Result<Packed> {
+        let mut job = target.into_job(new_steps, self.output)?;
+        job.prepared = self.prepared.clone();
+        write(&job, self.staging, progress)
+    }
+}
+
+/// An append is soon done again, so it keeps no journal to resume from.
+fn write(job: &Job, staging: &Staging, progress: Progress) -> Result<Packed> {
+    let output = Output {
+        destination: &staging.destination(),
+        journal: &Journal::default(),
+    };
+    run::write_store(job, output, progress)
+}
+
+impl Target {
+    fn open(path: &Path, source: &Dataset) -> Result<Self> {
         let store = Store::open_thoroughly(Arc::new(Folder::at(path)))?;
         if let Some(node) = store.unreadable.first() {
             return Err(node.cause.clone());
@@ -125,30 +204,18 @@ impl Appender<'_> {
                 path.display()
             );
         };
-        crop::expect_same_part(&dataset, self.source)?;
-        Ok(Target {
-            alignment: Alignment::of(&dataset, self.source)?,
+        crop::expect_same_part(&dataset, source)?;
+        Ok(Self {
+            alignment: Alignment::of(&dataset, source)?,
             store,
             dataset,
             settings,
         })
     }
 
-    /// Stages the store in the form that the source agrees with, and laid out to grow.
-    fn rebuild(&self, target: &Target, progress: Progress) -> Result<()> {
-        let options = PackOptions {
-            append: true,
-            ..PackOptions::default()
-        };
-        let mut stored = target.alignment.stored.dataset.clone();
-        stored.inputs.clear();
-        let job = Job::new(&stored, self.output, &options)?;
-        self.write(&job, progress).map(drop)
-    }
-
-    /// Stages the files by which the store grows.
-    fn grow(&self, target: Target, new_steps: &[usize], progress: Progress) -> Result<Packed> {
-        let Alignment { stored, source, .. } = target.alignment;
+    /// The job that adds these steps of the source.
+    fn into_job(self, new_steps: &[usize], output: &Path) -> Result<Job> {
+        let Alignment { stored, source, .. } = self.alignment;
         let dataset = source.part(new_steps)?;
         let step_count = stored.step_count();
         let mut full_timeline = stored.timeline;
@@ -158,31 +225,20 @@ impl Appender<'_> {
             let times = new_steps.iter().map(|&step| source.timeline.times[step]);
             full_timeline.times.extend(times);
         }
-        let paths = target.store.arrays.iter().map(|array| array.path.clone());
+        let paths = self.store.arrays.iter().map(|array| array.path.clone());
         let earlier = Earlier {
             positions: paths.zip(0..).collect(),
-            store: target.store,
-            dataset: target.dataset,
+            store: self.store,
+            dataset: self.dataset,
             step_count,
             time_dim: stored.dim.unwrap_or_else(|| "time".into()),
             full_timeline,
             sources: stored.dataset.sources,
-            settings: target.settings,
+            settings: self.settings,
         };
-        self.write(&Job::continuing(earlier, &dataset, self.output)?, progress)
+        Job::continuing(earlier, &dataset, output)
     }
 
-    /// An append is soon done again, so it keeps no journal to resume from.
-    fn write(&self, job: &Job, progress: Progress) -> Result<Packed> {
-        let output = Output {
-            destination: &self.staging.destination(),
-            journal: &Journal::default(),
-        };
-        run::write_store(job, output, progress)
-    }
-}
-
-impl Target {
     /// The steps of the source that the store lacks. Refuses a source whose other steps are not
     /// what the store has, or that has steps from before the store's last.
     fn new_steps(&self, proceed: &mut dyn FnMut() -> Result<()>) -> Result<Vec<usize>> {

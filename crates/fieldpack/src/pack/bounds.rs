@@ -43,8 +43,9 @@ struct NamedBound<'a> {
 pub(super) struct NamedBounds<'a> {
     /// For each name, all that stands for it, from the weakest claim to the strongest.
     by_name: HashMap<String, Vec<NamedBound<'a>>>,
-    /// Whether the variables of other files get the same options.
-    is_in_tree: bool,
+    /// Whether variables that the dataset lacks get the same options: those of a tree's other
+    /// files, or of the store that it is added to.
+    pub has_other_sharers: bool,
 }
 
 impl<'a> NamedBounds<'a> {
@@ -53,7 +54,7 @@ impl<'a> NamedBounds<'a> {
         let known = KnownNames::of(&[dataset]);
         let mut resolved = Self {
             by_name: HashMap::new(),
-            is_in_tree: dataset.tree_note.is_some(),
+            has_other_sharers: dataset.tree_note.is_some(),
         };
         resolved
             .add(&options.file_bounds, &known)
@@ -115,7 +116,7 @@ pub(super) fn assign(
         let bound = match named.of(field) {
             Some(claim) => FieldBound::new(claim.bound, may_differ(&units[claim.given])),
             None if field.takes_shared_bound => {
-                FieldBound::new(shared, sharer_count > 1 || named.is_in_tree)
+                FieldBound::new(shared, sharer_count > 1 || named.has_other_sharers)
             }
             None => FieldBound::new(Bound::Lossless, false),
         };

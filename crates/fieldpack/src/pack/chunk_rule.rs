@@ -108,12 +108,16 @@ impl ChunkRule {
         Some(wish)
     }
 
-    /// The sides may leave out the component, and in a series the time.
+    /// The sides may leave out the component, and the time of a series or of a single step.
     fn axes_by_position(&self, field: &Field, time_axis: TimeAxis) -> Option<Vec<Axis>> {
         let rank = field.shape().len();
         let count = self.sides.len();
         if count == rank || field.component_axis() == Some(count) {
             return Some((0..count).map(Axis::OfField).collect());
+        }
+        let is_one_step = field.axis_named("time") == Some(0) && field.shape()[0] == 1;
+        if is_one_step && (count + 1 == rank || field.component_axis() == Some(count + 1)) {
+            return Some((1..=count).map(Axis::OfField).collect());
         }
         let has_time = time_axis == TimeAxis::Leading && count == rank + 1;
         let of_step = (0..rank).map(Axis::OfField);

@@ -37,6 +37,13 @@ impl Earlier {
         dims.position(|dim| dim.as_ref() == Some(&self.time_dim))
     }
 
+    pub(super) fn has_lossy_variable_besides(&self, names: &[String]) -> bool {
+        self.dataset.fields.iter().any(|field| {
+            let record = field.meaning.record.as_ref();
+            record.is_some_and(|record| !record.is_lossless()) && !names.contains(&field.name)
+        })
+    }
+
     /// The most steps that a shard spans, of the arrays of a series that are written step by step.
     pub(super) fn most_steps_in_a_shard(&self) -> usize {
         let arrays = self.store.arrays.iter();

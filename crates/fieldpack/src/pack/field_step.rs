@@ -51,12 +51,17 @@ impl<'a> FieldStep<'a> {
                 continue;
             }
             let field = job.field_in(planned, step)?;
-            let fidelity = job.fidelity(planned, &field);
-            let has_ceiling = job.bound(planned).is_ceiling && !fidelity.is_lossless();
+            let prepared = job.prepared.get(&planned.name);
+            let fidelity = match prepared {
+                Some(prepared) => prepared.fidelity.clone(),
+                None => job.fidelity(planned, &field),
+            };
+            let has_ceiling =
+                job.bound(planned).is_ceiling && !fidelity.is_lossless() && prepared.is_none();
             // The first step is also sampled, to choose a codec.
             let is_read_twice = job.needs_first_pass(&fidelity) || has_ceiling || is_first_step;
             let is_copied = job.may_copy_chunks(&fidelity) && field.meaning.record.is_some();
-            let reading = if planned.is_structure() || is_copied {
+            let reading = if planned.is_structure() || is_copied || prepared.is_some() {
                 Reading::Streamed
             } else if is_read_twice {
                 Reading::for_two_passes(&field)
@@ -245,7 +250,8 @@ pub(super) fn spill(job: &Job, wave: &mut [FieldStep], progress: AddProgress) ->
     for field_step in wave {
         let FieldStep { planned, field, .. } = field_step;
         let is_dense = planned.kind == FieldKind::Variable;
-        if !is_dense || field_step.reading == Reading::Loaded {
+        let is_prepared = job.prepared.contains_key(&planned.name);
+        if !is_dense || is_prepared || field_step.reading == Reading::Loaded {
             continue;
         }
         for array in JobArray::all_of(job, planned) {

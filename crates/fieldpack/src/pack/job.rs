@@ -19,6 +19,7 @@ use super::{
     chunks::TimeAxis,
     earlier::{Earlier, steps_in_shard},
     options::PackOptions,
+    prepared::PreparedFields,
     recorded::{self, Treatment},
     sections::Sections,
 };
@@ -52,6 +53,7 @@ pub(super) struct Job {
     pub output: PathBuf,
     /// The store that the dataset's steps are added to.
     pub earlier: Option<Earlier>,
+    pub prepared: PreparedFields,
 }
 
 /// The decisions that depend on the whole dataset. With them, another process can write some of the
@@ -122,7 +124,10 @@ impl Job {
         let first_step = dataset.step(0)?;
         checks::check_options(options)?;
         let names = checks::wanted_names(dataset, options)?;
-        let named_bounds = NamedBounds::resolve(dataset, options).about(&dataset.name)?;
+        let mut named_bounds = NamedBounds::resolve(dataset, options).about(&dataset.name)?;
+        if let Some(earlier) = &earlier {
+            named_bounds.has_other_sharers |= earlier.has_lossy_variable_besides(&names);
+        }
 
         let series = dataset.series.as_ref();
         let timeline = series.map(|series| match &earlier {
@@ -171,6 +176,7 @@ impl Job {
             time_dim: open::TimeAxis::of(dataset).map(|axis| axis.dim),
             output: output.map(PathBuf::from).unwrap_or_default(),
             earlier,
+            prepared: PreparedFields::new(),
         };
         job.assign_chunk_rules()?;
         Ok(job)
@@ -259,6 +265,7 @@ impl Job {
             time_dim: None,
             output: PathBuf::new(),
             earlier: None,
+            prepared: PreparedFields::new(),
         })
     }
 

@@ -97,7 +97,10 @@ impl<'a> JobArray<'a> {
 
     /// `values` are the array's in any step. They give it its type and attributes.
     pub(super) fn writer(self, layout: ArrayLayout, values: &Field) -> Result<ArrayWriter> {
-        let writer = ArrayWriter::new(layout, values, &self.write_options(values)?)?;
+        let mut writer = ArrayWriter::new(layout, values, &self.write_options(values)?)?;
+        if let Some(prepared) = self.job.prepared.get(&self.planned.name) {
+            writer = writer.with_prepared(prepared.chunks.clone())?;
+        }
         Ok(match self.growth(values)? {
             Some(growth) => writer.growing(growth),
             None => writer,
@@ -262,7 +265,7 @@ impl<'a> JobArray<'a> {
     }
 
     /// The user's options, as far as they apply to this array.
-    fn write_options(self, values: &Field) -> Result<WriteOptions> {
+    pub(super) fn write_options(self, values: &Field) -> Result<WriteOptions> {
         let mut options = self.job.options.write.clone();
         if !self.planned.kind.takes_user_layout() {
             options.sub_byte = None;

@@ -81,7 +81,7 @@ pub(crate) fn are_same_settings(settings: &[String], others: &[String]) -> bool 
 }
 
 /// The options that recorded `settings` stand for. Names that `dataset` lacks are dropped.
-pub(super) fn options_of(settings: &[String], dataset: &Dataset) -> Result<PackOptions> {
+pub(crate) fn options_of(settings: &[String], dataset: &Dataset) -> Result<PackOptions> {
     const WRONG: &str = "the options that the store records are wrong";
     let (from_file, given): (Vec<&String>, Vec<&String>) = settings
         .iter()

@@ -151,9 +151,13 @@ impl<'a> SectionWriter<'a> {
     fn finish(self) -> Totals {
         let mut totals = self.totals;
         for (id, written) in self.shards.into_written() {
-            let key = self.job.plan.fields[id.field].key();
-            if let Some(field) = totals.fields.get_mut(&key) {
-                field.arrays[id.array].written = written;
+            let planned = &self.job.plan.fields[id.field];
+            let Some(field) = totals.fields.get_mut(&planned.key()) else {
+                continue;
+            };
+            field.arrays[id.array].written = written;
+            if let Some(prepared) = self.job.prepared.get(&planned.name) {
+                field.add_prepared(prepared);
             }
         }
         totals

@@ -10,6 +10,7 @@ use fieldpack_dataset::{Field, Record, markers::Survey};
 use fieldpack_zarr::{Findings, Written};
 use serde::{Deserialize, Serialize};
 
+use super::prepared::PreparedField;
 use crate::form::{FieldKey, History};
 
 /// A bound above this fraction of a variable's typical magnitude gets a warning.
@@ -106,6 +107,12 @@ impl FieldTotals {
                 .filter(|record| !record.is_lossless()),
             arrays: vec![ArrayTotals::default(); array_count],
         });
+    }
+
+    /// Takes in what other processes found as they encoded chunks of its one array.
+    pub(super) fn add_prepared(&mut self, prepared: &PreparedField) {
+        merge_optional(&mut self.abs_bound, prepared.largest_absolute, f64::max);
+        self.arrays[0].written.findings.merge(&prepared.findings);
     }
 
     fn append(&mut self, later: Self) {

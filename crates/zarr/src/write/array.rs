@@ -2,7 +2,10 @@
 
 use std::{
     ops::Range,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use fieldpack_array::{Array, Region, View};
@@ -17,6 +20,7 @@ use super::{
     growth::Growth,
     layout::ArrayLayout,
     options::WriteOptions,
+    prepared::PreparedChunks,
     written::Findings,
 };
 use crate::{
@@ -38,8 +42,9 @@ pub struct ArrayWriter {
     pub(super) metadata: ArrayMetadata,
     codec_name: &'static str,
     stages: Stages,
-    comparer: Option<Comparer>,
+    pub(super) comparer: Option<Comparer>,
     pub(super) growth: Option<Growth>,
+    pub(super) prepared: Option<Arc<dyn PreparedChunks>>,
 }
 
 /// The part of one shard that one step has.
@@ -76,6 +81,29 @@ impl EncodedStrip {
             findings: Findings::default(),
             loose_digest: Digest::default(),
             replaced_bytes: 0,
+        }
+    }
+
+    /// Adds the chunk at `index`, which is encoded already.
+    pub(super) fn add_chunk(&mut self, index: Vec<usize>, bytes: &[u8]) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(bytes);
+        self.list_chunk(index, start);
+    }
+
+    /// Lists the chunk at `index`, whose bytes are those from `start` on.
+    fn list_chunk(&mut self, index: Vec<usize>, start: usize) {
+        self.chunks.push(EncodedChunk {
+            index,
+            span: start..self.bytes.len(),
+            hash: None,
+        });
+    }
+
+    /// Lets a shard of several steps know a chunk that it has already.
+    pub(super) fn hash_chunks(&mut self) {
+        for chunk in &mut self.chunks {
+            chunk.hash = Some(XxHash3_128::oneshot(&self.bytes[chunk.span.clone()]));
         }
     }
 }
@@ -141,6 +169,7 @@ impl ArrayWriter {
             stages,
             comparer,
             growth: None,
+            prepared: None,
         })
     }
 
@@ -295,13 +324,43 @@ impl ArrayWriter {
         destination: &dyn Destination,
         scratch: &mut Scratch,
     ) -> Result<EncodedStrip> {
-        let new_part = self.new_part(strip);
-        let mut encoded = EncodedStrip::new(new_part.len() * self.metadata.data_type().size());
+        let raw_bytes = self.new_part(strip).len() * self.metadata.data_type().size();
+        let mut encoded = EncodedStrip::new(raw_bytes);
+        match self.prepared.as_deref() {
+            Some(prepared) => self.add_partly_prepared_strip(
+                prepared,
+                strip,
+                field,
+                fidelity,
+                scratch,
+                &mut encoded,
+            )?,
+            None => self.add_strip(strip, field, fidelity, scratch, &mut encoded)?,
+        }
+        if self.metadata.sharding.is_none() {
+            self.store_loose_chunks(&mut encoded, destination)?;
+        }
+        if self.steps_in_shard() > 1 {
+            encoded.hash_chunks();
+        }
+        Ok(encoded)
+    }
+
+    /// Adds the chunks of `strip` to `encoded`.
+    pub(super) fn add_strip(
+        &self,
+        strip: &Region,
+        field: &Field,
+        fidelity: &Fidelity,
+        scratch: &mut Scratch,
+        encoded: &mut EncodedStrip,
+    ) -> Result<()> {
         let may_copy = self.layout.copies_chunks && fidelity.is_lossless();
-        if may_copy && self.copy(strip, field, &mut encoded, destination)? {
-            return Ok(encoded);
+        if may_copy && self.copy(strip, field, encoded)? {
+            return Ok(());
         }
 
+        let new_part = self.new_part(strip);
         let mut values = self.read(&new_part, field, &mut scratch.values)?;
         if field.components() > 1 {
             values = self.with_components_apart(values, &mut scratch.planar)?;
@@ -310,18 +369,18 @@ impl ArrayWriter {
         for index in strip.cells(chunk_shape).indices() {
             let part = Region::cell(&index, chunk_shape).intersect(strip);
             // A strip may reach from one store into another.
-            if may_copy && self.copy(&part, field, &mut encoded, destination)? {
+            if may_copy && self.copy(&part, field, encoded)? {
                 continue;
             }
             let new_in_chunk = part.intersect(&new_part);
             let format = self.chunk_format(&new_in_chunk, field, fidelity);
             let values = values.region(&new_in_chunk.relative_to(&new_part));
             let start = encoded.bytes.len();
-            self.encode_chunk(&part, &values, format, &mut scratch.encoder, &mut encoded)
+            self.encode_chunk(&part, &values, format, &mut scratch.encoder, encoded)
                 .about(&field.name)?;
-            self.list_chunk(index, start, &mut encoded, destination)?;
+            encoded.list_chunk(index, start);
         }
-        Ok(encoded)
+        Ok(())
     }
 
     /// Adds to `strip` the bytes of the chunk of which `part` is within the array. `values` are
@@ -400,36 +459,22 @@ impl ArrayWriter {
         Ok(buffer.view())
     }
 
-    /// Lists the chunk at `index`, whose bytes are those of `strip` from `start` on. If it belongs
-    /// to no shard, it is also stored.
-    pub(super) fn list_chunk(
+    /// Stores the chunks of `strip`, which belong to no shard.
+    fn store_loose_chunks(
         &self,
-        index: Vec<usize>,
-        start: usize,
         strip: &mut EncodedStrip,
         destination: &dyn Destination,
     ) -> Result<()> {
-        let bytes = &strip.bytes[start..];
-        if self.metadata.sharding.is_none() {
-            let key = self.key(&index);
-            if let Some(replaced) = self.earlier_chunk(&index)? {
+        for chunk in &strip.chunks {
+            let key = self.key(&chunk.index);
+            if let Some(replaced) = self.earlier_chunk(&chunk.index)? {
                 strip.loose_digest.remove(Digest::of_chunk(&key, &replaced));
                 strip.replaced_bytes += replaced.len() as u64;
             }
+            let bytes = &strip.bytes[chunk.span.clone()];
             destination.put(&key, bytes)?;
             strip.loose_digest.add(Digest::of_chunk(&key, bytes));
         }
-        let may_repeat = self.steps_in_shard() > 1;
-        let hash = if may_repeat {
-            Some(XxHash3_128::oneshot(bytes))
-        } else {
-            None
-        };
-        strip.chunks.push(EncodedChunk {
-            index,
-            span: start..strip.bytes.len(),
-            hash,
-        });
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use fieldpack_dataset::{Field, Origin};
 use fieldpack_runtime::Result;
 
 use super::array::{ArrayWriter, EncodedStrip};
-use crate::{array::StoredArray, codec::interface::Content, storage::Destination};
+use crate::{array::StoredArray, codec::interface::Content};
 
 /// The array of a store that `origin` is in, if it is in one.
 pub(super) fn as_stored_array(origin: &Origin) -> Option<&StoredArray> {
@@ -20,7 +20,6 @@ impl ArrayWriter {
         region: &Region,
         field: &Field,
         strip: &mut EncodedStrip,
-        destination: &dyn Destination,
     ) -> Result<bool> {
         if self.new_part(region) != *region {
             return Ok(false);
@@ -39,22 +38,9 @@ impl ArrayWriter {
             return Ok(false);
         }
         for (index, bytes) in indices.zip(chunks.into_values()) {
-            self.add_encoded(index, &bytes, strip, destination)?;
+            strip.add_chunk(index, &bytes);
         }
         Ok(true)
-    }
-
-    /// Adds a chunk that is encoded already.
-    pub(super) fn add_encoded(
-        &self,
-        index: Vec<usize>,
-        bytes: &[u8],
-        strip: &mut EncodedStrip,
-        destination: &dyn Destination,
-    ) -> Result<()> {
-        let start = strip.bytes.len();
-        strip.bytes.extend_from_slice(bytes);
-        self.list_chunk(index, start, strip, destination)
     }
 
     /// Whether `region` of `source` is whole chunks that this array's readers can decode.

@@ -16,7 +16,7 @@ use crate::codec::{
 /// The size that a shard aims at, before compression.
 pub const SHARD_BYTES: usize = 64 << 20;
 /// The size that a strip aims at, before compression.
-const STRIP_BYTES: usize = 1 << 20;
+pub(super) const STRIP_BYTES: usize = 1 << 20;
 const MAX_CHUNKS_IN_A_SHARD: usize = 1 << 16;
 
 /// An array that is to be written.
@@ -115,6 +115,14 @@ impl ArrayLayout {
             encoding: encoding.id().into(),
             ..self
         }
+    }
+
+    /// Whether the same values make the same chunk under `other`.
+    pub(super) fn has_chunks_like(&self, other: &Self) -> bool {
+        self.chunk == other.chunk
+            && self.encoding == other.encoding
+            && self.limit == other.limit
+            && self.delta == other.delta
     }
 
     /// Fails only for a layout that another version of fieldpack chose.

@@ -57,17 +57,12 @@ impl<'a> ShardWriter<'a> {
             object,
             written: Written::default(),
         };
-        shard.keep_earlier_chunks(array, place, destination)?;
+        shard.keep_earlier_chunks(array, place)?;
         Ok(shard)
     }
 
     /// Takes over what the shard had, if its array is growing.
-    fn keep_earlier_chunks(
-        &mut self,
-        array: &ArrayWriter,
-        place: &[usize],
-        destination: &dyn Destination,
-    ) -> Result<()> {
+    fn keep_earlier_chunks(&mut self, array: &ArrayWriter, place: &[usize]) -> Result<()> {
         let (Some(growth), Some(shard_shape)) = (&array.growth, array.metadata.shard_shape())
         else {
             return Ok(());
@@ -77,8 +72,9 @@ impl<'a> ShardWriter<'a> {
         }
         let mut kept = EncodedStrip::new(0);
         for (index, bytes) in growth.kept_chunks(&Region::cell(place, shard_shape))? {
-            array.add_encoded(index, &bytes, &mut kept, destination)?;
+            kept.add_chunk(index, &bytes);
         }
+        kept.hash_chunks();
         self.append(array, &kept)
     }
 

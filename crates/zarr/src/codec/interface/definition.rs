@@ -108,7 +108,7 @@ pub(crate) struct Target {
 }
 
 /// What [differences](crate::codec::differences) have settled for all chunks of an array.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct DeltaSettings {
     /// The axes along which differences are taken, in turn.
     pub axes: Vec<usize>,
