@@ -48,7 +48,17 @@ def which_store(store):
 
 def traced(arguments, *options):
     """Starts the command under strace, which logs its changes to the file system in `calls`."""
-    strace = [program("strace"), "-f", "-qq", "-y", "-o", "calls", "-e", f"trace={CHANGES}"]
+    strace = [
+        program("strace"),
+        "-f",
+        
+        "-qq",
+        "-y",
+        "-o",
+        "calls",
+        "-e",
+        f"trace={CHANGES}",
+    ]
     return subprocess.Popen(
         [*strace, *options, *COMMAND, *arguments, "--threads", "1"],
         stdout=subprocess.DEVNULL,

@@ -7,7 +7,10 @@ import sys
 from pathlib import Path
 
 import fieldpack as fp
+import numpy as np
 import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
 from support import EXAMPLE, ROOT, build, program
 
 # They build in one folder, so they take turns.
@@ -94,6 +97,62 @@ def test_fortran(prefix):
         *flags(prefix, "--libs"),
     )
     check_example("./a.out", LD_LIBRARY_PATH=prefix / "lib")
+
+
+def test_a_solver_in_c(prefix):
+    source = ROOT / "examples/writer.c"
+    here(
+        "cc",
+        "-std=c99",
+        *WARNINGS,
+        "-fsanitize=address",
+        source,
+        *flags(prefix, "--cflags", "--libs"),
+    )
+    assert here("./a.out", "out.zarr", LD_LIBRARY_PATH=prefix / "lib") == "3 steps, up to hour 12\n"
+    run = xr.load_dataset("out.zarr", engine="zarr")
+    step, row, column = np.ogrid[:3, :300, :200]
+    assert_allclose(run["depth"], np.float32(step + row + 0.001 * column), rtol=0, atol=0.01)
+    assert run["depth"].attrs["valid_range"] == [0, 1e4]
+    assert (run["time"][-1], run.title) == (np.datetime64("2020-01-01T12"), "A rising tide")
+
+
+def test_a_solver_in_fortran_on_four_ranks_and_its_restart_on_three(prefix):
+    modules = prefix / "include/fieldpack_c.f90", prefix / "include/fieldpack.f90"
+    options = "-std=f2018", "-Wall", "-Werror", "-fcheck=bounds"
+    here(
+        program("mpif90"), *options, *modules, ROOT / "examples/heat.f90", *flags(prefix, "--libs")
+    )
+    for ranks, steps in [(4, 3), (3, 5)]:
+        launch = (
+            "--allow-run-as-root",
+            "--oversubscribe",
+            "--mca",
+            "btl",
+            "self,vader",
+            "-n",
+            str(ranks),
+        )
+        here(
+            program("mpirun"),
+            *launch,
+            "./a.out",
+            "out.zarr",
+            str(steps),
+            LD_LIBRARY_PATH=prefix / "lib",
+        )
+
+    # The wave is a mode of the solver's stencil, so each update damps it by the same factor.
+    run = xr.load_dataset("out.zarr", engine="zarr")
+    x, y, z = 2 * np.pi * np.array([3 / 100, 2 / 72, 1 / 40])
+    damping = 1 - 0.2 * (3 - np.cos(x) - np.cos(y) - np.cos(z))
+    wave = np.sin(x * run.x) * np.cos(y * run.y) * np.sin(z * run.z)
+    expected = 300 + 20 * damping ** (run.time / 0.1) * wave
+    assert_allclose(run.time, [0.5, 1, 1.5, 2, 2.5])
+    assert_allclose(run["temperature"], expected, rtol=0, atol=2e-6)
+    assert (run["temperature"].units, run.time.units, run.time_step) == ("K", "s", 0.1)
+    assert not Path("out.zarr.open").exists()
+    fp.verify("out.zarr")
 
 
 def test_java(java):

@@ -9,6 +9,7 @@ module fieldpack
    implicit none
    private
    public :: fp_grid, fp_moments, fp_error_stats, fp_message, fp_zoom
+   public :: fp_float32, fp_float64, fp_int32
    public :: fp_store, fp_pack_each, fp_verify, fp_compress, fp_decompress
 
    !> How values between samples are found.
@@ -48,6 +49,25 @@ module fieldpack
    type, public :: fp_packed_tree
       integer :: packed = 0, done = 0, passed_over = 0, failed = 0
       character(:), allocatable :: report
+   end type
+
+   !> The variables and attributes that a writer is to have.
+   type, public :: fp_definition
+      type(c_ptr), private :: handle = c_null_ptr
+   contains
+      procedure :: variable => define_variable, close => definition_close
+      procedure, private :: define_text, define_number, define_numbers
+      generic :: attribute => define_text, define_number, define_numbers
+   end type
+
+   !> One process's handle on a store that many write. Steps count from 1, as indices do.
+   type, public :: fp_writer
+      type(c_ptr), private :: handle = c_null_ptr
+   contains
+      procedure :: create => writer_create, open => writer_open, close => writer_close
+      procedure :: step_count => writer_step_count, last_time, finish_step
+      procedure, private :: put_32, put_64, put_integers
+      generic :: put => put_32, put_64, put_integers
    end type
 
    !> Options as C takes them: pointers to strings, and then a null pointer.
@@ -646,5 +666,188 @@ contains
       call report(fp_zfp_decompress(stream, size(stream, kind=c_size_t), 1_c_size_t, &
                                     described(fp_float64, shape(values, c_size_t)), &
                                     c_loc(values)), stat)
+   end subroutine
+
+   !> Adds a variable of the type fp_float32, fp_float64 or fp_int32. `lengths` is its shape over all
+   !> processes, without time. A `constant` one gets no time axis, and is put with the first step.
+   subroutine define_variable(self, name, type, lengths, dims, constant, stat)
+      class(fp_definition), intent(inout) :: self
+      character(*), intent(in) :: name
+      integer(c_int32_t), intent(in) :: type
+      integer, intent(in) :: lengths(:)
+      character(*), optional, intent(in) :: dims(:)
+      logical, optional, intent(in) :: constant
+      integer, optional, intent(out) :: stat
+      type(option_list), target :: names
+      integer(c_int32_t) :: is_constant
+      is_constant = 0
+      if (present(constant)) is_constant = merge(1, 0, constant)
+      call begin_definition(self)
+      call list_options(names, dims)
+      call report(fp_define(self%handle, to_c(name), described(type, int(lengths, c_size_t)), &
+                            names%pointers, is_constant), stat)
+   end subroutine
+
+   subroutine begin_definition(self)
+      class(fp_definition), intent(inout) :: self
+      if (.not. c_associated(self%handle)) call report(fp_definition_new(self%handle))
+   end subroutine
+
+   !> Sets an attribute `of` a variable or of 'time', or else of the store.
+   subroutine define_text(self, name, value, of, stat)
+      class(fp_definition), intent(inout) :: self
+      character(*), intent(in) :: name, value
+      character(*), optional, intent(in) :: of
+      integer, optional, intent(out) :: stat
+      ! While it is not allocated, C gets a null pointer.
+      character(:, c_char), allocatable :: owner
+      if (present(of)) owner = to_c(of)
+      call begin_definition(self)
+      call report(fp_define_text(self%handle, owner, to_c(name), to_c(value)), stat)
+   end subroutine
+
+   subroutine define_number(self, name, value, of, stat)
+      class(fp_definition), intent(inout) :: self
+      character(*), intent(in) :: name
+      real(c_double), intent(in) :: value
+      character(*), optional, intent(in) :: of
+      integer, optional, intent(out) :: stat
+      call define_numbers(self, name, [value], of, stat)
+   end subroutine
+
+   subroutine define_numbers(self, name, values, of, stat)
+      class(fp_definition), intent(inout) :: self
+      character(*), intent(in) :: name
+      real(c_double), intent(in) :: values(:)
+      character(*), optional, intent(in) :: of
+      integer, optional, intent(out) :: stat
+      character(:, c_char), allocatable :: owner
+      if (present(of)) owner = to_c(of)
+      call begin_definition(self)
+      call report(fp_define_numbers(self%handle, owner, to_c(name), values, size(values, kind=c_size_t)), stat)
+   end subroutine
+
+   subroutine definition_close(self)
+      class(fp_definition), intent(inout) :: self
+      call replace(self%handle, c_null_ptr, fp_definition_close)
+   end subroutine
+
+   !> Begins a run that writes `store`. One process calls this, before the others call `open`. If the
+   !> store exists, the option 'append' continues it, and 'overwrite' replaces it.
+   subroutine writer_create(self, store, definition, options, stat)
+      class(fp_writer), intent(out) :: self
+      character(*), intent(in) :: store
+      type(fp_definition), intent(in) :: definition
+      character(*), optional, intent(in) :: options(:)
+      integer, optional, intent(out) :: stat
+      type(option_list), target :: list
+      call list_options(list, options)
+      call report(fp_writer_create(to_c(store), definition%handle, list%pointers, self%handle), stat)
+   end subroutine
+
+   !> Joins the run that another process has created.
+   subroutine writer_open(self, store, stat)
+      class(fp_writer), intent(out) :: self
+      character(*), intent(in) :: store
+      integer, optional, intent(out) :: stat
+      call report(fp_writer_open(to_c(store), self%handle), stat)
+   end subroutine
+
+   !> For the process that created the run, ends it. No step with blocks may be unfinished.
+   subroutine writer_close(self, stat)
+      class(fp_writer), intent(inout) :: self
+      integer, optional, intent(out) :: stat
+      integer(c_int32_t) :: status
+      status = fp_writer_close(self%handle)
+      self%handle = c_null_ptr
+      call report(status, stat)
+   end subroutine
+
+   !> How many steps are finished.
+   integer function writer_step_count(self, stat) result(count)
+      class(fp_writer), intent(in) :: self
+      integer, optional, intent(out) :: stat
+      integer(c_size_t) :: finished
+      finished = 0
+      call report(fp_writer_progress(self%handle, step_count=finished), stat)
+      count = int(finished)
+   end function
+
+   !> The time of the last finished step, or minus infinity.
+   real(c_double) function last_time(self, stat)
+      class(fp_writer), intent(in) :: self
+      integer, optional, intent(out) :: stat
+      last_time = 0
+      call report(fp_writer_progress(self%handle, last_time=last_time), stat)
+   end function
+
+   !> Adds the next step to the store. One process calls this, once all have put their blocks.
+   subroutine finish_step(self, step, time, stat)
+      class(fp_writer), intent(in) :: self
+      integer, intent(in) :: step
+      real(c_double), intent(in) :: time
+      integer, optional, intent(out) :: stat
+      if (step < 1) error stop 'fieldpack: steps count from 1'
+      call report(fp_writer_finish_step(self%handle, step - 1_c_size_t, time), stat)
+   end subroutine
+
+   !> Puts the block of a variable that begins at the index `first`, by default its very first. Along
+   !> each axis, so many `ghosts` at both ends of the buffer are left out.
+   subroutine put_buffer(self, step, name, buffer, values, first, ghosts, stat)
+      class(fp_writer), intent(in) :: self
+      integer, intent(in) :: step
+      character(*), intent(in) :: name
+      type(fp_array), intent(in) :: buffer
+      type(c_ptr), intent(in) :: values
+      integer, optional, intent(in) :: first(:), ghosts(:)
+      integer, optional, intent(out) :: stat
+      integer(c_size_t) :: start(buffer%rank), widths(buffer%rank)
+      if (step < 1) error stop 'fieldpack: steps count from 1'
+      start = 0
+      widths = 0
+      if (present(first)) then
+         if (size(first) /= buffer%rank) error stop 'fieldpack: first needs an index for each axis'
+         if (any(first < 1)) error stop 'fieldpack: first counts from 1'
+         start = first - 1
+      end if
+      if (present(ghosts)) then
+         if (size(ghosts) /= buffer%rank) error stop 'fieldpack: ghosts needs a width for each axis'
+         widths = ghosts
+      end if
+      call report(fp_writer_put(self%handle, step - 1_c_size_t, to_c(name), start, buffer, values, &
+                                widths, widths), stat)
+   end subroutine
+
+   subroutine put_32(self, step, name, values, first, ghosts, stat)
+      class(fp_writer), intent(in) :: self
+      integer, intent(in) :: step
+      character(*), intent(in) :: name
+      real(c_float), contiguous, target, intent(in) :: values(..)
+      integer, optional, intent(in) :: first(:), ghosts(:)
+      integer, optional, intent(out) :: stat
+      call put_buffer(self, step, name, described(fp_float32, shape(values, c_size_t)), &
+                      c_loc(values), first, ghosts, stat)
+   end subroutine
+
+   subroutine put_64(self, step, name, values, first, ghosts, stat)
+      class(fp_writer), intent(in) :: self
+      integer, intent(in) :: step
+      character(*), intent(in) :: name
+      real(c_double), contiguous, target, intent(in) :: values(..)
+      integer, optional, intent(in) :: first(:), ghosts(:)
+      integer, optional, intent(out) :: stat
+      call put_buffer(self, step, name, described(fp_float64, shape(values, c_size_t)), &
+                      c_loc(values), first, ghosts, stat)
+   end subroutine
+
+   subroutine put_integers(self, step, name, values, first, ghosts, stat)
+      class(fp_writer), intent(in) :: self
+      integer, intent(in) :: step
+      character(*), intent(in) :: name
+      integer(c_int32_t), contiguous, target, intent(in) :: values(..)
+      integer, optional, intent(in) :: first(:), ghosts(:)
+      integer, optional, intent(out) :: stat
+      call put_buffer(self, step, name, described(fp_int32, shape(values, c_size_t)), &
+                      c_loc(values), first, ghosts, stat)
    end subroutine
 end module

@@ -3,7 +3,7 @@ module fieldpack_c
    use, intrinsic :: iso_c_binding
    implicit none
 
-   integer(c_int32_t), parameter :: fp_float32 = 10, fp_float64 = 11, fp_order_f = 1
+   integer(c_int32_t), parameter :: fp_int32 = 3, fp_float32 = 10, fp_float64 = 11, fp_order_f = 1
 
    type, bind(c) :: fp_array
       integer(c_int32_t) :: type = 0, order = fp_order_f
@@ -55,7 +55,7 @@ module fieldpack_c
       end function
    end interface
 
-   procedure(closer), bind(c) :: fp_close, fp_field_close, fp_vdf_close
+   procedure(closer), bind(c) :: fp_close, fp_field_close, fp_vdf_close, fp_definition_close
    procedure(counter), bind(c) :: fp_step_count, fp_variable_count, fp_population_count
    procedure(by_index), bind(c) :: fp_step, fp_field_at_level
    procedure(name_at), bind(c) :: fp_variable_name, fp_population_name
@@ -231,6 +231,68 @@ module fieldpack_c
          integer(c_size_t), value :: size, threads
          type(fp_array) :: array
          type(c_ptr), value :: values
+      end function
+      integer(c_int32_t) function fp_definition_new(definition) bind(c)
+         import
+         type(c_ptr) :: definition
+      end function
+      integer(c_int32_t) function fp_define(definition, name, array, dims, constant) bind(c)
+         import
+         type(c_ptr), value :: definition
+         character(kind=c_char) :: name(*)
+         type(fp_array) :: array
+         type(c_ptr) :: dims(*)
+         integer(c_int32_t), value :: constant
+      end function
+      integer(c_int32_t) function fp_define_text(definition, variable, name, value) bind(c)
+         import
+         type(c_ptr), value :: definition
+         character(kind=c_char), optional :: variable(*)
+         character(kind=c_char) :: name(*), value(*)
+      end function
+      integer(c_int32_t) function fp_define_numbers(definition, variable, name, values, count) bind(c)
+         import
+         type(c_ptr), value :: definition
+         character(kind=c_char), optional :: variable(*)
+         character(kind=c_char) :: name(*)
+         real(c_double) :: values(*)
+         integer(c_size_t), value :: count
+      end function
+      integer(c_int32_t) function fp_writer_create(store, definition, options, writer) bind(c)
+         import
+         character(kind=c_char) :: store(*)
+         type(c_ptr), value :: definition
+         type(c_ptr) :: options(*), writer
+      end function
+      integer(c_int32_t) function fp_writer_open(store, writer) bind(c)
+         import
+         character(kind=c_char) :: store(*)
+         type(c_ptr) :: writer
+      end function
+      integer(c_int32_t) function fp_writer_progress(writer, step_count, last_time) bind(c)
+         import
+         type(c_ptr), value :: writer
+         integer(c_size_t), optional :: step_count
+         real(c_double), optional :: last_time
+      end function
+      integer(c_int32_t) function fp_writer_put(writer, step, name, start, buffer, values, &
+                                                ghosts_before, ghosts_after) bind(c)
+         import
+         type(c_ptr), value :: writer, values
+         integer(c_size_t), value :: step
+         character(kind=c_char) :: name(*)
+         integer(c_size_t) :: start(*), ghosts_before(*), ghosts_after(*)
+         type(fp_array) :: buffer
+      end function
+      integer(c_int32_t) function fp_writer_finish_step(writer, step, time) bind(c)
+         import
+         type(c_ptr), value :: writer
+         integer(c_size_t), value :: step
+         real(c_double), value :: time
+      end function
+      integer(c_int32_t) function fp_writer_close(writer) bind(c)
+         import
+         type(c_ptr), value :: writer
       end function
    end interface
 end module

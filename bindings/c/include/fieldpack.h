@@ -18,6 +18,9 @@
 // An open file, store or series.
 typedef struct fp_dataset fp_dataset;
 
+// The variables and attributes that a writer is to have. Only one thread may use it at a time.
+typedef struct fp_definition fp_definition;
+
 // An array that is read only when asked. VLSV data is indexed [x][y][z], and then by component.
 typedef struct fp_field fp_field;
 
@@ -26,6 +29,9 @@ typedef struct fp_texture fp_texture;
 
 // The phase-space density in one cell.
 typedef struct fp_vdf fp_vdf;
+
+// One process's handle on a store that many write, step by step.
+typedef struct fp_writer fp_writer;
 
 // `FP_OK`, or why a call failed.
 typedef int32_t fp_status;
@@ -564,6 +570,79 @@ fp_status fp_texture_describe(const struct fp_texture *texture,
 
 // The same box with `factor` times as many cells along each axis that has more than one.
 fp_status fp_grid_zoom(struct fp_grid *grid, double factor);
+
+// Begins a definition that has nothing yet.
+fp_status fp_definition_new(struct fp_definition **definition);
+
+// Closes a definition. Null is allowed.
+void fp_definition_close(struct fp_definition *definition);
+
+// Adds a variable. `array` has its type and its shape over all processes, without time. `dims` is
+// null, or a name for each axis followed by a null.
+//
+// If `constant` is not 0, it gets no time axis, as suits a coordinate. It must then be put with the
+// first step, and is only checked if it is put with a later one.
+fp_status fp_define(struct fp_definition *definition,
+                    const char *name,
+                    const struct fp_array *array,
+                    const char *const *dims,
+                    int32_t constant);
+
+// Sets an attribute of a variable, of "time", or with a null `variable` of the store.
+fp_status fp_define_text(struct fp_definition *definition,
+                         const char *variable,
+                         const char *name,
+                         const char *value);
+
+// As `fp_define_text`, for `count` numbers. One is stored as a number, and any other count as a list.
+fp_status fp_define_numbers(struct fp_definition *definition,
+                            const char *variable,
+                            const char *name,
+                            const double *values,
+                            size_t count);
+
+// Begins a run that writes `store`. One process calls this, before the others call `fp_writer_open`.
+//
+// `options` are those of `fieldpack pack`. If the store exists, "append" continues it, and
+// "overwrite" replaces it with the first step. What an earlier run left unfinished is dropped.
+fp_status fp_writer_create(const char *store,
+                           const struct fp_definition *definition,
+                           const char *const *options,
+                           struct fp_writer **writer);
+
+// Joins the run that another process has created, through the file system that they share.
+fp_status fp_writer_open(const char *store, struct fp_writer **writer);
+
+// Gives the number of finished steps, which is also the index of the next, and the time of the last,
+// or minus infinity. Either pointer may be null.
+fp_status fp_writer_progress(const struct fp_writer *writer,
+                             size_t *step_count,
+                             double *last_time);
+
+// Puts a block of a variable, in any step that is not finished. `start` is the index in the variable
+// of the block's first value.
+//
+// `values` hold `buffer`, in either order. Along each axis, `ghosts_before` and `ghosts_after` of
+// its cells are not part of the block. Either may be null for none. Floats of another type are
+// rounded to the variable's.
+fp_status fp_writer_put(const struct fp_writer *writer,
+                        size_t step,
+                        const char *name,
+                        const size_t *start,
+                        const struct fp_array *buffer,
+                        const void *values,
+                        const size_t *ghosts_before,
+                        const size_t *ghosts_after);
+
+// Adds the next step to the store. One process calls this, once all have put their blocks. `time`
+// must be later than that of the last step.
+//
+// If a block is missing or two overlap, the store stays as it was and the step stays open.
+fp_status fp_writer_finish_step(const struct fp_writer *writer, size_t step, double time);
+
+// Closes a writer, even if that fails. Null is allowed. For the process that created it, this ends
+// the run, and fails if a step has blocks but was not finished.
+fp_status fp_writer_close(struct fp_writer *writer);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -13,3 +13,4 @@ mod field;
 mod pack;
 mod texture;
 mod types;
+mod writer;

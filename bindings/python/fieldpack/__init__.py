@@ -13,6 +13,7 @@ from .errors import DamagedError, OutOfRangeError, PackWarning, UnknownNameError
 from .field import Field, Grid
 from .packing import ErrorStats, Packed, PackedVariable, pack, verify
 from .textures import VIEW_FORMATS, Texture, ViewFormat, texture
+from .writer import Variable, Writer, create, open_writer
 
 __version__: str = _native.version()
 
@@ -37,10 +38,14 @@ __all__ = [
     "Population",
     "Texture",
     "UnknownNameError",
+    "Variable",
     "Vdf",
     "ViewFormat",
+    "Writer",
     "advise",
+    "create",
     "open",
+    "open_writer",
     "pack",
     "pack_each",
     "predictive",

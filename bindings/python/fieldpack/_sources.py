@@ -81,7 +81,7 @@ def _from_xarray(source: Any, groups: dict[str, Any]) -> _native.Dataset:
         encoded, attrs = _encode(group)
         for name, values in encoded.items():
             variables.append(_variable(f"{path}/{name}".lstrip("/"), values))
-        group_attrs[path] = _json(attrs)
+        group_attrs[path] = to_json(attrs)
         arrays.extend(group.variables.values())
     return _native.from_arrays(variables, group_attrs, _inputs(arrays))
 
@@ -132,7 +132,7 @@ def own_values(values: Any, attrs: Mapping[str, Any] | None = None) -> _native.F
         variable = replace(variable, dims=dims)
     if attrs:
         variable = replace(
-            variable, attrs_as_json=_json(json.loads(variable.attrs_as_json) | dict(attrs))
+            variable, attrs_as_json=to_json(json.loads(variable.attrs_as_json) | dict(attrs))
         )
     return _native.from_array(variable, _inputs([values]))
 
@@ -166,19 +166,19 @@ def _variable(name: str, array: Any) -> Variable:
     dims = [str(dim) for dim in getattr(array, "dims", ())]
     attrs = dict(getattr(array, "attrs", {}))
     if isinstance(array, Field):
-        return Variable(name, array._native, dims, _json(attrs))
+        return Variable(name, array._native, dims, to_json(attrs))
 
     # xarray keeps a device array inside its variable.
     unwrapped = getattr(array, "_data", None) if dims else array
     if is_on_device(unwrapped):
-        return Variable(name, borrow(unwrapped), dims, _json(attrs))
+        return Variable(name, borrow(unwrapped), dims, to_json(attrs))
 
     if isinstance(array, np.ma.MaskedArray):
         attrs["_FillValue"] = np.asarray(array.fill_value).astype(array.dtype)
         array = array.filled(attrs["_FillValue"])
     is_lazy = not isinstance(array, np.ndarray) and bool(getattr(array, "shape", ()))
     values = _lazy_array(array) if is_lazy else native(array)
-    return Variable(name, values, dims, _json(attrs))
+    return Variable(name, values, dims, to_json(attrs))
 
 
 def _lazy_array(array: Any) -> LazyArray:
@@ -192,7 +192,7 @@ def _lazy_array(array: Any) -> LazyArray:
     )
 
 
-def _json(attrs: Mapping[Any, Any]) -> str:
+def to_json(attrs: Mapping[Any, Any]) -> str:
     return json.dumps(_plain(attrs))
 
 

@@ -79,8 +79,8 @@ def pack(
 ) -> Packed:
     """Stores `source` as Zarr v3, losslessly or within one bound that is checked for every value.
 
-    `source` is a path, a list of paths in any order of time, a `Dataset`, a NumPy or Dask array, a dictionary
-    of arrays, or an xarray object. A lone array is stored under the name "data".
+    `source` is a path, a list of paths in any order of time, a `Dataset`, a NumPy or Dask array,
+    a dictionary of arrays, or an xarray object. A lone array is stored under the name "data".
 
     NaN, infinities, fill markers, integers and categories are always exact. There is no `rel`,
     since either meaning can ruin data. `bounds` gives variables their own, as in
@@ -93,8 +93,13 @@ def pack(
         report = _native.pack(_sources.to_native(source), store, settings)
     else:
         report = _pack_on_cluster(_sources.opened(source), store, settings, client)
+    return packed_from(report)
+
+
+def packed_from(report: _native.Packed) -> Packed:
+    """Also gives the report's warnings, as if from the code that called its caller."""
     for warning in report.warnings:
-        warnings.warn(warning, PackWarning, stacklevel=2)
+        warnings.warn(warning, PackWarning, stacklevel=3)
     variables = {
         variable.name: PackedVariable(
             bound=variable.bound,

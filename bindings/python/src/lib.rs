@@ -17,6 +17,7 @@ mod sources;
 mod texture;
 mod trace;
 mod work;
+mod writer;
 
 use pyo3::prelude::*;
 
@@ -45,6 +46,7 @@ mod _native {
         sources::{from_array, from_arrays},
         texture::{GpuTexture, HostTexture, view_formats},
         trace::{read_seeds, run_trace, sample_seeds, shell_seeds},
+        writer::Writer,
     };
 
     /// Runs the command line, and returns its exit status.

@@ -84,7 +84,7 @@ fn unnamed_field(layout: &Layout, source: impl Source + 'static) -> fieldpack::F
     fieldpack::Field::new("", layout.data_type, &layout.shape, source)
 }
 
-fn attributes(json: &str) -> PyResult<Attributes> {
+pub(crate) fn attributes(json: &str) -> PyResult<Attributes> {
     serde_json::from_str(json)
         .map_err(|cause| PyValueError::new_err(format!("the attributes cannot be stored: {cause}")))
 }
