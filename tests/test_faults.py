@@ -51,7 +51,6 @@ def traced(arguments, *options):
     strace = [
         program("strace"),
         "-f",
-        
         "-qq",
         "-y",
         "-o",

@@ -25,7 +25,8 @@ use crate::pack::ChunkPlan;
 
 /// Until a variable has chunks, a tile has up to so many values.
 const TILE_VALUES: usize = 1 << 15;
-const BUFFER_BYTES: usize = 256 << 10;
+/// Small pieces are gathered up to this size, and larger ones are written without a copy.
+const BUFFER_BYTES: usize = 32 << 10;
 
 /// A block that has been put.
 pub(super) struct Block {
@@ -247,15 +248,21 @@ impl Block {
     /// `file` is the block's own.
     pub(super) fn read(&self, file: &File, piece: Piece) -> Result<Vec<u8>> {
         let mut bytes = vec![0; piece.length];
-        file.read_exact_at(&mut bytes, piece.offset)
+        self.read_into(file, piece, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// As [`Block::read`], into `bytes` of the piece's length.
+    pub(super) fn read_into(&self, file: &File, piece: Piece, bytes: &mut [u8]) -> Result<()> {
+        file.read_exact_at(bytes, piece.offset)
             .about(self.path.display())?;
         ensure!(
-            XxHash3_128::oneshot(&bytes) == piece.hash,
+            XxHash3_128::oneshot(bytes) == piece.hash,
             Damaged,
             "{}: it is not as it was written",
             self.path.display()
         );
-        Ok(bytes)
+        Ok(())
     }
 }
 

@@ -165,6 +165,8 @@ struct BareValues {
 
 impl Source for BareValues {
     fn read(&self, region: &Region, output: &mut ViewMut) -> Result<()> {
+        let c_order: Vec<usize> = (0..region.shape.len()).collect();
+        let mut buffer = Vec::new();
         for index in self.blocks.touching(region) {
             let block = &self.blocks.list[index];
             let tile = &block.footer.tile;
@@ -177,11 +179,18 @@ impl Source for BareValues {
                     Damaged,
                     "its blocks were encoded for a store that has changed since"
                 );
-                let bytes = block.read(&file, piece)?;
-                let values = View::new(&bytes, Layout::c_order(self.blocks.data_type, &held.shape));
                 let wanted = held.intersect(region);
                 let mut place = output.region(&wanted.relative_to(region));
-                place.copy_from(&values.region(&wanted.relative_to(&held)));
+                if wanted == held
+                    && let Some(bytes) = place.dense_bytes(&c_order)
+                {
+                    block.read_into(&file, piece, bytes)?;
+                    continue;
+                }
+                let layout = Layout::c_order(self.blocks.data_type, &held.shape);
+                buffer.resize(layout.byte_size(), 0);
+                block.read_into(&file, piece, &mut buffer)?;
+                place.copy_from(&View::new(&buffer, layout).region(&wanted.relative_to(&held)));
             }
         }
         Ok(())
