@@ -17,6 +17,7 @@ DEFAULT_BENCHMARKS = [
     "sizes",
     "stores",
     "patches",
+    "growth",
     "vlsv",
     "textures",
     "trace",
