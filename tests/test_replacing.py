@@ -94,7 +94,7 @@ def test_the_same_command_may_be_run_again():
 
 
 def test_unpack_does_not_write_npy_under_the_name_of_another_format():
-    assert "only .npy" in refusal("unpack", EXAMPLE, "b.nc", "--var", "fg_b", status=2)
+    assert "must end in one of" in refusal("unpack", EXAMPLE, "b.h5", "--var", "fg_b", status=2)
 
 
 def test_no_part_of_a_store_is_packed_over_it():

@@ -30,7 +30,7 @@ module fieldpack
       procedure :: variable_name, population_name
       procedure :: parameter => dataset_parameter, attribute => dataset_attribute
       procedure :: grid => dataset_grid, field => dataset_field, pack => dataset_pack, error_stats
-      procedure :: velocity_grid, nearest_vdf_cell, vdf => dataset_vdf
+      procedure :: velocity_grid, nearest_vdf_cell, vdf => dataset_vdf, unpack => dataset_unpack
    end type
 
    !> An array that is read only when asked.
@@ -355,6 +355,17 @@ contains
          tree%report = from_c(filled%report)
       end if
       call report(status, stat)
+   end subroutine
+
+   !> Writes it as the kind of file that `output` ends in.
+   subroutine dataset_unpack(self, output, stat, options)
+      class(fp_dataset), intent(in) :: self
+      character(*), intent(in) :: output
+      integer, optional, intent(out) :: stat
+      character(*), optional, intent(in) :: options(:)
+      type(option_list), target :: list
+      call list_options(list, options)
+      call report(fp_unpack(self%handle, to_c(output), list%pointers), stat)
    end subroutine
 
    !> Checks every byte of a store. With `against`, also checks that nothing of that is missing,

@@ -194,6 +194,12 @@ module fieldpack_c
          type(c_ptr) :: options(*)
          type(c_packed_tree) :: tree
       end function
+      integer(c_int32_t) function fp_unpack(dataset, output, options) bind(c)
+         import
+         type(c_ptr), value :: dataset
+         character(kind=c_char) :: output(*)
+         type(c_ptr) :: options(*)
+      end function
       integer(c_int32_t) function fp_verify_with(store, source, options) bind(c)
          import
          character(kind=c_char) :: store(*)

@@ -530,6 +530,12 @@ fp_status fp_pack_array_with(const struct fp_array *array,
                              const char *store,
                              const char *const *options);
 
+// Writes a dataset as the kind of file that `output` ends in, with any options of
+// `fieldpack unpack`, as in `{"step=42", "overwrite", NULL}`.
+fp_status fp_unpack(const struct fp_dataset *dataset,
+                    const char *output,
+                    const char *const *options);
+
 // Checks every byte of a store. Unless `source` is null, also checks that nothing of that is
 // missing, and that every value is within its bound.
 fp_status fp_verify(const char *store, const struct fp_dataset *source);

@@ -1,4 +1,4 @@
-//! Packing and verifying.
+//! Packing, verifying and unpacking.
 
 use std::{
     ffi::{c_char, c_void},
@@ -102,6 +102,25 @@ pub unsafe extern "C" fn fp_pack_array_with(
     options: *const *const c_char,
 ) -> fp_status {
     trusted!({ pack_array(given(array)?, values, store, &parse_options(options)?) })
+}
+
+/// Writes a dataset as the kind of file that `output` ends in, with any options of
+/// `fieldpack unpack`, as in `{"step=42", "overwrite", NULL}`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fp_unpack(
+    dataset: Option<&fp_dataset>,
+    output: *const c_char,
+    options: *const *const c_char,
+) -> fp_status {
+    trusted!({
+        fieldpack::unpack_dataset(
+            given(dataset)?,
+            path(output)?,
+            &parse_options(options)?,
+            &mut silent,
+        )?;
+        Ok(())
+    })
 }
 
 /// Checks every byte of a store. Unless `source` is null, also checks that nothing of that is

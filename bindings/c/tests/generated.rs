@@ -4,7 +4,7 @@
 use std::{env, fmt::Write, fs};
 
 use fieldpack::{
-    AdviseOptions, OpenOptions, PackOptions, TreeOptions, VerifyOptions,
+    AdviseOptions, OpenOptions, PackOptions, TreeOptions, UnpackOptions, VerifyOptions,
     options::{Declaration, Options, ValueKind},
     texture::ViewFormat,
 };
@@ -155,6 +155,7 @@ fn python_keywords<T: Options>(class: &str, table: &str) -> String {
 fn the_keywords_in_python_are_fresh() {
     let pack = python_keywords::<PackOptions>("PackOptions", "PACK");
     let verify = python_keywords::<VerifyOptions>("VerifyOptions", "VERIFY");
+    let unpack = python_keywords::<UnpackOptions>("UnpackOptions", "UNPACK");
     let advise = python_keywords::<AdviseOptions>("AdviseOptions", "ADVISE");
     let tree = python_keywords::<TreeOptions>("TreeOptions", "TREE");
     let open = python_keywords::<OpenOptions>("OpenOptions", "OPEN");
@@ -175,6 +176,8 @@ from ._settings import Keyword
 {pack}
 
 {verify}
+
+{unpack}
 
 {advise}
 

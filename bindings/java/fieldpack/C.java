@@ -176,6 +176,8 @@ interface C extends Library {
 
   int fp_pack_each(String folder, String outFolder, String[] options, Tree tree);
 
+  int fp_unpack(Pointer dataset, String output, String[] options);
+
   int fp_verify_with(String store, Pointer source, String[] options);
 
   /** An {@code fp_error_stats} is {@link ErrorStats#FIGURES} doubles. */

@@ -119,6 +119,14 @@ public final class Dataset extends Handle {
     call(self -> LIBRARY.fp_verify_with(store, self, options));
   }
 
+  /**
+   * Writes this as the kind of file that {@code output} ends in. The options are those of {@code
+   * fieldpack unpack}.
+   */
+  public void unpack(String output, String... options) {
+    call(self -> LIBRARY.fp_unpack(self, output, options));
+  }
+
   /** As {@link #verify}, and gives the errors of each of {@code variables}. */
   public List<ErrorStats> errorStats(String store, List<String> variables, String... options) {
     String[] names = variables.toArray(String[]::new);

@@ -11,7 +11,7 @@ from .distribution import Moments, Population, Vdf
 from .each import IncompleteError, PackedTree, pack_each
 from .errors import DamagedError, OutOfRangeError, PackWarning, UnknownNameError
 from .field import Field, Grid
-from .packing import ErrorStats, Packed, PackedVariable, pack, verify
+from .packing import ErrorStats, Packed, PackedVariable, pack, unpack, verify
 from .textures import VIEW_FORMATS, Texture, ViewFormat, texture
 from .writer import Variable, Writer, create, open_writer
 
@@ -51,6 +51,7 @@ __all__ = [
     "predictive",
     "texture",
     "trace",
+    "unpack",
     "verify",
     "zfp",
 ]

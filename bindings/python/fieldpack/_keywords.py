@@ -80,6 +80,31 @@ VERIFY = [
 ]
 
 
+class UnpackOptions(TypedDict, total=False):
+    variables: str | Iterable[str]
+    skip: str | Iterable[str]
+    step: int | None
+    region: _settings.Region | None
+    level: int | None
+    order: str | Sequence[int] | None
+    stored: bool
+    overwrite: bool
+    threads: int | None
+
+
+UNPACK = [
+    Keyword("variables", "var", _settings.text, repeats=True, help="Writes only this variable, derived quantity or vdf/POPULATION"),
+    Keyword("skip", "skip", _settings.text, repeats=True, help="Leaves this variable out"),
+    Keyword("step", "step", _settings.integer, repeats=False, help="Writes only this step, counted from 0, or from the end if it is negative"),
+    Keyword("region", "region", _settings.region, repeats=False, help="Writes only this part, as in 0:64,:,10 or lat=10:20 or x=-10RE:20RE"),
+    Keyword("level", "level", _settings.integer, repeats=False, help="The level on whose grid a refined variable is written [default: the finest permitted]"),
+    Keyword("order", "order", _settings.integers, repeats=False, help="The order of a .npy or .raw file: C or F [default: C]"),
+    Keyword("stored", "stored", _settings.flag, repeats=False, help="Writes the values as they are stored, without scale_factor, add_offset and _Unsigned applied"),
+    Keyword("overwrite", "overwrite", _settings.flag, repeats=False, help="Replaces a file at the output, once the new one is whole"),
+    Keyword("threads", "threads", _settings.integer, repeats=False, help="The most threads to use [default: the cores allowed]"),
+]
+
+
 class AdviseOptions(TypedDict, total=False):
     variables: str | Iterable[str]
     skip: str | Iterable[str]

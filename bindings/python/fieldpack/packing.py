@@ -1,4 +1,4 @@
-"""Writing stores, and checking them."""
+"""Writing stores, checking them, and the way back."""
 
 import logging
 import math
@@ -193,5 +193,17 @@ def verify(
     return dict(report.errors)
 
 
+def unpack(source: Any, output: Path, **options: Unpack[_keywords.UnpackOptions]) -> None:
+    """Writes `source`, which is anything that `pack` takes, as a file for other programs.
+
+    The extension of `output` chooses the format: .nc, .vlsv, .vtu, .vti, .pvd, .npy or .raw. What
+    that has no place for gives a `PackWarning`.
+    """
+    settings = to_settings(_keywords.UNPACK, options)
+    for warning in _native.unpack(_sources.to_native(source), output, settings):
+        warnings.warn(warning, PackWarning, stacklevel=2)
+
+
 document(pack, _keywords.PACK)
+document(unpack, _keywords.UNPACK)
 document(verify, _keywords.VERIFY)

@@ -41,7 +41,7 @@ mod _native {
         dlpack::describe_dlpack,
         each::{list_tree, pack_files},
         field::Field,
-        pack::{Packed, PackedVariable, SharedPack, Verified, pack, pack_steps, verify},
+        pack::{Packed, PackedVariable, SharedPack, Verified, pack, pack_steps, unpack, verify},
         predictive::{predictive_decode, predictive_encode, predictive_header},
         sources::{from_array, from_arrays},
         texture::{GpuTexture, HostTexture, view_formats},

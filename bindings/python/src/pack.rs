@@ -1,8 +1,8 @@
-//! Packing and verifying. Options arrive as [settings](fieldpack::options).
+//! Packing, verifying and unpacking. Options arrive as [settings](fieldpack::options).
 
 use std::path::PathBuf;
 
-use fieldpack::{PackOptions, VerifyOptions, options::Options, with_threads};
+use fieldpack::{PackOptions, UnpackOptions, VerifyOptions, options::Options, with_threads};
 use pyo3::prelude::*;
 
 use crate::{
@@ -70,6 +70,20 @@ pub(crate) fn pack(
     interruptible(py, None, |progress| {
         let options = PackOptions::from_settings(settings)?;
         fieldpack::pack(&dataset.inner, output, &options, progress).map(Packed::from)
+    })
+}
+
+/// Returns the warnings.
+#[pyfunction]
+pub(crate) fn unpack(
+    py: Python,
+    dataset: &Dataset,
+    output: PathBuf,
+    settings: Vec<String>,
+) -> PyResult<Vec<String>> {
+    interruptible(py, None, |progress| {
+        let options = UnpackOptions::from_settings(settings)?;
+        Ok(fieldpack::unpack_dataset(&dataset.inner, output, &options, progress)?.warnings)
     })
 }
 

@@ -32,7 +32,7 @@ fn argument<T>(declaration: &Declaration<T>) -> Arg {
         .value_name(declaration.placeholder)
         .allow_hyphen_values(matches!(
             declaration.kind,
-            ValueKind::Number | ValueKind::Chunks | ValueKind::Region
+            ValueKind::Number | ValueKind::Integer | ValueKind::Chunks | ValueKind::Region
         ));
     if declaration.is_hidden() {
         // It exists only to be refused with an explanation, which needs no value.

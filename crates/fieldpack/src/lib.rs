@@ -29,7 +29,7 @@ pub use self::{
     open_options::OpenOptions,
     pack::{PackOptions, Packed, pack, pack_array},
     probe::{line, probe},
-    unpack::{UnpackOptions, unpack},
+    unpack::{UnpackOptions, Unpacked, unpack, unpack_dataset},
     verify::{Verified, VerifyOptions, verify, verify_with},
     writer::{Definition, Variable, Writer},
 };

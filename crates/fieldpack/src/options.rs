@@ -12,6 +12,7 @@ mod advise;
 mod open;
 mod pack;
 mod tree;
+mod unpack;
 mod verify;
 
 use std::{num::NonZero, str::FromStr};

@@ -50,6 +50,14 @@ impl Crop {
         matches!(self.cuts, Cuts::ByName(_)) && self.dimensions().all(|dim| dim != TIME)
     }
 
+    /// Its slices, unless they have names.
+    pub(crate) fn as_slices(&self) -> Option<&Selection> {
+        match &self.cuts {
+            Cuts::ByPosition(slices) => Some(slices),
+            Cuts::ByName(_) => None,
+        }
+    }
+
     /// The dimensions that it names.
     pub(crate) fn dimensions(&self) -> impl Iterator<Item = &str> {
         let named = match &self.cuts {
