@@ -143,15 +143,6 @@ def test_a_lone_record_variable_has_no_padding():
     assert_same_bits(fp.open("in.nc")["n"][...], values)
 
 
-@pytest.mark.parametrize("format", ["NETCDF3_CLASSIC", "NETCDF4"])
-def test_text_variables_are_refused_by_name(format):
-    xr.Dataset({"air": ("x", VALUES[0, 0, :2]), "station": ("x", ["Oulu", "Kemi"])}).to_netcdf(
-        "in.nc", format=format
-    )
-    assert "--skip station" in refusal("pack", "in.nc", "out.zarr")
-    assert "left out: station" in run("pack", "in.nc", "out.zarr", "--skip", "station").stdout
-
-
 LAYOUTS = {
     "contiguous": {},
     "chunked": {"chunks": (5, 4, 9)},

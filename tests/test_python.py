@@ -60,7 +60,7 @@ def test_only_numpy_is_imported():
         (ValueError, lambda file: fp.pack(file, "out.zarr", rel=1e-3)),
         (ValueError, lambda file: fp.pack(file, "out.zarr", abs=1, rate=8)),
         (ValueError, lambda _: fp.open(__file__)),
-        (TypeError, lambda _: fp.pack(np.array(["text"]), "out.zarr")),
+        (TypeError, lambda _: fp.pack(np.zeros(2, "f4,i4"), "out.zarr")),
         (MemoryError, lambda file: file["fg_b"].resampled(1e6).read()),
     ],
 )

@@ -182,6 +182,7 @@ def test_a_full_disk_is_an_error_and_keeps_what_was_there(store):
 @pytest.mark.usefixtures("store")
 def test_only_a_store_that_is_no_input_is_ever_replaced():
     Path("folder").mkdir()
+    Path("folder.npy").mkdir()
     Path("folder/thesis.tex").write_text("mine")
     Path("taken.zarr.partial").mkdir()
     Path("taken.zarr.partial/notes").write_text("mine")
@@ -191,7 +192,8 @@ def test_only_a_store_that_is_no_input_is_ever_replaced():
     Path("link.zarr").symlink_to("out.zarr")
     before = files(".")
     assert "--overwrite" in refusal("pack", "in.npy", "out.zarr")
-    assert "--overwrite" in refusal("unpack", "out.zarr", "folder/thesis.tex")
+    assert "must end in" in refusal("unpack", "out.zarr", "folder/thesis.tex", status=2)
+    assert "--overwrite" in refusal("unpack", "out.zarr", "in.npy")
     for verb, source, output, cause in [
         ("pack", "in.npy", "folder", "not a Zarr store"),
         ("pack", "in.npy", "folder/thesis.tex", "not a Zarr store"),
@@ -203,8 +205,8 @@ def test_only_a_store_that_is_no_input_is_ever_replaced():
         ("pack", "holder.zarr/inner.npy", "holder.zarr", "holds the input"),
         ("pack", "link.npy", "holder.zarr", "holds the input"),
         ("unpack", "in.npy", "in.npy", "the input"),
-        ("unpack", "out.zarr", "folder", "not a file"),
-        ("unpack", "out.zarr", "out.zarr/zarr.json", "inside the input"),
+        ("unpack", "out.zarr", "folder.npy", "not a file"),
+        ("unpack", "out.zarr", "out.zarr/inner.npy", "inside the input"),
     ]:
         assert cause in refusal(verb, source, output, "--overwrite")
     assert files(".") == before

@@ -94,7 +94,7 @@ def test_what_cannot_be_read_is_named():
     group = zarr.create_group("in.zarr")
     group.create_array("good", data=VALUES)
     group.create_array("odd", data=VALUES)
-    group.create_array("names", shape=(2,), dtype=str)
+    group.create_array("names", shape=(2,), dtype=str, fill_value="none")
     metadata = json.loads(Path("in.zarr/odd/zarr.json").read_text())
     metadata["codecs"].append({"name": "lzham"})
     Path("in.zarr/odd/zarr.json").write_text(json.dumps(metadata))

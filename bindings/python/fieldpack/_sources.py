@@ -14,6 +14,7 @@ from ._convert import Array, native
 from .dataset import Dataset, open
 from .device import Loan, borrow, is_on_device
 from .field import Field
+from .text import as_strings, codes_of, is_text
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Variable:
     values: "_native.Field | LazyArray | Loan | Array"
     dims: list[str]
     attrs_as_json: str
+    #: The size in bytes of each string, if `values` are the codes of text.
+    string_size: int | None = None
 
 
 def is_path(source: Any) -> bool:
@@ -173,6 +176,9 @@ def _variable(name: str, array: Any) -> Variable:
     if is_on_device(unwrapped):
         return Variable(name, borrow(unwrapped), dims, to_json(attrs))
 
+    if is_text(array):
+        strings = as_strings(array)
+        return Variable(name, codes_of(strings), dims, to_json(attrs), strings.itemsize)
     if isinstance(array, np.ma.MaskedArray):
         attrs["_FillValue"] = np.asarray(array.fill_value).astype(array.dtype)
         array = array.filled(attrs["_FillValue"])

@@ -13,6 +13,7 @@ from . import _native, _settings
 from ._convert import Array, Order, as_ids, as_points
 from .distribution import Population, Vdf
 from .field import Field, Grid, Recipe
+from .text import TextField
 
 Path: TypeAlias = str | os.PathLike[str]
 
@@ -109,7 +110,9 @@ class Dataset(Mapping[str, Field]):
     __hash__ = object.__hash__
 
     def __getitem__(self, name: str) -> Field:
-        return Field(self._native.field(name), (Dataset.__getitem__, (self, name)))
+        native = self._native.field(name)
+        kind = Field if native.text_type() is None else TextField
+        return kind(native, (Dataset.__getitem__, (self, name)))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.variables)

@@ -59,6 +59,10 @@ impl Field {
         self.inner.shape()
     }
 
+    fn text_type(&self) -> Option<String> {
+        self.inner.text_type()
+    }
+
     fn dims(&self) -> &[String] {
         self.inner.dims()
     }

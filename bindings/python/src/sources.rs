@@ -3,7 +3,9 @@
 use std::{path::PathBuf, sync::Arc};
 
 use fieldpack::{
+    DataType,
     array::{Layout, checked_len},
+    dataset::Text,
     dataset::{Attributes, Source},
 };
 use pyo3::{exceptions::PyValueError, prelude::*, types::PyDict};
@@ -23,6 +25,8 @@ pub(crate) struct Variable<'py> {
     values: Values<'py>,
     dims: Vec<String>,
     attrs_as_json: String,
+    /// The size of each string, if `values` are the codes of text.
+    string_size: Option<usize>,
 }
 
 #[derive(FromPyObject)]
@@ -46,6 +50,13 @@ impl Variable<'_> {
         field.name = self.name;
         field.inputs = [&field.inputs, inputs].concat().into();
         let attrs = attributes(&self.attrs_as_json)?;
+        if let Some(size) = self.string_size {
+            field = match (field.data_type(), size) {
+                (DataType::U32, _) => field.as_text(Text::Unicode),
+                (_, 1) => field.as_text(Text::Characters),
+                _ => field.as_text(Text::Bytes),
+            };
+        }
         Ok(field.with_dims(self.dims).with_attrs(attrs))
     }
 }

@@ -173,7 +173,10 @@ fn variable_row(variable: &VariableDescription) -> [String; 8] {
     let error = record.map(|record| show::largest_error(record.max_error, record.max_rel_error));
     [
         shortened(&variable.name),
-        variable.data_type.to_string(),
+        variable
+            .text
+            .clone()
+            .unwrap_or_else(|| variable.data_type.to_string()),
         shape(&variable.shape),
         shortened(variable.mesh.as_deref().unwrap_or_default()),
         shortened(variable.units.as_deref().unwrap_or_default()),

@@ -20,6 +20,7 @@ pub use series::{Series, Timeline};
 
 use crate::{
     attributes::Attributes,
+    declarations::Declarations,
     distribution::{Population, Vdf},
     field::Field,
     grid::Grid,
@@ -76,6 +77,8 @@ pub struct Dataset {
     pub attrs: Attributes,
     /// The attributes of each group below the root, by path, in formats that have groups.
     pub groups: IndexMap<String, Attributes>,
+    /// What else a NetCDF or HDF5 source declared.
+    pub declarations: Arc<Declarations>,
     /// The meshes by name. For a series, those of its first step.
     pub meshes: IndexMap<String, Mesh>,
     /// The species that have velocity distributions. For a series, those of its first step.

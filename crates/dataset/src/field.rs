@@ -10,7 +10,7 @@
 //! | Reading | [`read`], [`many`] for batches of patches, [`gather`] for scattered cells, [`forward`] for the GPU |
 //! | Reading cheaply | [`tiles`], [`granules`] |
 //! | Space and time | [`placement`], [`leaves`] for refined meshes, [`steps`] for series, [`concatenate`] for joined files |
-//! | Parts of a field | [`select`], [`component`] |
+//! | Parts of a field, and more than it | [`select`], [`component`], [`padded`] |
 //! | Other values | [`convert`], [`with_values`], [`pointwise`], which shares [`computed`] with resampling, and [`missing`] |
 //! | Other places | [`interpolate`], [`resample`] |
 
@@ -26,6 +26,7 @@ mod interpolate;
 mod leaves;
 mod many;
 mod missing;
+mod padded;
 mod placement;
 mod pointwise;
 mod read;
@@ -154,6 +155,7 @@ impl Field {
             role: declared.role.max(self.meaning.role),
             unwritten: self.meaning.unwritten,
             record: self.meaning.record,
+            text: self.meaning.text,
             ..declared
         };
         self.attrs = attrs;

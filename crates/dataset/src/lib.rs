@@ -43,8 +43,10 @@ mod refined;
 
 mod field;
 
+mod declarations;
 mod distribution;
 pub mod markers;
+mod text;
 
 mod dataset;
 
@@ -53,6 +55,7 @@ mod testing;
 
 pub use attributes::{Attributes, number};
 pub use dataset::{Dataset, Mesh, Omission, OpenDatasets, Series, SourceFile, Timeline, locators};
+pub use declarations::{AttributeType, Declarations, Dimension, Enumeration};
 pub use dense_file::DenseFile;
 pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
 pub use field::{Field, Interpolation, Placement, Resampling, Steps, component_dim};
@@ -65,3 +68,4 @@ pub use refined::{
     Levels, NO_LEAF, RefinedMesh, RefinedVariable,
 };
 pub use source::{Coded, Origin, Receiver, Slab, Source, Sparse, Tiling};
+pub use text::Text;

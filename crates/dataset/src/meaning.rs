@@ -16,7 +16,7 @@ use fieldpack_array::DataType;
 use serde::{Deserialize, Serialize};
 pub use time::{TimeConversion, TimeUnits};
 
-use crate::record::Record;
+use crate::{record::Record, text::Text};
 
 /// What a field's numbers stand for.
 ///
@@ -46,6 +46,8 @@ pub struct Meaning {
     pub cell_bounds: Option<String>,
     /// How far the values may be from those of their first source, if a store has said so.
     pub record: Option<Record>,
+    /// The kind of text that the numbers are the codes of. See [`Field::text`](crate::Field::text).
+    pub text: Option<Text>,
 }
 
 impl Meaning {

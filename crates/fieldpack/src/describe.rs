@@ -123,6 +123,9 @@ pub struct VariableDescription {
     /// The type of its values.
     #[serde(rename = "dtype", serialize_with = "serialize_type")]
     pub data_type: DataType,
+    /// If its values are the codes of text, NumPy's name for the type of that, such as `S1` or `U12`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
     /// The length of each axis.
     pub shape: Vec<usize>,
     /// The name of each axis.
@@ -230,6 +233,7 @@ fn describe_variable(field: &Field, first_step: &Dataset) -> VariableDescription
     VariableDescription {
         name: field.name.clone(),
         data_type: field.data_type(),
+        text: field.text_type(),
         shape: field.shape().to_vec(),
         dims: field.dims().to_vec(),
         mesh: field.mesh.clone(),

@@ -74,9 +74,10 @@ pub mod cluster {
 /// become a [`Field`] through [`Source`](dataset::Source).
 pub mod dataset {
     pub use fieldpack_dataset::{
-        Attributes, Blocks, ErrorLimits, LevelCell, Levels, Meaning, Mesh, Moments, Omission,
-        Packing, Placement, Population, Record, RefinedMesh, Role, Series, Source, SourceFile,
-        Staggering, Tiling, Timeline, ValidRange, Vdf, VelocityMesh, markers, number,
+        Attributes, Blocks, Declarations, ErrorLimits, LevelCell, Levels, Meaning, Mesh, Moments,
+        Omission, Packing, Placement, Population, Record, RefinedMesh, Role, Series, Source,
+        SourceFile, Staggering, Text, Tiling, Timeline, ValidRange, Vdf, VelocityMesh, markers,
+        number,
     };
 }
 

@@ -7,8 +7,11 @@
 //! The cargo feature `hdf5` brings in the libraries that read HDF5 and NetCDF. Without it, such
 //! files are still recognised, and opening one gives an error that names the feature.
 
+pub mod hdf4;
 pub mod hdf5;
 pub mod netcdf;
+#[cfg(feature = "hdf5")]
+pub mod netcdf4;
 pub mod npy;
 pub mod npz;
 pub mod raw;

@@ -37,6 +37,7 @@ pub(crate) mod pcodec;
 pub(crate) mod predictive;
 mod shuffle;
 pub(crate) mod transpose;
+pub(crate) mod vlen;
 pub(crate) mod zfp;
 pub(crate) mod zfp_stream;
 pub(crate) mod zfpy;
@@ -63,6 +64,7 @@ pub(crate) static TABLE: &[Definition] = &[
     gzip::DEFINITION,
     shuffle::DEFINITION,
     transpose::DEFINITION,
+    vlen::DEFINITION,
     zlib::DEFINITION,
 ];
 

@@ -57,7 +57,7 @@ pub use self::{
     codec::interface::{ChunkSize, Content},
     metadata::ArrayMetadata,
     nodes::{ArrayNode, GroupNode, UnreadableNode},
-    notes::{FORMAT_VERSION, Notes, Provenance, separate_notes},
+    notes::{FORMAT_VERSION, Notes, Provenance, attributes_with_notes, separate_notes},
     remote::{Remote, RemoteStaging},
     staging::{Journal, Staging, StagingFolder},
     storage::{

@@ -4,6 +4,7 @@ mod array;
 pub(crate) mod fill;
 mod fill_attribute;
 mod keys;
+mod text;
 pub(crate) mod v2;
 pub(crate) mod v3;
 

@@ -34,7 +34,7 @@ const RECORD_NAMES: [&str; 9] = [
     "stored_bytes",
 ];
 /// The names of all other notes: of arrays, of groups and of the root.
-const OTHER_NAMES: [&str; 16] = [
+const OTHER_NAMES: [&str; 17] = [
     "name",
     "role",
     "withheld",
@@ -51,6 +51,7 @@ const OTHER_NAMES: [&str; 16] = [
     "repacked_from",
     "options",
     "tree_note",
+    "declarations",
 ];
 
 /// What we note of an array.
@@ -77,7 +78,14 @@ pub struct Notes {
 impl Notes {
     /// Takes an array's notes out of `attrs`, which are left as the user had them.
     pub(crate) fn take(attrs: &mut Attributes) -> Result<Self> {
-        let record = take_prefixed(attrs, &RECORD_NAMES);
+        let mut record = take_prefixed(attrs, &RECORD_NAMES);
+        // NetCDF does not tell a list of one number from that number.
+        if let Some(markers) = record
+            .get_mut("markers")
+            .filter(|markers| markers.is_number())
+        {
+            *markers = Value::Array(vec![markers.take()]);
+        }
         let mut notes: Self = deserialize(take_prefixed(attrs, &OTHER_NAMES))?;
         if record.contains_key("bound") {
             notes.record = Some(deserialize(record)?);
@@ -122,6 +130,22 @@ pub fn separate_notes(dataset: &mut Dataset) -> Result<()> {
         take_prefixed(attrs, &OTHER_NAMES);
     }
     Ok(())
+}
+
+/// The attributes of `field` for a file of another format, from which [`separate_notes`] gets back
+/// the loss that its values carry.
+pub fn attributes_with_notes(field: &Field) -> Attributes {
+    let mut attrs = field.attrs().clone();
+    if let Some(record) = field
+        .meaning
+        .record
+        .as_ref()
+        .filter(|record| !record.is_lossless())
+    {
+        put_prefixed(&mut attrs, record);
+        attrs.shift_remove(&format!("{PREFIX}stored_bytes"));
+    }
+    attrs
 }
 
 /// Removes the attributes that have one of `names` after the prefix, and returns them without it.

@@ -7,7 +7,7 @@ mod walk;
 use std::{collections::BTreeSet, sync::Arc};
 
 use fieldpack_dataset::{Attributes, Field};
-use fieldpack_runtime::{Context, Result};
+use fieldpack_runtime::{Context, Result, ensure};
 
 use self::open::{Hierarchy, Reading};
 use crate::{
@@ -88,7 +88,7 @@ impl Store {
         if format.is_some() && has_checksums {
             storage.rely_on_checksums();
         }
-        Ok(Self {
+        let mut store = Self {
             storage,
             zarr_format: zarr_format as u8,
             format,
@@ -97,7 +97,52 @@ impl Store {
             arrays: nodes.arrays,
             unreadable: nodes.unreadable,
             touched: nodes.touched,
-        })
+        };
+        store.measure_strings();
+        Ok(store)
+    }
+
+    /// Reads the arrays of strings of any length, since the longest decides an array's shape.
+    fn measure_strings(&mut self) {
+        for mut array in std::mem::take(&mut self.arrays) {
+            if let Some(text) = array.metadata.unmeasured.take() {
+                match self
+                    .longest_string(&array)
+                    .and_then(|width| text.with_width(width))
+                {
+                    Ok(metadata) => array.metadata = metadata,
+                    Err(cause) => {
+                        let cause = cause.about(format_args!("{}/{}", self.storage, array.path));
+                        self.unreadable.push(UnreadableNode {
+                            path: array.path,
+                            cause,
+                        });
+                        continue;
+                    }
+                }
+            }
+            self.arrays.push(array);
+        }
+    }
+
+    /// `lengths` has that of each string.
+    fn longest_string(&self, lengths: &ArrayNode) -> Result<usize> {
+        const TILE_BYTES: usize = 4 << 20;
+        const MAX_STRINGS: u64 = 1 << 28;
+        let lengths = self.field(lengths)?;
+        ensure!(
+            lengths.byte_size() / size_of::<u32>() as u64 <= MAX_STRINGS,
+            Unsupported,
+            "it has more strings than the limit of 2^28"
+        );
+        let mut longest = 1;
+        for tile in lengths.tiles(TILE_BYTES)? {
+            longest = lengths
+                .read_values::<u32>(&tile)?
+                .into_iter()
+                .fold(longest, u32::max);
+        }
+        Ok(longest as usize)
     }
 
     /// The store's path or URL.
@@ -158,6 +203,9 @@ impl Store {
         let mut field = Field::new(path, data_type, &metadata.shape, array)
             .with_dims(dims)
             .with_attrs(metadata.attrs.clone());
+        if let Some(text) = metadata.text {
+            field = field.as_text(text);
+        }
         metadata.notes.describe(&mut field);
         // NaN and the infinities are words in JSON, and need no marking.
         let fill = fill::to_json(&metadata.fill, data_type);

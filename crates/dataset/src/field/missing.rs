@@ -16,7 +16,7 @@ const FILL_VALUE: &str = "_FillValue";
 
 /// Missing values.
 impl Field {
-    /// Whether it has a value that means "missing": NaN, or for integers a declared fill value.
+    /// Whether it has a value that means "missing": NaN, an empty text, or a declared fill value.
     pub fn can_be_missing(&self) -> bool {
         self.missing_element().is_some()
     }
@@ -43,6 +43,9 @@ impl Field {
     }
 
     fn missing_element(&self) -> Option<Vec<u8>> {
+        if self.text().is_some() {
+            return Some(vec![0; self.data_type.size()]);
+        }
         if self.data_type.is_float() {
             return Some(self.data_type.float_bytes(f64::NAN));
         }

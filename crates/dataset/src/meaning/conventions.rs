@@ -69,6 +69,7 @@ impl Meaning {
                 .collect(),
             cell_bounds: cell_bounds.map(String::from),
             record: None,
+            text: None,
         }
     }
 }

@@ -110,6 +110,7 @@ impl Contents {
         let provenance = store.provenance()?;
         let groups = FormGroup::all_in(store, format)?;
         let mut common = common_parts(store, provenance.sources, &groups)?;
+        common.declarations = Arc::new(provenance.declarations);
         // What another program has changed may no longer be as those options made it.
         if store.edited().is_empty() {
             common.packed_with = provenance.options;

@@ -38,6 +38,8 @@ pub(super) struct Agreement {
     decoded_types: HashMap<String, DataType>,
     /// The time variables that are converted, and to which units.
     time_units: HashMap<String, TimeUnits>,
+    /// The room that strings get, where their longest differs between the inputs.
+    string_widths: HashMap<String, usize>,
     /// The variables whose valid range is not the same in all inputs.
     pub changing_ranges: HashSet<String>,
     /// The variables that cannot be made to agree, and why.
@@ -64,6 +66,10 @@ impl Agreement {
     fn settle(&mut self, name: &str, variable: &Variable, is_edges: bool) -> Result<()> {
         let variants = &variable.variants[..];
         let first = &variants[0];
+        if let Some(width) = common_string_width(variants) {
+            self.string_widths.insert(name.into(), width);
+            return Ok(());
+        }
         if let Some(other) = variants.iter().find(|other| other.shape != first.shape) {
             return Err(other_form(name, other, first));
         }
@@ -144,7 +150,7 @@ impl Agreement {
 
     /// Whether each step stays as its input has it.
     pub(super) fn changes_nothing(&self) -> bool {
-        self.decoded_types.is_empty() && self.time_units.is_empty()
+        self.decoded_types.is_empty() && self.time_units.is_empty() && self.string_widths.is_empty()
     }
 
     /// How to convert the time variable `name` from an input where it has this `meaning`, if it
@@ -159,6 +165,7 @@ impl Agreement {
         for field in &mut input.fields {
             *field = match self.change_of(field, &edge_conversions) {
                 None => continue,
+                Some(Change::Widen(width)) => field.widened(width)?,
                 Some(Change::Decode(data_type)) => field.decoded(data_type, ValidRange::ALL)?,
                 Some(Change::ConvertEdges(conversion)) => convert_times(conversion, field)?,
                 Some(Change::ConvertTimes(conversion, units)) => {
@@ -181,6 +188,9 @@ impl Agreement {
         field: &Field,
         edge_conversions: &HashMap<String, TimeConversion>,
     ) -> Option<Change> {
+        if let Some(&width) = self.string_widths.get(&field.name) {
+            return (field.text_width() < width).then_some(Change::Widen(width));
+        }
         let meaning = &field.meaning;
         let has_nothing_to_decode = meaning.packing == Packing::default()
             && meaning.fill_values.is_empty()
@@ -221,6 +231,8 @@ impl Agreement {
 
 /// What is done to one variable of one input.
 enum Change {
+    /// Strings get room for so many codes.
+    Widen(usize),
     Decode(DataType),
     /// With the units that it then has.
     ConvertTimes(TimeConversion, String),
@@ -234,6 +246,22 @@ pub(super) fn name_of_edges(name: &str, meaning: &Meaning) -> Option<String> {
         Some((group, _)) => format!("{group}/{edges}"),
         None => edges.clone(),
     })
+}
+
+/// The width of the widest, if `variants` are strings that differ in that alone.
+fn common_string_width(variants: &[Variant]) -> Option<usize> {
+    let first = &variants[0];
+    let text = first.meaning.text.filter(|text| text.has_axis())?;
+    let (&first_width, outer_shape) = first.shape.split_last()?;
+    let mut widest = first_width;
+    for variant in variants {
+        let (&width, shape) = variant.shape.split_last()?;
+        if variant.meaning.text != Some(text) || shape != outer_shape {
+            return None;
+        }
+        widest = widest.max(width);
+    }
+    widest.filter(|_| variants.len() > 1)
 }
 
 fn other_form(name: &str, other: &Variant, first: &Variant) -> Error {

@@ -11,13 +11,14 @@ use crate::OpenOptions;
 
 /// The order matters. A layout from the user overrides whatever a file looks like. VLSV has no magic
 /// number, so it comes after every format that has one.
-fn formats(options: &OpenOptions) -> [Box<dyn Format + '_>; 6] {
+fn formats(options: &OpenOptions) -> [Box<dyn Format + '_>; 7] {
     [
         Box::new(fieldpack_formats::raw::RawFormat::new(options.raw.as_ref())),
         Box::new(fieldpack_formats::npy::Npy),
         Box::new(fieldpack_formats::npz::Npz),
         Box::new(fieldpack_formats::netcdf::ClassicNetCdf),
         Box::new(fieldpack_formats::hdf5::Hdf5),
+        Box::new(fieldpack_formats::hdf4::Hdf4),
         Box::new(Vlsv::new(options)),
     ]
 }

@@ -8,7 +8,8 @@ use fieldpack_bound::Fidelity;
 use fieldpack_dataset::{Field, number};
 use fieldpack_runtime::Result;
 use fieldpack_zarr::{
-    ArrayLayout, ArrayRequest, ArrayWriter, ChunkSize, Content, Growth, Journal, WriteOptions,
+    ArrayLayout, ArrayRequest, ArrayWriter, ChunkSize, Codec, Content, Growth, Journal,
+    WriteOptions,
 };
 
 use super::{
@@ -133,13 +134,19 @@ impl<'a> JobArray<'a> {
 
     pub(super) fn choose_layout(self, values: &Field, fidelity: &Fidelity) -> Result<ArrayLayout> {
         let user_chunk = self.user_chunk(values)?;
-        let (chunk, large_chunk) = match user_chunk.clone() {
+        let (mut chunk, mut large_chunk) = match user_chunk.clone() {
             Some(chunk) => (chunk, None),
             None => (
                 self.default_chunk(values, self.job.options.write.codec.chunk_size()),
                 Some(self.default_chunk(values, ChunkSize::Large)),
             ),
         };
+        // A string is one element of the stored array.
+        let outer_rank = values.outer_rank();
+        if outer_rank < chunk.len() {
+            chunk[outer_rank] = values.shape()[outer_rank];
+            large_chunk = None;
+        }
         let request = ArrayRequest {
             path: self.path(),
             field: values,
@@ -267,6 +274,15 @@ impl<'a> JobArray<'a> {
     /// The user's options, as far as they apply to this array.
     pub(super) fn write_options(self, values: &Field) -> Result<WriteOptions> {
         let mut options = self.job.options.write.clone();
+        if values.text().is_some() {
+            // Codecs for numbers would fail on text in other programs, and so would a shard of a scalar.
+            let is_scalar = values.outer_rank() == 0 && !self.has_time_axis();
+            return Ok(WriteOptions {
+                codec: Codec::Zstd,
+                no_shards: options.no_shards || is_scalar,
+                ..WriteOptions::default()
+            });
+        }
         if !self.planned.kind.takes_user_layout() {
             options.sub_byte = None;
         }

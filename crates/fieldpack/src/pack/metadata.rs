@@ -169,7 +169,9 @@ fn provenance(job: &Job, left_out: &[String]) -> Result<Provenance> {
     let mut provenance = Provenance::of(&job.dataset, job.settings.clone());
     if let Some(earlier) = &job.earlier {
         provenance.sources.splice(..0, earlier.sources.clone());
-        provenance.repacked_from = earlier.store.provenance()?.repacked_from;
+        let before = earlier.store.provenance()?;
+        provenance.repacked_from = before.repacked_from;
+        provenance.declarations = before.declarations;
     }
     let is_kept = |name: &str| {
         left_out

@@ -1,146 +1,70 @@
-//! Reads HDF5, by walking its groups and making a field of each dataset of numbers.
+//! Reads HDF5, by walking its groups and making a field of each dataset of numbers or text.
 //!
-//! In this module and those below it, a *dataset* is HDF5's word for one array.
-//!
-//! Two libraries read the same file. `hdf5-pure` reads the structure and finds the values. It says
-//! nothing of links, addresses, fill values or the shapes of attributes, so `hdf5-reader` is asked
-//! for those. What it gives for a group or a dataset is called that object's *details*, and is
-//! `None` where it has failed. It is known to misplace the chunks of some extendible datasets, so
-//! it never reads any.
+//! In this module and those below it, a *dataset* is HDF5's word for one array. The library
+//! `rust-hdf5` reads the file. Links are never followed, so no other file is opened.
 
 mod attributes;
 mod dimensions;
-mod filters;
-#[cfg(test)]
-mod tests;
+mod structure;
 mod types;
-mod unusual;
 mod values;
+mod zfp_filter;
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    sync::{Arc, Mutex},
+    collections::{HashMap, HashSet},
+    sync::Arc,
 };
 
 use fieldpack_dataset::{Dataset, Field, Omission};
-use fieldpack_runtime::{Context, InputFile, Result, bail, ensure, error, lock};
-use hdf5_pure::FormatError;
-use hdf5_reader::{
-    Dataset as DatasetDetails, ExternalLinkResolver, Hdf5File, group::Group as GroupDetails,
-    storage::FileStorage,
-};
+use fieldpack_runtime::{Context, InputFile, Result, bail, ensure, error};
+use rust_hdf5::{DatatypeMessage, FillValue, H5Dataset, H5File, H5Group, Hdf5Error};
 
 use self::{
-    attributes::{StoredAttributes, last_name},
-    dimensions::Dimensions,
-    types::StoredType,
+    attributes::StoredAttributes,
+    dimensions::{Dimensions, Located},
+    structure::{Member, Structure},
+    types::Elements,
+    values::Stored,
 };
 use crate::{
-    common::{add_unreadable, checked_shape, empty_dataset},
-    netcdf_conventions::default_fill,
+    common::{add_unreadable, empty_dataset},
+    netcdf_conventions::{RENAMED_PREFIX, default_fill},
 };
 
-/// NetCDF-4 puts this before the name of a variable that shares it with an unrelated dimension.
-const RENAMED_PREFIX: &str = "_nc4_non_coord_";
+const UNREADABLE: &str = "it cannot be read";
 const MAX_GROUP_DEPTH: usize = 32;
 /// A group with several names is read once for each. If such groups nest, their paths multiply.
 const MAX_REPEATED_MEMBERS: usize = 4096;
 
 pub(super) fn open(file: &Arc<InputFile>, format: &'static str) -> Result<Dataset> {
-    let opened = hdf5_pure::File::from_source(FileSource { file: file.clone() })
-        .or_damaged("it cannot be read as HDF5")?;
-    let linked_files = Arc::new(LinkedFiles::default());
-    let root_details = root_details(file, linked_files.clone());
-
+    // A lock would fail on many clusters, and would stop a simulation that is still writing.
+    let opened = H5File::options().no_locking().open(file.path());
+    let opened = opened.or_damaged("it cannot be read as HDF5")?;
     let mut walk = Walk {
         file,
+        structure: Structure::read(file, opened.userblock_size())?,
+        opened: &opened,
         output: empty_dataset(file, format),
         dimensions: Dimensions::default(),
+        fill_elements: HashMap::new(),
+        named_types: Vec::new(),
         visited_groups: HashSet::new(),
         repeated_members: 0,
     };
-    walk.add_group("", &opened.root(), root_details.as_ref())?;
-    let mut output = walk.finish();
-
-    // A soft link is only another name, but an external one stands for values that would be lost.
-    for name in lock(&linked_files.names).iter() {
-        let cause = error!(
-            Unsupported,
-            "{file}: it has a link into {name}, which is not followed"
-        );
-        output.unreadable.insert(name.clone(), cause);
-    }
-    Ok(output)
-}
-
-fn root_details(file: &InputFile, linked_files: Arc<LinkedFiles>) -> Option<GroupDetails> {
-    let storage = FileStorage::open(file.path()).ok()?;
-    let options = hdf5_reader::OpenOptions::default().with_external_link_resolver(linked_files);
-    let opened = Hdf5File::from_storage_with_options(Arc::new(storage), options).ok()?;
-    opened.root_group().ok()
-}
-
-/// Lets `hdf5-pure` read an [`InputFile`].
-struct FileSource {
-    file: Arc<InputFile>,
-}
-
-impl hdf5_pure::Source for FileSource {
-    fn len(&self) -> u64 {
-        self.file.size()
-    }
-
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), FormatError> {
-        self.file
-            .read_at(offset, buffer)
-            .map_err(|cause| FormatError::Source(cause.to_string()))
-    }
-}
-
-/// Notes the files that external links lead to, and opens none.
-#[derive(Default)]
-struct LinkedFiles {
-    names: Mutex<BTreeSet<String>>,
-}
-
-impl ExternalLinkResolver for LinkedFiles {
-    fn resolve_external_link(&self, name: &str) -> hdf5_reader::error::Result<Option<Hdf5File>> {
-        lock(&self.names).insert(name.into());
-        Ok(None)
-    }
-}
-
-/// The details of a group's members, by name. Unlike `hdf5-pure`'s lists, they include soft links.
-#[derive(Default)]
-struct MemberDetails {
-    groups: HashMap<String, GroupDetails>,
-    datasets: HashMap<String, DatasetDetails>,
-}
-
-impl MemberDetails {
-    fn of(group: Option<&GroupDetails>) -> Option<Self> {
-        let (groups, datasets) = group?.members().ok()?;
-        let mut members = Self::default();
-        for group in groups {
-            members.groups.insert(last_name(group.name()).into(), group);
-        }
-        for dataset in datasets {
-            let name = last_name(dataset.name()).into();
-            members.datasets.insert(name, dataset);
-        }
-        Some(members)
-    }
-
-    fn names(&self) -> BTreeSet<&String> {
-        self.groups.keys().chain(self.datasets.keys()).collect()
-    }
+    file.reading(|_| walk.add_group("", &opened.root_group(), walk.structure.root))?;
+    Ok(walk.finish())
 }
 
 /// The state of a walk through a file's groups.
 struct Walk<'a> {
     file: &'a Arc<InputFile>,
+    opened: &'a H5File,
+    structure: Structure<'a>,
     output: Dataset,
     dimensions: Dimensions,
+    /// What each variable that has a fill value of its own has where nothing was written.
+    fill_elements: HashMap<String, Vec<u8>>,
+    named_types: Vec<(String, DatatypeMessage)>,
     /// The addresses of the groups so far.
     visited_groups: HashSet<u64>,
     /// How many members the groups have had that were met again under another name.
@@ -150,12 +74,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Adds a group and all that is below it. `prefix` is its path and a slash, or empty for the
     /// root.
-    fn add_group(
-        &mut self,
-        prefix: &str,
-        group: &hdf5_pure::Group,
-        details: Option<&GroupDetails>,
-    ) -> Result<()> {
+    fn add_group(&mut self, prefix: &str, group: &H5Group, address: u64) -> Result<()> {
         let path = prefix.trim_end_matches('/');
         let unreadable = format!("the group /{prefix} cannot be read");
         ensure!(
@@ -163,48 +82,64 @@ impl Walk<'_> {
             Unsupported,
             "its groups form a cycle, or are nested above the limit of {MAX_GROUP_DEPTH}"
         );
-        let datasets = sorted_by_name(group.iter_datasets().or_damaged(&unreadable)?);
-        let subgroups = sorted_by_name(group.iter_groups().or_damaged(&unreadable)?);
-        self.count_visit(details, datasets.len() + subgroups.len())?;
+        let mut members = self.structure.members(address).about(&unreadable)?;
+        self.count_visit(address, members.len())?;
 
-        let attrs = StoredAttributes::of_group(group, details).or_damaged(&unreadable)?;
-        let attrs = attrs.user_attributes(path, &mut self.output.omissions);
+        let attrs = group
+            .attr_names()
+            .and_then(|names| StoredAttributes::read(names, |name| group.attr(name)));
+        let attrs = attrs
+            .or_damaged(&unreadable)?
+            .user_attributes(path, &mut self.output);
         if path.is_empty() {
             self.output.attrs = attrs;
         } else {
             self.output.groups.insert(path.into(), attrs);
         }
 
-        let mut members = self.member_details(path, details);
-        for (name, dataset) in datasets {
-            let details = members.datasets.remove(&name);
-            let name = name.strip_prefix(RENAMED_PREFIX).unwrap_or(&name);
-            let path = format!("{prefix}{name}");
-            if let Err(cause) = self.add_dataset(&path, dataset, details.as_ref()) {
-                add_unreadable(&mut self.output, &path, cause);
+        members.sort_by_key(|(_, member)| match member {
+            Member::NamedType => 0,
+            Member::Group(_) => 2,
+            _ => 1,
+        });
+        for (name, member) in members {
+            match member {
+                Member::Group(address) => {
+                    let subgroup = group.group(&name).or_damaged(&unreadable)?;
+                    self.add_group(&format!("{prefix}{name}/"), &subgroup, address)?;
+                }
+                Member::Dataset(address) => self.add_dataset(prefix, &name, address),
+                Member::NamedType => {
+                    let datatype = group
+                        .named_datatype(&name)
+                        .and_then(|named| named.datatype());
+                    self.named_types
+                        .extend(datatype.ok().map(|datatype| (name, datatype)));
+                }
+                Member::SoftLink => {
+                    let name = format!("{prefix}{name}");
+                    let cause = format!(
+                        "the link {name} is left out: what it points to keeps its own name"
+                    );
+                    self.output.omissions.push(Omission { name, cause });
+                }
+                // A soft link is only another name, but this stands for values that would be lost.
+                Member::ExternalLink(target) => {
+                    let cause = error!(
+                        Unsupported,
+                        "{}: it has a link into {target}, which is not followed", self.file
+                    );
+                    self.output.unreadable.insert(target, cause);
+                }
             }
-        }
-        for (name, subgroup) in subgroups {
-            let details = members.groups.remove(&name);
-            self.add_group(&format!("{prefix}{name}/"), &subgroup, details.as_ref())?;
-        }
-        // The members that are left are the soft links.
-        for link in members.names() {
-            let name = format!("{prefix}{link}");
-            let cause =
-                format!("the link {name} is left out: what it points to keeps its own name");
-            self.output.omissions.push(Omission { name, cause });
         }
         Ok(())
     }
 
-    /// Limits the work on groups that were met before. One without details may be such a group.
-    fn count_visit(&mut self, details: Option<&GroupDetails>, member_count: usize) -> Result<()> {
-        if let Some(details) = details {
-            let is_first_visit = self.visited_groups.insert(details.address());
-            if is_first_visit {
-                return Ok(());
-            }
+    /// Limits the work on groups that were met before.
+    fn count_visit(&mut self, address: u64, member_count: usize) -> Result<()> {
+        if self.visited_groups.insert(address) {
+            return Ok(());
         }
         self.repeated_members += member_count;
         ensure!(
@@ -216,55 +151,92 @@ impl Walk<'_> {
         Ok(())
     }
 
-    /// The details of the members of the group at `path`. If there are none, the user is told.
-    fn member_details(&mut self, path: &str, details: Option<&GroupDetails>) -> MemberDetails {
-        if let Some(members) = MemberDetails::of(details) {
-            return members;
+    /// Adds a dataset as a field or as unreadable, unless it only defines a dimension.
+    fn add_dataset(&mut self, prefix: &str, name: &str, address: u64) {
+        let path = format!(
+            "{prefix}{}",
+            name.strip_prefix(RENAMED_PREFIX).unwrap_or(name)
+        );
+        let outcome = match self.opened.dataset(&format!("{prefix}{name}")) {
+            Ok(dataset) => self.add_field(&path, dataset, address),
+            Err(Hdf5Error::Unsupported(cause)) => Err(error!(Unsupported, "{cause}")),
+            Err(cause) => Err(cause).or_damaged(UNREADABLE),
+        };
+        if let Err(cause) = outcome {
+            add_unreadable(&mut self.output, &path, cause);
         }
-        self.output.omissions.push(Omission {
-            name: format!("{path}/"),
-            cause: format!("the links and fill values in /{path} cannot be read, and are left out"),
-        });
-        MemberDetails::default()
     }
 
-    /// Adds a dataset as a field, unless it only defines a dimension.
-    fn add_dataset(
-        &mut self,
-        path: &str,
-        dataset: hdf5_pure::Dataset,
-        details: Option<&DatasetDetails>,
-    ) -> Result<()> {
-        const UNREADABLE: &str = "it cannot be read";
-        let attrs = StoredAttributes::of_dataset(&dataset, details).or_damaged(UNREADABLE)?;
+    fn add_field(&mut self, path: &str, dataset: H5Dataset, address: u64) -> Result<()> {
+        let attrs = dataset
+            .attr_names()
+            .and_then(|names| StoredAttributes::read(names, |name| dataset.attr(name)));
+        let attrs = attrs.or_damaged(UNREADABLE)?;
+        let located = Located {
+            path,
+            address,
+            dataset: &dataset,
+            attrs: &attrs,
+        };
+        self.dimensions.add(&located, &mut self.structure)?;
         if attrs.only_define_a_dimension() {
-            // The slash makes another key, since a variable may have the dimension's name.
-            return self.dimensions.add(&format!("/{path}"), &attrs, details);
+            return Ok(());
         }
-        self.dimensions.add(path, &attrs, details)?;
 
-        let type_name = dataset.dtype().or_damaged(UNREADABLE)?;
-        let Some(stored_type) = StoredType::of(&dataset.datatype().or_damaged(UNREADABLE)?) else {
+        let datatype = dataset.datatype().or_damaged(UNREADABLE)?;
+        let Some(elements) = Elements::of(&datatype) else {
             bail!(
                 Unsupported,
-                "it holds {type_name}, and only numbers are supported"
+                "it holds {datatype}, and only numbers and text are supported"
             );
         };
-        let lengths = dataset.shape().or_damaged(UNREADABLE)?;
-        let shape = checked_shape(stored_type.raw, &lengths).or_damaged("its shape is wrong")?;
-        let raw = values::raw_field(self.file, path, dataset, stored_type, &shape)?;
-        let mut field = stored_type
-            .numbers(raw)
-            .with_attrs(attrs.user_attributes(path, &mut self.output.omissions));
+        let fill = dataset.fill_value().or_damaged(UNREADABLE)?;
+        let stored = Stored {
+            file: self.file.clone(),
+            path: path.into(),
+            dataset,
+        };
+        let field = stored.into_field(elements)?;
+        let field = field.with_attrs(attrs.user_attributes(path, &mut self.output));
+        let mut field = self.with_enumeration(field, &datatype);
 
-        // NetCDF sets its default where the user has set no fill value. For some types that
-        // default is too likely to be data.
-        let is_netcdf = attrs.are_of_a_scale() || attrs.list_attached_scales();
-        if !is_netcdf || default_fill(field.data_type()).is_some() {
-            set_fill_value(&mut field, stored_type, details);
+        if let FillValue::UserDefined(element) = fill {
+            // NetCDF sets its default where the user has set no fill value. For some types that
+            // default is too likely to be data.
+            let is_netcdf = attrs.are_of_a_scale() || attrs.attached_scales.is_some();
+            if !is_netcdf || default_fill(field.data_type()).is_some() {
+                field
+                    .meaning
+                    .set_unwritten(types::number_in(&element, &datatype));
+            }
+            if element.len() == field.data_type().size() && !field.data_type().is_complex() {
+                self.fill_elements
+                    .insert(path.into(), types::little_endian(&element, &datatype));
+            }
         }
         self.output.fields.push(field);
         Ok(())
+    }
+
+    /// If `datatype` is enumerated, gives its names to `field` as the CF conventions have them.
+    fn with_enumeration(&mut self, mut field: Field, datatype: &DatatypeMessage) -> Field {
+        let Some(mut enumeration) = types::enumeration(datatype) else {
+            return field;
+        };
+        let named = self.named_types.iter().find(|(_, known)| known == datatype);
+        enumeration.name = named.map(|(name, _)| name.clone());
+        let attributes = enumeration.as_attributes();
+        if attributes
+            .iter()
+            .all(|(name, _)| !field.attrs().contains_key(*name))
+        {
+            for (name, value) in attributes {
+                field = field.with_attr(name, value);
+            }
+        }
+        let declarations = Arc::make_mut(&mut self.output.declarations);
+        declarations.enums.insert(field.name.clone(), enumeration);
+        field
     }
 
     /// Names the fields' dimensions, which can be done only when all scales have been met.
@@ -272,28 +244,22 @@ impl Walk<'_> {
         let fields = std::mem::take(&mut self.output.fields);
         self.dimensions.measure_unlimited(&fields);
         for field in fields {
-            match self.dimensions.names_for(&field) {
-                Ok(names) => self.output.fields.push(field.with_dims(names)),
-                Err(cause) => add_unreadable(&mut self.output, &field.name, cause),
+            let name = field.name.clone();
+            let shape = self.dimensions.full_shape(&field);
+            let fill = self.fill_elements.remove(&name);
+            let fill = fill.unwrap_or_else(|| vec![0; field.data_type().size()]);
+            match field.padded(&shape, fill) {
+                Ok(field) => {
+                    let dims = self.dimensions.names_for(&field);
+                    self.output.fields.push(field.with_dims(dims));
+                }
+                Err(cause) => add_unreadable(&mut self.output, &name, cause),
             }
         }
         if self.dimensions.has_scales() {
             self.output.format = "NetCDF-4";
         }
+        Arc::make_mut(&mut self.output.declarations).dimensions = self.dimensions.declared();
         self.output
-    }
-}
-
-fn sorted_by_name<T>(members: impl Iterator<Item = (String, T)>) -> Vec<(String, T)> {
-    let mut members: Vec<_> = members.collect();
-    members.sort_by(|(left, _), (right, _)| left.cmp(right));
-    members
-}
-
-/// Gives `field` the value that its dataset has where nothing was written.
-fn set_fill_value(field: &mut Field, stored_type: StoredType, details: Option<&DatasetDetails>) {
-    let element = details.and_then(|details| details.fill_value()?.value.as_deref());
-    if let Some(element) = element {
-        field.meaning.set_unwritten(stored_type.number_in(element));
     }
 }

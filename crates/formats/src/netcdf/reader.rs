@@ -6,58 +6,136 @@
 use std::sync::Arc;
 
 use fieldpack_array::{DataType, Endian, Layout, Region, ViewMut};
-use fieldpack_dataset::{Attributes, Dataset, DenseFile, Field, Source, number};
+use fieldpack_dataset::{
+    AttributeType, Attributes, Dataset, Declarations, DenseFile, Dimension, Field, Source, Text,
+    number,
+};
 use fieldpack_runtime::{Context, InputFile, Result, bail, ensure};
 use netcdf_reader::{
-    FileStorage, NcAttrValue, NcAttribute, NcFile, NcGroup, NcMetadataMode, NcOpenOptions, NcType,
-    NcVariable, classic::data::compute_record_stride,
+    NcAttrValue, NcAttribute, NcFormat, NcType, NcVariable,
+    classic::{
+        data::compute_record_stride,
+        header::{ClassicHeader, parse_header},
+    },
 };
 use serde_json::Value;
 
 use crate::{
     common::{add_unreadable, checked_shape, dense_field, empty_dataset},
-    netcdf_conventions::{default_fill, scalar_or_list},
+    netcdf_conventions::{attribute_text, default_fill, scalar_or_list},
 };
+
+const MAX_HEADER_SIZE: u64 = 256 << 20;
+/// What stands for the number of records in a file that was streamed.
+const UNKNOWN_RECORD_COUNT: [u8; 4] = [0xff; 4];
 
 pub(super) fn open(file: &Arc<InputFile>, format: &'static str) -> Result<Dataset> {
     let header = read_header(file)?;
-    let record_size =
-        compute_record_stride(&header.variables).or_damaged("its records are too large")?;
+    let record_size = record_size(&header)?;
 
+    let mut declarations = Declarations::default();
+    for dimension in &header.dimensions {
+        declarations.dimensions.push(Dimension {
+            path: dimension.name.clone(),
+            length: dimension.size as usize,
+            is_unlimited: dimension.is_unlimited,
+        });
+    }
     let mut dataset = empty_dataset(file, format);
-    dataset.attrs = attributes(&header.attributes);
+    dataset.attrs = attributes("", &header.global_attributes, &mut declarations);
     for variable in &header.variables {
         match stored_field(file, variable, record_size) {
-            Ok(field) => dataset.fields.push(describe(field, variable)),
+            Ok(field) => dataset
+                .fields
+                .push(describe(field, variable, &mut declarations)),
             Err(cause) => add_unreadable(&mut dataset, &variable.name, cause),
         }
     }
+    dataset.declarations = Arc::new(declarations);
     Ok(dataset)
 }
 
-fn read_header(file: &InputFile) -> Result<NcGroup> {
-    const UNREADABLE: &str = "its NetCDF header cannot be read";
-    let storage = FileStorage::open(file.path()).or_damaged("it cannot be opened")?;
-    let options = NcOpenOptions {
-        metadata_mode: NcMetadataMode::Lossy,
-        ..NcOpenOptions::default()
-    };
-    let opened =
-        NcFile::from_storage_with_options(Arc::new(storage), options).or_damaged(UNREADABLE)?;
-    opened.root_group().cloned().or_damaged(UNREADABLE)
+/// Nothing says how long a header is, so ever more of the file is tried.
+fn read_header(file: &InputFile) -> Result<ClassicHeader> {
+    let longest = file.size().min(MAX_HEADER_SIZE);
+    let mut length = longest.min(16 << 10);
+    loop {
+        let mut bytes = file.read_vec(0, length)?;
+        let format = match bytes.get(3) {
+            Some(1) => NcFormat::Classic,
+            Some(2) => NcFormat::Offset64,
+            Some(5) => NcFormat::Cdf5,
+            _ => bail!(Damaged, "its NetCDF header has no known version"),
+        };
+        let header = match parse_header(&bytes, format) {
+            Err(_) if length < longest => {
+                length = longest.min(4 * length);
+                continue;
+            }
+            outcome => outcome.or_damaged("its NetCDF header cannot be read")?,
+        };
+        if format == NcFormat::Cdf5 || bytes[4..8] != UNKNOWN_RECORD_COUNT {
+            return Ok(header);
+        }
+        bytes[4..8].copy_from_slice(&records_in(file, &header)?.to_be_bytes());
+        return parse_header(&bytes, format).or_damaged("its NetCDF header cannot be read");
+    }
 }
 
-fn attributes(attributes: &[NcAttribute]) -> Attributes {
-    attributes
+fn record_size(header: &ClassicHeader) -> Result<u64> {
+    compute_record_stride(&header.variables).or_damaged("its records are too large")
+}
+
+/// How many whole records the file has room for.
+fn records_in(file: &InputFile, header: &ClassicHeader) -> Result<u32> {
+    let record_variables = header
+        .variables
         .iter()
-        .map(|attribute| (attribute.name.clone(), attribute_value(&attribute.value)))
-        .collect()
+        .filter(|variable| variable.is_record_var);
+    let start = record_variables.map(|variable| variable.data_offset).min();
+    let room = file.size().saturating_sub(start.unwrap_or(u64::MAX));
+    Ok(room
+        .checked_div(record_size(header)?)
+        .unwrap_or(0)
+        .min(i32::MAX as u64) as u32)
+}
+
+/// The attributes of `owner`, whose types are noted in `declarations`.
+fn attributes(owner: &str, stored: &[NcAttribute], declarations: &mut Declarations) -> Attributes {
+    let mut attrs = Attributes::new();
+    for attribute in stored {
+        let value = attribute_value(&attribute.value);
+        declarations.declare_attribute(
+            owner,
+            &attribute.name,
+            &value,
+            attribute_type(&attribute.value),
+        );
+        attrs.insert(attribute.name.clone(), value);
+    }
+    attrs
+}
+
+fn attribute_type(value: &NcAttrValue) -> AttributeType {
+    AttributeType::Numbers(match value {
+        NcAttrValue::Bytes(_) => DataType::I8,
+        NcAttrValue::Shorts(_) => DataType::I16,
+        NcAttrValue::Ints(_) => DataType::I32,
+        NcAttrValue::Int64s(_) => DataType::I64,
+        NcAttrValue::UBytes(_) => DataType::U8,
+        NcAttrValue::UShorts(_) => DataType::U16,
+        NcAttrValue::UInts(_) => DataType::U32,
+        NcAttrValue::UInt64s(_) => DataType::U64,
+        NcAttrValue::Floats(_) => DataType::F32,
+        NcAttrValue::Doubles(_) => DataType::F64,
+        _ => return AttributeType::Characters,
+    })
 }
 
 fn attribute_value(value: &NcAttrValue) -> Value {
     let as_floats = || value.as_f64_vec().unwrap_or_default().into_iter();
     match value {
-        NcAttrValue::Chars(text) => text.trim_end_matches('\0').into(),
+        NcAttrValue::Chars(text) => attribute_text(text.as_bytes()).into(),
         NcAttrValue::Int64s(integers) => scalar_or_list(integers.iter().copied()),
         NcAttrValue::UInt64s(integers) => scalar_or_list(integers.iter().copied()),
         NcAttrValue::Floats(_) | NcAttrValue::Doubles(_) => scalar_or_list(as_floats().map(number)),
@@ -72,13 +150,13 @@ fn data_type(variable: &NcVariable) -> Result<DataType> {
         NcType::Short => DataType::I16,
         NcType::Int => DataType::I32,
         NcType::Int64 => DataType::I64,
-        NcType::UByte => DataType::U8,
+        NcType::UByte | NcType::Char => DataType::U8,
         NcType::UShort => DataType::U16,
         NcType::UInt => DataType::U32,
         NcType::UInt64 => DataType::U64,
         NcType::Float => DataType::F32,
         NcType::Double => DataType::F64,
-        _ => bail!(Unsupported, "it holds text, and only numbers are supported"),
+        _ => bail!(Unsupported, "its type is none of classic NetCDF's"),
     })
 }
 
@@ -122,10 +200,17 @@ fn expect_within_file(values: &DenseFile) -> Result<()> {
 }
 
 /// Gives a field the dimensions' names, the attributes and the fill value of its `variable`.
-fn describe(field: Field, variable: &NcVariable) -> Field {
+fn describe(field: Field, variable: &NcVariable, declarations: &mut Declarations) -> Field {
     let mut field = field
         .with_dims(variable.dimensions.iter().map(|dimension| &dimension.name))
-        .with_attrs(attributes(&variable.attributes));
+        .with_attrs(attributes(
+            &variable.name,
+            &variable.attributes,
+            declarations,
+        ));
+    if variable.dtype == NcType::Char {
+        return field.as_text(Text::Characters);
+    }
     if !field.attrs().contains_key("_FillValue") {
         field.meaning.set_unwritten(default_fill(field.data_type()));
     }

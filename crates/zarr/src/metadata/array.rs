@@ -1,10 +1,10 @@
 //! What an array's metadata says, whichever version of Zarr it is in.
 
 use fieldpack_array::{DataType, Region, checked_len};
-use fieldpack_dataset::Attributes;
+use fieldpack_dataset::{Attributes, Text};
 use fieldpack_runtime::{Result, ensure, error};
 
-use super::keys::KeyEncoding;
+use super::{keys::KeyEncoding, text::TextNode};
 use crate::{chain::Chain, json::Extension, notes::Notes, shard::Sharding};
 
 /// The most bytes in a decoded chunk.
@@ -27,6 +27,10 @@ pub struct ArrayMetadata {
     pub(crate) keys: KeyEncoding,
     pub(crate) sharding: Option<Sharding>,
     pub(crate) chain: Chain,
+    /// The kind of text that the elements are the codes of.
+    pub(crate) text: Option<Text>,
+    /// For strings whose longest is not known yet. The elements are then their lengths.
+    pub(crate) unmeasured: Option<Box<TextNode>>,
 }
 
 impl ArrayMetadata {

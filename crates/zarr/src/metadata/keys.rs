@@ -19,6 +19,8 @@ pub(crate) struct KeyEncoding {
     scheme: KeyScheme,
     /// `/` or `.`.
     pub separator: char,
+    /// Whether the last axis is that of a string's characters, which is not stored as one.
+    pub omits_last_axis: bool,
 }
 
 impl KeyEncoding {
@@ -26,6 +28,7 @@ impl KeyEncoding {
     pub(crate) const FLAT: Self = Self {
         scheme: KeyScheme::V3,
         separator: '.',
+        omits_last_axis: false,
     };
 
     /// Takes the scheme's usual separator, unless `separator` is a string.
@@ -36,12 +39,16 @@ impl KeyEncoding {
             None | Some(".") => '.',
             Some(text) => bail!(Unsupported, "the key separator {text:?} is not supported"),
         };
-        Ok(Self { scheme, separator })
+        Ok(Self {
+            scheme,
+            separator,
+            omits_last_axis: false,
+        })
     }
 
     /// The key of the object at `index`, in an array whose keys begin with `prefix`.
     pub(crate) fn key(self, prefix: &str, index: &[usize]) -> String {
-        let mut rest = index;
+        let mut rest = &index[..index.len() - usize::from(self.omits_last_axis)];
         let mut key = match self.scheme {
             KeyScheme::V3 => format!("{prefix}c"),
             // The one chunk of an array without axes is called 0.

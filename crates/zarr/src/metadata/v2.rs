@@ -11,6 +11,7 @@ use super::{
     fill,
     fill_attribute::FILL_VALUE,
     keys::{KeyEncoding, KeyScheme},
+    text::TextNode,
 };
 use crate::{
     chain::Chain,
@@ -24,10 +25,13 @@ use crate::{
 };
 
 /// The attribute in which xarray keeps the names of the dimensions.
-const DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
+pub(super) const DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
 
 /// Reads an array's `.zarray`, given the attributes in its `.zattrs`.
 pub(crate) fn parse_array(node: &Value, mut attrs: Attributes) -> Result<ArrayMetadata> {
+    if let Some(text) = TextNode::of_v2(node, &attrs) {
+        return text.parse();
+    }
     let type_code = &node["dtype"];
     let Some(NumpyType { data_type, endian }) = type_code.as_str().and_then(DataType::from_numpy)
     else {
@@ -59,6 +63,8 @@ pub(crate) fn parse_array(node: &Value, mut attrs: Attributes) -> Result<ArrayMe
         keys,
         sharding: None,
         chain,
+        text: None,
+        unmeasured: None,
     };
     metadata.checked()
 }

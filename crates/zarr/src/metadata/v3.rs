@@ -9,6 +9,7 @@ use super::{
     array::ArrayMetadata,
     fill, fill_attribute,
     keys::{KeyEncoding, KeyScheme},
+    text::{self, TextNode},
 };
 use crate::{
     chain::{self, Chain, SHARDING},
@@ -41,6 +42,9 @@ pub(crate) fn attributes(node: &Value) -> Result<Attributes> {
 
 pub(crate) fn parse_array(node: &Value) -> Result<ArrayMetadata> {
     refuse_unknown_features(node)?;
+    if let Some(text) = TextNode::of_v3(node) {
+        return text.parse();
+    }
     let mut spec = parse_object_spec(node)?;
     let keys = parse_key_encoding(&node["chunk_key_encoding"])?;
     let shape: Vec<usize> = member(node, "shape")?;
@@ -72,6 +76,8 @@ pub(crate) fn parse_array(node: &Value) -> Result<ArrayMetadata> {
         keys,
         sharding,
         chain,
+        text: None,
+        unmeasured: None,
     };
     metadata.checked()
 }
@@ -151,7 +157,7 @@ pub(crate) fn array_to_json(array: &ArrayMetadata) -> Value {
         Some(_) => vec![Sharding::to_json(&array.chain)],
         None => array.chain.to_json(),
     };
-    json!({
+    let mut node = json!({
         "zarr_format": 3,
         "node_type": "array",
         "shape": array.shape,
@@ -165,7 +171,11 @@ pub(crate) fn array_to_json(array: &ArrayMetadata) -> Value {
         "codecs": codecs,
         "attributes": stored_attributes(array),
         "dimension_names": array.dims,
-    })
+    });
+    if let Some(kind) = array.text {
+        text::to_stored(&mut node, kind);
+    }
+    node
 }
 
 /// The user's attributes as xarray can read them, and then ours.

@@ -1,6 +1,6 @@
 //! What we note of a store's origin, in the root's attributes.
 
-use fieldpack_dataset::{Attributes, Dataset, SourceFile};
+use fieldpack_dataset::{Attributes, Dataset, Declarations, SourceFile};
 use fieldpack_runtime::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,6 +18,8 @@ pub struct Provenance {
     pub options: Option<Vec<String>>,
     /// What tells `pack --each` whether the store is up to date.
     pub tree_note: Option<String>,
+    /// What a NetCDF or HDF5 source declared besides its variables.
+    pub declarations: Declarations,
 }
 
 /// NetCDF has no nested attributes, so each part of a source has a list of its own.
@@ -38,6 +40,8 @@ struct StoredProvenance {
     /// A list as JSON text, since NetCDF has no empty lists.
     options: Option<String>,
     tree_note: Option<String>,
+    /// A JSON text.
+    declarations: Option<String>,
 }
 
 impl Provenance {
@@ -52,6 +56,7 @@ impl Provenance {
             repacked_from: if is_repacked { input_names } else { Vec::new() },
             options: Some(options),
             tree_note: dataset.tree_note.clone(),
+            declarations: Declarations::clone(&dataset.declarations),
         }
     }
 
@@ -74,7 +79,12 @@ impl Provenance {
             });
         }
         let options = stored.options.as_deref().map(serde_json::from_str);
+        let declarations = stored.declarations.as_deref().map(serde_json::from_str);
         Ok(Self {
+            declarations: declarations
+                .transpose()
+                .or_damaged(WRONG_NOTES)?
+                .unwrap_or_default(),
             sources,
             repacked_from: stored.repacked_from,
             options: options.transpose().or_damaged(WRONG_NOTES)?,
@@ -91,6 +101,9 @@ impl Provenance {
         };
         if let Some(options) = &self.options {
             stored.options = Some(Value::from(options.clone()).to_string());
+        }
+        if !self.declarations.is_empty() {
+            stored.declarations = serde_json::to_string(&self.declarations).ok();
         }
         let has_attributes = self.sources.iter().any(|file| !file.attributes.is_empty());
         for file in &self.sources {

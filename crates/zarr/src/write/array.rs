@@ -10,7 +10,7 @@ use std::{
 
 use fieldpack_array::{Array, Region, View};
 use fieldpack_bound::{Fidelity, Limit};
-use fieldpack_dataset::Field;
+use fieldpack_dataset::{Field, Text};
 use fieldpack_runtime::{Context, Result, ensure, parallel};
 use twox_hash::XxHash3_128;
 
@@ -152,15 +152,19 @@ impl ArrayWriter {
         };
         let grid = Region::whole(&shape).cells(&layout.chunk);
         let comparer = Comparer::new(options.codec, &target, &grid);
+        let mut keys = KeyEncoding::FLAT;
+        keys.omits_last_axis = field.text().is_some_and(Text::has_axis);
         let metadata = ArrayMetadata {
             shape,
             dims,
             attrs: field.attrs().clone(),
             notes: Notes::default(),
             fill,
-            keys: KeyEncoding::FLAT,
+            keys,
             sharding,
             chain: Chain::of_stages(target.spec, &stages),
+            text: field.text(),
+            unmeasured: None,
         };
         Ok(Self {
             layout,

@@ -1,22 +1,22 @@
 //! The attributes of a group or a dataset: the user's, as JSON, and those that describe dimensions.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
-use fieldpack_dataset::{Attributes, Omission, number};
-use hdf5_pure::{AttrValue, Datatype, VariableLengthType};
+use fieldpack_array::DataType;
+use fieldpack_dataset::{AttributeType, Attributes, Dataset, Omission};
+use rust_hdf5::{DatatypeMessage, H5Attribute};
 use serde_json::Value;
 
-use super::types::is_boolean;
-use crate::netcdf_conventions::scalar_or_list;
+use super::types::{Elements, little_endian};
+use crate::netcdf_conventions::{
+    NETCDF_COORDINATES, NETCDF_DIMENSION_ID, ONLY_A_DIMENSION, attribute_text, element_to_json,
+    scalar_or_list,
+};
 
 /// For each axis of a dataset, the scales that are attached to it.
-pub(super) const DIMENSION_LIST: &str = "DIMENSION_LIST";
+const DIMENSION_LIST: &str = "DIMENSION_LIST";
 /// For each axis of a dataset, a name that needs no scale.
 pub(super) const DIMENSION_LABELS: &str = "DIMENSION_LABELS";
-/// NetCDF's number for the dimension that a scale defines.
-pub(super) const NETCDF_DIMENSION_ID: &str = "_Netcdf4Dimid";
-/// For each axis of a scale, NetCDF's number for its dimension.
-pub(super) const NETCDF_COORDINATES: &str = "_Netcdf4Coordinates";
 
 /// The attributes in which HDF5 keeps dimension scales, and NetCDF-4 its own model.
 const BOOKKEEPING: [&str; 7] = [
@@ -29,56 +29,58 @@ const BOOKKEEPING: [&str; 7] = [
     "_nc3_strict",
 ];
 
-/// How the `NAME` of a scale begins if NetCDF has no variable for that dimension.
-const ONLY_A_DIMENSION: &str = "This is a netCDF dimension but not a netCDF variable";
-
-/// All attributes of one object by name, as the libraries give them.
+/// All attributes of one object, in their order.
 pub(super) struct StoredAttributes {
-    /// The values of those that can be decoded, flattened to one axis.
-    values: HashMap<String, AttrValue>,
-    /// The types of all.
-    types: HashMap<String, Datatype>,
-    /// The shapes, if the object has details.
-    shapes: HashMap<String, Vec<u64>>,
+    /// An attribute that is neither text nor numbers has no value.
+    named: Vec<(String, Option<TypedValue>)>,
+    /// The bytes of the object's `DIMENSION_LIST`, if it has one.
+    pub attached_scales: Option<Vec<u8>>,
+}
+
+struct TypedValue {
+    value: Value,
+    stored_as: AttributeType,
 }
 
 impl StoredAttributes {
-    pub(super) fn of_group(
-        group: &hdf5_pure::Group,
-        details: Option<&hdf5_reader::group::Group>,
-    ) -> Result<Self, hdf5_pure::Error> {
-        Ok(Self {
-            values: group.attrs()?,
-            types: group.attr_datatypes()?,
-            shapes: shapes(details.and_then(|details| details.attributes().ok())),
-        })
+    /// `open` gives the attribute with each of the `names`.
+    pub(super) fn read(
+        names: Vec<String>,
+        open: impl Fn(&str) -> rust_hdf5::Result<H5Attribute>,
+    ) -> rust_hdf5::Result<Self> {
+        let mut attrs = Self {
+            named: Vec::new(),
+            attached_scales: None,
+        };
+        for name in names {
+            if name == DIMENSION_LIST {
+                attrs.attached_scales = Some(open(&name)?.read_raw()?);
+            }
+            let value = open(&name)
+                .ok()
+                .and_then(|attribute| typed_value(&attribute));
+            attrs.named.push((name, value));
+        }
+        Ok(attrs)
     }
 
-    pub(super) fn of_dataset(
-        dataset: &hdf5_pure::Dataset,
-        details: Option<&hdf5_reader::Dataset>,
-    ) -> Result<Self, hdf5_pure::Error> {
-        Ok(Self {
-            values: dataset.attrs()?,
-            types: dataset.attr_datatypes()?,
-            shapes: shapes(details.map(hdf5_reader::Dataset::attributes)),
-        })
-    }
-
-    /// The texts in the attribute `name`. There are none if it is missing or of another type.
-    pub(super) fn texts(&self, name: &str) -> &[String] {
-        let texts = self.values.get(name).and_then(AttrValue::as_strings);
-        texts.unwrap_or_default()
-    }
-
-    /// The integers in the attribute `name`. There are none if it is missing or of another type.
-    pub(super) fn integers(&self, name: &str) -> Vec<i64> {
-        let integers = self.values.get(name).and_then(AttrValue::to_i64s);
-        integers.unwrap_or_default()
+    /// The elements of the attribute `name`. There are none if it is missing.
+    pub(super) fn elements(&self, name: &str) -> &[Value] {
+        match self.named.iter().find(|(known, _)| known == name) {
+            Some((
+                _,
+                Some(TypedValue {
+                    value: Value::Array(elements),
+                    ..
+                }),
+            )) => elements,
+            Some((_, Some(single))) => std::slice::from_ref(&single.value),
+            _ => &[],
+        }
     }
 
     fn text(&self, name: &str) -> Option<&str> {
-        self.values.get(name)?.as_str()
+        self.elements(name).first()?.as_str()
     }
 
     /// Whether the object is a dimension scale: a dataset that gives a dimension its name.
@@ -92,29 +94,25 @@ impl StoredAttributes {
         self.are_of_a_scale() && scale_name.starts_with(ONLY_A_DIMENSION)
     }
 
-    /// Whether the object has scales attached to its axes.
-    pub(super) fn list_attached_scales(&self) -> bool {
-        self.types.contains_key(DIMENSION_LIST)
-    }
-
-    /// The user's attributes of the object at `path`, in order of name. Those that JSON cannot hold
-    /// go to `omissions`.
-    pub(super) fn user_attributes(&self, path: &str, omissions: &mut Vec<Omission>) -> Attributes {
-        let mut names: Vec<&String> = self.types.keys().collect();
-        names.retain(|name| !self.is_bookkeeping(name, path));
-        names.sort();
-
+    /// The user's attributes of the object at `path`. Their types, and those that JSON cannot hold,
+    /// are noted in `output`.
+    pub(super) fn user_attributes(&self, path: &str, output: &mut Dataset) -> Attributes {
         let mut attrs = Attributes::new();
-        for name in names {
-            if let Some(value) = self.to_json(name) {
-                attrs.insert(name.clone(), value);
+        for (name, typed) in &self.named {
+            if self.is_bookkeeping(name, path) {
+                continue;
+            }
+            if let Some(TypedValue { value, stored_as }) = typed {
+                Arc::make_mut(&mut output.declarations)
+                    .declare_attribute(path, name, value, *stored_as);
+                attrs.insert(name.clone(), value.clone());
                 continue;
             }
             let cause = format!(
                 "the attribute {name} of /{path} is neither text nor numbers, and is left out"
             );
             let name = format!("{path}@{name}");
-            omissions.push(Omission { name, cause });
+            output.omissions.push(Omission { name, cause });
         }
         attrs
     }
@@ -130,29 +128,6 @@ impl StoredAttributes {
             _ => BOOKKEEPING.contains(&name),
         }
     }
-
-    /// `None` for an attribute that is neither text nor numbers.
-    fn to_json(&self, name: &str) -> Option<Value> {
-        let datatype = &self.types[name];
-        let shape = self.shapes.get(name).map_or(&[][..], Vec::as_slice);
-        if shape.contains(&0) {
-            return Some(empty_value(datatype));
-        }
-        let mut elements = elements(self.values.get(name)?)?;
-        if is_boolean(datatype) {
-            for element in &mut elements {
-                *element = Value::Bool(*element != 0);
-            }
-        }
-        if shape.len() < 2 {
-            return Some(scalar_or_list(elements));
-        }
-        // Lists are nested from the last axis outwards.
-        for &length in shape[1..].iter().rev() {
-            elements = elements.chunks(length as usize).map(Value::from).collect();
-        }
-        Some(Value::Array(elements))
-    }
 }
 
 /// An object's own name, without those of its groups.
@@ -160,34 +135,68 @@ pub(super) fn last_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn shapes(attributes: Option<Vec<hdf5_reader::Attribute>>) -> HashMap<String, Vec<u64>> {
-    attributes
-        .unwrap_or_default()
-        .into_iter()
-        .map(|attribute| (attribute.name, attribute.shape))
-        .collect()
-}
-
-/// What an attribute without elements becomes.
-fn empty_value(datatype: &Datatype) -> Value {
-    match datatype {
-        Datatype::String { .. } | Datatype::VariableLength(VariableLengthType::String { .. }) => {
-            Value::String(String::new())
+fn typed_value(attribute: &H5Attribute) -> Option<TypedValue> {
+    let mut datatype = attribute.datatype().ok()?;
+    let mut shape = attribute.shape().ok()?;
+    // An element may itself be an array.
+    while let DatatypeMessage::Array { dims, base } = datatype {
+        shape.extend(dims.into_iter().map(u64::from));
+        datatype = *base;
+    }
+    let kind = Elements::of(&datatype)?;
+    let stored_as = match kind {
+        Elements::Numbers(data_type) | Elements::UnusualNumbers(data_type) => {
+            AttributeType::Numbers(data_type)
         }
-        _ => Value::Array(Vec::new()),
+        Elements::FixedStrings(_) => AttributeType::Characters,
+        Elements::VariableStrings => AttributeType::Strings,
+    };
+    let value = if attribute.is_null().ok()? || shape.contains(&0) {
+        match stored_as {
+            AttributeType::Numbers(_) => Value::Array(Vec::new()),
+            _ => Value::String(String::new()),
+        }
+    } else {
+        nested(elements(attribute, &datatype, kind)?, &shape)
+    };
+    Some(TypedValue { value, stored_as })
+}
+
+/// Each element as JSON.
+fn elements(
+    attribute: &H5Attribute,
+    datatype: &DatatypeMessage,
+    kind: Elements,
+) -> Option<Vec<Value>> {
+    fn all<T: Into<Value>>(elements: rust_hdf5::Result<Vec<T>>) -> Option<Vec<Value>> {
+        Some(elements.ok()?.into_iter().map(Into::into).collect())
+    }
+    match kind {
+        Elements::Numbers(data_type) => {
+            let bytes = attribute.read_raw().ok()?;
+            let convert = |element| element_to_json(&little_endian(element, datatype), data_type);
+            bytes.chunks(data_type.size()).map(convert).collect()
+        }
+        Elements::UnusualNumbers(DataType::F32 | DataType::F64) => {
+            all(attribute.read_numeric_as::<f64>())
+        }
+        Elements::UnusualNumbers(_) => all(attribute.read_numeric_as::<i64>()),
+        Elements::FixedStrings(width) => {
+            let bytes = attribute.read_raw().ok()?;
+            let rows = bytes.chunks(width.max(1));
+            Some(rows.map(|row| attribute_text(row).into()).collect())
+        }
+        Elements::VariableStrings => all(attribute.read_strings_lossy()),
     }
 }
 
-/// Each element as JSON. Integers are tried before floats, so that they stay exact.
-fn elements(value: &AttrValue) -> Option<Vec<Value>> {
-    if let Some(texts) = value.as_strings() {
-        return Some(texts.iter().map(|text| text.as_str().into()).collect());
+/// Lists are nested from the last axis outwards.
+fn nested(mut elements: Vec<Value>, shape: &[u64]) -> Value {
+    if shape.len() < 2 {
+        return scalar_or_list(elements);
     }
-    if let Some(integers) = value.to_i64s() {
-        return Some(integers.into_iter().map(Value::from).collect());
+    for &length in shape[1..].iter().rev() {
+        elements = elements.chunks(length as usize).map(Value::from).collect();
     }
-    if let Some(integers) = value.to_u64s() {
-        return Some(integers.into_iter().map(Value::from).collect());
-    }
-    Some(value.to_f64s()?.into_iter().map(number).collect())
+    Value::Array(elements)
 }

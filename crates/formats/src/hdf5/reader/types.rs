@@ -1,229 +1,169 @@
-//! Finds the [`DataType`] for the type of an HDF5 dataset.
+//! Finds what the elements of an HDF5 dataset or attribute are to us.
 
-use fieldpack_array::{Array, DataType, Element, Endian, NumberKind, with_element};
-use fieldpack_dataset::Field;
-use hdf5_pure::{
-    CompoundMember, Datatype, DatatypeByteOrder, FixedPointType, FloatingPointType,
-    MantissaNormalization,
+use fieldpack_array::{DataType, NumberKind};
+use fieldpack_dataset::Enumeration;
+use rust_hdf5::{
+    ByteOrder, DatatypeMessage,
+    format::messages::datatype::{CompoundMember, EnumMember, IeeeFormat},
 };
 use serde_json::Number;
 
-use super::unusual::{BitField, Encoding, FloatBits, UnusualType};
+use crate::netcdf_conventions::element_to_json;
 
-/// IEEE's floats, from the narrowest.
-const IEEE_FLOATS: [(DataType, FloatBits); 3] = [
-    (DataType::F16, FloatBits::ieee(5, 10)),
-    (DataType::F32, FloatBits::ieee(8, 23)),
-    (DataType::F64, FloatBits::ieee(11, 52)),
-];
-/// No IEEE type has a wider exponent than `f64`.
-const MAX_EXPONENT_BITS: u32 = 11;
-
-/// How a dataset's elements lie in its file.
-#[derive(Clone, Copy)]
-pub(super) struct StoredType {
-    /// The type that the bytes are read as. For an unusual type, it is the unsigned integer of
-    /// the same size.
-    pub raw: DataType,
-    pub endian: Endian,
-    unusual: Option<UnusualType>,
+/// What the elements are.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Elements {
+    /// Numbers of a type that we have.
+    Numbers(DataType),
+    /// Numbers that no processor has, such as those of the N-bit filter. This type holds them exactly.
+    UnusualNumbers(DataType),
+    /// Strings of so many bytes.
+    FixedStrings(usize),
+    VariableStrings,
 }
 
-impl StoredType {
-    /// `None` for what is not numbers. Complex numbers and booleans may be as h5py writes them.
-    pub(super) fn of(datatype: &Datatype) -> Option<Self> {
-        let size = datatype.type_size() as usize;
-        match datatype {
-            Datatype::FixedPoint(integer) => Self::of_integer(integer, size),
-            Datatype::FloatingPoint(float) => Self::of_float(float),
-            Datatype::Complex(complex) => Self::of_complex(&complex.component(), size),
-            Datatype::Compound { members, .. } => Self::of_complex(complex_part(members)?, size),
-            _ if is_boolean(datatype) && size == 1 => {
-                Self::usual(DataType::Bool, DatatypeByteOrder::LittleEndian)
+impl Elements {
+    /// `None` for records, references and the like. Complex numbers and booleans may be as h5py
+    /// writes them.
+    pub(super) fn of(datatype: &DatatypeMessage) -> Option<Self> {
+        match *datatype {
+            DatatypeMessage::FixedPoint {
+                size,
+                signed,
+                bit_precision,
+                ..
+            } => {
+                let kind = if signed {
+                    NumberKind::Signed
+                } else {
+                    NumberKind::Unsigned
+                };
+                let data_type = DataType::from_kind(kind, size as usize)?;
+                if u32::from(bit_precision) == 8 * size {
+                    return Some(Self::Numbers(data_type));
+                }
+                Some(Self::UnusualNumbers(data_type))
             }
+            DatatypeMessage::BitField { size, .. } => {
+                DataType::from_kind(NumberKind::Unsigned, size as usize).map(Self::Numbers)
+            }
+            DatatypeMessage::FloatingPoint { .. } => Self::of_float(datatype),
+            DatatypeMessage::Compound { size, ref members } => {
+                Self::of_complex(members, size as usize)
+            }
+            DatatypeMessage::Enum { .. } if is_boolean(datatype) => {
+                Some(Self::Numbers(DataType::Bool))
+            }
+            DatatypeMessage::Enum { ref base, .. } => Self::of(base),
+            DatatypeMessage::FixedString { size, .. } => Some(Self::FixedStrings(size as usize)),
+            DatatypeMessage::VarLenString { .. } => Some(Self::VariableStrings),
             _ => None,
         }
     }
 
-    fn of_integer(integer: &FixedPointType, size: usize) -> Option<Self> {
-        let layout = integer.layout();
-        let bits = BitField::new(layout.bit_offset(), layout.bit_precision())?;
-        let unusual = if layout.signed() {
-            UnusualType {
-                encoding: Encoding::Signed(bits),
-                widened: DataType::from_kind(NumberKind::Signed, size)?,
-            }
-        } else {
-            UnusualType {
-                encoding: Encoding::Unsigned(bits),
-                widened: DataType::from_kind(NumberKind::Unsigned, size)?,
-            }
-        };
-        if bits.count() as usize == 8 * size {
-            return Self::usual(unusual.widened, integer.byte_order());
-        }
-        Self::unusual(unusual, size, integer.byte_order())
-    }
-
-    fn of_float(float: &FloatingPointType) -> Option<Self> {
-        let size = float.size().get() as usize;
-        let layout = float.layout();
-        let bits = FloatBits {
-            sign: BitField::new(layout.sign_location(), 1u8)?,
-            exponent: BitField::new(layout.exponent_location(), layout.exponent_size())?,
-            mantissa: BitField::new(layout.mantissa_location(), layout.mantissa_size())?,
-            bias: i32::try_from(layout.exponent_bias()).ok()?,
-        };
-        if layout.mantissa_normalization() != MantissaNormalization::ImpliedLeadingOne
-            || bits.exponent.count() > MAX_EXPONENT_BITS
-        {
+    fn of_float(datatype: &DatatypeMessage) -> Option<Self> {
+        let &DatatypeMessage::FloatingPoint {
+            exponent_size,
+            mantissa_size,
+            exponent_bias,
+            ..
+        } = datatype
+        else {
             return None;
-        }
-
-        let (data_type, ieee_bits) = IEEE_FLOATS.into_iter().find(|(data_type, ieee_bits)| {
-            data_type.size() >= size && ieee_bits.holds_all_of(bits)
-        })?;
-        if data_type.size() == size && bits == ieee_bits {
-            return Self::usual(data_type, float.byte_order());
-        }
-        let unusual = UnusualType {
-            encoding: Encoding::Float(bits),
-            widened: data_type,
         };
-        Self::unusual(unusual, size, float.byte_order())
+        match datatype.ieee_format() {
+            Some(IeeeFormat::Binary16) => return Some(Self::Numbers(DataType::F16)),
+            Some(IeeeFormat::Binary32) => return Some(Self::Numbers(DataType::F32)),
+            Some(IeeeFormat::Binary64) => return Some(Self::Numbers(DataType::F64)),
+            None => {}
+        }
+        // A larger bias reaches closer to zero.
+        let bias = i64::from(exponent_bias);
+        let max_exponent = (1i64 << exponent_size.min(32)) - 2 - bias;
+        let is_within = |mantissa_bits: u8, ieee_bias: i64| {
+            mantissa_size <= mantissa_bits && bias <= ieee_bias && max_exponent <= ieee_bias
+        };
+        if is_within(23, 127) {
+            return Some(Self::UnusualNumbers(DataType::F32));
+        }
+        is_within(52, 1023).then_some(Self::UnusualNumbers(DataType::F64))
     }
 
-    /// A complex number of `size` bytes must be just two usual floats.
-    fn of_complex(part: &FloatingPointType, size: usize) -> Option<Self> {
-        let part = Self::of_float(part)?;
-        if part.unusual.is_some() || 2 * part.raw.size() != size {
+    /// A complex number of `size` bytes is just two usual floats, which are named `r` and `i`.
+    fn of_complex(members: &[CompoundMember], size: usize) -> Option<Self> {
+        let [real, imaginary] = members else {
             return None;
-        }
-        let raw = DataType::from_kind(NumberKind::Complex, size)?;
-        Some(Self { raw, ..part })
-    }
-
-    fn usual(data_type: DataType, byte_order: DatatypeByteOrder) -> Option<Self> {
-        Some(Self {
-            raw: data_type,
-            endian: endian(byte_order)?,
-            unusual: None,
-        })
-    }
-
-    fn unusual(unusual: UnusualType, size: usize, byte_order: DatatypeByteOrder) -> Option<Self> {
-        Some(Self {
-            raw: DataType::from_kind(NumberKind::Unsigned, size)?,
-            endian: endian(byte_order)?,
-            unusual: Some(unusual),
-        })
-    }
-
-    /// The numbers that a field of [`raw`](Self::raw) elements stands for.
-    pub(super) fn numbers(self, raw: Field) -> Field {
-        match self.unusual {
-            Some(unusual) => unusual.widen_field(&raw),
-            None => raw,
-        }
-    }
-
-    /// The number in the stored bytes of one element, if it is real and finite.
-    pub(super) fn number_in(self, element: &[u8]) -> Option<Number> {
-        if element.len() != self.raw.size() {
+        };
+        let Some(Self::Numbers(part)) = Self::of_float(&real.datatype) else {
             return None;
-        }
-        let mut raw = Array::zeros(self.raw, &[]).ok()?;
-        raw.bytes_mut().copy_from_slice(element);
-        self.endian.convert(self.raw, raw.bytes_mut());
-        let scalar = self.numbers(Field::from_array("", raw)).read_all().ok()?;
-        with_element!(scalar.data_type(), T => json_number::<T>(&scalar))
-    }
-}
-
-/// The only element of `scalar`.
-fn json_number<T: Element>(scalar: &Array) -> Option<Number> {
-    let value = scalar.values::<T>()[0];
-    match scalar.data_type().kind() {
-        NumberKind::Float => Number::from_f64(value.to_f64()),
-        // An integer goes through text, since an `f64` would round one of 64 bits.
-        NumberKind::Signed | NumberKind::Unsigned => value.to_string().parse().ok(),
-        _ => None,
+        };
+        let is_complex = real.name == "r"
+            && imaginary.name == "i"
+            && real.offset == 0
+            && real.datatype == imaginary.datatype
+            && 2 * part.size() == size;
+        DataType::from_kind(NumberKind::Complex, size)
+            .filter(|_| is_complex)
+            .map(Self::Numbers)
     }
 }
 
 /// Whether `datatype` is the enumeration that h5py writes for booleans.
-pub(super) fn is_boolean(datatype: &Datatype) -> bool {
-    let Datatype::Enumeration { members, .. } = datatype else {
+fn is_boolean(datatype: &DatatypeMessage) -> bool {
+    let DatatypeMessage::Enum { members, .. } = datatype else {
         return false;
     };
     let names = members.iter().map(|member| &*member.name);
-    names.eq(["FALSE", "TRUE"])
+    datatype.element_size() == 1 && names.eq(["FALSE", "TRUE"])
 }
 
-/// The type of both parts, if `members` are those that h5py writes for a complex number.
-fn complex_part(members: &[CompoundMember]) -> Option<&FloatingPointType> {
-    let [real, imaginary] = members else {
+/// The names of the integers of an enumerated type. Its own name is not known here.
+pub(super) fn enumeration(datatype: &DatatypeMessage) -> Option<Enumeration> {
+    let DatatypeMessage::Enum { base, members } = datatype else {
         return None;
     };
-    let is_complex = &*real.name == "r"
-        && &*imaginary.name == "i"
-        && real.byte_offset == 0
-        && real.datatype == imaginary.datatype;
-    match &real.datatype {
-        Datatype::FloatingPoint(part) if is_complex => Some(part),
-        _ => None,
-    }
+    let member = |member: &EnumMember| {
+        Some((
+            member.name.clone(),
+            number_in(&member.value, base)?.as_i64()?,
+        ))
+    };
+    let members = members.iter().map(member).collect::<Option<_>>()?;
+    (!is_boolean(datatype)).then_some(Enumeration {
+        name: None,
+        members,
+    })
 }
 
-fn endian(byte_order: DatatypeByteOrder) -> Option<Endian> {
-    match byte_order {
-        DatatypeByteOrder::LittleEndian => Some(Endian::Little),
-        DatatypeByteOrder::BigEndian => Some(Endian::Big),
-        DatatypeByteOrder::Vax => None,
+/// The bytes of one stored `element` of a usual real type, as little-endian.
+pub(super) fn little_endian(element: &[u8], datatype: &DatatypeMessage) -> Vec<u8> {
+    let mut bytes = element.to_vec();
+    if datatype.contains_byte_order(ByteOrder::BigEndian) {
+        bytes.reverse();
+    }
+    bytes
+}
+
+/// The number in one stored `element`, if it is usual, real and finite.
+pub(super) fn number_in(element: &[u8], datatype: &DatatypeMessage) -> Option<Number> {
+    let Some(Elements::Numbers(data_type)) = Elements::of(datatype) else {
+        return None;
+    };
+    match element_to_json(&little_endian(element, datatype), data_type)? {
+        serde_json::Value::Number(number) => Some(number),
+        _ => None,
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use hdf5_pure::{FloatingPointTypeBuilder, make_f32_type, make_f64_type, make_u64_type};
-
     use super::*;
 
     #[test]
-    fn ieee_floats_are_read_as_they_are() {
-        let raw_type = |datatype| StoredType::of(&datatype).unwrap().raw;
-        assert_eq!(raw_type(make_f32_type()), DataType::F32);
-        assert_eq!(raw_type(make_f64_type()), DataType::F64);
-    }
-
-    #[test]
-    fn a_big_endian_bfloat16_is_widened_to_f32() {
-        let bfloat16 = FloatingPointTypeBuilder::new()
-            .size(2)
-            .byte_order(DatatypeByteOrder::BigEndian)
-            .mantissa_normalization(MantissaNormalization::ImpliedLeadingOne)
-            .bit_offset(0)
-            .bit_precision(16)
-            .sign_location(15)
-            .exponent_location(7)
-            .exponent_size(8)
-            .mantissa_location(0)
-            .mantissa_size(7)
-            .exponent_bias(127)
-            .build()
-            .unwrap();
-        let stored = StoredType::of(&Datatype::FloatingPoint(bfloat16)).unwrap();
-        assert_eq!(stored.raw, DataType::U16);
-        assert_eq!(stored.unusual.unwrap().widened, DataType::F32);
-        let upper_half = &(-2.5f32).to_be_bytes()[..2];
-        assert_eq!(stored.number_in(upper_half), Number::from_f64(-2.5));
-    }
-
-    #[test]
     fn a_fill_value_of_64_bits_is_exact() {
-        let stored = StoredType::of(&make_u64_type()).unwrap();
         let fill = u64::MAX - 1;
-        assert_eq!(stored.number_in(&fill.to_le_bytes()), Some(fill.into()));
-        assert_eq!(stored.number_in(&[1, 2]), None);
+        let datatype = DatatypeMessage::u64_type();
+        assert_eq!(number_in(&fill.to_le_bytes(), &datatype), Some(fill.into()));
+        assert_eq!(number_in(&[1, 2], &datatype), None);
     }
 }
