@@ -5,6 +5,8 @@
 
 mod array;
 mod dense;
+#[cfg(feature = "hdf5")]
+mod netcdf;
 mod request;
 
 use std::{
@@ -59,6 +61,11 @@ struct OutputFormat {
 }
 
 const FORMATS: &[OutputFormat] = &[
+    #[cfg(feature = "hdf5")]
+    OutputFormat {
+        extension: "nc",
+        write: netcdf::write,
+    },
     OutputFormat {
         extension: "npy",
         write: array::write_npy,

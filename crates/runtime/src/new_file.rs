@@ -78,6 +78,24 @@ impl NewFile {
     /// Begins a file that passes [`NewFile::check`]. It gets the permissions of one that it
     /// replaces.
     pub fn begin(output: OutputRequest) -> Result<Self> {
+        Self::begin_with(output, |folder| nameless::create(folder, DEFAULT_MODE))
+    }
+
+    /// As [`NewFile::begin`], for a library that opens the file itself, by its [hidden
+    /// name](NewFile::hidden_path).
+    pub fn begin_with_name(output: OutputRequest) -> Result<Self> {
+        Self::begin_with(output, |_| None)
+    }
+
+    /// Where it is until it is finished, if it has any name.
+    pub fn hidden_path(&self) -> Option<&Path> {
+        self.hidden_path.as_deref()
+    }
+
+    fn begin_with(
+        output: OutputRequest,
+        create_nameless: fn(&Path) -> Option<File>,
+    ) -> Result<Self> {
         Self::check(output)?;
         let path = output.path;
         let name = path.display();
@@ -87,7 +105,7 @@ impl NewFile {
             NotFound,
             "{name}: its folder does not exist"
         );
-        let new_file = match nameless::create(folder, DEFAULT_MODE) {
+        let new_file = match create_nameless(folder) {
             Some(file) => Self {
                 path: path.into(),
                 file,

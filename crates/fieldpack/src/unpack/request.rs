@@ -110,13 +110,7 @@ impl<'a> Request<'a> {
 
     /// Begins a file that is going to have `size` bytes. `path` is the output, or lies beside it.
     pub(super) fn new_file(&self, path: &Path, size: u64) -> Result<NewFile> {
-        limits::check_size(size).about(&self.dataset.name)?;
-        let new_file = NewFile::begin(OutputRequest {
-            path,
-            inputs: &self.inputs,
-            overwrite: self.options.overwrite,
-        })?;
-        check_free_space(new_file.file(), size).about(path.display())?;
+        let new_file = self.begin(path, size, NewFile::begin)?;
         // Writing into reserved space is cheaper. Without this call, the writes still work.
         #[cfg(target_os = "linux")]
         {
@@ -127,6 +121,23 @@ impl<'a> Request<'a> {
                 size,
             );
         }
+        Ok(new_file)
+    }
+
+    /// As [`Request::new_file`], by a function of [`NewFile`] that begins one. No room is reserved.
+    pub(super) fn begin(
+        &self,
+        path: &Path,
+        size: u64,
+        begin: fn(OutputRequest) -> Result<NewFile>,
+    ) -> Result<NewFile> {
+        limits::check_size(size).about(&self.dataset.name)?;
+        let new_file = begin(OutputRequest {
+            path,
+            inputs: &self.inputs,
+            overwrite: self.options.overwrite,
+        })?;
+        check_free_space(new_file.file(), size).about(path.display())?;
         Ok(new_file)
     }
 }
