@@ -40,6 +40,7 @@ mod selection;
 mod test_meshes;
 
 pub(crate) use changes::{AttributeKey, AttributeOwner, AttributeSnapshot};
+pub(crate) use distributions::flat_population;
 pub(crate) use history::History;
 pub(crate) use names::FileNameCase;
 pub(crate) use plan::StorePlan;

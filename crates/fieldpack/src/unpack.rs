@@ -8,6 +8,7 @@ mod dense;
 #[cfg(feature = "hdf5")]
 mod netcdf;
 mod request;
+mod vlsv;
 
 use std::{
     num::NonZero,
@@ -73,6 +74,10 @@ const FORMATS: &[OutputFormat] = &[
     OutputFormat {
         extension: "raw",
         write: array::write_raw,
+    },
+    OutputFormat {
+        extension: "vlsv",
+        write: vlsv::write,
     },
 ];
 

@@ -28,7 +28,7 @@ use crate::{
 pub const SPATIAL_GRID: &str = "SpatialGrid";
 
 /// The variable that has the ID of the cell in each row.
-const CELL_ID: &str = "CellID";
+pub(crate) const CELL_ID: &str = "CellID";
 
 /// Reading this many unwanted bytes between two rows costs about as much as another system call.
 const MAX_GAP_BYTES: usize = 4096;

@@ -12,7 +12,7 @@ use quick_xml::events::{BytesStart, Event};
 use crate::table::{Attribute, Body, Label, Table};
 
 /// Eight bytes for the byte order, and eight for the position of the footer.
-const HEADER_BYTES: u64 = 16;
+pub(crate) const HEADER_BYTES: u64 = 16;
 const OPENING_TAG: &[u8] = b"<VLSV>";
 /// Real footers are below 100 kB.
 const MAX_FOOTER_BYTES: u64 = 16 << 20;
@@ -31,6 +31,10 @@ impl Footer {
             file: file.clone(),
             tables: parse_tables(&xml, &body)?,
         })
+    }
+
+    pub(crate) fn tables(&self) -> &[Table] {
+        &self.tables
     }
 
     pub(crate) fn with_tag(&self, tag: &str) -> impl Iterator<Item = &Table> {

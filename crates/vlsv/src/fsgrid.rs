@@ -8,7 +8,7 @@ mod decomposition;
 mod tests;
 
 use fieldpack_array::{Region, ViewMut, in_slabs};
-use fieldpack_dataset::{Field, Grid, Source, Tiling};
+use fieldpack_dataset::{Field, Grid, Source, Staggering, Tiling};
 use fieldpack_runtime::{FileReader, Result};
 
 use self::decomposition::Decomposition;
@@ -42,7 +42,7 @@ impl FsGrid {
             decomposition: self.decomposition,
             table: table.clone(),
         };
-        let staggering = meaning::staggering(table.name().unwrap_or_default(), table.width);
+        let staggering = Staggering::declared_in(&meaning::attributes(table));
         Field::new("", table.data_type()?, &shape, source).on_grid(self.grid, staggering)
     }
 }

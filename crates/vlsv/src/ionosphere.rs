@@ -10,8 +10,8 @@ use crate::{footer::Footer, table::Table};
 pub const IONOSPHERE: &str = "ionosphere";
 
 /// An entry of the cell list is a shape code, a number of corners, and three nodes.
-const ENTRY_LEN: usize = 5;
-const TRIANGLE_CODE: u64 = 3;
+pub(crate) const ENTRY_LEN: usize = 5;
+pub(crate) const TRIANGLE_CODE: u64 = 3;
 
 const NODE_DIM: &str = "node";
 const TRIANGLE_DIM: &str = "triangle";

@@ -1,4 +1,5 @@
-//! Reads the VLSV files that Vlasiator writes. docs/vlsv-format.md describes the format.
+//! Reads the VLSV files that Vlasiator writes, and lays out new ones. docs/vlsv-format.md describes
+//! the format.
 //!
 //! A file is raw arrays back to back, which we call *tables*, and then an XML *footer* that lists
 //! them. Opening reads the footer and the few numbers that describe the meshes. Nothing is
@@ -25,15 +26,20 @@
 //! | `vdf` | Velocity distributions, and their codecs |
 //! | `meaning`, `names` | What a variable's name implies, and the names of older releases |
 //! | `reader` | Puts all that together as a dataset. Start reading here |
+//! | `export` | The way back, from a dataset to a file |
+//! | `details`, `notes` | What only an export needs of a file, and what only an export has |
 
 mod cells;
 mod config;
+mod details;
+mod export;
 mod footer;
 mod fsgrid;
 mod geometry;
 mod ionosphere;
 mod meaning;
 mod names;
+mod notes;
 mod options;
 mod parameters;
 mod reader;
@@ -44,6 +50,8 @@ mod testing;
 mod vdf;
 
 pub use cells::SPATIAL_GRID;
+pub use details::describes_layout;
+pub use export::{Export, ExportedTable, FlatPopulation};
 pub use fsgrid::FSGRID;
 pub use ionosphere::IONOSPHERE;
 pub use names::under_current_names;

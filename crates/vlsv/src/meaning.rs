@@ -3,7 +3,10 @@
 
 use fieldpack_dataset::{Attributes, Field, Role, Staggering};
 
-use crate::table::{Attribute, Table};
+use crate::{
+    notes::RECORD_PREFIX,
+    table::{Attribute, Table},
+};
 
 /// The [base names](base_name) of labels and counts, which some meshes or releases store as floats.
 const CATEGORIES: &[&str] = &[
@@ -42,7 +45,7 @@ const GEOMETRY: &[&str] = &[
 ];
 
 /// The XML attributes that identify a table or give its layout, and are not kept.
-const STRUCTURAL_KEYS: &[&str] = &[
+pub(crate) const STRUCTURAL_KEYS: &[&str] = &[
     "arraysize",
     "datasize",
     "datatype",
@@ -51,23 +54,41 @@ const STRUCTURAL_KEYS: &[&str] = &[
     "vectorsize",
 ];
 
+/// The XML attributes that every variable has had since release 5, though they may be empty.
+pub(crate) const UNIT_KEYS: &[&str] = &["unit", "unitConversion", "unitLaTeX", "variableLaTeX"];
+
 /// Gives the values of a table their name, attributes and meaning.
 pub(crate) fn describe(mut field: Field, table: &Table) -> Field {
     let name = table.name().unwrap_or_default();
-    let base_name = base_name(name);
-    let mut attrs = descriptive_attributes(table);
-    if CATEGORIES.contains(&base_name.as_str()) {
-        attrs.insert("categorical".into(), "true".into());
-    }
-    if let Some(word) = staggering_attribute(staggering(name, table.width)) {
-        attrs.insert("staggering".into(), word.into());
-    }
+    let attrs = attributes(table);
     // `with_attrs` takes the rest of the meaning from those attributes, but none declares geometry.
-    if GEOMETRY.contains(&base_name.as_str()) {
+    if GEOMETRY.contains(&base_name(name).as_str()) {
         field.meaning.role = Role::Geometry;
     }
     field.name = name.into();
     field.with_attrs(attrs)
+}
+
+/// The attributes that a table states, and those that its name implies.
+pub(crate) fn attributes(table: &Table) -> Attributes {
+    let mut attrs = descriptive_attributes(table);
+    attrs.extend(implied_attributes(
+        table.name().unwrap_or_default(),
+        table.width,
+    ));
+    attrs
+}
+
+/// The attributes that follow from a variable's name.
+pub(crate) fn implied_attributes(name: &str, components: usize) -> Attributes {
+    let mut attrs = Attributes::new();
+    if CATEGORIES.contains(&base_name(name).as_str()) {
+        attrs.insert("categorical".into(), "true".into());
+    }
+    if let Some(word) = staggering_attribute(staggering(name, components)) {
+        attrs.insert("staggering".into(), word.into());
+    }
+    attrs
 }
 
 /// Where in its cell each component of a variable is. The field solver keeps B on faces and E on
@@ -104,7 +125,9 @@ fn base_name(name: &str) -> String {
 fn descriptive_attributes(table: &Table) -> Attributes {
     let mut attrs = Attributes::new();
     for Attribute { key, value } in &table.label.attributes {
-        if STRUCTURAL_KEYS.contains(&key.as_str()) || value.is_empty() {
+        let is_descriptive =
+            !STRUCTURAL_KEYS.contains(&key.as_str()) && !key.starts_with(RECORD_PREFIX);
+        if !is_descriptive || value.is_empty() {
             continue;
         }
         let key = if key == "unit" { "units" } else { key };

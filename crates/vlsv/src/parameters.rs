@@ -3,6 +3,7 @@
 use fieldpack_array::DataType;
 use fieldpack_dataset::{Attributes, number};
 use fieldpack_runtime::{Result, ensure};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{footer::Footer, table::Table};
@@ -10,7 +11,13 @@ use crate::{footer::Footer, table::Table};
 /// The attribute that holds the text of the run's configuration.
 pub(crate) const CONFIG_FILE: &str = "config_file";
 
-const MAX_PARAMETER_LEN: usize = 1024;
+/// The parameters that had other names before mid-2015: the old name, and today's.
+pub(crate) const OLD_NAMES: [(&str, &str); 2] = [("t", "time"), ("tstep", "timestep")];
+/// The tag of each text, and the name of its attribute.
+pub(crate) const TEXTS: [(&str, &str); 2] =
+    [("CONFIG", CONFIG_FILE), ("VERSION", "version_information")];
+
+pub(crate) const MAX_PARAMETER_LEN: usize = 1024;
 /// Real texts are below a few MB.
 const MAX_TEXT_BYTES: u64 = 64 << 20;
 
@@ -23,13 +30,12 @@ pub(crate) fn read(footer: &Footer) -> Result<Attributes> {
             read_parameter(table)?,
         );
     }
-    // These two had other names before mid-2015.
-    for (old_name, name) in [("t", "time"), ("tstep", "timestep")] {
+    for (old_name, name) in OLD_NAMES {
         if let Some(value) = attrs.get(old_name).cloned() {
             attrs.entry(name).or_insert(value);
         }
     }
-    for (tag, name) in [("CONFIG", CONFIG_FILE), ("VERSION", "version_information")] {
+    for (tag, name) in TEXTS {
         if let Some(table) = footer.first(tag) {
             attrs.insert(name.into(), read_text(table)?.into());
         }
@@ -71,16 +77,66 @@ fn read_parameter(table: &Table) -> Result<Value> {
     Ok(numbers.into())
 }
 
-fn read_text(table: &Table) -> Result<String> {
+fn read_text_bytes(table: &Table) -> Result<Vec<u8>> {
     ensure!(
         table.byte_size() <= MAX_TEXT_BYTES,
         Unsupported,
         "{table} is above the limit of 64 MiB"
     );
-    let bytes = table.read_bytes(0..table.byte_size())?;
+    table.read_bytes(0..table.byte_size())
+}
+
+pub(crate) fn read_text(table: &Table) -> Result<String> {
+    let bytes = read_text_bytes(table)?;
     Ok(String::from_utf8_lossy(&bytes)
         .trim_end_matches('\0')
         .into())
+}
+
+/// The bytes that [`read_text`] loses, such as those of a comment in Latin-1.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct TextFlaws {
+    /// What each replacement character of the text stands for.
+    replaced: Vec<Vec<u8>>,
+    /// The number of zero bytes after the text.
+    padding: u32,
+}
+
+impl TextFlaws {
+    pub(crate) fn of(table: &Table) -> Result<Self> {
+        let bytes = read_text_bytes(table)?;
+        let mut replaced = Vec::new();
+        for chunk in bytes.utf8_chunks() {
+            for genuine in chunk.valid().matches(char::REPLACEMENT_CHARACTER) {
+                replaced.push(genuine.into());
+            }
+            if !chunk.invalid().is_empty() {
+                replaced.push(chunk.invalid().into());
+            }
+        }
+        let padding = bytes.iter().rev().take_while(|&&byte| byte == 0).count() as u32;
+        Ok(Self { replaced, padding })
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The bytes that `text` was read from.
+    pub(crate) fn restore(&self, text: &str) -> Vec<u8> {
+        let mut originals = self.replaced.iter();
+        let mut bytes = Vec::new();
+        for piece in text.split_inclusive(char::REPLACEMENT_CHARACTER) {
+            let before = piece.strip_suffix(char::REPLACEMENT_CHARACTER);
+            match before.zip(originals.next()) {
+                Some((before, original)) => bytes.extend([before.as_bytes(), original].concat()),
+                None => bytes.extend(piece.as_bytes()),
+            }
+        }
+        let padding = u64::from(self.padding).min(MAX_TEXT_BYTES);
+        bytes.resize(bytes.len() + padding as usize, 0);
+        bytes
+    }
 }
 
 #[cfg(test)]

@@ -15,11 +15,13 @@ use fieldpack_runtime::{Context, InputFile, Result, ensure, error};
 use crate::{
     cells::{SPATIAL_GRID, SpatialGrid},
     config::Config,
+    details::Details,
     footer::Footer,
     fsgrid::{FSGRID, FsGrid},
     geometry,
     ionosphere::{IONOSPHERE, Ionosphere},
     meaning,
+    notes::{self, Notes},
     options::Options,
     parameters,
     table::Table,
@@ -28,6 +30,13 @@ use crate::{
 
 /// The root attribute with the order of the pressure tensor, if the footer dates the release.
 pub const TENSOR_ORDER_BY_RELEASE: &str = "ptensor_order_by_release";
+/// Its value up to release 5.3.1.
+pub(crate) const OLD_TENSOR_ORDER: &str = "yz,xz,xy";
+/// Its value from release 5.4.0 on.
+pub(crate) const NEW_TENSOR_ORDER: &str = "xy,xz,yz";
+
+/// On a mesh that is not known, the dimension of the rows is the mesh's name and this.
+pub(crate) const ROW_SUFFIX: &str = "_row";
 
 /// Opens a file. Its values are read when they are asked for.
 pub fn open(path: &Path, options: &Options) -> Result<Dataset> {
@@ -44,13 +53,16 @@ fn read_dataset(file: &Arc<InputFile>, options: &Options) -> Result<Dataset> {
         ..Dataset::default()
     };
     let meshes = add_meshes(&mut dataset, &footer)?;
-    add_variables(&mut dataset, &footer, &meshes)?;
-    add_populations(&mut dataset, &footer, &meshes.spatial, options);
+    let notes = Notes::read(&footer)?;
+    add_variables(&mut dataset, &footer, &meshes, &notes)?;
+    add_populations(&mut dataset, &footer, &meshes.spatial, &notes, options);
     if let Some(order) = tensor_order_by_release(&footer, &dataset) {
         dataset
             .attrs
             .insert(TENSOR_ORDER_BY_RELEASE.into(), order.into());
     }
+    Details::note(&footer, &mut dataset.attrs)?;
+    dataset.attrs.extend(notes.attributes);
     Ok(dataset)
 }
 
@@ -72,7 +84,7 @@ impl Meshes {
             (Some(IONOSPHERE), Some(ionosphere)) => ionosphere.variable(table),
             _ => {
                 let owner = mesh.or(table.name()).unwrap_or_default();
-                table.to_field(&format!("{owner}_row"))
+                table.to_field(&format!("{owner}{ROW_SUFFIX}"))
             }
         }
     }
@@ -110,7 +122,12 @@ fn add_meshes(dataset: &mut Dataset, footer: &Footer) -> Result<Meshes> {
     })
 }
 
-fn add_variables(dataset: &mut Dataset, footer: &Footer, meshes: &Meshes) -> Result<()> {
+fn add_variables(
+    dataset: &mut Dataset,
+    footer: &Footer,
+    meshes: &Meshes,
+    notes: &Notes,
+) -> Result<()> {
     for table in footer.distinct("VARIABLE") {
         let name = table.name().unwrap_or_default();
         ensure!(
@@ -118,9 +135,8 @@ fn add_variables(dataset: &mut Dataset, footer: &Footer, meshes: &Meshes) -> Res
             Unsupported,
             "two meshes have a variable called {name:?}"
         );
-        match meshes.variable(table) {
-            Ok(field) => {
-                let mut field = meaning::describe(field, table);
+        match read_variable(table, meshes, notes) {
+            Ok(mut field) => {
                 let known_mesh = table
                     .mesh()
                     .filter(|&mesh| dataset.meshes.contains_key(mesh));
@@ -138,11 +154,29 @@ fn add_variables(dataset: &mut Dataset, footer: &Footer, meshes: &Meshes) -> Res
     Ok(())
 }
 
-fn add_populations(dataset: &mut Dataset, footer: &Footer, space: &SpatialGrid, options: &Options) {
+fn read_variable(table: &Table, meshes: &Meshes, notes: &Notes) -> Result<Field> {
+    let mut field = meaning::describe(meshes.variable(table)?, table);
+    field.meaning.record = notes::record_of(table)?;
+    if let Some(noted) = notes.variables.get(&field.name) {
+        let mut attrs = field.attrs().clone();
+        attrs.extend(noted.clone());
+        field = field.with_attrs(attrs);
+    }
+    Ok(field)
+}
+
+fn add_populations(
+    dataset: &mut Dataset,
+    footer: &Footer,
+    space: &SpatialGrid,
+    notes: &Notes,
+    options: &Options,
+) {
     let reader = PopulationReader {
         footer,
         parameters: &dataset.attrs,
         config: &Config::of(&dataset.attrs),
+        notes,
         options,
         space: &space.mesh,
     };
@@ -170,8 +204,8 @@ fn tensor_order_by_release(footer: &Footer, dataset: &Dataset) -> Option<&'stati
     let looks_old = has_old_names || lacks_decomposition;
     let looks_new = footer.first("MESH_DOMAIN_EXTENTS").is_some();
     match (looks_old, looks_new) {
-        (true, false) => Some("yz,xz,xy"),
-        (false, true) => Some("xy,xz,yz"),
+        (true, false) => Some(OLD_TENSOR_ORDER),
+        (false, true) => Some(NEW_TENSOR_ORDER),
         _ => None,
     }
 }

@@ -36,16 +36,19 @@ use crate::{
     config::Config,
     footer::{Footer, missing_table},
     geometry::{BlockLayout, ParameterBox},
+    notes::{self, Notes},
     options::Options,
     species::Species,
     table::Table,
 };
 
+/// The attribute of a population that has its sparsity threshold.
+const THRESHOLD: &str = "sparsity_threshold";
 /// Vlasiator's default `minValue`, in s³/m⁶.
 const DEFAULT_THRESHOLD: f64 = 1e-15;
 
 /// The name of the only population, protons, up to release 3.
-const OLD_PROTON_NAME: &str = "avgs";
+pub(crate) const OLD_PROTON_NAME: &str = "avgs";
 /// The width of a block in files that give the velocity mesh in parameters.
 const OLD_BLOCK_WIDTH: usize = 4;
 
@@ -54,6 +57,7 @@ pub(crate) struct PopulationReader<'a> {
     pub footer: &'a Footer,
     pub parameters: &'a Attributes,
     pub config: &'a Config,
+    pub notes: &'a Notes,
     pub options: &'a Options,
     /// The mesh that the cell IDs refer to.
     pub space: &'a Arc<RefinedMesh>,
@@ -71,6 +75,11 @@ impl PopulationReader<'_> {
         let cell_tables = self.cell_tables(stored_name, &compression)?;
 
         let mut attrs = self.physical_attributes(name, threshold);
+        if let Some(noted) = self.notes.populations.get(name) {
+            for (key, value) in noted {
+                attrs.entry(key).or_insert(value.clone());
+            }
+        }
         if !matches!(compression, Compression::None { .. }) {
             attrs.insert("source_compression".into(), compression_name(values).into());
         }
@@ -82,7 +91,7 @@ impl PopulationReader<'_> {
         Ok(Population {
             name: name.into(),
             attrs,
-            record: None,
+            record: notes::record_of(values).about(values)?,
             mesh,
             space: self.space.clone(),
             data_type,
@@ -124,11 +133,15 @@ impl PopulationReader<'_> {
         VelocityMesh::new(layout.blocks, block_width, grid.extent())
     }
 
-    /// The sparsity threshold. It is unknown if the user gives none and the file has no
-    /// configuration.
+    /// The sparsity threshold. It is unknown if the user gives none and the file has neither
+    /// a note of it nor a configuration.
     fn threshold(&self, name: &str) -> Option<f64> {
         if let Some(given) = self.options.sparsity_of(name) {
             return Some(given);
+        }
+        let noted = self.notes.populations.get(name);
+        if let Some(noted) = noted.and_then(|attrs| attrs.get(THRESHOLD)?.as_f64()) {
+            return Some(noted);
         }
         if !self.config.exists {
             return None;
@@ -208,11 +221,7 @@ impl PopulationReader<'_> {
     fn physical_attributes(&self, name: &str, threshold: Option<f64>) -> Attributes {
         let Species { mass, charge, .. } = Species::from_config(name, self.config);
         let mut attrs = Attributes::new();
-        for (key, value) in [
-            ("mass", mass),
-            ("charge", charge),
-            ("sparsity_threshold", threshold),
-        ] {
+        for (key, value) in [("mass", mass), ("charge", charge), (THRESHOLD, threshold)] {
             if let Some(value) = value {
                 attrs.insert(key.into(), value.into());
             }

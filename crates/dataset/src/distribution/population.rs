@@ -37,6 +37,11 @@ pub trait VdfSource: Send + Sync {
         Ok(None)
     }
 
+    /// The IDs of the blocks of [`VdfSource::flat_values`], if they are stored so too.
+    fn flat_block_ids(&self) -> Result<Option<Field>> {
+        Ok(None)
+    }
+
     /// What a compressed distribution holds before it is put on the mesh, where that is an array:
     /// the box of OCTREE, or the coefficients of HERMITE.
     fn coefficients(&self, _index: usize) -> Result<Option<Array>> {

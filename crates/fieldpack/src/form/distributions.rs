@@ -17,6 +17,7 @@ use std::{
 use fieldpack_array::{Array, DataType, Region, Selection, Slice, View, ViewMut};
 use fieldpack_dataset::{Blocks, Field, Population, Source, Vdf, VdfSource};
 use fieldpack_runtime::{Lazy, Result, ensure};
+use fieldpack_vlsv::FlatPopulation;
 
 use super::{
     paths::{BLOCK_DIM, CELL_DIM, CELL_ID},
@@ -139,6 +140,11 @@ pub(super) fn flatten(population: &Population, array: PopulationArray) -> Result
             Ok(Field::from_array(name, Array::vector(&counts)).with_dims([CELL_DIM]))
         }
         PopulationArray::BlockIds => {
+            if let Some(ids) = population.source.flat_block_ids()? {
+                let mut ids = ids.undescribed().with_dims([BLOCK_DIM]);
+                ids.name = name.into();
+                return Ok(ids);
+            }
             let source = FlatBlockIds {
                 population: population.clone(),
                 offsets: BlockOffsets::of(population)?,
@@ -155,6 +161,16 @@ pub(super) fn flatten(population: &Population, array: PopulationArray) -> Result
                 .with_attr("units", "s^3/m^6"))
         }
     }
+}
+
+/// The arrays of `population` that a VLSV file has.
+pub(crate) fn flat_population(population: &Population) -> Result<FlatPopulation<'_>> {
+    Ok(FlatPopulation {
+        population,
+        block_counts: flatten(population, PopulationArray::BlockCounts)?,
+        block_ids: flatten(population, PopulationArray::BlockIds)?,
+        values: flatten(population, PopulationArray::Values)?,
+    })
 }
 
 fn flat_values(population: &Population) -> Result<Field> {
@@ -338,6 +354,13 @@ impl StoredDistributions {
         Ok(RecordIndex { cells, offsets })
     }
 
+    /// The part of the block IDs or of the values that this step uses.
+    fn without_padding(&self, array: &Field) -> Result<Field> {
+        let block_count = self.index()?.offsets.block_count();
+        let used = Slice::Range(None, Some(block_count as isize), None);
+        array.select(&Selection(vec![used]))
+    }
+
     /// Reads the part of the block IDs or of the values that belongs to one record.
     fn read_record(&self, array: &Field, record: usize) -> Result<Array> {
         let blocks = self.index()?.offsets.blocks_of(record);
@@ -369,11 +392,10 @@ impl VdfSource for StoredDistributions {
     }
 
     fn flat_values(&self) -> Result<Option<Field>> {
-        let block_count = self.index()?.offsets.block_count();
-        let without_padding = Slice::Range(None, Some(block_count as isize), None);
-        self.arrays
-            .values
-            .select(&Selection(vec![without_padding]))
-            .map(Some)
+        self.without_padding(&self.arrays.values).map(Some)
+    }
+
+    fn flat_block_ids(&self) -> Result<Option<Field>> {
+        self.without_padding(&self.arrays.block_ids).map(Some)
     }
 }

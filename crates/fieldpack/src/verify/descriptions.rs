@@ -17,8 +17,14 @@ const VALUE_CHANGING_ATTRIBUTES: [&str; 3] = ["scale_factor", "add_offset", "_Un
 pub(super) fn compare(stored: &Dataset, source: &Dataset, names: &BTreeSet<String>) -> Result<()> {
     compare_meshes(stored, source)?;
     compare_groups(stored, source)?;
-    let stored_attrs = AttributeSnapshot::of(stored, &stored.attrs, names);
-    let source_attrs = AttributeSnapshot::of(source, &source.attrs, names);
+    let mut stored_attrs = AttributeSnapshot::of(stored, &stored.attrs, names);
+    let mut source_attrs = AttributeSnapshot::of(source, &source.attrs, names);
+    if source.meshes.contains_key(fieldpack_vlsv::SPATIAL_GRID) {
+        // An export is the same step in another layout, and older stores noted less of theirs.
+        for attrs in [&mut stored_attrs, &mut source_attrs] {
+            attrs.values.retain(|key, _| !describes_vlsv_layout(key));
+        }
+    }
     refuse_lost_attributes(&stored_attrs, &source_attrs, &source.name)?;
     for key in stored_attrs.values.keys() {
         if !source_attrs.values.contains_key(key) {
@@ -26,6 +32,10 @@ pub(super) fn compare(stored: &Dataset, source: &Dataset, names: &BTreeSet<Strin
         }
     }
     Ok(())
+}
+
+fn describes_vlsv_layout(key: &AttributeKey) -> bool {
+    key.owner == AttributeOwner::Root && fieldpack_vlsv::describes_layout(&key.name)
 }
 
 /// Only the grids are compared here. Bricks, nodes and corners are compared as arrays.
