@@ -21,8 +21,9 @@ fn add_means_of(variables: &mut Variables, letter: char, units: &str) -> Result<
             Ok(staggered.cell_centred()?.undescribed())
         })?;
     }
-    if let Some(centred) = variables.vector_on_finest_grid(&centred_name) {
-        let mesh = variables.mesh.clone();
+    if let Some(centred) = variables.vector_on_finest_grid(&centred_name)
+        && let Some(mesh) = variables.mesh.clone()
+    {
         variables.add(&format!("vg_{letter}_vol"), units, || {
             leaves::vector_field(&mesh, move |levels, leaves| means(&centred, levels, leaves))
         })?;

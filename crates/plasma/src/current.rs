@@ -31,8 +31,8 @@ pub(crate) fn add(variables: &mut Variables) -> Result<()> {
     if let Some(b) = B_ON_LEAVES
         .iter()
         .find_map(|name| variables.on_refined_mesh(name, 3))
+        && let Some(mesh) = variables.mesh.clone()
     {
-        let mesh = variables.mesh.clone();
         variables.add("vg_j", UNITS, || {
             leaves::vector_field(&mesh, move |levels, leaves| {
                 leaf_currents(&b, levels, leaves)

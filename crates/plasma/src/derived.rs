@@ -2,7 +2,7 @@
 
 use fieldpack_dataset::Dataset;
 use fieldpack_runtime::Result;
-use fieldpack_vlsv::SPATIAL_GRID;
+use fieldpack_vlsv::{FSGRID, SPATIAL_GRID};
 
 use crate::{
     cell_means, current,
@@ -10,7 +10,7 @@ use crate::{
     pressure_tensor,
     quantities::{OF_ANY_PLASMA, OF_EACH_POPULATION, OF_THE_WHOLE_PLASMA},
     tensor_order::LazyTensorOrder,
-    totals,
+    total_b, totals,
     variables::Variables,
 };
 
@@ -19,13 +19,15 @@ use crate::{
 ///
 /// A series is left as it is, since its derived variables are those of its steps.
 pub fn add_derived(dataset: &mut Dataset) -> Result<()> {
-    if dataset.mesh(SPATIAL_GRID).is_err() || dataset.series.is_some() {
+    let has_mesh = |name| dataset.meshes.contains_key(name);
+    if !(has_mesh(SPATIAL_GRID) || has_mesh(FSGRID)) || dataset.series.is_some() {
         return Ok(());
     }
     let populations = fieldpack_vlsv::species(dataset);
     let tensor_order = LazyTensorOrder::of(dataset);
-    let mut variables = Variables::of(dataset)?;
+    let mut variables = Variables::of(dataset);
 
+    total_b::add(&mut variables)?;
     cell_means::add(&mut variables)?;
     current::add(&mut variables)?;
     for species in &populations {
@@ -43,6 +45,7 @@ pub fn add_derived(dataset: &mut Dataset) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use fieldpack_dataset::{Mesh, Staggering};
     use fieldpack_runtime::error;
 
     use super::*;
@@ -61,6 +64,17 @@ mod tests {
         let with_b = |b: &[f64]| TestPlasma::one_cell().constant("vg_b_vol", b).derive();
         assert_eq!(derived_names(&with_b(&[1.0; 3])), ["vg_j", "vg_p_magnetic"]);
         assert!(with_b(&[1.0]).derived.is_empty());
+    }
+
+    /// Stores of format 1 are like this.
+    #[test]
+    fn what_needs_only_fsgrid_is_derived_without_the_refined_mesh() {
+        let plasma = TestPlasma::refined().on_finest_grid("fg_b", Staggering::Face, |point| point);
+        let mut dataset = plasma.dataset;
+        let grid = dataset.fields[0].grid().unwrap();
+        dataset.meshes = [(FSGRID.into(), Mesh::Uniform(grid))].into();
+        add_derived(&mut dataset).unwrap();
+        assert_eq!(derived_names(&dataset), ["fg_b_vol", "fg_j"]);
     }
 
     #[test]

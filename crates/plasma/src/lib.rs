@@ -21,6 +21,7 @@
 //! | `quantities` | Every quantity that needs only its own cell. **Add a new one there** |
 //! | `formula` | Turns the entries of those tables into fields |
 //! | `totals` | Sums and means over the populations |
+//! | `total_b` | B from its background and its perturbation |
 //! | `cell_means`, `current`, `leaves` | Mean E and B, and J, which need neighbouring cells |
 //! | `pressure_tensor`, `tensor_order` | The whole tensor, and the order of its stored components |
 //! | `derived`, `variables` | Adds all those to a dataset, each after its inputs |
@@ -35,6 +36,7 @@ mod quantities;
 mod tensor_order;
 #[cfg(test)]
 mod testing;
+mod total_b;
 mod totals;
 mod variables;
 

@@ -12,13 +12,14 @@ pub(crate) const NO_UNITS: &str = "";
 /// A dataset's stored variables, and those that have been derived so far.
 pub(crate) struct Variables<'a> {
     dataset: &'a mut Dataset,
-    pub mesh: Arc<RefinedMesh>,
+    /// A store of fsgrid variables alone may lack it.
+    pub mesh: Option<Arc<RefinedMesh>>,
 }
 
 impl<'a> Variables<'a> {
-    pub(crate) fn of(dataset: &'a mut Dataset) -> Result<Self> {
-        let mesh = dataset.refined_mesh()?.clone();
-        Ok(Self { dataset, mesh })
+    pub(crate) fn of(dataset: &'a mut Dataset) -> Self {
+        let mesh = dataset.refined_mesh().ok().cloned();
+        Self { dataset, mesh }
     }
 
     fn find(&self, name: &str) -> Option<&Field> {
@@ -41,8 +42,11 @@ impl<'a> Variables<'a> {
         let Placement::Uniform(grid, _) = field.placement() else {
             return None;
         };
-        let levels = self.mesh.levels;
-        if field.components() != 3 || grid.shape != levels.grid(levels.deepest).shape {
+        let is_finest = self.mesh.as_ref().is_none_or(|mesh| {
+            let levels = mesh.levels;
+            grid.shape == levels.grid(levels.deepest).shape
+        });
+        if field.components() != 3 || !is_finest {
             return None;
         }
         Some(field.clone())

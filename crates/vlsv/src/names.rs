@@ -1,9 +1,19 @@
-//! Offers the variables of older releases under the names that they have had since release 5.
+//! Offers the variables of older releases, and the fields of restart files, under the names that
+//! other files have given them since release 5.
 
 use fieldpack_dataset::{Dataset, Field};
 use fieldpack_runtime::Result;
 
-use crate::{cells::SPATIAL_GRID, meaning};
+use crate::{cells::SPATIAL_GRID, fsgrid::FSGRID, meaning};
+
+/// The usual name of a field of a restart file. Such a file has no background, and so no `fg_b`.
+fn usual_name_in_restart(name: &str) -> Option<&'static str> {
+    match name {
+        "fg_E" => Some("fg_e"),
+        "fg_PERB" => Some("fg_b_perturbed"),
+        _ => None,
+    }
+}
 
 /// The current name of a variable that belongs to the whole plasma, unless a population is named.
 fn current_name_of_general(old_name: &str) -> Option<&'static str> {
@@ -70,13 +80,22 @@ const FLUXES: [StoredAsFlux; 3] = [
     },
 ];
 
-/// The variables of an older release, under the names that they have had since release 5. A name
-/// that the dataset has already is left out.
+/// The variables of an older release or of a restart file, under today's usual names. A name that
+/// the dataset has already is left out.
 pub fn under_current_names(dataset: &Dataset) -> Result<Vec<Field>> {
     let mut fields = Vec::new();
     for old_name in dataset.variables() {
         if let Some(field) = renamed(dataset, old_name)? {
             fields.push(field);
+        }
+    }
+    for field in &dataset.fields {
+        if let Some(name) = usual_name_in_restart(&field.name)
+            && field.mesh.as_deref() == Some(FSGRID)
+        {
+            let mut renamed = field.clone();
+            renamed.name = name.into();
+            fields.push(renamed);
         }
     }
     for names in &FLUXES {
