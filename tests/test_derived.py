@@ -202,3 +202,53 @@ def test_an_order_that_nothing_settles_is_never_guessed():
         np.testing.assert_array_equal(old[..., [1, 5]], new[..., [5, 1]])
     run("pack", path, "told.zarr", "--tensor-order", "yz,xz,xy")
     np.testing.assert_array_equal(fp.open("told.zarr")["vg_ptensor"][...], old)
+
+
+def test_b_is_the_sum_of_its_parts_as_vlasiator_has_it():
+    source = real("vlsv/equatorial_all_variables.vlsv")
+    writer = Writer.copy_of(source)
+    for name in "fg_b", "vg_b_vol":
+        writer.drop("VARIABLE", name=name)
+    parts, whole = fp.open(writer.save("parts.vlsv")), fp.open(source)
+    for name in "fg_b", "vg_b_vol":
+        assert name in parts.derived
+        background = whole[name.replace("_b", "_b_background")][...]
+        size = np.abs(background) + np.abs(whole[name][...])
+        assert (np.abs(parts[name][...] - whole[name][...]) <= 3e-7 * size).all()
+
+
+def test_an_old_file_with_the_parts_of_b_has_what_follows_from_their_sum():
+    background, perturbed = np.random.default_rng(0).random((2, 12, 3))
+
+    def opened(path, **variables):
+        writer = Writer().spatial_grid((4, 3, 1), (0, 0, 0, 4, 3, 1), range(1, 13))
+        for name, values in variables.items():
+            writer.variable(name, values)
+        return fp.open(writer.save(path))
+
+    parts = opened("parts.vlsv", background_B=background, perturbed_B=perturbed)
+    whole = opened("whole.vlsv", B=background + perturbed)
+    for name in "fg_b", "fg_b_vol", "vg_b_vol", "vg_p_magnetic":
+        assert np.array_equal(parts[name][...], whole[name][...])
+
+
+def test_a_restart_has_its_fields_under_their_usual_names():
+    source = real("vlsv/restart_amr1.vlsv")
+    restart, expected = fp.open(source), np.load(source.with_suffix(".expected.npz"))
+    assert np.array_equal(restart["fg_e"][...], expected["fg/fg_E"])
+    assert np.array_equal(restart["fg_b_perturbed"][...], expected["fg/fg_PERB"])
+    assert {"fg_e_vol", "vg_e_vol", "vg_poynting"} <= set(restart.derived)
+    assert "fg_b" not in restart.derived
+
+
+def test_a_store_of_fg_b_alone_has_all_that_follows_from_it():
+    writer = Writer.copy_of(real("vlsv/amr2_vdf_plain.vlsv"))
+    for table in writer.tables:
+        if table.tag == "VARIABLE" and table.attrs["name"] not in ("CellID", "fg_b"):
+            writer.drop("VARIABLE", name=table.attrs["name"])
+    source = fp.open(writer.save("in.vlsv"))
+    fp.pack("in.vlsv", "out.zarr", variables=["fg_b"])
+    store = fp.open("out.zarr")
+    assert set(store.derived) == set(source.derived) >= {"fg_b_vol", "fg_j", "vg_b_vol", "vg_j"}
+    for name in store.derived:
+        assert np.array_equal(store[name][...], source[name][...])

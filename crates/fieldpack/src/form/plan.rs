@@ -28,7 +28,7 @@ use super::{
     names::{FileNameCase, PathAllocator, PlainVariable, safe_name},
     paths::{
         AXES, BRICKS, CELL_ID, CELL_STATE, CORNERS, NODES, REFINED_GROUP, STEPS_GROUP, TIME,
-        cells_group, last_part, level_group, parent, parent_prefix,
+        cells_group, is_within, last_part, level_group, parent, parent_prefix,
     },
     planned_field::{ArrayPart, FieldKind, Origin, PlannedArray, PlannedField, is_made_up_dim},
     selection::distributions_name,
@@ -98,6 +98,30 @@ impl StorePlan {
             }
         }
         Ok(())
+    }
+
+    /// Leaves out a refined mesh that `stored` lacks, if only fsgrid's variables brought it. Stores
+    /// of format 1, and those repacked from them, do not have it then.
+    pub(crate) fn drop_spare_mesh_absent_from(&mut self, stored: &Dataset) {
+        let is_needed = self.fields.iter().any(|field| {
+            matches!(
+                field.kind,
+                FieldKind::RefinedVariable | FieldKind::Distributions
+            )
+        });
+        let is_refined = |mesh: &Mesh| matches!(mesh, Mesh::Refined(_));
+        if is_needed || stored.meshes.values().any(is_refined) {
+            return;
+        }
+        let mut groups = self.form_groups.iter();
+        let Some(index) = groups.position(|(_, group)| matches!(group, FormGroup::Refined(_)))
+        else {
+            return;
+        };
+        if let Some((path, _)) = self.form_groups.shift_remove_index(index) {
+            self.fields
+                .retain(|field| !is_within(&field.arrays[0].path, &path));
+        }
     }
 
     pub(super) fn has_refined_mesh(&self) -> bool {
@@ -177,8 +201,12 @@ impl Planner<'_> {
             let variables = wanted.names_on(name);
             let is_needed_without_variables = match mesh {
                 Mesh::Uniform(_) => false,
-                // It says where the cells with distributions are.
-                Mesh::Refined(_) => !wanted.populations.is_empty(),
+                // It says where the cells with distributions are, and over which cells the
+                // variables of fsgrid are averaged.
+                Mesh::Refined(_) => {
+                    !wanted.populations.is_empty()
+                        || !wanted.names_on(fieldpack_vlsv::FSGRID).is_empty()
+                }
                 // Nothing else says where its nodes are, so a store of all variables has it.
                 Mesh::Triangles { .. } => wanted.variables.len() == self.first_step.fields.len(),
             };

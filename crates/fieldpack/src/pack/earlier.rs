@@ -54,6 +54,7 @@ impl Earlier {
     /// Fits the `plan` of the new steps to the store. What the store has and does not grow is taken
     /// out. Refuses a plan that would leave any array behind.
     pub(super) fn fit(&self, plan: &mut StorePlan) -> Result<()> {
+        plan.drop_spare_mesh_absent_from(&self.dataset);
         let mut planned_paths = HashSet::new();
         for planned in &plan.fields {
             self.check(planned)?;

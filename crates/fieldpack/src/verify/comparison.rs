@@ -84,7 +84,8 @@ impl<'a> Comparison<'a> {
                 FileNameCase::Sensitive,
             ))
         };
-        let source_plan = plan(source, &wanted)?;
+        let mut source_plan = plan(source, &wanted)?;
+        source_plan.drop_spare_mesh_absent_from(stored);
         // These also have the coordinates of the wanted variables.
         let names = source_plan.names();
         let stored_plan = plan(stored, &Vec::from_iter(names.clone()))?;

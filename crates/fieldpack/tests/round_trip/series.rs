@@ -1,7 +1,7 @@
 //! Series of plain arrays.
 
 use fastrand::Rng;
-use fieldpack::{Dataset, PackOptions};
+use fieldpack::{Dataset, PackOptions, silent};
 
 use crate::{
     checks::{TempStore, assert_has_variables, random_bound, with_bound},
@@ -54,4 +54,34 @@ fn small_steps_share_their_shards() {
         .filter(|path| path.starts_with("store.zarr/air/heat"));
     // Its metadata and one shard.
     assert_eq!(of_heat.count(), 2);
+}
+
+/// Such is a store of `fg_b` alone that was repacked from format 1.
+#[test]
+fn a_store_without_the_refined_mesh_matches_its_files_and_grows() {
+    let step_at = |time: f64| {
+        let mut step = fieldpack::open("../../examples/bulk.vlsv").unwrap();
+        step.fields.retain(|field| field.name == "fg_b");
+        step.derived.clear();
+        step.populations.clear();
+        step.attrs.insert("time".into(), time.into());
+        step
+    };
+    let mut without_mesh = step_at(0.0);
+    without_mesh.meshes.shift_remove("SpatialGrid");
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("store.zarr");
+    let options = PackOptions {
+        append: true,
+        ..PackOptions::default()
+    };
+    fieldpack::pack(&without_mesh, &path, &options, &mut silent).unwrap();
+    for time in [0.0, 1.0] {
+        fieldpack::pack(&step_at(time), &path, &options, &mut silent).unwrap();
+        fieldpack::verify(&path, Some(&step_at(time)), &mut silent).unwrap();
+    }
+    let stored = fieldpack::open(&path).unwrap();
+    assert_eq!(stored.step_count(), 2);
+    assert!(stored.field("fg_j").is_ok());
 }
