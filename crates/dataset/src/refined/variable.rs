@@ -25,6 +25,12 @@ pub trait CellSource: Send + Sync {
         Ok(false)
     }
 
+    /// Fills `output` with a region of the list of the finer levels' leaves, in the order of their
+    /// places. Returns false, having read nothing, if the source has no faster way than by ID.
+    fn read_finer_leaves(&self, _region: &Region, _output: &mut ViewMut) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Where a region of level 0 is, with its means, if the source has that as an array.
     fn origin_of_overview(&self, _region: &Region) -> Option<Origin> {
         None
@@ -182,7 +188,15 @@ impl RefinedVariable {
             return planes.read(region, output);
         }
         let index = self.mesh.index()?;
-        let places = region.range(0);
+        let mut places = region.range(0);
+        let finer_places = places.start..places.end.min(index.finer_count());
+        if !finer_places.is_empty() {
+            let finer = region.clone().with_range(0, finer_places.clone());
+            let mut output = output.region(&finer.relative_to(region));
+            if self.source.read_finer_leaves(&finer, &mut output)? {
+                places.start = finer_places.end;
+            }
+        }
         for first in places.clone().step_by(BATCH_LEAVES) {
             let batch_places = first..places.end.min(first + BATCH_LEAVES);
             let mut ids = vec![0; batch_places.len()];

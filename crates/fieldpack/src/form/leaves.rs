@@ -291,6 +291,14 @@ impl CellSource for StoredCells {
         Ok(())
     }
 
+    fn read_finer_leaves(&self, region: &Region, output: &mut ViewMut) -> Result<bool> {
+        let Some(finer) = &self.finer else {
+            return Ok(false);
+        };
+        finer.read_into(region, output)?;
+        Ok(true)
+    }
+
     fn origin_of_overview(&self, region: &Region) -> Option<Origin> {
         Some(self.overview.origin(region))
     }
