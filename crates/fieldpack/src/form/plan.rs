@@ -58,6 +58,7 @@ impl StorePlan {
             timeline,
             plan: Self::default(),
             paths: PathAllocator::new(case),
+            variable_indices: first_step.variables().zip(0..).collect(),
             variable_paths: HashMap::new(),
             made_up_dim_lengths: HashMap::new(),
         };
@@ -137,6 +138,8 @@ struct Planner<'a> {
     timeline: Option<&'a Timeline>,
     plan: StorePlan,
     paths: PathAllocator,
+    /// By name, the index of each of the first step's variables.
+    variable_indices: HashMap<&'a str, usize>,
     /// By name, the paths that have been claimed for variables that are still to be added.
     variable_paths: HashMap<String, String>,
     /// The length that each made-up name of a dimension was first seen with.
@@ -308,7 +311,10 @@ impl Planner<'_> {
                 path,
                 part: ArrayPart::Whole,
             }],
-            origin: Origin::Variable { dims },
+            origin: Origin::Variable {
+                dims,
+                index: self.variable_indices[field.name.as_str()],
+            },
         });
     }
 

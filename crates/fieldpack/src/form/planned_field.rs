@@ -56,6 +56,8 @@ pub(super) enum Origin {
     /// A variable, whose dimensions get these names.
     Variable {
         dims: Vec<String>,
+        /// Its index among the first step's variables. Searching thousands for each would be slow.
+        index: usize,
     },
     RefinedVariable,
     /// A coordinate that is the same for all steps.
@@ -186,7 +188,13 @@ impl PlannedField {
     /// Its field in one step, of the source or of the store that was made from it.
     pub(crate) fn in_step(&self, step: &Dataset) -> Result<Field> {
         match &self.origin {
-            Origin::Variable { dims } => Ok(step.field(&self.name)?.with_dims(dims)),
+            Origin::Variable { dims, index } => {
+                let field = match step.fields.get(*index) {
+                    Some(field) if field.name == self.name => field.clone(),
+                    _ => step.field(&self.name)?,
+                };
+                Ok(field.with_dims(dims))
+            }
             Origin::RefinedVariable => step.field(&self.name),
             Origin::Axis(axis) => Ok(Field::clone(axis)),
             Origin::TriangleNodes { mesh } => Ok(Triangles::of(step, mesh)?.nodes.clone()),

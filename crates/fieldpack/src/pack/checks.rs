@@ -74,7 +74,7 @@ pub(super) fn check_layout(
     let mut fields = Vec::new();
     for planned in &plan.fields {
         if planned.kind.takes_user_layout() {
-            fields.push(first_step.field(&planned.name)?);
+            fields.push(planned.in_step(first_step)?);
         }
     }
     let Some(example) = fields.first() else {
