@@ -5,7 +5,7 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Write},
+    io::{self, Read, Seek, Write},
     sync::{Arc, Mutex},
 };
 
@@ -23,7 +23,29 @@ use crate::{
 const MAGIC: &[u8] = b"PK";
 
 /// An archive has one read position, so its members take turns.
-type SharedArchive = Arc<Mutex<ZipArchive<File>>>;
+type SharedArchive = Arc<Mutex<Archive>>;
+
+struct Archive {
+    zip: ZipArchive<File>,
+    /// It is made when the first compressed member is read.
+    inflated: Option<Inflated>,
+}
+
+/// A temporary file with the compressed members that have been read, one after another. They cannot
+/// be read from the middle, and a file for each would use up the process's descriptors.
+struct Inflated {
+    writer: File,
+    reader: Arc<InputFile>,
+}
+
+impl Inflated {
+    /// Errors will name `archive`.
+    fn new(archive: &InputFile) -> Result<Self> {
+        let writer = tempfile::tempfile()?;
+        let reader = Arc::new(InputFile::growing(writer.try_clone()?, archive.path())?);
+        Ok(Self { writer, reader })
+    }
+}
 
 /// The `.npz` format.
 pub struct Npz;
@@ -38,10 +60,13 @@ impl Format for Npz {
     }
 
     fn open(&self, file: &Arc<InputFile>) -> Result<Dataset> {
-        let archive =
+        let zip =
             ZipArchive::new(File::open(file.path())?).or_damaged("it is not a whole zip file")?;
-        let member_names = member_names(&archive)?;
-        let archive = Arc::new(Mutex::new(archive));
+        let member_names = member_names(&zip)?;
+        let archive = Arc::new(Mutex::new(Archive {
+            zip,
+            inflated: None,
+        }));
 
         let mut dataset = empty_dataset(file, self.name());
         for (index, member_name) in member_names.iter().enumerate() {
@@ -83,7 +108,7 @@ impl Member {
     fn open(file: &Arc<InputFile>, archive: &SharedArchive, index: usize) -> Result<Self> {
         const UNREADABLE: &str = "it cannot be read";
         let mut locked = lock(archive);
-        let entry = locked.by_index(index).or_damaged(UNREADABLE)?;
+        let entry = locked.zip.by_index(index).or_damaged(UNREADABLE)?;
         let size = entry.size();
         let mut first_bytes = Vec::new();
         entry
@@ -106,8 +131,8 @@ impl Member {
     /// Reads the member through once, which checks its checksum, and says where its values are.
     fn check(&self) -> Result<DenseFile> {
         let file = &self.declared.file;
-        let mut archive = lock(&self.archive);
-        let entry = archive.by_index(self.index).or_damaged(file)?;
+        let Archive { zip, inflated } = &mut *lock(&self.archive);
+        let entry = zip.by_index(self.index).or_damaged(file)?;
         let size = entry.size();
 
         if entry.compression() == CompressionMethod::Stored
@@ -120,11 +145,15 @@ impl Member {
             });
         }
 
-        // A compressed member cannot be read from the middle, so it goes to a temporary file.
-        let mut temporary = tempfile::tempfile()?;
-        self.copy_member(entry, size, &mut temporary)?;
+        let inflated = match inflated {
+            Some(inflated) => inflated,
+            None => inflated.insert(Inflated::new(file)?),
+        };
+        let member_offset = inflated.writer.stream_position()?;
+        self.copy_member(entry, size, &mut inflated.writer)?;
         Ok(DenseFile {
-            file: Arc::new(InputFile::of(temporary, file.path())?),
+            file: inflated.reader.clone(),
+            offset: member_offset + self.declared.offset,
             ..self.declared.clone()
         })
     }

@@ -19,6 +19,7 @@ pub struct InputFile {
     path: PathBuf,
     file: File,
     when_opened: Metadata,
+    may_grow: bool,
 }
 
 impl InputFile {
@@ -37,6 +38,16 @@ impl InputFile {
             path: path.to_owned(),
             when_opened: file.metadata().about(path.display())?,
             file,
+            may_grow: false,
+        })
+    }
+
+    /// A temporary file of our own, to which more is added while its earlier bytes are read. It is
+    /// not checked for changes.
+    pub fn growing(file: File, path: &Path) -> Result<Self> {
+        Ok(Self {
+            may_grow: true,
+            ..Self::of(file, path)?
         })
     }
 
@@ -70,6 +81,9 @@ impl InputFile {
     }
 
     fn expect_unchanged(&self) -> Result<()> {
+        if self.may_grow {
+            return Ok(());
+        }
         let now = self.file.metadata().about(self)?;
         let has_same_time = now.modified().ok() == self.when_opened.modified().ok();
         ensure!(
