@@ -146,6 +146,9 @@ class OpenOptions(TypedDict, total=False):
     input_shape: Sequence[int] | None
     input_order: str | Sequence[int] | None
     input_endian: str | None
+    input_offset: int | None
+    input_record: int | None
+    input_name: str | None
     sparsity: str | Iterable[str]
     tensor_order: str | None
 
@@ -153,8 +156,11 @@ class OpenOptions(TypedDict, total=False):
 OPEN = [
     Keyword("input_dtype", "input-dtype", _settings.text, repeats=False, help="Reads the input as bare numbers of this type, such as float32"),
     Keyword("input_shape", "input-shape", _settings.integers, repeats=False, help="The shape of those numbers"),
-    Keyword("input_order", "input-order", _settings.integers, repeats=False, help="Their order: C, F, or the axes from slowest to fastest [default: C]"),
+    Keyword("input_order", "input-order", _settings.integers, repeats=False, help="Their order: C, F, or the axes from slowest to fastest [default: C, but F in records]"),
     Keyword("input_endian", "input-endian", _settings.text, repeats=False, help="Their byte order: little or big [default: little]"),
+    Keyword("input_offset", "input-offset", _settings.integer, repeats=False, help="Skips so many bytes before them, in the file or in their record"),
+    Keyword("input_record", "input-record", _settings.integer, repeats=False, help="Reads them from a sequential unformatted Fortran file, from this record on, counted from 0"),
+    Keyword("input_name", "input-name", _settings.text, repeats=False, help="The name of the array of bare numbers or of a .npy file [default: data]"),
     Keyword("sparsity", "sparsity", _settings.text, repeats=True, help="The minValue that a VLSV file's distributions were compressed with, if its configuration does not say"),
     Keyword("tensor_order", "tensor-order", _settings.text, repeats=False, help="The order of a VLSV file's pressure tensor, if nothing in it says: yz,xz,xy up to Vlasiator 5.3.1, and then xy,xz,yz"),
 ]

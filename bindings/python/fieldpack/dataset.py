@@ -23,36 +23,52 @@ def open(
     *,
     dtype: DTypeLike | None = None,
     shape: Sequence[int] | None = None,
-    order: Order = "C",
+    order: Order | None = None,
+    offset: int | None = None,
+    record: int | None = None,
+    name: str | None = None,
     sparsity: float | Mapping[str, float] | None = None,
     tensor_order: Literal["xy,xz,yz", "yz,xz,xy"] | None = None,
 ) -> "Dataset":
     """Opens VLSV, Zarr (a folder or a URL), NetCDF, HDF5, .npy or .npz. No values are read yet.
 
-    Several inputs, or a folder of VLSV files, make a series ordered by time. With `dtype`, `shape`
-    and `order` a file is read as bare numbers. `sparsity` is the `minValue` that compressed
+    Several inputs, or a folder of VLSV files, make a series ordered by time. With `dtype` and
+    `shape` a file is read as bare numbers, after `offset` bytes. `record` is the one of a Fortran
+    file in which they begin, counted from 0. Their `order` is by default C, but F in records.
+    `name` names them, or the array of a .npy file. `sparsity` is the `minValue` that compressed
     distributions were written with, for all populations or by name, if the file does not say.
     `tensor_order` is likewise that of the pressure tensor's off-diagonal components.
     """
     settings = _raw_settings(dtype, shape, order) + _sparsity_settings(sparsity)
-    if tensor_order is not None:
-        settings.append(_settings.text("tensor-order", tensor_order))
+    texts = {
+        "input-offset": offset,
+        "input-record": record,
+        "input-name": name,
+        "tensor-order": tensor_order,
+    }
+    for option, value in texts.items():
+        if value is not None:
+            settings.append(_settings.text(option, str(value)))
     paths = [source] if isinstance(source, str | os.PathLike) else source
     return _open([_absolute(path) for path in paths], settings)
 
 
-def _raw_settings(dtype: DTypeLike | None, shape: Sequence[int] | None, order: Order) -> list[str]:
+def _raw_settings(
+    dtype: DTypeLike | None, shape: Sequence[int] | None, order: Order | None
+) -> list[str]:
     if dtype is None and shape is None:
         return []
     if dtype is None or shape is None:
         raise ValueError("bare numbers need both dtype and shape")
     element = np.dtype(dtype)
-    return [
+    settings = [
         _settings.text("input-dtype", element.name),
         _settings.text("input-endian", "big" if element.byteorder == ">" else "little"),
         _settings.integers("input-shape", shape),
-        _settings.integers("input-order", order),
     ]
+    if order is not None:
+        settings.append(_settings.integers("input-order", order))
+    return settings
 
 
 def _sparsity_settings(sparsity: float | Mapping[str, float] | None) -> list[str]:

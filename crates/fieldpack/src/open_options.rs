@@ -12,6 +12,8 @@ use fieldpack_runtime::Result;
 pub struct OpenOptions {
     /// Reads files as bare numbers in this layout.
     pub raw: Option<Raw>,
+    /// The name of the array in a file of bare numbers or a `.npy` file, in place of `data`.
+    pub name: Option<String>,
     /// The sparsity threshold (`minValue`) that a VLSV file's compressed distributions were written
     /// with. Each entry is for the population that it names, or with `None` for all. It overrides
     /// the threshold in the file's configuration.

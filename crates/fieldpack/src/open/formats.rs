@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use fieldpack_dataset::Dataset;
-use fieldpack_formats::{Candidate, Format};
+use fieldpack_formats::{Candidate, Format, npy::Npy};
 use fieldpack_runtime::{InputFile, Result, bail, ensure};
 
 use super::vlsv::Vlsv;
@@ -14,7 +14,7 @@ use crate::OpenOptions;
 fn formats(options: &OpenOptions) -> [Box<dyn Format + '_>; 7] {
     [
         Box::new(fieldpack_formats::raw::RawFormat::new(options.raw.as_ref())),
-        Box::new(fieldpack_formats::npy::Npy),
+        Box::new(Npy),
         Box::new(fieldpack_formats::npz::Npz),
         Box::new(fieldpack_formats::netcdf::ClassicNetCdf),
         Box::new(fieldpack_formats::hdf5::Hdf5),
@@ -48,7 +48,7 @@ pub(super) fn open_file(path: &Path, options: &OpenOptions) -> Result<Dataset> {
     );
     let candidate = Candidate::read(&file)?;
     match formats.iter().find(|format| format.recognises(&candidate)) {
-        Some(format) => format.open(&file),
+        Some(format) => with_given_name(format.open(&file)?, options),
         None => bail!(
             Unsupported,
             "its format is not one that fieldpack reads: for bare numbers, give --input-dtype and \
@@ -57,11 +57,28 @@ pub(super) fn open_file(path: &Path, options: &OpenOptions) -> Result<Dataset> {
     }
 }
 
+/// Names the array of a file that has no name for it.
+fn with_given_name(mut dataset: Dataset, options: &OpenOptions) -> Result<Dataset> {
+    let Some(name) = &options.name else {
+        return Ok(dataset);
+    };
+    let is_nameless = options.raw.is_some() || dataset.format == Npy.name();
+    ensure!(
+        is_nameless,
+        Usage,
+        "it names its own variables: --input-name is for bare numbers and .npy files"
+    );
+    for field in &mut dataset.fields {
+        field.name.clone_from(name);
+    }
+    Ok(dataset)
+}
+
 #[cfg(test)]
 mod tests {
     use std::fs;
 
-    use fieldpack_array::{DataType, Endian, Order};
+    use fieldpack_array::DataType;
     use fieldpack_formats::{npy, raw::Raw};
     use fieldpack_runtime::ErrorKind;
 
@@ -75,14 +92,8 @@ mod tests {
     }
 
     fn as_bytes(count: usize) -> OpenOptions {
-        let raw = Raw {
-            data_type: DataType::U8,
-            shape: vec![count],
-            order: Order::C,
-            endian: Endian::Little,
-        };
         OpenOptions {
-            raw: Some(raw),
+            raw: Some(Raw::new(DataType::U8, &[count])),
             ..OpenOptions::default()
         }
     }

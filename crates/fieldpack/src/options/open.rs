@@ -1,11 +1,11 @@
 //! The options that say how inputs are opened.
 
-use fieldpack_array::{DataType, Endian};
+use fieldpack_array::DataType;
 use fieldpack_runtime::Result;
 
 use super::{
     Declaration, Options, Value,
-    ValueKind::{Integers, Order, Text},
+    ValueKind::{Integer, Integers, Order, Text},
 };
 use crate::{OpenOptions, options::Raw};
 
@@ -28,10 +28,10 @@ impl Options for OpenOptions {
         .requiring("input-dtype")
         .under(INPUT),
         Declaration::new("input-order", Order, "ORDER", |options, value| {
-            raw_layout(options).order = value.parse()?;
+            raw_layout(options).order = Some(value.parse()?);
             Ok(())
         })
-        .help("Their order: C, F, or the axes from slowest to fastest [default: C]")
+        .help("Their order: C, F, or the axes from slowest to fastest [default: C, but F in records]")
         .requiring("input-dtype")
         .under(INPUT),
         Declaration::new("input-endian", Text, "ENDIAN", |options, value| {
@@ -40,6 +40,29 @@ impl Options for OpenOptions {
         })
         .help("Their byte order: little or big [default: little]")
         .requiring("input-dtype")
+        .under(INPUT),
+        Declaration::new("input-offset", Integer, "BYTES", |options, value| {
+            raw_layout(options).offset = value.integer()?;
+            Ok(())
+        })
+        .help("Skips so many bytes before them, in the file or in their record")
+        .requiring("input-dtype")
+        .under(INPUT),
+        Declaration::new("input-record", Integer, "N", |options, value| {
+            raw_layout(options).record = Some(value.integer()?);
+            Ok(())
+        })
+        .help("Reads them from a sequential unformatted Fortran file, from this record on, counted from 0")
+        .requiring("input-dtype")
+        .under(INPUT),
+        Declaration::<Self>::new("input-name", Text, "NAME", |options, value| {
+            if value.text.split('/').any(str::is_empty) {
+                return Err(value.refusal("a name"));
+            }
+            options.name = Some(value.text.into());
+            Ok(())
+        })
+        .help("The name of the array of bare numbers or of a .npy file [default: data]")
         .under(INPUT),
         Declaration::new("sparsity", Text, "[POPULATION=]VALUE", add_sparsity)
             .help(
@@ -63,12 +86,9 @@ impl Options for OpenOptions {
 /// The layout that the `input-` options fill in. Its type and shape are both required, so those
 /// that it begins with never survive.
 fn raw_layout(options: &mut OpenOptions) -> &mut Raw {
-    options.raw.get_or_insert_with(|| Raw {
-        data_type: DataType::U8,
-        shape: Vec::new(),
-        order: fieldpack_array::Order::C,
-        endian: Endian::Little,
-    })
+    options
+        .raw
+        .get_or_insert_with(|| Raw::new(DataType::U8, &[]))
 }
 
 fn add_sparsity(options: &mut OpenOptions, value: Value) -> Result<()> {
