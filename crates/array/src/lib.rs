@@ -11,6 +11,7 @@
 #[cfg(target_endian = "big")]
 compile_error!("fieldpack needs a little-endian target");
 
+pub mod fletcher32;
 pub mod predictive;
 pub mod stream;
 
