@@ -6,8 +6,9 @@ To have `numcodecs.zfpy` read and written here too, set
 """
 
 import asyncio
+import copy
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -83,12 +84,46 @@ class Predictive(_Codec):
         return predictive.compress(values, **configuration, markers=markers)
 
 
+@dataclass(frozen=True, init=False)
 class Zfp(_Codec):
-    """The registered `zfp` codec, as in `Zfp(mode="fixed_accuracy", tolerance=1e-3)`."""
+    """The registered `zfp` codec, as in `Zfp(mode="fixed_accuracy", tolerance=1e-3)`.
+
+    Its lossy modes refuse NaN and infinities, except as the fill value beyond the array's edge.
+    Inside shards they refuse that too, since zarr-python does not say there where the edge is.
+    """
 
     name = "zfp"
+    # Empty until zarr-python has given the codec to an array.
+    array_shape: tuple[int, ...] = field(default=(), compare=False)
+
+    def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
+        # Each array needs its own, since `validate` changes it.
+        return copy.copy(self)
+
+    def validate(self, *, shape: tuple[int, ...], dtype: Any, chunk_grid: Any) -> None:
+        # Only this call gets the whole array's shape in every release of zarr-python.
+        object.__setattr__(self, "array_shape", tuple(shape))
+
+    def _with_finite_padding(self, values: Array, fill_value: Any) -> Array:
+        """The chunk with its last values repeated where zarr-python has padded it with fill.
+
+        A codec is not told which chunk it has. So fill counts as padding only if it takes up just
+        the slab that the array's last chunk has beyond the edge.
+        """
+        if np.isfinite(fill_value) or len(self.array_shape) != values.ndim:
+            return values
+        is_fill = np.isnan(values) if np.isnan(fill_value) else values == fill_value
+        inside = []
+        for axis, chunk_length in enumerate(values.shape):
+            length = self.array_shape[axis] % chunk_length
+            is_padded = length > 0 and np.moveaxis(is_fill, axis, 0)[length:].all()
+            inside.append(length if is_padded else chunk_length)
+        widths = [(0, whole - length) for whole, length in zip(values.shape, inside, strict=True)]
+        return np.pad(values[tuple(map(slice, inside))], widths, mode="edge")
 
     def _encode(self, values: Array, configuration: dict[str, Any], fill_value: Any) -> bytes:
+        if configuration.get("mode") != "reversible":
+            values = self._with_finite_padding(values, fill_value)
         match configuration.get("mode"):
             case "reversible":
                 amount = {}
@@ -108,7 +143,10 @@ class Zfp(_Codec):
 
 
 class Zfpy(_Codec):
-    """`numcodecs.zfpy`, with its configuration."""
+    """`numcodecs.zfpy`, with its configuration.
+
+    Lossy ZFP has no NaN or infinity, so a chunk with any, even as padding, is lossless.
+    """
 
     name = "numcodecs.zfpy"
 
@@ -123,5 +161,8 @@ class Zfpy(_Codec):
         if values.ndim > 4:
             # A chunk of a vector or of a series has axes of length 1, and ZFP takes at most four.
             values = np.atleast_1d(values.squeeze())
+        if not np.isfinite(values).all():
+            # Each chunk's header has its own mode.
+            return zfp.compress_numpy(values)
         # Without an amount it is lossless, as zfpy is.
         return zfp.compress_numpy(values, **{keyword: configuration.get(keyword, -1)})

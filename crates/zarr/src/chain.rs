@@ -20,9 +20,10 @@ use crate::{
         bytes::Bytes,
         crc32c::{self, Crc32c},
         interface::{
-            ArrayToBytes, BytesToBytes, ChunkSpec, Decoded, Parser, Stages, Workspace,
+            ArrayToBytes, BytesToBytes, ChunkSpec, Decoded, Filter, Parser, Stages, Workspace,
             unsupported_codec,
         },
+        packbits,
         zfp::Zfp,
         zfp_stream::Framing,
         zfpy::Zfpy,
@@ -125,7 +126,7 @@ impl Chain {
             bail!(Damaged, "no codec turns the elements into bytes");
         };
         let array_codec = parse_array_codec(first, &filters.encoded)?;
-        let byte_codecs = rest
+        let byte_codecs = packbits::without_idle_bytes(first, rest)
             .iter()
             .map(|codec| parse_byte_codec(codec, &filters.encoded));
         Ok(Self {
@@ -153,6 +154,11 @@ impl Chain {
             array_codec: stages.array_codec.clone(),
             byte_codecs,
         }
+    }
+
+    /// Has `filter` change the numbers once all codecs are undone. It must keep their type.
+    pub(crate) fn convert_decoded(&mut self, filter: Arc<dyn Filter>) {
+        self.filters.push_front(filter, &self.spec);
     }
 
     /// The list of codecs, as in an array's metadata.
@@ -227,7 +233,7 @@ impl Chain {
         let mut bytes = encoded;
         for codec in self.byte_codecs.iter().rev() {
             match codec.decode(bytes, max_size, next, workspace)? {
-                Decoded::InInput(length) => bytes = &bytes[..length],
+                Decoded::InInput(range) => bytes = &bytes[range],
                 Decoded::InOutput(length) => {
                     ensure!(
                         length <= max_size,

@@ -17,24 +17,35 @@
 //! | [`zfp`] | turns elements into bytes, and keeps a bound itself |
 //!
 //! The tests of round trips and of damaged chunks cover each codec of the table that is written,
-//! and one that is only read is fed noise. Add it to `tests/test_zarr_stores.py` too, which
+//! and one that is only read is fed noise. Add it to `tests/test_zarr_codecs.py` too, which
 //! compares with zarr-python, and give it a seed in `fuzz/seeds/chunks/`.
 
 pub(crate) mod interface;
 
+mod adler32;
 mod astype;
+mod base64;
+mod bitround;
 pub(crate) mod blosc;
 pub(crate) mod bytes;
+mod bz2;
+mod cast_value;
+mod checksum;
+mod crc32;
 pub(crate) mod crc32c;
 mod delta;
 pub(crate) mod differences;
 mod fixedscaleoffset;
+mod fletcher32;
 mod gzip;
 mod lz4;
+mod lzma;
 pub(crate) mod numbers;
-mod packbits;
+pub(crate) mod packbits;
 pub(crate) mod pcodec;
 pub(crate) mod predictive;
+mod quantize;
+mod scale_offset;
 mod shuffle;
 pub(crate) mod transpose;
 pub(crate) mod vlen;
@@ -58,10 +69,20 @@ pub(crate) static TABLE: &[Definition] = &[
     delta::DEFINITION,
     packbits::DEFINITION,
     bytes::DEFINITION,
+    adler32::DEFINITION,
     astype::DEFINITION,
+    base64::DEFINITION,
+    bitround::DEFINITION,
+    bz2::DEFINITION,
+    cast_value::DEFINITION,
+    crc32::DEFINITION,
     crc32c::DEFINITION,
     fixedscaleoffset::DEFINITION,
+    fletcher32::DEFINITION,
     gzip::DEFINITION,
+    lzma::DEFINITION,
+    quantize::DEFINITION,
+    scale_offset::DEFINITION,
     shuffle::DEFINITION,
     transpose::DEFINITION,
     vlen::DEFINITION,

@@ -7,6 +7,8 @@ use serde_json::Value;
 
 /// Parses JSON as Python writes it. A bare `NaN` or `Infinity` becomes a string.
 pub(crate) fn parse(bytes: &[u8]) -> Result<Value> {
+    // An editor on Windows may add a byte order mark, which Python passes over.
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let allow_inf_nan = true;
     let parsed = JsonValue::parse(bytes, allow_inf_nan).or_damaged("it is not valid JSON")?;
     Ok(to_serde(&parsed))

@@ -5,6 +5,7 @@ pub(crate) mod fill;
 mod fill_attribute;
 mod keys;
 mod text;
+mod time;
 pub(crate) mod v2;
 pub(crate) mod v3;
 

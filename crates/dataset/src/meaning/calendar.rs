@@ -46,6 +46,18 @@ impl Calendar {
         }
     }
 
+    /// The days from the start of 1970 to the start of the month that is so many `months` later.
+    pub fn days_to_month_since_1970(self, months: i128) -> i128 {
+        let first_day = |months: i128| {
+            self.day_number(Date {
+                year: 1970 + months.div_euclid(12),
+                month: 1 + months.rem_euclid(12),
+                day: 1,
+            })
+        };
+        first_day(months) - first_day(0)
+    }
+
     /// The number of a day. Only the differences between such numbers have a meaning.
     pub(super) fn day_number(self, date: Date) -> i128 {
         let Date { year, month, day } = date;

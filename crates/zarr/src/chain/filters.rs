@@ -58,6 +58,13 @@ impl Filters {
         self.stages.push(Stage { filter, decoded });
     }
 
+    /// Adds a filter before all others, which keeps the type of the chunks of `spec`.
+    pub(super) fn push_front(&mut self, filter: Arc<dyn Filter>, spec: &ChunkSpec) {
+        debug_assert_eq!(filter.encoded_type(), spec.data_type);
+        let decoded = spec.clone();
+        self.stages.insert(0, Stage { filter, decoded });
+    }
+
     /// Reads the filters with which `codecs` begins, for chunks of `spec`. Returns the other codecs
     /// too.
     pub(super) fn parse<'a>(
@@ -129,7 +136,7 @@ impl Filters {
                 mem::swap(current, next);
             }
             decoded.lay_out(next)?;
-            filter.decode(current.bytes(), next.bytes_mut());
+            filter.decode(current.bytes(), next.bytes_mut())?;
             mem::swap(current, next);
         }
         output.copy_from(&current.view().region(part));

@@ -128,8 +128,7 @@ fn no_codec_reads_noise_as_a_chunk_of_another_size() {
             Parser::ArrayToArray(_) => continue,
             Parser::ArrayToBytes(_) => vec![name],
             Parser::Filter(_) => {
-                let configuration =
-                    json!({"astype": "f2", "encode_dtype": "i2", "scale": 0, "offset": 1});
+                let configuration = json!({"astype": "f2", "encode_dtype": "i2", "data_type": "float16", "scale": 0, "offset": 1});
                 vec![
                     json!({"name": name, "configuration": configuration}),
                     bytes_codec("little"),

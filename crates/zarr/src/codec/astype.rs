@@ -49,7 +49,7 @@ impl Filter for AsType {
         self.types.encoded
     }
 
-    fn decode(&self, encoded: &[u8], decoded: &mut [u8]) {
+    fn decode(&self, encoded: &[u8], decoded: &mut [u8]) -> Result<()> {
         if self.types.encoded == self.types.decoded {
             decoded.copy_from_slice(encoded);
         } else if self.types.are_integers() {
@@ -57,5 +57,6 @@ impl Filter for AsType {
         } else {
             self.types.map_as_floats(encoded, decoded, |_| {});
         }
+        Ok(())
     }
 }

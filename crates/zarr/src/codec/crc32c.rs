@@ -1,7 +1,7 @@
 //! `crc32c`: a checksum after the bytes.
 //!
 //! - Specification: <https://zarr-specs.readthedocs.io/en/latest/v3/codecs/crc32c/>
-//! - Aliases: `numcodecs.crc32c`, unless its `location` is `start`.
+//! - Aliases: `numcodecs.crc32c`, which may have it before the bytes instead.
 //! - Also read by: zarr-python, zarrs and tensorstore.
 //! - Written for: every chunk and every shard index.
 //!
@@ -11,11 +11,12 @@
 
 use std::sync::Arc;
 
-use fieldpack_runtime::{Result, bail};
+use fieldpack_runtime::Result;
 use serde_json::{Value, json};
 
-use super::interface::{
-    BytesToBytes, ChunkSpec, Decoded, Definition, Parser, Workspace, unsupported_codec,
+use super::{
+    checksum::Location,
+    interface::{BytesToBytes, ChunkSpec, Decoded, Definition, Parser, Workspace},
 };
 use crate::json::Extension;
 
@@ -33,9 +34,13 @@ pub(crate) type Checksum = [u8; 4];
 #[derive(Debug)]
 pub(crate) struct Crc32c;
 
+/// The form that comes before the bytes, which is only read.
+#[derive(Debug)]
+struct LeadingCrc32c;
+
 fn parse(codec: Extension, _spec: &ChunkSpec) -> Result<Arc<dyn BytesToBytes>> {
-    if codec.name == NUMCODECS_NAME && codec.configuration["location"] == "start" {
-        return Err(unsupported_codec(codec.name));
+    if codec.name == NUMCODECS_NAME && Location::of(codec)? == Some(Location::Start) {
+        return Ok(Arc::new(LeadingCrc32c));
     }
     Ok(Arc::new(Crc32c))
 }
@@ -46,10 +51,8 @@ pub(crate) fn checksum(bytes: &[u8]) -> Checksum {
 
 /// The bytes before the checksum with which `bytes` end, if it matches.
 pub(crate) fn strip(bytes: &[u8]) -> Result<&[u8]> {
-    match bytes.split_last_chunk() {
-        Some((content, stored)) if checksum(content) == *stored => Ok(content),
-        _ => bail!(Damaged, "the checksum does not match"),
-    }
+    let content = Location::End.check(bytes, crc_fast::crc32_iscsi)?;
+    Ok(&bytes[content])
 }
 
 impl BytesToBytes for Crc32c {
@@ -64,7 +67,24 @@ impl BytesToBytes for Crc32c {
         _output: &mut Vec<u8>,
         _workspace: &mut Workspace,
     ) -> Result<Decoded> {
-        Ok(Decoded::InInput(strip(input)?.len()))
+        Ok(Decoded::InInput(0..strip(input)?.len()))
+    }
+}
+
+impl BytesToBytes for LeadingCrc32c {
+    fn to_json(&self) -> Value {
+        json!({"name": NUMCODECS_NAME, "configuration": {"location": Location::Start}})
+    }
+
+    fn decode(
+        &self,
+        input: &[u8],
+        _max_size: usize,
+        _output: &mut Vec<u8>,
+        _workspace: &mut Workspace,
+    ) -> Result<Decoded> {
+        let content = Location::Start.check(input, crc_fast::crc32_iscsi)?;
+        Ok(Decoded::InInput(content))
     }
 }
 

@@ -52,7 +52,7 @@ impl Filter for Delta {
         self.types.encoded
     }
 
-    fn decode(&self, encoded: &[u8], decoded: &mut [u8]) {
+    fn decode(&self, encoded: &[u8], decoded: &mut [u8]) -> Result<()> {
         if let Some(precision) = float_for_sums(self.types) {
             // Adding to -0 changes no number, not even a zero's sign.
             let mut sum = -0.0;
@@ -65,6 +65,7 @@ impl Filter for Delta {
                 sum = add_up_integers(sum, numbers);
             });
         }
+        Ok(())
     }
 }
 

@@ -60,7 +60,7 @@ impl Filter for FixedScaleOffset {
         self.types.encoded
     }
 
-    fn decode(&self, encoded: &[u8], decoded: &mut [u8]) {
+    fn decode(&self, encoded: &[u8], decoded: &mut [u8]) -> Result<()> {
         let precision = if self.types.encoded.is_float() {
             self.types.encoded
         } else {
@@ -84,5 +84,6 @@ impl Filter for FixedScaleOffset {
                 round_to(precision, numbers);
             }
         });
+        Ok(())
     }
 }

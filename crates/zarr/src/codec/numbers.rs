@@ -4,16 +4,17 @@
 //! chunk in blocks, each of which it widens to `f64` or `i64`.
 
 use fieldpack_array::{
-    DataType, Element, Endian, NumberKind, NumpyType, with_element, with_element_size, with_float,
+    Array, DataType, Element, Endian, NumberKind, NumpyType, with_element, with_element_size,
+    with_float,
 };
 use fieldpack_runtime::{Result, bail, ensure};
 use serde_json::Value;
 
 use super::interface::ChunkSpec;
-use crate::json::Extension;
+use crate::{json::Extension, metadata::fill};
 
 /// The numbers in a block, which stays in the first cache.
-const BLOCK: usize = 1024;
+pub(super) const BLOCK: usize = 1024;
 
 /// Reads a type as NumPy spells it, such as `<f4`, `f4` or `float32`.
 pub(crate) fn numpy_type(spelling: &Value) -> Option<NumpyType> {
@@ -130,6 +131,34 @@ fn parse_type(codec: Extension, key: &str, default: DataType) -> Result<DataType
     }
 }
 
+/// Refuses a codec whose numbers are not integers or real floats of whole bytes.
+pub(super) fn expect_real_numbers(codec: Extension, spec: &ChunkSpec) -> Result<()> {
+    let is_real = matches!(
+        spec.data_type.kind(),
+        NumberKind::Signed | NumberKind::Unsigned | NumberKind::Float
+    );
+    ensure!(
+        is_real && spec.sub_byte.is_none(),
+        Unsupported,
+        "the codec {:?} is only supported for integers and real floats of 8 bits or more",
+        codec.name
+    );
+    Ok(())
+}
+
+/// Reads a number of `data_type` from metadata, where it has the form of a fill value.
+pub(super) fn parse_scalar(value: &Value, data_type: DataType) -> Result<Array> {
+    let Ok(bytes) = fill::parse(value, data_type, None) else {
+        bail!(
+            Damaged,
+            "a codec has the number {value}, which is no {data_type}"
+        );
+    };
+    let mut scalar = Array::zeros(data_type, &[1])?;
+    scalar.bytes_mut().copy_from_slice(&bytes);
+    Ok(scalar)
+}
+
 /// Rounds the results of an operation in `f64` to those of the same operation in a float type.
 ///
 /// That is exact for a sum or a quotient of that type's numbers, since `f64` has more than twice
@@ -143,7 +172,7 @@ pub(super) fn round_to(float_type: DataType, numbers: &mut [f64]) {
     with_float!(float_type, T => round::<T>(numbers));
 }
 
-fn widen_to_floats<T: Element>(bytes: &[u8], wide: &mut [f64]) {
+pub(super) fn widen_to_floats<T: Element>(bytes: &[u8], wide: &mut [f64]) {
     let numbers: &[T] = bytemuck::cast_slice(bytes);
     for (wide, number) in wide.iter_mut().zip(numbers) {
         *wide = number.to_f64();

@@ -59,6 +59,18 @@ fn parse(codec: Extension, spec: &ChunkSpec) -> Result<Arc<dyn ArrayToBytes>> {
     Ok(Arc::new(packing))
 }
 
+/// The codecs of bytes in `rest`, which follow the array-to-bytes codec `first`.
+///
+/// To zarr-python `numcodecs.packbits` makes an array of bytes, so it puts a `bytes` codec after it,
+/// which has nothing left to do.
+pub(crate) fn without_idle_bytes<'a>(first: &Value, rest: &'a [Value]) -> &'a [Value] {
+    let is_of_numpy = Extension::of(first).name == NUMCODECS_NAME;
+    match rest {
+        [next, others @ ..] if is_of_numpy && Extension::of(next).name == "bytes" => others,
+        _ => rest,
+    }
+}
+
 impl PackBits {
     fn every_bit(spec: &ChunkSpec) -> Self {
         let number_size = spec.stored_element_size().min(spec.data_type.part_size());

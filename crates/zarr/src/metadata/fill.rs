@@ -8,7 +8,7 @@ use serde_json::{Number, Value};
 use crate::sub_byte::SubByte;
 
 /// The bytes of the element that `value` stands for. Null stands for zero.
-pub(super) fn parse(
+pub(crate) fn parse(
     value: &Value,
     data_type: DataType,
     sub_byte: Option<SubByte>,

@@ -12,6 +12,7 @@ use super::{
     fill_attribute::FILL_VALUE,
     keys::{KeyEncoding, KeyScheme},
     text::TextNode,
+    time::TimeType,
 };
 use crate::{
     chain::Chain,
@@ -31,6 +32,9 @@ pub(super) const DIMENSIONS: &str = "_ARRAY_DIMENSIONS";
 pub(crate) fn parse_array(node: &Value, mut attrs: Attributes) -> Result<ArrayMetadata> {
     if let Some(text) = TextNode::of_v2(node, &attrs) {
         return text.parse();
+    }
+    if let Some(time_type) = TimeType::of_v2(node)? {
+        return time_type.describe(parse_array(&TimeType::with_integers(node), attrs)?);
     }
     let type_code = &node["dtype"];
     let Some(NumpyType { data_type, endian }) = type_code.as_str().and_then(DataType::from_numpy)

@@ -10,6 +10,7 @@ use super::{
     fill, fill_attribute,
     keys::{KeyEncoding, KeyScheme},
     text::{self, TextNode},
+    time::TimeType,
 };
 use crate::{
     chain::{self, Chain, SHARDING},
@@ -41,6 +42,9 @@ pub(crate) fn attributes(node: &Value) -> Result<Attributes> {
 }
 
 pub(crate) fn parse_array(node: &Value) -> Result<ArrayMetadata> {
+    if let Some(time_type) = TimeType::of_v3(node)? {
+        return time_type.describe(parse_array(&TimeType::with_integers(node))?);
+    }
     refuse_unknown_features(node)?;
     if let Some(text) = TextNode::of_v3(node) {
         return text.parse();

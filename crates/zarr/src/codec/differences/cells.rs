@@ -194,7 +194,7 @@ fn round_and_shift(
         };
         if !is_exact {
             // A value that could not be rounded to the lattice may still come back close enough.
-            reader.decode(block.bytes(), decoded.bytes_mut());
+            reader.decode(block.bytes(), decoded.bytes_mut())?;
             match rounding.check(originals, decoded) {
                 Some(checked_errors) => block_errors = checked_errors,
                 None => return Ok(None),

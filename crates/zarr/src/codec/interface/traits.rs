@@ -3,7 +3,7 @@
 //! A value of these traits is a codec with its settings. All threads share it, so memory that it
 //! reuses is in a [`Workspace`]. A decoder gets its bytes from a file, and must never panic.
 
-use std::{any::Any, fmt::Debug, io::Read};
+use std::{any::Any, fmt::Debug, io::Read, ops::Range};
 
 use fieldpack_array::{Array, DataType, Region, ViewMut};
 use fieldpack_bound::{Errors, Limit};
@@ -21,7 +21,7 @@ pub(crate) trait Filter: Debug + Send + Sync {
     fn encoded_type(&self) -> DataType;
 
     /// Undoes the filter. Both sides are the aligned bytes of a whole chunk, in one order of axes.
-    fn decode(&self, encoded: &[u8], decoded: &mut [u8]);
+    fn decode(&self, encoded: &[u8], decoded: &mut [u8]) -> Result<()>;
 }
 
 /// A codec that turns a chunk's elements into bytes. Each array has exactly one.
@@ -132,8 +132,8 @@ pub(crate) trait BytesToBytes: Any + Debug + Send + Sync {
 
 /// Where [`BytesToBytes::decode`] has left its result.
 pub(crate) enum Decoded {
-    /// The result is so many bytes at the start of the input, as when a checksum is taken off.
-    InInput(usize),
+    /// The result is this part of the input, as when a checksum is taken off.
+    InInput(Range<usize>),
     /// The result is so many bytes at the start of the output.
     InOutput(usize),
 }
