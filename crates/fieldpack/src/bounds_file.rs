@@ -58,12 +58,27 @@ fn syntax_error(text: &str, cause: &toml::de::Error) -> Error {
         .take(offset)
         .filter(|&byte| byte == b'\n')
         .count();
+    // Text from a web page or a word processor has spaces and quotes that only look like TOML's.
+    let culprit = text.get(offset..).and_then(|rest| rest.lines().next());
+    if let Some(lookalike) =
+        culprit.and_then(|rest| rest.chars().find(|&letter| is_lookalike(letter)))
+    {
+        return error!(
+            Usage,
+            "line {line} has the character U+{:04X}, where TOML takes only plain spaces and quotes",
+            u32::from(lookalike)
+        );
+    }
     error!(
         Usage,
         "line {line} is not TOML ({}): write each line as \"NAME\" = \"abs:1e-3\", with both pairs \
          of quotes",
         cause.message()
     )
+}
+
+fn is_lookalike(letter: char) -> bool {
+    (letter.is_whitespace() && !letter.is_ascii()) || "‘’“”".contains(letter)
 }
 
 fn bound_of(value: &Value) -> Result<Bound> {
@@ -119,6 +134,12 @@ mod tests {
                 "a = 'abs:1'\n\na = 'abs:2'",
                 "line 3 is not TOML (duplicate key",
             ),
+            ("a\u{a0}= 'abs:1'", "line 1 has the character U+00A0"),
+            (
+                "a = 'abs:1'\nb = “abs:1”",
+                "line 2 has the character U+201C",
+            ),
+            ("a = 'abs:1'\rb = 'abs:1'", "line 1 is not TOML (carriage"),
             ("\n", "it is empty"),
             ("a = 1e-3", "a: 0.001 is no bound"),
             ("a.b = 'abs:1'", "a: a table takes kinds and numbers"),
