@@ -7,12 +7,16 @@
 use std::{fs::File, os::unix::fs::FileExt, path::Path};
 
 use fieldpack_array::{Array, Layout, Order, Region, tile_shape};
-use fieldpack_dataset::Field;
+use fieldpack_dataset::{Field, Tiling};
 use fieldpack_runtime::{Context, Result, parallel, start_writeback};
 
 use crate::waves::AddProgress;
 
 const TILE_BYTES: usize = 2 << 20;
+/// A tile that must have long runs in two orders of axes needs more room.
+const TRANSPOSED_TILE_BYTES: usize = 8 << 20;
+/// Shorter reads cost more in system calls than in copying.
+const MIN_RUN_BYTES: usize = 4 << 10;
 
 /// The place of a field's values in a file. They are little-endian.
 pub(super) struct DenseWriter<'a> {
@@ -48,9 +52,7 @@ impl<'a> DenseWriter<'a> {
     pub(super) fn write(&self, add_progress: AddProgress) -> Result<()> {
         let shape = self.field.shape();
         let value_size = self.field.data_type().size();
-        // A tile is whole along the file's fastest axes, so it lands there as a few long runs.
-        let granule = self.field.tiling().granule;
-        let tile_shape = tile_shape(&granule, shape, &self.axes, TILE_BYTES / value_size);
+        let tile_shape = self.tile_shape();
 
         // The system has been told to write the file to its disk up to this offset.
         let mut flushed = self.offset;
@@ -68,6 +70,20 @@ impl<'a> DenseWriter<'a> {
                 add_progress((tile.len() * value_size) as u64)
             },
         )
+    }
+
+    /// A tile is whole along the file's fastest axes, so it lands there as a few long runs. If the
+    /// source has another order, it is long along the source's fastest axes too.
+    fn tile_shape(&self) -> Vec<usize> {
+        let shape = self.field.shape();
+        let value_size = self.field.data_type().size();
+        let Tiling { granule, axes } = self.field.tiling();
+        let has_short_runs = granule.iter().product::<usize>() * value_size < MIN_RUN_BYTES;
+        if axes == self.axes || !has_short_runs {
+            return tile_shape(&granule, shape, &self.axes, TILE_BYTES / value_size);
+        }
+        let run = tile_shape(&granule, shape, &axes, MIN_RUN_BYTES / value_size);
+        tile_shape(&run, shape, &self.axes, TRANSPOSED_TILE_BYTES / value_size)
     }
 
     /// Reads a tile into `buffer`, and writes each run of values that lie together in the file.
