@@ -1,5 +1,6 @@
 //! Everything in one file, store or series, and finding its parts by name.
 
+mod coordinates;
 mod locators;
 mod open_datasets;
 mod series;
@@ -12,6 +13,7 @@ use std::{
     sync::Arc,
 };
 
+pub use coordinates::{even_spacing, is_made_up_dim};
 use fieldpack_runtime::{Context, Error, Result, bail, ensure, nearest_name};
 use indexmap::IndexMap;
 pub use locators::locators;

@@ -41,9 +41,10 @@ mod test_meshes;
 
 pub(crate) use changes::{AttributeKey, AttributeOwner, AttributeSnapshot};
 pub(crate) use distributions::flat_population;
+pub(crate) use fieldpack_dataset::is_made_up_dim;
 pub(crate) use history::History;
 pub(crate) use names::FileNameCase;
 pub(crate) use plan::StorePlan;
-pub(crate) use planned_field::{ArrayPart, FieldKey, FieldKind, PlannedField, is_made_up_dim};
+pub(crate) use planned_field::{ArrayPart, FieldKey, FieldKind, PlannedField};
 pub(crate) use restore::{restore, variables_by_array};
 pub(crate) use selection::{KnownNames, NameFilter, distributions_name, stored_names};

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use fieldpack::{
-    Dataset, Field, Grid, Result, array::NumberKind, constants::EARTH_RADIUS, support::ensure,
+    Dataset, Field, Grid, Result,
+    constants::EARTH_RADIUS,
+    support::{ensure, even_spacing},
 };
 
 use crate::{
@@ -13,6 +15,8 @@ use crate::{
 
 /// The fraction of a cell by which rounding may put a position on the wrong side of a face.
 const SLACK: f64 = 1e-9;
+/// A coordinate counts as even if each centre is within this fraction of a cell of being so.
+const SPACING_TOLERANCE: f64 = 0.1;
 /// The name of the units of an axis that has no usable coordinate.
 const INDEX_UNITS: &str = "index";
 
@@ -95,9 +99,9 @@ impl Axis {
         let name = field.dims()[dimension].clone();
         let cell_count = field.shape()[dimension];
         ensure!(cell_count > 0, Usage, "{} is empty", field.name);
-        if let Some(coordinate) = find_coordinate(dataset, field, dimension) {
+        if let Some(coordinate) = dataset.coordinate_of(field, dimension) {
             let centres = coordinate.masked()?.read_all()?.to_f64();
-            if let Some(spacing) = even_spacing(&centres) {
+            if let Some(spacing) = even_spacing(&centres, SPACING_TOLERANCE) {
                 let first = centres[0];
                 let last = centres[cell_count - 1];
                 let half_cell = spacing.abs() / 2.0;
@@ -200,34 +204,6 @@ impl Axis {
         let caption = format!("{} = {number} {units}", self.name);
         caption.trim_end().into()
     }
-}
-
-/// The list of at least two real numbers that has the name and the length of a field's dimension.
-///
-/// It is looked for in the field's group, and then in each group above that.
-fn find_coordinate(dataset: &Dataset, field: &Field, dimension: usize) -> Option<Field> {
-    let name = &field.dims()[dimension];
-    let length = field.shape()[dimension];
-    if length < 2 {
-        return None;
-    }
-    let slashes = field.name.rmatch_indices('/');
-    let groups = slashes.map(|(slash, _)| &field.name[..=slash]).chain([""]);
-    groups
-        .filter_map(|group| dataset.field(&format!("{group}{name}")).ok())
-        .find(|found| found.shape() == [length] && found.data_type().kind() != NumberKind::Complex)
-}
-
-/// The step from each centre to the next, if all are within a tenth of a step of even spacing.
-fn even_spacing(centres: &[f64]) -> Option<f64> {
-    let first = centres.first()?;
-    let last = centres.last()?;
-    let spacing = (last - first) / (centres.len() - 1) as f64;
-    let is_even = centres.iter().enumerate().all(|(index, centre)| {
-        let expected = first + index as f64 * spacing;
-        (expected - centre).abs() < spacing.abs() / 10.0
-    });
-    is_even.then_some(spacing)
 }
 
 #[cfg(test)]

@@ -25,12 +25,13 @@ use super::{
         DistributionsGroup, FormGroup, NAME_ATTRIBUTE, RefinedGroup, StepsGroup, TrianglesGroup,
         UniformGroup,
     },
+    is_made_up_dim,
     names::{FileNameCase, PathAllocator, PlainVariable, safe_name},
     paths::{
         AXES, BRICKS, CELL_ID, CELL_STATE, CORNERS, NODES, REFINED_GROUP, STEPS_GROUP, TIME,
         cells_group, is_within, last_part, level_group, parent, parent_prefix,
     },
-    planned_field::{ArrayPart, FieldKind, Origin, PlannedArray, PlannedField, is_made_up_dim},
+    planned_field::{ArrayPart, FieldKind, Origin, PlannedArray, PlannedField},
     selection::distributions_name,
 };
 

@@ -248,8 +248,3 @@ impl<'a> Triangles<'a> {
         }
     }
 }
-
-/// Whether a dimension has only the name that a field gives it when its source has none.
-pub(crate) fn is_made_up_dim(dim: &str) -> bool {
-    dim.starts_with("dim_")
-}
