@@ -60,6 +60,11 @@ impl Meaning {
         };
     }
 
+    /// The record of earlier loss, if there was any.
+    pub fn loss(&self) -> Option<&Record> {
+        self.record.as_ref().filter(|record| !record.is_lossless())
+    }
+
     /// The stored values that the source declares to stand for missing data, in any way.
     pub fn missing_values(&self) -> Vec<f64> {
         let mut values = self.fill_values.clone();

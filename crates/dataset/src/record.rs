@@ -162,6 +162,21 @@ impl Record {
         }
     }
 
+    /// What holds for means of these values. Values of both signs can cancel where their errors do
+    /// not, so a relative bound gives way to the largest error found.
+    pub fn of_means(self) -> Self {
+        if self.rel_bound.is_none() {
+            return self;
+        }
+        Self {
+            abs_bound: Some(self.max_error),
+            rel_bound: None,
+            floor: None,
+            max_rel_error: None,
+            ..self
+        }
+    }
+
     /// Every setting that the values have been through, the earliest first.
     pub fn settings(&self) -> String {
         match &self.source_bound {

@@ -2,11 +2,14 @@
 //!
 //! The header is a magic number, two bytes of version, the length of a text, and that text. The
 //! text is a Python dictionary with the array's type, order and shape.
+//!
+//! NumPy refuses any other key in it, but passes over a comment. So values from a lossy store have
+//! their [`Record`] after the dictionary, as `# fieldpack: JSON`.
 
 use std::sync::Arc;
 
 use fieldpack_array::{DataType, Endian, Layout, NumpyType, Order};
-use fieldpack_dataset::{Dataset, DenseFile};
+use fieldpack_dataset::{Dataset, DenseFile, Record};
 use fieldpack_runtime::{Context, InputFile, Result, bail, ensure};
 use npyz::{DType, NpyHeader};
 
@@ -27,6 +30,8 @@ pub(crate) const MAX_HEADER_SIZE: u64 = 10_000;
 /// The text of a plain array opens two brackets, and the bytes of its length may look like two
 /// more. Records open more, and the parser recurses into each.
 const MAX_OPENING_BRACKETS: usize = 4;
+/// What comes between the dictionary and a record.
+const RECORD_MARK: &str = " # fieldpack: ";
 
 /// The `.npy` format.
 pub struct Npy;
@@ -43,7 +48,8 @@ impl Format for Npy {
     fn open(&self, file: &Arc<InputFile>) -> Result<Dataset> {
         let first_bytes = file.read_vec(0, file.size().min(MAX_HEADER_SIZE))?;
         let values = locate_values(file, &first_bytes, file.size())?;
-        let field = dense_field(LONE_ARRAY, values);
+        let mut field = dense_field(LONE_ARRAY, values);
+        field.meaning.record = record_in(&first_bytes)?;
         Ok(Dataset::of(file.to_string(), self.name(), field))
     }
 }
@@ -80,6 +86,41 @@ pub(crate) fn locate_values(
     })
 }
 
+/// The loss that the header at the start of `first_bytes` has recorded, if any.
+pub(crate) fn record_in(first_bytes: &[u8]) -> Result<Option<Record>> {
+    const WRONG: &str = "the error bound in its .npy header is wrong";
+    let header = header_bytes(first_bytes)?;
+    let Some(start) = start_of_comment(header) else {
+        return Ok(None);
+    };
+    let json = &header[start + RECORD_MARK.len()..];
+    let record: Record = serde_json::from_slice(json).or_damaged(WRONG)?;
+    let amounts = [
+        record.abs_bound,
+        record.rel_bound,
+        record.floor,
+        Some(record.max_error),
+    ];
+    let is_sound = amounts.into_iter().flatten().all(|amount| amount >= 0.0);
+    ensure!(is_sound, Damaged, "{WRONG}: it is negative");
+    Ok(Some(record))
+}
+
+fn start_of_comment(header: &[u8]) -> Option<usize> {
+    let mut windows = header.windows(RECORD_MARK.len());
+    windows.position(|window| window == RECORD_MARK.as_bytes())
+}
+
+/// `header` with spaces in place of its record, since the library's parser knows no comments.
+fn without_comment(header: &[u8]) -> Vec<u8> {
+    let mut plain = header.to_vec();
+    if let Some(start) = start_of_comment(header) {
+        let final_newline = header.len() - 1;
+        plain[start..final_newline].fill(b' ');
+    }
+    plain
+}
+
 /// What a header says.
 struct Header {
     layout: Layout,
@@ -91,14 +132,14 @@ struct Header {
 impl Header {
     fn parse(first_bytes: &[u8]) -> Result<Self> {
         const WRONG: &str = "its .npy header is wrong";
-        let bytes = header_bytes(first_bytes)?;
+        let bytes = without_comment(header_bytes(first_bytes)?);
         let opening_brackets = bytes.iter().filter(|byte| b"([{".contains(byte)).count();
         ensure!(
             opening_brackets <= MAX_OPENING_BRACKETS,
             Unsupported,
             "it holds records, and only numbers and booleans are supported"
         );
-        let header = NpyHeader::from_reader(bytes).or_damaged(WRONG)?;
+        let header = NpyHeader::from_reader(&bytes[..]).or_damaged(WRONG)?;
 
         let element_type = match header.dtype() {
             DType::Plain(code) => DataType::from_numpy(&code.to_string()),
@@ -158,7 +199,38 @@ pub enum FileOrder {
 
 /// The header to write before an array of little-endian elements, in version 1 of the format.
 pub fn header(data_type: DataType, shape: &[usize], order: FileOrder) -> Vec<u8> {
-    const VERSION: [u8; 2] = [1, 0];
+    framed(&dictionary(data_type, shape, order))
+}
+
+/// As [`header`], for values that have the loss in `record`.
+pub fn header_with_record(
+    data_type: DataType,
+    shape: &[usize],
+    order: FileOrder,
+    record: &Record,
+) -> Result<Vec<u8>> {
+    /// The settings of a store that has grown under many bounds are cut to this many characters.
+    /// They are only for people, and NumPy refuses a long header.
+    const MAX_SETTINGS_LENGTH: usize = 1000;
+    let shortened = |settings: &str| settings.chars().take(MAX_SETTINGS_LENGTH).collect();
+    let record = Record {
+        bound: shortened(&record.bound),
+        source_bound: record.source_bound.as_deref().map(shortened),
+        stored_bytes: 0,
+        ..record.clone()
+    };
+    let json = serde_json::to_string(&record).or_damaged("its error bound")?;
+    let text = format!("{}{RECORD_MARK}{json}", dictionary(data_type, shape, order));
+    let header = framed(&text);
+    ensure!(
+        header.len() as u64 <= MAX_HEADER_SIZE,
+        Unsupported,
+        "its record of errors is too long for a .npy header: write a .raw file"
+    );
+    Ok(header)
+}
+
+fn dictionary(data_type: DataType, shape: &[usize], order: FileOrder) -> String {
     let type_code = data_type.to_numpy();
     let fortran_order = match order {
         FileOrder::C => "False",
@@ -167,10 +239,12 @@ pub fn header(data_type: DataType, shape: &[usize], order: FileOrder) -> Vec<u8>
     // A comma follows every length, since a Python tuple of one needs it.
     let lengths: Vec<String> = shape.iter().map(|length| format!("{length}, ")).collect();
     let lengths = lengths.concat();
-    let text = format!(
-        "{{'descr': '{type_code}', 'fortran_order': {fortran_order}, 'shape': ({lengths}), }}"
-    );
+    format!("{{'descr': '{type_code}', 'fortran_order': {fortran_order}, 'shape': ({lengths}), }}")
+}
 
+/// The header that has `text`.
+fn framed(text: &str) -> Vec<u8> {
+    const VERSION: [u8; 2] = [1, 0];
     // The text is padded with spaces, and ends in a newline.
     let header_size = (PREFIX_SIZE_V1 + text.len() + 1).next_multiple_of(HEADER_ALIGNMENT);
     let text_size = header_size - PREFIX_SIZE_V1;
@@ -213,6 +287,29 @@ mod tests {
         let dataset = file.open_as(&Npy).unwrap();
         assert_eq!(dataset.format, "NumPy");
         assert_eq!(values_of::<i16>(&dataset, "data"), [1, 3, 2, -2]);
+    }
+
+    #[test]
+    fn a_record_comes_back_and_a_damaged_one_is_refused() {
+        let record = Record {
+            bound: "abs:0.1".into(),
+            abs_bound: Some(0.1),
+            max_error: 0.07,
+            markers: vec![-999.0],
+            ..Record::default()
+        };
+        let mut content = header_with_record(DataType::U8, &[2], FileOrder::C, &record).unwrap();
+        assert!(content.len().is_multiple_of(HEADER_ALIGNMENT));
+        content.extend([3, 4]);
+        let dataset = TestFile::new("array.npy", &content).open_as(&Npy).unwrap();
+        assert_eq!(dataset.fields[0].meaning.record, Some(record));
+        assert_eq!(values_of::<u8>(&dataset, "data"), [3, 4]);
+
+        let number = content.windows(4).position(|text| text == b"0.07").unwrap();
+        for damage in [b"-0.7", b"0,07"] {
+            content[number..number + 4].copy_from_slice(damage);
+            assert!(error_of(&content).starts_with("the error bound in its .npy header is wrong"));
+        }
     }
 
     #[test]

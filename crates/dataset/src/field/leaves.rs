@@ -9,6 +9,7 @@ use fieldpack_runtime::{Result, bail, ensure};
 
 use super::{Field, Placement, component_dim};
 use crate::{
+    record::Record,
     refined::{
         CellSource, Coarsening, ListById, ListByPlace, Painter, RefinedMesh, RefinedVariable,
     },
@@ -71,6 +72,15 @@ impl Field {
         );
         variable.level = level;
         Ok(self.showing(variable))
+    }
+
+    /// As [`Field::at_level`], with a record of earlier loss that holds for the means too.
+    pub fn exported_at_level(&self, level: usize) -> Result<Self> {
+        let mut field = self.at_level(level)?;
+        if field.grid()? != self.grid()? {
+            field.meaning.record = self.meaning.record.clone().map(Record::of_means);
+        }
+        Ok(field)
     }
 
     /// The values of the leaves with these IDs, one row for each. A series has the time axis before

@@ -3,7 +3,7 @@
 use std::os::unix::fs::FileExt;
 
 use fieldpack_array::Order;
-use fieldpack_dataset::Field;
+use fieldpack_dataset::{ErrorLimits, Field};
 use fieldpack_formats::npy::{self, FileOrder};
 use fieldpack_runtime::{Context, Progress, Result, bail, counting};
 
@@ -12,13 +12,38 @@ use crate::Crop;
 
 pub(super) fn write_npy(request: &Request, progress: Progress) -> Result<Unpacked> {
     let field = the_array(request)?;
-    let header = npy::header(field.data_type(), field.shape(), file_order(request)?);
+    let order = file_order(request)?;
+    let header = match field.meaning.loss() {
+        Some(record) => npy::header_with_record(field.data_type(), field.shape(), order, record)
+            .about(&field.name)?,
+        None => npy::header(field.data_type(), field.shape(), order),
+    };
     write(request, &header, &field, progress)
 }
 
 pub(super) fn write_raw(request: &Request, progress: Progress) -> Result<Unpacked> {
     file_order(request)?;
-    write(request, &[], &the_array(request)?, progress)
+    let field = the_array(request)?;
+    let mut unpacked = write(request, &[], &field, progress)?;
+    if let Some(record) = field.meaning.loss() {
+        unpacked.warnings.push(format!(
+            "{} has errors of up to {}, which a .raw file has no room to record: packing it again \
+             adds to them unseen",
+            field.name,
+            describe(record.limits())
+        ));
+    }
+    Ok(unpacked)
+}
+
+fn describe(ErrorLimits { absolute, relative }: ErrorLimits) -> String {
+    if relative == 0.0 {
+        format!("{absolute:e}")
+    } else if absolute == 0.0 {
+        format!("{relative:e} of each value")
+    } else {
+        format!("{absolute:e} plus {relative:e} of each value")
+    }
 }
 
 fn file_order(request: &Request) -> Result<FileOrder> {
@@ -51,7 +76,7 @@ fn the_array(request: &Request) -> Result<Field> {
         },
     };
     if let Some(level) = options.level {
-        field = field.at_level(level).about(&dataset.name)?;
+        field = field.exported_at_level(level).about(&dataset.name)?;
     }
     if let Some(slices) = slices {
         let subject = format!("{}: {}", dataset.name, field.name);
@@ -73,5 +98,6 @@ fn write(request: &Request, header: &[u8], field: &Field, progress: Progress) ->
     let writer = DenseWriter::new(file, path, field, header_size, &request.options.order)?;
     writer.write(&mut counting(field.byte_size(), progress))?;
     new_file.finish()?;
-    Ok(Unpacked::default())
+    let warnings = request.warning_of_unknown_loss(field).into_iter().collect();
+    Ok(Unpacked { warnings })
 }

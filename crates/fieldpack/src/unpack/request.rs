@@ -108,6 +108,33 @@ impl<'a> Request<'a> {
         Ok(fields)
     }
 
+    /// A warning if `field` is derived in a dataset that has lossy variables, since nothing is known
+    /// of its errors.
+    pub(super) fn warning_of_unknown_loss(&self, field: &Field) -> Option<String> {
+        let is_lossy = |field: &Field| field.meaning.loss().is_some();
+        let may_have_errors =
+            self.is_derived(&field.name) && self.dataset.fields.iter().any(is_lossy);
+        (may_have_errors && !is_lossy(field)).then(|| {
+            format!(
+                "{} is derived in a store with lossy variables, so no bound is recorded for it",
+                field.name
+            )
+        })
+    }
+
+    /// Refuses a file beside the output that [`Request::new_file`] would refuse.
+    pub(super) fn check_new_file(&self, path: &Path) -> Result<()> {
+        NewFile::check(self.output_at(path))
+    }
+
+    fn output_at<'b>(&'b self, path: &'b Path) -> OutputRequest<'b> {
+        OutputRequest {
+            path,
+            inputs: &self.inputs,
+            overwrite: self.options.overwrite,
+        }
+    }
+
     /// Begins a file that is going to have `size` bytes. `path` is the output, or lies beside it.
     pub(super) fn new_file(&self, path: &Path, size: u64) -> Result<NewFile> {
         let new_file = self.begin(path, size, NewFile::begin)?;
@@ -132,18 +159,14 @@ impl<'a> Request<'a> {
         begin: fn(OutputRequest) -> Result<NewFile>,
     ) -> Result<NewFile> {
         limits::check_size(size).about(&self.dataset.name)?;
-        let new_file = begin(OutputRequest {
-            path,
-            inputs: &self.inputs,
-            overwrite: self.options.overwrite,
-        })?;
+        let new_file = begin(self.output_at(path))?;
         check_free_space(new_file.file(), size).about(path.display())?;
         Ok(new_file)
     }
 }
 
 /// One step of a series, or of files that were joined along time.
-fn step_of(dataset: &Dataset, step: isize) -> Result<Dataset> {
+pub(super) fn step_of(dataset: &Dataset, step: isize) -> Result<Dataset> {
     if let Some(axis) = crate::open::TimeAxis::of(dataset) {
         let end = if step == -1 {
             String::new()
