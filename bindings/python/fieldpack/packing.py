@@ -196,8 +196,8 @@ def verify(
 def unpack(source: Any, output: Path, **options: Unpack[_keywords.UnpackOptions]) -> None:
     """Writes `source`, which is anything that `pack` takes, as a file for other programs.
 
-    The extension of `output` chooses the format: .nc, .vlsv, .vtu, .vti, .pvd, .npy or .raw. What
-    that has no place for gives a `PackWarning`.
+    The extension of `output` chooses the format: .nc, .vlsv, .vtu, .vti, .vtr, .pvd, .npy or .raw.
+    What that has no place for gives a `PackWarning`.
     """
     settings = to_settings(_keywords.UNPACK, options)
     for warning in _native.unpack(_sources.to_native(source), output, settings):

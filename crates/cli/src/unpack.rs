@@ -20,7 +20,7 @@ pub(crate) struct Unpack {
     /// Files or stores. Several make a series, ordered by time
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
-    /// The file to make: .nc, .vlsv, .vtu, .vti, .pvd, .npy or .raw
+    /// The file to make: .nc, .vlsv, .vtu, .vti, .vtr, .pvd, .npy or .raw
     output: PathBuf,
     #[command(flatten)]
     unpacking: Declared<UnpackOptions>,

@@ -9,6 +9,7 @@ mod dense;
 mod netcdf;
 mod request;
 mod vlsv;
+mod vtk;
 
 use std::{
     num::NonZero,
@@ -78,6 +79,22 @@ const FORMATS: &[OutputFormat] = &[
     OutputFormat {
         extension: "vlsv",
         write: vlsv::write,
+    },
+    OutputFormat {
+        extension: "vtu",
+        write: vtk::write_vtu,
+    },
+    OutputFormat {
+        extension: "vti",
+        write: vtk::write_vti,
+    },
+    OutputFormat {
+        extension: "vtr",
+        write: vtk::write_vtr,
+    },
+    OutputFormat {
+        extension: "pvd",
+        write: vtk::write_pvd,
     },
 ];
 

@@ -15,6 +15,7 @@ pub mod netcdf4;
 pub mod npy;
 pub mod npz;
 pub mod raw;
+pub mod vtk;
 
 mod common;
 mod format;

@@ -1,6 +1,6 @@
 //! Finds the time axis that an input has of its own, and gives it another input's names.
 
-use fieldpack_dataset::{Dataset, Field};
+use fieldpack_dataset::{Dataset, Field, Timeline};
 use fieldpack_runtime::{Result, ensure};
 
 use crate::open::{
@@ -64,6 +64,19 @@ impl TimeAxis {
             times: field.physical()?.read_all()?.to_f64(),
             meaning: field.meaning,
         }))
+    }
+
+    /// Its times in `input`, or else the numbers of its steps.
+    pub(crate) fn timeline(&self, input: &Dataset) -> Result<Timeline> {
+        let Some(Clock { times, meaning, .. }) = self.clock(input)? else {
+            return Ok(Timeline::counted(self.length));
+        };
+        Ok(Timeline {
+            times,
+            units: meaning.units,
+            calendar: meaning.calendar,
+            is_counted: false,
+        })
     }
 
     /// `input`, whose axis this is, with the names that `other` has for its dimension, coordinate
