@@ -54,11 +54,11 @@ mod dataset;
 mod testing;
 
 pub use attributes::{Attributes, number};
-pub use declarations::{AttributeType, Declarations, Dimension, Enumeration};
 pub use dataset::{
     Dataset, Mesh, Omission, OpenDatasets, Series, SourceFile, Timeline, even_spacing,
     is_made_up_dim, locators,
 };
+pub use declarations::{AttributeType, Declarations, Dimension, Enumeration};
 pub use dense_file::DenseFile;
 pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
 pub use field::{Field, Interpolation, Placement, Resampling, Steps, component_dim};

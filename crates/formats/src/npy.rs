@@ -87,7 +87,7 @@ pub(crate) fn locate_values(
 }
 
 /// The loss that the header at the start of `first_bytes` has recorded, if any.
-pub(crate) fn record_in(first_bytes: &[u8]) -> Result<Option<Record>> {
+fn record_in(first_bytes: &[u8]) -> Result<Option<Record>> {
     const WRONG: &str = "the error bound in its .npy header is wrong";
     let header = header_bytes(first_bytes)?;
     let Some(start) = start_of_comment(header) else {

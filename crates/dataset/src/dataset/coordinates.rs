@@ -22,7 +22,9 @@ impl Dataset {
         let groups = slashes.map(|(slash, _)| &field.name[..=slash]).chain([""]);
         groups
             .filter_map(|group| self.field(&format!("{group}{name}")).ok())
-            .find(|found| found.shape() == [length] && is_real(found) && found.meaning.text.is_none())
+            .find(|found| {
+                found.shape() == [length] && is_real(found) && found.meaning.text.is_none()
+            })
     }
 }
 
