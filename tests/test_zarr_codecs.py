@@ -304,7 +304,9 @@ def test_our_codecs_take_edge_chunks_that_are_padded_with_nan(codec, shards):
     assert_same_bits(fp.open(f"{codec.name}.zarr")["data"][...], array[...])
 
 
-@pytest.mark.parametrize("gap", [np.s_[3, 4], np.s_[21:], np.s_[:, 13:16]], ids=str)
+@pytest.mark.parametrize(
+    "gap", [np.s_[3, 4], np.s_[21:], np.s_[:, 13:16], np.s_[len(VALUES) % 16 : 16]], ids=str
+)
 def test_nan_within_the_array_is_kept_or_refused(gap):
     values = VALUES.copy()
     values[gap] = np.nan
@@ -312,3 +314,18 @@ def test_nan_within_the_array_is_kept_or_refused(gap):
         write_lossy(values, LOSSY[0])
     with zarr.config.set({"codecs": {"numcodecs.zfpy": "fieldpack.zarr_codecs.Zfpy"}}):
         assert_allclose(write_lossy(values, LOSSY[1])[...], values, 0, 0.01)
+
+
+def test_zfp_takes_any_selection_and_follows_a_new_edge():
+    array = write_lossy(VALUES, LOSSY[0])
+    expected = VALUES.copy()
+    array[3:20, 5] = expected[3:20, 5] = 7
+    array.oindex[[1, 18], 2] = expected[[1, 18], 2] = [8, 9]
+    array.vindex[[0, 17], [20, 3]] = expected[[0, 17], [20, 3]] = [1, 2]
+    assert_allclose(array[...], expected, rtol=0, atol=0.05)
+
+    array.resize((32, VALUES.shape[1]))
+    rows = np.full((16, VALUES.shape[1]), np.nan)
+    rows[: len(VALUES) - 16] = 1
+    with pytest.raises(ValueError, match="lossy ZFP cannot store NaN"):
+        array[16:] = rows

@@ -8,11 +8,13 @@ To have `numcodecs.zfpy` read and written here too, set
 import asyncio
 import copy
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from zarr.abc.codec import ArrayBytesCodec
+from zarr.abc.codec import ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin
+from zarr.abc.store import ByteSetter
 from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
 
@@ -85,11 +87,12 @@ class Predictive(_Codec):
 
 
 @dataclass(frozen=True, init=False)
-class Zfp(_Codec):
+class Zfp(_Codec, ArrayBytesCodecPartialEncodeMixin):
     """The registered `zfp` codec, as in `Zfp(mode="fixed_accuracy", tolerance=1e-3)`.
 
     Its lossy modes refuse NaN and infinities, except as the fill value beyond the array's edge.
-    Inside shards they refuse that too, since zarr-python does not say there where the edge is.
+    In shards or beside other codecs they refuse that too, since zarr-python does not say there
+    which chunk is being written.
     """
 
     name = "zfp"
@@ -104,26 +107,43 @@ class Zfp(_Codec):
         # Only this call gets the whole array's shape in every release of zarr-python.
         object.__setattr__(self, "array_shape", tuple(shape))
 
-    def _with_finite_padding(self, values: Array, fill_value: Any) -> Array:
-        """The chunk with its last values repeated where zarr-python has padded it with fill.
+    async def _encode_partial_single(
+        self, byte_setter: ByteSetter, chunk_array: NDBuffer, selection: Any, chunk_spec: ArraySpec
+    ) -> None:
+        """Writes a part of a chunk. Only this call shows which chunk it is, and so its padding."""
+        stored = await byte_setter.get(prototype=chunk_spec.prototype)
+        if stored is None:
+            dtype = chunk_spec.dtype.to_native_dtype()
+            values = np.full(chunk_spec.shape, chunk_spec.fill_value, dtype)
+        else:
+            values = (await self._decode_single(stored, chunk_spec)).as_numpy_array()
+        given = chunk_array.as_numpy_array()
+        values[selection] = given.reshape(values[selection].shape) if given.ndim else given
 
-        A codec is not told which chunk it has. So fill counts as padding only if it takes up just
-        the slab that the array's last chunk has beyond the edge.
+        values = self._without_padding(values, getattr(byte_setter, "path", ""))
+        chunk = chunk_spec.prototype.nd_buffer.from_numpy_array(values)
+        if not chunk_spec.config.write_empty_chunks and chunk.all_equal(chunk_spec.fill_value):
+            await byte_setter.delete()
+        else:
+            await byte_setter.set(await self._encode_single(chunk, chunk_spec))
+
+    def _without_padding(self, values: Array, key: str) -> Array:
+        """The chunk at `key`, with its last values repeated beyond the array's edge.
+
+        A chunk in a shard has no key, and stays as it is.
         """
-        if np.isfinite(fill_value) or len(self.array_shape) != values.ndim:
+        if not key or len(self.array_shape) != values.ndim or values.ndim == 0:
             return values
-        is_fill = np.isnan(values) if np.isnan(fill_value) else values == fill_value
-        inside = []
-        for axis, chunk_length in enumerate(values.shape):
-            length = self.array_shape[axis] % chunk_length
-            is_padded = length > 0 and np.moveaxis(is_fill, axis, 0)[length:].all()
-            inside.append(length if is_padded else chunk_length)
+        index = np.array(re.split("[/.]", key)[-values.ndim :], int)
+        inside = np.minimum(self.array_shape - index * values.shape, values.shape)
+        # Finite padding does no harm, and is also what an earlier write has left there.
+        beyond = [np.moveaxis(values, axis, 0)[length:] for axis, length in enumerate(inside)]
+        if inside.min() < 1 or any(np.isfinite(slab).any() for slab in beyond):
+            return values
         widths = [(0, whole - length) for whole, length in zip(values.shape, inside, strict=True)]
         return np.pad(values[tuple(map(slice, inside))], widths, mode="edge")
 
     def _encode(self, values: Array, configuration: dict[str, Any], fill_value: Any) -> bytes:
-        if configuration.get("mode") != "reversible":
-            values = self._with_finite_padding(values, fill_value)
         match configuration.get("mode"):
             case "reversible":
                 amount = {}
