@@ -61,13 +61,12 @@ fn as_plain_arrays(request: &Request, source: &Dataset) -> Result<Dataset> {
     if let Some(series) = &source.series {
         add_time_axis(&mut plain, series.timeline());
     }
-    for field in with_coordinates(request, source)? {
-        let mut field = field.clone().with_attrs(attributes_with_notes(&field));
+    for mut field in with_coordinates(request, source)? {
         if let Some(name) = field.mesh.clone() {
             let mesh = source.meshes.get(&name);
             let is_refined = matches!(mesh, Some(Mesh::Refined(_)));
             if is_refined && let Some(level) = request.options.level {
-                field = field.at_level(level).about(&source.name)?;
+                field = field.exported_at_level(level).about(&source.name)?;
             }
             let group = if is_refined { REFINED_GROUP } else { &name };
             add_mesh(&mut plain, group, mesh, &field)?;
@@ -77,7 +76,8 @@ fn as_plain_arrays(request: &Request, source: &Dataset) -> Result<Dataset> {
         if field.name == TIME {
             plain.fields.retain(|known| known.name != TIME);
         }
-        plain.fields.push(field);
+        let attrs = attributes_with_notes(&field);
+        plain.fields.push(field.with_attrs(attrs));
     }
     Ok(plain)
 }
