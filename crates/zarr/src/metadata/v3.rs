@@ -241,8 +241,8 @@ mod tests {
         let cases = [
             (
                 "/data_type",
-                json!("string"),
-                r#"the data type "string" is not"#,
+                json!("structured"),
+                r#"the data type "structured" is not"#,
             ),
             (
                 "/chunk_grid/name",

@@ -218,12 +218,12 @@ impl Numbers {
         let has_no_fill = dataset.fill_time().or_damaged(UNREADABLE)? == FillTime::Never
             || dataset.fill_value().or_damaged(UNREADABLE)? == FillValue::Undefined;
         Ok(Self {
-            has_no_fill,
             stored,
             data_type,
             is_unusual,
             chunk_shape,
             zfp,
+            has_no_fill,
         })
     }
 
