@@ -18,6 +18,7 @@ DEFAULT_BENCHMARKS = [
     "stores",
     "patches",
     "growth",
+    "exports",
     "vlsv",
     "textures",
     "trace",
