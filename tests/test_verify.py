@@ -157,7 +157,7 @@ def test_what_cannot_be_read_must_be_said_too():
         file["alias"] = h5py.SoftLink("/v")
     assert "origin" in run("pack", "in.h5", "out.zarr", "--skip", "records").stderr
     against = "verify", "out.zarr", "--against", "in.h5"
-    assert "lacks records, v@origin, alias," in refusal(*against)
+    assert "lacks records, alias, v@origin," in refusal(*against)
     run(*against, "--skip", "records", "--skip", "alias", "--skip", "v@origin")
 
 
