@@ -3,10 +3,10 @@
 //! A series gets its coordinate `time`. Each mesh becomes a group with its coordinates, and a refined
 //! variable is written on the grid of one level.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use fieldpack_array::Array;
-use fieldpack_dataset::{Dataset, Dimension, Field, Mesh, Timeline};
+use fieldpack_dataset::{Dataset, Dimension, Field, Mesh, Timeline, locators};
 use fieldpack_formats::netcdf4;
 use fieldpack_runtime::{Context, NewFile, Progress, Result, counting, start_writeback};
 use fieldpack_zarr::attributes_with_notes;
@@ -88,26 +88,25 @@ fn with_coordinates(request: &Request, source: &Dataset) -> Result<Vec<Field>> {
     let Some(filter) = request.filter()? else {
         return Ok(fields);
     };
-    let locators = fieldpack_dataset::locators(source);
-    let mut known = 0;
-    // The edges of a coordinate's cells locate that coordinate in turn.
-    while known < fields.len() {
-        let names: Vec<String> = fields.iter().map(|field| field.name.clone()).collect();
-        known = names.len();
-        for field in source
-            .fields
-            .iter()
-            .filter(|field| !filter.wants(&field.name) && !filter.skips(&field.name))
-        {
-            let mut located = locators.get(&*field.name).into_iter().flatten();
-            if !names.contains(&field.name)
-                && located.any(|name| names.iter().any(|wanted| wanted == name))
-            {
-                fields.push(field.clone());
-            }
+    let locators = locators(source);
+    let mut others: Vec<&Field> = source.fields.iter().collect();
+    others.retain(|field| !filter.wants(&field.name) && !filter.skips(&field.name));
+    // The edges of a coordinate's cells locate that coordinate in turn, so this takes several rounds.
+    loop {
+        let taken: HashSet<&str> = fields.iter().map(|field| field.name.as_str()).collect();
+        let locates_a_taken_field = |other: &mut &Field| {
+            let mut located = locators.get(&*other.name).into_iter().flatten();
+            located.any(|name| taken.contains(name))
+        };
+        let found: Vec<Field> = others
+            .extract_if(.., locates_a_taken_field)
+            .cloned()
+            .collect();
+        if found.is_empty() {
+            return Ok(fields);
         }
+        fields.extend(found);
     }
-    Ok(fields)
 }
 
 fn add_time_axis(plain: &mut Dataset, timeline: &Timeline) {

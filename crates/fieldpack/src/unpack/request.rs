@@ -46,15 +46,20 @@ impl<'a> Request<'a> {
 
     /// The part of the dataset that is to be written, with all its variables.
     pub(super) fn cropped(&self) -> Result<Cow<'_, Dataset>> {
-        let UnpackOptions {
+        let region = self.options.region.as_ref();
+        crop_if_asked(
+            &self.dataset,
             region,
-            variables,
-            skip,
-            ..
-        } = self.options;
-        let mut stored = variables.clone();
-        stored.retain(|name| !self.is_derived(name));
-        crop_if_asked(&self.dataset, region.as_ref(), &stored, skip)
+            &self.stored_names(),
+            &self.options.skip,
+        )
+    }
+
+    /// The names and patterns that were asked for, apart from derived quantities.
+    fn stored_names(&self) -> Vec<String> {
+        let mut names = self.options.variables.clone();
+        names.retain(|name| !self.is_derived(name));
+        names
     }
 
     /// Whether a name is that of a field which the dataset gives but does not list as stored.
@@ -65,16 +70,12 @@ impl<'a> Request<'a> {
     /// Which stored variables and distributions are wanted. `None` stands for none, if only derived
     /// quantities were named.
     pub(super) fn filter(&self) -> Result<Option<NameFilter>> {
-        let UnpackOptions {
-            variables, skip, ..
-        } = self.options;
-        let mut stored = variables.clone();
-        stored.retain(|name| !self.is_derived(name));
-        if stored.is_empty() && !variables.is_empty() {
+        let stored = self.stored_names();
+        if stored.is_empty() && !self.options.variables.is_empty() {
             return Ok(None);
         }
         let known = KnownNames::of(&[&self.dataset]);
-        NameFilter::new(&stored, skip, &known)
+        NameFilter::new(&stored, &self.options.skip, &known)
             .map(Some)
             .about(&self.dataset.name)
     }
@@ -177,17 +178,16 @@ pub(super) fn step_of(dataset: &Dataset, step: isize) -> Result<Dataset> {
     }
     let count = dataset.step_count();
     let index = if step < 0 {
-        count.checked_add_signed(step)
+        count as isize + step
     } else {
-        Some(step as usize)
+        step
     };
-    let index = index.unwrap_or(count);
     ensure!(
-        index < count,
+        (0..count as isize).contains(&index),
         OutOfRange,
         "it has no step {step}, since it has {count}, counted from 0"
     );
-    Ok(Dataset::clone(&*dataset.step(index)?))
+    Ok(Dataset::clone(&*dataset.step(index as usize)?))
 }
 
 /// Refuses to begin a file that would fill its disk.

@@ -23,7 +23,8 @@ const WIDTH: usize = 4;
 const SIDE: usize = WIDTH + 1;
 /// A brick's corners are numbered with x fastest. These are a cell's, counted from its lowest.
 const CELL_CORNERS: [usize; 8] = {
-    let (y, z) = (SIDE, SIDE * SIDE);
+    let y = SIDE;
+    let z = SIDE * SIDE;
     [0, 1, y, y + 1, z, z + 1, z + y, z + y + 1]
 };
 

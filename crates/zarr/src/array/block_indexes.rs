@@ -11,11 +11,12 @@
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
 };
 
+use fieldpack_runtime::lock;
 use fieldpack_zfp::BlockIndex;
 
 use crate::codec::crc32c::Checksum;
@@ -43,18 +44,12 @@ pub(super) struct BlockIndexes {
 }
 
 impl BlockIndexes {
-    fn lock(&self) -> MutexGuard<'_, HashMap<StreamId, Arc<BlockIndex>>> {
-        self.by_stream
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn have_room() -> bool {
         USED_BYTES.load(Relaxed) < MAX_BYTES
     }
 
     pub(super) fn get(&self, stream: StreamId) -> Option<Arc<BlockIndex>> {
-        self.lock().get(&stream).cloned()
+        lock(&self.by_stream).get(&stream).cloned()
     }
 
     pub(super) fn keep_if_room(&self, stream: StreamId, index: &BlockIndex) {
@@ -63,7 +58,7 @@ impl BlockIndexes {
         }
         // A copy has none of the spare capacity that the index gained as it grew.
         let copy = Arc::new(index.clone());
-        if self.lock().insert(stream, copy).is_none() {
+        if lock(&self.by_stream).insert(stream, copy).is_none() {
             USED_BYTES.fetch_add(memory_of(index), Relaxed);
         }
     }
@@ -71,7 +66,10 @@ impl BlockIndexes {
 
 impl Drop for BlockIndexes {
     fn drop(&mut self) {
-        let bytes: usize = self.lock().values().map(|index| memory_of(index)).sum();
+        let bytes: usize = lock(&self.by_stream)
+            .values()
+            .map(|index| memory_of(index))
+            .sum();
         USED_BYTES.fetch_sub(bytes, Relaxed);
     }
 }

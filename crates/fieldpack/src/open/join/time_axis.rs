@@ -102,7 +102,9 @@ impl TimeAxis {
                 && let Some(new_name) = &other.coordinate
             {
                 field.name.clone_from(new_name);
-                if let (Some(_), Some(edges)) = (&self.edges, &other.edges) {
+                if self.edges.is_some()
+                    && let Some(edges) = &other.edges
+                {
                     field.meaning.cell_bounds = Some(last_name(edges).into());
                 }
             } else if name == self.edges.as_ref()
