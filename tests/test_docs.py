@@ -14,7 +14,7 @@ import xarray as xr
 from support import EXAMPLE, ROOT, build, wave, write_series
 
 # The GPU's page runs in test_gpu.py.
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.S | re.M)
 
 
@@ -63,7 +63,7 @@ def test_examples(page):
 def test_each_call_in_the_tables_for_newcomers():
     ds = fp.open(EXAMPLE)
     names = {"ds": ds, "pop": ds.population(), "vdf": ds.vdf(ds.population().cells[3])}
-    tables = (ROOT / "docs/vlsv.md").read_text().partition("| vlsvrs |")[2]
+    tables = (ROOT / "docs/reference/vlsv.md").read_text().partition("| vlsvrs |")[2]
     calls = re.findall(r"`((?:ds|pop|vdf)[.\[][^`]*)`", tables)
     assert len(calls) > 25
     assert all(eval(call, names) is not None for call in calls)

@@ -86,7 +86,7 @@ def test_the_zfp_command(stand_in, rank):
 def test_the_examples_in_the_docs(stand_in):
     np.save("field.npy", wave((32, 48, 64)))
     (_, command), (_, code) = re.findall(
-        r"```(sh|python)\n(.*?)```", (ROOT / "docs/gpu.md").read_text(), re.S
+        r"```(sh|python)\n(.*?)```", (ROOT / "docs/reference/gpu.md").read_text(), re.S
     )
     assert "ok: textures" in run(*command.partition("#")[0].split()[1:], env=stand_in).stdout
     build(sys.executable, "-c", code, cwd=".", env=stand_in)

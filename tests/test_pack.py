@@ -1,4 +1,4 @@
-"""The stored form as docs/format.md specifies it, and what a pack reads, writes and reports."""
+"""The stored form of docs/internals/format.md, and what a pack reads, writes and reports."""
 
 import os
 from pathlib import Path

@@ -89,7 +89,7 @@ def test_each_unit_in_the_docs_has_its_size():
             size *= one ** (int(power or 1) * (-1 if sign else 1))
         return size
 
-    page = (ROOT / "docs/pictures.md").read_text()
+    page = (ROOT / "docs/reference/figures.md").read_text()
     rows = page.partition("| Stored |")[2].partition("\n\n")[0].splitlines()[2:]
     assert len(rows) > 15
     rho = fp.open(EXAMPLE)["proton/vg_rho"]

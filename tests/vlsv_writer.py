@@ -1,4 +1,4 @@
-"""Writes VLSV files from docs/vlsv-format.md, for what no real file shows."""
+"""Writes VLSV files from docs/internals/vlsv-format.md, for what no real file shows."""
 
 import itertools
 import struct

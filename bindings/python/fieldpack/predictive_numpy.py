@@ -1,8 +1,8 @@
 """A decoder for version 1 of the predictive codec's stream, which needs only NumPy.
 
-It follows `docs/predictive-codec.md`, section by section and with the same names, and is written
-to be read. `fieldpack.predictive.decompress` gives the same bits much faster. This file can be
-copied out and used alone. It trusts its input, so a forged stream can exhaust time or memory.
+It follows `docs/internals/predictive-codec.md`, section by section and with the same names, and is
+written to be read. `fieldpack.predictive.decompress` gives the same bits much faster. This file can
+be copied out and used alone. It trusts its input, so a forged stream can exhaust time or memory.
 
 Every rounding is part of the format. Integers become `float32` before they meet a float, and two
 scalars meet only if both are `float32`, since NumPy 1 would otherwise compute in `float64`.

@@ -1,6 +1,7 @@
 //! What a dataset holds, from its metadata alone.
 //!
-//! Serialized, these structs are what `fieldpack info --json` prints. docs/cli.md lists the keys.
+//! Serialized, these structs are what `fieldpack info --json` prints. docs/reference/command.md
+//! lists the keys.
 
 use fieldpack_array::DataType;
 use fieldpack_dataset::{

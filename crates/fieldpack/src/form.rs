@@ -1,5 +1,5 @@
 //! The stored form: how a dataset's meshes, distributions and steps become Zarr groups and arrays,
-//! and come back. docs/format.md specifies it. Nothing here chooses chunks or codecs.
+//! and come back. docs/internals/format.md specifies it. Nothing here chooses chunks or codecs.
 //!
 //! From a dataset to a store:
 //!

@@ -8,7 +8,8 @@
 //!
 //! The quantity then exists in every interface, for each file that has its inputs. Give it a value
 //! in `quantities/tests.rs`, which checks that none is left out, a formula in
-//! `tests/test_derived.py`, and a row in docs/analysis.md. Use analysator's name if it has one.
+//! `tests/test_derived.py`, and a row in docs/reference/analysis.md. Use analysator's name if it
+//! has one.
 
 #[cfg(test)]
 mod tests;

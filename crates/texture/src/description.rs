@@ -53,7 +53,8 @@ pub struct Description {
     units: Option<String>,
 }
 
-/// What a user of a texture needs to know. It serialises to the keys that docs/textures.md lists.
+/// What a user of a texture needs to know. It serialises to the keys that
+/// docs/reference/textures.md lists.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct TextureInfo {

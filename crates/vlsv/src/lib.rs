@@ -1,5 +1,5 @@
-//! Reads the VLSV files that Vlasiator writes, and lays out new ones. docs/vlsv-format.md describes
-//! the format.
+//! Reads the VLSV files that Vlasiator writes, and lays out new ones. docs/internals/vlsv-format.md
+//! describes the format.
 //!
 //! A file is raw arrays back to back, which we call *tables*, and then an XML *footer* that lists
 //! them. Opening reads the footer and the few numbers that describe the meshes. Nothing is

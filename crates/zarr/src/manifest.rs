@@ -1,8 +1,8 @@
 //! The list of the objects that were written of an array, so that a lost one is noticed.
 //!
-//! It is kept in two attributes, which docs/format.md specifies. One has the shape of the grid of
-//! objects and then ranges of their positions in C order, as in `2x3:0-2,5`. The other has their
-//! [digests](crate::seal).
+//! It is kept in two attributes, which docs/internals/format.md specifies. One has the shape of the
+//! grid of objects and then ranges of their positions in C order, as in `2x3:0-2,5`. The other has
+//! their [digests](crate::seal).
 
 use std::{fmt, ops::RangeInclusive};
 

@@ -1,4 +1,5 @@
-//! Our *notes*: the attributes that begin with `fieldpack_`. docs/format.md specifies them.
+//! Our *notes*: the attributes that begin with `fieldpack_`. docs/internals/format.md specifies
+//! them.
 //!
 //! Other programs copy attributes along with values. So ours are taken out as soon as they are
 //! read, from whatever format, and never pass for the user's.

@@ -1,4 +1,4 @@
-//! What ties each shard to its place in its store. docs/format.md specifies it.
+//! What ties each shard to its place in its store. docs/internals/format.md specifies it.
 //!
 //! The metadata has a *digest* of each shard, which the shard repeats in a *seal* just before its
 //! index. The seal also has the checksum of each chunk, and the digest is of those and of the

@@ -2,7 +2,7 @@
 //!
 //! It is far too slow to use, and is compiled only for the tests, which compare each stage of the
 //! SIMD kernels with it. Its functions have the names of LLNL's, so that the two can be read side
-//! by side. `docs/zfp-codec.md` follows one block through them.
+//! by side. `docs/internals/zfp-codec.md` follows one block through them.
 //!
 //! An array of rank `d` is cut into *blocks* of 4^d values ([`array`] does that), and each block
 //! is coded alone:

@@ -1,6 +1,6 @@
 //! `fieldpack.predictive`: a chunk's floats as a stream of our own predictive codec.
 //!
-//! - Specification: `docs/predictive-codec.md`.
+//! - Specification: `docs/internals/predictive-codec.md`.
 //! - Aliases: none.
 //! - Also read by: zarr-python with the `fieldpack` package.
 //! - Written for: `--codec predictive`.

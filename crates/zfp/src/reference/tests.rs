@@ -129,11 +129,11 @@ fn the_fast_codec_agrees_with_the_plain_coder() {
     }
 }
 
-const MANUAL: &str = include_str!("../../../../docs/zfp-codec.md");
+const MANUAL: &str = include_str!("../../../../docs/internals/zfp-codec.md");
 
 #[track_caller]
 fn assert_in_manual(text: &str) {
-    assert!(MANUAL.contains(text), "docs/zfp-codec.md lacks:\n{text}");
+    assert!(MANUAL.contains(text), "docs/internals/zfp-codec.md lacks:\n{text}");
 }
 
 /// A block of rank 2, as four lines with columns of `width`.
