@@ -121,10 +121,21 @@ public final class Field extends Handle {
 
   /** The components at a point, for each step in turn. */
   public double[] at(double x, double y, double z, Method method) {
-    double[] point = {x, y, z};
+    return at(new double[] {x, y, z}, method);
+  }
+
+  /**
+   * The components at each of many points, for each step in turn. {@code points} has the x, y and z
+   * of one point after another. This is far quicker than a call for each point.
+   */
+  public double[] at(double[] points, Method method) {
+    if (points.length % 3 != 0) {
+      throw new IllegalArgumentException(points.length + " numbers are not three for each point");
+    }
+    int count = points.length / 3;
     long valuesInACell = C.elementCount(shape()) / C.elementCount(grid().shape());
-    double[] values = new double[(int) valuesInACell];
-    call(self -> LIBRARY.fp_field_at(self, point, 1, method.ordinal(), values, values.length));
+    double[] values = new double[C.length(new long[] {count, valuesInACell})];
+    call(self -> LIBRARY.fp_field_at(self, points, count, method.ordinal(), values, values.length));
     return values;
   }
 }
