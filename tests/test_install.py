@@ -1,12 +1,12 @@
 """What users install, outside the checkout: the wheel, the command, and C, Fortran and Java."""
 
 import os
-import re
 import shutil
 import sys
 from pathlib import Path
 
 import fieldpack as fp
+import manual
 import numpy as np
 import pytest
 import xarray as xr
@@ -16,6 +16,7 @@ from support import EXAMPLE, ROOT, build, program
 # They build in one folder, so they take turns.
 pytestmark = pytest.mark.xdist_group("install")
 WARNINGS = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+TUTORIAL = ROOT / "docs/tutorial.md"
 
 
 def here(*command, **environment):
@@ -167,14 +168,16 @@ def test_java(java):
     check_example(*java, ROOT / "examples/Example.java")
 
 
-def test_cargo_install():
+def test_the_tutorials_commands_run_after_cargo_install(monkeypatch):
     build("cargo", "install", "--locked", "--debug", "--path", "crates/cli", "--root", Path.cwd())
-    here("bin/fieldpack", "pack", EXAMPLE, "out.zarr", "--rel-value", "1e-3")
-    assert fp.verify("out.zarr", EXAMPLE)["fg_b"] > 0
+    Path("examples").symlink_to(EXAMPLE.parent)
+    monkeypatch.setenv("PATH", str(Path("bin").resolve()), prepend=os.pathsep)
+    manual.run_page(TUTORIAL, languages=["console", "sh"])
+    assert fp.verify("bulk.zarr", EXAMPLE)["fg_b"] > 0
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_readme_runs_after_pip_install(source):
+def test_the_tutorial_runs_after_pip_install(source, monkeypatch):
     if source == "wheel":
         build(
             Path(sys.executable).parent / "maturin",
@@ -202,12 +205,8 @@ def test_the_readme_runs_after_pip_install(source):
     }
     here("new/bin/pip", "install", package, **settings)
     Path("examples").symlink_to(EXAMPLE.parent)
-    here(
-        "new/bin/python",
-        "-c",
-        re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1],
-    )
-    assert "proton/vg_rho" in here("new/bin/fieldpack", "info", EXAMPLE)
+    monkeypatch.setenv("PATH", str(Path("new/bin").resolve()), prepend=os.pathsep)
+    here("new/bin/python", manual.__file__, TUTORIAL)
 
     ask = "import fieldpack; print(fieldpack.hdf5_plugin_path(), end='')"
     plugins = here("new/bin/python", "-c", ask)
