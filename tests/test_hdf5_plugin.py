@@ -331,7 +331,7 @@ def test_the_commands_in_the_docs():
     netcdf("plain.nc", air=("z y x", values, {}))
     with h5py.File("plain.h5", "w") as file:
         file["air"] = values
-    page = (ROOT / "docs/reference/zfp.md").read_text()
+    page = (ROOT / "docs/guides/use-it-as-your-zfp.md").read_text()
     for name, output, error in ("h5repack", "small.h5", 0.5), ("nccopy", "small.nc", 0.01):
         arguments = re.search(f"^{name} (.*)", page, re.M)[1].split()
         with_plugin(program(name), *arguments)

@@ -97,9 +97,9 @@ def test_short_buffers_and_wrong_arguments_fail_with_their_cause(byte_words, lon
 
 def test_the_command_in_the_docs(prefix):
     wave((32, 48, 64)).tofile("field.raw")
-    command = re.search("^LD_LIBRARY_PATH=.*", (ROOT / "docs/reference/zfp.md").read_text(), re.M)[
-        0
-    ]
+    command = re.search(
+        "^LD_LIBRARY_PATH=.*", (ROOT / "docs/guides/use-it-as-your-zfp.md").read_text(), re.M
+    )[0]
     run(program("zfp"), *command.split()[2:])
     expected = Path("field.zfp").read_bytes()
     assert "fieldpack/zfp-8" in run("bash", "-c", command, PREFIX=prefix, LD_DEBUG="files").stderr
