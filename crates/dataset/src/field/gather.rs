@@ -13,10 +13,17 @@ const NEIGHBOURHOOD_SIDE: usize = 16;
 
 /// One of the cells that are asked for.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Request {
-    neighbourhood: [usize; 3],
+pub(super) struct Request {
+    pub neighbourhood: [usize; 3],
     /// Its index among the cells, and so its row in the output.
-    row: usize,
+    pub row: usize,
+}
+
+impl Request {
+    /// Whether the two are in one neighbourhood.
+    pub(super) fn is_beside(&self, other: &Self) -> bool {
+        self.neighbourhood == other.neighbourhood
+    }
 }
 
 /// Reading scattered cells.
@@ -30,7 +37,7 @@ impl Field {
         let requests = self.requests_by_neighbourhood(cells);
 
         let mut staged = Array::default();
-        for group in requests.chunk_by(|left, right| left.neighbourhood == right.neighbourhood) {
+        for group in requests.chunk_by(Request::is_beside) {
             let span = |axis: usize| {
                 let indices = group.iter().map(|request| cells[request.row][axis]);
                 indices.clone().min().unwrap_or(0)..indices.max().unwrap_or(0) + 1
@@ -52,12 +59,16 @@ impl Field {
         Ok(())
     }
 
-    fn requests_by_neighbourhood(&self, cells: &[[usize; 3]]) -> Vec<Request> {
+    pub(super) fn neighbourhood_shape(&self) -> [usize; 3] {
         let granule = self.tiling().granule;
-        let side = |axis: usize| NEIGHBOURHOOD_SIDE.next_multiple_of(granule[axis]);
+        [0, 1, 2].map(|axis| NEIGHBOURHOOD_SIDE.next_multiple_of(granule[axis]))
+    }
+
+    fn requests_by_neighbourhood(&self, cells: &[[usize; 3]]) -> Vec<Request> {
+        let sides = self.neighbourhood_shape();
         let mut requests = Vec::with_capacity(cells.len());
         for (row, cell) in cells.iter().enumerate() {
-            let neighbourhood = [0, 1, 2].map(|axis| cell[axis] / side(axis));
+            let neighbourhood = [0, 1, 2].map(|axis| cell[axis] / sides[axis]);
             requests.push(Request { neighbourhood, row });
         }
         requests.sort_unstable();

@@ -1,25 +1,26 @@
 //! Values at points.
 //!
-//! A linear value is a weighted sum of cells, called its *stencil*. The stencils of all points are
-//! worked out first, from the geometry alone. Then each cell that they name is read once.
+//! A linear value is a weighted sum of cells, called its [*stencil*](stencil). All points are taken
+//! together, so that each cell is read once: [`uniform`] does that on a grid, and [`refined`] on a
+//! refined mesh.
 
 mod loaded;
 mod refined;
 mod stencil;
 #[cfg(test)]
 mod tests;
+mod uniform;
 
 use std::str::FromStr;
 
 use fieldpack_array::{Array, DataType};
 use fieldpack_runtime::{Error, Result, bail, ensure};
 pub(crate) use loaded::{KnownCells, LoadedLeaves};
-use refined::LeafStencils;
-use stencil::{Stencils, trilinear};
+use refined::Sums;
 
 use super::{Field, Placement};
 use crate::{
-    grid::{Grid, Point, Staggering},
+    grid::{Grid, Point},
     refined::{LevelCell, RefinedMesh},
 };
 
@@ -81,56 +82,30 @@ impl Field {
             "{} holds categories, which cannot be interpolated",
             self.name
         );
+        ensure!(
+            !self.data_type.is_complex(),
+            Unsupported,
+            "{} holds complex numbers, which are not interpolated",
+            self.name
+        );
         let mut rows = self.zero_rows(DataType::F64, points.len())?;
         if let Placement::Refined(variable) = &self.placement {
-            let stencils = self.stencils_on_leaves(&variable.mesh, points)?;
-            stencils.add_to(rows.values_mut(), |ids| self.known_cells(ids))?;
+            sums_at_points(&variable.mesh, points)?.evaluate(self, rows.values_mut())?;
         } else {
-            let stencils = self.stencils_on_grid(grid, points);
-            stencils.add_to(rows.values_mut(), |cells| self.rows_of_cells(cells))?;
+            uniform::interpolate(self, grid, points, rows.values_mut())?;
         }
         Ok(rows)
     }
 
     /// The linear values of a refined variable at the centres of any cells, on those cells' levels.
     pub(crate) fn at_centres(&self, cells: &[LevelCell]) -> Result<Vec<f64>> {
-        let mut finder = LeafStencils::new(self.refined_mesh()?.finder()?);
-        let mut stencils = Stencils::new(self.components(), 1);
+        let mut sums = Sums::new(self.refined_mesh()?.finder()?);
         for &LevelCell { level, cell } in cells {
-            stencils.push(finder.at_position(level, cell.map(|index| index as f64 + 0.5)));
+            sums.want_position(level, cell.map(|index| index as f64 + 0.5));
         }
         let mut rows = vec![0.0; cells.len() * self.components()];
-        stencils.add_to(&mut rows, |ids| self.known_cells(ids))?;
+        sums.evaluate(self, &mut rows)?;
         Ok(rows)
-    }
-
-    fn stencils_on_grid(&self, grid: &Grid, points: &[Point]) -> Stencils<[usize; 3]> {
-        let staggering = self.staggering();
-        let components = self.components();
-        // On faces and edges each component is in another place, and so has another stencil.
-        let stencils_per_point = match staggering {
-            Staggering::Face | Staggering::Edge => components,
-            Staggering::Cell | Staggering::At(_) => 1,
-        };
-        let mut stencils = Stencils::new(components, stencils_per_point);
-        for position in points.iter().filter_map(|&point| grid.to_cells(point)) {
-            for component in 0..stencils_per_point {
-                stencils.push(trilinear(grid, position, staggering.offsets(component)));
-            }
-        }
-        stencils
-    }
-
-    fn stencils_on_leaves(&self, mesh: &RefinedMesh, points: &[Point]) -> Result<Stencils<u64>> {
-        // The index is needed anyway. With it, the format is not asked to search for the points.
-        let mut finder = LeafStencils::new(mesh.finder()?);
-        let mut stencils = Stencils::new(self.components(), 1);
-        for (&point, leaf) in points.iter().zip(mesh.cells_at(points)?) {
-            let level = mesh.levels.level_of(leaf)?;
-            let position = mesh.levels.position_on(level, point);
-            stencils.push(finder.at_position(level, position));
-        }
-        Ok(stencils)
     }
 
     fn rows_of_cells(&self, cells: &[[usize; 3]]) -> Result<Array> {
@@ -145,4 +120,19 @@ impl Field {
             None => Array::zeros(data_type, &[count]),
         }
     }
+}
+
+/// Plans each point's value on the level of the leaf that holds it.
+fn sums_at_points<'a>(mesh: &'a RefinedMesh, points: &[Point]) -> Result<Sums<'a>> {
+    let leaves = mesh.finder()?;
+    let deepest = mesh.levels.deepest;
+    let finest_grid = mesh.levels.grid(deepest);
+    let mut sums = Sums::new(leaves);
+    for &point in points {
+        let on_finest = mesh.levels.position_on(deepest, point);
+        let level = leaves.level_of_leaf_at(finest_grid.cell_holding(on_finest));
+        let scale = f64::from(1 << (deepest - level)).recip();
+        sums.want_position(level, on_finest.map(|coordinate| coordinate * scale));
+    }
+    Ok(sums)
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{
     bricks::{Brick, Bricks},
-    levels::Levels,
+    levels::{Levels, ancestor_of},
     mask::{WIDTH, bit_of},
 };
 
@@ -45,14 +45,33 @@ impl LeafFinder {
         }
     }
 
+    /// As [`Levels::id`].
+    #[inline(always)]
+    #[allow(clippy::inline_always, reason = "the cell must stay in registers")]
+    pub(crate) fn id(&self, level: usize, [x, y, z]: [usize; 3]) -> u64 {
+        let numbering = &self.numberings[level];
+        let offset = x + numbering.row_length * y + numbering.layer_length * z;
+        numbering.first_id + offset as u64
+    }
+
+    /// The level of the leaf that holds a cell of the deepest level.
+    pub(crate) fn level_of_leaf_at(&self, finest_cell: [usize; 3]) -> usize {
+        let deepest = self.levels.deepest;
+        let has_leaf = |&level: &usize| {
+            let cell = ancestor_of(finest_cell, deepest - level);
+            self.place_of(level, cell).is_some()
+        };
+        // The leaves cover the box, so if no coarser one is there, the cell itself is a leaf.
+        (0..deepest).find(has_leaf).unwrap_or(deepest)
+    }
+
     /// The place of a cell of `level`, if it is a leaf.
     #[inline(always)]
     #[allow(clippy::inline_always, reason = "the cell must stay in registers")]
     pub(crate) fn place_of(&self, level: usize, [x, y, z]: [usize; 3]) -> Option<usize> {
-        let numbering = &self.numberings[level];
         let start = |index: usize| index / WIDTH * WIDTH;
-        let offset = start(x) + numbering.row_length * start(y) + numbering.layer_length * start(z);
-        let brick = self.bricks.get(&(numbering.first_id + offset as u64))?;
+        let corner = self.id(level, [start(x), start(y), start(z)]);
+        let brick = self.bricks.get(&corner)?;
         let bit = bit_of([x, y, z]);
         brick.has_leaf(bit).then(|| brick.place_of(bit))
     }

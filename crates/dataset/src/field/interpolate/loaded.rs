@@ -1,7 +1,7 @@
 //! The value at the centre of any cell of a refined variable that is all in memory.
 //!
 //! The rules are those of [`refined`](super::refined). With every leaf at hand they are applied to
-//! values, which is much quicker than working out stencils first.
+//! values at once, which is quicker than planning the sums first.
 
 use fieldpack_array::{Element, with_element};
 use fieldpack_runtime::Result;
@@ -56,7 +56,7 @@ impl<'a> LoadedLeaves<'a> {
     /// The value of a cell that is no leaf.
     #[inline(never)]
     fn blended(&self, level: usize, cell: [usize; 3], known: &mut KnownCells) -> DVec3 {
-        let id = self.leaves.levels.id(level, cell);
+        let id = self.leaves.id(level, cell);
         if let Some(&value) = known.get(&id) {
             return value;
         }

@@ -1,12 +1,15 @@
 //! Interpolation, against functions that it must reproduce exactly.
 
+use std::collections::HashSet;
+
 use fastrand::Rng;
 use fieldpack_runtime::ErrorKind;
 
 use super::*;
 use crate::{
+    grid::Staggering,
     refined::Levels,
-    testing::{Leaves, assert_close, sampled, unit_grid},
+    testing::{Counting, Leaves, assert_close, random_axes, sampled, unit_grid},
 };
 
 fn linear_function([x, y, z]: Point) -> [f64; 3] {
@@ -54,6 +57,46 @@ fn a_linear_function_is_exact_under_any_staggering() {
     ] {
         let field = sampled(grid, staggering, linear_function);
         assert_reproduces_linear_function(&field, &random_points(&mut random, &grid, 1.0));
+    }
+}
+
+/// The plain sum is over one point's corners, in a field that is all in memory.
+#[test]
+fn any_chunks_give_the_bits_of_a_plain_sum_and_none_is_read_twice() {
+    let mut random = Rng::with_seed(20);
+    for _ in 0..40 {
+        let mut grid = unit_grid([0; 3].map(|_| random.choice([1, 2, 17, 33, 40]).unwrap()));
+        grid.periodic = [0; 3].map(|_| random.bool());
+        let [nx, ny, nz] = grid.shape;
+        let granule = [random.usize(1..25), random.usize(1..25), 1, 3];
+        let source = Counting::new(&[nx, ny, nz, 3], &granule, &random_axes(&mut random, 4));
+        let staggering = random.choice([Staggering::Cell, Staggering::Face, Staggering::Edge]);
+        let staggering = staggering.unwrap();
+        let floats = source.field().converted(DataType::F64).unwrap();
+        let field = floats.on_grid(grid, staggering).unwrap();
+        let mut points = random_points(&mut random, &grid, 0.0);
+        points.extend([grid.low, grid.high, grid.centre([nx / 2, ny / 2, nz / 2])]);
+
+        let found = field.at(&points, Interpolation::Linear).unwrap();
+        for (&point, row) in points.iter().zip(found.values::<f64>().chunks(3)) {
+            let position = grid.to_cells(point).unwrap();
+            for (component, &value) in row.iter().enumerate() {
+                let offsets = staggering.offsets(component);
+                let mut expected = 0.0;
+                for term in stencil::Trilinear::new(&grid, position, offsets).terms() {
+                    let [x, y, z] = term.cell;
+                    expected += term.weight * (3 * ((x * ny + y) * nz + z) + component) as f64;
+                }
+                assert_eq!(value, expected);
+            }
+        }
+
+        let mut seen = HashSet::new();
+        for region in source.reads() {
+            for index in region.cells(&granule).indices() {
+                assert!(seen.insert(index));
+            }
+        }
     }
 }
 
