@@ -67,6 +67,11 @@ fn split_at_spaces(line: &str) -> Vec<String> {
 }
 
 fn split_at_delimiter(line: &str, delimiter: char) -> Vec<String> {
+    // Making a CSV reader takes far longer than reading a line, and plain numbers need none.
+    if line.is_ascii() && !line.contains('"') {
+        let cells = line.split(delimiter);
+        return cells.map(|cell| cell.trim().into()).collect();
+    }
     let reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .delimiter(delimiter as u8)
@@ -87,11 +92,12 @@ pub(super) fn is_unit(cell: &str) -> bool {
 
 /// A number may have a decimal comma, Fortran's exponent `D`, or a typographic minus sign.
 pub(super) fn number(cell: &str) -> Option<f64> {
-    cell.replace(',', ".")
-        .replace(['d', 'D'], "e")
-        .replace('−', "-")
-        .parse()
-        .ok()
+    let respelled = || {
+        cell.replace(',', ".")
+            .replace(['d', 'D'], "e")
+            .replace('−', "-")
+    };
+    cell.parse().or_else(|_| respelled().parse()).ok()
 }
 
 /// A number in metres, or one with a unit as in `10RE`.
