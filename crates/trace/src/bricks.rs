@@ -10,14 +10,13 @@
 
 use std::sync::OnceLock;
 
-use fieldpack_array::Region;
 use fieldpack_dataset::{Dataset, Field, Grid, Interpolation, Point};
 use fieldpack_runtime::{Error, Result, ensure};
 use fieldpack_vlsv::{BOUNDARY_TYPES, is_inner_boundary};
 use glam::DVec3;
 use wide::f32x8;
 
-use crate::{field_options::VariableNames, path::End};
+use crate::{field_options::VariableNames, held::HeldIfBusy, path::End};
 
 /// The number of intervals between nodes along a brick's side.
 const SIDE: usize = 8;
@@ -60,9 +59,9 @@ impl Node {
 pub(crate) struct Bricks {
     /// The step's name, for errors.
     name: String,
-    electric: Option<Field>,
-    magnetic: Field,
-    boundary_type: Option<Field>,
+    electric: Option<HeldIfBusy>,
+    magnetic: HeldIfBusy,
+    boundary_type: Option<HeldIfBusy>,
     /// Whether paths go on through the boundary's own layers, to the cells that have no values.
     pub crosses_boundary: bool,
     grid: Grid,
@@ -95,15 +94,12 @@ impl Bricks {
             cells_per_metre[axis] = grid.spacing()[axis].recip();
             brick_shape[axis] = SIDE + 1;
         }
+        let variable = |name: &str| step.field(name).map(HeldIfBusy::new);
         Ok(Self {
             name: step.name.clone(),
-            electric: names
-                .electric
-                .as_ref()
-                .map(|name| step.field(name))
-                .transpose()?,
-            magnetic: step.field(&names.magnetic)?,
-            boundary_type: BOUNDARY_TYPES.iter().find_map(|name| step.field(name).ok()),
+            electric: names.electric.as_deref().map(variable).transpose()?,
+            magnetic: variable(&names.magnetic)?,
+            boundary_type: BOUNDARY_TYPES.iter().find_map(|name| variable(name).ok()),
             crosses_boundary: false,
             grid,
             cells_per_metre,
@@ -192,16 +188,15 @@ impl Bricks {
     }
 
     fn read(&self, brick: [usize; 3]) -> Result<Box<[Node]>> {
-        let indices = Region::whole(&self.brick_shape).indices();
-        let points: Vec<Point> = indices
-            .map(|index| self.node_position([0, 1, 2].map(|axis| brick[axis] * SIDE + index[axis])))
-            .collect();
+        let points = self.node_positions(brick);
         let mut nodes = vec![[0f32; 8]; points.len()];
         if let Some(electric) = &self.electric {
-            read_vectors(electric, &points, Node::E_LANE, &mut nodes)?;
+            read_vectors(electric.for_one_part()?, &points, Node::E_LANE, &mut nodes)?;
         }
-        read_vectors(&self.magnetic, &points, Node::B_LANE, &mut nodes)?;
+        let magnetic = self.magnetic.for_one_part()?;
+        read_vectors(magnetic, &points, Node::B_LANE, &mut nodes)?;
         if let Some(boundary_type) = &self.boundary_type {
+            let boundary_type = boundary_type.for_one_part()?;
             let types = boundary_type.at(&points, Interpolation::Nearest)?.to_f64();
             for (node, boundary_type) in nodes.iter_mut().zip(types) {
                 let stops = if self.crosses_boundary {
@@ -215,16 +210,31 @@ impl Bricks {
         Ok(nodes.into_iter().map(Node::new).collect())
     }
 
-    /// The centre of the cell whose values a node has.
-    fn node_position(&self, node: [usize; 3]) -> Point {
-        self.grid.centre([0, 1, 2].map(|axis| {
-            let length = self.grid.shape[axis];
-            if self.grid.periodic[axis] {
-                (node[axis] + length - 1) % length
-            } else {
-                node[axis].clamp(1, length) - 1
+    /// The positions of a brick's nodes, in C order.
+    fn node_positions(&self, brick: [usize; 3]) -> Vec<Point> {
+        let [xs, ys, zs] = [0, 1, 2].map(|axis| -> Vec<f64> {
+            let first = brick[axis] * SIDE;
+            let nodes = first..first + self.brick_shape[axis];
+            nodes.map(|node| self.coordinate(axis, node)).collect()
+        });
+        let mut points = Vec::with_capacity(xs.len() * ys.len() * zs.len());
+        for &x in &xs {
+            for &y in &ys {
+                points.extend(zs.iter().map(|&z| [x, y, z]));
             }
-        }))
+        }
+        points
+    }
+
+    /// The centre along `axis` of the cell whose values a node has.
+    fn coordinate(&self, axis: usize, node: usize) -> f64 {
+        let length = self.grid.shape[axis];
+        let cell = if self.grid.periodic[axis] {
+            (node + length - 1) % length
+        } else {
+            node.clamp(1, length) - 1
+        };
+        self.grid.centre([cell; 3])[axis]
     }
 }
 

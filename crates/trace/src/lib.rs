@@ -37,6 +37,7 @@ mod seeds;
 mod bricks;
 mod field_options;
 mod fields;
+mod held;
 mod span;
 
 // The paths, the steps that move them, and the loop over the frames.
