@@ -84,14 +84,23 @@ impl<'a> Boris<'a> {
     fn gyrofrequency(&self, position: DVec3, time: f64) -> Result<f64, End> {
         Ok(self.span.at(position, time)?.b.length() * self.charge_per_mass.abs())
     }
+
+    /// A step may neither turn a particle far nor cross more than half a cell.
+    fn step_limit(&self, gyrofrequency: f64, speed: f64) -> f64 {
+        let time_to_turn = MAX_TURN / gyrofrequency;
+        let time_to_cross = self.span.cell_size / 2.0 / speed;
+        time_to_turn.min(time_to_cross)
+    }
 }
 
 impl Scheme for Boris<'_> {
-    /// A step may neither turn a particle far nor cross more than half a cell.
+    /// Each step sets the next from the field at its end, so only the first must look at the field.
     fn max_step(&self, path: &Path) -> Result<f64, End> {
-        let time_to_turn = MAX_TURN / self.gyrofrequency(path.position, path.at)?;
-        let time_to_cross = self.span.cell_size / 2.0 / path.velocity.length();
-        Ok(path.next_step.min(time_to_turn).min(time_to_cross))
+        if path.next_step.is_finite() {
+            return Ok(path.next_step);
+        }
+        let gyrofrequency = self.gyrofrequency(path.position, path.at)?;
+        Ok(self.step_limit(gyrofrequency, path.velocity.length()))
     }
 
     fn try_step(&self, path: &Path, step: f64) -> Result<Attempt, End> {
@@ -101,8 +110,9 @@ impl Scheme for Boris<'_> {
         let halfway = self.push(start, time, step / 2.0)?;
         let fine = self.push(halfway, time + step / 2.0, step / 2.0)?;
 
-        let speed = fine.velocity.length().max(start.velocity.length());
-        let larmor_radius = speed / self.gyrofrequency(fine.position, time + step)?;
+        let speed = fine.velocity.length();
+        let gyrofrequency = self.gyrofrequency(fine.position, time + step)?;
+        let larmor_radius = speed.max(start.velocity.length()) / gyrofrequency;
         // Where B is weak, the Larmor radius says nothing of how finely the field varies.
         let allowed_error = self.tolerance * larmor_radius.min(self.span.cell_size);
         let error = coarse.position.distance(fine.position)
@@ -118,7 +128,7 @@ impl Scheme for Boris<'_> {
         Ok(Attempt::Accepted(Path {
             position,
             velocity,
-            next_step,
+            next_step: next_step.min(self.step_limit(gyrofrequency, speed)),
             ..*path
         }))
     }
@@ -128,7 +138,9 @@ impl Scheme for Boris<'_> {
 /// The error grows as the cube of the step. `planned` is the size that was meant to be tried.
 fn next_step(size: f64, error_ratio: f64, planned: f64) -> f64 {
     let step_ratio = if error_ratio > 0.0 {
-        (SAFETY_FACTOR / error_ratio.cbrt()).clamp(MIN_STEP_RATIO, MAX_STEP_RATIO)
+        // The next step waits for this, and single precision is quicker.
+        let cube_root = f64::from((error_ratio as f32).cbrt());
+        (SAFETY_FACTOR / cube_root).clamp(MIN_STEP_RATIO, MAX_STEP_RATIO)
     } else {
         MAX_STEP_RATIO
     };
