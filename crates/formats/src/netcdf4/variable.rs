@@ -4,7 +4,7 @@ use fieldpack_array::{Array, DataType, Element, Region, tile_shape};
 use fieldpack_dataset::{Declarations, Dimension, Enumeration, Field, Text};
 use fieldpack_runtime::{Context, Result, parallel};
 use rust_hdf5::{
-    Complex32, Complex64, DatatypeMessage, H5Dataset, H5Group, H5Type,
+    Complex32, Complex64, DatatypeMessage, FillTime, H5Dataset, H5Group, H5Type,
     format::messages::datatype::EnumMember,
 };
 use serde_json::Value;
@@ -18,6 +18,8 @@ use super::{
 use crate::netcdf_conventions::{RENAMED_PREFIX, to_u64};
 
 const TILE_BYTES: usize = 2 << 20;
+/// Progress is reported at least this often.
+const MAX_LAYER_BYTES: u64 = 256 << 20;
 /// A chunk spans steps of an unlimited dimension only while it is smaller than this.
 const SMALL_CHUNK_BYTES: usize = 64 << 10;
 
@@ -78,6 +80,10 @@ impl Variable {
             };
             let limits: Vec<Option<u64>> = axes.dimensions.iter().map(limit_of).collect();
             builder = builder.chunk(&to_u64(&chunk)).max_shape(&limits);
+        } else if field.byte_size() > TILE_BYTES as u64 && field.data_type().size() > 1 {
+            // Every value is written, so filling the array first would write it twice. Readers
+            // take a byte's default fill value for data where that is off, so bytes are filled.
+            builder = builder.fill_time(FillTime::Never);
         }
         let prefix = if axes.has_name_of_another {
             RENAMED_PREFIX
@@ -141,6 +147,9 @@ impl Variable {
         if whole.is_empty() || is_one_string(field) {
             return Ok(());
         }
+        // Until a layer of tiles is complete, its pages in the file are written again and again.
+        // The caller may send to the disk what it is told of, so it is told of whole layers.
+        let mut unreported_bytes = 0;
         parallel::pipeline(
             whole.tiles(&tile_of(field)),
             |tile| Ok((field.read(&tile)?, tile)),
@@ -150,7 +159,12 @@ impl Variable {
                     None => self.write_tile(&tile, &values).map_err(failure),
                 };
                 written.about(&field.name)?;
-                add_progress(values.bytes().len() as u64)
+                unreported_bytes += values.bytes().len() as u64;
+                let reaches_end = |axis: usize| tile.range(axis).end == whole.shape[axis];
+                if (1..whole.shape.len()).all(reaches_end) || unreported_bytes >= MAX_LAYER_BYTES {
+                    add_progress(std::mem::take(&mut unreported_bytes))?;
+                }
+                Ok(())
             },
         )
     }
