@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster, WorkerPlugin
+from numpy.testing import assert_array_equal
 from support import (
     EXAMPLE,
     assert_same_bits,
@@ -126,6 +127,23 @@ def test_a_dask_array_is_computed_piece_by_piece():
     assert_within(stock("out.zarr"), VALUES * 2, "abs", 0.1)
     with pytest.raises(ZeroDivisionError):
         fp.pack(lazy.map_blocks(lambda _: 1 // 0, meta=VALUES[:0]), "broken.zarr")
+
+
+@pytest.mark.parametrize("steps", [10, 70], ids=["in memory", "through a file"])
+@pytest.mark.parametrize("wrap", [da.asarray, lambda lazy: xr.DataArray(lazy, name="data")])
+def test_each_task_of_a_dask_array_runs_once(steps, wrap):
+    runs = []
+
+    def compute(block_id):
+        runs.append(block_id)
+        return np.full((10, 512, 512), block_id[0], "f4")
+
+    chunks = (10,) * (steps // 10), (512,), (512,)
+    lazy = da.map_blocks(compute, chunks=chunks, meta=np.empty((0, 0, 0), "f4"))
+    fp.pack(wrap(lazy), "out.zarr", rel_range=1e-3, codec="lz4")
+    assert sorted(runs) == [(index, 0, 0) for index in range(steps // 10)]
+    assert_array_equal(fp.open("out.zarr")["data"][:, 500, 3].round(), np.arange(steps) // 10)
+    assert [path.name for path in Path().iterdir()] == ["out.zarr"]
 
 
 @pytest.mark.parametrize("chunked", [False, True])

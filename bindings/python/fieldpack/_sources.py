@@ -26,6 +26,8 @@ class LazyArray:
     type_code: str
     shape: Sequence[int]
     chunks: Sequence[int]
+    #: Whether each read runs tasks of Dask, which may compute anything.
+    is_costly: bool
 
 
 @dataclass(frozen=True)
@@ -195,7 +197,13 @@ def _lazy_array(array: Any) -> LazyArray:
         type_code=np.dtype(array.dtype).newbyteorder("=").str,
         shape=array.shape,
         chunks=[max(int(np.max(along_axis)), 1) for along_axis in chunks],
+        is_costly=_has_tasks(array),
     )
+
+
+def _has_tasks(array: Any) -> bool:
+    # xarray's variables have this method even without Dask, and then give no graph.
+    return hasattr(array, "__dask_graph__") and array.__dask_graph__() is not None
 
 
 def to_json(attrs: Mapping[Any, Any]) -> str:

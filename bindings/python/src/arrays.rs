@@ -216,6 +216,7 @@ impl Source for Borrowed {
 pub(crate) struct Computed {
     pub read: Py<PyAny>,
     pub granule: Vec<usize>,
+    pub is_costly: bool,
 }
 
 impl Computed {
@@ -241,6 +242,10 @@ impl Source for Computed {
         );
         output.copy_from(&values.view());
         Ok(())
+    }
+
+    fn is_costly(&self) -> bool {
+        self.is_costly
     }
 
     fn tiling(&self) -> Option<Tiling> {

@@ -38,6 +38,7 @@ enum Values<'py> {
         type_code: String,
         shape: Vec<usize>,
         chunks: Vec<usize>,
+        is_costly: bool,
     },
     /// An array on the host, or a `device.Loan`. It is extracted later, so that a refusal keeps
     /// its message.
@@ -70,12 +71,14 @@ impl Values<'_> {
                 type_code,
                 shape,
                 chunks,
+                is_costly,
             } => {
                 let data_type = data_type(&type_code)?;
                 checked_len(data_type, &shape).map_err(exception)?;
                 let source = Computed {
                     read,
                     granule: chunks,
+                    is_costly,
                 };
                 Ok(fieldpack::Field::new("", data_type, &shape, source))
             }

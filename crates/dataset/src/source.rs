@@ -55,6 +55,11 @@ pub trait Source: Send + Sync {
         None
     }
 
+    /// Whether each read computes its values anew, at a cost that may be far above that of a file.
+    fn is_costly(&self) -> bool {
+        false
+    }
+
     /// Where another source has exactly the values of `region`, if this one only passes them on.
     fn passes_on(&self, _region: &Region) -> Option<Origin> {
         None

@@ -18,6 +18,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub(crate) use dense::DenseWriter;
 use fieldpack_array::Order;
 use fieldpack_dataset::{Dataset, Field};
 use fieldpack_runtime::{Progress, Result, bail, ensure, parallel};

@@ -5,9 +5,10 @@
 //! flat pipeline over all the tiles of a wave. So a thousand small variables keep the threads as
 //! busy as one large one, and memory holds only one wave.
 //!
-//! [`scan`] has the stages that look through values without keeping them, and [`spill`] one that
-//! makes a field cheap to read in another order.
+//! [`scan`] has the stages that look through values without keeping them, [`spill`] one that
+//! makes a field cheap to read in another order, and [`costly`] one that computes a field once.
 
+pub(crate) mod costly;
 pub(crate) mod scan;
 pub(crate) mod spill;
 #[cfg(test)]
@@ -69,7 +70,7 @@ impl Reading {
     /// For a field whose values several stages read.
     pub(crate) fn for_two_passes(field: &Field) -> Self {
         if !is_refined(field)
-            && is_chunked(field)
+            && (is_chunked(field) || field.is_costly())
             && field.stored_size() <= MAX_LOADED_CHUNKED_BYTES
         {
             Self::Loaded

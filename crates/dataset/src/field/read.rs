@@ -114,6 +114,12 @@ impl Field {
         })
     }
 
+    /// Whether its values are [costly](crate::Source::is_costly) to read, as those of Dask are.
+    pub fn is_costly(&self) -> bool {
+        let whole = Region::whole(&self.shape);
+        !whole.is_empty() && self.origin(&whole).source.is_costly()
+    }
+
     /// The same field with its values in memory, for reading them more than once. Of a refined
     /// variable, only the leaves are kept.
     pub fn loaded(&self) -> Result<Self> {

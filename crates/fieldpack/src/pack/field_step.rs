@@ -1,8 +1,9 @@
 //! One planned field in one step, and the stages that make a wave of those ready to be encoded.
 //!
-//! The stages are [`load`], [`survey`], [`tighten_ceilings`] and [`spill`]. Each works on a whole wave, so
-//! that its threads are shared among all the fields. A field's [`Fidelity`] is its bound as that
-//! applies to its values, with the fill markers that must stay exact. The stages make it final.
+//! The stages are [`load`], [`compute_costly`], [`survey`], [`tighten_ceilings`] and [`spill`]. Each
+//! works on a whole wave, so that its threads are shared among all the fields. A field's
+//! [`Fidelity`] is its bound as that applies to its values, with the fill markers that must stay
+//! exact. The stages make it final.
 
 use std::{ops::Range, sync::Arc};
 
@@ -15,7 +16,7 @@ use super::{bounds, job::Job, layout::JobArray, output::entry};
 use crate::{
     form::{FieldKind, PlannedField},
     waves::{
-        AddProgress, Reading, Weight,
+        AddProgress, Reading, Weight, costly,
         scan::{self, Scanned},
         spill,
     },
@@ -74,8 +75,8 @@ impl<'a> FieldStep<'a> {
                 step_index,
                 step: step.clone(),
                 field: match reading {
-                    Reading::Loaded => field,
-                    Reading::Streamed => field.keeping_huge_granules(),
+                    Reading::Streamed if !field.is_costly() => field.keeping_huge_granules(),
+                    _ => field,
                 },
                 fidelity,
                 has_ceiling,
@@ -172,6 +173,20 @@ pub(super) fn load(wave: &mut [FieldStep]) -> Result<()> {
         field_step.field = field_step.field.loaded()?;
         Ok(())
     })
+}
+
+/// Moves to a temporary file the costly fields that are too large to be loaded.
+pub(super) fn compute_costly(
+    job: &Job,
+    wave: &mut [FieldStep],
+    progress: AddProgress,
+) -> Result<()> {
+    for FieldStep { field, .. } in wave {
+        if field.is_costly() {
+            *field = costly::computed_once(field, &job.output, progress)?;
+        }
+    }
+    Ok(())
 }
 
 /// Finds the range and the fill markers of the fields that need them beforehand, unless the journal

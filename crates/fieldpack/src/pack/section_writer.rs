@@ -83,6 +83,7 @@ impl<'a> SectionWriter<'a> {
     fn write_wave(&mut self, mut wave: Vec<FieldStep>, progress: AddProgress) -> Result<()> {
         let journal = self.output.journal;
         field_step::load(&mut wave)?;
+        field_step::compute_costly(self.job, &mut wave, progress)?;
         let surveyed = field_step::survey(self.job, &mut wave, journal, progress)?;
         // Only in a section of one step can a field be so large that its survey is worth keeping.
         if self.steps.len() == 1 {

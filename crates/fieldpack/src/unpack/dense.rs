@@ -19,7 +19,7 @@ const TRANSPOSED_TILE_BYTES: usize = 8 << 20;
 const MIN_RUN_BYTES: usize = 4 << 10;
 
 /// The place of a field's values in a file. They are little-endian.
-pub(super) struct DenseWriter<'a> {
+pub(crate) struct DenseWriter<'a> {
     file: &'a File,
     /// For errors.
     path: &'a Path,
@@ -31,7 +31,7 @@ pub(super) struct DenseWriter<'a> {
 }
 
 impl<'a> DenseWriter<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         file: &'a File,
         path: &'a Path,
         field: &'a Field,
@@ -49,7 +49,7 @@ impl<'a> DenseWriter<'a> {
         })
     }
 
-    pub(super) fn write(&self, add_progress: AddProgress) -> Result<()> {
+    pub(crate) fn write(&self, add_progress: AddProgress) -> Result<()> {
         let shape = self.field.shape();
         let value_size = self.field.data_type().size();
         let tile_shape = self.tile_shape();
