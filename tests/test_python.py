@@ -21,6 +21,7 @@ from support import (
     EXAMPLE,
     assert_same_bits,
     assert_within,
+    counting_reads,
     each_real,
     files,
     real,
@@ -162,6 +163,29 @@ def test_xarray_objects(chunked):
         xr.testing.assert_equal(found.coords.to_dataset(), air.coords.to_dataset())
         xr.testing.assert_allclose(found, air, rtol=0, atol=0.1)
         assert air.attrs.items() <= found.attrs.items()
+
+
+def test_xarray_reads_lists_alone_and_gives_dask_large_tasks():
+    values = np.broadcast_to(wave((400, 1, 1)), (400, 200, 100))
+    fp.pack(xr.DataArray(values, dims=["t", "y", "x"]), "out.zarr", codec="none")
+    lazy = xr.open_dataset("out.zarr", engine="fieldpack")["data"]
+    with counting_reads() as reads:
+        ends = lazy.isel(t=[399, 0, 399]).values
+    assert_array_equal(ends, values[[399, 0, 399]])
+    assert reads.bytes < values.nbytes / 4
+
+    eager = xr.DataArray(wave((9, 8, 7)), dims=["t", "y", "x"])
+    fp.pack(eager, "small.zarr")
+    small = xr.open_dataset("small.zarr", engine="fieldpack", cache=False)["data"]
+    for keys in (
+        {"t": 2, "x": [5, 1]},
+        {"t": [3, 4], "y": slice(6, 1, -2), "x": [6, 0, 0]},
+        {"y": []},
+    ):
+        assert_array_equal(small.isel(keys), eager.isel(keys))
+
+    chunked = xr.open_dataset("out.zarr", engine="fieldpack", chunks={})["data"]
+    assert chunked.chunks == ((192, 192, 16), (200,), (100,))
 
 
 def test_a_masked_array_stays_masked():

@@ -1,5 +1,6 @@
 """`xarray.open_dataset(path, engine="fieldpack")` and `open_datatree`, with lazy variables."""
 
+import math
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -10,11 +11,14 @@ from xarray.backends import BackendArray, BackendEntrypoint
 from xarray.core import indexing
 
 from ._convert import Array
+from ._indexing import is_basic
 from .dataset import Dataset, open
 from .field import Field
 
 # The node of a mesh has the mesh's name, apart from these.
 _MESH_GROUPS = {"SpatialGrid": "vg"}
+# A task of Dask costs as much as decoding about a megabyte, which is many of our chunks.
+_TASK_BYTES = 16 << 20
 
 
 class _LazyField(BackendArray):
@@ -23,12 +27,28 @@ class _LazyField(BackendArray):
         self.shape = field.shape
         self.dtype = field.dtype
 
-    def _read(self, region: tuple[Any, ...]) -> Array:
-        return np.asarray(self.field.read(region))
+    def _read(self, keys: tuple[Any, ...]) -> Array:
+        """One key may be a list. It keeps its axis in place, which NumPy's rules would not do."""
+        if all(map(is_basic, keys)):
+            return np.asarray(self.field.read(keys))
+        part = self.field.select(tuple(key if is_basic(key) else slice(None) for key in keys))
+        kept_keys = [key for key in keys if not isinstance(key, int | np.integer)]
+        return np.asarray(part[tuple(slice(None) if is_basic(key) else key for key in kept_keys)])
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
-        basic = indexing.IndexingSupport.BASIC
-        return indexing.explicit_indexing_adapter(key, self.shape, basic, self._read)
+        support = indexing.IndexingSupport.OUTER_1VECTOR
+        return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
+
+
+def _task_chunks(field: Field) -> list[int]:
+    """Boxes of the field's chunks that are each worth a task of Dask, whole along the last axes."""
+    chunks = [
+        min(side, length) or 1 for side, length in zip(field.chunks, field.shape, strict=True)
+    ]
+    for axis in reversed(range(field.ndim)):
+        count = max(_TASK_BYTES // (math.prod(chunks) * field.dtype.itemsize), 1)
+        chunks[axis] = min(count * chunks[axis], field.shape[axis]) or 1
+    return chunks
 
 
 def _lazy_variable(field: Field, dims: list[str]) -> xr.Variable:
@@ -38,7 +58,7 @@ def _lazy_variable(field: Field, dims: list[str]) -> xr.Variable:
         if attrs.get(key) in ("NaN", "Infinity", "-Infinity"):
             attrs[key] = float(attrs[key])
     is_chunked = any(length > 1 for length in field.chunks)
-    chunks = dict(zip(dims, field.chunks, strict=True)) if is_chunked else {}
+    chunks = dict(zip(dims, _task_chunks(field), strict=True)) if is_chunked else {}
     encoding = {"preferred_chunks": chunks, "fieldpack_packed": field.packed}
     return xr.Variable(dims, indexing.LazilyIndexedArray(_LazyField(field)), attrs, encoding)
 
