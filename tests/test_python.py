@@ -237,7 +237,8 @@ class DieOnce(WorkerPlugin):
 def test_a_cluster_that_loses_a_worker_writes_the_same_store():
     series, mark = write_series(12), Path("killed").resolve()
     # With a last file this much larger, a shard spans two steps, so that there are several tasks.
-    Writer.copy_of(series[-1]).add("PADDING", np.zeros(200 << 20, "u1")).save(series[-1])
+    padding = np.zeros(200 << 20, "u1")
+    Writer.copy_of(series[-1]).add("MESH_GHOST_LOCALIDS", padding, mesh="unused").save(series[-1])
     alone = fp.pack(series, "alone.zarr", rel_value=1e-3)
     options = {
         "n_workers": 2,

@@ -107,6 +107,33 @@ def test_the_first_of_a_repeated_table_counts():
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("VARIABLE:vg_rho#2", lambda writer: writer.variable("vg_rho", 4.0)),
+        ("TRACERS:ions", lambda writer: writer.add("TRACERS", np.ones(5), name="ions")),
+        (
+            "MESH_BBOX:moon",
+            lambda writer: (
+                writer.add("VARIABLE", np.ones(5), name="dust", mesh="moon"),
+                writer.add("MESH_BBOX", np.ones(6, "u8"), mesh="moon"),
+            ),
+        ),
+    ],
+)
+def test_verify_fails_while_the_store_lacks_any_array_of_the_file(name, change):
+    writer = one_cell().variable("vg_rho", 3.0).variable("vg_rho", 3.0)
+    fp.pack(writer.save("equal.vlsv"), "equal.zarr")
+    fp.verify("equal.zarr", "equal.vlsv")
+
+    change(writer)
+    with pytest.warns(fp.PackWarning, match=f"the array {name} is left out"):
+        fp.pack(writer.save("in.vlsv"), "out.zarr")
+    with pytest.raises(fp.DamagedError, match=f"it lacks {name}"):
+        fp.verify("out.zarr", "in.vlsv")
+    fp.verify("out.zarr", "in.vlsv", skip=[name])
+
+
 def test_info_reads_no_values():
     """Every array of values is spoilt here, and `info` does not notice."""
     writer = Writer.copy_of(EXAMPLE)

@@ -26,6 +26,7 @@
 //! | `vdf` | Velocity distributions, and their codecs |
 //! | `meaning`, `names` | What a variable's name implies, and the names of older releases |
 //! | `reader` | Puts all that together as a dataset. Start reading here |
+//! | `omissions` | What a file has that the dataset lacks |
 //! | `export` | The way back, from a dataset to a file |
 //! | `details`, `notes` | What only an export needs of a file, and what only an export has |
 
@@ -41,6 +42,7 @@ mod ionosphere;
 mod meaning;
 mod names;
 mod notes;
+mod omissions;
 mod options;
 mod parameters;
 mod reader;

@@ -22,6 +22,7 @@ use crate::{
     ionosphere::{IONOSPHERE, Ionosphere},
     meaning,
     notes::{self, Notes},
+    omissions,
     options::Options,
     parameters,
     table::Table,
@@ -61,6 +62,7 @@ fn read_dataset(file: &Arc<InputFile>, options: &Options) -> Result<Dataset> {
             .attrs
             .insert(TENSOR_ORDER_BY_RELEASE.into(), order.into());
     }
+    dataset.omissions = omissions::find(&footer, &dataset)?;
     Details::note(&footer, &mut dataset.attrs)?;
     dataset.attrs.extend(notes.attributes);
     Ok(dataset)
