@@ -168,6 +168,20 @@ def built(package):
     return json.loads(messages.splitlines()[-2])["filenames"][0]
 
 
+def compiled(source, request):
+    """The command that runs a program in C, Fortran or Java against the installed library."""
+    prefix = request.getfixturevalue("prefix")
+    if source.endswith(".java"):
+        return [*request.getfixturevalue("java"), source]
+    linking = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lfieldpack"]
+    if source.endswith(".c"):
+        build("cc", source, *linking, cwd=".")
+    else:
+        module = [prefix / "include/fieldpack_c.f90", prefix / "include/fieldpack.f90"]
+        build(program("gfortran"), *module, source, *linking, cwd=".")
+    return ["./a.out"]
+
+
 def write_series(steps):
     """Copies of the example, a second apart, in which the field grows."""
     for step in range(steps):

@@ -16,9 +16,9 @@ from support import (
     EXAMPLE,
     assert_same_bits,
     build,
+    compiled,
     files,
     netcdf,
-    program,
     refusal,
     run,
     stock,
@@ -286,20 +286,11 @@ PROGRAMS = {
 
 @pytest.mark.xdist_group("install")
 @pytest.mark.parametrize("source", PROGRAMS)
-def test_other_languages(source, tree, prefix, request):
+def test_other_languages(source, tree, request):
     Path("in/empty.nc").touch()
     fp.pack_each("in", "out", zip=True, files="2001/*")
     Path(source).write_text(PROGRAMS[source])
-    linking = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lfieldpack"]
-    command = ["./a.out"]
-    if source == "each.c":
-        build("cc", source, *linking, cwd=".")
-    elif source == "each.f90":
-        module = [prefix / "include/fieldpack_c.f90", prefix / "include/fieldpack.f90"]
-        build(program("gfortran"), *module, source, *linking, cwd=".")
-    else:
-        command = [*request.getfixturevalue("java"), source]
-    counts, *report = build(*command, cwd=".").splitlines()
+    counts, *report = build(*compiled(source, request), cwd=".").splitlines()
     assert counts == "1 4 2 1 1"
     assert "failed: in/empty.nc: the file is empty" in report
     fp.verify(tree["in/field.npy"] + ".zip", "in/field.npy")

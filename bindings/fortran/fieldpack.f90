@@ -39,6 +39,7 @@ module fieldpack
    contains
       procedure :: close => field_close, shape => field_shape, grid => field_grid
       procedure :: at_level => field_at_level, resample => field_resample, at => field_at
+      procedure :: physical => field_physical
       procedure, private :: read_32, read_64, read_many_32, read_many_64
       generic :: read => read_32, read_64
       generic :: read_many => read_many_32, read_many_64
@@ -475,6 +476,15 @@ contains
       integer, optional, intent(out) :: stat
       type(c_ptr) :: new
       call report(fp_field_at_level(self%handle, int(level, c_size_t), new), stat)
+      if (c_associated(new)) call replace(self%handle, new, fp_field_close)
+   end subroutine
+
+   !> Applies the scale and the offset of a variable that has them. Its fill values become NaN.
+   subroutine field_physical(self, stat)
+      class(fp_field), intent(inout) :: self
+      integer, optional, intent(out) :: stat
+      type(c_ptr) :: new
+      call report(fp_field_physical(self%handle, new), stat)
       if (c_associated(new)) call replace(self%handle, new, fp_field_close)
    end subroutine
 

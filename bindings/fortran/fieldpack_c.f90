@@ -64,6 +64,11 @@ module fieldpack_c
       type(c_ptr) function fp_last_error() bind(c)
          import
       end function
+      integer(c_int32_t) function fp_field_physical(field, result) bind(c)
+         import
+         type(c_ptr), value :: field
+         type(c_ptr), intent(out) :: result
+      end function
       integer(c_size_t) function strlen(text) bind(c)
          import
          type(c_ptr), value :: text

@@ -467,6 +467,10 @@ fp_status fp_field_grid(const struct fp_field *field, struct fp_grid *grid);
 // A refined variable on the grid of another level.
 fp_status fp_field_at_level(const struct fp_field *field, size_t level, struct fp_field **result);
 
+// The field in its units. A variable with a `scale_factor` or an `add_offset` is otherwise read as
+// it is stored. This gives it as doubles, with NaN for its fill values. Others are unchanged.
+fp_status fp_field_physical(const struct fp_field *field, struct fp_field **result);
+
 // The field on another grid. Cells outside its own box are NaN.
 fp_status fp_field_resample(const struct fp_field *field,
                             const struct fp_grid *target,

@@ -3,6 +3,7 @@
 use std::{
     cell::RefCell,
     ffi::{CStr, CString, OsStr, c_char},
+    io::{self, Write},
     os::unix::ffi::OsStrExt,
     panic::{AssertUnwindSafe, catch_unwind},
     path::PathBuf,
@@ -93,6 +94,16 @@ macro_rules! trusted {
     };
 }
 pub(crate) use trusted;
+
+/// Writes each warning to the standard error. A status has no room for them, and a caller who did
+/// not know to ask would miss that a bound erases a variable.
+pub(crate) fn warn(warnings: &[String]) {
+    for warning in warnings {
+        let line = warning.replace(char::is_control, " ");
+        // The work is done, so a closed stream is no reason to fail.
+        _ = writeln!(io::stderr(), "fieldpack: warning: {line}");
+    }
+}
 
 /// Refuses a null pointer, which arrives as `None`.
 pub(crate) fn given<T>(pointer: Option<T>) -> Result<T> {

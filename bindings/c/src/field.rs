@@ -87,6 +87,16 @@ pub extern "C" fn fp_field_at_level(
     status(|| hand_over(result, || given(field)?.at_level(level).map(fp_field)))
 }
 
+/// The field in its units. A variable with a `scale_factor` or an `add_offset` is otherwise read as
+/// it is stored. This gives it as doubles, with NaN for its fill values. Others are unchanged.
+#[unsafe(no_mangle)]
+pub extern "C" fn fp_field_physical(
+    field: Option<&fp_field>,
+    result: Option<&mut *mut fp_field>,
+) -> fp_status {
+    status(|| hand_over(result, || given(field)?.physical().map(fp_field)))
+}
+
 /// The field on another grid. Cells outside its own box are NaN.
 #[unsafe(no_mangle)]
 pub extern "C" fn fp_field_resample(

@@ -10,7 +10,9 @@ use fieldpack::{
 };
 
 use crate::{
-    boundary::{fp_status, given, optional_text, parse_options, path, slice_mut, texts, trusted},
+    boundary::{
+        fp_status, given, optional_text, parse_options, path, slice_mut, texts, trusted, warn,
+    },
     dataset::fp_dataset,
     types::{fp_array, view},
 };
@@ -34,7 +36,8 @@ pub(crate) unsafe fn pack(
 ) -> Result<()> {
     // SAFETY: the caller vouches for it.
     let store = unsafe { path(store) }?;
-    fieldpack::pack(dataset, store, options, &mut silent)?;
+    let packed = fieldpack::pack(dataset, store, options, &mut silent)?;
+    warn(&packed.warnings);
     Ok(())
 }
 
@@ -50,7 +53,8 @@ unsafe fn pack_array(
     let values = unsafe { view(values, layout) }?;
     // SAFETY: the caller vouches for the name.
     let store = unsafe { path(store) }?;
-    fieldpack::pack_array(values, store, options, &mut silent)?;
+    let packed = fieldpack::pack_array(values, store, options, &mut silent)?;
+    warn(&packed.warnings);
     Ok(())
 }
 
@@ -113,12 +117,13 @@ pub unsafe extern "C" fn fp_unpack(
     options: *const *const c_char,
 ) -> fp_status {
     trusted!({
-        fieldpack::unpack_dataset(
+        let unpacked = fieldpack::unpack_dataset(
             given(dataset)?,
             path(output)?,
             &parse_options(options)?,
             &mut silent,
         )?;
+        warn(&unpacked.warnings);
         Ok(())
     })
 }
@@ -140,7 +145,9 @@ pub unsafe extern "C" fn fp_verify_with(
 ) -> fp_status {
     trusted!({
         let source: Option<&Dataset> = source.map(|source| &**source);
-        fieldpack::verify_with(path(store)?, source, &parse_options(options)?, &mut silent)?;
+        let options = parse_options(options)?;
+        let verified = fieldpack::verify_with(path(store)?, source, &options, &mut silent)?;
+        warn(&verified.warnings);
         Ok(())
     })
 }
@@ -182,6 +189,7 @@ pub unsafe extern "C" fn fp_verify_stats(
         let names = texts(variables)?;
         let stats = slice_mut(stats, names.len())?;
         let verified = fieldpack::verify_with(path(store)?, Some(source), &options, &mut silent)?;
+        warn(&verified.warnings);
         for (name, stats) in names.into_iter().zip(stats) {
             *stats = stats_of(&verified, name)?;
         }

@@ -12,7 +12,7 @@ use fieldpack::{
 use crate::{
     boundary::{
         fp_status, given, hand_over, optional_text, parse_options, path, slice, status, text,
-        texts, trusted,
+        texts, trusted, warn,
     },
     types::{FP_MAX_RANK, fp_array, view},
 };
@@ -218,10 +218,9 @@ pub extern "C" fn fp_writer_finish_step(
     time: f64,
 ) -> fp_status {
     status(|| {
-        given(writer)?
-            .0
-            .finish_step(step, time, &mut silent)
-            .map(drop)
+        let packed = given(writer)?.0.finish_step(step, time, &mut silent)?;
+        warn(&packed.warnings);
+        Ok(())
     })
 }
 

@@ -149,6 +149,8 @@ interface C extends Library {
 
   int fp_field_at_level(Pointer field, long level, Pointer[] result);
 
+  int fp_field_physical(Pointer field, Pointer[] result);
+
   int fp_field_resample(Pointer field, Box target, int method, Pointer[] result);
 
   int fp_field_read(Pointer field, long[] start, Array array, Buffer values);

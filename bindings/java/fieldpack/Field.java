@@ -46,6 +46,11 @@ public final class Field extends Handle {
     return new Field(newHandle((self, out) -> LIBRARY.fp_field_at_level(self, level, out)));
   }
 
+  /** The values in their units: with any scale and offset applied, and then NaN for fill values. */
+  public Field physical() {
+    return new Field(newHandle(LIBRARY::fp_field_physical));
+  }
+
   /** The field on another grid. */
   public Field resampled(Grid target, Method method) {
     C.Box box = target.box();
