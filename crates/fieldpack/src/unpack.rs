@@ -130,9 +130,9 @@ pub fn unpack(
     output: impl AsRef<Path>,
     options: &UnpackOptions,
     progress: Progress,
-) -> Result<()> {
+) -> Result<Unpacked> {
     let dataset = Dataset::of(&field.name, "memory", field.clone());
-    unpack_dataset(&dataset, output, options, progress).map(drop)
+    unpack_dataset(&dataset, output, options, progress)
 }
 
 fn format_of(output: &Path) -> Result<&'static OutputFormat> {
