@@ -278,3 +278,10 @@ def test_a_shuffle_of_element_size_0_is_that_of_the_type():
     node["filters"][0]["elementsize"] = 0
     Path("in.zarr/.zarray").write_text(json.dumps(node))
     assert_array_equal(fp.open("in.zarr")["data"][...], values)
+
+
+def test_no_bound_is_claimed_where_none_was_promised():
+    np.savez("in.npz", rough=wave((40, 40)), fine=wave((40, 40)))
+    run("pack", "in.npz", "out.zarr", "--bound", "rough=rate:2", "--bound", "fine=abs:0.01")
+    report = run("verify", "out.zarr", "--against", "in.npz").stdout
+    assert report.rstrip().endswith("but no bound was promised for rough")

@@ -58,7 +58,7 @@ impl Verify {
             line = format!("{}: ok: {}", self.store.display(), which_steps(steps));
         }
         if !self.against.is_empty() {
-            line += ", and every value is within its bound";
+            line += &what_holds(&verified.compared);
         }
         show::print(&show::plain(&line))?;
         for warning in &verified.warnings {
@@ -66,6 +66,20 @@ impl Verify {
         }
         Ok(())
     }
+}
+
+/// ZFP's own modes promise no bound, so there is none to check.
+fn what_holds(compared: &[Compared]) -> String {
+    let is_unbounded = |variable: &&Compared| {
+        let record = &variable.record;
+        variable.errors.absolute > 0.0 && record.abs_bound.is_none() && record.rel_bound.is_none()
+    };
+    let unbounded = compared.iter().filter(is_unbounded);
+    let names: Vec<&str> = unbounded.map(|variable| variable.name.as_str()).collect();
+    if names.is_empty() {
+        return ", and every value is within its bound".into();
+    }
+    format!(", but no bound was promised for {}", names.join(", "))
 }
 
 fn row(variable: &Compared) -> [String; 3] {
