@@ -35,7 +35,7 @@ use std::{ffi::OsString, io::Write, num::NonZero};
 use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind as ClapError};
 use fieldpack::{ErrorKind, Result};
 
-/// Reads simulation fields, and stores them as ZFP-compressed Zarr within a checked error bound.
+/// Reads simulation fields, and stores them as compressed Zarr within a checked error bound.
 #[derive(Parser)]
 #[command(name = "fieldpack", version, max_term_width = 100)]
 struct Command {
