@@ -10,7 +10,9 @@ import tempfile
 import warnings
 
 DEFAULT_BENCHMARKS = [
+    "end_to_end",
     "job",
+    "features",
     "codec",
     "hdf5_filter",
     "rivals",

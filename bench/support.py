@@ -79,15 +79,20 @@ def one_core() -> Iterator[None]:
 
 
 def race(
-    *rivals: Callable[[], object], rounds: int = 5, clock: Callable[[], float] = time.process_time
+    *rivals: Callable[[], object],
+    rounds: int = 5,
+    clock: Callable[[], float] = time.process_time,
+    prepare: Callable[[], None] = lambda: None,
 ) -> list[float]:
     """The best time of each rival in seconds, by default of the CPU.
 
-    They take turns, so that a slow spell of the machine falls on all alike.
+    They take turns, so that a slow spell of the machine falls on all alike. `prepare` is called
+    before each turn, and is not timed.
     """
     best = [math.inf] * len(rivals)
     for _ in range(rounds):
         for index, rival in enumerate(rivals):
+            prepare()
             start = clock()
             rival()
             best[index] = min(best[index], clock() - start)
