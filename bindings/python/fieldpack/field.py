@@ -239,10 +239,7 @@ class Field:
         return self._dataset[dim]
 
     def _is_time(self, dim: str) -> bool:
-        if "time" in dim.lower():
-            return True
-        coordinate = self._coordinate(dim)
-        return coordinate is not None and " since " in str(coordinate.units)
+        return self._native.is_time(dim, self._native_dataset)
 
     @property
     def _has_time_axis(self) -> bool:

@@ -76,6 +76,11 @@ impl Field {
         self.inner.dims()
     }
 
+    fn is_time(&self, dim: &str, dataset: Option<&Dataset>) -> bool {
+        let axis = self.inner.axis_named(dim);
+        axis.is_some_and(|axis| dataset_or_empty(dataset).is_time_axis(&self.inner, axis))
+    }
+
     fn mesh(&self) -> Option<&str> {
         self.inner.mesh.as_deref()
     }

@@ -7,6 +7,7 @@ mod open_datasets;
 mod series;
 #[cfg(test)]
 mod tests;
+mod time_axes;
 
 use std::{
     fmt,
@@ -20,6 +21,7 @@ use indexmap::IndexMap;
 pub use locators::locators;
 pub use open_datasets::OpenDatasets;
 pub use series::{Series, Timeline};
+pub use time_axes::{TimeEvidence, is_time_dim};
 
 use crate::{
     attributes::Attributes,

@@ -60,8 +60,8 @@ mod testing;
 
 pub use attributes::{Attributes, number};
 pub use dataset::{
-    Dataset, Mesh, Omission, OpenDatasets, Series, SourceFile, Timeline, even_spacing,
-    is_made_up_dim, locators,
+    Dataset, Mesh, Omission, OpenDatasets, Series, SourceFile, TimeEvidence, Timeline,
+    even_spacing, is_made_up_dim, is_time_dim, locators,
 };
 pub use declarations::{AttributeType, Declarations, Dimension, Enumeration};
 pub use dense_file::DenseFile;

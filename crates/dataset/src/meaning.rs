@@ -14,6 +14,7 @@ pub use calendar::Calendar;
 pub(crate) use conventions::{COORDINATE_NAMES, Declared};
 use fieldpack_array::DataType;
 use serde::{Deserialize, Serialize};
+use time::is_since_a_date;
 pub use time::{TimeConversion, TimeUnits};
 
 use crate::{record::Record, text::Text};
@@ -58,6 +59,11 @@ impl Meaning {
             Some(value) if value != 0.0 && !self.fill_values.contains(&value) => fill,
             _ => None,
         };
+    }
+
+    /// Whether its values are dates, as they are in units such as `days since 2001-01-01`.
+    pub fn is_date(&self) -> bool {
+        self.units.as_deref().is_some_and(is_since_a_date)
     }
 
     /// The record of earlier loss, if there was any.

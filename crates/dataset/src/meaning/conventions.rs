@@ -5,7 +5,7 @@
 use fieldpack_array::{DataType, NumberKind};
 use serde_json::Value;
 
-use super::{Meaning, Packing, Role, ValidRange, add_marker, as_stored};
+use super::{Meaning, Packing, Role, ValidRange, add_marker, as_stored, is_since_a_date};
 use crate::{attributes::Attributes, grid::Staggering};
 
 /// The attributes that list the variables by which another is located. The last four are UGRID's.
@@ -137,7 +137,7 @@ impl<'a> Declared<'a> {
         } else if COORDINATE_NAMES.contains(&standard_name)
             || matches!(axis, "X" | "Y" | "Z")
             || is_latitude_or_longitude(units)
-            || units.contains(" since ")
+            || is_since_a_date(units)
         {
             Role::Coordinate
         } else if standard_name == "cell_area" {

@@ -55,6 +55,11 @@ impl Unit {
     }
 }
 
+/// Whether `units` count from a date, even in a unit of no fixed length, such as months.
+pub(super) fn is_since_a_date(units: &str) -> bool {
+    units.contains(" since ")
+}
+
 /// Units such as `hours since 2001-01-01 06:00`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TimeUnits {

@@ -4,13 +4,12 @@
 //! *clocks*. Which of them orders a series is decided once all inputs have been seen.
 
 use fieldpack_array::NumberKind;
-use fieldpack_dataset::{Dataset, Field, Meaning, Role, TimeConversion, TimeUnits, Timeline};
+use fieldpack_dataset::{
+    Dataset, Field, Meaning, TimeConversion, TimeEvidence, TimeUnits, Timeline,
+};
 use fieldpack_runtime::{Result, ensure};
 
 use super::agreement::{is_same_calendar, time_units};
-
-/// The names that a time goes by, in lower case.
-const TIME_NAMES: [&str; 2] = ["time", "t"];
 
 /// Numbers in an input that may be the times of its steps.
 #[derive(Clone)]
@@ -39,22 +38,17 @@ pub(super) enum ClockSource {
 
 impl ClockSource {
     pub(super) fn of_variable(field: &Field) -> Option<Self> {
-        let last_name = field.name.rsplit('/').next().unwrap_or_default();
-        let last_name = last_name.to_lowercase();
-        let is_date = field.units().is_some_and(|units| units.contains(" since "));
-        if last_name == "time" || field.meaning.role == Role::Time {
-            Some(Self::TimeVariable(field.name.clone()))
-        } else if TIME_NAMES.contains(&last_name.as_str()) || is_date {
-            Some(Self::OtherVariable(field.name.clone()))
-        } else {
-            None
-        }
+        let name = field.name.clone();
+        Some(match TimeEvidence::of_variable(field)? {
+            TimeEvidence::Sure => Self::TimeVariable(name),
+            TimeEvidence::Likely => Self::OtherVariable(name),
+        })
     }
 
     fn of_attribute(name: &str) -> Option<Self> {
         if name == "time" {
             Some(Self::TimeAttribute)
-        } else if TIME_NAMES.contains(&name.to_lowercase().as_str()) {
+        } else if TimeEvidence::of_name(name).is_some() {
             Some(Self::OtherAttribute(name.into()))
         } else {
             None
@@ -181,10 +175,7 @@ fn is_one_real_number(field: &Field) -> bool {
 
 fn meaning_of_time_attribute(step: &Dataset) -> Meaning {
     let mut meaning = Meaning::default();
-    // Only Vlasiator's files have meshes, and their time is in seconds.
-    if !step.meshes.is_empty() {
-        meaning.units = Some("s".into());
-    }
+    meaning.units = step.units_of_time().map(String::from);
     meaning
 }
 

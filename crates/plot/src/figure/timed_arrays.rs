@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use fieldpack::{
     Dataset, Field, Result,
-    dataset::{Role, Series, Timeline},
+    dataset::{Series, Timeline},
 };
 
 use super::options::{Plot, Variable};
@@ -63,24 +63,12 @@ impl TimeAxis {
             return Ok(None);
         };
         let step_count = field.shape().first().copied().unwrap_or(0);
-        if step_count == 0 {
-            return Ok(None);
-        }
-        let name = &field.dims()[0];
-        let coordinate = dataset.coordinate_of(&field, 0);
-        // The CF conventions know a time by its units alone.
-        let has_times = |coordinate: &Field| {
-            let is_date = coordinate
-                .units()
-                .is_some_and(|units| units.contains(" since "));
-            is_date || coordinate.meaning.role == Role::Time
-        };
-        if name != "time" && !coordinate.as_ref().is_some_and(has_times) {
+        if step_count == 0 || !dataset.is_time_axis(&field, 0) {
             return Ok(None);
         }
 
         let mut timeline = Timeline::counted(step_count);
-        if let Some(coordinate) = coordinate {
+        if let Some(coordinate) = dataset.coordinate_of(&field, 0) {
             let times = coordinate.masked()?.read_all()?.to_f64();
             let are_finite = times.iter().all(|time| time.is_finite());
             if are_finite && times.is_sorted_by(|earlier, later| earlier < later) {
@@ -89,7 +77,7 @@ impl TimeAxis {
                 timeline.is_counted = false;
             }
         }
-        let name = name.clone();
+        let name = field.dims()[0].clone();
         Ok(Some(Self { name, timeline }))
     }
 

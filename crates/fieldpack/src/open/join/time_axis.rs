@@ -1,6 +1,6 @@
 //! Finds the time axis that an input has of its own, and gives it another input's names.
 
-use fieldpack_dataset::{Dataset, Field, Timeline};
+use fieldpack_dataset::{Dataset, Field, Timeline, is_time_dim};
 use fieldpack_runtime::{Result, ensure};
 
 use crate::open::{
@@ -33,7 +33,7 @@ impl TimeAxis {
             return None;
         }
         let dim = by_name
-            .or_else(|| dims().find(|dim| dim.eq_ignore_ascii_case(TIME)))
+            .or_else(|| dims().find(|dim| is_time_dim(dim)))
             .or_else(|| Some(&surest_clock(input, is_coordinate)?.dims()[0]))?;
 
         let lies_along_it = |field: &Field| field.dims() == std::slice::from_ref(dim);
