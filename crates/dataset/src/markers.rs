@@ -18,6 +18,8 @@ use crate::{
     meaning::{ValidRange, add_marker, as_stored},
 };
 
+/// What NetCDF has where no value was written, for both `float` and `double`.
+pub const NETCDF_FILL: f64 = 9.969_209_968_386_869e36;
 /// A value of at least this magnitude may be an undeclared marker.
 pub const HUGE: f64 = 1e19;
 /// A huge value is a marker if it is at least this many times as large as all ordinary values.

@@ -1,7 +1,7 @@
 //! What classic NetCDF and NetCDF-4, which is HDF5, have in common.
 
 use fieldpack_array::{DataType, Element, NumberKind, with_element};
-use fieldpack_dataset::number;
+use fieldpack_dataset::{markers::NETCDF_FILL, number};
 use serde_json::{Number, Value};
 
 /// In NetCDF-4, the attribute with the number of the dimension that a scale defines.
@@ -12,9 +12,6 @@ pub(crate) const NETCDF_COORDINATES: &str = "_Netcdf4Coordinates";
 pub(crate) const ONLY_A_DIMENSION: &str = "This is a netCDF dimension but not a netCDF variable";
 /// What comes before the name of a variable that shares it with an unrelated dimension.
 pub(crate) const RENAMED_PREFIX: &str = "_nc4_non_coord_";
-
-/// NetCDF's default fill value for both `float` and `double`.
-const FLOAT_FILL: f64 = 9.969_209_968_386_869e36;
 
 /// An attribute's value. A list of one element becomes that element, as in other NetCDF readers.
 pub(crate) fn scalar_or_list(elements: impl IntoIterator<Item = impl Into<Value>>) -> Value {
@@ -54,7 +51,7 @@ pub(crate) fn default_fill(data_type: DataType) -> Option<Number> {
         DataType::U32 => Some(u32::MAX.into()),
         DataType::I64 => Some((i64::MIN + 2).into()),
         DataType::U64 => Some((u64::MAX - 1).into()),
-        DataType::F32 | DataType::F64 => Number::from_f64(FLOAT_FILL),
+        DataType::F32 | DataType::F64 => Number::from_f64(NETCDF_FILL),
         _ => None,
     }
 }

@@ -22,6 +22,7 @@ mod drawing;
 pub mod figure;
 mod geometry;
 mod image;
+mod missing;
 mod notation;
 mod page;
 mod quantity;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use fieldpack::{
     Dataset, Error, Field, Result,
     array::NumberKind,
-    dataset::{Placement, Staggering, markers},
+    dataset::{Placement, Staggering},
     support::{Context, bail, ensure},
 };
 
@@ -185,16 +185,6 @@ pub(crate) fn field_label(field: &Field) -> String {
     label(&field.name, field.units().unwrap_or_default())
 }
 
-/// Makes NaN of what would spoil a scale: infinities, and fill markers that were not declared.
-pub(crate) fn blank_markers(values: &mut [f64]) {
-    let markers = markers::Survey::of(values).markers();
-    for value in values {
-        if value.is_infinite() || markers.contains(value) {
-            *value = f64::NAN;
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -258,12 +248,5 @@ mod tests {
 
         let refusal = quantity.field(&vectors(&[0.0; 6]), 0).unwrap_err();
         assert!(refusal.to_string().ends_with("its b has other cells"));
-    }
-
-    #[test]
-    fn infinities_and_undeclared_markers_are_blanked() {
-        let mut values = [1.0, 9.97e36, 2.0, f64::NEG_INFINITY];
-        blank_markers(&mut values);
-        assert_eq!(values.map(f64::is_nan), [false, true, false, true]);
     }
 }

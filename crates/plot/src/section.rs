@@ -13,7 +13,7 @@ use crate::{
     cut::{Cut, Keep},
     geometry::{Interval, Size},
     image::Image,
-    quantity::blank_markers,
+    missing::blank_markers,
 };
 
 /// An axis, and the cells of it that a section takes.

@@ -16,8 +16,9 @@ use super::{
 use crate::{
     axis::Units,
     geometry::Interval,
+    missing::blank_markers,
     notation::{Label, axis_symbol, symbol_of},
-    quantity::{XYZ, blank_markers, named_component},
+    quantity::{XYZ, named_component},
     section::Row,
     text::short_number,
 };

@@ -22,8 +22,8 @@ use crate::{
     cut::{Cut, Keep},
     drawing::{Anchor, INK, Pen},
     geometry::Interval,
+    missing::blank_markers,
     notation::Label,
-    quantity::blank_markers,
     triangles::Triangles,
 };
 

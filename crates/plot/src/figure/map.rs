@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     drawing::{INK, Pen},
-    quantity::blank_markers,
+    missing::blank_markers,
     section::{Plane, Span},
 };
 

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     colours::ColourOptions,
     geometry::{Interval, Size},
+    missing::Markers,
     quantity::Quantity,
     ruler::Limits,
 };
@@ -79,8 +80,8 @@ impl Query {
         })
     }
 
-    pub fn markers(&self) -> Result<Vec<f64>> {
-        parse_list(&self.markers)
+    pub fn markers(&self) -> Result<Markers> {
+        parse_list(&self.markers).map(Markers)
     }
 
     /// The position on each of the `rank` axes of the variable.

@@ -7,10 +7,10 @@ use super::DataUrl;
 use crate::{
     colours::{Rgb, encode_png},
     geometry::{Interval, Size},
+    missing::Markers,
     viewer::{
         inputs::Inputs,
         layer::{Layer, Values},
-        missing,
         palette::Palette,
         query::Query,
         window::{Curve, Raster},
@@ -29,7 +29,7 @@ pub(super) struct PictureAnswer {
     /// The same of those values that the scale has a place for.
     showable: Option<Interval>,
     /// The undeclared markers that were left out.
-    markers: Vec<f64>,
+    markers: Markers,
 }
 
 #[derive(Serialize)]
@@ -69,8 +69,7 @@ impl PictureAnswer {
 
         let numbers = values.numbers_mut();
         let mut markers = query.markers()?;
-        missing::find_markers(numbers, &mut markers);
-        missing::blank(numbers, &markers);
+        markers.find_and_blank(numbers);
         let known = numbers.iter().copied().filter(|value| !value.is_nan());
         let extremes = Interval::spanning(known.clone());
         let scale = palette.ruler.scale;

@@ -9,12 +9,13 @@ use fieldpack::{Dataset, Result, dataset::Vdf, support::nearest_name};
 use serde::Serialize;
 
 use crate::{
+    missing::Markers,
     ruler::{Limits, Ruler},
     scale::Scale,
     viewer::{
         inputs::Inputs,
         layer::Layer,
-        missing, palette,
+        palette,
         query::Query,
         window::{Side, Window},
     },
@@ -33,11 +34,11 @@ pub(super) struct ScaleAnswer {
     min: f64,
     max: f64,
     knee: f64,
-    markers: Vec<f64>,
+    markers: Markers,
 }
 
 impl ScaleAnswer {
-    fn new(ruler: Ruler, markers: Vec<f64>) -> Self {
+    fn new(ruler: Ruler, markers: Markers) -> Self {
         Self {
             scale: ruler.scale.name(),
             min: ruler.range.low,
@@ -54,9 +55,8 @@ impl ScaleAnswer {
             query.step = step;
             sample_layer(&Layer::new(inputs, &query)?, &query)
         })?;
-        let mut markers = Vec::new();
-        missing::find_markers(&values, &mut markers);
-        missing::blank(&mut values, &markers);
+        let mut markers = Markers::default();
+        markers.find_and_blank(&mut values);
         let ruler = palette::fit(&values, options.scale, options.limits)?;
         Ok(Self::new(ruler, markers))
     }
@@ -77,7 +77,7 @@ impl ScaleAnswer {
         let values = sample_steps(&inputs.dataset, sample)?;
         let mut ruler = Ruler::fitting(Scale::Log, &values, Limits::NONE)?;
         ruler.range.low = ruler.range.low.max(DISTRIBUTION_DEPTH * ruler.range.high);
-        Ok(Self::new(ruler, Vec::new()))
+        Ok(Self::new(ruler, Markers::default()))
     }
 }
 

@@ -14,7 +14,6 @@ use crate::{
         cap::{self, Cap},
         inputs::{Comparison, Inputs},
         layer::Layer,
-        missing::is_missing,
         query::Query,
     },
 };
@@ -62,7 +61,7 @@ impl ValueAnswer {
     pub fn new(inputs: &Inputs, query: &Query) -> Result<Self> {
         let markers = query.markers()?;
         let to_json = |value| {
-            if is_missing(value, &markers) {
+            if markers.is_missing(value) {
                 "missing".into()
             } else {
                 number(value)
