@@ -32,6 +32,8 @@ pub struct Meaning {
     pub units: Option<String>,
     /// The calendar in which a time counts.
     pub calendar: Option<String>,
+    /// For a vertical coordinate, whether greater values are lower, as depths are.
+    pub points_down: bool,
     /// How a stored value becomes the physical one.
     pub packing: Packing,
     /// The stored values that are declared to stand for missing data.

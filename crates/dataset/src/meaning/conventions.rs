@@ -55,10 +55,12 @@ impl Meaning {
         let declared = Declared::new(attrs);
         let packing = declared.packing(data_type);
         let cell_bounds = declared.text("bounds").or(declared.text("climatology"));
+        let direction = declared.text("positive").unwrap_or_default();
         Self {
             role: declared.role(),
             units: declared.text("units").map(String::from),
             calendar: declared.text("calendar").map(String::from),
+            points_down: direction.eq_ignore_ascii_case("down"),
             packing,
             fill_values: declared.fill_values(data_type),
             unwritten: None,

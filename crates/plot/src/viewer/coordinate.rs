@@ -93,9 +93,7 @@ impl Coordinate {
         if is_even && !has_dates {
             coordinate = Self::even(axis);
         }
-        let direction = variable.attrs().get("positive");
-        let direction = direction.and_then(serde_json::Value::as_str);
-        coordinate.points_down = direction.is_some_and(|text| text.eq_ignore_ascii_case("down"));
+        coordinate.points_down = variable.meaning.points_down;
         coordinate.is_time = has_dates || variable.meaning.role == Role::Time;
         Ok(coordinate)
     }
