@@ -79,4 +79,5 @@ pub use refined::{
     Levels, NO_LEAF, RefinedMesh, RefinedVariable,
 };
 pub use source::{Coded, Origin, ReadValues, Receiver, Slab, Source, Sparse, Tiling};
+pub use sphere::{Sphere, Spot};
 pub use text::Text;

@@ -26,11 +26,9 @@ impl Dataset {
         points: &[Point],
         method: Interpolation,
     ) -> Result<Array> {
-        let mesh = field.mesh.as_ref().and_then(|name| self.meshes.get(name));
-        let Some(Mesh::Triangles { nodes, corners }) = mesh else {
+        let Some(sphere) = self.sphere_under(field)? else {
             return field.at(points, method);
         };
-        let sphere = Sphere::read(nodes, corners)?;
         let spots: Vec<Spot> = points
             .iter()
             .map(|&point| sphere.locate(point))
@@ -39,6 +37,23 @@ impl Dataset {
             Placement::Series(steps) => steps.read_each(|step| sphere.sample(step, &spots, method)),
             _ => sphere.sample(field, &spots, method),
         }
+    }
+
+    /// Whether a field is on a mesh of triangles.
+    pub fn has_sphere_under(&self, field: &Field) -> bool {
+        matches!(self.mesh_under(field), Some(Mesh::Triangles { .. }))
+    }
+
+    /// Reads the triangles that a field is on, if it is on any.
+    pub fn sphere_under(&self, field: &Field) -> Result<Option<Sphere>> {
+        match self.mesh_under(field) {
+            Some(Mesh::Triangles { nodes, corners }) => Sphere::read(nodes, corners).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn mesh_under(&self, field: &Field) -> Option<&Mesh> {
+        self.meshes.get(field.mesh.as_ref()?)
     }
 
     /// The point of the ionosphere at a magnetic latitude in degrees and a magnetic local time in
@@ -73,7 +88,8 @@ impl Dataset {
     }
 }
 
-struct Sphere {
+/// A mesh of triangles about the origin, with an index to find them by.
+pub struct Sphere {
     nodes: Vec<DVec3>,
     /// The three nodes of each.
     triangles: Vec<[usize; 3]>,
@@ -81,9 +97,11 @@ struct Sphere {
     bands: Vec<Vec<usize>>,
 }
 
-/// Where a point is.
-struct Spot {
-    triangle: usize,
+/// Where a point is on a [`Sphere`].
+#[derive(Clone, Copy, Debug)]
+pub struct Spot {
+    /// The index of the triangle that holds it.
+    pub triangle: usize,
     /// The shares of its three nodes.
     weights: DVec3,
 }
@@ -135,7 +153,7 @@ impl Sphere {
         band.min(self.bands.len() - 1)
     }
 
-    /// Where the ray from the origin through a point meets the triangles.
+    /// Where a point is, which must be near the sphere.
     fn locate(&self, point: Point) -> Result<Spot> {
         let ray = DVec3::from(point);
         let radius = self.nodes[0].length();
@@ -144,29 +162,51 @@ impl Sphere {
             OutOfRange,
             "{point:?} is not in the ionosphere, whose radius is {radius:.0} m"
         );
-        for &triangle in &self.bands[self.band_at(ray.angle_between(DVec3::Z))] {
-            let [a, b, c] = self.corners_of(triangle);
-            // A node's share is the volume between the ray and the side across from it.
-            let volumes = DVec3::new(
-                ray.dot(b.cross(c)),
-                ray.dot(c.cross(a)),
-                ray.dot(a.cross(b)),
-            );
-            let weights = volumes / volumes.element_sum();
-            let is_ahead = ray.dot(a + b + c) > 0.0;
-            if is_ahead && weights.cmpge(DVec3::splat(-ROUNDING)).all() {
-                return Ok(Spot { triangle, weights });
-            }
+        match self.find(point, &[]) {
+            Some(spot) => Ok(spot),
+            None => bail!(OutOfRange, "no triangle holds {point:?}"),
         }
-        bail!(OutOfRange, "no triangle holds {point:?}")
+    }
+
+    /// Where the ray from the origin in a direction meets the triangles, if it does.
+    ///
+    /// The triangles of `nearby` spots are tried first. That saves the search for most pixels of a
+    /// picture.
+    pub fn find(&self, direction: Point, nearby: &[Option<Spot>]) -> Option<Spot> {
+        let ray = DVec3::from(direction);
+        let mut guesses = nearby.iter().flatten();
+        if let Some(spot) = guesses.find_map(|guess| self.spot_in(guess.triangle, ray)) {
+            return Some(spot);
+        }
+        let band = &self.bands[self.band_at(ray.angle_between(DVec3::Z))];
+        band.iter()
+            .find_map(|&triangle| self.spot_in(triangle, ray))
+    }
+
+    fn spot_in(&self, triangle: usize, ray: DVec3) -> Option<Spot> {
+        let [a, b, c] = self.corners_of(triangle);
+        // A node's share is the volume between the ray and the side across from it.
+        let volumes = DVec3::new(
+            ray.dot(b.cross(c)),
+            ray.dot(c.cross(a)),
+            ray.dot(a.cross(b)),
+        );
+        let weights = volumes / volumes.element_sum();
+        let is_ahead = ray.dot(a + b + c) > 0.0;
+        let is_inside = weights.cmpge(DVec3::splat(-ROUNDING)).all();
+        (is_ahead && is_inside).then_some(Spot { triangle, weights })
+    }
+
+    /// Whether a field that is no series has a row for each node, and not for each triangle.
+    pub fn is_on_nodes(&self, field: &Field) -> bool {
+        field.shape().first() == Some(&self.nodes.len())
     }
 
     /// A row for each spot, of a field that is no series.
-    fn sample(&self, field: &Field, spots: &[Spot], method: Interpolation) -> Result<Array> {
-        let row_count = field.shape().first().copied();
-        let is_by_node = row_count == Some(self.nodes.len());
+    pub fn sample(&self, field: &Field, spots: &[Spot], method: Interpolation) -> Result<Array> {
+        let is_by_node = self.is_on_nodes(field);
         ensure!(
-            is_by_node || row_count == Some(self.triangles.len()),
+            is_by_node || field.shape().first() == Some(&self.triangles.len()),
             Usage,
             "{} has no row for each node or triangle",
             field.name
@@ -203,7 +243,12 @@ impl Sphere {
         for (index, value) in blended.values_mut::<f64>().iter_mut().enumerate() {
             let spot = &spots[index / width];
             let corners = rows_at(spot).map(|row| stored[row * width + index % width]);
-            *value = spot.weights.dot(corners.into());
+            // Rounding in the weights would make noise of a constant.
+            *value = if corners == [corners[0]; 3] {
+                corners[0]
+            } else {
+                spot.weights.dot(corners.into())
+            };
         }
         Ok(blended)
     }

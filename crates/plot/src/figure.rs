@@ -30,9 +30,7 @@ mod timed_arrays;
 pub use cells::{Bins, Cells};
 use fieldpack::{Dataset, Result, support::Context};
 pub use movie::{Movie, Storyboard};
-pub use options::{
-    Contours, Distribution, Hemisphere, Levels, Mask, Plot, Spot, Subject, Variable,
-};
+pub use options::{Contours, Distribution, Levels, Mask, Plot, Spot, Subject, Variable};
 pub use parts::{Body, Curve, Figure, FrameAxis, Graph, Map, Marks, Note};
 use scales::{Scales, Survey};
 use scene::Scene;
@@ -43,6 +41,7 @@ pub use crate::{
     colours::Colours,
     drawing::{Anchor, Pen},
     notation::{Label, Run, Style},
+    polar_cap::Hemisphere,
     ruler::Ruler,
 };
 use crate::{drawing::Format, page};

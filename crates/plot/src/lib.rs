@@ -25,6 +25,7 @@ mod image;
 mod missing;
 mod notation;
 mod page;
+mod polar_cap;
 mod quantity;
 mod ruler;
 mod scale;
@@ -33,19 +34,18 @@ mod section;
 mod testing;
 mod text;
 mod ticks;
-mod triangles;
 mod viewer;
 
 pub use colours::{ColourMap, ColourOptions};
 pub use cut::Cut;
 pub use drawing::Format;
 pub use figure::{
-    Contours, Distribution, Hemisphere, Levels, Mask, Movie, Plot, Spot, Storyboard, Subject,
-    Variable,
+    Contours, Distribution, Levels, Mask, Movie, Plot, Spot, Storyboard, Subject, Variable,
 };
 pub use geometry::Size;
 pub use notation::Amount;
 pub use page::{Paper, PrintLength};
+pub use polar_cap::Hemisphere;
 pub use quantity::{Component, Quantity, Reference};
 pub use ruler::Limits;
 pub use scale::Scale;

@@ -6,7 +6,6 @@ use super::scene::Scene;
 use crate::{
     axis::Units,
     notation::{Custom, Label, customary_units, named_units, symbol_of},
-    triangles::Triangles,
 };
 
 /// The meshes of Vlasiator, whose variables are a space plasma's.
@@ -71,7 +70,7 @@ impl Measure {
 
 fn custom_of(scene: &Scene, field: &Field) -> Custom {
     let meshes = &scene.step.meshes;
-    if Triangles::under(field, &scene.step).is_some() {
+    if scene.step.has_sphere_under(field) {
         Custom::Ionosphere
     } else if PLASMA_MESHES.iter().any(|&name| meshes.contains_key(name)) {
         Custom::Magnetosphere

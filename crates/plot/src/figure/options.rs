@@ -1,19 +1,17 @@
 //! What a figure shows, and how.
 
-use std::str::FromStr;
-
 use fieldpack::{
-    Error, Field, Point, Result,
+    Field, Point, Result,
     distribution::{Frame, SpectrumOptions},
 };
 
 use crate::{
-    choice::choose,
     colours::ColourOptions,
     cut::Cut,
     geometry::Size,
     notation::Amount,
     page::Paper,
+    polar_cap::Hemisphere,
     quantity::{Component, Quantity},
     ruler::Limits,
 };
@@ -200,31 +198,4 @@ pub enum Spot {
     Cell(u64),
     /// The nearest one to this point.
     Near(Point),
-}
-
-/// A polar cap of the ionosphere.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Hemisphere {
-    /// The northern cap, seen from above.
-    #[default]
-    North,
-    /// The southern cap, seen from the north through the Earth.
-    South,
-}
-
-impl Hemisphere {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::North => "north",
-            Self::South => "south",
-        }
-    }
-}
-
-impl FromStr for Hemisphere {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        choose(text, &[Self::North, Self::South], Self::name)
-    }
 }

@@ -16,10 +16,10 @@ use super::{
 use crate::{
     geometry::Interval,
     notation::{Label, axis_symbol},
+    polar_cap::PolarCap,
     ruler::Ruler,
     scale::Scale,
     section::{Domain, Section, Span},
-    triangles::Triangles,
 };
 
 /// A frame's width over its height stays between these, so that it is never a sliver.
@@ -138,9 +138,9 @@ impl Sketch {
 
     fn of_slice(scene: &Scene) -> Result<Self> {
         let field = scene.field()?;
-        if let Some(mesh) = Triangles::under(&field, &scene.step) {
+        if let Some(cap) = PolarCap::under(&field, &scene.step, scene.plot.hemisphere)? {
             refuse_overlays(scene)?;
-            return ionosphere::sketch(scene, &field, mesh);
+            return ionosphere::sketch(scene, &field, &cap);
         }
         let section = Section::new(scene.axes(&field)?, Domain::of(&field), &scene.cuts)?;
         if is_in_velocity_space(&field) || matches!(section, Section::Row(_)) {

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use fieldpack::{Dataset, Field, Result, support::bail};
+use fieldpack::{Dataset, Field, Result};
 
 use super::{
-    cap::{self, Cap},
+    cap,
     coordinate::{Coordinate, coordinates_of},
     inputs::{Comparison, Inputs},
     query::Query,
     window::{Curve, Raster, Window},
 };
-use crate::{quantity::field_label, section::Domain, triangles::Triangles};
+use crate::{polar_cap::PolarCap, quantity::field_label, section::Domain};
 
 /// A component or the magnitude of a variable, or of its error.
 pub(super) struct Layer {
@@ -44,17 +44,17 @@ impl Layer {
     pub fn new(inputs: &Inputs, query: &Query) -> Result<Self> {
         let dataset = inputs.shown(query.show)?;
         let mut quantity = query.quantity()?;
-        // An error is a new field, which knows neither its mesh nor its coordinates.
+        // Coordinates are found by the variable's name, which its error does not have.
         let variable = quantity.field(dataset, query.step)?;
         quantity.against = inputs.reference(query.show)?;
         let stored = quantity.field(dataset, query.step)?;
-        let mut scalar = quantity.scalar_of(&stored.cell_centred()?)?;
-        scalar.mesh.clone_from(&variable.mesh);
+        let scalar = quantity.scalar_of(&stored.cell_centred()?)?;
 
         let step = dataset.step(query.step)?;
-        let coordinates = match Triangles::under(&variable, &step) {
-            Some(_) => cap::coordinates(),
-            None => coordinates_of(&step, &variable)?,
+        let coordinates = if step.has_sphere_under(&stored) {
+            cap::coordinates()
+        } else {
+            coordinates_of(&step, &variable)?
         };
         Ok(Self {
             step,
@@ -78,31 +78,23 @@ impl Layer {
         Domain::of(&self.stored)
     }
 
-    /// The ionosphere's mesh, if the layer is on it.
-    pub fn triangles(&self) -> Option<Triangles<'_>> {
-        Triangles::under(&self.scalar, &self.step)
+    pub fn is_ionosphere(&self) -> bool {
+        self.step.has_sphere_under(&self.stored)
     }
 
-    /// Reads a window. Markers that are not declared stay as they are.
+    /// The cap that a position on each axis chooses, if the layer is on the ionosphere.
+    pub fn cap_at(&self, positions: &[f64]) -> Result<Option<PolarCap>> {
+        PolarCap::under(&self.stored, &self.step, cap::hemisphere_at(positions))
+    }
+
+    /// Reads a window. Markers that are not declared may stay as they are.
     pub fn read(&self, window: &Window) -> Result<Values> {
-        if let Some(mesh) = self.triangles() {
-            return self.read_cap(mesh, window).map(Values::Raster);
+        if let Some(polar_cap) = self.cap_at(&window.positions)? {
+            return cap::read(&polar_cap, &self.scalar, window).map(Values::Raster);
         }
         Ok(match window.up {
             Some(up) => Values::Raster(window.read_raster(&self.scalar, &self.coordinates, up)?),
             None => Values::Curve(window.read_curve(&self.scalar, &self.coordinates)?),
         })
-    }
-
-    fn read_cap(&self, mesh: Triangles, window: &Window) -> Result<Raster> {
-        let across = window.across;
-        let Some(up) = window
-            .up
-            .filter(|up| across.dimension == 0 && up.dimension == 1)
-        else {
-            bail!(Usage, "the ionosphere is shown only as a polar cap");
-        };
-        let cap = Cap::read(&self.scalar, mesh, window.positions[cap::HEMISPHERE])?;
-        Ok(cap.raster(across, up))
     }
 }

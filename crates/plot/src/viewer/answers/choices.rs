@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use crate::{
     colours::ColourMap,
+    polar_cap::USUAL_RIM,
     scale::Scale,
     section::Domain,
-    viewer::{cap, coordinate::Coordinate, inputs::Inputs, layer::Layer, query::Query},
+    viewer::{coordinate::Coordinate, inputs::Inputs, layer::Layer, query::Query},
 };
 
 #[derive(Serialize)]
@@ -96,7 +97,7 @@ impl VariableAnswer {
     pub fn new(inputs: &Inputs, query: &Query) -> Result<Self> {
         let layer = Layer::new(inputs, query)?;
         let domain = layer.domain();
-        let is_ionosphere = layer.triangles().is_some();
+        let is_ionosphere = layer.is_ionosphere();
         let planes = if is_ionosphere {
             vec![vec![0, 1]]
         } else {
@@ -108,7 +109,7 @@ impl VariableAnswer {
             planes,
             components: layer.stored.components(),
             spatial: domain == Domain::Space,
-            rim: is_ionosphere.then_some(cap::RIM),
+            rim: is_ionosphere.then_some(USUAL_RIM),
         })
     }
 }

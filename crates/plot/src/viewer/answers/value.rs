@@ -8,10 +8,9 @@ use glam::DVec2;
 use serde::Serialize;
 
 use crate::{
+    polar_cap::PolarCap,
     quantity::Component,
-    triangles::Triangles,
     viewer::{
-        cap::{self, Cap},
         inputs::{Comparison, Inputs},
         layer::Layer,
         query::Query,
@@ -115,21 +114,21 @@ fn staggered_on(field: &Field) -> Option<&'static str> {
 
 fn read(layer: &Layer, query: &Query) -> Result<Reading> {
     let position = query.positions(layer.coordinates.len())?;
-    match layer.triangles() {
-        Some(mesh) => read_cap(layer, mesh, position),
+    match layer.cap_at(&position)? {
+        Some(cap) => read_cap(layer, &cap, position),
         None => read_cell(layer, &position, query.quantity()?.component),
     }
 }
 
-fn read_cap(layer: &Layer, mesh: Triangles, position: Vec<f64>) -> Result<Reading> {
-    let cap = Cap::read(&layer.scalar, mesh, position[cap::HEMISPHERE])?;
-    let found = cap.find(DVec2::new(position[0], position[1]));
-    let place = match &found {
-        Some(found) if cap.is_on_nodes => format!("interpolated in triangle {}", found.triangle),
-        Some(found) => format!("triangle {}", found.triangle),
+fn read_cap(layer: &Layer, cap: &PolarCap, position: Vec<f64>) -> Result<Reading> {
+    let spot = cap.find(DVec2::new(position[0], position[1]));
+    let is_interpolated = cap.sphere.is_on_nodes(&layer.scalar) && !layer.scalar.is_categorical();
+    let place = match spot {
+        Some(spot) if is_interpolated => format!("interpolated in triangle {}", spot.triangle),
+        Some(spot) => format!("triangle {}", spot.triangle),
         None => "no triangle".into(),
     };
-    let value = found.map_or(f64::NAN, |found| found.value);
+    let value = cap.read(&layer.scalar, &[spot])?[0];
     Ok(Reading {
         shown: value,
         stored: value,

@@ -40,7 +40,7 @@ function placeOnAxes({ axes, shown, movable }, position) {
   return [...shown, ...movable].map(describe);
 }
 
-/** `cap.rs` defines the plane of a polar cap. */
+/** `polar_cap.rs` defines the plane of a polar cap. */
 function placeOnCap([dawnward, sunward, hemisphere]) {
   const latitude = hemisphere * (90 - Math.hypot(dawnward, sunward));
   const turnsFromNoon = Math.atan2(-dawnward, sunward) / (2 * Math.PI);
