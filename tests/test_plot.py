@@ -72,7 +72,7 @@ def test_slices_and_scales(stored):
         spread(np.log(np.where(rho, rho, np.nan))),
     )
     assert_shows(
-        plot(source, options="--var proton/vg_v --component z --no-mask"),
+        plot(source, options="--var proton/vg_v --component z --no-mask --scale diverging"),
         0.5 + vz / np.abs(vz).max() / 2,
     )
     strength = np.linalg.norm(ds["vg_b_vol"][30:48, 0], axis=-1)

@@ -109,12 +109,12 @@ impl Scales {
             min: plot.colours.limits.min.map(show),
             max: plot.colours.limits.max.map(show),
         };
-        let usual_scale = sketch.usual_scale.map(|scale| allowed_by(limits, scale));
+        let usual_scale = sketch.usual_scale.map(|scale| scale.allowing(limits));
         let scale = match plot.colours.scale.or(usual_scale) {
             Some(scale) => scale,
             None if is_graph => Scale::Linear,
-            None if sketch.is_distribution => allowed_by(limits, Scale::Log),
-            None => allowed_by(limits, Scale::suiting(&survey.values)),
+            None if sketch.is_distribution => Scale::Log.allowing(limits),
+            None => Scale::suiting(&survey.values).allowing(limits),
         };
         let mut floor = None;
         if sketch.is_distribution && scale == Scale::Log && limits.min.is_none() {
@@ -169,19 +169,6 @@ fn is_mostly_dark(colours: &Colours, values: &[f64]) -> bool {
     2 * values.iter().filter(is_dark).count() > values.len()
 }
 
-/// The scale that suits the values, or a linear one if that could not end at the user's limits.
-fn allowed_by(limits: Limits, suiting: Scale) -> Scale {
-    let Limits { min, max } = limits;
-    let is_ruled_out = match suiting {
-        Scale::Log => min.into_iter().chain(max).any(|limit| limit <= 0.0),
-        Scale::Diverging | Scale::SignedLog => {
-            min.is_some_and(|min| min >= 0.0) || max.is_some_and(|max| max <= 0.0)
-        }
-        Scale::Linear => false,
-    };
-    if is_ruled_out { Scale::Linear } else { suiting }
-}
-
 /// The minimum that keeps tiny values from stretching a logarithm, if there are any.
 fn floor_of(values: &[f64], max: Option<f64>) -> Option<f64> {
     let peak = values.iter().copied().fold(0.0, f64::max);
@@ -203,17 +190,5 @@ mod tests {
         sample.sort_by(f64::total_cmp);
         sample.dedup();
         assert_eq!(sample, [-3.0, 0.01, 5.0, 70.0]);
-    }
-
-    #[test]
-    fn an_automatic_scale_gives_way_to_the_limits() {
-        let from = |min| Limits {
-            min: Some(min),
-            max: None,
-        };
-        assert_eq!(allowed_by(from(1.0), Scale::Log), Scale::Log);
-        assert_eq!(allowed_by(from(0.0), Scale::Log), Scale::Linear);
-        assert_eq!(allowed_by(from(-1.0), Scale::Diverging), Scale::Diverging);
-        assert_eq!(allowed_by(from(0.0), Scale::Diverging), Scale::Linear);
     }
 }

@@ -82,6 +82,13 @@ fn masked_cells_are_left_out_of_the_scale() {
 }
 
 #[test]
+fn a_little_of_the_other_sign_leaves_all_colours_to_the_rest() {
+    let dataset = dataset_of([in_space("heat", &[2, 2, 1], &[-2.0, 10.0, 20.0, 30.0])]);
+    let colours = map_of(Plot::default().figure(&dataset).unwrap()).colours;
+    assert_eq!(colours.ruler.ends(), [-2.0, 30.0]);
+}
+
+#[test]
 fn a_keogram_has_a_column_for_each_step_at_its_time() {
     let series = series_of(
         in_space("heat", &[3, 1, 1], &[5.0, 6.0, 7.0]),

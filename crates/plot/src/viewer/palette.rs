@@ -9,24 +9,19 @@ use crate::{
     colours::{ColourOptions, Colours, Rgb},
     geometry::Interval,
     ruler::{Limits, Ruler},
-    scale::{Scale, median_magnitude},
+    scale::Scale,
     ticks::{Tick, ticks},
 };
 
 const MAX_TICKS: usize = 8;
 /// The linear part of a signed logarithm takes no more than this fraction of its reach.
 const MAX_KNEE_FRACTION: f64 = 0.1;
-/// Zero goes in the middle of an even scale only if the weaker sign reaches this fraction of the
-/// stronger. Below it, nearly half of the colours would go unused.
-const MIN_BALANCE: f64 = 0.25;
-/// Small negative values are noise around zero if they are less than this share of all values.
-const MAX_NOISE_SHARE: f64 = 0.05;
 
 /// A ruler that suits `values`, and ends exactly at the limits that the user has given.
 ///
 /// In this it differs from a figure's, whose limits are made symmetric if zero is in the middle.
 pub(super) fn fit(values: &[f64], scale: Option<Scale>, limits: Limits) -> Result<Ruler> {
-    let scale = scale.unwrap_or_else(|| scale_within(values, limits));
+    let scale = scale.unwrap_or_else(|| Scale::suiting(values).allowing(limits));
     if !scale.has_zero_in_the_middle() {
         return Ruler::fitting(scale, values, limits);
     }
@@ -45,41 +40,6 @@ pub(super) fn fit(values: &[f64], scale: Option<Scale>, limits: Limits) -> Resul
     ruler.range = ends;
     ruler.knee = ruler.knee.min(MAX_KNEE_FRACTION * reach_of(ends));
     Ok(ruler)
-}
-
-/// The scale that suits the values, unless the limits rule it out.
-fn scale_within(values: &[f64], limits: Limits) -> Scale {
-    let reaches_below_zero = limits.min.is_some_and(|min| min < 0.0);
-    let mut given = [limits.min, limits.max].into_iter().flatten();
-    let is_one_sided =
-        limits.min.is_some_and(|min| min >= 0.0) || limits.max.is_some_and(|max| max <= 0.0);
-    match scale_for(values) {
-        Scale::Log if reaches_below_zero => Scale::SignedLog,
-        Scale::Log if given.any(|limit| limit <= 0.0) => Scale::Linear,
-        Scale::Diverging if is_one_sided => Scale::Linear,
-        scale => scale,
-    }
-}
-
-/// The scale that suits the values. A little of the other sign does not put zero in the middle.
-fn scale_for(values: &[f64]) -> Scale {
-    let positive_reach = values.iter().copied().fold(0.0, f64::max);
-    let negative_reach = -values.iter().copied().fold(0.0, f64::min);
-    let balance = positive_reach.min(negative_reach) / positive_reach.max(negative_reach);
-    match Scale::suiting(values) {
-        Scale::Diverging if balance < MIN_BALANCE => Scale::Linear,
-        Scale::SignedLog if are_negatives_noise(values) => Scale::Log,
-        scale => scale,
-    }
-}
-
-/// Whether the negative values are few, and all smaller than a typical value.
-fn are_negatives_noise(values: &[f64]) -> bool {
-    let median = median_magnitude(values).unwrap_or(0.0);
-    let known_count = values.iter().filter(|value| !value.is_nan()).count();
-    let mut negatives = values.iter().filter(|&&value| value < 0.0);
-    let are_few = (negatives.clone().count() as f64) < MAX_NOISE_SHARE * known_count as f64;
-    are_few && negatives.all(|&value| -value < median)
 }
 
 fn check_ends(ends: Interval) -> Result<()> {
@@ -202,29 +162,5 @@ mod tests {
             assert_eq!(lopsided.colour_of(0.0), even.colour_of(0.0));
             assert_ne!(lopsided.bar().last(), even.bar().last());
         }
-    }
-
-    #[test]
-    fn a_little_of_the_other_sign_does_not_put_zero_in_the_middle() {
-        assert_eq!(scale_for(&[-2.0, 10.0, 20.0, 30.0]), Scale::Linear);
-        assert_eq!(scale_for(&[2.0, -10.0, -20.0, -30.0]), Scale::Linear);
-        assert_eq!(scale_for(&[-10.0, 20.0, 30.0]), Scale::Diverging);
-
-        let mut density = vec![1.0; 50];
-        density.extend([1000.0, -0.01]);
-        assert_eq!(scale_for(&density), Scale::Log);
-        // One strong negative value is no noise, and a logarithm would hide it.
-        density.push(-500.0);
-        assert_eq!(scale_for(&density), Scale::SignedLog);
-    }
-
-    #[test]
-    fn an_automatic_scale_gives_way_to_the_limits() {
-        let scale = |values: &[f64], limits| fit(values, None, limits).unwrap().scale;
-        let wide = [1.0, 2.0, 1000.0];
-        assert_eq!(scale(&wide, between(1.0, 5.0)), Scale::Log);
-        assert_eq!(scale(&wide, between(0.0, 5.0)), Scale::Linear);
-        assert_eq!(scale(&wide, between(-5.0, 5.0)), Scale::SignedLog);
-        assert_eq!(scale(&[-1.0, 1.0], between(0.0, 5.0)), Scale::Linear);
     }
 }
