@@ -91,7 +91,8 @@ impl FromStr for ColourMap {
 pub struct ColourOptions {
     /// The scale of the colour bar, or of a graph's vertical axis.
     pub scale: Option<Scale>,
-    /// The ends of that scale.
+    /// The ends of that scale. If `scale` is the signed logarithm, a figure takes a positive minimum
+    /// as the end of the linear part instead.
     pub limits: Limits,
     /// The default is viridis, or blue-red for a scale with zero in the middle.
     pub map: Option<ColourMap>,
@@ -110,14 +111,25 @@ impl Colours {
     /// The colour of values that are missing, or have no place on the scale.
     pub const MISSING: [u8; 3] = MISSING;
 
-    /// Colours that follow `options`, and otherwise suit `values`.
-    pub(crate) fn fitting(values: &[f64], options: ColourOptions) -> Result<Self> {
-        let scale = options.scale.unwrap_or_else(|| Scale::suiting(values));
-        let map = options.map.unwrap_or(ColourMap::default_for(scale));
-        Ok(Self {
-            ruler: Ruler::fitting(scale, values, options.limits)?,
-            shades: map.shades(),
-        })
+    /// Spreads a colour map along a ruler. The default map is the one that suits its scale.
+    pub(crate) fn new(ruler: Ruler, map: Option<ColourMap>) -> Self {
+        let map = map.unwrap_or(ColourMap::default_for(ruler.scale));
+        let shades = map.shades();
+        if !ruler.scale.has_zero_in_the_middle() {
+            return Self { ruler, shades };
+        }
+        // Zero keeps the middle colour, so lopsided limits use only a part of the map.
+        let whole = Self {
+            ruler: ruler.mirrored(),
+            shades,
+        };
+        let used = ruler.range.map(|end| whole.ruler.fraction(end));
+        let shade =
+            |index| whole.at_fraction(used.at_fraction((index as f64 + 0.5) / SHADES as f64));
+        Self {
+            ruler,
+            shades: std::array::from_fn(shade),
+        }
     }
 
     /// The colour at a fraction of the ruler. Beyond an end, it is that end's.
@@ -170,13 +182,28 @@ pub(crate) fn encode_png_for_print(
 mod tests {
     use super::*;
 
+    fn colours_between(scale: Scale, min: f64, max: f64, map: Option<ColourMap>) -> Colours {
+        let limits = Limits {
+            min: Some(min),
+            max: Some(max),
+        };
+        Colours::new(Ruler::fitting(scale, &[], limits).unwrap(), map)
+    }
+
+    #[test]
+    fn zero_keeps_the_middle_colour_between_lopsided_limits() {
+        for scale in [Scale::Diverging, Scale::SignedLog] {
+            let colours = colours_between(scale, -1.0, 9.0, "grey".parse().ok());
+            let [middle_grey, ..] = colorous::GREYS.eval_continuous(0.5).into_array();
+            assert!(colours.of_value(0.0)[0].abs_diff(middle_grey) <= 2);
+            assert_eq!(colours.of_value(9.0), [255; 3]);
+            assert_ne!(colours.of_value(-1.0), [0; 3]);
+        }
+    }
+
     #[test]
     fn values_beyond_the_limits_take_the_colours_of_the_ends() {
-        let options = ColourOptions {
-            map: Some("grey".parse().unwrap()),
-            ..ColourOptions::default()
-        };
-        let colours = Colours::fitting(&[1.0, 2.0], options).unwrap();
+        let colours = colours_between(Scale::Linear, 1.0, 2.0, "grey".parse().ok());
         assert_eq!(colours.of_value(-7.0), [0; 3]);
         assert_eq!(colours.of_value(7.0), [255; 3]);
         assert_eq!(colours.of_value(f64::NAN), MISSING);
@@ -184,7 +211,7 @@ mod tests {
 
     #[test]
     fn values_of_both_signs_run_from_blue_to_red() {
-        let colours = Colours::fitting(&[-1.0, 1.0], ColourOptions::default()).unwrap();
+        let colours = colours_between(Scale::Diverging, -1.0, 1.0, None);
         let redness = |value| {
             let [red, _, blue] = colours.of_value(value);
             i32::from(red) - i32::from(blue)

@@ -29,6 +29,11 @@ impl Interval {
         self.high - self.low
     }
 
+    /// The greater magnitude of its two ends.
+    pub fn reach(self) -> f64 {
+        self.low.abs().max(self.high.abs())
+    }
+
     pub fn contains(self, value: f64) -> bool {
         (self.low..=self.high).contains(&value)
     }

@@ -12,8 +12,7 @@ const MIN_RELATIVE_LENGTH: f64 = 1e-13;
 
 /// The ends that the user asks a scale to have. An end that is left out follows from the values.
 ///
-/// A scale with zero in the middle takes the larger magnitude for both ends. The exception is a
-/// positive `min` on a signed logarithm, which is where the linear part ends.
+/// On a scale with zero in the middle, a single limit is mirrored to the other side of zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Limits {
     /// The low end.
@@ -84,28 +83,32 @@ impl Ruler {
         limits.check(scale)?;
         let range = match scale {
             Scale::Linear | Scale::Log => nonempty_range(scale, values, limits),
-            Scale::Diverging => symmetric_range(scale, values, limits),
-            Scale::SignedLog => return Ok(Self::signed_log(values, limits)),
+            Scale::Diverging | Scale::SignedLog => range_about_zero(values, limits),
         };
-        Ok(Self {
-            scale,
-            range,
-            knee: 0.0,
-        })
+        let knee = match scale {
+            Scale::SignedLog => usual_knee(values, range.reach()),
+            _ => 0.0,
+        };
+        Ok(Self { scale, range, knee })
     }
 
-    fn signed_log(values: &[f64], mut limits: Limits) -> Self {
-        let scale = Scale::SignedLog;
-        let given_knee = limits.min.take_if(|min| *min > 0.0);
-        let range = symmetric_range(scale, values, limits);
-        // By default most values lie in the logarithmic parts, which span two to six decades.
-        let knee = given_knee.unwrap_or_else(|| {
-            let median = median_magnitude(values).unwrap_or(0.0);
-            let knee = (median / 2.0).max(range.high / 1e6).min(range.high / 100.0);
-            // Among the tiniest values it would be rounded to zero.
-            knee.max(f64::MIN_POSITIVE)
-        });
-        Self { scale, range, knee }
+    /// A signed logarithm whose linear part ends at `knee`, if that is a positive number.
+    pub(crate) fn with_knee(self, knee: Option<f64>) -> Self {
+        match knee {
+            Some(knee) if self.scale == Scale::SignedLog && Scale::Log.can_show(knee) => {
+                Self { knee, ..self }
+            }
+            _ => self,
+        }
+    }
+
+    /// The ruler that reaches as far to both sides of zero as this one does to either.
+    pub(crate) fn mirrored(self) -> Self {
+        let reach = self.range.reach();
+        Self {
+            range: Interval::new(-reach, reach),
+            ..self
+        }
     }
 
     /// The ruler with a margin of `fraction` of its length at each end, if `f64` has room for it.
@@ -176,16 +179,30 @@ fn nonempty_range(scale: Scale, values: &[f64], limits: Limits) -> Interval {
     }
 }
 
-/// A range around zero that reaches the larger limit, or else the largest magnitude.
-fn symmetric_range(scale: Scale, values: &[f64], limits: Limits) -> Interval {
-    let range = value_range(scale, values, limits);
-    let largest_limit = limits.given().map(f64::abs).reduce(f64::max);
-    let reach = largest_limit.unwrap_or(range.low.abs().max(range.high.abs()));
-    if reach > 0.0 {
-        Interval::new(-reach, reach)
-    } else {
-        Interval::new(-1.0, 1.0)
+/// The range between the limits. An end that is left out mirrors the other end, or else the values.
+fn range_about_zero(values: &[f64], limits: Limits) -> Interval {
+    let mut reach = value_range(Scale::Linear, values, Limits::NONE).reach();
+    if reach == 0.0 {
+        reach = 1.0;
     }
+    // All values may lie on the wrong side of a limit, and the range must still have a length.
+    let beyond = |limit: f64| reach.max(2.0 * limit.abs()).min(f64::MAX);
+    match (limits.min, limits.max) {
+        (Some(min), Some(max)) => Interval::new(min, max),
+        (Some(min), None) if min < 0.0 => Interval::new(min, -min),
+        (None, Some(max)) if max > 0.0 => Interval::new(-max, max),
+        (Some(min), None) => Interval::new(min, beyond(min)),
+        (None, Some(max)) => Interval::new(-beyond(max), max),
+        (None, None) => Interval::new(-reach, reach),
+    }
+}
+
+/// A knee that leaves most values in the logarithmic parts, and gives those two to six decades.
+fn usual_knee(values: &[f64], reach: f64) -> f64 {
+    let median = median_magnitude(values).unwrap_or(0.0);
+    let knee = (median / 2.0).max(reach / 1e6).min(reach / 100.0);
+    // Among the tiniest values it would be rounded to zero.
+    knee.max(f64::MIN_POSITIVE)
 }
 
 #[cfg(test)]
@@ -224,15 +241,11 @@ mod tests {
     }
 
     #[test]
-    fn a_positive_minimum_ends_the_linear_part_of_a_signed_logarithm() {
-        let limits = Limits {
-            min: Some(0.25),
-            max: None,
-        };
-        let ruler = Ruler::fitting(Scale::SignedLog, &[-50.0, 1.0], limits).unwrap();
-        assert_eq!(ruler.knee, 0.25);
-        assert_eq!(ruler.range, Interval::new(-50.0, 50.0));
-        assert_eq!(ruler.fraction(0.0), 0.5);
+    fn every_scale_ends_at_the_limits_that_are_given() {
+        for scale in Scale::ALL {
+            let found = range(scale, &[-50.0, 1.0, 80.0], Some(2.0), Some(7.0));
+            assert_eq!(found, Interval::new(2.0, 7.0), "{scale:?}");
+        }
     }
 
     #[test]

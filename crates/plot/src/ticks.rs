@@ -46,6 +46,10 @@ pub(crate) fn ticks(ruler: &Ruler, max_count: usize) -> Vec<Tick> {
         Scale::SignedLog => signed_powers_of_ten(ruler, max_count),
         _ => return even_ticks(range, max_count),
     };
+    // Limits may leave a signed logarithm too short for powers of ten.
+    if ruler.scale == Scale::SignedLog && values.len() < 2 {
+        return even_ticks(range, max_count);
+    }
     let mut ticks: Vec<Tick> = values.into_iter().map(Tick::round).collect();
     // 0.01 would look out of place between 10⁻³ and 10⁻¹.
     let are_powers = ruler.scale == Scale::SignedLog || ratio >= MIN_RATIO_FOR_POWERS;
@@ -100,11 +104,12 @@ fn multiples_of_powers(range: Interval, factors: &[f64]) -> Vec<f64> {
 /// Zero, and powers of ten on both sides of it.
 fn signed_powers_of_ten(ruler: &Ruler, max_count: usize) -> Vec<f64> {
     // Labels that are any nearer to the linear part would crowd that of zero.
-    let one_side = Interval::new(1.5 * ruler.knee, ruler.range.high);
+    let one_side = Interval::new(1.5 * ruler.knee, ruler.range.reach());
     powers_of_ten(one_side, max_count / 2)
         .into_iter()
         .flat_map(|power| [power, -power])
         .chain([0.0])
+        .filter(|&value| ruler.range.contains(value))
         .collect()
 }
 
@@ -114,7 +119,7 @@ fn even_ticks(range: Interval, max_count: usize) -> Vec<Tick> {
     let min_step = range.map(|end| end / max_count as f64).length();
     let step = next_round_number(min_step);
     let first_multiple = (range.low / step - SLACK).ceil();
-    let magnitude = range.low.abs().max(range.high.abs());
+    let magnitude = range.reach();
     (0..=max_count)
         .map(|index| (first_multiple + index as f64) * step)
         .filter(|&value| value <= range.high + step * SLACK)

@@ -13,7 +13,6 @@ mod coordinate;
 mod dates;
 mod inputs;
 mod layer;
-mod palette;
 mod query;
 mod site;
 mod window;

@@ -8,9 +8,9 @@ use super::{
     sketch::{Content, Sketch},
 };
 use crate::{
-    colours::{ColourOptions, Colours},
+    colours::Colours,
     geometry::Interval,
-    ruler::Limits,
+    ruler::{Limits, Ruler},
     scale::Scale,
     ticks::Tick,
 };
@@ -121,15 +121,15 @@ impl Scales {
             floor = floor_of(&survey.values, limits.max);
             limits.min = floor;
         }
-        let options = ColourOptions {
-            scale: Some(scale),
-            limits,
-            ..plot.colours
-        };
-        let mut colours = Colours::fitting(&survey.values, options)?;
-        if is_graph && plot.colours.limits == Limits::NONE {
-            colours.ruler = colours.ruler.widened(HEADROOM);
+        let mut knee = None;
+        if plot.colours.scale == Some(Scale::SignedLog) {
+            knee = limits.min.take_if(|min| *min > 0.0);
         }
+        let mut ruler = Ruler::fitting(scale, &survey.values, limits)?.with_knee(knee);
+        if is_graph && plot.colours.limits == Limits::NONE {
+            ruler = ruler.widened(HEADROOM);
+        }
+        let colours = Colours::new(ruler, plot.colours.map);
 
         let levels = match (&plot.contours, &sketch.contoured) {
             (Some(contours), Some(contoured)) => choose_levels(

@@ -89,6 +89,23 @@ fn a_little_of_the_other_sign_leaves_all_colours_to_the_rest() {
 }
 
 #[test]
+fn limits_are_the_ends_of_a_scale_with_zero_in_the_middle() {
+    let dataset = dataset_of([in_space("heat", &[2, 2, 1], &[-20.0, 10.0, 20.0, 30.0])]);
+    let ruler = |scale, min: &str| {
+        let mut plot = Plot::default();
+        plot.colours.scale = scale;
+        plot.set_limits(min.parse().ok(), "9".parse().ok()).unwrap();
+        map_of(plot.figure(&dataset).unwrap()).colours.ruler
+    };
+    assert_eq!(ruler(None, "-1").scale, Scale::Diverging);
+    assert_eq!(ruler(None, "-1").ends(), [-1.0, 9.0]);
+
+    let with_knee = ruler(Some(Scale::SignedLog), "0.25");
+    assert_eq!(with_knee.knee, 0.25);
+    assert_eq!(with_knee.ends(), [-9.0, 9.0]);
+}
+
+#[test]
 fn a_keogram_has_a_column_for_each_step_at_its_time() {
     let series = series_of(
         in_space("heat", &[3, 1, 1], &[5.0, 6.0, 7.0]),

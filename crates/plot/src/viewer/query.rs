@@ -13,11 +13,11 @@ use super::{
     window::{MAX_SIDE, Side, Window},
 };
 use crate::{
-    colours::ColourOptions,
+    colours::{ColourOptions, Colours},
     geometry::{Interval, Size},
     missing::Markers,
     quantity::Quantity,
-    ruler::Limits,
+    ruler::{Limits, Ruler},
 };
 
 /// All that the page may send. Each answer parses only what it needs.
@@ -42,7 +42,7 @@ pub(super) struct Query {
     min: Option<f64>,
     max: Option<f64>,
     /// Where the linear part of a signed logarithm ends.
-    pub knee: Option<f64>,
+    knee: Option<f64>,
     /// The colour map.
     map: Option<String>,
     /// The undeclared markers of missing data that earlier answers have found.
@@ -78,6 +78,17 @@ impl Query {
             },
             map: parse_name(self.map.as_deref())?,
         })
+    }
+
+    /// The colours of a scale that an earlier answer has fitted, and that the page sends back whole.
+    /// So no picture's own values can change them.
+    pub fn settled_colours(&self) -> Result<Colours> {
+        let ColourOptions { scale, limits, map } = self.colours()?;
+        let (Some(scale), Some(_), Some(_)) = (scale, limits.min, limits.max) else {
+            bail!(Usage, "a picture needs a scale and both its limits");
+        };
+        let ruler = Ruler::fitting(scale, &[], limits)?.with_knee(self.knee);
+        Ok(Colours::new(ruler, map))
     }
 
     pub fn markers(&self) -> Result<Markers> {

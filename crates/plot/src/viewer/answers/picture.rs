@@ -5,17 +5,19 @@ use serde::Serialize;
 
 use super::DataUrl;
 use crate::{
-    colours::{Rgb, encode_png},
+    colours::{Colours, Rgb, encode_png},
     geometry::{Interval, Size},
     missing::Markers,
+    ticks::ticks,
     viewer::{
         inputs::Inputs,
         layer::{Layer, Values},
-        palette::Palette,
         query::Query,
         window::{Curve, Raster},
     },
 };
+
+const MAX_TICKS: usize = 8;
 
 #[derive(Serialize)]
 pub(super) struct PictureAnswer {
@@ -62,7 +64,7 @@ struct CurvePoint {
 
 impl PictureAnswer {
     pub fn new(inputs: &Inputs, query: &Query) -> Result<Self> {
-        let palette = Palette::new(query.colours()?, query.knee)?;
+        let colours = query.settled_colours()?;
         let layer = Layer::new(inputs, query)?;
         let window = query.window(layer.coordinates.len())?;
         let mut values = layer.read(&window)?;
@@ -72,17 +74,19 @@ impl PictureAnswer {
         markers.find_and_blank(numbers);
         let known = numbers.iter().copied().filter(|value| !value.is_nan());
         let extremes = Interval::spanning(known.clone());
-        let scale = palette.ruler.scale;
+        let scale = colours.ruler.scale;
         let showable = Interval::spanning(known.filter(|&value| scale.can_show(value)));
 
         let drawing = match &values {
-            Values::Raster(raster) => draw_map(raster, &palette)?,
-            Values::Curve(curve) => draw_curve(curve, &palette, window.across.pixels),
+            Values::Raster(raster) => draw_map(raster, &colours)?,
+            Values::Curve(curve) => draw_curve(curve, &colours, window.across.pixels),
         };
-        let ticks = palette.ticks().into_iter().map(|tick| ScaleTick {
-            fraction: palette.ruler.fraction(tick.value),
-            label: tick.label,
-        });
+        let ticks = ticks(&colours.ruler, MAX_TICKS)
+            .into_iter()
+            .map(|tick| ScaleTick {
+                fraction: colours.ruler.fraction(tick.value),
+                label: tick.label,
+            });
         Ok(Self {
             drawing,
             label: layer.label(),
@@ -94,14 +98,15 @@ impl PictureAnswer {
     }
 }
 
-fn draw_map(raster: &Raster, palette: &Palette) -> Result<Drawing> {
+fn draw_map(raster: &Raster, colours: &Colours) -> Result<Drawing> {
     let image = &raster.image;
     let rows_from_top = image.values.chunks(image.size.width).rev();
     let pixels: Vec<Rgb> = rows_from_top
         .flatten()
-        .map(|&value| palette.colour_of(value))
+        .map(|&value| colours.of_value(value))
         .collect();
-    let bar = palette.bar();
+    let mut bar = colours.shades;
+    bar.reverse();
     Ok(Drawing::Map {
         image: DataUrl::of_png(&encode_png(&pixels, image.size)?),
         across: raster.across,
@@ -111,7 +116,7 @@ fn draw_map(raster: &Raster, palette: &Palette) -> Result<Drawing> {
 }
 
 /// Where a pixel has several values, only the least and the greatest are sent.
-fn draw_curve(curve: &Curve, palette: &Palette, pixels: usize) -> Drawing {
+fn draw_curve(curve: &Curve, colours: &Colours, pixels: usize) -> Drawing {
     let count = curve.values.len();
     let run_length = (count / pixels).max(1);
     let by_value =
@@ -127,7 +132,7 @@ fn draw_curve(curve: &Curve, palette: &Palette, pixels: usize) -> Drawing {
     kept.dedup();
     let point = |index: usize| CurvePoint {
         position: curve.positions[index],
-        fraction: palette.ruler.fraction(curve.values[index]),
+        fraction: colours.ruler.fraction(curve.values[index]),
     };
     Drawing::Curve(kept.into_iter().map(point).collect())
 }

@@ -15,7 +15,6 @@ use crate::{
     viewer::{
         inputs::Inputs,
         layer::Layer,
-        palette,
         query::Query,
         window::{Side, Window},
     },
@@ -57,7 +56,9 @@ impl ScaleAnswer {
         })?;
         let mut markers = Markers::default();
         markers.find_and_blank(&mut values);
-        let ruler = palette::fit(&values, options.scale, options.limits)?;
+        let suiting = || Scale::suiting(&values).allowing(options.limits);
+        let scale = options.scale.unwrap_or_else(suiting);
+        let ruler = Ruler::fitting(scale, &values, options.limits)?;
         Ok(Self::new(ruler, markers))
     }
 
