@@ -27,7 +27,7 @@ mod streamlines;
 mod tests;
 mod timed_arrays;
 
-pub use cells::{Bins, Cells};
+pub use cells::Cells;
 use fieldpack::{Dataset, Result, support::Context};
 pub use movie::{Movie, Storyboard};
 pub use options::{Contours, Distribution, Levels, Mask, Plot, Spot, Subject, Variable};
@@ -38,6 +38,7 @@ use sketch::Sketch;
 
 pub(crate) use crate::page::ALLOWED_SIDES;
 pub use crate::{
+    bins::Bins,
     colours::Colours,
     drawing::{Anchor, Pen},
     notation::{Label, Run, Style},

@@ -15,9 +15,11 @@
 //! 6. `drawing` saves those as PNG, SVG or PDF.
 
 mod axis;
+mod bins;
 mod choice;
 mod colours;
 mod cut;
+mod dates;
 mod drawing;
 pub mod figure;
 mod geometry;

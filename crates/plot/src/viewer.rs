@@ -10,7 +10,6 @@
 mod answers;
 mod cap;
 mod coordinate;
-mod dates;
 mod inputs;
 mod layer;
 mod query;

@@ -6,7 +6,6 @@ use fieldpack::{Field, Interpolation, Point, Result, support::ensure};
 use glam::DVec3;
 
 use super::{
-    cells::Bins,
     mask::{Boundary, blank},
     measure::Measure,
     parts::Curve,
@@ -15,6 +14,7 @@ use super::{
 };
 use crate::{
     axis::Units,
+    bins::Bins,
     geometry::Interval,
     missing::blank_markers,
     notation::{Label, axis_symbol, symbol_of},

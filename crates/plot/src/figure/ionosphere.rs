@@ -9,7 +9,7 @@ use fieldpack::{Field, Result, support::bail};
 use glam::DVec2;
 
 use super::{
-    cells::{Bins, Cells},
+    cells::Cells,
     graph::Curves,
     measure::Measure,
     overlay::arc,
@@ -18,6 +18,7 @@ use super::{
     sketch::{Content, Extent, MapShape, Sketch},
 };
 use crate::{
+    bins::Bins,
     cut::{Cut, Keep},
     drawing::{Anchor, INK, Pen},
     geometry::Interval,

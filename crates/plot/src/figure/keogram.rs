@@ -6,13 +6,14 @@ use fieldpack::{
 };
 
 use super::{
-    cells::{Bins, Cells},
+    cells::Cells,
     graph::time_axis,
     options::Subject,
     scales::covering,
     scene::{Scene, chosen_steps},
     sketch::{Content, Extent, MapShape, Sketch},
 };
+use crate::bins::Bins;
 
 /// The graph of one step.
 struct Column {

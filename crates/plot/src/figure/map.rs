@@ -4,7 +4,7 @@ use fieldpack::{Field, Interpolation, Point, Result, dataset::Placement};
 use glam::DVec2;
 
 use super::{
-    cells::{Bins, Cells},
+    cells::Cells,
     mask::{Boundary, blank},
     measure::Measure,
     overlay,
@@ -13,6 +13,7 @@ use super::{
     sketch::{Content, Extent, MapShape, Sketch},
 };
 use crate::{
+    bins::Bins,
     drawing::{INK, Pen},
     missing::blank_markers,
     section::{Plane, Span},

@@ -3,7 +3,7 @@
 use fieldpack::{Field, Result, support::ensure};
 
 use super::{
-    cells::{Bins, Cells},
+    cells::Cells,
     contours::Contoured,
     distribution, graph, ionosphere, keogram, map,
     measure::Measure,
@@ -14,6 +14,7 @@ use super::{
     spectrum,
 };
 use crate::{
+    bins::Bins,
     geometry::Interval,
     notation::{Label, axis_symbol},
     polar_cap::PolarCap,

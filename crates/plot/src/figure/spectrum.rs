@@ -8,7 +8,7 @@ use fieldpack::{
 };
 
 use super::{
-    cells::{Bins, Cells},
+    cells::Cells,
     graph::{CURVE_COLOURS, time_axis_at},
     measure::Measure,
     options::{Distribution, Spot},
@@ -17,6 +17,7 @@ use super::{
     sketch::{Content, Extent, MapShape, Sketch},
 };
 use crate::{
+    bins::Bins,
     notation::{Label, Style},
     scale::Scale,
 };

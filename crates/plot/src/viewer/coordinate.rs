@@ -10,9 +10,9 @@ use fieldpack::{
     support::{ensure, even_spacing},
 };
 
-use super::dates::dates;
 use crate::{
     axis::{Axis, Units, axes_of_field},
+    dates::dates,
     geometry::Interval,
     section::Domain,
 };

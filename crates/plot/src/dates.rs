@@ -17,7 +17,7 @@ const SKIPPED_DAYS: i128 = 10;
 /// The dates of ascending times, with as much of the time of day as any of them needs.
 ///
 /// There are none if the units are no date, or if two times are within a millisecond.
-pub(super) fn dates(times: &[f64], units: &str, calendar: Option<&str>) -> Option<Vec<String>> {
+pub(crate) fn dates(times: &[f64], units: &str, calendar: Option<&str>) -> Option<Vec<String>> {
     let calendar = Calendar::named(calendar)?;
     let since_1970 = TimeUnits::parse("milliseconds since 1970-01-01", calendar)?;
     let conversion = TimeUnits::parse(units, calendar)?.conversion_to(&since_1970);
