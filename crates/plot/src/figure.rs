@@ -22,10 +22,12 @@ mod scales;
 mod scene;
 mod sketch;
 mod spectrum;
+mod steps;
 mod streamlines;
 #[cfg(test)]
 mod tests;
 mod timed_arrays;
+mod title;
 
 pub use cells::Cells;
 use fieldpack::{Dataset, Result, support::Context};

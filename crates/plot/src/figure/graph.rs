@@ -9,8 +9,10 @@ use super::{
     mask::{Boundary, blank},
     measure::Measure,
     parts::Curve,
-    scene::{Scene, caption, chosen_steps, timeline},
+    scene::Scene,
     sketch::{Content, Extent, Sketch},
+    steps::{chosen_steps, timeline},
+    title::caption,
 };
 use crate::{
     axis::Units,

@@ -10,8 +10,9 @@ use super::{
     graph::time_axis,
     options::Subject,
     scales::covering,
-    scene::{Scene, chosen_steps},
+    scene::Scene,
     sketch::{Content, Extent, MapShape, Sketch},
+    steps::chosen_steps,
 };
 use crate::bins::Bins;
 

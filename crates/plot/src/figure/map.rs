@@ -9,8 +9,9 @@ use super::{
     measure::Measure,
     overlay,
     parts::Marks,
-    scene::{Scene, caption},
+    scene::Scene,
     sketch::{Content, Extent, MapShape, Sketch},
+    title::caption,
 };
 use crate::{
     bins::Bins,

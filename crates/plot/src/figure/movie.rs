@@ -11,8 +11,9 @@ use super::{
     options::{Levels, Plot, Subject},
     parts::Figure,
     scales::{Scales, Survey},
-    scene::{Scene, chosen_steps},
+    scene::Scene,
     sketch::Sketch,
+    steps::{chosen_steps, is_through_time},
     timed_arrays::as_series,
 };
 
@@ -27,7 +28,7 @@ impl Storyboard {
     /// The dataset is a series, or the plot shows an array whose first axis is time.
     pub fn new(plot: &Plot, dataset: &Dataset) -> Result<Self> {
         ensure!(
-            !plot.keogram && !matches!(plot.subject, Subject::TimeSeries(_)),
+            !is_through_time(plot),
             Usage,
             "a figure through time has no frames"
         );

@@ -1,27 +1,23 @@
-//! A plot together with the step of a dataset that it shows, and the title of the two.
+//! A plot together with the step of a dataset that it shows.
 
-use std::{ops::Range, sync::Arc};
+use std::sync::Arc;
 
 use fieldpack::{
-    Dataset, Field, Point, Result,
-    dataset::{Placement, Timeline},
-    distribution::Frame,
-    support::{Context, bail, ensure},
+    Dataset, Field, Point, Result, dataset::Placement, distribution::Frame, support::Context,
 };
 
-use super::options::{Plot, Subject};
+use super::{
+    options::Plot,
+    steps::{TIME, first_step},
+};
 use crate::{
     axis::{Axis, Units, axes_of_field},
-    cut::{Cut, Keep},
+    cut::Cut,
     geometry::Size,
-    notation::{Label, Style, axis_symbol, named_units},
+    notation::named_units,
     page::frame_resolution,
     text::short_number,
 };
-
-/// What a user's title has in place of the time.
-const TIME_PLACEHOLDER: &str = "{time}";
-const MAX_TIME_DECIMALS: usize = 12;
 
 /// What every kind of figure is read from.
 #[derive(Clone)]
@@ -40,23 +36,13 @@ pub(super) struct Scene<'a> {
 impl<'a> Scene<'a> {
     /// The scene of the step that the plot chooses. For a figure through time, that is the first.
     pub fn new(plot: &'a Plot, dataset: &'a Dataset) -> Result<Self> {
-        if is_through_time(plot) {
-            return Self::at_step(plot, dataset, chosen_steps(plot, dataset)?.start);
-        }
-        let step = match (time_cut(plot, dataset), timeline(dataset)) {
-            (Some(Keep::At(time)), Some(timeline)) if plot.step.is_none() => {
-                nearest_step(&timeline.times, time)
-            }
-            (Some(_), _) => bail!(Usage, "give one time, or one step"),
-            (None, _) => plot.step.unwrap_or(0),
-        };
-        Self::at_step(plot, dataset, step)
+        Self::at_step(plot, dataset, first_step(plot, dataset)?)
     }
 
     pub fn at_step(plot: &'a Plot, dataset: &'a Dataset, step_index: usize) -> Result<Self> {
         let mut cuts = plot.cuts.clone();
         if dataset.series.is_some() {
-            cuts.retain(|cut| cut.axis != "time");
+            cuts.retain(|cut| cut.axis != TIME);
         }
         Ok(Self {
             plot,
@@ -137,62 +123,6 @@ impl<'a> Scene<'a> {
     pub fn resolution(&self) -> Size {
         frame_resolution(self.plot.paper, self.plot.size)
     }
-
-    /// The user's title, or else the file's name, the time and `details`.
-    pub fn title(&self, details: &[Label]) -> Label {
-        let time = self.time();
-        if let Some(title) = &self.plot.title {
-            let pieces = title.split(TIME_PLACEHOLDER).map(Label::plain);
-            let time = time.unwrap_or_default();
-            let join = |title: Label, piece: Label| title.then(&time).then(&piece);
-            return pieces.reduce(join).unwrap_or_default();
-        }
-        let opening = [self.file_name().map(Label::plain), time];
-        let parts = opening.into_iter().flatten().chain(details.iter().cloned());
-        Label::joined(parts, ",  ")
-    }
-
-    /// The input's name without its folder, if there is only one input.
-    fn file_name(&self) -> Option<&str> {
-        if self.dataset.inputs.len() != 1 {
-            return None;
-        }
-        self.dataset.name.trim_end_matches('/').rsplit('/').next()
-    }
-
-    /// The time that is shown, if it is known and there is only one.
-    fn time(&self) -> Option<Label> {
-        if is_through_time(self.plot) {
-            return None;
-        }
-        let text = match timeline(self.dataset) {
-            Some(timeline) if timeline.is_counted => {
-                return Some(Label::plain(&format!("step {}", self.step_index)));
-            }
-            Some(timeline) if timeline.times.len() > 1 => {
-                let time = timeline.times[self.step_index];
-                let decimals = decimals_of(&timeline.times);
-                let units = timeline.units.as_deref().unwrap_or_default();
-                format!("{time:.decimals$} {units}").replacen('-', "−", usize::from(time < 0.0))
-            }
-            Some(timeline) => timeline.describe(timeline.times[0]),
-            None => {
-                let time = self.step.time()?;
-                format!("{} s", short_number(time, time.abs() / 1e4))
-            }
-        };
-        Some(caption(&format!("t = {}", text.trim_end())))
-    }
-}
-
-/// Sets a text such as `z = 2 Rᴇ`.
-pub(super) fn caption(text: &str) -> Label {
-    match text.split_once(" = ") {
-        Some((name, value)) => axis_symbol(name)
-            .and(" = ", Style::Plain)
-            .then(&Label::typeset(value)),
-        None => Label::typeset(text),
-    }
 }
 
 pub(super) fn is_in_velocity_space(field: &Field) -> bool {
@@ -200,77 +130,10 @@ pub(super) fn is_in_velocity_space(field: &Field) -> bool {
     field.grid().is_ok() && (has_axes_of(Frame::Simulation) || has_axes_of(Frame::FieldAligned))
 }
 
-fn is_through_time(plot: &Plot) -> bool {
-    plot.keogram || matches!(plot.subject, Subject::TimeSeries(_))
-}
-
-pub(super) fn timeline(dataset: &Dataset) -> Option<&Timeline> {
-    dataset.series.as_ref().map(|series| series.timeline())
-}
-
-/// What the plot keeps of the time of a series. Outside one, time is an axis like any other.
-fn time_cut(plot: &Plot, dataset: &Dataset) -> Option<Keep> {
-    dataset.series.as_ref()?;
-    let cut = plot.cuts.iter().rfind(|cut| cut.axis == "time")?;
-    Some(cut.keep)
-}
-
-/// The steps of a figure through time, or of a movie. There is at least one.
-pub(super) fn chosen_steps(plot: &Plot, dataset: &Dataset) -> Result<Range<usize>> {
-    let Some(Timeline { times, .. }) = timeline(dataset) else {
-        bail!(
-            Usage,
-            "it has one time only: give several files, or the store of a series"
-        )
-    };
-    let interval = match time_cut(plot, dataset) {
-        None if plot.step.is_none() => return Ok(0..times.len()),
-        Some(Keep::Within(interval)) if plot.step.is_none() => interval,
-        _ => bail!(Usage, "this needs a span of time, and not one time or step"),
-    };
-    let start = times.partition_point(|&time| time < interval.low);
-    let end = times.partition_point(|&time| time <= interval.high);
-    ensure!(
-        start < end,
-        OutOfRange,
-        "no step is from {} to {}: they run from {} to {}",
-        interval.low,
-        interval.high,
-        times[0],
-        times[times.len() - 1]
-    );
-    Ok(start..end)
-}
-
-/// The step whose time is nearest. Of two that are as near, it is the earlier.
-fn nearest_step(times: &[f64], time: f64) -> usize {
-    let distance = |step: &usize| (times[*step] - time).abs();
-    (0..times.len())
-        .min_by(|left, right| distance(left).total_cmp(&distance(right)))
-        .unwrap_or(0)
-}
-
-/// The fewest decimals that give each time to a hundredth of the shortest step.
-///
-/// All steps get as many, so that the title of a movie stands still.
-fn decimals_of(times: &[f64]) -> usize {
-    let gaps = times
-        .array_windows()
-        .map(|[earlier, later]| later - earlier);
-    let tolerance = gaps.fold(f64::INFINITY, f64::min) / 100.0;
-    let are_enough = |&decimals: &usize| {
-        let shift = 10f64.powi(decimals as i32);
-        let error = |time: &f64| ((time * shift).round() / shift - time).abs();
-        times.iter().all(|time| error(time) <= tolerance)
-    };
-    (0..MAX_TIME_DECIMALS)
-        .find(are_enough)
-        .unwrap_or(MAX_TIME_DECIMALS)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::figure::steps::chosen_steps;
     use crate::testing::{dataset_of, digits_field, series_of};
 
     fn plot_with_cuts(cuts: &[&str]) -> Plot {
@@ -313,13 +176,6 @@ mod tests {
         let scene = Scene::new(&plot, &dataset).unwrap();
         assert_eq!(scene.cuts, plot.cuts);
         assert_eq!(scene.title(&[]).to_string(), "test.vlsv");
-    }
-
-    #[test]
-    fn times_get_the_decimals_that_tell_them_apart() {
-        assert_eq!(decimals_of(&[0.0, 10.02, 20.0]), 0);
-        assert_eq!(decimals_of(&[1000.0, 1000.501, 1001.0]), 1);
-        assert_eq!(decimals_of(&[0.0, 2.054, 4.11]), 2);
     }
 
     #[test]

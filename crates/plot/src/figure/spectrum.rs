@@ -13,8 +13,9 @@ use super::{
     measure::Measure,
     options::{Distribution, Spot},
     parts::Curve,
-    scene::{Scene, chosen_steps},
+    scene::Scene,
     sketch::{Content, Extent, MapShape, Sketch},
+    steps::chosen_steps,
 };
 use crate::{
     bins::Bins,

@@ -9,7 +9,10 @@ use fieldpack::{
     dataset::{Series, Timeline},
 };
 
-use super::options::{Plot, Variable};
+use super::{
+    options::{Plot, Variable},
+    steps::TIME,
+};
 
 /// The same plot of a series, if what it shows is such an array. Otherwise nothing changes.
 pub(super) fn as_series(plot: &Plot, dataset: &Dataset) -> Result<(Plot, Dataset)> {
@@ -18,7 +21,7 @@ pub(super) fn as_series(plot: &Plot, dataset: &Dataset) -> Result<(Plot, Dataset
         return Ok((plot, dataset.clone()));
     };
     for cut in plot.cuts.iter_mut().filter(|cut| cut.axis == axis.name) {
-        cut.axis = "time".into();
+        cut.axis = TIME.into();
     }
     // A reference keeps its own times, so that it is refused if they are others.
     if let Some(mut reference) = plot.quantity.against.take() {
