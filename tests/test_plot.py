@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 from PIL import Image
 from scipy import ndimage
-from support import EXAMPLE, real, refusal, run, wave, write_series
+from support import EXAMPLE, netcdf, real, refusal, run, wave, write_series
 from vlsv_writer import Writer
 
 MISSING = (190, 190, 190)
@@ -121,6 +121,21 @@ def test_arrays_with_coordinates_markers_and_packing():
     packing = {"dtype": "i2", "scale_factor": -0.02, "add_offset": 300, "_FillValue": -32768}
     air.where(air < 1e30).to_netcdf("packed.nc", encoding={"air": packing})
     assert_shows(plot("packed.nc"), expected)
+
+
+def test_uneven_depths_point_down_and_times_are_dates():
+    values = wave((3, 4, 6))
+    depth = ("depth", [50.0, 150.0, 350.0, 750.0], {"units": "m", "positive": "down"})
+    time = ("time", [31.0, 59.0, 90.0], {"units": "days since 2000-01-01", "calendar": "noleap"})
+    path = netcdf("sea.nc", time=time, depth=depth, salt=("time depth x", values, {}))
+    # The faces are at 0, 100, 250, 550 and 950 m, so each of 19 rows is within one cell.
+    rows = np.repeat(values[1], [2, 3, 6, 8], axis=0)
+    options = "--var salt --scale linear --slice time=2000-03-01"
+    assert_shows(plot(path, options=options), spread(rows[::-1].T))
+
+    run("plot", path, "out.svg", "--var", "salt", "--slice", "depth=0.3km")
+    for text in "depth = 350 m", ">2000-03-01<":
+        assert text in Path("out.svg").read_text()
 
 
 def test_a_large_plane_is_thinned():

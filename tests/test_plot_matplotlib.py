@@ -126,6 +126,35 @@ def test_an_array_with_a_time_axis_has_keograms_and_frames():
     np.testing.assert_array_equal([shown(drawn).T for drawn in frames], values[1:])
 
 
+def test_a_cut_takes_the_level_that_xarray_takes():
+    coordinates = {
+        "time": np.array(["2001-01-01", "2001-02-01", "2001-03-01"], "M8[ns]"),
+        "depth": ("depth", [0.5, 2.0, 5.0, 12.0, 30.0, 80.0], {"positive": "down"}),
+        "x": np.arange(4.0),
+    }
+    salt = xr.DataArray(wave((3, 6, 4)), coordinates, ["time", "depth", "x"], "salt")
+    salt.to_netcdf("sea.nc")
+    field = fp.open("sea.nc")["salt"]
+
+    drawn = plot(field, depth=5)
+    np.testing.assert_array_equal(shown(drawn).T, salt.sel(depth=5))
+    ticks = {text.get_text(): text.get_position()[1] for text in drawn.ax.get_yticklabels()}
+    assert ticks["2001-02"] == 31
+    np.testing.assert_array_equal(shown(plot(field, depth="#5")).T, salt.isel(depth=5))
+
+    drawn = plot(field, time=np.datetime64("2001-02-03"))
+    np.testing.assert_array_equal(shown(drawn).T, salt.sel(time="2001-02-01"))
+    assert drawn.image.get_coordinates()[:, 0, 1].tolist() == [-0.25, 1.25, 3.5, 8.5, 21, 55, 105]
+    assert drawn.ax.get_ylim() == (105, -0.25)
+    assert drawn.ax.get_title() == "time = 2001-02-01"
+
+    drawn = plot(field, x=1, keogram=True)
+    np.testing.assert_array_equal(shown(drawn), salt.sel(x=1))
+    assert drawn.ax.get_ylim() == (105, -0.25)
+    (curve,) = plot(field, x=1, time="#0").curves
+    np.testing.assert_array_equal(curve.get_xdata(), salt.depth)
+
+
 def test_contours_are_contourpys():
     ds = fp.open(EXAMPLE)
     x, z = (ds.grid().centres(axis) / RE for axis in (0, 2))

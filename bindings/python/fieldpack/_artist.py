@@ -68,8 +68,7 @@ def _draw_map(drawn: Drawn, shown: Map, is_round: bool, options: PlotOptions) ->
     up = shown["up_edges"]
     cmap = options.cmap or colors.ListedColormap(shown["shades"], "fieldpack")
     norm = _norm_of(shown["bar"])
-    widths = np.diff(across)
-    if np.allclose(widths, widths[0], atol=0):
+    if _are_even(across) and _are_even(up):
         extent = (across[0], across[-1], up[0], up[-1])
         drawn.image = ax.imshow(
             values,
@@ -86,6 +85,11 @@ def _draw_map(drawn: Drawn, shown: Map, is_round: bool, options: PlotOptions) ->
         drawn.image.set_clip_path(Circle((0, 0), 1, transform=ax.transData))
     else:
         ax.set_facecolor(shown["missing"])
+
+
+def _are_even(edges: list[float]) -> bool:
+    widths = np.diff(edges)
+    return np.allclose(widths, widths[0], atol=0)
 
 
 def _norm_of(bar: Axis) -> colors.Normalize:
@@ -152,6 +156,9 @@ def _write_note(drawn: Drawn, note: Note) -> None:
 def _set_axes(ax: Axes, figure: Figure, options: PlotOptions) -> None:
     across = figure["across"]
     up = figure["up"]
+    for frame_axis, axis in (ax.xaxis, across), (ax.yaxis, up):
+        if axis["dates"] is not None:
+            frame_axis.set_ticks(axis["ticks"], axis["dates"])
     ax.set_xlabel(across["label"])
     ax.set_xlim(across["ends"])
     if figure["graph"] is not None:

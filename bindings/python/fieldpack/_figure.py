@@ -9,11 +9,14 @@ Colour: TypeAlias = tuple[float, float, float]
 class Axis(TypedDict):
     label: str
     scale: Literal["linear", "log", "asinh"]
+    #: The left and the right one, or the bottom and the top.
     ends: tuple[float, float]
     #: Where the linear part of "asinh" ends.
     knee: float
-    #: Only "asinh" needs them, since matplotlib's own crowd its zero.
+    #: Only dates need them, and "asinh", since matplotlib's own crowd its zero.
     ticks: list[float]
+    #: The date at each tick, if the values are times that have dates.
+    dates: list[str] | None
 
 
 class Map(TypedDict):

@@ -1,10 +1,13 @@
 """The options and the result of `Field.plot`. Only drawing needs matplotlib."""
 
 import dataclasses
+import datetime
 import numbers
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
 
 from . import _native
 
@@ -21,8 +24,10 @@ if TYPE_CHECKING:
 #: A number, or text with units such as "10RE" or "5nT".
 Amount: TypeAlias = float | str
 Point: TypeAlias = Sequence[Amount]
+#: An amount, a date such as "2001-02-03", or an index such as "#3".
+Position: TypeAlias = Amount | datetime.date | np.datetime64
 #: A position on an axis, or the two ends of a part of it.
-Cut: TypeAlias = Amount | tuple[Amount, Amount] | slice
+Cut: TypeAlias = Position | tuple[Position, Position] | slice
 
 
 @dataclass(kw_only=True)
@@ -143,7 +148,7 @@ def _request_of(options: PlotOptions) -> dict[str, Any]:
     return request
 
 
-def _texts(amounts: Iterable[Amount]) -> list[str]:
+def _texts(amounts: Iterable[Position]) -> list[str]:
     """Text such as "10RE,0,0" is split at its commas, as the command's is."""
     if isinstance(amounts, str):
         return amounts.split(",")

@@ -105,7 +105,9 @@ pub mod report {
 
 /// What a command or a binding needs to behave as ours do: its errors, and its care with outputs.
 pub mod support {
-    pub use fieldpack_dataset::{Calendar, Sphere, Spot, TimeConversion, TimeUnits, even_spacing};
+    pub use fieldpack_dataset::{
+        Calendar, Sphere, Spot, TimeConversion, TimeUnits, even_spacing, metres_in_unit,
+    };
     pub use fieldpack_runtime::{
         Context, NewFile, OutputRequest, bail, ensure, error, nearest_name,
     };

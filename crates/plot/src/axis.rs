@@ -1,21 +1,30 @@
-//! Where a field's indices lie along each of its axes.
+//! Where a field's indices lie along each of its axes. Figures and the viewer both go by this.
 
-use std::ops::Range;
+mod coordinate;
+#[cfg(test)]
+mod tests;
 
+use std::{ops::Range, sync::Arc};
+
+pub(crate) use coordinate::{axes_of_field, axis_of_steps};
 use fieldpack::{
-    Dataset, Field, Grid, Result,
+    Result,
     constants::EARTH_RADIUS,
-    support::{ensure, even_spacing},
+    support::{bail, ensure, error},
 };
 
-use crate::{geometry::Interval, text::short_number};
+use crate::{
+    bins::Bins,
+    cut::{Keep, Position},
+    dates::Dates,
+    geometry::Interval,
+    text::{is_plain, short_number},
+};
 
 /// The fraction of a cell by which rounding may put a position on the wrong side of a face.
 const SLACK: f64 = 1e-9;
-/// A coordinate counts as even if each centre is within this fraction of a cell of being so.
-const SPACING_TOLERANCE: f64 = 0.1;
-/// The name of the units of an axis that has no usable coordinate.
-const INDEX_UNITS: &str = "index";
+/// A caption gives a listed position to this fraction of itself, or finer.
+const CAPTION_PRECISION: f64 = 1e-4;
 
 /// The units in which positions are shown.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,100 +59,138 @@ impl Units {
     }
 }
 
-/// An axis of equal cells.
+/// The cells along one dimension.
 ///
 /// A *cell* is numbered from the low end. The field's *index* of it is the same number, unless the
 /// axis is reversed. Positions are in the data's units.
 #[derive(Clone, Debug)]
 pub(crate) struct Axis {
     pub name: String,
-    /// From the low face of the first cell to the high face of the last.
-    pub extent: Interval,
-    pub cell_count: usize,
+    pub units: Units,
+    pub kind: Kind,
+    spacing: Spacing,
     /// Whether the field's indices run from high to low.
     pub is_reversed: bool,
-    pub units: Units,
+    /// Whether greater positions are lower, as depths are.
+    pub points_down: bool,
+    pub is_time: bool,
 }
 
-/// The axes of a field, apart from that of its components. `dataset` has their coordinates.
-pub(crate) fn axes_of_field(dataset: &Dataset, field: &Field) -> Result<Vec<Axis>> {
-    if let Ok(grid) = field.grid() {
-        let sides = (0..3).map(|axis| grid.high[axis] - grid.low[axis]);
-        let units = Units::for_length(sides.fold(0.0, f64::max));
-        return Ok(axes_of_grid(&grid, field.dims(), &units));
-    }
-    let rank = field.component_axis().unwrap_or(field.shape().len());
-    (0..rank)
-        .map(|dimension| Axis::of_dimension(dataset, field, dimension))
-        .collect()
+/// What the positions on an axis are.
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    /// Lengths, in units of so many metres.
+    Lengths(f64),
+    /// Any other numbers.
+    Numbers,
+    Dates(Dates),
+    /// Numbers that only tell the cells apart, each of which has a name.
+    Names(&'static [&'static str]),
+    /// The indices, since there is no coordinate.
+    Indices,
+    /// The indices, since the coordinate neither ascends nor descends.
+    Unordered,
 }
 
-/// The three axes of a grid, which take the first three of `names`.
-pub(crate) fn axes_of_grid(grid: &Grid, names: &[impl AsRef<str>], units: &Units) -> Vec<Axis> {
-    let axis = |dimension: usize| Axis {
-        name: names[dimension].as_ref().into(),
-        extent: Interval::new(grid.low[dimension], grid.high[dimension]),
-        cell_count: grid.shape[dimension],
-        is_reversed: false,
-        units: units.clone(),
-    };
-    (0..3).map(axis).collect()
+#[derive(Clone, Debug)]
+enum Spacing {
+    /// Equal cells. `extent` is from the low face of the first to the high face of the last.
+    Even {
+        extent: Interval,
+        count: usize,
+    },
+    Listed(Arc<Bins>),
 }
 
 impl Axis {
-    /// An array's axis goes by its coordinate if that is evenly spaced, and else by index.
-    fn of_dimension(dataset: &Dataset, field: &Field, dimension: usize) -> Result<Self> {
-        let name = field.dims()[dimension].clone();
-        let cell_count = field.shape()[dimension];
-        ensure!(cell_count > 0, Usage, "{} is empty", field.name);
-        if let Some(coordinate) = dataset.coordinate_of(field, dimension) {
-            let centres = coordinate.masked()?.read_all()?.to_f64();
-            if let Some(spacing) = even_spacing(&centres, SPACING_TOLERANCE) {
-                let first = centres[0];
-                let last = centres[cell_count - 1];
-                let half_cell = spacing.abs() / 2.0;
-                return Ok(Self {
-                    name,
-                    extent: Interval::new(first.min(last) - half_cell, first.max(last) + half_cell),
-                    cell_count,
-                    is_reversed: spacing < 0.0,
-                    units: Units::new(coordinate.units().unwrap_or_default(), 1.0),
-                });
-            }
-        }
-        Ok(Self::of_indices(name, cell_count))
+    /// An axis of `count` equal cells.
+    pub fn even(name: &str, extent: Interval, count: usize, units: Units) -> Self {
+        Self::new(name, Spacing::Even { extent, count }, units)
     }
 
-    /// An axis on which each cell's position is its index.
-    pub fn of_indices(name: String, cell_count: usize) -> Self {
+    /// An axis whose cells meet half way between their ascending centres. There is at least one.
+    pub fn listed(name: &str, centres: Vec<f64>, units: Units) -> Self {
+        Self::new(name, Spacing::Listed(Bins::around(centres).into()), units)
+    }
+
+    fn new(name: &str, spacing: Spacing, units: Units) -> Self {
         Self {
-            name,
-            extent: Interval::new(-0.5, cell_count as f64 - 0.5),
-            cell_count,
+            name: name.into(),
+            units,
+            kind: Kind::Numbers,
+            spacing,
             is_reversed: false,
-            units: Units::new(INDEX_UNITS, 1.0),
+            points_down: false,
+            is_time: false,
         }
     }
 
-    /// The position that is `cells` from the low end.
-    fn position(&self, cells: f64) -> f64 {
-        self.extent.low + self.extent.length() * cells / self.cell_count as f64
+    /// The same axis with its positions in the units that are shown, and not in the data's.
+    pub fn in_shown_units(mut self) -> Self {
+        // Only a grid has other units than its data, and its cells are equal.
+        if let Spacing::Even { extent, .. } = &mut self.spacing {
+            *extent = self.units.show(*extent);
+            self.units.size = 1.0;
+        }
+        self
     }
 
-    /// How many cells a position is from the low end.
-    fn in_cells(&self, position: f64) -> f64 {
-        (position - self.extent.low) / self.extent.length() * self.cell_count as f64
+    pub fn cell_count(&self) -> usize {
+        match &self.spacing {
+            Spacing::Even { count, .. } => *count,
+            Spacing::Listed(bins) => bins.count(),
+        }
+    }
+
+    /// The centre of each cell, unless the cells are equal and so need no list.
+    pub fn listed_centres(&self) -> Option<&[f64]> {
+        match &self.spacing {
+            Spacing::Even { .. } => None,
+            Spacing::Listed(bins) => Some(&bins.centres),
+        }
+    }
+
+    pub fn extent(&self) -> Interval {
+        match &self.spacing {
+            Spacing::Even { extent, .. } => *extent,
+            Spacing::Listed(bins) => bins.extent(),
+        }
     }
 
     pub fn centre(&self, cell: usize) -> f64 {
-        self.position(cell as f64 + 0.5)
+        match &self.spacing {
+            Spacing::Even { extent, count } => even_position(*extent, *count, cell as f64 + 0.5),
+            Spacing::Listed(bins) => bins.centres[cell],
+        }
+    }
+
+    /// The position at which a cell begins, and the one before it ends.
+    pub fn face(&self, cell: usize) -> f64 {
+        match &self.spacing {
+            Spacing::Even { extent, count } => even_position(*extent, *count, cell as f64),
+            Spacing::Listed(bins) => bins.edges[cell],
+        }
+    }
+
+    pub fn width(&self, cell: usize) -> f64 {
+        self.face(cell + 1) - self.face(cell)
     }
 
     /// The positions at which a range of cells begins and ends.
     pub fn edges(&self, cells: &Range<usize>) -> Interval {
-        Interval {
-            low: self.position(cells.start as f64),
-            high: self.position(cells.end as f64),
+        Interval::new(self.face(cells.start), self.face(cells.end))
+    }
+
+    /// How many cells a position is from the low end. It is negative below the axis.
+    fn in_cells(&self, position: f64) -> f64 {
+        match &self.spacing {
+            Spacing::Even { extent, count } => {
+                (position - extent.low) / extent.length() * *count as f64
+            }
+            Spacing::Listed(bins) => {
+                let cell = bins.nearest(position);
+                cell as f64 + (position - self.face(cell)) / self.width(cell)
+            }
         }
     }
 
@@ -152,117 +199,150 @@ impl Axis {
     /// A face belongs to the cell above it, and any position lies on an axis of one cell.
     pub fn cell_at(&self, position: f64) -> Result<usize> {
         ensure!(
-            self.cell_count == 1 || self.extent.contains(position),
+            self.cell_count() == 1 || self.extent().contains(position),
             OutOfRange,
-            "{} = {position:e} is outside {:e} to {:e}",
+            "{} = {} is outside {}",
             self.name,
-            self.extent.low,
-            self.extent.high
+            self.quote(position),
+            self.quote_interval(self.extent())
         );
         let cell = (self.in_cells(position) + SLACK) as usize;
-        Ok(cell.min(self.cell_count - 1))
+        Ok(cell.min(self.cell_count() - 1))
     }
 
     /// The cells that an interval touches. There must be some.
     pub fn cells_within(&self, interval: Interval) -> Result<Range<usize>> {
-        let Interval { low, high } = interval;
         // The casts take what lies below the axis to 0.
-        let start = (self.in_cells(low) + SLACK) as usize;
-        let end = ((self.in_cells(high) - SLACK).ceil() as usize).min(self.cell_count);
+        let start = (self.in_cells(interval.low) + SLACK) as usize;
+        let end = (self.in_cells(interval.high) - SLACK).ceil() as usize;
+        let end = end.min(self.cell_count());
         ensure!(
-            low < high && start < end,
+            interval.low < interval.high && start < end,
             OutOfRange,
-            "{} from {low:e} to {high:e} has nothing of {:e} to {:e}",
+            "{} from {} has nothing of {}",
             self.name,
-            self.extent.low,
-            self.extent.high
+            self.quote_interval(interval),
+            self.quote_interval(self.extent())
         );
         Ok(start..end)
+    }
+
+    /// The cells that a user's cut leaves. There must be some.
+    pub fn cells_kept(&self, keep: &Keep) -> Result<Range<usize>> {
+        match keep {
+            Keep::At(position) => {
+                let cell = self.cell_at(self.locate(position)?)?;
+                Ok(cell..cell + 1)
+            }
+            // Ascending indices are descending positions on a reversed axis.
+            &Keep::Between(Position::Index(first), Position::Index(last)) if first <= last => {
+                let first = self.cell_of_index(first)?;
+                let last = self.cell_of_index(last)?;
+                Ok(first.min(last)..first.max(last) + 1)
+            }
+            Keep::Between(from, to) => {
+                self.cells_within(Interval::new(self.locate(from)?, self.locate(to)?))
+            }
+        }
+    }
+
+    /// A position that a user has written, in the data's units.
+    pub fn locate(&self, position: &Position) -> Result<f64> {
+        let name = &self.name;
+        match (position, &self.kind) {
+            (&Position::Index(index), _) => Ok(self.centre(self.cell_of_index(index)?)),
+            (_, Kind::Unordered) => bail!(
+                Usage,
+                "the coordinate {name} is in no order: give an index, such as {name}=#0"
+            ),
+            (&Position::Number(number), _) => Ok(number),
+            (Position::Metres(metres), Kind::Lengths(unit)) => Ok(metres / unit),
+            (Position::Metres(_), _) => {
+                bail!(Usage, "{name} is not in m or km: give a bare number")
+            }
+            (Position::Date(date), Kind::Dates(dates)) => dates
+                .read(date)
+                .ok_or_else(|| error!(Usage, "the calendar of {name} has no {date}")),
+            (Position::Date(_), _) => bail!(Usage, "{name} has no dates: give a number"),
+        }
+    }
+
+    fn cell_of_index(&self, index: usize) -> Result<usize> {
+        ensure!(
+            index < self.cell_count(),
+            OutOfRange,
+            "{} has no index {index}, since it has {}, counted from 0",
+            self.name,
+            self.cell_count()
+        );
+        // Reversing twice gives the first order again.
+        Ok(self.index(index))
     }
 
     /// The field's index of a cell.
     pub fn index(&self, cell: usize) -> usize {
         if self.is_reversed {
-            self.cell_count - 1 - cell
+            self.cell_count() - 1 - cell
         } else {
             cell
         }
     }
 
-    /// Where a cell is, to a twentieth of its width, such as `z = 0.5 km`.
+    pub fn dates(&self) -> Option<&Dates> {
+        match &self.kind {
+            Kind::Dates(dates) => Some(dates),
+            _ => None,
+        }
+    }
+
+    /// The date or the name that stands in for a cell's position, if it has one.
+    pub fn label(&self, cell: usize) -> Option<String> {
+        match &self.kind {
+            Kind::Dates(dates) => Some(dates.write(self.centre(cell))),
+            Kind::Names(names) => Some(names[cell].into()),
+            _ => None,
+        }
+    }
+
+    /// Where a cell is, such as `z = 0.5 km`, `time = 2001-02-03` or `level = #3`.
     pub fn caption(&self, cell: usize) -> String {
+        let name = &self.name;
+        if let Some(label) = self.label(cell) {
+            return format!("{name} = {label}");
+        }
+        if matches!(self.kind, Kind::Indices | Kind::Unordered) {
+            return format!("{name} = #{cell}");
+        }
         let centre = self.centre(cell) / self.units.size;
-        let width = self.extent.length() / self.cell_count as f64 / self.units.size;
-        let number = short_number(centre, width / 20.0);
-        let units = match self.units.name.as_str() {
-            INDEX_UNITS => "",
-            name => name,
-        };
-        let caption = format!("{} = {number} {units}", self.name);
+        let mut precision = self.width(cell) / self.units.size / 20.0;
+        // A listed level may be far from the next, and is still known by its own digits.
+        if self.listed_centres().is_some() {
+            precision = precision.min(CAPTION_PRECISION * centre.abs());
+        }
+        let number = short_number(centre, precision);
+        let caption = format!("{name} = {number} {}", self.units.name);
         caption.trim_end().into()
+    }
+
+    /// A position for a message, as a cut would take it.
+    pub fn quote(&self, position: f64) -> String {
+        match self.dates() {
+            Some(dates) => dates.write(position),
+            None if is_plain(position) => position.to_string(),
+            None => format!("{position:e}"),
+        }
+    }
+
+    pub fn quote_interval(&self, interval: Interval) -> String {
+        format!(
+            "{} to {}",
+            self.quote(interval.low),
+            self.quote(interval.high)
+        )
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::{array_field, dataset_of};
-
-    /// The axis of a field `group/air` whose coordinate `lat` has these values.
-    fn latitude_axis(coordinate_name: &str, centres: &[f64]) -> Axis {
-        let shape = [centres.len()];
-        let air = array_field("group/air", &shape, centres).with_dims(["lat"]);
-        let coordinate = array_field(coordinate_name, &shape, centres).with_attr("units", "deg");
-        let dataset = dataset_of([air.clone(), coordinate]);
-        axes_of_field(&dataset, &air).unwrap().remove(0)
-    }
-
-    #[test]
-    fn an_even_coordinate_gives_positions_even_if_it_descends() {
-        for name in ["lat", "group/lat"] {
-            let axis = latitude_axis(name, &[60.0, 30.0, 0.0]);
-            assert_eq!(axis.extent, Interval::new(-15.0, 75.0));
-            let cell = axis.cell_at(50.0).unwrap();
-            assert_eq!(axis.index(cell), 0);
-            assert_eq!(axis.caption(cell), "lat = 60 deg");
-        }
-    }
-
-    #[test]
-    fn an_uneven_or_foreign_coordinate_gives_indices() {
-        let uneven = latitude_axis("lat", &[0.0, 10.0, 60.0]);
-        let foreign = latitude_axis("other/lat", &[0.0, 30.0, 60.0]);
-        for axis in [uneven, foreign] {
-            assert_eq!(axis.extent, Interval::new(-0.5, 2.5));
-            assert_eq!(axis.caption(2), "lat = 2");
-        }
-    }
-
-    #[test]
-    fn rounding_never_moves_a_face_into_another_cell() {
-        let mut rng = fastrand::Rng::with_seed(3);
-        for _ in 0..1000 {
-            let axis = Axis {
-                name: "x".into(),
-                extent: Interval::new(-1e8 * rng.f64(), 1e8 * rng.f64()),
-                cell_count: rng.usize(2..500),
-                is_reversed: false,
-                units: Units::new("m", 1.0),
-            };
-            let start = rng.usize(..axis.cell_count);
-            let cells = start..rng.usize(start + 1..=axis.cell_count);
-            let edges = axis.edges(&cells);
-            assert_eq!(axis.cell_at(edges.low).unwrap(), start);
-            assert_eq!(axis.cells_within(edges).unwrap(), cells);
-        }
-    }
-
-    #[test]
-    fn positions_outside_are_refused_and_intervals_are_clipped() {
-        let axis = latitude_axis("lat", &[0.0, 30.0, 60.0]);
-        assert!(axis.cell_at(76.0).is_err());
-        assert_eq!(axis.cells_within(Interval::new(-1e9, 20.0)).unwrap(), 0..2);
-        assert!(axis.cells_within(Interval::new(80.0, 90.0)).is_err());
-        assert!(axis.cells_within(Interval::new(31.0, 29.0)).is_err());
-    }
+/// The position that is so many `cells` from the low end of an extent that has `count` equal ones.
+fn even_position(extent: Interval, count: usize, cells: f64) -> f64 {
+    extent.low + extent.length() * cells / count as f64
 }

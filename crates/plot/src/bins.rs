@@ -45,6 +45,12 @@ impl Bins {
         Interval::new(self.edges[0], self.edges[self.count()])
     }
 
+    /// The bin that holds a position, or else the one at the nearer end.
+    pub(crate) fn nearest(&self, position: f64) -> usize {
+        let inner_edges = &self.edges[1..self.count()];
+        inner_edges.partition_point(|&edge| edge <= position)
+    }
+
     /// The bin that holds a position, if any does.
     pub(crate) fn find(&self, position: f64) -> Option<usize> {
         let edges_below = self.edges.partition_point(|&edge| edge <= position);

@@ -46,6 +46,7 @@ pub use crate::{
     notation::{Label, Run, Style},
     polar_cap::Hemisphere,
     ruler::Ruler,
+    ticks::Tick,
 };
 use crate::{drawing::Format, page};
 

@@ -10,11 +10,17 @@ use fieldpack::{
 
 use crate::{
     axis::Axis,
+    bins::Bins,
     cut::{Cut, Keep},
     geometry::{Interval, Size},
     image::Image,
     missing::blank_markers,
 };
+
+/// A row is read as if for this many pixels. That is far more than it gets, so that peaks show.
+pub(crate) const ROW_RESOLUTION: usize = 1 << 20;
+/// However thin some cells are, fewer than twice this many are read along a side of a picture.
+const MAX_UNEVEN_SAMPLES: usize = 4096;
 
 /// An axis, and the cells of it that a section takes.
 #[derive(Clone, Debug)]
@@ -33,21 +39,22 @@ struct Samples {
 impl Span {
     pub fn whole(axis: Axis) -> Self {
         Self {
-            cells: 0..axis.cell_count,
+            cells: 0..axis.cell_count(),
             axis,
         }
     }
 
-    /// Takes other cells of the axis, in place of those that it had.
-    pub fn cut(&mut self, keep: Keep) -> Result<()> {
-        self.cells = match keep {
-            Keep::At(position) => {
-                let cell = self.axis.cell_at(position)?;
-                cell..cell + 1
-            }
-            Keep::Within(interval) => self.axis.cells_within(interval)?,
-        };
-        Ok(())
+    /// The one cell that holds a position.
+    pub fn at(axis: Axis, position: f64) -> Result<Self> {
+        let cell = axis.cell_at(position)?;
+        let cells = cell..cell + 1;
+        Ok(Self { axis, cells })
+    }
+
+    /// The cells that an interval touches.
+    pub fn within(axis: Axis, interval: Interval) -> Result<Self> {
+        let cells = axis.cells_within(interval)?;
+        Ok(Self { axis, cells })
     }
 
     fn keep_middle_cell(&mut self) {
@@ -71,11 +78,37 @@ impl Span {
     }
 
     /// How many cells each value stands for, when the span is read for so many pixels.
-    pub fn stride(&self, pixels: usize) -> usize {
-        (self.cells.len() / pixels.max(1)).max(1)
+    fn stride(&self, pixels: usize) -> usize {
+        let pixels = pixels.max(1);
+        let count = self.cells.len();
+        if self.axis.listed_centres().is_none() {
+            return (count / pixels).max(1);
+        }
+        // Cells are skipped only where even the widest is thinner than a pixel.
+        let widths = self.cells.clone().map(|cell| self.axis.width(cell));
+        let widest = widths.fold(0.0, f64::max);
+        let in_a_pixel = (self.edges().length() / pixels as f64 / widest) as usize;
+        let least = count / pixels.max(MAX_UNEVEN_SAMPLES);
+        in_a_pixel.max(least).clamp(1, count)
     }
 
-    /// Every nth cell from low to high, so that there are fewer than twice `pixels`.
+    /// Where the values that are read for so many pixels belong, in the units that are shown.
+    pub fn bins(&self, pixels: usize) -> Bins {
+        let stride = self.stride(pixels);
+        let count = self.cells.len() / stride;
+        if self.axis.listed_centres().is_none() {
+            return Bins::even(self.shown_edges(), count);
+        }
+        let starts = self.cells.clone().step_by(stride).take(count);
+        let centre = |start| self.axis.centre(start + stride / 2) / self.axis.units.size;
+        let face = |cell| self.axis.face(cell) / self.axis.units.size;
+        Bins {
+            centres: starts.clone().map(centre).collect(),
+            edges: starts.chain([self.cells.end]).map(face).collect(),
+        }
+    }
+
+    /// Every nth cell from low to high. Of equal cells, that is fewer than twice `pixels`.
     fn samples(&self, pixels: usize) -> Samples {
         let stride = self.stride(pixels);
         let count = self.cells.len() / stride;
@@ -109,6 +142,26 @@ impl Domain {
             Err(_) => Self::Array,
         }
     }
+
+    /// The dimensions that have more than one cell, with the one that is most wanted across first.
+    pub fn dimensions_to_show(self, axes: &[Axis]) -> Vec<usize> {
+        let mut dimensions: Vec<usize> = (0..axes.len())
+            .filter(|&dimension| axes[dimension].cell_count() > 1)
+            .collect();
+        if self == Self::Array {
+            dimensions.reverse();
+        }
+        dimensions
+    }
+}
+
+/// Lays out two dimensions. The first runs across, unless its axis points down.
+pub(crate) fn across_and_up(first: usize, second: usize, first_axis: &Axis) -> [usize; 2] {
+    if first_axis.points_down {
+        [second, first]
+    } else {
+        [first, second]
+    }
 }
 
 /// What cuts leave of a field.
@@ -121,22 +174,16 @@ impl Section {
     /// Applies the cuts. If they leave more than two axes, it fixes the others as well: at 0 if
     /// that is inside a space, and else in the middle.
     pub fn new(axes: Vec<Axis>, domain: Domain, cuts: &[Cut]) -> Result<Self> {
+        let mut free = domain.dimensions_to_show(&axes);
         let mut spans: Vec<Span> = axes.into_iter().map(Span::whole).collect();
-        // The dimensions that may be shown, with the most wanted first.
-        let mut free: Vec<usize> = (0..spans.len())
-            .filter(|&dimension| spans[dimension].axis.cell_count > 1)
-            .collect();
-        if domain == Domain::Array {
-            free.reverse();
-        }
 
         let mut narrowed = Vec::new();
         for cut in cuts {
             let dimension = find_dimension(&spans, &cut.axis)?;
-            spans[dimension].cut(cut.keep)?;
+            spans[dimension].cells = spans[dimension].axis.cells_kept(&cut.keep)?;
             match cut.keep {
                 Keep::At(_) => free.retain(|&other| other != dimension),
-                Keep::Within(_) => narrowed.push(dimension),
+                Keep::Between(..) => narrowed.push(dimension),
             }
         }
 
@@ -145,9 +192,10 @@ impl Section {
             let last_whole = free.iter().rposition(|other| !narrowed.contains(other));
             let dimension = free.remove(last_whole.unwrap_or(free.len() - 1));
             let span = &mut spans[dimension];
-            let has_origin = span.axis.extent.low < 0.0 && span.axis.extent.high > 0.0;
+            let extent = span.axis.extent();
+            let has_origin = extent.low < 0.0 && extent.high > 0.0;
             if domain == Domain::Space && has_origin && !narrowed.contains(&dimension) {
-                span.cut(Keep::At(0.0))?;
+                *span = Span::at(span.axis.clone(), 0.0)?;
             } else {
                 span.keep_middle_cell();
             }
@@ -156,7 +204,10 @@ impl Section {
         match free[..] {
             [] => bail!(Usage, "that is a single value, so there is nothing to plot"),
             [along] => Ok(Self::Row(Row { spans, along })),
-            [across, up, ..] => Ok(Self::Plane(Plane { spans, across, up })),
+            [first, second, ..] => {
+                let [across, up] = across_and_up(first, second, &spans[first].axis);
+                Ok(Self::Plane(Plane { spans, across, up }))
+            }
         }
     }
 }
@@ -185,7 +236,7 @@ impl Row {
         captions(&self.spans, &[self.along])
     }
 
-    /// Reads every nth cell of a scalar field, so that there are fewer than twice `pixels`.
+    /// Reads a value of a scalar field for each of the span's [bins](Span::bins).
     pub fn read(&self, field: &Field, pixels: usize) -> Result<Vec<f64>> {
         let mut values = self.read_with_markers(field, pixels)?;
         blank_markers(&mut values);
@@ -226,19 +277,19 @@ impl Plane {
 
     /// The same part of space on the axes of another grid.
     pub fn moved_to(&self, axes: Vec<Axis>) -> Result<Self> {
-        let mut spans: Vec<Span> = axes.into_iter().map(Span::whole).collect();
-        for (dimension, span) in spans.iter_mut().enumerate() {
+        let mut spans = Vec::new();
+        for (dimension, axis) in axes.into_iter().enumerate() {
             let edges = self.spans[dimension].edges();
-            if dimension == self.across || dimension == self.up {
-                span.cut(Keep::Within(edges))?;
+            spans.push(if dimension == self.across || dimension == self.up {
+                Span::within(axis, edges)?
             } else {
-                span.cut(Keep::At(edges.low.midpoint(edges.high)))?;
-            }
+                Span::at(axis, edges.low.midpoint(edges.high))?
+            });
         }
         Ok(Self { spans, ..*self })
     }
 
-    /// Reads every nth cell of a scalar field, so that each side is less than twice `pixels`.
+    /// Reads a value of a scalar field for each pair of the two spans' [bins](Span::bins).
     pub fn read(&self, field: &Field, pixels: Size) -> Result<Image> {
         let mut image = self.read_with_markers(field, pixels)?;
         blank_markers(&mut image.values);
@@ -263,12 +314,14 @@ impl Plane {
     }
 }
 
-/// A caption for each axis that is not shown, unless it has only one cell.
+/// A caption for each axis that is not shown, if it has several cells or a coordinate.
 fn captions(spans: &[Span], shown: &[usize]) -> Vec<String> {
+    // A cut takes the only cell of an axis wherever that is, so the title must tell.
+    let is_telling = |axis: &Axis| axis.cell_count() > 1 || axis.listed_centres().is_some();
     spans
         .iter()
         .enumerate()
-        .filter(|(dimension, span)| !shown.contains(dimension) && span.axis.cell_count > 1)
+        .filter(|(dimension, span)| !shown.contains(dimension) && is_telling(&span.axis))
         .map(|(_, span)| span.axis.caption(span.cells.start))
         .collect()
 }
@@ -286,7 +339,7 @@ fn read_values(field: &Field, slices: Vec<Slice>) -> Result<Vec<f64>> {
 mod tests {
     use super::*;
     use crate::{
-        axis::axes_of_field,
+        axis::{Units, axes_of_field},
         testing::{array_field, dataset_of, digits_field, on_unit_cells},
     };
 
@@ -347,6 +400,18 @@ mod tests {
         let moved = plane(&small, &["z=1.5"]).moved_to(axes).unwrap();
         let image = moved.read(&large, MANY_PIXELS).unwrap();
         assert_eq!(image.values, [124.0, 224.0, 134.0, 234.0]);
+    }
+
+    #[test]
+    fn uneven_cells_are_skipped_only_where_all_are_thinner_than_a_pixel() {
+        let bins = |centres: Vec<f64>| {
+            Span::whole(Axis::listed("z", centres, Units::new("m", 1.0))).bins(2)
+        };
+        let stretched = vec![0.0, 1.0, 2.0, 3.0, 4.0, 100.0];
+        assert_eq!(bins(stretched.clone()).centres, stretched);
+        let thin = bins(vec![0.0, 1.0, 2.0, 3.0, 4.5, 6.0, 7.0]);
+        assert_eq!(thin.centres, [1.0, 3.0, 6.0]);
+        assert_eq!(thin.edges, [-0.5, 1.5, 3.75, 7.5]);
     }
 
     #[test]

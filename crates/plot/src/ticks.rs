@@ -21,8 +21,10 @@ const SLACK: f64 = 1e-9;
 
 /// A marked value.
 #[derive(Clone, Debug)]
-pub(crate) struct Tick {
+pub struct Tick {
+    /// Where it is.
     pub value: f64,
+    /// What is written there.
     pub label: String,
 }
 
@@ -131,7 +133,7 @@ fn even_ticks(range: Interval, max_count: usize) -> Vec<Tick> {
 }
 
 /// The smallest round number that is at least `min`.
-fn next_round_number(min: f64) -> f64 {
+pub(crate) fn next_round_number(min: f64) -> f64 {
     let power = 10f64.powf(min.log10().floor());
     let mut candidates = ROUND_FACTORS.iter().map(|factor| factor * power);
     candidates

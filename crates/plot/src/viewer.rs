@@ -5,11 +5,10 @@
 //! same machine, the `site` answers only below a secret path.
 //!
 //! The server remembers nothing between requests. Most answers take a `layer` of the `inputs`,
-//! which is one number for each place along its `coordinate`s, and read the `window` that is shown.
+//! which is one number for each place along its axes, and read the `window` that is shown.
 
 mod answers;
 mod cap;
-mod coordinate;
 mod inputs;
 mod layer;
 mod query;

@@ -10,6 +10,9 @@ use pyo3::prelude::*;
 use super::mathtext::mathtext;
 use crate::arrays::Buffer;
 
+/// Dates cut an axis into about so many parts. More would crowd a panel of a usual size.
+const DATE_TICKS: usize = 4;
+
 /// Red, green and blue, from 0 to 1.
 type Colour = [f64; 3];
 
@@ -33,6 +36,7 @@ struct Axis {
     ends: [f64; 2],
     knee: f64,
     ticks: Vec<f64>,
+    dates: Option<Vec<String>>,
 }
 
 #[derive(IntoPyObject)]
@@ -90,8 +94,8 @@ impl Figure {
         };
         Ok(Self {
             title: mathtext(&figure.title),
-            across: Axis::new(&figure.across.ruler, &figure.across.label),
-            up: Axis::new(&figure.up.ruler, &figure.up.label),
+            across: Axis::of_frame(&figure.across),
+            up: Axis::of_frame(&figure.up),
             aspect: figure.aspect,
             is_round: figure.is_round,
             map,
@@ -114,7 +118,18 @@ impl Axis {
             ends: ruler.ends(),
             knee: ruler.knee,
             ticks: ruler.tick_values(),
+            dates: None,
         }
+    }
+
+    fn of_frame(source: &source::FrameAxis) -> Self {
+        let mut axis = Self::new(&source.ruler, &source.label);
+        axis.ends = source.ends();
+        if let Some(ticks) = source.date_ticks(DATE_TICKS) {
+            axis.ticks = ticks.iter().map(|tick| tick.value).collect();
+            axis.dates = Some(ticks.into_iter().map(|tick| tick.label).collect());
+        }
+        axis
     }
 }
 

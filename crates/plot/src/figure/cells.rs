@@ -1,8 +1,13 @@
 //! Values with the positions that they stand for.
 
+use fieldpack::{Field, Result};
 use glam::DVec2;
 
-use crate::{bins::Bins, geometry::Interval, image::Image, section::Plane};
+use crate::{
+    bins::Bins,
+    geometry::{Interval, Size},
+    section::Plane,
+};
 
 /// A value for each pair of bins of two axes.
 #[derive(Clone, Debug)]
@@ -16,13 +21,13 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// The image of a plane, at its positions in the units that are shown.
-    pub(super) fn of_plane(plane: &Plane, image: Image) -> Self {
-        Self {
-            across: Bins::even(plane.horizontal().shown_edges(), image.size.width),
-            up: Bins::even(plane.vertical().shown_edges(), image.size.height),
-            values: image.values,
-        }
+    /// Reads a plane of a scalar field for so many pixels. Positions are in the units that are shown.
+    pub(super) fn read(plane: &Plane, scalar: &Field, pixels: Size) -> Result<Self> {
+        Ok(Self {
+            values: plane.read(scalar, pixels)?.values,
+            across: plane.horizontal().bins(pixels.width),
+            up: plane.vertical().bins(pixels.height),
+        })
     }
 
     pub(super) fn get(&self, column: usize, row: usize) -> f64 {

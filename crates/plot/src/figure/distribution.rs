@@ -16,7 +16,8 @@ use super::{
 };
 use crate::{
     axis::Axis,
-    cut::{Cut, Keep},
+    cut::{Cut, Keep, Position},
+    geometry::Interval,
     notation::{Label, Style, axis_symbol, population_symbol},
     section::{Domain, Section},
 };
@@ -136,10 +137,11 @@ fn integral(mut sums: Array, mut grid: Grid, axis: usize) -> Result<Field> {
 fn cuts_around_blocks(vdf: &Vdf, axes: &[Axis]) -> Vec<Cut> {
     let mut cuts = Vec::new();
     for (dimension, axis) in axes.iter().enumerate() {
-        if axis.cell_count > 1 {
+        if axis.cell_count() > 1 {
+            let Interval { low, high } = axis.edges(&occupied_cells(vdf, dimension));
             cuts.push(Cut {
                 axis: axis.name.clone(),
-                keep: Keep::Within(axis.edges(&occupied_cells(vdf, dimension))),
+                keep: Keep::Between(Position::Number(low), Position::Number(high)),
             });
         }
     }

@@ -1,7 +1,5 @@
 //! Curves along an axis, along a line or through time.
 
-use std::ops::Range;
-
 use fieldpack::{Field, Interpolation, Point, Result, support::ensure};
 use glam::DVec3;
 
@@ -11,7 +9,7 @@ use super::{
     parts::Curve,
     scene::Scene,
     sketch::{Content, Extent, Sketch},
-    steps::{chosen_steps, timeline},
+    steps::{bins_of_steps, chosen_steps, time_axis},
     title::caption,
 };
 use crate::{
@@ -21,12 +19,10 @@ use crate::{
     missing::blank_markers,
     notation::{Label, axis_symbol, symbol_of},
     quantity::{XYZ, named_component},
-    section::Row,
+    section::{ROW_RESOLUTION, Row},
     text::short_number,
 };
 
-/// A row is read as if for this many pixels. That is far more than it gets, so that peaks show.
-const ROW_RESOLUTION: usize = 1 << 20;
 const POINTS_ON_A_LINE: usize = 2000;
 pub(super) const CURVE_COLOURS: [colorous::Color; 10] = colorous::CATEGORY10;
 
@@ -39,7 +35,7 @@ pub(super) fn along_row(scene: &Scene, field: &Field, row: &Row) -> Result<Sketc
     };
     let mut curves = Curves::read(scene, field, |scalar| row.read(scalar, pixels))?;
     let span = row.span();
-    let bins = Bins::even(span.shown_edges(), curves.point_count());
+    let bins = span.bins(pixels);
     if let Some(boundary) = Boundary::of(scene, field)? {
         let first_centres = row
             .spans
@@ -110,14 +106,11 @@ impl Course {
             let number = short_number(position, position.abs() / 100.0);
             caption(&format!("{} = {number} {}", axes[axis].name, units.name))
         };
-        let has_choice = |&axis: &usize| axes[axis].cell_count > 1;
+        let has_choice = |&axis: &usize| axes[axis].cell_count() > 1;
         Ok(Self {
             start,
             end,
-            extent: Extent {
-                range: units.show(Interval::new(start[along], end[along])),
-                label: axis_symbol(&axes[along].name).in_units(&units.name),
-            },
+            extent: Extent::on(&axes[along], Interval::new(start[along], end[along])),
             details: fixed.into_iter().filter(has_choice).map(describe).collect(),
         })
     }
@@ -130,10 +123,10 @@ impl Course {
         Ok(Self {
             start,
             end,
-            extent: Extent {
-                range: Interval::new(0.0, length / units.size),
-                label: Label::plain("distance").in_units(&units.name),
-            },
+            extent: Extent::new(
+                Interval::new(0.0, length / units.size),
+                Label::plain("distance").in_units(&units.name),
+            ),
             details: vec![Label::typeset(&format!("from {from} to {to}"))],
         })
     }
@@ -161,33 +154,13 @@ pub(super) fn through_time(scene: &Scene, point: Point) -> Result<Sketch> {
     {
         place += ", within the inner boundary";
     }
-    let (extent, bins) = time_axis(scene, steps);
+    let time = time_axis(scene.dataset)?;
+    let bins = bins_of_steps(&time, steps);
+    let extent = Extent::through_time(&time, &bins);
     Ok(Sketch {
         details: vec![Label::typeset(&place)],
         ..curves.into_sketch(extent, bins)
     })
-}
-
-/// The axis of some steps of the scene's series, and a bin for each.
-pub(super) fn time_axis(scene: &Scene, steps: Range<usize>) -> (Extent, Bins) {
-    let timeline = timeline(scene.dataset).expect("only a series has steps to choose");
-    time_axis_at(scene, timeline.times[steps].to_vec())
-}
-
-/// As [`time_axis`], for some times of the series.
-pub(super) fn time_axis_at(scene: &Scene, times: Vec<f64>) -> (Extent, Bins) {
-    let timeline = timeline(scene.dataset).expect("only a series has times");
-    let bins = Bins::around(times);
-    let label = if timeline.is_counted {
-        Label::plain("step")
-    } else {
-        axis_symbol("t").in_units(timeline.units.as_deref().unwrap_or_default())
-    };
-    let range = match bins.centres[..] {
-        [first, .., last] if first < last => Interval::new(first, last),
-        _ => bins.extent(),
-    };
-    (Extent { range, label }, bins)
 }
 
 /// The values that a graph shows, in the units that are stored.
@@ -245,10 +218,6 @@ impl Curves {
         Self::read(scene, field, |scalar| {
             Ok(scalar.at(points, method)?.to_f64())
         })
-    }
-
-    fn point_count(&self) -> usize {
-        self.curves[0].values.len()
     }
 
     /// Continues each curve with the values of `later`.

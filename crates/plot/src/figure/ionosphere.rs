@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     bins::Bins,
-    cut::{Cut, Keep},
+    cut::{Cut, Keep, Position::Number},
     drawing::{Anchor, INK, Pen},
     geometry::Interval,
     notation::Label,
@@ -71,10 +71,7 @@ fn whole_cap(scene: &Scene, field: &Field, cap: &PolarCap, rim_colatitude: f64) 
         hemisphere: cap.hemisphere,
         rim_colatitude,
     };
-    let across = Extent {
-        range: FRAME,
-        label: Label::plain("magnetic local time and latitude"),
-    };
+    let across = Extent::new(FRAME, Label::plain("magnetic local time and latitude"));
     let content = Content::Map {
         cells,
         up: across.clone(),
@@ -106,7 +103,7 @@ fn along_meridian(
     });
     Ok(Sketch {
         details: vec![Label::plain(&format!("MLT = {hour} h"))],
-        ..curves.into_sketch(Extent { range, label }, latitudes)
+        ..curves.into_sketch(Extent::new(range, label), latitudes)
     })
 }
 
@@ -125,13 +122,13 @@ impl Part {
             local_time: None,
         };
         for cut in cuts {
-            match (cut.axis.as_str(), cut.keep) {
-                ("latitude", Keep::Within(Interval { low, high: 90.0 }))
+            match (cut.axis.as_str(), &cut.keep) {
+                ("latitude", &Keep::Between(Number(low), Number(90.0)))
                     if (0.0..90.0).contains(&low) =>
                 {
                     part.rim_latitude = low;
                 }
-                ("mlt", Keep::At(hour @ 0.0..=24.0)) => part.local_time = Some(hour),
+                ("mlt", &Keep::At(Number(hour @ 0.0..=24.0))) => part.local_time = Some(hour),
                 _ => bail!(
                     Usage,
                     "the ionosphere's only slices are such as latitude=60:90 and mlt=23"

@@ -7,12 +7,11 @@ use fieldpack::{
 
 use super::{
     cells::Cells,
-    graph::time_axis,
     options::Subject,
     scales::covering,
     scene::Scene,
     sketch::{Content, Extent, MapShape, Sketch},
-    steps::chosen_steps,
+    steps::{bins_of_steps, chosen_steps, time_axis},
 };
 use crate::bins::Bins;
 
@@ -61,11 +60,13 @@ pub(super) fn sketch(scene: &Scene) -> Result<Sketch> {
     for &position in &rows.centres {
         values.extend(columns.iter().map(|column| column.at(position)));
     }
-    let (time, times) = time_axis(scene, steps);
+    let time = time_axis(scene.dataset)?;
+    let times = bins_of_steps(&time, steps);
+    let across = Extent::through_time(&time, &times);
     let content = Content::Map {
         up: Extent {
             range: rows.extent(),
-            label: first.across.label.clone(),
+            ..first.across.clone()
         },
         cells: Cells {
             values,
@@ -75,16 +76,19 @@ pub(super) fn sketch(scene: &Scene) -> Result<Sketch> {
         shape: MapShape::Free,
     };
     Ok(Sketch {
-        across: time,
+        across,
         content,
         ..first
     })
 }
 
-/// Bins that cover those of all columns, and are as wide as the first's. The columns' own differ
-/// where they follow the blocks of a distribution.
+/// The bins that the columns have. Where those differ, as they do if they follow the blocks of a
+/// distribution, it is equal bins that cover them all and are as wide as the first column's.
 fn common_bins(columns: &[Column]) -> Bins {
     let first = &columns[0].bins;
+    if columns.iter().all(|column| column.bins == *first) {
+        return first.clone();
+    }
     let extents = columns.iter().map(|column| column.bins.extent());
     let extent = extents.fold(first.extent(), covering);
     let growth = extent.length() / first.extent().length();

@@ -71,8 +71,7 @@ fn read(scene: &Scene, plane: &Plane, scalar: &Field) -> Result<Cells> {
     if scene.interpolates(scalar) && has_levels {
         return read_interpolated(plane, scalar);
     }
-    let image = plane.read(scalar, scene.resolution())?;
-    Ok(Cells::of_plane(plane, image))
+    Cells::read(plane, scalar, scene.resolution())
 }
 
 /// On the finest grid a coarse cell is a plateau, and lines would follow the steps between those.

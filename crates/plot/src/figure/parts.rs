@@ -3,9 +3,11 @@
 use super::cells::Cells;
 use crate::{
     colours::Colours,
+    dates::Dates,
     drawing::{Anchor, INK, Pen, WHITE},
     notation::Label,
     ruler::Ruler,
+    ticks::Tick,
 };
 
 /// The points of a curve get dots if there are no more than this.
@@ -41,6 +43,47 @@ pub struct FrameAxis {
     pub ruler: Ruler,
     /// Its symbol and its units.
     pub label: Label,
+    /// Whether it is vertical and has its greater values lower, as depths are.
+    pub points_down: bool,
+    /// How its values are written, if they are times with dates.
+    pub(crate) dates: Option<Box<Dates>>,
+}
+
+impl FrameAxis {
+    pub(crate) fn new(ruler: Ruler, label: Label) -> Self {
+        Self {
+            ruler,
+            label,
+            points_down: false,
+            dates: None,
+        }
+    }
+
+    /// The values at its left and its right end, or at its bottom and its top.
+    pub fn ends(&self) -> [f64; 2] {
+        let [low, high] = self.ruler.ends();
+        if self.points_down {
+            [high, low]
+        } else {
+            [low, high]
+        }
+    }
+
+    /// The place of a value, from 0 at the left or the bottom to 1 at the other end.
+    pub(crate) fn fraction(&self, value: f64) -> f64 {
+        let from_low_end = self.ruler.fraction(value);
+        if self.points_down {
+            1.0 - from_low_end
+        } else {
+            from_low_end
+        }
+    }
+
+    /// If its values have dates, round ones that cut it into at most about `max_count` parts.
+    pub fn date_ticks(&self, max_count: usize) -> Option<Vec<Tick>> {
+        let dates = self.dates.as_ref()?;
+        Some(dates.ticks(self.ruler.range, max_count.max(1)))
+    }
 }
 
 /// The values of a figure.

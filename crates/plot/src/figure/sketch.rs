@@ -14,7 +14,9 @@ use super::{
     spectrum,
 };
 use crate::{
+    axis::Axis,
     bins::Bins,
+    dates::Dates,
     geometry::Interval,
     notation::{Label, axis_symbol},
     polar_cap::PolarCap,
@@ -47,13 +49,55 @@ pub(super) struct Sketch {
 pub(super) struct Extent {
     pub range: Interval,
     pub label: Label,
+    /// It counts only where the axis is vertical.
+    pub points_down: bool,
+    pub dates: Option<Box<Dates>>,
 }
 
 impl Extent {
-    pub fn along(span: &Span) -> Self {
+    pub fn new(range: Interval, label: Label) -> Self {
         Self {
-            range: span.shown_edges(),
-            label: axis_symbol(&span.axis.name).in_units(&span.axis.units.name),
+            range,
+            label,
+            points_down: false,
+            dates: None,
+        }
+    }
+
+    /// A part of an axis, which is given in the data's units.
+    pub fn on(axis: &Axis, part: Interval) -> Self {
+        let dates = axis.dates().cloned().map(Box::new);
+        let mut label = axis_symbol(&axis.name);
+        if dates.is_none() {
+            label = label.in_units(&axis.units.name);
+        }
+        Self {
+            range: axis.units.show(part),
+            label,
+            points_down: axis.points_down,
+            dates,
+        }
+    }
+
+    pub fn along(span: &Span) -> Self {
+        Self::on(&span.axis, span.edges())
+    }
+
+    /// From the first of some `times` on the axis of a series to the last.
+    pub fn through_time(axis: &Axis, times: &Bins) -> Self {
+        let part = match times.centres[..] {
+            [first, .., last] if first < last => Interval::new(first, last),
+            _ => times.extent(),
+        };
+        Self::on(axis, part)
+    }
+
+    /// The axis of a frame that shows `range`, which in a movie may be more than its own.
+    fn into_frame_axis(self, range: Interval) -> FrameAxis {
+        FrameAxis {
+            points_down: self.points_down,
+            dates: self.dates,
+            ..FrameAxis::new(Ruler::linear(range), self.label)
         }
     }
 }
@@ -68,6 +112,29 @@ pub(super) enum Content {
         bins: Bins,
         curves: Vec<Curve>,
     },
+}
+
+impl Content {
+    /// The vertical axis, and the values on their scale. `label` says what those are.
+    fn into_body(self, scales: &Scales, label: Label) -> (FrameAxis, Body) {
+        match self {
+            Self::Map { mut cells, up, .. } => {
+                scales.blank_below_floor(&mut cells.values);
+                let range = scales.window.up.unwrap_or(up.range);
+                let map = Map {
+                    cells,
+                    colours: scales.colours.clone(),
+                    label,
+                };
+                (up.into_frame_axis(range), Body::Map(Box::new(map)))
+            }
+            Self::Graph { bins, curves } => {
+                let positions = bins.centres;
+                let up = FrameAxis::new(scales.colours.ruler, label);
+                (up, Body::Graph(Graph { positions, curves }))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -175,49 +242,19 @@ impl Sketch {
             Some(text) => Label::plain(text),
             None => self.measure.label(),
         };
-        let mut aspect = None;
-        let mut is_round = false;
-        let up;
-        let body = match self.content {
-            Content::Map {
-                mut cells,
-                up: extent,
-                shape,
-            } => {
-                scales.blank_below_floor(&mut cells.values);
-                let range = scales.window.up.unwrap_or(extent.range);
-                aspect = shape.aspect(scales.window.across, range);
-                is_round = shape == MapShape::Round;
-                up = FrameAxis {
-                    ruler: Ruler::linear(range),
-                    label: extent.label,
-                };
-                Body::Map(Box::new(Map {
-                    cells,
-                    colours: scales.colours.clone(),
-                    label,
-                }))
-            }
-            Content::Graph { bins, curves } => {
-                up = FrameAxis {
-                    ruler: scales.colours.ruler,
-                    label,
-                };
-                Body::Graph(Graph {
-                    positions: bins.centres,
-                    curves,
-                })
-            }
+        let shape = match self.content {
+            Content::Map { shape, .. } => shape,
+            Content::Graph { .. } => MapShape::Free,
         };
+        let mut across = self.across.into_frame_axis(scales.window.across);
+        across.points_down = false;
+        let (up, body) = self.content.into_body(scales, label);
         let mut figure = Figure {
             title: scene.title(&self.details),
-            across: FrameAxis {
-                ruler: Ruler::linear(scales.window.across),
-                label: self.across.label,
-            },
+            aspect: shape.aspect(across.ruler.range, up.ruler.range),
+            is_round: shape == MapShape::Round,
+            across,
             up,
-            aspect,
-            is_round,
             body,
             marks: self.marks,
             notes: self.notes,
@@ -226,7 +263,9 @@ impl Sketch {
             contoured.draw(&scales.levels, &mut figure);
         }
         if scales.is_dark {
-            figure.marks.iter_mut().for_each(Marks::invert);
+            for marks in &mut figure.marks {
+                marks.invert();
+            }
         }
         figure
     }

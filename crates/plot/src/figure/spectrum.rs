@@ -9,13 +9,13 @@ use fieldpack::{
 
 use super::{
     cells::Cells,
-    graph::{CURVE_COLOURS, time_axis_at},
+    graph::CURVE_COLOURS,
     measure::Measure,
     options::{Distribution, Spot},
     parts::Curve,
     scene::Scene,
     sketch::{Content, Extent, MapShape, Sketch},
-    steps::chosen_steps,
+    steps::{chosen_steps, time_axis},
 };
 use crate::{
     bins::Bins,
@@ -68,7 +68,8 @@ pub(super) fn sketch(
         .map(|row| shown_flux(axis, &row.spectrum))
         .collect();
     let mut sketch = if scene.plot.keogram {
-        let (time, times) = time_axis_at(scene, rows.iter().filter_map(|row| row.time).collect());
+        let times = Bins::around(rows.iter().filter_map(|row| row.time).collect());
+        let time = Extent::through_time(&time_axis(scene.dataset)?, &times);
         let in_bin = |bin: usize| columns.iter().map(move |column| column[bin]);
         let cells = Cells {
             values: (0..bins.count()).flat_map(in_bin).collect(),
@@ -128,7 +129,7 @@ fn bins_of(axis: SpectrumAxis, spectrum: &Spectrum) -> Result<(Bins, Extent)> {
         .collect();
     let bins = Bins { centres, edges };
     let range = bins.extent();
-    Ok((bins, Extent { range, label }))
+    Ok((bins, Extent::new(range, label)))
 }
 
 fn measure_of(axis: SpectrumAxis) -> Measure {

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use fieldpack::{
-    Dataset, Result,
-    dataset::Timeline,
-    support::{bail, ensure},
-};
+use fieldpack::{Dataset, Result, support::bail};
 
 use super::options::{Plot, Subject};
-use crate::cut::Keep;
+use crate::{
+    axis::{Axis, axis_of_steps},
+    bins::Bins,
+    cut::Keep,
+    geometry::Interval,
+};
 
 /// The name by which a cut chooses steps.
 pub(super) const TIME: &str = "time";
@@ -19,12 +20,13 @@ pub(super) fn first_step(plot: &Plot, dataset: &Dataset) -> Result<usize> {
     if is_through_time(plot) {
         return Ok(chosen_steps(plot, dataset)?.start);
     }
-    match (time_cut(plot, dataset), timeline(dataset)) {
-        (Some(Keep::At(time)), Some(timeline)) if plot.step.is_none() => {
-            Ok(nearest_step(&timeline.times, time))
+    match (time_cut(plot, dataset), plot.step) {
+        (None, step) => Ok(step.unwrap_or(0)),
+        (Some(Keep::At(position)), None) => {
+            let axis = time_axis(dataset)?;
+            Ok(nearest_step(&axis, axis.locate(position)?))
         }
         (Some(_), _) => bail!(Usage, "give one time, or one step"),
-        (None, _) => Ok(plot.step.unwrap_or(0)),
     }
 }
 
@@ -32,48 +34,56 @@ pub(super) fn is_through_time(plot: &Plot) -> bool {
     plot.keogram || matches!(plot.subject, Subject::TimeSeries(_))
 }
 
-pub(super) fn timeline(dataset: &Dataset) -> Option<&Timeline> {
-    dataset.series.as_ref().map(|series| series.timeline())
+/// The axis that has a cell for each step of a series.
+pub(super) fn time_axis(dataset: &Dataset) -> Result<Axis> {
+    match axis_of_steps(dataset) {
+        Some(axis) if dataset.series.is_some() => Ok(axis),
+        _ => bail!(
+            Usage,
+            "it has one time only: give several files, or the store of a series"
+        ),
+    }
+}
+
+/// A bin for each of some steps, whatever other steps their `axis` has.
+pub(super) fn bins_of_steps(axis: &Axis, steps: Range<usize>) -> Bins {
+    Bins::around(steps.map(|step| axis.centre(step)).collect())
 }
 
 /// What the plot keeps of the time of a series. Outside one, time is an axis like any other.
-fn time_cut(plot: &Plot, dataset: &Dataset) -> Option<Keep> {
+fn time_cut<'a>(plot: &'a Plot, dataset: &Dataset) -> Option<&'a Keep> {
     dataset.series.as_ref()?;
     let cut = plot.cuts.iter().rfind(|cut| cut.axis == TIME)?;
-    Some(cut.keep)
+    Some(&cut.keep)
 }
 
 /// The steps of a figure through time, or of a movie. There is at least one.
 pub(super) fn chosen_steps(plot: &Plot, dataset: &Dataset) -> Result<Range<usize>> {
-    let Some(Timeline { times, .. }) = timeline(dataset) else {
-        bail!(
-            Usage,
-            "it has one time only: give several files, or the store of a series"
-        )
-    };
-    let interval = match time_cut(plot, dataset) {
-        None if plot.step.is_none() => return Ok(0..times.len()),
-        Some(Keep::Within(interval)) if plot.step.is_none() => interval,
+    let axis = time_axis(dataset)?;
+    let all = 0..axis.cell_count();
+    let span = match (time_cut(plot, dataset), plot.step) {
+        (None, None) => return Ok(all),
+        (Some(Keep::Between(from, to)), None) => {
+            Interval::new(axis.locate(from)?, axis.locate(to)?)
+        }
         _ => bail!(Usage, "this needs a span of time, and not one time or step"),
     };
-    let start = times.partition_point(|&time| time < interval.low);
-    let end = times.partition_point(|&time| time <= interval.high);
-    ensure!(
-        start < end,
-        OutOfRange,
-        "no step is from {} to {}: they run from {} to {}",
-        interval.low,
-        interval.high,
-        times[0],
-        times[times.len() - 1]
-    );
-    Ok(start..end)
+    let is_chosen = |&step: &usize| span.contains(axis.centre(step));
+    match (all.clone().find(is_chosen), all.clone().rfind(is_chosen)) {
+        (Some(first), Some(last)) => Ok(first..last + 1),
+        _ => bail!(
+            OutOfRange,
+            "no step is from {}: they run from {}",
+            axis.quote_interval(span),
+            axis.quote_interval(Interval::new(axis.centre(0), axis.centre(all.end - 1)))
+        ),
+    }
 }
 
 /// The step whose time is nearest. Of two that are as near, it is the earlier.
-fn nearest_step(times: &[f64], time: f64) -> usize {
-    let distance = |step: &usize| (times[*step] - time).abs();
-    (0..times.len())
+fn nearest_step(axis: &Axis, time: f64) -> usize {
+    let distance = |step: &usize| (axis.centre(*step) - time).abs();
+    (0..axis.cell_count())
         .min_by(|left, right| distance(left).total_cmp(&distance(right)))
         .unwrap_or(0)
 }

@@ -77,6 +77,7 @@ impl TimeAxis {
             if are_finite && times.is_sorted_by(|earlier, later| earlier < later) {
                 timeline.times = times;
                 timeline.units = coordinate.units().map(String::from);
+                timeline.calendar.clone_from(&coordinate.meaning.calendar);
                 timeline.is_counted = false;
             }
         }

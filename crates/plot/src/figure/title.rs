@@ -1,10 +1,8 @@
 //! A figure's title: the file's name, the time and where the picture lies.
 
-use super::{
-    scene::Scene,
-    steps::{is_through_time, timeline},
-};
+use super::{scene::Scene, steps::is_through_time};
 use crate::{
+    axis::axis_of_steps,
     notation::{Label, Style, axis_symbol},
     text::short_number,
 };
@@ -41,23 +39,35 @@ impl Scene<'_> {
         if is_through_time(self.plot) {
             return None;
         }
-        let text = match timeline(self.dataset) {
-            Some(timeline) if timeline.is_counted => {
-                return Some(Label::plain(&format!("step {}", self.step_index)));
-            }
-            Some(timeline) if timeline.times.len() > 1 => {
-                let time = timeline.times[self.step_index];
-                let decimals = decimals_of(&timeline.times);
-                let units = timeline.units.as_deref().unwrap_or_default();
-                format!("{time:.decimals$} {units}").replacen('-', "−", usize::from(time < 0.0))
-            }
-            Some(timeline) => timeline.describe(timeline.times[0]),
-            None => {
-                let time = self.step.time()?;
-                format!("{} s", short_number(time, time.abs() / 1e4))
-            }
+        let Some(series) = &self.dataset.series else {
+            let time = self.step.time()?;
+            let number = short_number(time, time.abs() / 1e4);
+            return Some(time_caption(&number, self.step.units_of_time()));
         };
-        Some(caption(&format!("t = {}", text.trim_end())))
+        let timeline = series.timeline();
+        if timeline.is_counted {
+            return Some(Label::plain(&format!("step {}", self.step_index)));
+        }
+        if let Some(date) = axis_of_steps(self.dataset)?.label(self.step_index) {
+            return Some(time_caption(&date, None));
+        }
+        let time = timeline.times[self.step_index];
+        let number = if timeline.times.len() > 1 {
+            format!("{time:.*}", decimals_of(&timeline.times))
+        } else {
+            time.to_string()
+        };
+        Some(time_caption(
+            &number.replace('-', "−"),
+            timeline.units.as_deref(),
+        ))
+    }
+}
+
+fn time_caption(number: &str, units: Option<&str>) -> Label {
+    match units {
+        Some(units) => caption(&format!("t = {number} {units}")),
+        None => caption(&format!("t = {number}")),
     }
 }
 

@@ -57,8 +57,8 @@ impl Frame<'_> {
     /// The place of a point that is in the units of the axes.
     fn place(&self, point: DVec2) -> DVec2 {
         DVec2 {
-            x: self.figure.across.ruler.fraction(point.x),
-            y: self.figure.up.ruler.fraction(point.y),
+            x: self.figure.across.fraction(point.x),
+            y: self.figure.up.fraction(point.y),
         }
     }
 
@@ -70,12 +70,12 @@ impl Frame<'_> {
     /// Each pixel has the colour of the cell at its centre.
     fn picture(&self, map: &Map, layout: &Layout) -> Picture {
         let size = layout.pixels_in(self.rect);
-        let centres = |[low, high]: [f64; 2], count: usize| -> Vec<f64> {
-            let centre = |pixel| low + (high - low) * (pixel as f64 + 0.5) / count as f64;
+        let centres = |[start, end]: [f64; 2], count: usize| -> Vec<f64> {
+            let centre = |pixel| start + (end - start) * (pixel as f64 + 0.5) / count as f64;
             (0..count).map(centre).collect()
         };
-        let across = centres(self.figure.across.ruler.ends(), size.width);
-        let up = centres(self.figure.up.ruler.ends(), size.height);
+        let across = centres(self.figure.across.ends(), size.width);
+        let up = centres(self.figure.up.ends(), size.height);
 
         let cells = &map.cells;
         let columns: Vec<Option<usize>> = across.iter().map(|&x| cells.across.find(x)).collect();

@@ -9,10 +9,9 @@ use super::{
 };
 use crate::{
     drawing::{Anchor, INK, Pen, Picture, Rect, Shape, Text, width_of},
-    figure::{Body, Curve, Figure, Map},
+    figure::{Body, Curve, Figure, FrameAxis, Map},
     notation::Label,
-    ruler::Ruler,
-    ticks::{minor_ticks, ticks},
+    ticks::{Tick, minor_ticks, ticks},
 };
 
 const TITLE_SIZE: f64 = 9.0;
@@ -26,6 +25,10 @@ const MINOR_TICK_LENGTH: f64 = 1.6;
 /// The least room for a tick along a horizontal axis, and along a vertical one.
 const TICK_SPACING_ACROSS: f64 = 26.0;
 const TICK_SPACING_UP: f64 = 17.0;
+/// An axis is cut into about so many parts. Dates are long, and so may get fewer than numbers.
+const MAX_TICKS: usize = 9;
+const MIN_NUMBER_TICKS: usize = 3;
+const MIN_DATE_TICKS: usize = 2;
 /// From the frame to a colour bar or a legend.
 const KEY_DISTANCE: f64 = 7.0;
 const BAR_WIDTH: f64 = 9.0;
@@ -40,28 +43,39 @@ enum Side {
     Right,
 }
 
-/// A ruler with its ticks and its label.
-struct Ruling<'a> {
+/// An axis or a colour bar's ruler, with its ticks and its label.
+struct Ruling {
     side: Side,
-    label: &'a Label,
-    /// The fraction of the ruler at which each tick is, and its text.
-    ticks: Vec<(f64, Label)>,
+    label: Label,
+    ticks: Vec<PlacedTick>,
     minor_ticks: Vec<f64>,
 }
 
-impl<'a> Ruling<'a> {
-    /// Marks a ruler of `length` with as many ticks as have room.
-    fn new(side: Side, ruler: &Ruler, label: &'a Label, length: f64) -> Self {
+struct PlacedTick {
+    /// From 0 at the left or the bottom to 1 at the other end.
+    fraction: f64,
+    label: Label,
+}
+
+impl Ruling {
+    /// Marks an axis of `length` with as many ticks as have room.
+    fn new(side: Side, axis: &FrameAxis, length: f64) -> Self {
+        let place = |tick: Tick| PlacedTick {
+            fraction: axis.fraction(tick.value),
+            label: Label::typeset(&tick.label),
+        };
         let with_spacing = |spacing: f64| {
-            let ticks = ticks(ruler, ((length / spacing) as usize).clamp(3, 9)).into_iter();
-            let minor_ticks = minor_ticks(ruler).into_iter();
+            let count = ((length / spacing) as usize).min(MAX_TICKS);
+            let number_ticks = || ticks(&axis.ruler, count.max(MIN_NUMBER_TICKS));
+            let ticks = axis
+                .date_ticks(count.max(MIN_DATE_TICKS))
+                .unwrap_or_else(number_ticks);
+            let minor_ticks = minor_ticks(&axis.ruler).into_iter();
             Self {
                 side,
-                label,
-                ticks: ticks
-                    .map(|tick| (ruler.fraction(tick.value), Label::typeset(&tick.label)))
-                    .collect(),
-                minor_ticks: minor_ticks.map(|value| ruler.fraction(value)).collect(),
+                label: axis.label.clone(),
+                ticks: ticks.into_iter().map(place).collect(),
+                minor_ticks: minor_ticks.map(|value| axis.fraction(value)).collect(),
             }
         };
         if side != Side::Bottom {
@@ -73,7 +87,7 @@ impl<'a> Ruling<'a> {
     }
 
     fn widest_tick(&self) -> f64 {
-        widest(self.ticks.iter().map(|(_, label)| label))
+        widest(self.ticks.iter().map(|tick| &tick.label))
     }
 
     /// From the rectangle to where the label's line begins.
@@ -103,7 +117,11 @@ impl<'a> Ruling<'a> {
         };
         let mut lines = Vec::new();
         let mut shapes = Vec::new();
-        for &(fraction, ref label) in &self.ticks {
+        for &PlacedTick {
+            fraction,
+            ref label,
+        } in &self.ticks
+        {
             lines.push(vec![at(fraction, 0.0), at(fraction, TICK_LENGTH)]);
             let position = at(fraction, text_distance);
             shapes.push(Shape::Text(text_at(label, position, anchor)));
@@ -114,7 +132,7 @@ impl<'a> Ruling<'a> {
         shapes.push(Shape::Lines(lines, AXIS_PEN));
 
         let middle = at(0.5, self.depth_of_ticks() + LINE_HEIGHT / 2.0);
-        let mut label = text_at(self.label, middle, Anchor::Middle);
+        let mut label = text_at(&self.label, middle, Anchor::Middle);
         label.is_turned = self.side != Side::Bottom;
         shapes.push(Shape::Text(kept_on_page(label, page)));
         shapes
@@ -124,14 +142,14 @@ impl<'a> Ruling<'a> {
 /// What explains the colours, to the right of the frame.
 enum Key<'a> {
     None,
-    Bar(&'a Map, Ruling<'a>),
+    Bar(&'a Map, Ruling),
     Legend(&'a [Curve]),
 }
 
 pub(super) struct Surround<'a> {
     figure: &'a Figure,
-    across: Ruling<'a>,
-    up: Ruling<'a>,
+    across: Ruling,
+    up: Ruling,
     key: Key<'a>,
 }
 
@@ -141,23 +159,23 @@ impl<'a> Surround<'a> {
         let Figure { across, up, .. } = figure;
         let key = match &figure.body {
             Body::Map(map) => {
-                let ruling = Ruling::new(Side::Right, &map.colours.ruler, &map.label, size.y);
-                Key::Bar(map, ruling)
+                let bar = FrameAxis::new(map.colours.ruler, map.label.clone());
+                Key::Bar(map, Ruling::new(Side::Right, &bar, size.y))
             }
             Body::Graph(graph) if graph.curves.len() > 1 => Key::Legend(&graph.curves),
             Body::Graph(_) => Key::None,
         };
         Self {
             figure,
-            across: Ruling::new(Side::Bottom, &across.ruler, &across.label, size.x),
-            up: Ruling::new(Side::Left, &up.ruler, &up.label, size.y),
+            across: Ruling::new(Side::Bottom, across, size.x),
+            up: Ruling::new(Side::Left, up, size.y),
             key,
         }
     }
 
     /// The fractions of the frame's height at which its ticks are.
     pub fn heights_of_ticks(&self) -> Vec<f64> {
-        self.up.ticks.iter().map(|&(height, _)| height).collect()
+        self.up.ticks.iter().map(|tick| tick.fraction).collect()
     }
 
     pub fn margins(&self) -> Margins {
@@ -193,7 +211,7 @@ impl<'a> Surround<'a> {
         let mut shapes = Vec::new();
         if self.figure.is_round {
             let below = frame.at(DVec2::new(0.5, 0.0)) + DVec2::Y * LINE_HEIGHT / 2.0;
-            let caption = text_at(self.across.label, below, Anchor::Middle);
+            let caption = text_at(&self.across.label, below, Anchor::Middle);
             shapes.push(Shape::Text(kept_on_page(caption, page)));
         } else {
             shapes.push(Shape::Lines(vec![frame.outline()], AXIS_PEN));

@@ -4,12 +4,9 @@
 
 use fieldpack::{Field, Result, support::bail};
 
-use super::{
-    coordinate::Coordinate,
-    window::{Raster, Side, Window},
-};
+use super::window::{Raster, Window};
 use crate::{
-    axis::{Axis, Units},
+    axis::{Axis, Kind, Units},
     geometry::{Interval, Size},
     image::Image,
     polar_cap::{Hemisphere, PolarCap, USUAL_RIM},
@@ -21,15 +18,12 @@ const REACH: f64 = 1.1 * USUAL_RIM;
 const NOMINAL_CELLS: usize = 200;
 
 /// The two axes of the plane, and the choice of a hemisphere.
-pub(super) fn coordinates() -> Vec<Coordinate> {
-    let in_plane = |name: &str| {
-        let mut axis = Axis::of_indices(name.into(), NOMINAL_CELLS);
-        axis.extent = Interval::new(-REACH, REACH);
-        axis.units = Units::new("° from the pole", 1.0);
-        Coordinate::even(axis)
-    };
-    let mut hemisphere = Coordinate::listed("hemisphere", vec![-1.0, 1.0], "", None);
-    hemisphere.labels = Some(vec!["south".into(), "north".into()]);
+pub(super) fn axes() -> Vec<Axis> {
+    let extent = Interval::new(-REACH, REACH);
+    let degrees = Units::new("° from the pole", 1.0);
+    let in_plane = |name| Axis::even(name, extent, NOMINAL_CELLS, degrees.clone());
+    let mut hemisphere = Axis::listed("hemisphere", vec![-1.0, 1.0], Units::new("", 1.0));
+    hemisphere.kind = Kind::Names(&["south", "north"]);
     vec![in_plane("dawnward"), in_plane("sunward"), hemisphere]
 }
 
@@ -48,19 +42,16 @@ pub(super) fn read(cap: &PolarCap, scalar: &Field, window: &Window) -> Result<Ra
         Some(up) if across.dimension == 0 && up.dimension == 1 => up,
         _ => bail!(Usage, "the ionosphere is shown only as a polar cap"),
     };
-    let values = cap.read_rows(scalar, &middles_of(across), &middles_of(up), USUAL_RIM)?;
+    let values = cap.read_rows(
+        scalar,
+        &across.pixel_centres(),
+        &up.pixel_centres(),
+        USUAL_RIM,
+    )?;
     let size = Size::new(across.pixels, up.pixels);
     Ok(Raster {
         image: Image { values, size },
         across: across.edges,
         up: up.edges,
     })
-}
-
-fn middles_of(side: Side) -> Vec<f64> {
-    let middle_of = |pixel| {
-        side.edges
-            .at_fraction((pixel as f64 + 0.5) / side.pixels as f64)
-    };
-    (0..side.pixels).map(middle_of).collect()
 }

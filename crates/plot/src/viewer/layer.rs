@@ -6,12 +6,16 @@ use fieldpack::{Dataset, Field, Result};
 
 use super::{
     cap,
-    coordinate::{Coordinate, coordinates_of},
     inputs::{Comparison, Inputs},
     query::Query,
     window::{Curve, Raster, Window},
 };
-use crate::{polar_cap::PolarCap, quantity::field_label, section::Domain};
+use crate::{
+    axis::{Axis, axes_of_field},
+    polar_cap::PolarCap,
+    quantity::field_label,
+    section::Domain,
+};
 
 /// A component or the magnitude of a variable, or of its error.
 pub(super) struct Layer {
@@ -20,7 +24,10 @@ pub(super) struct Layer {
     pub stored: Field,
     /// The number that is shown, at the centres of the cells.
     pub scalar: Field,
-    pub coordinates: Vec<Coordinate>,
+    /// Their positions are in the units that are shown, as all the page's are.
+    pub axes: Vec<Axis>,
+    /// One of those units in the data's, which in space are metres.
+    pub unit_size: f64,
     comparison: Comparison,
 }
 
@@ -51,16 +58,19 @@ impl Layer {
         let scalar = quantity.scalar_of(&stored.cell_centred()?)?;
 
         let step = dataset.step(query.step)?;
-        let coordinates = if step.has_sphere_under(&stored) {
-            cap::coordinates()
+        let mut axes = if step.has_sphere_under(&stored) {
+            cap::axes()
         } else {
-            coordinates_of(&step, &variable)?
+            axes_of_field(&step, &variable)?
         };
+        make_names_distinct(&mut axes);
+        let unit_size = axes.first().map_or(1.0, |axis| axis.units.size);
         Ok(Self {
             step,
             stored,
             scalar,
-            coordinates,
+            axes: axes.into_iter().map(Axis::in_shown_units).collect(),
+            unit_size,
             comparison: query.show,
         })
     }
@@ -93,8 +103,30 @@ impl Layer {
             return cap::read(&polar_cap, &self.scalar, window).map(Values::Raster);
         }
         Ok(match window.up {
-            Some(up) => Values::Raster(window.read_raster(&self.scalar, &self.coordinates, up)?),
-            None => Values::Curve(window.read_curve(&self.scalar, &self.coordinates)?),
+            Some(up) => Values::Raster(window.read_raster(&self.scalar, &self.axes, up)?),
+            None => Values::Curve(window.read_curve(&self.scalar, &self.axes)?),
         })
+    }
+}
+
+/// Where a plane lies on an axis at first: at the first time, at the origin of space, or in the middle.
+pub(super) fn home_on(axis: &Axis, domain: Domain) -> f64 {
+    let cell = match axis.cell_at(0.0) {
+        _ if axis.is_time => 0,
+        Ok(cell) if domain == Domain::Space && axis.extent().low < 0.0 => cell,
+        _ => axis.cell_count() / 2,
+    };
+    axis.centre(cell)
+}
+
+/// The page's address knows axes by name, and a matrix may have one dimension twice.
+fn make_names_distinct(axes: &mut [Axis]) {
+    for index in 1..axes.len() {
+        while axes[..index]
+            .iter()
+            .any(|earlier| earlier.name == axes[index].name)
+        {
+            axes[index].name.push('′');
+        }
     }
 }

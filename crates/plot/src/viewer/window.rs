@@ -2,17 +2,16 @@
 
 use fieldpack::{Field, Result};
 
-use super::coordinate::Coordinate;
 use crate::{
+    axis::Axis,
+    bins::Bins,
     geometry::{Interval, Size},
     image::Image,
-    section::{Plane, Row, Span},
+    section::{Plane, ROW_RESOLUTION, Row, Span},
 };
 
 /// No picture is made for more pixels than this along a side, whatever the page asks for.
 pub(super) const MAX_SIDE: usize = 4096;
-/// A row is read as if for this many pixels. That is far more than it gets, so that peaks show.
-const ROW_RESOLUTION: usize = 1 << 20;
 
 /// A part of a plane, or of a row.
 #[derive(Clone)]
@@ -52,51 +51,39 @@ impl Window {
         sides.find(|side| side.dimension == dimension)
     }
 
-    fn spans(&self, coordinates: &[Coordinate]) -> Result<Vec<Span>> {
+    fn spans(&self, axes: &[Axis]) -> Result<Vec<Span>> {
         let mut spans = Vec::new();
-        for (dimension, coordinate) in coordinates.iter().enumerate() {
-            let cells = if let Some(side) = self.side_along(dimension) {
-                coordinate.cells_within(side.edges)?
-            } else {
-                let cell = coordinate.cell_at(self.positions[dimension])?;
-                cell..cell + 1
-            };
-            let axis = coordinate.axis.clone();
-            spans.push(Span { axis, cells });
+        for (dimension, axis) in axes.iter().cloned().enumerate() {
+            spans.push(match self.side_along(dimension) {
+                Some(side) => Span::within(axis, side.edges)?,
+                None => Span::at(axis, self.positions[dimension])?,
+            });
         }
         Ok(spans)
     }
 
     /// Reads a scalar field along the side that runs across.
-    pub fn read_curve(&self, field: &Field, coordinates: &[Coordinate]) -> Result<Curve> {
+    pub fn read_curve(&self, field: &Field, axes: &[Axis]) -> Result<Curve> {
         let row = Row {
-            spans: self.spans(coordinates)?,
+            spans: self.spans(axes)?,
             along: self.across.dimension,
         };
-        let values = row.read_with_markers(field, ROW_RESOLUTION)?;
-        let stride = row.span().stride(ROW_RESOLUTION);
-        let cells = row.span().cells.clone().skip(stride / 2).step_by(stride);
-        let centres = cells.map(|cell| coordinates[row.along].centre(cell));
-        let positions = centres.take(values.len()).collect();
-        Ok(Curve { positions, values })
+        Ok(Curve {
+            positions: row.span().bins(ROW_RESOLUTION).centres,
+            values: row.read_with_markers(field, ROW_RESOLUTION)?,
+        })
     }
 
     /// Reads a scalar field in the plane of the side that runs across and of `up`.
-    pub fn read_raster(
-        &self,
-        field: &Field,
-        coordinates: &[Coordinate],
-        up: Side,
-    ) -> Result<Raster> {
+    pub fn read_raster(&self, field: &Field, axes: &[Axis], up: Side) -> Result<Raster> {
         let plane = Plane {
-            spans: self.spans(coordinates)?,
+            spans: self.spans(axes)?,
             across: self.across.dimension,
             up: up.dimension,
         };
-        let columns = Sampling::new(&coordinates[plane.across], plane.horizontal(), self.across)?;
-        let rows = Sampling::new(&coordinates[plane.up], plane.vertical(), up)?;
-        let samples =
-            plane.read_with_markers(field, Size::new(columns.resolution, rows.resolution))?;
+        let samples = plane.read_with_markers(field, Size::new(self.across.pixels, up.pixels))?;
+        let columns = Sampling::new(plane.horizontal(), self.across);
+        let rows = Sampling::new(plane.vertical(), up);
         let mut values = Vec::new();
         for &row in &rows.picks {
             values.extend(columns.picks.iter().map(|&column| samples.get(column, row)));
@@ -110,50 +97,34 @@ impl Window {
     }
 }
 
-/// How the cells along one side become equal steps.
+impl Side {
+    /// The position in the middle of each pixel.
+    pub fn pixel_centres(self) -> Vec<f64> {
+        Bins::even(self.edges, self.pixels).centres
+    }
+}
+
+/// How the values that are read along one side become equal steps.
 struct Sampling {
-    /// The number of pixels that the span is read for.
-    resolution: usize,
-    /// For each step, the index of its value among those that are read.
+    /// For each step, the index of its value.
     picks: Vec<usize>,
     edges: Interval,
 }
 
 impl Sampling {
-    fn new(coordinate: &Coordinate, span: &Span, side: Side) -> Result<Self> {
-        if coordinate.centres.is_some() {
-            return Self::of_uneven_cells(coordinate, span, side);
+    fn new(span: &Span, mut side: Side) -> Self {
+        let bins = span.bins(side.pixels);
+        let edges = span.edges();
+        if span.axis.listed_centres().is_none() {
+            let picks = (0..bins.count()).collect();
+            return Self { picks, edges };
         }
-        let count = span.cells.len() / span.stride(side.pixels);
-        Ok(Self {
-            resolution: side.pixels,
-            picks: (0..count).collect(),
-            edges: coordinate.edges(&span.cells),
-        })
-    }
-
-    /// Each pixel is a step, and takes the cell that it lies in.
-    fn of_uneven_cells(coordinate: &Coordinate, span: &Span, side: Side) -> Result<Self> {
-        let edges = coordinate.clip(side.edges)?;
-        // Cells are skipped only where even the widest is thinner than a pixel.
-        let width = |cell: usize| coordinate.edges(&(cell..cell + 1)).length();
-        let widest = span.cells.clone().map(width).fold(0.0, f64::max);
-        let pixels_for_widest = side.pixels as f64 * widest / edges.length();
-        let resolution = (pixels_for_widest * span.cells.len() as f64).ceil() as usize;
-        let resolution = resolution.min(MAX_SIDE);
-
-        let stride = span.stride(resolution);
-        let last_pick = span.cells.len() / stride - 1;
-        let mut picks = Vec::new();
-        for pixel in 0..side.pixels {
-            let position = edges.at_fraction((pixel as f64 + 0.5) / side.pixels as f64);
-            let cell = coordinate.cell_at(position)?;
-            picks.push((cell.saturating_sub(span.cells.start) / stride).min(last_pick));
+        // Among uneven cells, each pixel is a step and takes the cell that it lies in.
+        side.edges = side.edges.map(|end| end.max(edges.low).min(edges.high));
+        let centres = side.pixel_centres().into_iter();
+        Self {
+            picks: centres.map(|centre| bins.nearest(centre)).collect(),
+            edges: side.edges,
         }
-        Ok(Self {
-            resolution,
-            picks,
-            edges,
-        })
     }
 }

@@ -17,7 +17,8 @@ const SAMPLE_COUNT: usize = 200;
 pub(super) type Line = Vec<[f64; 2]>;
 
 pub(super) struct LabelPlaces {
-    /// The frame's lower left corner and its size, in the units of the axes.
+    /// The frame's lower left corner and the way from there to the opposite one, in the units of
+    /// the axes.
     corner: DVec2,
     size: DVec2,
     taken: Vec<DVec2>,
@@ -26,11 +27,11 @@ pub(super) struct LabelPlaces {
 impl LabelPlaces {
     /// The key and the notes that the figure has already are kept clear.
     pub fn in_frame(figure: &Figure) -> Self {
-        let across = figure.across.ruler.range;
-        let up = figure.up.ruler.range;
+        let [left, right] = figure.across.ends();
+        let [bottom, top] = figure.up.ends();
         let mut places = Self {
-            corner: DVec2::new(across.low, up.low),
-            size: DVec2::new(across.length(), up.length()),
+            corner: DVec2::new(left, bottom),
+            size: DVec2::new(right - left, top - bottom),
             taken: Vec::new(),
         };
         let along_key = |step| KEY_PLACE + DVec2::X * CLEARANCE * f64::from(step);

@@ -1,14 +1,19 @@
 //! What there is to choose from, in the dataset and in one of its variables.
 
-use fieldpack::{Dataset, Field, Result};
+use fieldpack::{Field, Result};
 use serde::Serialize;
 
 use crate::{
+    axis::{Axis, axis_of_steps},
     colours::ColourMap,
     polar_cap::USUAL_RIM,
     scale::Scale,
-    section::Domain,
-    viewer::{coordinate::Coordinate, inputs::Inputs, layer::Layer, query::Query},
+    section::{Domain, across_and_up},
+    viewer::{
+        inputs::Inputs,
+        layer::{Layer, home_on},
+        query::Query,
+    },
 };
 
 #[derive(Serialize)]
@@ -41,7 +46,7 @@ impl<'a> DatasetAnswer<'a> {
         Self {
             name: &dataset.name,
             source: inputs.source.as_ref().map(|source| source.name.as_str()),
-            time: time_of(dataset).map(|time| AxisAnswer::new(time, Domain::Array)),
+            time: axis_of_steps(dataset).map(|time| AxisAnswer::new(&time, Domain::Array, 1.0)),
             variables: names(&dataset.fields),
             derived: names(&dataset.derived),
             first: first_to_show(&dataset.fields).map(|field| field.name.as_str()),
@@ -50,22 +55,6 @@ impl<'a> DatasetAnswer<'a> {
             maps: ColourMap::ALL.map(ColourMap::name).into(),
         }
     }
-}
-
-fn time_of(dataset: &Dataset) -> Option<Coordinate> {
-    let Some(series) = &dataset.series else {
-        return Some(Coordinate::listed("t", vec![dataset.time()?], "s", None));
-    };
-    let timeline = series.timeline();
-    let name = if timeline.is_counted { "step" } else { "t" };
-    let units = timeline.units.as_deref().unwrap_or_default();
-    let calendar = timeline.calendar.as_deref();
-    Some(Coordinate::listed(
-        name,
-        timeline.times.clone(),
-        units,
-        calendar,
-    ))
 }
 
 /// The first density, or else the first field that gives a map, or else a graph.
@@ -101,11 +90,11 @@ impl VariableAnswer {
         let planes = if is_ionosphere {
             vec![vec![0, 1]]
         } else {
-            planes_of(&layer.coordinates, domain)
+            planes_of(&layer.axes, domain)
         };
-        let describe = |coordinate| AxisAnswer::new(coordinate, domain);
+        let describe = |axis| AxisAnswer::new(axis, domain, layer.unit_size);
         Ok(Self {
-            axes: layer.coordinates.into_iter().map(describe).collect(),
+            axes: layer.axes.iter().map(describe).collect(),
             planes,
             components: layer.stored.components(),
             spatial: domain == Domain::Space,
@@ -114,31 +103,21 @@ impl VariableAnswer {
     }
 }
 
-fn planes_of(coordinates: &[Coordinate], domain: Domain) -> Vec<Vec<usize>> {
-    let mut dimensions: Vec<usize> = (0..coordinates.len())
-        .filter(|&dimension| coordinates[dimension].axis.cell_count > 1)
-        .collect();
+fn planes_of(axes: &[Axis], domain: Domain) -> Vec<Vec<usize>> {
+    let dimensions = domain.dimensions_to_show(axes);
     if dimensions.len() == 1 {
         return vec![dimensions];
-    }
-    // Space has x across, and any other array its last axis.
-    if domain == Domain::Array {
-        dimensions.reverse();
     }
     let mut planes = Vec::new();
     for (index, &first) in dimensions.iter().enumerate() {
         for &second in &dimensions[index + 1..] {
-            if coordinates[first].points_down {
-                planes.push(vec![second, first]);
-            } else {
-                planes.push(vec![first, second]);
-            }
+            planes.push(across_and_up(first, second, &axes[first]).into());
         }
     }
     planes
 }
 
-/// A [`Coordinate`], in the units that are shown.
+/// An [`Axis`], in the units that are shown.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct AxisAnswer {
@@ -157,20 +136,20 @@ struct AxisAnswer {
 }
 
 impl AxisAnswer {
-    fn new(coordinate: Coordinate, domain: Domain) -> Self {
-        let extent = coordinate.extent();
-        let home = coordinate.home(domain);
+    fn new(axis: &Axis, domain: Domain, unit_size: f64) -> Self {
+        let extent = axis.extent();
+        let cells = 0..axis.cell_count();
         Self {
-            name: coordinate.axis.name,
+            name: axis.name.clone(),
             low: extent.low,
             high: extent.high,
-            cells: coordinate.axis.cell_count,
-            units: coordinate.axis.units.name,
-            unit_size: coordinate.axis.units.size,
-            home,
-            centres: coordinate.centres,
-            labels: coordinate.labels,
-            points_down: coordinate.points_down,
+            cells: cells.len(),
+            units: axis.units.name.clone(),
+            unit_size,
+            home: home_on(axis, domain),
+            centres: axis.listed_centres().map(Vec::from),
+            labels: cells.map(|cell| axis.label(cell)).collect(),
+            points_down: axis.points_down,
         }
     }
 }

@@ -25,8 +25,8 @@ impl MarksAnswer {
         let layer = Layer::new(inputs, query)?;
         // This refuses a field that is not in space.
         layer.stored.grid()?;
-        let unit_size = layer.coordinates[0].axis.units.size;
-        let window = query.window(layer.coordinates.len())?;
+        let unit_size = layer.unit_size;
+        let window = query.window(layer.axes.len())?;
         let population = layer.step.population(query.population.as_deref())?;
 
         let mut visible = Vec::new();

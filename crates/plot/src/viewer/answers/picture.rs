@@ -66,7 +66,7 @@ impl PictureAnswer {
     pub fn new(inputs: &Inputs, query: &Query) -> Result<Self> {
         let colours = query.settled_colours()?;
         let layer = Layer::new(inputs, query)?;
-        let window = query.window(layer.coordinates.len())?;
+        let window = query.window(layer.axes.len())?;
         let mut values = layer.read(&window)?;
 
         let numbers = values.numbers_mut();

@@ -14,7 +14,7 @@ use crate::{
     scale::Scale,
     viewer::{
         inputs::Inputs,
-        layer::Layer,
+        layer::{Layer, home_on},
         query::Query,
         window::{Side, Window},
     },
@@ -108,25 +108,25 @@ fn sample_steps(
 
 /// The whole plane where it lies at first, and moved to the ends and the middle of each other axis.
 fn sample_layer(layer: &Layer, query: &Query) -> Result<Vec<f64>> {
-    let coordinates = &layer.coordinates;
-    let shown = query.shown(coordinates.len())?;
+    let axes = &layer.axes;
+    let shown = query.shown(axes.len())?;
     let whole = |dimension: usize| Side {
         dimension,
-        edges: coordinates[dimension].extent(),
+        edges: axes[dimension].extent(),
         pixels: SAMPLE_RESOLUTION,
     };
-    let homes = coordinates.iter().map(|axis| axis.home(layer.domain()));
+    let homes = axes.iter().map(|axis| home_on(axis, layer.domain()));
     let home = Window {
         positions: homes.collect(),
         across: whole(shown[0]),
         up: shown.get(1).copied().map(whole),
     };
     let mut windows = vec![home.clone()];
-    for (dimension, coordinate) in coordinates.iter().enumerate() {
-        let count = coordinate.axis.cell_count;
+    for (dimension, axis) in axes.iter().enumerate() {
+        let count = axis.cell_count();
         for cell in [0, count / 2, count - 1] {
             let mut moved = home.clone();
-            moved.positions[dimension] = coordinate.centre(cell);
+            moved.positions[dimension] = axis.centre(cell);
             let is_new = windows
                 .iter()
                 .all(|known| known.positions != moved.positions);

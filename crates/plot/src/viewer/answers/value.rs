@@ -113,7 +113,7 @@ fn staggered_on(field: &Field) -> Option<&'static str> {
 }
 
 fn read(layer: &Layer, query: &Query) -> Result<Reading> {
-    let position = query.positions(layer.coordinates.len())?;
+    let position = query.positions(layer.axes.len())?;
     match layer.cap_at(&position)? {
         Some(cap) => read_cap(layer, &cap, position),
         None => read_cell(layer, &position, query.quantity()?.component),
@@ -140,15 +140,15 @@ fn read_cap(layer: &Layer, cap: &PolarCap, position: Vec<f64>) -> Result<Reading
 fn read_cell(layer: &Layer, pointed: &[f64], component: Option<Component>) -> Result<Reading> {
     let mut indices = Vec::new();
     let mut position = Vec::new();
-    for (coordinate, &pointed) in layer.coordinates.iter().zip(pointed) {
-        let cell = coordinate.cell_at(pointed)?;
-        indices.push(coordinate.axis.index(cell));
-        position.push(coordinate.centre(cell));
+    for (axis, &pointed) in layer.axes.iter().zip(pointed) {
+        let cell = axis.cell_at(pointed)?;
+        indices.push(axis.index(cell));
+        position.push(axis.centre(cell));
     }
     let mut place = format!("index {indices:?}");
     if let Placement::Refined(variable) = layer.stored.placement() {
         // A leaf may be larger than the cells of the grid that it is drawn on.
-        let unit_size = layer.coordinates[0].axis.units.size;
+        let unit_size = layer.unit_size;
         let point = std::array::from_fn(|axis| position[axis] * unit_size);
         if let Some(id) = variable.mesh.cells_at(&[point])?.pop() {
             let centre = variable.mesh.levels.centre(id)?;

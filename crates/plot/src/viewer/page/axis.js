@@ -46,13 +46,13 @@ export function spacingAt(axis, cell) {
   return Math.min(axis.centres[cell] - below, above - axis.centres[cell]);
 }
 
-/** Such as `z = 0.5 km` or `time = 2001-02-03`, with the digits that tell cells apart. */
+/** Such as `z = 0.5 km`, `time = 2001-02-03` or `level = #3`, with digits to tell cells apart. */
 export function describePosition(axis, position) {
   const cell = cellAt(axis, position);
   if (axis.labels) return `${axis.name} = ${axis.labels[cell]}`;
+  if (axis.units === "index") return `${axis.name} = #${cell}`;
   const number = formatResolved(position, spacingAt(axis, cell) / 10, POSITION_DIGITS);
-  const units = axis.units === "index" ? "" : axis.units;
-  return `${axis.name} = ${number} ${units}`.trim();
+  return `${axis.name} = ${number} ${axis.units}`.trim();
 }
 
 /** Such as `z (km)`. Dates need no units. */
