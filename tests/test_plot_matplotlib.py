@@ -124,6 +124,9 @@ def test_an_array_with_a_time_axis_has_keograms_and_frames():
     assert drawn.ax.get_xlim() == (0, 5)
     frames = air.plot_frames(Figure().subplots(), valid_time=(1, 5), contours=-air)
     np.testing.assert_array_equal([shown(drawn).T for drawn in frames], values[1:])
+    drawn = plot(air, step=-1)
+    np.testing.assert_array_equal(shown(drawn).T, values[-1])
+    assert drawn.ax.get_title().endswith("= 2001-01-06")
 
 
 def test_a_cut_takes_the_level_that_xarray_takes():

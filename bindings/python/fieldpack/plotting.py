@@ -38,7 +38,7 @@ class PlotOptions:
     component: str | int | None = None
     #: Cuts by the names of their axes, for names that cannot be keywords.
     slices: Mapping[str, Cut] = dataclasses.field(default_factory=dict)
-    #: Of a series. A negative one counts from the end.
+    #: Of a series, or of an array whose first axis is time. A negative one counts from the end.
     step: int | None = None
     #: A point, for a graph through time.
     at: Point | None = None
@@ -124,7 +124,7 @@ def _options_of(field: "Field", keywords: Mapping[str, Any]) -> PlotOptions:
     cuts = {name: value for name, value in keywords.items() if name in axes}
     options.slices = {**options.slices, **cuts}
     if options.step is not None and options.step < 0:
-        step_count = len(field) if field.dims[:1] == ("time",) else 1
+        step_count = len(field) if field._has_time_axis else 1
         options.step = range(step_count)[options.step]
     return options
 

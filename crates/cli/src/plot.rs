@@ -52,10 +52,11 @@ pub(crate) struct Draw {
     /// x, y, z, a number or magnitude [default: the magnitude in a map, and each in a graph]
     #[arg(long)]
     component: Option<Component>,
-    /// A position, or the part of an axis to show, in the axis's units, RE or km. It can be repeated
+    /// A position, or the part of an axis to show: in the axis's units, RE or km, a date, or an index
+    /// such as #3. It can be repeated
     #[arg(long = "slice", value_name = "AXIS=AT|FROM:TO")]
     cuts: Vec<Cut>,
-    /// The step of a series, which --slice time=T chooses too [default: 0]
+    /// The step of a series or a time axis, which --slice time=T chooses too [default: 0 in a series]
     #[arg(long, value_name = "N", conflicts_with = "at")]
     step: Option<usize>,
     /// Makes a frame for each step, all on one scale: a.png stands for a.0000.png and so on

@@ -24,6 +24,15 @@ pub(crate) enum Keep {
     Between(Position, Position),
 }
 
+impl Keep {
+    pub fn is_by_index(&self) -> bool {
+        matches!(
+            self,
+            Self::At(Position::Index(_)) | Self::Between(Position::Index(_), Position::Index(_))
+        )
+    }
+}
+
 /// A position as the user wrote it. Only its axis can tell where that is.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Position {

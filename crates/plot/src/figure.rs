@@ -53,7 +53,7 @@ use crate::{drawing::Format, page};
 impl Plot {
     /// Reads what the plot shows of a dataset.
     pub fn figure(&self, dataset: &Dataset) -> Result<Figure> {
-        if self.keogram {
+        if self.keogram || self.step.is_some() {
             let (plot, series) = timed_arrays::as_series(self, dataset).about(&dataset.name)?;
             return read(&plot, &series).about(&dataset.name);
         }

@@ -48,7 +48,7 @@ pub struct Plot {
     /// The part of the field to show. In a series, a cut of `time` chooses the nearest step, or
     /// the steps of a figure through time or of a movie.
     pub cuts: Vec<Cut>,
-    /// The step of a series. The default is the first.
+    /// The step of a series, which by default is the first, or of an array whose first axis is time.
     pub step: Option<usize>,
     /// The cells that are left out.
     pub mask: Mask,

@@ -123,6 +123,28 @@ fn a_keogram_has_a_column_for_each_step_at_its_time() {
 }
 
 #[test]
+fn times_that_descend_are_not_taken_for_the_numbers_of_steps() {
+    let dataset = dataset_of([
+        array_field("time", &[3], &[2.0, 1.0, 0.0]).with_dims(["time"]),
+        array_field("heat", &[3, 2], &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]).with_dims(["time", "x"]),
+    ]);
+    let keogram = |cut: &str| {
+        let mut plot = Plot {
+            keogram: true,
+            cuts: vec![cut.parse().unwrap()],
+            ..Plot::default()
+        };
+        plot.quantity.variable = Some("heat".into());
+        plot.figure(&dataset)
+    };
+    assert!(keogram("time=0:1").is_err());
+    assert_eq!(
+        map_of(keogram("time=#0:#1").unwrap()).cells.values,
+        [1.0, 3.0, 2.0, 4.0]
+    );
+}
+
+#[test]
 fn any_values_can_be_printed_with_contours_on_any_scale() {
     let cases = [
         [f64::NAN; 4],

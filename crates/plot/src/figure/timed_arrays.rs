@@ -1,12 +1,13 @@
 //! Arrays whose first axis is time, as NetCDF has them, seen as a series.
 //!
-//! A keogram and a movie go through the steps of a series, and so need nothing else for such arrays.
+//! A keogram, a movie and the choice of a step work on a series, and so need nothing else for them.
 
 use std::sync::Arc;
 
 use fieldpack::{
     Dataset, Field, Result,
     dataset::{Series, Timeline},
+    support::ensure,
 };
 
 use super::{
@@ -21,6 +22,12 @@ pub(super) fn as_series(plot: &Plot, dataset: &Dataset) -> Result<(Plot, Dataset
         return Ok((plot, dataset.clone()));
     };
     for cut in plot.cuts.iter_mut().filter(|cut| cut.axis == axis.name) {
+        ensure!(
+            !axis.is_unordered || cut.keep.is_by_index(),
+            Usage,
+            "the times of {name} do not ascend: give indices, such as {name}=#0:#9",
+            name = axis.name
+        );
         cut.axis = TIME.into();
     }
     // A reference keeps its own times, so that it is refused if they are others.
@@ -31,17 +38,18 @@ pub(super) fn as_series(plot: &Plot, dataset: &Dataset) -> Result<(Plot, Dataset
         plot.quantity.against = Some(reference);
     }
     let series = axis.series_of(dataset);
-    let contoured = plot
-        .contours
-        .as_mut()
-        .and_then(|contours| match &mut contours.variable {
-            Variable::Given(field) => Some(&mut **field),
-            _ => None,
-        });
-    for field in plot.field.iter_mut().chain(contoured) {
+    let by_steps = |field: &Field| {
         let whole = field.clone();
         let axis = axis.clone();
-        *field = series.computed(move |step| axis.at_step(&whole, step))?;
+        series.computed(move |step| axis.at_step(&whole, step))
+    };
+    if let Some(field) = &mut plot.field {
+        *field = by_steps(field)?;
+    }
+    if let Some(contours) = &mut plot.contours
+        && let Variable::Given(field) = &mut contours.variable
+    {
+        **field = by_steps(field)?;
     }
     Ok((plot, axis.dataset_by_steps(dataset)))
 }
@@ -50,6 +58,8 @@ pub(super) fn as_series(plot: &Plot, dataset: &Dataset) -> Result<(Plot, Dataset
 struct TimeAxis {
     name: String,
     timeline: Timeline,
+    /// Whether it has times that no series could have, so that its timeline only counts the steps.
+    is_unordered: bool,
 }
 
 impl TimeAxis {
@@ -71,7 +81,8 @@ impl TimeAxis {
         }
 
         let mut timeline = Timeline::counted(step_count);
-        if let Some(coordinate) = dataset.coordinate_of(&field, 0) {
+        let coordinate = dataset.coordinate_of(&field, 0);
+        if let Some(coordinate) = &coordinate {
             let times = coordinate.masked()?.read_all()?.to_f64();
             let are_finite = times.iter().all(|time| time.is_finite());
             if are_finite && times.is_sorted_by(|earlier, later| earlier < later) {
@@ -81,8 +92,11 @@ impl TimeAxis {
                 timeline.is_counted = false;
             }
         }
-        let name = field.dims()[0].clone();
-        Ok(Some(Self { name, timeline }))
+        Ok(Some(Self {
+            name: field.dims()[0].clone(),
+            is_unordered: coordinate.is_some() && timeline.is_counted,
+            timeline,
+        }))
     }
 
     /// A field that lacks the axis is the same at every step.
