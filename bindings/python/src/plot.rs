@@ -62,7 +62,7 @@ impl Movie {
         interruptible(py, None, |check_signals| {
             let plot = request.into_plot(field)?;
             let dataset = surroundings(field, origin);
-            let inner = Storyboard::new(&plot, &dataset)?.into_movie(|| check_signals(0, 0))?;
+            let inner = Storyboard::new(&plot, &dataset)?.into_movie(check_signals)?;
             Ok(Self { inner })
         })
     }

@@ -93,6 +93,7 @@ impl Pace {
     /// It is to be told of every piece. Gives `None` while it is too early to say.
     fn time_left(&mut self, now: Moment, total: u64) -> Option<Duration> {
         if now.done == 0 {
+            self.first = None;
             return None;
         }
         let first = self.first.get_or_insert(now);
@@ -179,6 +180,19 @@ mod tests {
         );
         assert_eq!(Log::new().line(Duration::from_secs(15), 0, 200), None);
         assert_eq!(Log::new().line(Duration::from_secs(15), 200, 200), None);
+    }
+
+    #[test]
+    fn a_stage_that_counts_from_zero_has_a_pace_of_its_own() {
+        let mut pace = Pace::default();
+        let mut left = |second, done| {
+            let elapsed = Duration::from_secs(second);
+            pace.time_left(Moment { elapsed, done }, 10)
+        };
+        left(1, 1);
+        left(100, 0);
+        left(102, 1);
+        assert_eq!(left(104, 2), Some(Duration::from_secs(16)));
     }
 
     #[test]

@@ -8,6 +8,8 @@ use fieldpack::{
 };
 use fieldpack_plot::{Format, Plot, Storyboard};
 
+use crate::progress::with_progress;
+
 /// A number has at least this many digits, so that the names sort in order.
 const MIN_DIGITS: usize = 4;
 
@@ -34,16 +36,21 @@ pub(super) fn save(
         }
     }
 
-    let movie = storyboard.into_movie(|| Ok(()))?;
-    for step in steps {
-        let frame = OutputRequest {
-            path: &path_of(step),
-            inputs: &[],
-            ..request
-        };
-        super::save(frame, || plot.print(&movie.frame(step)?, format))?;
-    }
-    Ok(())
+    // Reading a step for the scales is much faster than drawing it, so each pass counts from zero.
+    let frame_count = steps.len() as u64;
+    with_progress(|progress| {
+        let movie = storyboard.into_movie(progress)?;
+        for (saved_count, step) in steps.enumerate() {
+            progress(saved_count as u64, frame_count)?;
+            let frame = OutputRequest {
+                path: &path_of(step),
+                inputs: &[],
+                ..request
+            };
+            super::save(frame, || plot.print(&movie.frame(step)?, format))?;
+        }
+        Ok(())
+    })
 }
 
 fn numbered(path: &Path, step: usize, step_count: usize) -> PathBuf {

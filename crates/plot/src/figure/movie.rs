@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fieldpack::{
-    Dataset, Result,
+    Dataset, Progress, Result,
     support::{Context, ensure},
 };
 
@@ -51,20 +51,24 @@ impl Storyboard {
         self.dataset.step_count()
     }
 
-    /// Fits the scales. That reads every step, unless the plot leaves nothing to the values.
-    ///
-    /// `between_steps` can stop it with an error.
-    pub fn into_movie(self, between_steps: impl FnMut() -> Result<()>) -> Result<Movie> {
+    /// The steps that are read to fit the scales: all, unless the plot leaves nothing to the values.
+    fn surveyed_steps(&self) -> Range<usize> {
+        if is_settled(&self.plot) {
+            self.steps.start..self.steps.start + 1
+        } else {
+            self.steps()
+        }
+    }
+
+    /// Fits the scales. `progress` is told how many steps have been read for that.
+    pub fn into_movie(self, progress: Progress) -> Result<Movie> {
+        let surveyed = self.surveyed_steps();
         let Self {
             plot,
             dataset,
             steps,
         } = self;
-        let mut surveyed = steps.clone();
-        if is_settled(&plot) {
-            surveyed.end = surveyed.start + 1;
-        }
-        let scales = fit(&plot, &dataset, surveyed, between_steps).about(&dataset.name)?;
+        let scales = fit(&plot, &dataset, surveyed, progress).about(&dataset.name)?;
         Ok(Movie {
             plot,
             dataset,
@@ -110,18 +114,13 @@ fn is_settled(plot: &Plot) -> bool {
     has_scale && has_limits && has_levels && has_axes
 }
 
-fn fit(
-    plot: &Plot,
-    dataset: &Dataset,
-    steps: Range<usize>,
-    mut between_steps: impl FnMut() -> Result<()>,
-) -> Result<Scales> {
+fn fit(plot: &Plot, dataset: &Dataset, steps: Range<usize>, progress: Progress) -> Result<Scales> {
     // The first step is read whole, so that a fault in the options shows at once.
     let first = Sketch::with_contours(&Scene::at_step(plot, dataset, steps.start)?)?;
     let mut survey = Survey::of(&first).thinned();
     let bare = plot.without_overlays();
-    for step in steps.skip(1) {
-        between_steps()?;
+    for step in steps.clone().skip(1) {
+        progress((step - steps.start) as u64, steps.len() as u64)?;
         let sketch = Sketch::with_contours(&Scene::at_step(&bare, dataset, step)?)?;
         survey.add(Survey::of(&sketch).thinned());
     }

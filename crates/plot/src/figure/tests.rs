@@ -145,6 +145,19 @@ fn times_that_descend_are_not_taken_for_the_numbers_of_steps() {
 }
 
 #[test]
+fn a_movie_reports_each_step_that_it_reads_for_its_scale() {
+    let series = series_of(in_space("heat", &[2, 1, 1], &[5.0, 6.0]), &[0.0, 2.0, 10.0]);
+    let storyboard = Storyboard::new(&Plot::default(), &series).unwrap();
+    let mut reports = Vec::new();
+    let mut report = |done, total| {
+        reports.push((done, total));
+        Ok(())
+    };
+    storyboard.into_movie(&mut report).unwrap();
+    assert_eq!(reports, [(1, 3), (2, 3)]);
+}
+
+#[test]
 fn any_values_can_be_printed_with_contours_on_any_scale() {
     let cases = [
         [f64::NAN; 4],
