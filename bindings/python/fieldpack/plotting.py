@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from . import _native
+from ._convert import as_length, as_point
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -138,28 +139,21 @@ def _request_of(options: PlotOptions) -> dict[str, Any]:
         request[name] = getattr(request[name], "_native", request[name])
     request["cuts"] = [_cut_text(axis, cut) for axis, cut in options.slices.items()]
     if options.at is not None:
-        request["at"] = _point_texts(options.at)
+        request["at"] = as_point(options.at)
     if options.line is not None:
-        request["line"] = [_point_texts(end) for end in options.line]
+        request["line"] = [as_point(end) for end in options.line]
     if not isinstance(options.mask, bool):
-        request["mask"] = str(options.mask)
+        request["mask"] = float(as_length(options.mask))
     if options.levels is not None and not isinstance(options.levels, int | numbers.Integral):
         request["levels"] = _texts(options.levels)
     return request
 
 
 def _texts(amounts: Iterable[Position]) -> list[str]:
-    """Text such as "10RE,0,0" is split at its commas, as the command's is."""
+    """Text such as "1,2,5nT" is split at its commas, as the command's is."""
     if isinstance(amounts, str):
         return amounts.split(",")
     return [str(amount) for amount in amounts]
-
-
-def _point_texts(point: Point) -> list[str]:
-    coordinates = _texts(point)
-    if len(coordinates) != 3:
-        raise ValueError(f"a point has x, y and z, unlike {point!r}")
-    return coordinates
 
 
 def _cut_text(axis: str, cut: Cut) -> str:

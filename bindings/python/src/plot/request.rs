@@ -1,11 +1,11 @@
-//! The options of `Field.plot`. Numbers come as text, so that they are parsed as the command's are.
+//! The options of `Field.plot`. Points and lengths come in metres. Other numbers come as text, so
+//! that they are parsed as the command's are.
 
 use std::str::FromStr;
 
 use fieldpack::{
     Error, Point, Result,
-    dataset::parse_length,
-    support::{Context, bail, error},
+    support::{Context, bail},
 };
 use fieldpack_plot::{ColourOptions, Contours, Levels, Mask, Plot, Quantity, Subject, Variable};
 use pyo3::prelude::*;
@@ -19,10 +19,10 @@ pub(crate) struct Request {
     /// Each is such as `x=-10RE:2e8`.
     cuts: Vec<String>,
     step: Option<usize>,
-    at: Option<[String; 3]>,
-    line: Option<[[String; 3]; 2]>,
+    at: Option<Point>,
+    line: Option<[Point; 2]>,
     keogram: bool,
-    mask: Switch,
+    mask: MaskChoice,
     units: Option<String>,
     length_units: Option<String>,
     scale: Option<String>,
@@ -47,6 +47,12 @@ enum Switch {
 }
 
 #[derive(FromPyObject)]
+enum MaskChoice {
+    Flag(bool),
+    Radius(f64),
+}
+
+#[derive(FromPyObject)]
 enum LevelChoice {
     Count(usize),
     Values(Vec<String>),
@@ -65,7 +71,7 @@ impl Request {
             field: Some(field.inner.clone()),
             cuts: cuts.collect::<Result<_>>()?,
             step: self.step,
-            mask: self.mask.as_mask()?,
+            mask: self.mask.as_mask(),
             colours: ColourOptions {
                 scale: parse_any("scale", self.scale.as_deref())?,
                 ..ColourOptions::default()
@@ -87,13 +93,10 @@ impl Request {
     }
 
     fn subject(&self) -> Result<Subject> {
-        Ok(match (&self.at, &self.line) {
+        Ok(match (self.at, self.line) {
             (None, None) => Subject::Slice,
-            (Some(at), None) => Subject::TimeSeries(point(at)?),
-            (None, Some([from, to])) => Subject::Line {
-                from: point(from)?,
-                to: point(to)?,
-            },
+            (Some(at), None) => Subject::TimeSeries(at),
+            (None, Some([from, to])) => Subject::Line { from, to },
             (Some(_), Some(_)) => bail!(Usage, "give at or line, but not both"),
         })
     }
@@ -129,14 +132,15 @@ impl Switch {
             Self::Field(field) => Some(Variable::Given(Box::new(field.get().inner.clone()))),
         }
     }
+}
 
-    fn as_mask(&self) -> Result<Mask> {
-        Ok(match self {
+impl MaskChoice {
+    fn as_mask(&self) -> Mask {
+        match *self {
             Self::Flag(true) => Mask::InnerBoundary,
             Self::Flag(false) => Mask::None,
-            Self::Text(radius) => Mask::Radius(length(radius).about("mask")?),
-            Self::Field(_) => bail!(Usage, "mask takes True, False or a radius"),
-        })
+            Self::Radius(radius) => Mask::Radius(radius),
+        }
     }
 }
 
@@ -146,12 +150,4 @@ fn parse<T: FromStr<Err = Error>>(option: &str, text: &str) -> Result<T> {
 
 fn parse_any<T: FromStr<Err = Error>>(option: &str, text: Option<&str>) -> Result<Option<T>> {
     text.map(|text| parse(option, text)).transpose()
-}
-
-fn length(text: &str) -> Result<f64> {
-    parse_length(text).ok_or_else(|| error!(Usage, "{text:?} is no length, such as 1e8 or 10RE"))
-}
-
-fn point([x, y, z]: &[String; 3]) -> Result<Point> {
-    Ok([length(x)?, length(y)?, length(z)?])
 }
