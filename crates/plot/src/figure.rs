@@ -34,6 +34,7 @@ use fieldpack::{Dataset, Result, support::Context};
 pub use movie::{Movie, Storyboard};
 pub use options::{Contours, Distribution, Levels, Mask, Plot, Spot, Subject, Variable};
 pub use parts::{Body, Curve, Figure, FrameAxis, Graph, Map, Marks, Note};
+pub(crate) use scales::distribution_floor;
 use scales::{Scales, Survey};
 use scene::Scene;
 use sketch::Sketch;

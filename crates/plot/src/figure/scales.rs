@@ -118,7 +118,7 @@ impl Scales {
         };
         let mut floor = None;
         if sketch.is_distribution && scale == Scale::Log && limits.min.is_none() {
-            floor = floor_of(&survey.values, limits.max);
+            floor = distribution_floor(&survey.values, limits.max);
             limits.min = floor;
         }
         let mut knee = None;
@@ -169,8 +169,8 @@ fn is_mostly_dark(colours: &Colours, values: &[f64]) -> bool {
     2 * values.iter().filter(is_dark).count() > values.len()
 }
 
-/// The minimum that keeps tiny values from stretching a logarithm, if there are any.
-fn floor_of(values: &[f64], max: Option<f64>) -> Option<f64> {
+/// The minimum that keeps tiny values from stretching a distribution's logarithm, if there are any.
+pub(crate) fn distribution_floor(values: &[f64], max: Option<f64>) -> Option<f64> {
     let peak = values.iter().copied().fold(0.0, f64::max);
     let floor = max.unwrap_or(peak) / 10f64.powi(MAX_DECADES);
     let is_needed = values.iter().any(|&value| value > 0.0 && value < floor);

@@ -90,21 +90,28 @@ impl DistributionAnswer {
         let population = step.population(query.population.as_deref())?;
         let id = population.nearest_cell(query.near()?)?;
         let plot = Plot {
-            subject: Subject::Distribution(Distribution {
-                spot: Spot::Cell(id),
-                population: query.population.clone(),
-                integrate_along: query.along.clone(),
-                spectrum: None,
-            }),
-            step: Some(query.step),
             colours: query.colours()?,
             size: Some(query.size()?.map(|side| side.max(*ALLOWED_SIDES.start()))),
-            ..Plot::default()
+            ..plot_of(query, Spot::Cell(id), query.step)
         };
         Ok(Self {
             figure: DataUrl::of_png(&plot.png(dataset)?),
             cell: id.to_string(),
             sides: sides_of(population, id)?,
         })
+    }
+}
+
+/// The figure of a distribution, with the query's population and integral.
+pub(super) fn plot_of(query: &Query, spot: Spot, step: usize) -> Plot {
+    Plot {
+        subject: Subject::Distribution(Distribution {
+            spot,
+            population: query.population.clone(),
+            integrate_along: query.along.clone(),
+            spectrum: None,
+        }),
+        step: Some(step),
+        ..Plot::default()
     }
 }

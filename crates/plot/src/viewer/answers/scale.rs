@@ -3,12 +3,12 @@
 //! It is fitted to a few samples that do not depend on what the page shows just now. So an address
 //! gives the same colours however the user came to it.
 
-use std::collections::HashMap;
-
-use fieldpack::{Dataset, Result, dataset::Vdf, support::nearest_name};
+use fieldpack::{Dataset, Result};
 use serde::Serialize;
 
+use super::distribution::plot_of;
 use crate::{
+    figure::{Body, Spot, distribution_floor},
     missing::Markers,
     ruler::{Limits, Ruler},
     scale::Scale,
@@ -22,9 +22,6 @@ use crate::{
 
 /// The pixels along each side for which a sample is read.
 const SAMPLE_RESOLUTION: usize = 512;
-const VELOCITY_AXES: [&str; 3] = ["vx", "vy", "vz"];
-/// A distribution's scale reaches down to no less than this fraction of its peak.
-const DISTRIBUTION_DEPTH: f64 = 1e-8;
 
 /// The parameters with which every picture gets the same colours.
 #[derive(Serialize)]
@@ -64,20 +61,19 @@ impl ScaleAnswer {
 
     /// The scale of the distribution that is nearest to a point.
     pub fn of_distribution(inputs: &Inputs, query: &Query) -> Result<Self> {
-        let near = query.near()?;
-        let along = query.along.as_deref().unwrap_or("vz");
-        let Some(axis) = VELOCITY_AXES.iter().position(|&name| name == along) else {
-            return Err(nearest_name("axis", along, VELOCITY_AXES));
+        let spot = Spot::Near(query.near()?);
+        let values = sample_steps(&inputs.dataset, |step| {
+            let figure = plot_of(query, spot, step).figure(&inputs.dataset)?;
+            Ok(match figure.body {
+                Body::Map(map) => map.cells.values,
+                Body::Graph(graph) => graph.curves[0].values.clone(),
+            })
+        })?;
+        let limits = Limits {
+            min: distribution_floor(&values, None),
+            max: None,
         };
-        let sample = |step| {
-            let step = inputs.dataset.step(step)?;
-            let population = step.population(query.population.as_deref())?;
-            let vdf = population.vdf(population.nearest_cell(near)?)?;
-            Ok(integrals(&vdf, axis))
-        };
-        let values = sample_steps(&inputs.dataset, sample)?;
-        let mut ruler = Ruler::fitting(Scale::Log, &values, Limits::NONE)?;
-        ruler.range.low = ruler.range.low.max(DISTRIBUTION_DEPTH * ruler.range.high);
+        let ruler = Ruler::fitting(Scale::Log, &values, limits)?;
         Ok(Self::new(ruler, Markers::default()))
     }
 }
@@ -140,16 +136,4 @@ fn sample_layer(layer: &Layer, query: &Query) -> Result<Vec<f64>> {
         values.extend_from_slice(layer.read(window)?.numbers_mut());
     }
     Ok(values)
-}
-
-/// The integrals of a distribution along an axis, wherever it has blocks, in no order.
-fn integrals(vdf: &Vdf, axis: usize) -> Vec<f64> {
-    let cell_width = vdf.mesh.grid.spacing()[axis];
-    let mut sums: HashMap<[usize; 3], f64> = HashMap::new();
-    let cells = vdf.blocks.ids.iter().flat_map(|&id| vdf.mesh.cells_of(id));
-    for (mut cell, density) in cells.zip(vdf.blocks.values.to_f64()) {
-        cell[axis] = 0;
-        *sums.entry(cell).or_default() += density * cell_width;
-    }
-    sums.into_values().collect()
 }
