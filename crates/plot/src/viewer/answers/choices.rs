@@ -57,12 +57,13 @@ impl<'a> DatasetAnswer<'a> {
     }
 }
 
-/// The first density, or else the first field that gives a map, or else a graph.
+/// The first density, or else the first field of numbers that gives a map, or else a graph.
 pub(super) fn first_to_show(fields: &[Field]) -> Option<&Field> {
     let preference = |field: &&Field| {
         let is_density = field.name.ends_with("vg_rho");
         let axes_to_show = field.shape().len().min(3);
-        (is_density, axes_to_show)
+        let has_numbers = field.meaning.text.is_none();
+        (is_density, has_numbers, axes_to_show)
     };
     // `max_by_key` takes the last of equals.
     fields.iter().rev().max_by_key(preference)

@@ -1,6 +1,6 @@
 //! The JSON that the page's script relies on.
 
-use fieldpack::{Dataset, ErrorKind};
+use fieldpack::{Dataset, ErrorKind, dataset::Text};
 use serde_json::{Value, json};
 
 use super::{choices::first_to_show, *};
@@ -57,6 +57,13 @@ fn the_first_variable_is_a_density_or_else_has_the_most_axes() {
     ];
     assert_eq!(first_to_show(&fields).unwrap().name, "proton/vg_rho");
     assert_eq!(first_to_show(&fields[..3]).unwrap().name, "maps");
+
+    let mut names = array_field("names", &[1, 1], &[0.0]);
+    names.meaning.text = Some(Text::Bytes);
+    assert_eq!(
+        first_to_show(&[names, fields[0].clone()]).unwrap().name,
+        "list"
+    );
 }
 
 #[test]
