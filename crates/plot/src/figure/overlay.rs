@@ -67,7 +67,7 @@ fn field_lines(
     };
     let name = &vectors.name;
     ensure!(vectors.components() == 3, Usage, "{name} is not a vector");
-    let vectors = vectors.cell_centred()?;
+    let vectors = vectors.masked()?.cell_centred()?;
     let traced = Scene {
         is_traced: true,
         ..scene.clone()

@@ -158,6 +158,17 @@ fn a_movie_reports_each_step_that_it_reads_for_its_scale() {
 }
 
 #[test]
+fn field_lines_do_not_follow_fill_values() {
+    let vectors = in_space("wind", &[2, 2, 1, 3], &[-5.0; 12]).with_attr("_FillValue", -5.0);
+    let plot = Plot {
+        field_lines: Some(Variable::Named("wind".into())),
+        ..Plot::default()
+    };
+    let figure = plot.figure(&dataset_of([vectors])).unwrap();
+    assert!(figure.marks[0].paths.is_empty());
+}
+
+#[test]
 fn any_values_can_be_printed_with_contours_on_any_scale() {
     let cases = [
         [f64::NAN; 4],
