@@ -17,7 +17,12 @@ impl Interval {
     /// From the least of the values to the greatest, if there are any.
     pub fn spanning(values: impl IntoIterator<Item = f64>) -> Option<Self> {
         let points = values.into_iter().map(|value| Self::new(value, value));
-        points.reduce(|all, next| Self::new(all.low.min(next.low), all.high.max(next.high)))
+        points.reduce(Self::union)
+    }
+
+    /// The shortest interval that holds both.
+    pub fn union(self, other: Self) -> Self {
+        Self::new(self.low.min(other.low), self.high.max(other.high))
     }
 
     /// The number that is a fraction of the way from the low end to the high one.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fieldpack::{
-    Field, Result, Selection,
+    Field, Point, Result, Selection,
     array::Slice,
     support::{bail, nearest_name},
 };
@@ -324,6 +324,11 @@ fn captions(spans: &[Span], shown: &[usize]) -> Vec<String> {
         .filter(|(dimension, span)| !shown.contains(dimension) && is_telling(&span.axis))
         .map(|(_, span)| span.axis.caption(span.cells.start))
         .collect()
+}
+
+/// The centre of the first cell of three spans of space, in metres.
+pub(crate) fn first_centre(spans: &[Span]) -> Point {
+    std::array::from_fn(|axis| spans[axis].axis.centre(spans[axis].cells.start))
 }
 
 fn first_cells(spans: &[Span]) -> Vec<Slice> {

@@ -19,7 +19,7 @@ use crate::{
     missing::blank_markers,
     notation::{Label, axis_symbol, symbol_of},
     quantity::{XYZ, named_component},
-    section::{ROW_RESOLUTION, Row},
+    section::{ROW_RESOLUTION, Row, first_centre},
     text::short_number,
 };
 
@@ -37,13 +37,9 @@ pub(super) fn along_row(scene: &Scene, field: &Field, row: &Row) -> Result<Sketc
     let span = row.span();
     let bins = span.bins(pixels);
     if let Some(boundary) = Boundary::of(scene, field)? {
-        let first_centres = row
-            .spans
-            .iter()
-            .map(|span| span.axis.centre(span.cells.start));
-        let on_row = DVec3::from_slice(&first_centres.collect::<Vec<_>>());
+        let on_row = first_centre(&row.spans);
         let point_at = |&position: &f64| {
-            let mut point = on_row.to_array();
+            let mut point = on_row;
             point[row.along] = position * span.axis.units.size;
             point
         };

@@ -8,12 +8,11 @@ use fieldpack::{
 use super::{
     cells::Cells,
     options::Subject,
-    scales::covering,
     scene::Scene,
     sketch::{Content, Extent, MapShape, Sketch},
     steps::{bins_of_steps, chosen_steps, time_axis},
 };
-use crate::bins::Bins;
+use crate::{bins::Bins, geometry::Interval};
 
 /// The graph of one step.
 struct Column {
@@ -90,7 +89,7 @@ fn common_bins(columns: &[Column]) -> Bins {
         return first.clone();
     }
     let extents = columns.iter().map(|column| column.bins.extent());
-    let extent = extents.fold(first.extent(), covering);
+    let extent = extents.fold(first.extent(), Interval::union);
     let growth = extent.length() / first.extent().length();
     let count = (first.count() as f64 * growth).round() as usize;
     Bins::even(extent, count.max(1))

@@ -17,7 +17,7 @@ use crate::{
     bins::Bins,
     drawing::{INK, Pen},
     missing::blank_markers,
-    section::{Plane, Span},
+    section::{Plane, Span, first_centre},
 };
 
 const BOUNDARY_PEN: Pen = Pen::new(INK, 0.5);
@@ -101,8 +101,7 @@ pub(super) fn read_alongside(scene: &Scene, plane: &Plane, other: &Field) -> Res
 
 /// A function from a position on the map of a plane of space to its point in metres.
 pub(super) fn point_in(plane: &Plane) -> impl Fn(DVec2) -> Point {
-    let first_centre = |span: &Span| span.axis.centre(span.cells.start);
-    let in_plane: Point = std::array::from_fn(|axis| first_centre(&plane.spans[axis]));
+    let in_plane = first_centre(&plane.spans);
     move |position| {
         let mut point = in_plane;
         point[plane.across] = position.x * plane.horizontal().axis.units.size;

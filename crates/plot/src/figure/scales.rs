@@ -66,14 +66,10 @@ impl Survey {
     pub fn add(&mut self, other: Self) {
         self.values.extend(other.values);
         self.contoured.extend(other.contoured);
-        self.window.across = covering(self.window.across, other.window.across);
+        self.window.across = self.window.across.union(other.window.across);
         let both = self.window.up.zip(other.window.up);
-        self.window.up = both.map(|(up, other)| covering(up, other));
+        self.window.up = both.map(|(up, other)| up.union(other));
     }
-}
-
-pub(super) fn covering(first: Interval, second: Interval) -> Interval {
-    Interval::new(first.low.min(second.low), first.high.max(second.high))
 }
 
 /// Every nth value, and the ends that any scale would have.
