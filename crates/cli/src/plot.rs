@@ -21,6 +21,9 @@ use crate::{
     spectrum::Binning,
 };
 
+/// With fewer, the velocity mesh shows as stripes in a spectrum.
+const USUAL_SUBDIVISIONS: usize = 3;
+
 const EXAMPLES: &str = "Examples:
   fieldpack plot bulk.vlsv rho.pdf --var proton/vg_rho --slice y=0 --field-lines --width 85mm
   fieldpack plot bulk.vlsv bz.svg --var fg_b --component z --slice x=-20RE:15RE --max 50nT
@@ -169,9 +172,7 @@ fn save(request: OutputRequest, draw: impl FnOnce() -> Result<Vec<u8>>) -> Resul
 impl OtherSubjects {
     /// The group `subject` has made sure that no more than one is asked for.
     fn into_subject(mut self) -> Subject {
-        /// With fewer, the velocity mesh shows as stripes.
-        const SUBDIVISIONS: usize = 3;
-        self.binning.subdivisions.get_or_insert(SUBDIVISIONS);
+        self.binning.subdivisions.get_or_insert(USUAL_SUBDIVISIONS);
         if let Some(spot) = self.vdf.map(Spot::Near).or(self.cell.map(Spot::Cell)) {
             Subject::Distribution(Distribution {
                 spot,

@@ -3,7 +3,8 @@
 //! A picture of a field is made in three steps, which the two share:
 //!
 //! 1. `quantity` chooses the numbers: a variable or its error, as a component or a magnitude.
-//! 2. `section` cuts the field's `axis`es down to a plane or a row, and reads that as an `image`.
+//! 2. `axis` says where its cells are, and `section` reads a plane or a row of them as an `image`.
+//!    For the ionosphere, `polar_cap` does both.
 //! 3. `ruler` gives each value a place on a `scale`, and `colours` turns places into colours.
 //!
 //! `viewer` sends the result bare to a script, which draws the axes itself so that it can pan and

@@ -8,4 +8,4 @@ mod units;
 pub use amount::Amount;
 pub use label::{Label, Run, Style};
 pub(crate) use symbols::{axis_symbol, population_symbol, symbol_of};
-pub(crate) use units::{Custom, customary_units, named_units};
+pub(crate) use units::{Customs, customary_units, named_units};

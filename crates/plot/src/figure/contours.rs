@@ -7,7 +7,7 @@ use fieldpack::{
     support::{bail, ensure, even_spacing},
 };
 use glam::DVec2;
-use label_places::{KEY_PLACE, LabelPlaces, Line};
+use label_places::{KEY_PLACE, LabelPlaces, LevelLabel, Line};
 
 use super::{
     cells::Cells,
@@ -68,7 +68,7 @@ impl Contoured {
         let lines_by_level: Vec<Vec<Line>> = levels.iter().map(trace).collect();
         let mut labels = LabelPlaces::in_frame(figure);
         if levels.len() <= MAX_LABELLED_LEVELS {
-            for (level, point) in labels.take_on_levels(&lines_by_level) {
+            for LevelLabel { level, point } in labels.take_on_levels(&lines_by_level) {
                 figure.notes.push(Note {
                     label: Label::typeset(&levels[level].label),
                     point,
@@ -96,7 +96,7 @@ impl Contoured {
         });
     }
 
-    /// Levels that have no labels are told by their step, if they have one.
+    /// The text that names the quantity. If the levels have no labels, it also gives their step.
     fn key(&self, levels: &[Tick]) -> Label {
         let key = Label::plain("contours: ").then(&self.measure.label());
         let values: Vec<f64> = levels.iter().map(|level| level.value).collect();

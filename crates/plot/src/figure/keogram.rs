@@ -40,6 +40,7 @@ impl Column {
     }
 }
 
+/// Reads the graph of each chosen step. The scene is that of the first.
 pub(super) fn sketch(scene: &Scene) -> Result<Sketch> {
     ensure!(
         !matches!(scene.plot.subject, Subject::TimeSeries(_)),

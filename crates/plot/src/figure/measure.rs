@@ -5,12 +5,13 @@ use fieldpack::{Field, Result, support::Context};
 use super::scene::Scene;
 use crate::{
     axis::Units,
-    notation::{Custom, Label, customary_units, named_units, symbol_of},
+    notation::{Customs, Label, customary_units, named_units, symbol_of},
 };
 
 /// The meshes of Vlasiator, whose variables are a space plasma's.
 const PLASMA_MESHES: [&str; 3] = ["SpatialGrid", "fsgrid", "ionosphere"];
 
+/// The name and the units of the values that a figure shows.
 #[derive(Clone, Debug)]
 pub(super) struct Measure {
     /// The symbol, or else the variable's name.
@@ -25,7 +26,7 @@ impl Measure {
         let stored = field.units().unwrap_or_default();
         let units = match &scene.plot.units {
             Some(wanted) => named_units(stored, wanted).about(&field.name)?,
-            None => customary_units(stored, custom_of(scene, field)),
+            None => customary_units(stored, customs_of(scene, field)),
         };
         Ok(Self {
             name: symbol_of(&field.name).unwrap_or_else(|| Label::plain(&field.name)),
@@ -34,7 +35,7 @@ impl Measure {
         })
     }
 
-    /// That of values which are in the units that are shown.
+    /// For values that are in `units` already, and can have no others.
     pub fn fixed(name: &str, units: &str) -> Self {
         Self {
             name: Label::plain(name),
@@ -68,13 +69,13 @@ impl Measure {
     }
 }
 
-fn custom_of(scene: &Scene, field: &Field) -> Custom {
+fn customs_of(scene: &Scene, field: &Field) -> Customs {
     let meshes = &scene.step.meshes;
     if scene.step.has_sphere_under(field) {
-        Custom::Ionosphere
+        Customs::Ionosphere
     } else if PLASMA_MESHES.iter().any(|&name| meshes.contains_key(name)) {
-        Custom::Magnetosphere
+        Customs::Magnetosphere
     } else {
-        Custom::None
+        Customs::AsStored
     }
 }

@@ -85,6 +85,7 @@ fn sample_of(values: &[f64]) -> Vec<f64> {
     sample.chain(ends.into_iter().flatten()).collect()
 }
 
+/// What turns a sketch into a figure.
 pub(super) struct Scales {
     /// A graph takes only their ruler, as its vertical axis.
     pub colours: Colours,
@@ -145,7 +146,7 @@ impl Scales {
         })
     }
 
-    /// Noise would else stand out in the lowest colour, among the grey of the zeros around it.
+    /// Leaves out a distribution's noise. It would else stand out in the lowest colour, among the grey of the zeros around it.
     pub fn blank_below_floor(&self, values: &mut [f64]) {
         let Some(floor) = self.floor else {
             return;

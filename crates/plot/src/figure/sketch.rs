@@ -29,6 +29,7 @@ use crate::{
 const MIN_ASPECT: f64 = 0.25;
 const MAX_ASPECT: f64 = 5.0;
 
+/// The values of a figure, in the units that are shown, with all that is drawn over them.
 pub(super) struct Sketch {
     pub measure: Measure,
     pub across: Extent,
@@ -141,7 +142,9 @@ impl Content {
 pub(super) enum MapShape {
     /// Its axes have different units, so it fills its room.
     Free,
+    /// A unit is as long across as it is up.
     ToScale,
+    /// A disc with no axes.
     Round,
 }
 
@@ -178,6 +181,7 @@ impl Sketch {
         Ok(sketch)
     }
 
+    /// Reads a scene without its contours.
     pub fn read(scene: &Scene) -> Result<Self> {
         if let Subject::Distribution(choice) = &scene.plot.subject
             && let Some(options) = &choice.spectrum

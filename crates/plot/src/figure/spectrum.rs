@@ -1,7 +1,7 @@
 //! The spectrum of a distribution as a graph, or those of a series as a spectrogram.
 
 use fieldpack::{
-    Result,
+    Point, Result,
     distribution::{Spectrum, SpectrumAxis, SpectrumOptions, spectrogram},
     silent,
     support::ensure,
@@ -25,6 +25,7 @@ use crate::{
 
 const SQUARE_METRES_PER_CM2: f64 = 1e-4;
 
+/// Reads the spectrum at the scene's step, or for a keogram at each of the chosen steps.
 pub(super) fn sketch(
     scene: &Scene,
     choice: &Distribution,
@@ -35,15 +36,7 @@ pub(super) fn sketch(
         Usage,
         "a spectrum has no other units, and no slices but of time: give the edges of its bins"
     );
-    let point = match choice.spot {
-        Spot::Near(point) => point,
-        Spot::Cell(cell) => {
-            let population = scene.step.population(choice.population.as_deref())?;
-            // This refuses a cell without a distribution.
-            population.vdf(cell)?;
-            population.space.levels.centre(cell)?
-        }
-    };
+    let point = point_of(scene, choice)?;
     let steps = if scene.plot.keogram {
         chosen_steps(scene.plot, scene.dataset)?
     } else {
@@ -106,7 +99,19 @@ pub(super) fn sketch(
     Ok(sketch)
 }
 
-/// Energies are shown by their logarithm.
+/// The point whose nearest distribution is taken at each step.
+fn point_of(scene: &Scene, choice: &Distribution) -> Result<Point> {
+    let cell = match choice.spot {
+        Spot::Near(point) => return Ok(point),
+        Spot::Cell(cell) => cell,
+    };
+    let population = scene.step.population(choice.population.as_deref())?;
+    // This refuses a cell without a distribution.
+    population.vdf(cell)?;
+    population.space.levels.centre(cell)
+}
+
+/// The bins of a spectrum, and their axis. Energies are shown by their logarithm.
 fn bins_of(axis: SpectrumAxis, spectrum: &Spectrum) -> Result<(Bins, Extent)> {
     let mut edges = spectrum.edges.clone();
     let mut label = Label::plain("pitch angle (°)");
@@ -139,7 +144,8 @@ fn measure_of(axis: SpectrumAxis) -> Measure {
     }
 }
 
-/// As instruments give it: by energy, it is times the energy in the middle of each bin.
+/// The flux per cm², as instruments give it. By energy, it is multiplied by the energy in the middle
+/// of each bin.
 fn shown_flux(axis: SpectrumAxis, spectrum: &Spectrum) -> Vec<f64> {
     let weight = |&[low, high]: &[f64; 2]| match axis {
         SpectrumAxis::Energy => SQUARE_METRES_PER_CM2 * (low * high).sqrt(),

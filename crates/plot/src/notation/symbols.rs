@@ -112,15 +112,20 @@ fn variable_symbol(name: &str, component: &str) -> Option<Label> {
     }
     STEMS.iter().find_map(|&(stem, letter, subscript)| {
         let mut subscripts = vec![subscript];
-        let mut words = name.strip_prefix(stem)?.split('_');
-        // The stem must end where a word does.
-        words.next().filter(|rest| rest.is_empty())?;
-        for word in words {
-            subscripts.push(look_up(QUALIFIERS, word)?);
-        }
+        subscripts.extend(qualifiers_after(stem, name)?);
         subscripts.extend([population, component]);
         Some(subscripted(letter, &subscripts))
     })
+}
+
+/// The subscripts of the words that follow `stem`, if `name` begins with that and all are known.
+fn qualifiers_after(stem: &str, name: &str) -> Option<Vec<&'static str>> {
+    let rest = name.strip_prefix(stem)?;
+    if rest.is_empty() {
+        return Some(Vec::new());
+    }
+    let words = rest.strip_prefix('_')?.split('_');
+    words.map(|word| look_up(QUALIFIERS, word)).collect()
 }
 
 /// A letter with a population as its subscript.

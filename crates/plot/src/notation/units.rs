@@ -71,20 +71,20 @@ const SYNONYMS: [(&str, &str); 12] = [
 
 /// Whose habits decide the units that a variable gets by default.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Custom {
+pub(crate) enum Customs {
     /// Nobody's. Air at 300 K is not to be shown in MK.
-    None,
+    AsStored,
     Magnetosphere,
     /// Its currents are a thousand times as dense.
     Ionosphere,
 }
 
 /// The default units for a variable that is stored in `stored`.
-pub(crate) fn customary_units(stored: &str, custom: Custom) -> Units {
+pub(crate) fn customary_units(stored: &str, customs: Customs) -> Units {
     let family = FAMILIES.iter().find(|family| is_same(stored, family.si));
-    match (family, custom) {
-        (None, _) | (_, Custom::None) => Units::new(stored, 1.0),
-        (Some(family), Custom::Ionosphere) if family.si == "A/m^2" => Units::new("µA/m^2", 1e-6),
+    match (family, customs) {
+        (None, _) | (_, Customs::AsStored) => Units::new(stored, 1.0),
+        (Some(family), Customs::Ionosphere) if family.si == "A/m^2" => Units::new("µA/m^2", 1e-6),
         (Some(family), _) => {
             let (name, size) = family.others[0];
             Units::new(name, size)
@@ -146,12 +146,12 @@ mod tests {
 
     #[test]
     fn only_a_plasmas_si_units_are_replaced() {
-        let name = |stored, custom| customary_units(stored, custom).name;
-        assert_eq!(name("m^-3", Custom::Magnetosphere), "cm^-3");
-        assert_eq!(name("A/m^2", Custom::Magnetosphere), "nA/m^2");
-        assert_eq!(name("A/m^2", Custom::Ionosphere), "µA/m^2");
-        assert_eq!(name("eV", Custom::Ionosphere), "eV");
-        assert_eq!(name("K", Custom::None), "K");
+        let name = |stored, customs| customary_units(stored, customs).name;
+        assert_eq!(name("m^-3", Customs::Magnetosphere), "cm^-3");
+        assert_eq!(name("A/m^2", Customs::Magnetosphere), "nA/m^2");
+        assert_eq!(name("A/m^2", Customs::Ionosphere), "µA/m^2");
+        assert_eq!(name("eV", Customs::Ionosphere), "eV");
+        assert_eq!(name("K", Customs::AsStored), "K");
     }
 
     #[test]

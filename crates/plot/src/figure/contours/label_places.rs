@@ -6,8 +6,10 @@ use crate::figure::Figure;
 
 /// Where the key that names the contours begins.
 pub(super) const KEY_PLACE: DVec2 = DVec2::new(0.02, 0.05);
-/// The least distance of a label from another, and from the frame's sides.
+/// The least distance of a label from another.
 const CLEARANCE: DVec2 = DVec2::new(0.1, 0.06);
+/// The least distance of a label from the frame's sides, in clearances.
+const SIDE_CLEARANCE: f64 = 0.6;
 /// The key is about this many clearances long.
 const KEY_LENGTH: u32 = 5;
 const MAX_LABELS_PER_LEVEL: usize = 3;
@@ -16,6 +18,15 @@ const SAMPLE_COUNT: usize = 200;
 
 pub(super) type Line = Vec<[f64; 2]>;
 
+/// Where a label goes.
+pub(super) struct LevelLabel {
+    /// The index of its level.
+    pub level: usize,
+    /// A point on one of that level's lines, in the units of the axes.
+    pub point: [f64; 2],
+}
+
+/// The places in a frame that texts have taken.
 pub(super) struct LabelPlaces {
     /// The frame's lower left corner and the way from there to the opposite one, in the units of
     /// the axes.
@@ -48,8 +59,8 @@ impl LabelPlaces {
         (DVec2::from(point) - self.corner) / self.size
     }
 
-    /// The index of a level and a point on it, for each label that there is room for.
-    pub fn take_on_levels(&mut self, lines_by_level: &[Vec<Line>]) -> Vec<(usize, [f64; 2])> {
+    /// Places as many labels as there is room for.
+    pub fn take_on_levels(&mut self, lines_by_level: &[Vec<Line>]) -> Vec<LevelLabel> {
         let samples: Vec<Vec<DVec2>> = lines_by_level
             .iter()
             .map(|lines| self.sample_of(&lines.concat()))
@@ -70,7 +81,8 @@ impl LabelPlaces {
                     && let Some(place) = self.best_on(line, &others)
                 {
                     self.taken.push(place);
-                    labels.push((level, self.point_at(place)));
+                    let point = self.point_at(place);
+                    labels.push(LevelLabel { level, point });
                 }
             }
         }
@@ -91,7 +103,7 @@ impl LabelPlaces {
         }
         let is_free = |place: &DVec2| {
             let to_sides = (place.min(1.0 - place) / CLEARANCE).min_element();
-            to_sides >= 0.6 && distance_to_nearest(*place, &self.taken) >= 1.0
+            to_sides >= SIDE_CLEARANCE && distance_to_nearest(*place, &self.taken) >= 1.0
         };
         let rated = |place| (place, distance_to_nearest(place, other_levels));
         let (best, _) = places
@@ -103,7 +115,7 @@ impl LabelPlaces {
     }
 }
 
-/// In clearances.
+/// The greater of the distances across and up, each in its [`CLEARANCE`].
 fn distance(place: DVec2, other: DVec2) -> f64 {
     ((place - other).abs() / CLEARANCE).max_element()
 }

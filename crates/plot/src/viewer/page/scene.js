@@ -60,7 +60,7 @@ export class Scene {
   get title() {
     const { name, source, time } = this.dataset;
     const path = this.layer.show === "source" ? source : name;
-    const parts = [path.replace(/^\S*\/(?=[^/])/, "")];
+    const parts = [withoutFolder(path)];
     if (time) parts.push(describePosition(time, centreOf(time, this.layer.step)));
     for (const dimension of this.movable) {
       parts.push(describePosition(this.axes[dimension], this.positions[dimension]));
@@ -88,6 +88,11 @@ export class Scene {
       sides[dimension].low <= point[dimension] && point[dimension] <= sides[dimension].high;
     return this.movable.every(isWithin);
   }
+}
+
+/** The name of a series has spaces, and only the folder of its first word is left out. */
+function withoutFolder(path) {
+  return path.replace(/^\S*\/(?=[^/])/, "");
 }
 
 function chosenOrFirst(chosen, names) {
