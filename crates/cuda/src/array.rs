@@ -183,11 +183,6 @@ impl DeviceViewMut<'_> {
         self.0.clone()
     }
 
-    /// The type, shape and strides.
-    pub fn layout(&self) -> &Layout {
-        self.0.layout()
-    }
-
     /// As [`DeviceView::map`].
     pub fn into_mapped(self, change: impl FnOnce(Layout) -> Layout) -> Self {
         Self(self.0.map(change))
