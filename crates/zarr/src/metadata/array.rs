@@ -5,7 +5,7 @@ use fieldpack_dataset::{Attributes, Text};
 use fieldpack_runtime::{Result, ensure, error};
 
 use super::{keys::KeyEncoding, text::TextNode};
-use crate::{chain::Chain, json::Extension, notes::Notes, shard::Sharding};
+use crate::{chain::Chain, notes::Notes, shard::Sharding};
 
 /// The most bytes in a decoded chunk.
 const MAX_CHUNK_SIZE: usize = 1 << 31;
@@ -47,15 +47,6 @@ impl ArrayMetadata {
     /// The shape of the shards, if chunks are gathered in any.
     pub fn shard_shape(&self) -> Option<&[usize]> {
         self.sharding.as_ref().map(|sharding| &sharding.shape[..])
-    }
-
-    /// The names of the codecs of a chunk, in the order of encoding.
-    pub fn codec_names(&self) -> Vec<String> {
-        let codecs = self.chain.to_json();
-        codecs
-            .iter()
-            .map(|codec| Extension::of(codec).name.to_owned())
-            .collect()
     }
 
     /// Whether each chunk has a checksum.

@@ -141,7 +141,11 @@ mod tests {
 
     #[test]
     fn the_order_the_filters_and_the_compressor_become_codecs() {
-        let names = |node: &Value| parse_array(node, Attributes::new()).unwrap().codec_names();
+        let names = |node: &Value| -> Vec<String> {
+            let metadata = parse_array(node, Attributes::new()).unwrap();
+            let name_of = |codec: &Value| Extension::of(codec).name.to_owned();
+            metadata.chain.to_json().iter().map(name_of).collect()
+        };
         let mut node = zarray();
         assert_eq!(
             names(&node),
