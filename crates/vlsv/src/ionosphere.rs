@@ -7,7 +7,7 @@ use fieldpack_runtime::{Result, ensure};
 use crate::{footer::Footer, table::Table};
 
 /// The name of the mesh of triangles.
-pub const IONOSPHERE: &str = "ionosphere";
+pub(crate) const IONOSPHERE: &str = "ionosphere";
 
 /// An entry of the cell list is a shape code, a number of corners, and three nodes.
 pub(crate) const ENTRY_LEN: usize = 5;

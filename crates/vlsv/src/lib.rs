@@ -57,7 +57,6 @@ pub use details::describes_layout;
 pub use export::{Export, ExportedTable, FlatPopulation};
 pub use fsgrid::FSGRID;
 pub use inner_boundary::{BOUNDARY_TYPES, inner_radius, is_inner_boundary};
-pub use ionosphere::IONOSPHERE;
 pub use names::under_current_names;
 pub use options::{Options, Sparsity};
 pub use reader::{TENSOR_ORDER_BY_RELEASE, open};
