@@ -133,7 +133,10 @@ const MANUAL: &str = include_str!("../../../../docs/internals/zfp-codec.md");
 
 #[track_caller]
 fn assert_in_manual(text: &str) {
-    assert!(MANUAL.contains(text), "docs/internals/zfp-codec.md lacks:\n{text}");
+    assert!(
+        MANUAL.contains(text),
+        "docs/internals/zfp-codec.md lacks:\n{text}"
+    );
 }
 
 /// A block of rank 2, as four lines with columns of `width`.
