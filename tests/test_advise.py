@@ -106,8 +106,11 @@ def test_the_small_values_of_a_density_survive():
     assert np.abs(fp.open("out.zarr")["data"][...] / density - 1).max() <= 0.1
 
 
-def test_b_gets_a_bound_that_is_smaller_and_truer_than_the_customary_one():
-    variable = fp.advise(EXAMPLE, variables="fg_b").variables["fg_b"]
+def test_a_steep_field_gets_a_bound_that_is_smaller_and_truer_than_the_customary_one():
+    """Without its units, the example's B has no current to keep."""
+    file = fp.open(EXAMPLE)
+    steep = file.assign(steep=file["fg_b"].with_values(file["fg_b"][...]))
+    variable = fp.advise(steep, variables="steep").variables["steep"]
     (customary,) = [each for each in variable.candidates if each.bound == "rel-value:1e-3"]
     assert variable.choice.stored_bytes < 0.7 * customary.stored_bytes
     assert variable.choice.stats.gradient_p90 < 0.2 * customary.stats.gradient_p90
@@ -193,3 +196,17 @@ def test_a_wrong_call_changes_nothing(arguments, cause):
     Path("old.toml").write_text("# mine")
     assert cause in refusal("advise", EXAMPLE, *arguments.split(), status=None)
     assert [path.read_text() for path in Path().iterdir()] == ["# mine"]
+
+
+@pytest.mark.parametrize("share", [0.01, 0.1])
+def test_the_advice_on_b_keeps_the_current_and_is_not_needlessly_strict(share):
+    """The example's B is nearly a pure dipole, whose gradient says nothing of the current."""
+    file = fp.open(EXAMPLE)
+    names = ["fg_b", "vg_b_vol"]
+    advice = fp.advise(file, variables=names, gradient_error=share)
+    fp.pack(file, "out.zarr", variables=names, bounds=advice.bounds)
+    for name in "fg_j", "vg_j":
+        true = file[name][...]
+        current = np.linalg.norm(true, axis=-1)
+        error = np.linalg.norm(fp.open("out.zarr")[name][...] - true, axis=-1)
+        assert share / 30 < np.median(error[current > 0] / current[current > 0]) <= share

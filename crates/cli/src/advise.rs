@@ -88,6 +88,13 @@ impl Advise {
             "the smallest with a gradient error of at most {}",
             show::percent(advice.gradient_error)
         );
+        if advice
+            .variables
+            .iter()
+            .any(|variable| variable.keeps_current)
+        {
+            rule += " (for B, in the current too)";
+        }
         let is_excused = |variable: &AdvisedVariable| {
             variable.choice.stats.gradient_median > advice.gradient_error
         };
@@ -153,7 +160,7 @@ fn print_totals(advice: &Advice) -> Result<()> {
     for name in Codec::names().filter(|&name| name != advice.codec.name()) {
         if let Some(bytes) = stored_bytes_with(advice, name) {
             show::print(&format!(
-                "with --codec {name}, whose errors may be larger: {}",
+                "with --codec {name}, whose errors differ within the same bounds: {}",
                 size_and_ratio(bytes)
             ))?;
         }

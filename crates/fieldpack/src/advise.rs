@@ -3,6 +3,7 @@
 //! [`Estimator`] says what a pack would make of a variable under one bound and codec. [`search`]
 //! decides which bounds to try and which to choose, and [`report`] has the outcome.
 
+mod current;
 mod options;
 mod report;
 mod search;
@@ -33,8 +34,8 @@ const COMPARED_CODECS: &[Codec] = &[
 /// Estimates the size and the errors of each variable under some bounds, and chooses one.
 ///
 /// The choice is the smallest that keeps the median error of the gradient within
-/// [`AdviseOptions::gradient_error`]. About a million values of each variable are looked at, in
-/// up to three steps.
+/// [`AdviseOptions::gradient_error`], and for a magnetic field that of the current too. About a
+/// million values of each variable are looked at, in up to three steps.
 ///
 /// ```
 /// use fieldpack::{AdviseOptions, Array, Dataset, Field, PackOptions, silent};
@@ -99,9 +100,13 @@ fn find_advice(dataset: &Dataset, options: &AdviseOptions, progress: Progress) -
         let name = &planned.name;
         let sample = estimator.sample(index)?;
         if sample.can_take_a_bound() {
-            let variable =
-                search::advise_on(name, &sample, options, &other_codecs, &mut add_progress)
-                    .about(name)?;
+            let subject = search::Subject {
+                name,
+                sample: &sample,
+                error_that_hides_current: current::error_that_hides_it(dataset, planned)?,
+            };
+            let variable = search::advise_on(&subject, options, &other_codecs, &mut add_progress)
+                .about(name)?;
             advice.stored_bytes += variable.choice.stored_bytes;
             advice.variables.push(variable);
         } else {

@@ -74,7 +74,7 @@ impl Field {
     }
 
     /// Where in the cells of [`Field::grid`] the samples are, for a field that is no series.
-    pub(super) fn staggering(&self) -> Staggering {
+    pub fn staggering(&self) -> Staggering {
         match self.placement {
             Placement::Uniform(_, staggering) => staggering,
             _ => Staggering::Cell,

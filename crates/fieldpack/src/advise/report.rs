@@ -35,6 +35,9 @@ pub struct AdvisedVariable {
     pub choice: Candidate,
     /// From the largest to the smallest, and then the chosen bound with other codecs.
     pub candidates: Vec<Candidate>,
+    /// Whether it is a magnetic field, whose current had to be kept too.
+    #[serde(skip)]
+    pub keeps_current: bool,
 }
 
 /// What a variable would come to with one bound and codec.

@@ -6,6 +6,8 @@
 //! A median says nothing of the other half of the places. They are safe because no search goes
 //! above an amount that could do harm to the values themselves.
 //!
+//! A magnetic field must also keep its [current](super::current) within the same limit.
+//!
 //! Most values of a distribution are traces far below the threshold at which the simulation drops
 //! them, and their gradient means nothing. So an absolute bound up to that meets the rule too.
 
@@ -33,18 +35,26 @@ const SEARCHED_AMOUNTS: usize = 31;
 /// A floor makes a bound harder to reason about, so it must bring the size below this share.
 const MAX_SIZE_WITH_FLOOR: f64 = 0.95;
 
-/// The advice on the variable `name`, which must be able to take a bound.
+/// A variable that can take a bound.
+pub(super) struct Subject<'a> {
+    pub name: &'a str,
+    pub sample: &'a FieldSample<'a>,
+    /// See [`super::current`].
+    pub error_that_hides_current: Option<f64>,
+}
+
 pub(super) fn advise_on(
-    name: &str,
-    sample: &FieldSample,
+    subject: &Subject,
     options: &AdviseOptions,
     other_codecs: &[Codec],
     progress: AddProgress,
 ) -> Result<AdvisedVariable> {
+    let sample = subject.sample;
     let mut search = Search {
         sample,
         options,
         sparsity_threshold: sample.sparsity_threshold()?,
+        error_that_hides_current: subject.error_that_hides_current,
         progress,
     };
     let lossless = search.measure(Bound::Lossless, options.codec)?;
@@ -71,10 +81,11 @@ pub(super) fn advise_on(
         candidates.extend(search.measure_unless_refused(choice.bound, codec)?);
     }
     Ok(AdvisedVariable {
-        name: name.into(),
+        name: subject.name.into(),
         raw_bytes: sample.raw_bytes(),
         choice,
         candidates,
+        keeps_current: subject.error_that_hides_current.is_some(),
     })
 }
 
@@ -82,6 +93,7 @@ struct Search<'a> {
     sample: &'a FieldSample<'a>,
     options: &'a AdviseOptions,
     sparsity_threshold: Option<f64>,
+    error_that_hides_current: Option<f64>,
     progress: AddProgress<'a>,
 }
 
@@ -94,7 +106,10 @@ impl Search<'_> {
         {
             return true;
         }
-        candidate.stats.gradient_median <= limit
+        let keeps_current = self
+            .error_that_hides_current
+            .is_none_or(|hiding| candidate.stats.rms_error <= limit * hiding);
+        keeps_current && candidate.stats.gradient_median <= limit
     }
 
     fn measure(&mut self, bound: Bound, codec: Codec) -> Result<Candidate> {
