@@ -8,7 +8,7 @@ from pathlib import Path
 import fieldpack as fp
 import numpy as np
 import pytest
-from support import EXAMPLE, files, run
+from support import EXAMPLE, files, refusal, run
 
 KEYWORDS = {
     "variables": ["fg_b", "proton/vg_rho", "fg_e"],
@@ -98,3 +98,17 @@ def test_each_option_in_the_help_has_a_keyword():
 def test_a_wrong_keyword_is_named(options, exception, message):
     with pytest.raises(exception, match=message):
         fp.pack(np.zeros(4), "out.zarr", **options)
+
+
+@pytest.mark.parametrize(
+    ("verb", "option", "output"),
+    [
+        ("pack", "--rel-value=1e-3", "a.zarr"),
+        ("unpack", "--level=0", "a.nc"),
+        ("plot", "--earth", "a.svg"),
+    ],
+)
+def test_options_may_stand_between_the_input_and_the_output(verb, option, output):
+    run(verb, EXAMPLE, "--var", "vg_b_vol", option, output)
+    assert Path(output).exists()
+    assert "OUTPUT" in refusal(verb, EXAMPLE, status=2)

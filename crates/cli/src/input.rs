@@ -1,6 +1,6 @@
 //! Arguments that many commands share: how inputs are opened, and which part of one is read.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use fieldpack::{
@@ -11,6 +11,22 @@ use crate::declared::Declared;
 
 /// How inputs are opened.
 pub(crate) type Reading = Declared<OpenOptions>;
+
+/// Inputs, and then an output.
+pub(crate) struct Files<'a> {
+    pub inputs: &'a [PathBuf],
+    pub output: &'a Path,
+}
+
+impl<'a> Files<'a> {
+    /// They are declared as one argument, since clap would allow no option between two.
+    pub(crate) fn split(paths: &'a [PathBuf]) -> fieldpack::Result<Self> {
+        match paths {
+            [inputs @ .., output] if !inputs.is_empty() => Ok(Self { inputs, output }),
+            _ => fieldpack::support::bail!(Usage, "give the INPUT, and then the OUTPUT"),
+        }
+    }
+}
 
 impl Reading {
     pub(crate) fn open(&self, paths: &[PathBuf]) -> Result<Dataset> {

@@ -9,7 +9,13 @@ use fieldpack::{
     support::bail,
 };
 
-use crate::{declared::Declared, input::Reading, pack_each, progress::with_progress, show};
+use crate::{
+    declared::Declared,
+    input::{Files, Reading},
+    pack_each,
+    progress::with_progress,
+    show,
+};
 
 /// Stores inputs as Zarr v3, losslessly or within a bound that is checked for every value
 #[derive(Args)]
@@ -21,14 +27,14 @@ use crate::{declared::Declared, input::Reading, pack_each, progress::with_progre
   fieldpack pack bulk.*.vlsv tail.zarr.zip --region x=-30RE:-5RE,z=-5RE:5RE
   fieldpack pack --each archive stores --rel-value 1e-3 --zip
   fieldpack pack climate.nc out.zarr --abs 0.01 --bound 'pr*=rel-value:1e-2,floor:1e-9'")]
+#[command(override_usage = "fieldpack pack [OPTIONS] <INPUT>... <OUTPUT>")]
 #[command(mut_arg("files", |option| option.requires("each")))]
 #[command(mut_arg("zip", |option| option.requires("each")))]
 pub(crate) struct Pack {
-    /// Files, stores or folders of them. Several are put in order of time
-    #[arg(required = true, value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
-    /// The store to make: a folder, one file if its name ends in .zip, or an s3:// URL
-    output: PathBuf,
+    /// Files, stores or folders of them, which are put in order of time, and then the store to
+    /// make: a folder, one file if its name ends in .zip, or an s3:// URL
+    #[arg(required = true, value_name = "INPUT... OUTPUT")]
+    paths: Vec<PathBuf>,
     /// Makes a store in the folder OUTPUT for each file in the folder INPUT and below it
     #[arg(long)]
     each: bool,
@@ -46,17 +52,19 @@ impl Pack {
             return self.run_each();
         }
         let options = &self.packing.options;
-        let dataset = self.reading.open(&self.inputs)?;
+        let Files { inputs, output } = Files::split(&self.paths)?;
+        let dataset = self.reading.open(inputs)?;
         if options.overwrite {
-            fieldpack::support::refuse_forgotten_output(&dataset, &self.output)?;
+            fieldpack::support::refuse_forgotten_output(&dataset, output)?;
         }
         let packed =
-            with_progress(|progress| fieldpack::pack(&dataset, &self.output, options, progress))?;
-        report(&packed, &self.output)
+            with_progress(|progress| fieldpack::pack(&dataset, output, options, progress))?;
+        report(&packed, output)
     }
 
     fn run_each(self) -> Result<()> {
-        let [folder] = &self.inputs[..] else {
+        let Files { inputs, output } = Files::split(&self.paths)?;
+        let [folder] = inputs else {
             bail!(
                 Usage,
                 "--each takes one folder of inputs: choose among its files with --files"
@@ -67,7 +75,7 @@ impl Pack {
             open: self.reading.options,
             pack: self.packing.options,
         };
-        pack_each::run(folder, &self.output, &options)
+        pack_each::run(folder, output, &options)
     }
 }
 

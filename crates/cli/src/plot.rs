@@ -17,7 +17,7 @@ use fieldpack_plot::{
 use look::Look;
 
 use crate::{
-    input::{LineEnds, Reading, lengths},
+    input::{Files, LineEnds, Reading, lengths},
     spectrum::Binning,
 };
 
@@ -39,6 +39,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(Args)]
 #[command(
     after_help = EXAMPLES,
+    override_usage = "fieldpack plot [OPTIONS] <INPUT>... <OUTPUT>",
     group = ArgGroup::new("subject").args(["at", "from", "vdf", "cell"]),
     group = ArgGroup::new("distribution")
         .args(["vdf", "cell"])
@@ -47,7 +48,7 @@ const EXAMPLES: &str = "Examples:
 )]
 pub(crate) struct Draw {
     /// Files or stores, and then the .png, .svg or .pdf file to make. Several make a series
-    #[arg(required = true, num_args = 2.., value_names = ["INPUT", "OUTPUT"])]
+    #[arg(required = true, value_name = "INPUT... OUTPUT")]
     files: Vec<PathBuf>,
     /// The variable, unless there is only one
     #[arg(long = "var", value_name = "NAME")]
@@ -122,12 +123,11 @@ struct OtherSubjects {
 
 impl Draw {
     pub(crate) fn run(self) -> Result<()> {
-        let mut inputs = self.files;
-        let output = inputs.pop().unwrap_or_default();
+        let Files { inputs, output } = Files::split(&self.files)?;
         // This comes first, or a glob that lacks its output would make the last input the output.
-        let format = Format::of_path(&output)?;
+        let format = Format::of_path(output)?;
 
-        let dataset = self.reading.open(&inputs)?;
+        let dataset = self.reading.open(inputs)?;
         let against = if self.against.is_empty() {
             None
         } else {
@@ -150,8 +150,8 @@ impl Draw {
             ..self.look.into_plot()?
         };
         let request = OutputRequest {
-            path: &output,
-            inputs: &[inputs, self.against].concat(),
+            path: output,
+            inputs: &[inputs, &self.against].concat(),
             overwrite: self.overwrite,
         };
         if self.movie {

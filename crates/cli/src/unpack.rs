@@ -5,7 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 use fieldpack::{Result, UnpackOptions};
 
-use crate::{declared::Declared, input::Reading, progress::with_progress, show};
+use crate::{
+    declared::Declared,
+    input::{Files, Reading},
+    progress::with_progress,
+    show,
+};
 
 const EXAMPLES: &str = "Examples:
   fieldpack unpack out.zarr back.nc
@@ -16,12 +21,12 @@ const EXAMPLES: &str = "Examples:
 /// Writes a store, or a part of it, as a file that other programs read
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
+#[command(override_usage = "fieldpack unpack [OPTIONS] <INPUT>... <OUTPUT>")]
 pub(crate) struct Unpack {
-    /// Files or stores. Several make a series, ordered by time
-    #[arg(required = true, value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
-    /// The file to make: .nc, .vlsv, .vtu, .vti, .vtr, .pvd, .npy or .raw
-    output: PathBuf,
+    /// Files or stores, of which several make a series, and then the file to make: .nc, .vlsv,
+    /// .vtu, .vti, .vtr, .pvd, .npy or .raw
+    #[arg(required = true, value_name = "INPUT... OUTPUT")]
+    files: Vec<PathBuf>,
     #[command(flatten)]
     unpacking: Declared<UnpackOptions>,
     #[command(flatten)]
@@ -30,13 +35,14 @@ pub(crate) struct Unpack {
 
 impl Unpack {
     pub(crate) fn run(self) -> Result<()> {
-        let dataset = self.reading.open(&self.inputs)?;
+        let Files { inputs, output } = Files::split(&self.files)?;
+        let dataset = self.reading.open(inputs)?;
         let options = &self.unpacking.options;
         if options.overwrite {
-            fieldpack::support::refuse_forgotten_output(&dataset, &self.output)?;
+            fieldpack::support::refuse_forgotten_output(&dataset, output)?;
         }
         let unpacked = with_progress(|progress| {
-            fieldpack::unpack_dataset(&dataset, &self.output, options, progress)
+            fieldpack::unpack_dataset(&dataset, output, options, progress)
         })?;
         unpacked
             .warnings
