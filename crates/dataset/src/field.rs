@@ -44,7 +44,7 @@ pub use arithmetic::{Operand, Operation};
 pub use component::component_dim;
 pub(crate) use computed::{computed_tiling, read_by_tiles, tiles_for};
 use fieldpack_array::{Array, DataType};
-pub use interpolate::Interpolation;
+pub use interpolate::{Interpolation, lattice_points};
 pub(crate) use interpolate::{KnownCells, LoadedLeaves};
 pub use placement::Placement;
 pub(crate) use resample::Outside;

@@ -127,26 +127,32 @@ impl Grid {
 
     /// How many cell widths a point is from the low corner, or `None` if it is outside the box.
     /// Periodic axes wrap, and an axis of one cell is unused, so any coordinate is on it.
-    pub fn to_cells(&self, point: Point) -> Option<Point> {
-        let spacing = self.spacing();
-        let mut position = [0.0; 3];
-        for axis in 0..3 {
-            let distance = (point[axis] - self.low[axis]) / spacing[axis];
-            if !distance.is_finite() {
-                return None;
-            }
-            let is_unused = self.shape[axis] == 1;
-            position[axis] = if is_unused && !(0.0..=1.0).contains(&distance) {
-                0.5
-            } else if self.periodic[axis] {
-                distance.rem_euclid(self.shape[axis] as f64)
-            } else if (self.low[axis]..=self.high[axis]).contains(&point[axis]) {
-                distance
-            } else {
-                return None;
-            };
+    pub fn to_cells(&self, [x, y, z]: Point) -> Option<Point> {
+        Some([
+            self.position_along(0, x)?,
+            self.position_along(1, y)?,
+            self.position_along(2, z)?,
+        ])
+    }
+
+    /// As [`Grid::to_cells`], for one coordinate.
+    #[inline]
+    pub(crate) fn position_along(&self, axis: usize, coordinate: f64) -> Option<f64> {
+        let length = self.shape[axis] as f64;
+        let spacing = (self.high[axis] - self.low[axis]) / length;
+        let distance = (coordinate - self.low[axis]) / spacing;
+        if !distance.is_finite() {
+            return None;
         }
-        Some(position)
+        let is_unused = self.shape[axis] == 1;
+        if is_unused && !(0.0..=1.0).contains(&distance) {
+            Some(0.5)
+        } else if self.periodic[axis] {
+            Some(distance.rem_euclid(length))
+        } else {
+            let is_inside = (self.low[axis]..=self.high[axis]).contains(&coordinate);
+            is_inside.then_some(distance)
+        }
     }
 
     /// The cell that holds a point. A face belongs to the cell above it, if there is one.

@@ -68,6 +68,7 @@ pub use dense_file::DenseFile;
 pub use distribution::{Blocks, Moments, Population, Vdf, VdfSource, VelocityMesh};
 pub use field::{
     Field, Interpolation, Operand, Operation, Placement, Resampling, Steps, component_dim,
+    lattice_points,
 };
 pub use grid::{Grid, Point, Staggering};
 pub use length::{metres_in_unit, parse_length};

@@ -10,7 +10,7 @@
 
 use std::sync::OnceLock;
 
-use fieldpack_dataset::{Dataset, Field, Grid, Interpolation, Point};
+use fieldpack_dataset::{Dataset, Field, Grid, Interpolation, lattice_points};
 use fieldpack_runtime::{Error, Result, ensure};
 use fieldpack_vlsv::{BOUNDARY_TYPES, is_inner_boundary};
 use glam::DVec3;
@@ -188,15 +188,16 @@ impl Bricks {
     }
 
     fn read(&self, brick: [usize; 3]) -> Result<Box<[Node]>> {
-        let points = self.node_positions(brick);
-        let mut nodes = vec![[0f32; 8]; points.len()];
+        let lattice = self.node_coordinates(brick);
+        let mut nodes = vec![[0f32; 8]; self.brick_shape.iter().product()];
         if let Some(electric) = &self.electric {
-            read_vectors(electric.for_one_part()?, &points, Node::E_LANE, &mut nodes)?;
+            read_vectors(electric.for_one_part()?, &lattice, Node::E_LANE, &mut nodes)?;
         }
         let magnetic = self.magnetic.for_one_part()?;
-        read_vectors(magnetic, &points, Node::B_LANE, &mut nodes)?;
+        read_vectors(magnetic, &lattice, Node::B_LANE, &mut nodes)?;
         if let Some(boundary_type) = &self.boundary_type {
             let boundary_type = boundary_type.for_one_part()?;
+            let points = lattice_points(&lattice);
             let types = boundary_type.at(&points, Interpolation::Nearest)?.to_f64();
             for (node, boundary_type) in nodes.iter_mut().zip(types) {
                 let stops = if self.crosses_boundary {
@@ -210,20 +211,13 @@ impl Bricks {
         Ok(nodes.into_iter().map(Node::new).collect())
     }
 
-    /// The positions of a brick's nodes, in C order.
-    fn node_positions(&self, brick: [usize; 3]) -> Vec<Point> {
-        let [xs, ys, zs] = [0, 1, 2].map(|axis| -> Vec<f64> {
+    /// The coordinates of a brick's nodes along each axis.
+    fn node_coordinates(&self, brick: [usize; 3]) -> [Vec<f64>; 3] {
+        [0, 1, 2].map(|axis| {
             let first = brick[axis] * SIDE;
             let nodes = first..first + self.brick_shape[axis];
             nodes.map(|node| self.coordinate(axis, node)).collect()
-        });
-        let mut points = Vec::with_capacity(xs.len() * ys.len() * zs.len());
-        for &x in &xs {
-            for &y in &ys {
-                points.extend(zs.iter().map(|&z| [x, y, z]));
-            }
-        }
-        points
+        })
     }
 
     /// The centre along `axis` of the cell whose values a node has.
@@ -246,15 +240,15 @@ struct Location {
     weights: [f32; 3],
 }
 
-/// Puts a vector's value at each point into three lanes of that point's node.
+/// Puts a vector's value at each point of a lattice into three lanes of that point's node.
 fn read_vectors(
     field: &Field,
-    points: &[Point],
+    lattice: &[Vec<f64>; 3],
     first_lane: usize,
     nodes: &mut [[f32; 8]],
 ) -> Result<()> {
-    let values = field.at(points, Interpolation::Linear)?;
-    for (node, vector) in nodes.iter_mut().zip(values.values::<f64>().chunks(3)) {
+    let values = field.on_lattice(lattice)?;
+    for (node, vector) in nodes.iter_mut().zip(values.chunks(3)) {
         for (lane, &component) in node[first_lane..].iter_mut().zip(vector) {
             *lane = component as f32;
         }

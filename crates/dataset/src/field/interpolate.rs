@@ -2,8 +2,9 @@
 //!
 //! A linear value is a weighted sum of cells, called its [*stencil*](stencil). All points are taken
 //! together, so that each cell is read once: [`uniform`] does that on a grid, and [`refined`] on a
-//! refined mesh.
+//! refined mesh. [`lattice`] has a quicker way for points that are themselves on a grid.
 
+mod lattice;
 mod loaded;
 mod refined;
 mod stencil;
@@ -15,6 +16,7 @@ use std::str::FromStr;
 
 use fieldpack_array::{Array, DataType};
 use fieldpack_runtime::{Error, Result, bail, ensure};
+pub use lattice::lattice_points;
 pub(crate) use loaded::{KnownCells, LoadedLeaves};
 use refined::Sums;
 

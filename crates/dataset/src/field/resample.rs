@@ -11,7 +11,7 @@ use std::str::FromStr;
 use fieldpack_array::{DataType, Region, ViewMut};
 use fieldpack_runtime::{Error, Result, bail, ensure};
 
-use super::{Field, Interpolation, Placement, computed::read_by_tiles};
+use super::{Field, Placement, computed::read_by_tiles};
 use crate::{
     grid::{Grid, Staggering},
     source::Source,
@@ -135,26 +135,38 @@ impl Source for Resampled {
 impl Resampled {
     /// A row of components for each cell of a tile of the target.
     fn trilinear(&self, tile: &Region) -> Result<Vec<f64>> {
-        let mut inner_centres = Vec::new();
-        let mut inner_indices = Vec::new();
-        for (index, cell) in cells_of(tile).enumerate() {
-            let centre = self.target.centre(cell);
-            if self.grid.to_cells(centre).is_some() {
-                inner_centres.push(centre);
-                inner_indices.push(index);
+        // Along each axis, the centres that are within the field's box, and their indices in the tile.
+        let mut inner_centres: [Vec<f64>; 3] = Default::default();
+        let mut inner_indices: [Vec<usize>; 3] = Default::default();
+        for axis in 0..3 {
+            for (index, cell) in tile.range(axis).enumerate() {
+                let centre = self.target.centre([cell; 3])[axis];
+                if self.grid.position_along(axis, centre).is_some() {
+                    inner_centres[axis].push(centre);
+                    inner_indices[axis].push(index);
+                }
             }
         }
-        let inner_rows = self.field.at(&inner_centres, Interpolation::Linear)?;
+        let inner_rows = self.field.on_lattice(&inner_centres)?;
 
         let components = self.field.components();
+        if inner_rows.len() == tile.len() * components {
+            return Ok(inner_rows);
+        }
         let outside_value = match self.outside {
             Outside::Unknown => f64::NAN,
             Outside::Zero => 0.0,
         };
         let mut values = vec![outside_value; tile.len() * components];
-        let inner_rows = inner_rows.values::<f64>().chunks(components);
-        for (index, row) in inner_indices.into_iter().zip(inner_rows) {
-            values[index * components..][..components].copy_from_slice(row);
+        let mut inner_rows = inner_rows.chunks(components);
+        let [xs, ys, zs] = &inner_indices;
+        for x in xs {
+            for y in ys {
+                for (z, row) in zs.iter().zip(&mut inner_rows) {
+                    let index = (x * tile.shape[1] + y) * tile.shape[2] + z;
+                    values[index * components..][..components].copy_from_slice(row);
+                }
+            }
         }
         Ok(values)
     }

@@ -65,7 +65,7 @@ impl Trilinear {
     clippy::inline_always,
     reason = "the three axes then overlap in the processor"
 )]
-fn linear(grid: &Grid, axis: usize, mut position: f64) -> [Weighted<usize>; 2] {
+pub(super) fn linear(grid: &Grid, axis: usize, mut position: f64) -> [Weighted<usize>; 2] {
     let length = grid.shape[axis] as isize;
     if !grid.periodic[axis] {
         position = position.max(0.0).min((length - 1) as f64);

@@ -101,6 +101,28 @@ fn any_chunks_give_the_bits_of_a_plain_sum_and_none_is_read_twice() {
 }
 
 #[test]
+fn a_lattice_has_the_bits_of_its_points() {
+    let mut random = Rng::with_seed(21);
+    for _ in 0..100 {
+        let mut grid = unit_grid([0; 3].map(|_| random.choice([1, 2, 5, 30]).unwrap()));
+        grid.periodic = [0; 3].map(|_| random.bool());
+        let staggering = random.choice([Staggering::Cell, Staggering::Face, Staggering::Edge]);
+        let field = sampled(grid, staggering.unwrap(), |[x, y, z]| {
+            [(x * y).sin(), (y + z).cos(), x * z]
+        });
+        let coordinates = [0, 1, 2].map(|axis| -> Vec<f64> {
+            let step = random.choice([0.25, 0.5, 0.7, 6.0]).unwrap();
+            let count = random.usize(..7);
+            let from_the_end = (0..count).map(|index| grid.high[axis] - step * index as f64);
+            from_the_end.filter(|&at| at >= grid.low[axis]).collect()
+        });
+        let at_points = field.at(&lattice_points(&coordinates), Interpolation::Linear);
+        let on_lattice = field.on_lattice(&coordinates).unwrap();
+        assert_eq!(on_lattice, at_points.unwrap().to_f64());
+    }
+}
+
+#[test]
 fn a_linear_function_is_exact_across_levels() {
     let mut random = Rng::with_seed(19);
     let levels = Levels::new(unit_grid([7, 6, 6]), 3).unwrap();
