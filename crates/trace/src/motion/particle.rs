@@ -63,9 +63,26 @@ impl<'a> Boris<'a> {
     #[inline(always)]
     #[allow(clippy::inline_always, reason = "it is all of a step")]
     pub(super) fn push(&self, particle: Particle, time: f64, step: f64) -> Result<Particle, End> {
+        let field = self.field_halfway(particle, time, step)?;
+        Ok(self.push_through(field, particle, step))
+    }
+
+    /// The field after the first half of a step's drift.
+    #[inline(always)]
+    #[allow(clippy::inline_always, reason = "it is most of a step")]
+    fn field_halfway(&self, particle: Particle, time: f64, step: f64) -> Result<LocalField, End> {
         let half_step = step / 2.0;
         let midpoint = particle.position + half_step * particle.velocity;
-        let LocalField { e, b } = self.span.at(midpoint, time + half_step)?;
+        self.span.at(midpoint, time + half_step)
+    }
+
+    /// The rest of a step, given the field halfway.
+    #[inline(always)]
+    #[allow(clippy::inline_always, reason = "it is most of a step")]
+    fn push_through(&self, field: LocalField, particle: Particle, step: f64) -> Particle {
+        let LocalField { e, b } = field;
+        let half_step = step / 2.0;
+        let midpoint = particle.position + half_step * particle.velocity;
 
         // In Boris's notation `kicked` is v⁻, `t` is t, and `rotated` is v⁺.
         let scale = self.charge_per_mass * step / 2.0;
@@ -74,15 +91,15 @@ impl<'a> Boris<'a> {
         let rotated =
             kicked + (kicked + kicked.cross(t)).cross(t) * (2.0 / (1.0 + t.length_squared()));
         let velocity = rotated + scale * e;
-        Ok(Particle {
+        Particle {
             position: midpoint + half_step * velocity,
             velocity,
-        })
+        }
     }
 
     /// Ω = |q|·|B|/m, in rad/s.
-    fn gyrofrequency(&self, position: DVec3, time: f64) -> Result<f64, End> {
-        Ok(self.span.at(position, time)?.b.length() * self.charge_per_mass.abs())
+    fn gyrofrequency(&self, field: LocalField) -> f64 {
+        field.b.length() * self.charge_per_mass.abs()
     }
 
     /// A step may neither turn a particle far nor cross more than half a cell.
@@ -94,24 +111,29 @@ impl<'a> Boris<'a> {
 }
 
 impl Scheme for Boris<'_> {
-    /// Each step sets the next from the field at its end, so only the first must look at the field.
+    /// Each step sets the next from the field that it has met, so only the first must look at the field.
     fn max_step(&self, path: &Path) -> Result<f64, End> {
         if path.next_step.is_finite() {
             return Ok(path.next_step);
         }
-        let gyrofrequency = self.gyrofrequency(path.position, path.at)?;
+        let gyrofrequency = self.gyrofrequency(self.span.at(path.position, path.at)?);
         Ok(self.step_limit(gyrofrequency, path.velocity.length()))
     }
 
     fn try_step(&self, path: &Path, step: f64) -> Result<Attempt, End> {
         let start = Particle::of(path);
         let time = path.at;
-        let coarse = self.push(start, time, step)?;
+        // The second half step waits for the first. The whole step waits for neither, so it comes
+        // between them, where the processor would be idle.
         let halfway = self.push(start, time, step / 2.0)?;
+        let field = self.field_halfway(start, time, step)?;
+        let coarse = self.push_through(field, start, step);
         let fine = self.push(halfway, time + step / 2.0, step / 2.0)?;
+        // No push looked at the end of the step, which must be within the field too.
+        self.span.at(fine.position, time + step)?;
 
         let speed = fine.velocity.length();
-        let gyrofrequency = self.gyrofrequency(fine.position, time + step)?;
+        let gyrofrequency = self.gyrofrequency(field);
         let larmor_radius = speed.max(start.velocity.length()) / gyrofrequency;
         // Where B is weak, the Larmor radius says nothing of how finely the field varies.
         let allowed_error = self.tolerance * larmor_radius.min(self.span.cell_size);
