@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
-from support import EXAMPLE, real
+from support import EXAMPLE, netcdf, real, write_series
 
 RADIUS = 6.371e6
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.truediv, operator.pow]
@@ -230,3 +230,21 @@ def test_a_distribution_keeps_its_axes():
     f = population.vdf(population.cells[0]).field()
     assert (2 * f).dims == f.grad().dims[:3] == f.dims
     assert f.grad().units is None
+
+
+def test_steps_are_not_paired_across_other_times():
+    def air(path, times, units="days since 2000-01-01"):
+        time = "time", np.float64(times), {"units": units}
+        return fp.open(netcdf(path, time=time, air=("time x", np.ones((3, 2)), {})))["air"]
+
+    daily = air("daily.nc", [0, 1, 2])
+    assert not (daily - air("nearly.nc", [0, 1.01, 2]))[...].any()
+    for other in air("weekly.nc", [0, 7, 14]), air("later.nc", [0, 1, 2], "days since 2001-01-01"):
+        with pytest.raises(ValueError, match="other times"):
+            daily - other
+        assert not (daily - other.at_step(1))[...].any()
+
+    paths = write_series(3)
+    with pytest.raises(ValueError, match="other times"):
+        fp.open(paths[:2])["fg_b"] - fp.open(paths[1:])["fg_b"]
+    assert not (fp.open(paths)["fg_b"] - fp.open(paths)["fg_b"])[...].any()

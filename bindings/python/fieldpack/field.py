@@ -29,6 +29,14 @@ Resampling: TypeAlias = Literal["conservative", "trilinear"]
 Recipe: TypeAlias = tuple[Callable[..., Any], tuple[Any, ...]]
 # Reading a field calls through all that it is computed from, and so needs a stack that deep.
 _MAX_DEPTH = 200
+# Times that differ by less than this share of the shortest step are the same.
+_SAME_TIME = 0.1
+
+
+@dataclass(frozen=True)
+class _Times:
+    numbers: Array
+    units: str | None
 
 
 @dataclass(frozen=True)
@@ -241,6 +249,15 @@ class Field:
     def _is_time(self, dim: str) -> bool:
         return self._native.is_time(dim, self._native_dataset)
 
+    def _times(self, dim: str) -> _Times | None:
+        """The times along a time axis, if they are known."""
+        if self._dataset is not None and self._dataset.times is not None:
+            return _Times(self._dataset.times, self._dataset.description["time_units"])
+        coordinate = self._coordinate(dim)
+        if coordinate is None or coordinate.ndim != 1 or coordinate.dtype.kind not in "fiu":
+            return None
+        return _Times(coordinate.physical()[...].astype(float), coordinate.units)
+
     @property
     def _has_time_axis(self) -> bool:
         return bool(self.dims) and self._is_time(self.dims[0])
@@ -422,11 +439,28 @@ def _check_operands(fields: Sequence[Field]) -> None:
             f"a lazy field can be {_MAX_DEPTH} operations deep: read the values, and add those"
         )
     for first, second in itertools.pairwise(fields):
-        if first._dataset is second._dataset or first.mesh is not None:
+        if first._dataset is second._dataset:
             continue
         for dim in set(first.dims) & set(second.dims):
-            if not first._is_time(dim) and _differ(first._coordinate(dim), second._coordinate(dim)):
+            if first._is_time(dim):
+                if _times_differ(first._times(dim), second._times(dim)):
+                    raise ValueError(
+                        f"{first.name} and {second.name} have other times: "
+                        "to pair their steps even so, take each with at_step"
+                    )
+            elif first.mesh is None and _differ(first._coordinate(dim), second._coordinate(dim)):
                 raise ValueError(f"{first.name} and {second.name} have other coordinates for {dim}")
+
+
+def _times_differ(ours: _Times | None, theirs: _Times | None) -> bool:
+    """Whether both have several steps, and those are not at the same times."""
+    if ours is None or theirs is None or min(len(ours.numbers), len(theirs.numbers)) < 2:
+        return False
+    if ours.units != theirs.units or len(ours.numbers) != len(theirs.numbers):
+        return True
+    # Two runs seldom write at exactly the same time, since their own steps differ.
+    tolerance = _SAME_TIME * np.abs(np.diff(ours.numbers)).min()
+    return not np.allclose(ours.numbers, theirs.numbers, rtol=0, atol=tolerance)
 
 
 def _differ(ours: Field | None, theirs: Field | None) -> bool:
