@@ -30,7 +30,8 @@ ARM_CARGO = PATH="$(ARM_RUST)/bin:$$PATH" \
 ARM_FLAGS := --locked --release --ignore-rust-version --target aarch64-unknown-linux-gnu \
   --target-dir target/arm -p fieldpack-zfp -p fieldpack-predictive -p fieldpack-count
 
-.PHONY: test lint bench fuzz zarr-releases test-arm bench-arm header ptx install install-java
+.PHONY: test lint bench fuzz zarr-releases header ptx install install-java
+.PHONY: test-arm arm-codecs arm-bytes bench-arm
 
 test: $(VENV)/ready
 	cargo test --locked --workspace --exclude fieldpack-python --exclude fieldpack-bench \
@@ -80,10 +81,15 @@ zarr-releases: $(VENV)/ready
 
 # Both codecs' tests on an emulated ARM, and a comparison of its bytes with this processor's.
 # The portable path is left out, since `make test` runs the same code.
-test-arm: export FIELDPACK_SEED_STEP = 19
-test-arm: $(VENV)/ready
+test-arm: arm-codecs arm-bytes
+
+arm-codecs: export FIELDPACK_SEED_STEP = 19
+arm-codecs:
 	$(ARM_CARGO) build $(ARM_FLAGS) --bins --tests
 	$(ARM_CARGO) test $(ARM_FLAGS) --tests -- --skip portable
+
+# This needs what `arm-codecs` and `test` have built.
+arm-bytes: $(VENV)/ready
 	$(BIN)/pytest tests/arm/same_bytes.py
 
 bench-arm: $(VENV)/ready
