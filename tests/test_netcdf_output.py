@@ -146,3 +146,19 @@ def test_meshes_become_groups_with_coordinates():
     assert_allclose(tree["vg/z"], rho.grid.centres(2))
     run("unpack", EXAMPLE, "all.nc")
     assert "fg_e" in xr.open_dataset("all.nc", group="fsgrid")
+
+
+def test_large_variables_come_back_with_their_fill_values():
+    """Above 2 MiB, numbers are not filled before they are written."""
+    names = np.array([f"station {number}" for number in range(44_000)])
+    depths = np.ma.masked_equal(np.arange(600_000, dtype="f4"), 7)
+    fp.unpack({"names": names, "depths": depths}, "out.nc")
+    with netCDF4.Dataset("out.nc") as file:
+        assert list(file["names"][...]) == list(names)
+        assert file["depths"][...].tolist() == depths.tolist()
+
+
+def test_bytes_that_a_string_cannot_hold_get_a_warning():
+    fp.unpack({"town": np.array(["Jyväskylä".encode()])}, "unicode.nc")
+    with pytest.warns(fp.PackWarning, match="town: its bytes that are not UTF-8"):
+        fp.unpack({"town": np.array(["Jyväskylä".encode("latin-1")])}, "latin.nc")

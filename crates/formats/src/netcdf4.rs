@@ -66,6 +66,12 @@ pub fn write(
             .about(&field.name)?;
         variable.write_attributes(&mut attributes)?;
         variable.write_values(add_progress)?;
+        if variable::has_foreign_bytes(field)? {
+            attributes.warnings.push(format!(
+                "{}: its bytes that are not UTF-8 are replaced: a .npy file would keep them",
+                field.name
+            ));
+        }
         variables.push(variable);
     }
     dimensions.write(&variables, &mut groups)?;

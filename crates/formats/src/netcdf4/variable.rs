@@ -80,9 +80,8 @@ impl Variable {
             };
             let limits: Vec<Option<u64>> = axes.dimensions.iter().map(limit_of).collect();
             builder = builder.chunk(&to_u64(&chunk)).max_shape(&limits);
-        } else if field.byte_size() > TILE_BYTES as u64 && field.data_type().size() > 1 {
-            // Every value is written, so filling the array first would write it twice. Readers
-            // take a byte's default fill value for data where that is off, so bytes are filled.
+        } else if may_go_unfilled(&field) {
+            // Every value is written, so filling the array first would write it twice.
             builder = builder.fill_time(FillTime::Never);
         }
         let prefix = if axes.has_name_of_another {
@@ -211,6 +210,28 @@ impl Variable {
             }),
         }
     }
+}
+
+/// HDF5 always fills strings, and readers take a byte's default fill value for data unless bytes
+/// are filled. A small array gains nothing.
+fn may_go_unfilled(field: &Field) -> bool {
+    let has_wide_numbers = field.text().is_none() && field.data_type().size() > 1;
+    has_wide_numbers && field.byte_size() > TILE_BYTES as u64
+}
+
+/// Whether it has strings of bytes that are not UTF-8, which NetCDF's strings cannot hold.
+pub(super) fn has_foreign_bytes(field: &Field) -> Result<bool> {
+    if field.text() != Some(Text::Bytes) || field.byte_size() == 0 {
+        return Ok(false);
+    }
+    for tile in Region::whole(field.shape()).tiles(&tile_of(field)) {
+        let codes = field.read(&tile)?;
+        let mut strings = codes.bytes().chunks(field.text_width());
+        if strings.any(|bytes| str::from_utf8(bytes).is_err()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The library writes such a variable only as it creates it.
