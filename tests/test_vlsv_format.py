@@ -112,6 +112,14 @@ def test_the_first_of_a_repeated_table_counts():
     [
         ("VARIABLE:vg_rho#2", lambda writer: writer.variable("vg_rho", 4.0)),
         ("TRACERS:ions", lambda writer: writer.add("TRACERS", np.ones(5), name="ions")),
+        ("MESH:moon", lambda writer: writer.add("MESH", np.ones(5, "u8"), name="moon")),
+        (
+            "VARIABLE:large#2",
+            lambda writer: [
+                writer.variable("large", 1.0 * (np.arange(100_000) == place), mesh="list")
+                for place in (70_001, 70_002)
+            ],
+        ),
         (
             "MESH_BBOX:moon",
             lambda writer: (

@@ -39,15 +39,16 @@ const MESH_TAGS: [&str; 12] = [
     "MESH_OFFSETS",
 ];
 
-/// Opening must stay quick, so a large repeat is compared in so many pieces of this size.
-const PIECE_COUNT: u64 = 64;
-const PIECE_BYTES: u64 = 4096;
+/// A repeat is compared in pieces of this size.
+const PIECE_BYTES: u64 = 1 << 18;
 
 /// What `dataset` lacks of the tables in `footer`.
 pub(crate) fn find(footer: &Footer, dataset: &Dataset) -> Result<Vec<Omission>> {
     let meshes_of_variables = footer.with_tag("VARIABLE").filter_map(Table::mesh);
-    let is_unknown = |mesh: &&str| !dataset.meshes.contains_key(*mesh);
-    let unknown_meshes: HashSet<&str> = meshes_of_variables.filter(is_unknown).collect();
+    // A velocity mesh has neither variables nor a list of cells.
+    let meshes_with_cells = footer.with_tag("MESH").filter_map(Table::name);
+    let mut unknown_meshes: HashSet<&str> = meshes_of_variables.chain(meshes_with_cells).collect();
+    unknown_meshes.retain(|&mesh| !dataset.meshes.contains_key(mesh));
 
     let mut omissions = Vec::new();
     let mut firsts: HashMap<_, &Table> = HashMap::new();
@@ -55,8 +56,12 @@ pub(crate) fn find(footer: &Footer, dataset: &Dataset) -> Result<Vec<Omission>> 
         let tag = table.label.tag.as_str();
         let is_geometry = MESH_TAGS.contains(&tag);
         let mesh = table.mesh().or(table.name()).unwrap_or_default();
-        match firsts.entry((tag, table.name(), table.mesh())) {
-            Entry::Occupied(first) if !seem_equal(first.get(), table)? => {
+        // Only one text of each kind is read, whatever its name.
+        let name = table
+            .name()
+            .filter(|_| !matches!(tag, "CONFIG" | "VERSION"));
+        match firsts.entry((tag, name, table.mesh())) {
+            Entry::Occupied(first) if !are_equal(first.get(), table)? => {
                 omissions.push(omission(table, "#2", "it repeats a name with other values"));
             }
             Entry::Occupied(_) => {}
@@ -84,14 +89,12 @@ fn omission(table: &Table, suffix: &str, reason: &str) -> Omission {
 }
 
 /// Vlasiator writes a variable twice if its configuration asks twice, and the two are then equal.
-/// Two quantities under one name differ nearly everywhere.
-fn seem_equal(first: &Table, repeat: &Table) -> Result<bool> {
+fn are_equal(first: &Table, repeat: &Table) -> Result<bool> {
     let size = first.byte_size();
     if repeat.byte_size() != size {
         return Ok(false);
     }
-    let spacing = PIECE_BYTES.max(size / PIECE_COUNT);
-    for start in (0..size).step_by(spacing as usize) {
+    for start in (0..size).step_by(PIECE_BYTES as usize) {
         let piece = start..size.min(start + PIECE_BYTES);
         if first.read_bytes(piece.clone())? != repeat.read_bytes(piece)? {
             return Ok(false);
