@@ -155,6 +155,26 @@ def test_no_value_crosses_the_valid_range_of_its_file():
     assert_array_equal(found, concatenated(paths)["tas"])
 
 
+@pytest.mark.filterwarnings("ignore:v. its valid range differs")
+@pytest.mark.parametrize("dtype", ["f4", "i2"])
+@pytest.mark.parametrize("append", [False, True])
+def test_what_is_invalid_in_its_file_stays_missing(dtype, append):
+    paths = [
+        netcdf(
+            f"{number}.nc",
+            time=("time", np.arange(3.0) + 3 * number, {"units": "days since 2001-01-01"}),
+            v=("time", np.array([50, 150, 5000], dtype), {"valid_max": np.array(limit, dtype)}),
+        )
+        for number, limit in enumerate([100, 200, 100])
+    ]
+    for source in paths if append else [paths]:
+        fp.pack(source, "out.zarr", append=append)
+    expected = [50, np.nan, np.nan, 50, 150, np.nan, 50, np.nan, np.nan]
+    assert_array_equal(xr.open_zarr("out.zarr")["v"], expected)
+    for source in paths, *paths:
+        fp.verify("out.zarr", source)
+
+
 def test_one_source_is_found_among_the_steps_and_only_those_are_read():
     paths = months(3)
     fp.pack(paths, "out.zarr", abs=0.01)

@@ -42,6 +42,10 @@ pub(super) struct Agreement {
     string_widths: HashMap<String, usize>,
     /// The variables whose valid range is not the same in all inputs.
     pub changing_ranges: HashSet<String>,
+    /// Those of them whose invalid values become NaN. The steps of a series keep their own ranges
+    /// instead, but files that are joined have one set of attributes.
+    masked: HashSet<String>,
+    is_join: bool,
     /// The variables that cannot be made to agree, and why.
     pub conflicts: BTreeMap<String, Error>,
     pub warnings: Vec<String>,
@@ -53,7 +57,10 @@ impl Agreement {
         for (name, variable) in &variants.by_name {
             edges.extend(name_of_edges(name, &variable.variants[0].meaning));
         }
-        let mut agreement = Self::default();
+        let mut agreement = Self {
+            is_join: variants.is_join(),
+            ..Self::default()
+        };
         for (name, variable) in &variants.by_name {
             if let Err(cause) = agreement.settle(name, variable, edges.contains(name)) {
                 agreement.conflicts.insert(name.clone(), cause);
@@ -83,6 +90,9 @@ impl Agreement {
             |other: &Variant| other.meaning.valid_range != first.meaning.valid_range;
         if variants.iter().any(has_other_range) {
             self.changing_ranges.insert(name.into());
+            if self.is_join && variants.iter().all(is_measurement) {
+                self.masked.insert(name.into());
+            }
         }
 
         let difference = variants.iter().find_map(|other| {
@@ -114,6 +124,8 @@ impl Agreement {
             } else {
                 self.decode(name, variants, &mismatch.to_string())?;
             }
+        } else if self.masked.contains(name) {
+            self.decode(name, variants, &format!("{name} has several valid ranges"))?;
         } else if let Some(lacking_input) = &variable.lacking_input
             && !first.can_be_missing
         {
@@ -166,7 +178,7 @@ impl Agreement {
             *field = match self.change_of(field, &edge_conversions) {
                 None => continue,
                 Some(Change::Widen(width)) => field.widened(width)?,
-                Some(Change::Decode(data_type)) => field.decoded(data_type, ValidRange::ALL)?,
+                Some(Change::Decode(data_type, kept)) => field.decoded(data_type, kept)?,
                 Some(Change::ConvertEdges(conversion)) => convert_times(conversion, field)?,
                 Some(Change::ConvertTimes(conversion, units)) => {
                     convert_times(conversion, field)?.with_attr("units", units)
@@ -211,7 +223,12 @@ impl Agreement {
             return (!is_done).then_some(Change::ConvertEdges(conversion));
         }
         let data_type = *self.decoded_types.get(&field.name)?;
-        (!is_plain(data_type)).then_some(Change::Decode(data_type))
+        let mut kept = ValidRange::ALL;
+        if self.masked.contains(&field.name) {
+            kept = meaning.valid_range;
+        }
+        let is_done = is_plain(data_type) && kept == ValidRange::ALL;
+        (!is_done).then_some(Change::Decode(data_type, kept))
     }
 
     /// The conversions of the variables that hold the edges of a time's cells, by their names.
@@ -233,10 +250,16 @@ impl Agreement {
 enum Change {
     /// Strings get room for so many codes.
     Widen(usize),
-    Decode(DataType),
+    /// To this type, with NaN for the values outside the range.
+    Decode(DataType, ValidRange),
     /// With the units that it then has.
     ConvertTimes(TimeConversion, String),
     ConvertEdges(TimeConversion),
+}
+
+/// Whether it is data, for which NaN can stand where a value is invalid.
+fn is_measurement(variant: &Variant) -> bool {
+    matches!(variant.meaning.role, Role::Data | Role::Decoded) && decoded_type(variant).is_some()
 }
 
 /// The variable that has the edges of the cells of the coordinate `name`, if that has any.

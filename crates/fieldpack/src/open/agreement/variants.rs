@@ -94,6 +94,11 @@ pub(in crate::open) struct Variants {
 }
 
 impl Variants {
+    /// Whether the inputs are joined along a time axis of their own.
+    pub(super) fn is_join(&self) -> bool {
+        self.time_dim.is_some()
+    }
+
     pub(in crate::open) fn new(time_dim: Option<&str>) -> Self {
         Self {
             time_dim: time_dim.map(String::from),

@@ -74,11 +74,11 @@ fn without_valid_range(field: &Field, warnings: &mut Vec<String>) -> Field {
     for name in ValidRange::ATTRIBUTES {
         field = field.without_attr(name);
     }
-    if field.data_type().is_float() && field.meaning.role == Role::Data {
+    if field.data_type().is_float() && matches!(field.meaning.role, Role::Data | Role::Decoded) {
         field.meaning.role = Role::Decoded;
         warnings.push(format!(
-            "{}: its valid range differs between the files, so it has none, and is kept exact \
-             unless --bound names it",
+            "{}: its valid range differs between the files, so it has none, and NaN where a file's \
+             values are invalid: the others are kept exact unless --bound names it",
             field.name
         ));
     }
