@@ -248,3 +248,12 @@ def test_steps_are_not_paired_across_other_times():
     with pytest.raises(ValueError, match="other times"):
         fp.open(paths[:2])["fg_b"] - fp.open(paths[1:])["fg_b"]
     assert not (fp.open(paths)["fg_b"] - fp.open(paths)["fg_b"])[...].any()
+
+
+def test_numpy_gets_physical_values():
+    attrs = {"scale_factor": 0.01, "add_offset": 280.0}
+    air = fp.open(netcdf("in.nc", air=("x", np.int16([1000, 2000]), attrs)))["air"]
+    assert_allclose(air - np.full(2, 273.0), [17, 27])
+    assert_allclose(np.full(2, 2.0) * air, [580, 600])
+    assert np.mean(air) == pytest.approx(295)
+    assert list(air[...]) == [1000, 2000]

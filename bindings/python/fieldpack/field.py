@@ -80,7 +80,7 @@ class Field:
     VLSV data is indexed `[x, y, z]`, and then by component. A series has time before those.
 
     Arithmetic with numbers and other fields gives a lazy field of physical values in float64.
-    With a NumPy array it reads the values as they are stored, and gives an array.
+    NumPy's functions and arrays read all of its `physical()` values, and give an array.
     """
 
     # This is above NumPy's scalars, which so leave their operators to us, and below its arrays.
@@ -136,7 +136,7 @@ class Field:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if copy is False:
             raise ValueError("a field cannot be read without making an array")
-        return np.asarray(self.read(), dtype)
+        return np.asarray(self.physical().read(), dtype)
 
     def __getitem__(self, region: Any) -> Any:
         keys = _as_tuple(region)
