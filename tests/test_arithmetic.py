@@ -239,6 +239,7 @@ def test_steps_are_not_paired_across_other_times():
 
     daily = air("daily.nc", [0, 1, 2])
     assert not (daily - air("nearly.nc", [0, 1.01, 2]))[...].any()
+    assert not (daily - air("hours.nc", [24, 48, 72], "hours since 1999-12-31 00:00"))[...].any()
     for other in air("weekly.nc", [0, 7, 14]), air("later.nc", [0, 1, 2], "days since 2001-01-01"):
         with pytest.raises(ValueError, match="other times"):
             daily - other

@@ -37,6 +37,7 @@ _SAME_TIME = 0.1
 class _Times:
     numbers: Array
     units: str | None
+    calendar: str | None
 
 
 @dataclass(frozen=True)
@@ -252,11 +253,13 @@ class Field:
     def _times(self, dim: str) -> _Times | None:
         """The times along a time axis, if they are known."""
         if self._dataset is not None and self._dataset.times is not None:
-            return _Times(self._dataset.times, self._dataset.description["time_units"])
+            description = self._dataset.description
+            return _Times(self._dataset.times, description["time_units"], description["calendar"])
         coordinate = self._coordinate(dim)
         if coordinate is None or coordinate.ndim != 1 or coordinate.dtype.kind not in "fiu":
             return None
-        return _Times(coordinate.physical()[...].astype(float), coordinate.units)
+        times = np.asarray(coordinate, float)
+        return _Times(times, coordinate.units, coordinate.attrs.get("calendar"))
 
     @property
     def _has_time_axis(self) -> bool:
@@ -456,11 +459,13 @@ def _times_differ(ours: _Times | None, theirs: _Times | None) -> bool:
     """Whether both have several steps, and those are not at the same times."""
     if ours is None or theirs is None or min(len(ours.numbers), len(theirs.numbers)) < 2:
         return False
-    if ours.units != theirs.units or len(ours.numbers) != len(theirs.numbers):
+    conversion = _native.time_conversion(theirs.units, ours.units, ours.calendar)
+    if conversion is None or len(ours.numbers) != len(theirs.numbers):
         return True
+    scale, offset = conversion
     # Two runs seldom write at exactly the same time, since their own steps differ.
     tolerance = _SAME_TIME * np.abs(np.diff(ours.numbers)).min()
-    return not np.allclose(ours.numbers, theirs.numbers, rtol=0, atol=tolerance)
+    return not np.allclose(ours.numbers, theirs.numbers * scale + offset, rtol=0, atol=tolerance)
 
 
 def _differ(ours: Field | None, theirs: Field | None) -> bool:

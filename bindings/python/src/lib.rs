@@ -70,6 +70,23 @@ mod _native {
         fieldpack::dataset::parse_length(text)
     }
 
+    /// The scale and the offset that turn a time in the units `from` into one in `to`, if any do.
+    #[pyfunction]
+    fn time_conversion(
+        from: Option<&str>,
+        to: Option<&str>,
+        calendar: Option<&str>,
+    ) -> Option<(f64, f64)> {
+        use fieldpack::support::{Calendar, TimeUnits};
+        if from == to {
+            return Some((1.0, 0.0));
+        }
+        let calendar = Calendar::named(calendar)?;
+        let from = TimeUnits::parse(from?, calendar)?;
+        let conversion = from.conversion_to(&TimeUnits::parse(to?, calendar)?);
+        Some((conversion.scale, conversion.offset))
+    }
+
     #[pyfunction]
     fn version() -> &'static str {
         env!("CARGO_PKG_VERSION")
