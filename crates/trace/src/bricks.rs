@@ -94,7 +94,10 @@ impl Bricks {
             cells_per_metre[axis] = grid.spacing()[axis].recip();
             brick_shape[axis] = SIDE + 1;
         }
-        let variable = |name: &str| step.field(name).map(HeldIfBusy::new);
+        let variable = |name: &str| -> Result<HeldIfBusy> {
+            let is_derived = step.variables().all(|stored| stored != name);
+            Ok(HeldIfBusy::new(step.field(name)?, is_derived))
+        };
         Ok(Self {
             name: step.name.clone(),
             electric: names.electric.as_deref().map(variable).transpose()?,

@@ -25,10 +25,11 @@ pub(crate) struct HeldIfBusy {
 }
 
 impl HeldIfBusy {
-    pub(crate) fn new(field: Field) -> Self {
+    /// A derived variable is never loaded, since that may read far more than its own size.
+    pub(crate) fn new(field: Field, is_derived: bool) -> Self {
         let size = field.stored_size();
         let cell_size = (field.components() * field.data_type().size()) as u64;
-        let allowance = if size <= MAX_HELD_BYTES {
+        let allowance = if size <= MAX_HELD_BYTES && !is_derived {
             MIN_PARTS.max(size / (cell_size * CHUNK_CELLS))
         } else {
             u64::MAX
@@ -57,7 +58,9 @@ mod tests {
 
     #[test]
     fn a_variable_is_loaded_after_as_many_parts_as_it_has_chunks() {
-        let held = HeldIfBusy::new(sampled("b", unit_grid([64, 96, 32]), |point| point));
+        let field = sampled("b", unit_grid([64, 96, 32]), |point| point);
+        assert_eq!(HeldIfBusy::new(field.clone(), true).allowance, u64::MAX);
+        let held = HeldIfBusy::new(field, false);
         for _ in 0..6 {
             held.for_one_part().unwrap();
         }
