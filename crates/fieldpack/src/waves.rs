@@ -14,10 +14,10 @@ pub(crate) mod spill;
 #[cfg(test)]
 pub(crate) mod test_fields;
 
-use std::ops::Range;
+use std::{fs::File, io, ops::Range, path::Path};
 
 use fieldpack_dataset::{Field, Placement};
-use fieldpack_runtime::{Result, parallel};
+use fieldpack_runtime::{Result, folder_of, parallel};
 
 /// The steps in a batch, for each thread and for all. Each may keep a file open.
 const BATCH_STEPS_PER_THREAD: usize = 4;
@@ -45,6 +45,11 @@ pub(crate) fn batches(steps: Range<usize>) -> impl Iterator<Item = Range<usize>>
     steps
         .step_by(length)
         .map(move |start| start..end.min(start + length))
+}
+
+/// A nameless file. It is beside `store` if it can be, since that file system has room for such sizes.
+fn temporary_file_beside(store: &Path) -> io::Result<File> {
+    tempfile::tempfile_in(folder_of(store)).or_else(|_| tempfile::tempfile())
 }
 
 /// How the stages of a wave get at a field's values.

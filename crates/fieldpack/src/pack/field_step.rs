@@ -181,9 +181,11 @@ pub(super) fn compute_costly(
     wave: &mut [FieldStep],
     progress: AddProgress,
 ) -> Result<()> {
-    for FieldStep { field, .. } in wave {
+    for field_step in wave {
+        let has_two_passes = job.needs_first_pass(&field_step.fidelity) || field_step.has_ceiling;
+        let field = &mut field_step.field;
         if field.is_costly() {
-            *field = costly::computed_once(field, &job.output, progress)?;
+            *field = costly::computed_once(field, has_two_passes, &job.output, progress)?;
         }
     }
     Ok(())

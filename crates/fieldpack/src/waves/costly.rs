@@ -7,18 +7,32 @@ use std::{fs::File, path::Path, sync::Arc};
 
 use fieldpack_array::{Endian, Layout, Order};
 use fieldpack_dataset::{DenseFile, Field};
-use fieldpack_runtime::{InputFile, Result, folder_of};
-use rustix::fs::{FallocateFlags, fallocate};
+use fieldpack_runtime::{InputFile, Result};
+use rustix::{
+    fs::{FallocateFlags, fallocate, fstatvfs},
+    io::Errno,
+};
 
-use super::AddProgress;
+use super::{AddProgress, temporary_file_beside};
 use crate::unpack::DenseWriter;
 
 /// What errors call the file.
 const SUBJECT: &str = "the temporary file for computed values";
 
-/// `field` from a nameless file beside `store`. Where there is no room for that, it is unchanged.
-pub(crate) fn computed_once(field: &Field, store: &Path, progress: AddProgress) -> Result<Field> {
-    let Some(file) = file_with_room(field.byte_size(), store) else {
+/// A larger field is worth its disk only if all of it would otherwise be computed twice.
+const MAX_BYTES_FOR_ONE_PASS: u64 = 1 << 30;
+
+/// `field` from a nameless file beside `store`, if that is worth it and there is room.
+pub(crate) fn computed_once(
+    field: &Field,
+    has_two_passes: bool,
+    store: &Path,
+    progress: AddProgress,
+) -> Result<Field> {
+    let size = field.byte_size();
+    let is_worthwhile = has_two_passes || size <= MAX_BYTES_FOR_ONE_PASS;
+    let file = is_worthwhile.then(|| file_with_room(size, store));
+    let Some(file) = file.flatten() else {
         return Ok(field.keeping_huge_granules());
     };
     let name = Path::new(SUBJECT);
@@ -33,11 +47,16 @@ pub(crate) fn computed_once(field: &Field, store: &Path, progress: AddProgress) 
     Ok(computed.described_as(field).with_dims(field.dims()))
 }
 
-/// A file of `size` bytes, if as many again are then left for the store. Reserving the space is the
-/// only way to ask that also knows of quotas.
+/// A file of `size` bytes, if as many again are then left for the store.
 fn file_with_room(size: u64, store: &Path) -> Option<File> {
-    let file = tempfile::tempfile_in(folder_of(store)).ok()?;
-    fallocate(&file, FallocateFlags::empty(), 0, size.saturating_mul(2)).ok()?;
-    file.set_len(size).ok()?;
-    Some(file)
+    let file = temporary_file_beside(store).ok()?;
+    let disk = fstatvfs(&file).ok()?;
+    if disk.f_bavail.saturating_mul(disk.f_frsize) / 2 < size {
+        return None;
+    }
+    // Only reserving the space shows whether a quota allows it. Not every file system can.
+    match fallocate(&file, FallocateFlags::empty(), 0, size) {
+        Ok(()) | Err(Errno::OPNOTSUPP) => Some(file),
+        Err(_) => None,
+    }
 }

@@ -10,10 +10,10 @@ use std::{fs::File, os::unix::fs::FileExt, path::Path};
 
 use fieldpack_array::{Array, DataType, Region, ViewMut, tile_shape};
 use fieldpack_dataset::{Field, Source, Tiling};
-use fieldpack_runtime::{Context, Result, folder_of, parallel};
+use fieldpack_runtime::{Context, Result, parallel};
 use fieldpack_zarr::SHARD_BYTES;
 
-use super::AddProgress;
+use super::{AddProgress, temporary_file_beside};
 
 /// What errors call the file.
 const SUBJECT: &str = "the temporary file for rearranging chunks";
@@ -43,15 +43,14 @@ pub(crate) fn is_worthwhile(field: &Field, chunk: &[usize], axis_of_files: Optio
     is_read_often || axis_of_files.is_some_and(|axis| chunk[axis] > MAX_STEPS_FROM_FILES)
 }
 
-/// `field` from a nameless file, from which boxes of whole `chunk`s are cheap to read. The file is
-/// beside `store` if it can be, since that file system has room for such sizes.
+/// `field` from a nameless file, from which boxes of whole `chunk`s are cheap to read.
 pub(crate) fn spilled(
     field: &Field,
     chunk: &[usize],
     store: &Path,
     progress: AddProgress,
 ) -> Result<Field> {
-    let file = tempfile::tempfile_in(folder_of(store)).or_else(|_| tempfile::tempfile());
+    let file = temporary_file_beside(store);
     spill_in_tiles(field, chunk, TILE_BYTES, file.about(SUBJECT)?, progress)
 }
 
