@@ -187,6 +187,11 @@ def test_xarray_reads_lists_alone_and_gives_dask_large_tasks():
     chunked = xr.open_dataset("out.zarr", engine="fieldpack", chunks={})["data"]
     assert chunked.chunks == ((192, 192, 16), (200,), (100,))
 
+    dims = ["t", "y", "x"]
+    mixed = {"a": (dims, values), "b": (dims, values.astype("f8")), "c": (dims[1:], values[0])}
+    fp.pack(xr.Dataset(mixed), "mixed.zarr", codec="lz4")
+    assert xr.open_dataset("mixed.zarr", engine="fieldpack", chunks={}).chunks["t"][0] == 192
+
 
 def test_a_masked_array_stays_masked():
     masked = np.ma.masked_greater(VALUES, 50)

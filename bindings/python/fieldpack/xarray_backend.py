@@ -40,15 +40,26 @@ class _LazyField(BackendArray):
         return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
 
 
-def _task_chunks(field: Field) -> list[int]:
-    """Boxes of the field's chunks that are each worth a task of Dask, whole along the last axes."""
-    chunks = [
-        min(side, length) or 1 for side, length in zip(field.chunks, field.shape, strict=True)
-    ]
-    for axis in reversed(range(field.ndim)):
-        count = max(_TASK_BYTES // (math.prod(chunks) * field.dtype.itemsize), 1)
-        chunks[axis] = min(count * chunks[axis], field.shape[axis]) or 1
-    return chunks
+def _task_chunks(field: Field, dims: list[str], chosen: dict[str, int]) -> dict[str, int]:
+    """Boxes of the field's chunks that are each worth a task of Dask, whole along the last axes.
+
+    `chosen` has the lengths that other variables of the dataset took, and gains the new ones.
+    xarray wants one length for each dimension, so those are kept wherever they fit.
+    """
+    if all(side == 1 for side in field.chunks):
+        return {}
+    sides = [max(min(pair), 1) for pair in zip(field.chunks, field.shape, strict=True)]
+    free_axes = []
+    for axis, dim in enumerate(dims):
+        if dim in chosen and (chosen[dim] % sides[axis] == 0 or chosen[dim] == field.shape[axis]):
+            sides[axis] = chosen[dim]
+        else:
+            free_axes.append(axis)
+    for axis in reversed(free_axes):
+        count = max(_TASK_BYTES // (math.prod(sides) * field.dtype.itemsize), 1)
+        sides[axis] = max(min(count * sides[axis], field.shape[axis]), 1)
+        chosen.setdefault(dims[axis], sides[axis])
+    return dict(zip(dims, sides, strict=True))
 
 
 def _lazy_variable(field: Field, dims: list[str]) -> xr.Variable:
@@ -57,9 +68,7 @@ def _lazy_variable(field: Field, dims: list[str]) -> xr.Variable:
         # Attributes are JSON, in which these are words.
         if attrs.get(key) in ("NaN", "Infinity", "-Infinity"):
             attrs[key] = float(attrs[key])
-    is_chunked = any(length > 1 for length in field.chunks)
-    chunks = dict(zip(dims, _task_chunks(field), strict=True)) if is_chunked else {}
-    encoding = {"preferred_chunks": chunks, "fieldpack_packed": field.packed}
+    encoding = {"fieldpack_packed": field.packed}
     return xr.Variable(dims, indexing.LazilyIndexedArray(_LazyField(field)), attrs, encoding)
 
 
@@ -97,6 +106,10 @@ def _assemble(source: Dataset, fields: dict[str, Field], attrs: dict[str, Any]) 
         elif field.mesh and "nodes" not in variables:
             variables |= _triangle_variables(source, field.mesh)
         variables[name] = _lazy_variable(field, dims)
+    chosen: dict[str, int] = {}
+    for name in sorted(fields, key=lambda name: fields[name].size, reverse=True):
+        dims = list(map(str, variables[name].dims))
+        variables[name].encoding["preferred_chunks"] = _task_chunks(fields[name], dims, chosen)
     if source.times is not None and fields and "time" not in variables:
         variables["time"] = _time_variable(source)
     return xr.Dataset(variables, attrs=attrs)
