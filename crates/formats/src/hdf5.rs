@@ -64,6 +64,26 @@ mod tests {
         }
     }
 
+    #[cfg(feature = "hdf5")]
+    fn open_regression(name: &str) -> Result<Dataset> {
+        let content = std::fs::read(format!("../../fuzz/regressions/hdf5/{name}")).unwrap();
+        TestFile::new(name, &content).open_as(&Hdf5)
+    }
+
+    #[test]
+    #[cfg(feature = "hdf5")]
+    fn a_virtual_dataset_is_named_as_such() {
+        let cause = &open_regression("virtual-and-unlimited").unwrap().unreadable["v"];
+        assert!(cause.to_string().contains("it is virtual"), "{cause}");
+    }
+
+    #[test]
+    #[cfg(feature = "hdf5")]
+    fn a_link_cannot_hide_behind_the_name_of_a_dataset() {
+        let cause = open_regression("two-of-one-name").unwrap_err();
+        assert!(cause.to_string().contains("two members called"), "{cause}");
+    }
+
     #[test]
     #[cfg(not(feature = "hdf5"))]
     fn a_missing_feature_is_named() {

@@ -32,6 +32,7 @@ use crate::{
 };
 
 const UNREADABLE: &str = "it cannot be read";
+const IN_OTHER_FILES: &str = "it is virtual, or has its values in other files";
 const MAX_GROUP_DEPTH: usize = 32;
 /// A group with several names is read once for each. If such groups nest, their paths multiply.
 const MAX_REPEATED_MEMBERS: usize = 4096;
@@ -109,6 +110,9 @@ impl Walk<'_> {
                     self.add_group(&format!("{prefix}{name}/"), &subgroup, address)?;
                 }
                 Member::Dataset(address) => self.add_dataset(prefix, &name, address),
+                Member::Unreadable(cause) => {
+                    add_unreadable(&mut self.output, &format!("{prefix}{name}"), cause);
+                }
                 Member::NamedType => {
                     let datatype = group
                         .named_datatype(&name)

@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use fieldpack_runtime::{Context, InputFile, Result, ensure, error};
+use fieldpack_runtime::{Context, Error, InputFile, Result, ensure, error};
 use rust_hdf5::format::{
     BlockReader, FormatContext, FormatError, FormatResult,
     btree_v1::{BTreeV1Config, BTreeV1Node},
@@ -23,6 +23,8 @@ use rust_hdf5::format::{
     symbol_table::SymbolTableNode,
 };
 
+use super::IN_OTHER_FILES;
+
 const WRONG: &str = "its structure is damaged";
 
 /// What a name in a group stands for.
@@ -34,6 +36,8 @@ pub(super) enum Member {
     SoftLink,
     /// A link into the file with this name.
     ExternalLink(String),
+    /// An object that the library must not be asked to open, and why.
+    Unreadable(Error),
 }
 
 /// The structures of one file.
@@ -52,6 +56,14 @@ pub(super) struct Structure<'a> {
 struct Message {
     kind: u16,
     body: Vec<u8>,
+}
+
+impl Message {
+    fn is_virtual_layout(&self) -> bool {
+        const VIRTUAL_CLASS: u8 = 3;
+        // Before version 3, the byte after the version is a rank and not a class.
+        self.kind == MSG_DATA_LAYOUT && matches!(self.body[..], [3..=u8::MAX, VIRTUAL_CLASS, ..])
+    }
 }
 
 /// The bytes that come before each message's body.
@@ -117,6 +129,7 @@ impl<'a> Structure<'a> {
                 _ => {}
             }
         }
+        expect_plain_names(&links)?;
         links.sort_by_cached_key(|link| (link.creation_order, link.name.clone()));
 
         let mut members = Vec::new();
@@ -132,14 +145,17 @@ impl<'a> Structure<'a> {
         Ok(members)
     }
 
-    /// An object that cannot be read counts as a dataset, which the library then says the cause of.
     fn object_at(&self, address: u64) -> Member {
-        let Ok(messages) = self.messages(address) else {
-            return Member::Dataset(address);
+        let messages = match self.messages(address) {
+            Ok(messages) => messages,
+            Err(cause) => return Member::Unreadable(cause),
         };
         let has = |kind: u16| messages.iter().any(|message| message.kind == kind);
         if has(MSG_LINK_INFO) || has(MSG_SYMBOL_TABLE) {
             Member::Group(address)
+        } else if messages.iter().any(Message::is_virtual_layout) {
+            // To find its shape, the library would open the files that it names.
+            Member::Unreadable(error!(Unsupported, "{IN_OTHER_FILES}"))
         } else if has(MSG_DATA_LAYOUT) {
             Member::Dataset(address)
         } else {
@@ -342,6 +358,22 @@ impl BlockReader for Structure<'_> {
         self.up_to(address, length)
             .map_err(|cause| FormatError::InvalidData(cause.to_string()))
     }
+}
+
+/// The library is asked for each member by its path. If a name had a slash or were there twice, that
+/// path could lead through another link, and so into another file.
+fn expect_plain_names(links: &[LinkMessage]) -> Result<()> {
+    let mut seen = HashSet::new();
+    for LinkMessage { name, .. } in links {
+        let is_plain = !name.is_empty() && name != "." && !name.contains('/');
+        ensure!(is_plain, Damaged, "it has a member called {name:?}");
+        ensure!(
+            seen.insert(name),
+            Damaged,
+            "it has two members called {name:?}"
+        );
+    }
+    Ok(())
 }
 
 /// A gap at the end of a block is too short for a message.

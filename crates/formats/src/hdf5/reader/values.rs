@@ -9,11 +9,10 @@ use fieldpack_dataset::{Field, Source, Text, Tiling};
 use fieldpack_runtime::{Context, InputFile, Lazy, Result, bail, ensure};
 use rust_hdf5::{
     Complex32, Complex64, DatatypeMessage, FillTime, FillValue, H5Dataset, H5Type, ReadNumeric,
-    StorageLayout,
     format::messages::{datatype::fixed_string_content, filter},
 };
 
-use super::{types::Elements, zfp_filter::ZfpFilter};
+use super::{IN_OTHER_FILES, types::Elements, zfp_filter::ZfpFilter};
 use crate::{common::checked_shape, netcdf_conventions::to_u64};
 
 const UNREADABLE: &str = "it cannot be read";
@@ -87,12 +86,8 @@ impl Stored {
     /// Says now what would fail later. Values in other files are never followed.
     fn expect_readable(&self) -> Result<()> {
         let dataset = &self.dataset;
-        let is_virtual = dataset.storage_layout().or_damaged(UNREADABLE)? == StorageLayout::Virtual;
-        ensure!(
-            !is_virtual && dataset.external_files().or_damaged(UNREADABLE)?.is_empty(),
-            Unsupported,
-            "it is virtual, or has its values in other files"
-        );
+        let other_files = dataset.external_files().or_damaged(UNREADABLE)?;
+        ensure!(other_files.is_empty(), Unsupported, "{IN_OTHER_FILES}");
         ensure!(!dataset.is_null(), Unsupported, "it has no dataspace");
         for (index, filter) in dataset.filters().or_damaged(UNREADABLE)?.iter().enumerate() {
             if LIBRARY_FILTERS.contains(&filter.id)
