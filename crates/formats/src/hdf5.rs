@@ -85,6 +85,13 @@ mod tests {
     }
 
     #[test]
+    #[cfg(feature = "hdf5")]
+    fn a_chunk_of_terabytes_is_refused() {
+        let cause = &open_regression("huge-chunk").unwrap().unreadable["v"];
+        assert!(cause.to_string().contains("limit of 4 GiB"), "{cause}");
+    }
+
+    #[test]
     #[cfg(not(feature = "hdf5"))]
     fn a_missing_feature_is_named() {
         let error = with_signature_at(0).open_as(&Hdf5).unwrap_err();

@@ -16,6 +16,8 @@ use super::{IN_OTHER_FILES, types::Elements, zfp_filter::ZfpFilter};
 use crate::{common::checked_shape, netcdf_conventions::to_u64};
 
 const UNREADABLE: &str = "it cannot be read";
+/// This was HDF5's own limit up to its release 2.0.
+const MAX_CHUNK_BYTES: u64 = 4 << 30;
 /// Values that cannot go straight to their place are read about so many at a time.
 const ELEMENTS_PER_READ: usize = 1 << 20;
 
@@ -89,6 +91,7 @@ impl Stored {
         let other_files = dataset.external_files().or_damaged(UNREADABLE)?;
         ensure!(other_files.is_empty(), Unsupported, "{IN_OTHER_FILES}");
         ensure!(!dataset.is_null(), Unsupported, "it has no dataspace");
+        self.expect_chunks_within_limit()?;
         for (index, filter) in dataset.filters().or_damaged(UNREADABLE)?.iter().enumerate() {
             if LIBRARY_FILTERS.contains(&filter.id)
                 || (index == 0 && filter.id == filter::FILTER_ZFP)
@@ -102,6 +105,22 @@ impl Stored {
                 filter.id
             );
         }
+        Ok(())
+    }
+
+    /// The library takes the memory for a filtered chunk before it looks at it, and ends the process
+    /// if there is too little.
+    fn expect_chunks_within_limit(&self) -> Result<()> {
+        let dataset = &self.dataset;
+        let element_size = dataset.datatype().or_damaged(UNREADABLE)?.element_size();
+        let sides = dataset.chunk_dims().unwrap_or_default().into_iter();
+        let chunk_size = sides.fold(u64::from(element_size), u64::saturating_mul);
+        let is_filtered = !dataset.filters().or_damaged(UNREADABLE)?.is_empty();
+        ensure!(
+            chunk_size <= MAX_CHUNK_BYTES || !is_filtered,
+            Unsupported,
+            "its chunks are above the limit of 4 GiB"
+        );
         Ok(())
     }
 
