@@ -67,6 +67,7 @@ fn read_header(file: &InputFile) -> Result<ClassicHeader> {
             Some(5) => NcFormat::Cdf5,
             _ => bail!(Damaged, "its NetCDF header has no known version"),
         };
+        expect_short_dimension_names(&bytes, format)?;
         let header = match parse_header(&bytes, format) {
             Err(_) if length < longest => {
                 length = longest.min(4 * length);
@@ -80,6 +81,45 @@ fn read_header(file: &InputFile) -> Result<ClassicHeader> {
         bytes[4..8].copy_from_slice(&records_in(file, &header)?.to_be_bytes());
         return parse_header(&bytes, format).or_damaged("its NetCDF header cannot be read");
     }
+}
+
+/// The library copies a dimension's name for each use of it, so a long one could make a small header
+/// take all memory. What else is wrong with `header`, which may be cut short, is left to the library.
+fn expect_short_dimension_names(header: &[u8], format: NcFormat) -> Result<()> {
+    /// NetCDF's own limit.
+    const MAX_NAME_BYTES: usize = 256;
+    const WORD: usize = 4;
+    let count_size = if format == NcFormat::Cdf5 {
+        2 * WORD
+    } else {
+        WORD
+    };
+    let count_at = |offset: usize| {
+        let digits = header.get(offset..offset + count_size)?;
+        Some(
+            digits
+                .iter()
+                .fold(0, |count, &digit| count << 8 | usize::from(digit)),
+        )
+    };
+
+    // The magic number, the number of records and a tag come before the number of dimensions.
+    let mut offset = WORD + count_size + WORD;
+    let dimension_count = count_at(offset).unwrap_or(0);
+    offset += count_size;
+    for _ in 0..dimension_count {
+        let Some(name_size) = count_at(offset) else {
+            break;
+        };
+        ensure!(
+            name_size <= MAX_NAME_BYTES,
+            Damaged,
+            "its NetCDF header gives a dimension a name of {name_size} bytes"
+        );
+        // The name is padded to whole words, and the dimension's length follows it.
+        offset += count_size + name_size.next_multiple_of(WORD) + count_size;
+    }
+    Ok(())
 }
 
 fn record_size(header: &ClassicHeader) -> Result<u64> {
@@ -322,6 +362,16 @@ mod tests {
         assert_eq!(field.meaning.missing_values(), [-2_147_483_647.0]);
         let corner = field.read(&Region::from_iter([1..3, 1..2])).unwrap();
         assert_eq!(corner.values::<i32>(), [4, 6]);
+    }
+
+    #[test]
+    fn a_dimension_cannot_have_a_huge_name() {
+        const SIZE_OF_SECOND_NAME: std::ops::Range<usize> = 28..32;
+        let mut content = example();
+        content[SIZE_OF_SECOND_NAME].copy_from_slice(&257u32.to_be_bytes());
+        let file = TestFile::new("example", &content);
+        let cause = file.open_as(&ClassicNetCdf).unwrap_err();
+        assert!(cause.to_string().contains("a name of 257 bytes"), "{cause}");
     }
 
     #[test]
