@@ -135,6 +135,19 @@ fn without_comment(header: &[u8]) -> Vec<u8> {
     plain
 }
 
+/// Whether the numbers in a header's shape are too large to be multiplied. The library does that
+/// unchecked, which is a panic in a build that checks for overflow.
+fn lengths_overflow(header: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(header);
+    let (_, from_shape) = text.rsplit_once('(').unwrap_or_default();
+    let (shape, _) = from_shape.split_once(')').unwrap_or_default();
+    let mut lengths = shape
+        .split(',')
+        .flat_map(|digits| digits.trim().parse::<u64>());
+    let product = lengths.try_fold(1_u64, |product, length| product.checked_mul(length.max(1)));
+    product.is_none()
+}
+
 /// What a header says.
 struct Header {
     layout: Layout,
@@ -153,6 +166,11 @@ impl Header {
             opening_brackets <= MAX_OPENING_BRACKETS,
             Unsupported,
             "it holds records, and only numbers, booleans and strings are supported"
+        );
+        ensure!(
+            !lengths_overflow(&bytes),
+            Damaged,
+            "{WRONG}: its shape is above the limit of 2^60 bytes"
         );
         let header = NpyHeader::from_reader(&bytes[..]).or_damaged(WRONG)?;
 
@@ -421,6 +439,12 @@ mod tests {
     fn bytes_after_the_array_are_refused() {
         let twice = npy_of(&[1]).repeat(2);
         assert!(error_of(&twice).starts_with("132 bytes follow the array"));
+    }
+
+    #[test]
+    fn a_shape_whose_product_overflows_is_refused() {
+        let content = header(DataType::F32, &[1 << 40, 1 << 40, 0], FileOrder::C);
+        assert!(error_of(&content).ends_with("above the limit of 2^60 bytes"));
     }
 
     #[test]
