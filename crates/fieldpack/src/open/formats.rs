@@ -1,6 +1,6 @@
 //! The table of input formats, which decides how a file is opened.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::HashSet, path::Path, sync::Arc};
 
 use fieldpack_dataset::Dataset;
 use fieldpack_formats::{Candidate, Format, npy::Npy};
@@ -48,13 +48,30 @@ pub(super) fn open_file(path: &Path, options: &OpenOptions) -> Result<Dataset> {
     );
     let candidate = Candidate::read(&file)?;
     match formats.iter().find(|format| format.recognises(&candidate)) {
-        Some(format) => with_given_name(format.open(&file)?, options),
+        Some(format) => {
+            let dataset = format.open(&file)?;
+            expect_distinct_names(&dataset)?;
+            with_given_name(dataset, options)
+        }
         None => bail!(
             Unsupported,
             "its format is not one that fieldpack reads: for bare numbers, give --input-dtype and \
              --input-shape"
         ),
     }
+}
+
+/// Of two variables with one name, a user could reach only the first.
+fn expect_distinct_names(dataset: &Dataset) -> Result<()> {
+    let mut seen = HashSet::new();
+    for name in dataset.variables() {
+        ensure!(
+            seen.insert(name),
+            Damaged,
+            "it has two variables called {name:?}"
+        );
+    }
+    Ok(())
 }
 
 /// Names the array of a file that has no name for it.
@@ -111,6 +128,13 @@ mod tests {
         let content = fs::read("../../examples/bulk.vlsv").unwrap();
         let dataset = open_content("bulk", &content, &OpenOptions::default()).unwrap();
         assert_eq!(dataset.format, "VLSV");
+    }
+
+    #[test]
+    fn two_variables_of_one_name_are_refused() {
+        let content = fs::read("../../fuzz/regressions/files/two-of-one-name").unwrap();
+        let error = open_content("a.npz", &content, &OpenOptions::default()).unwrap_err();
+        assert_eq!(error.to_string(), r#"it has two variables called "a""#);
     }
 
     #[test]
