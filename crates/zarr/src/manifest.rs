@@ -6,7 +6,7 @@
 
 use std::{fmt, ops::RangeInclusive};
 
-use fieldpack_runtime::{Result, error};
+use fieldpack_runtime::{Result, ensure, error};
 
 use crate::{notes::Notes, seal::Digest};
 
@@ -48,16 +48,32 @@ impl Manifest {
     }
 
     fn add_stretch(&mut self, positions: RangeInclusive<usize>) {
-        let objects_before = match self.stretches.last() {
-            Some(previous) => previous.objects_before + (previous.last - previous.first + 1),
-            None => 0,
-        };
+        let objects_before = self.written_count();
         let (first, last) = positions.into_inner();
         self.stretches.push(Stretch {
             first,
             last,
             objects_before,
         });
+    }
+
+    fn written_count(&self) -> usize {
+        match self.stretches.last() {
+            Some(stretch) => stretch.objects_before + (stretch.last - stretch.first + 1),
+            None => 0,
+        }
+    }
+
+    /// Refuses a list of shards that lacks some of their digests, since those would read as fill.
+    pub(crate) fn expect_digest_for_each_shard(&self) -> Result<()> {
+        let shard_count = self.written_count();
+        let digest_count = self.digests.len();
+        ensure!(
+            digest_count == shard_count || digest_count == 0,
+            Damaged,
+            "its list of shards is wrong: {shard_count} shards have {digest_count} digests"
+        );
+        Ok(())
     }
 
     /// The positions of the written objects, in ascending order.

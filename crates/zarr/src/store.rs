@@ -227,8 +227,7 @@ impl Store {
     pub(crate) fn stored_array(&self, path: &str, metadata: &ArrayMetadata) -> Result<StoredArray> {
         // What we noted of an array's objects holds only as long as its metadata is ours.
         let manifest = if self.is_ours() && !self.touched.contains(path) {
-            let noted = Manifest::of(&metadata.notes, &metadata.object_grid().shape);
-            noted.about(format_args!("{}/{path}", self.storage))?
+            noted_manifest(metadata).about(format_args!("{}/{path}", self.storage))?
         } else {
             None
         };
@@ -239,4 +238,14 @@ impl Store {
             manifest,
         ))
     }
+}
+
+fn noted_manifest(metadata: &ArrayMetadata) -> Result<Option<Manifest>> {
+    let Some(manifest) = Manifest::of(&metadata.notes, &metadata.object_grid().shape)? else {
+        return Ok(None);
+    };
+    if metadata.sharding.is_some() {
+        manifest.expect_digest_for_each_shard()?;
+    }
+    Ok(Some(manifest))
 }

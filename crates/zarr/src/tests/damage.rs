@@ -114,6 +114,19 @@ fn changed_metadata_is_damage_in_our_form_and_an_edit_in_any_other() {
     assert_eq!(packed.read().unwrap().bytes(), [1, 2, 3, 4, 5, 6, 7]);
 }
 
+/// Once another program has rewritten the root, no checksum covers an array's list of shards.
+#[test]
+fn a_shard_whose_digest_is_lost_does_not_read_as_fill() {
+    let packed = sharded_store();
+    let root = packed.memory.get("zarr.json");
+    packed.memory.set("zarr.json", root.trim_ascii_end());
+    let mut node = String::from_utf8(packed.memory.get("data/zarr.json")).unwrap();
+    let between_digests = node.find(' ').unwrap();
+    node.replace_range(between_digests..=between_digests + 16, "");
+    packed.memory.set("data/zarr.json", node);
+    assert_damaged(packed.read(), "2 shards have 1 digests");
+}
+
 #[test]
 fn a_changed_root_fails_its_checksum() {
     let packed = sharded_store();
