@@ -101,7 +101,7 @@ fn check_shard(
     }
     let seal_and_index_size = buffer.len() as u64;
     ensure!(
-        shard.index.end() + seal_and_index_size == shard.version.size,
+        shard.index.end().saturating_add(seal_and_index_size) == shard.version.size,
         Damaged,
         "{}: it is not of the size that was written",
         array.name_of(&key)
