@@ -6,6 +6,7 @@ mod walk;
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use fieldpack_array::Region;
 use fieldpack_dataset::{Attributes, Field};
 use fieldpack_runtime::{Context, Result, ensure};
 
@@ -129,6 +130,15 @@ impl Store {
     fn longest_string(&self, lengths: &ArrayNode) -> Result<usize> {
         const TILE_BYTES: usize = 4 << 20;
         const MAX_STRINGS: u64 = 1 << 28;
+        /// Each is looked for, even if all are missing.
+        const MAX_CHUNKS: usize = 1 << 22;
+        let metadata = &lengths.metadata;
+        let chunks = Region::whole(&metadata.shape).cells(metadata.chunk_shape());
+        ensure!(
+            chunks.len() <= MAX_CHUNKS,
+            Unsupported,
+            "its strings are in more chunks than the limit of 2^22"
+        );
         let lengths = self.field(lengths)?;
         ensure!(
             lengths.byte_size() / size_of::<u32>() as u64 <= MAX_STRINGS,

@@ -87,15 +87,16 @@ impl ArrayToBytes for Strings {
                 spec.data_type
             );
         };
-        let mut chunk = Array::zeros_in(spec.data_type, &spec.shape, &spec.axes)?;
-        let code_size = spec.data_type.size();
-        let rows = chunk.bytes_mut().chunks_mut(width * code_size);
+        // Each string has a size, so this shows a false claim before its memory is taken.
+        let count = take_number(&mut bytes)?;
         ensure!(
-            take_number(&mut bytes)? == rows.len(),
+            count * width == spec.element_count() && count <= bytes.len() / size_of::<u32>(),
             Damaged,
             "a chunk has the wrong number of strings"
         );
-        for row in rows {
+        let mut chunk = Array::zeros_in(spec.data_type, &spec.shape, &spec.axes)?;
+        let code_size = spec.data_type.size();
+        for row in chunk.bytes_mut().chunks_mut(width * code_size) {
             let size = take_number(&mut bytes)?;
             let Some(string) = bytes.split_off(..size) else {
                 bail!(Damaged, "a chunk ends within a string");

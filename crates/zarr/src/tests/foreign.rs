@@ -56,6 +56,16 @@ fn chunks_are_found_under_either_separator_and_missing_ones_are_fill() {
 }
 
 #[test]
+fn opening_does_not_look_for_countless_chunks_of_strings() {
+    let filters = [json!({"id": "vlen-utf8"})];
+    let strings =
+        json!({"shape": [1 << 28], "chunks": [1], "dtype": "|O", "order": "C", "filters": filters});
+    let store = Store::open(group_with(&[("names/.zarray", strings)])).unwrap();
+    let cause = &store.unreadable[0].cause;
+    assert!(cause.to_string().ends_with("limit of 2^22"), "{cause}");
+}
+
+#[test]
 fn a_store_that_cannot_be_opened_says_why() {
     let kind_of_failure = |memory| Store::open(memory).err().unwrap().kind();
     assert_eq!(
