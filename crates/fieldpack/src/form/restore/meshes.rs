@@ -44,9 +44,9 @@ impl<'a> RestoredMesh<'a> {
             }
             FormGroup::Refined(group) => Self::refined(path, group, arrays, store_name)?,
             FormGroup::Triangles(group) => {
-                let nodes = Box::new(arrays.get(&format!("{path}/{NODES}"))?);
-                let corners = Box::new(arrays.get(&format!("{path}/{CORNERS}"))?);
-                unrefined(&group.mesh, Mesh::Triangles { nodes, corners })
+                let nodes = arrays.get(&format!("{path}/{NODES}"))?;
+                let corners = arrays.get(&format!("{path}/{CORNERS}"))?;
+                unrefined(&group.mesh, checked_triangles(nodes, corners).about(path)?)
             }
             FormGroup::Steps(_) | FormGroup::Distributions(_) => return Ok(None),
         }))
@@ -131,6 +131,21 @@ impl<'a> RestoredMesh<'a> {
     }
 }
 
+/// All that uses a mesh of triangles relies on these shapes and types.
+fn checked_triangles(nodes: Field, corners: Field) -> Result<Mesh> {
+    let is_real = |array: &Field| !array.data_type().is_complex() && array.text().is_none();
+    let has_triples = |array: &Field| matches!(array.shape(), [_, 3]) && is_real(array);
+    ensure!(
+        has_triples(&nodes) && has_triples(&corners),
+        Damaged,
+        "it is not a mesh of triangles in space"
+    );
+    Ok(Mesh::Triangles {
+        nodes: nodes.into(),
+        corners: corners.into(),
+    })
+}
+
 fn checked_grid(stored: StoredGrid) -> Result<Grid> {
     stored.to_grid().or_damaged("a mesh is wrong")
 }
@@ -183,4 +198,30 @@ fn join_levels(
         .filter_map(|array| array.meaning.record.clone())
         .reduce(|joined, record| record.with(&joined));
     Ok(variable)
+}
+
+#[cfg(test)]
+mod tests {
+    use fieldpack_array::{Array, DataType};
+
+    use super::*;
+
+    fn zeros(data_type: DataType, shape: &[usize]) -> Field {
+        Field::from_array("", Array::zeros(data_type, shape).unwrap())
+    }
+
+    #[test]
+    fn nodes_and_corners_must_be_rows_of_three_real_numbers() {
+        let nodes = zeros(DataType::F64, &[4, 3]);
+        let corners = zeros(DataType::U32, &[2, 3]);
+        assert!(checked_triangles(nodes.clone(), corners.clone()).is_ok());
+        for wrong in [
+            zeros(DataType::U32, &[]),
+            zeros(DataType::U32, &[4, 2]),
+            zeros(DataType::Complex64, &[4, 3]),
+        ] {
+            assert!(checked_triangles(nodes.clone(), wrong.clone()).is_err());
+            assert!(checked_triangles(wrong, corners.clone()).is_err());
+        }
+    }
 }
