@@ -27,6 +27,8 @@ use super::{
 /// How many distributions are kept after they were read. One can span many of the pieces that
 /// threads encode, and several threads are at work.
 const CACHED_RECORDS: usize = 4;
+/// How many IDs of cells are read at a time.
+const CELLS_PER_READ: usize = 1 << 17;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum PopulationArray {
@@ -333,14 +335,22 @@ impl StoredDistributions {
         self.index.get_or_make(|| self.read_index())
     }
 
+    /// Reads the IDs in parts, and stops at one that does not ascend, as fill does not. So memory
+    /// grows with what the array turns out to hold, whatever the metadata claims.
+    fn read_cells(&self) -> Result<Vec<u64>> {
+        let mut cells: Vec<u64> = Vec::new();
+        for part in Region::whole(&[self.record_count]).tiles(&[CELLS_PER_READ]) {
+            let last_checked = cells.len().saturating_sub(1);
+            cells.extend(self.arrays.cell_ids.read(&part)?.values::<u64>());
+            let ascend = cells[last_checked..].is_sorted_by(|cell, next| cell < next);
+            self.arrays.ensure_agreement(ascend)?;
+        }
+        Ok(cells)
+    }
+
     fn read_index(&self) -> Result<RecordIndex> {
+        let cells = self.read_cells()?;
         let records = Region::whole(&[self.record_count]);
-        let cells = self
-            .arrays
-            .cell_ids
-            .read(&records)?
-            .values::<u64>()
-            .to_vec();
         let counts = self.arrays.block_counts.read(&records)?;
         let counts = counts
             .values::<u32>()
@@ -348,9 +358,8 @@ impl StoredDistributions {
             .map(|&count| Ok(count as usize));
         let offsets = BlockOffsets::from_counts(counts)?;
 
-        let cells_ascend = cells.is_sorted_by(|cell, next| cell < next);
         let blocks_fit = offsets.block_count() <= self.arrays.block_ids.shape()[0];
-        self.arrays.ensure_agreement(cells_ascend && blocks_fit)?;
+        self.arrays.ensure_agreement(blocks_fit)?;
         Ok(RecordIndex { cells, offsets })
     }
 

@@ -151,3 +151,14 @@ fn arrays_that_disagree_are_refused() {
     narrow_cells.cell_ids = Field::from_array("", Array::vector(&[5u32, 6]));
     assert!(is_refused(narrow_cells));
 }
+
+#[test]
+fn a_huge_claim_of_cells_that_are_all_fill_is_damage() {
+    const CLAIM: usize = 1 << 50;
+    let mut arrays = arrays_with(&[5], &[2]);
+    arrays.cell_ids = arrays.cell_ids.padded(&[CLAIM], vec![0; 8]).unwrap();
+    arrays.block_counts = arrays.block_counts.padded(&[CLAIM], vec![0; 4]).unwrap();
+    let stored = StoredDistributions::new(arrays, CLAIM, WIDTH).unwrap();
+    let cause = stored.cells().unwrap_err();
+    assert!(cause.to_string().ends_with("do not agree"), "{cause}");
+}
