@@ -10,6 +10,9 @@ pub type Point = [f64; 3];
 
 /// A grid has fewer than two to this power of cells, so an `f64` holds any cell's number exactly.
 pub(crate) const CELL_COUNT_BITS: usize = 52;
+/// A grid has at most two to this power of cells along an axis. Stores and exports list the
+/// coordinates along each, even for a grid that a file only claims.
+const AXIS_LENGTH_BITS: usize = 28;
 
 /// A box from `low` to `high`, cut into `shape` equal cells.
 ///
@@ -72,6 +75,18 @@ impl Grid {
             (1..1 << CELL_COUNT_BITS).contains(&cell_count),
             Usage,
             "a grid cannot have {:?} cells",
+            self.shape
+        );
+        self.check_axis_lengths()
+    }
+
+    pub(crate) fn check_axis_lengths(&self) -> Result<()> {
+        ensure!(
+            self.shape
+                .iter()
+                .all(|&length| length <= 1 << AXIS_LENGTH_BITS),
+            Unsupported,
+            "{:?} cells are above the limit of 2^{AXIS_LENGTH_BITS} along an axis",
             self.shape
         );
         Ok(())
@@ -244,6 +259,8 @@ mod tests {
         assert!(Grid::new([4, 0, 1], EXTENT).is_err());
         assert!(Grid::new([1 << 26, 1 << 26, 1], EXTENT).is_err());
         assert!(Grid::new([usize::MAX; 3], EXTENT).is_err());
+        assert!(Grid::new([1, 1 << 28, 1], EXTENT).is_ok());
+        assert!(Grid::new([1, 1 << 29, 1], EXTENT).is_err());
         for zmax in [10.0, 9.0, f64::NAN, f64::INFINITY] {
             assert!(Grid::new([1; 3], [0.0, 0.0, 10.0, 1.0, 1.0, zmax]).is_err());
         }

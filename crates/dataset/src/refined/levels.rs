@@ -52,7 +52,9 @@ impl Levels {
             "{:?} cells refined {deepest} times are above the limit of 2^{CELL_COUNT_BITS}",
             base.shape
         );
-        Ok(Self { base, deepest })
+        let levels = Self { base, deepest };
+        levels.grid(deepest).check_axis_lengths()?;
+        Ok(levels)
     }
 
     /// The grid of `level`.
