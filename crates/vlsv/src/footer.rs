@@ -16,6 +16,8 @@ pub(crate) const HEADER_BYTES: u64 = 16;
 const OPENING_TAG: &[u8] = b"<VLSV>";
 /// Real footers are below 100 kB.
 const MAX_FOOTER_BYTES: u64 = 16 << 20;
+/// Real files have a few hundred. Each lookup goes through all of them.
+const MAX_TABLES: usize = 1 << 14;
 
 /// All the tables of a file. Where several match a lookup, the first counts.
 pub(crate) struct Footer {
@@ -27,9 +29,11 @@ impl Footer {
     pub(crate) fn read(file: &Arc<InputFile>) -> Result<Self> {
         let body = read_header(file)?;
         let xml = read_xml(file, body.bytes.end)?;
+        let tables = parse_tables(&xml, &body)?;
+        expect_little_overlap(&tables, &body)?;
         Ok(Self {
             file: file.clone(),
-            tables: parse_tables(&xml, &body)?,
+            tables,
         })
     }
 
@@ -148,6 +152,11 @@ fn parse_tables(xml: &[u8], body: &Body) -> Result<Vec<Table>> {
     loop {
         match next_event()? {
             Event::Start(element) => {
+                ensure!(
+                    tables.len() < MAX_TABLES,
+                    Unsupported,
+                    "its footer has more tables than the limit of {MAX_TABLES}"
+                );
                 let content = next_event()?;
                 let closing = next_event()?;
                 let (Event::Text(position), Event::End(_)) = (content, closing) else {
@@ -164,6 +173,20 @@ fn parse_tables(xml: &[u8], body: &Body) -> Result<Vec<Table>> {
             _ => {}
         }
     }
+}
+
+/// Tables that all have the same bytes would make a small file as much work as a huge one. A wrong
+/// size or two must still pass, since each makes only its own variable unreadable.
+fn expect_little_overlap(tables: &[Table], body: &Body) -> Result<()> {
+    const MAX_TIMES_THE_FILE: u64 = 4;
+    let sizes = tables.iter().map(Table::byte_size);
+    let total_size = sizes.fold(0, u64::saturating_add);
+    ensure!(
+        total_size / MAX_TIMES_THE_FILE <= body.bytes.end,
+        Damaged,
+        "its tables overlap: together they have {total_size} bytes"
+    );
+    Ok(())
 }
 
 fn parse_label(element: &BytesStart) -> Result<Label> {
@@ -266,6 +289,19 @@ mod tests {
         );
         assert_fails(changed(">16<", ">15<"), "does not fit");
         assert_fails(changed(">16<", ">here<"), "no valid position");
+    }
+
+    #[test]
+    fn a_footer_cannot_multiply_the_work_of_a_small_file() {
+        let with_copies = |rows: usize, count: usize| {
+            let table = format!(r#"<A arraysize="{rows}" vectorsize="1" datasize="1">16</A>"#);
+            let tables = table.repeat(count) + "</VLSV>";
+            footer_of(&replaced(&sound_bytes(), "</VLSV>", &tables))
+        };
+        assert!(with_copies(8, 2).is_ok());
+        assert_fails(with_copies(8, 100), "its tables overlap");
+        assert!(with_copies(0, MAX_TABLES - 1).is_ok());
+        assert_fails(with_copies(0, MAX_TABLES), "limit of 16384");
     }
 
     #[test]
