@@ -7,6 +7,10 @@ use fieldpack_dataset::Attributes;
 
 use crate::parameters::CONFIG_FILE;
 
+/// A section's name is copied into that of each of its options, so a huge one could take all memory.
+/// Real ones are a population's name and a word.
+const MAX_SECTION_BYTES: usize = 256;
+
 /// The options of a run.
 #[derive(Default)]
 pub(crate) struct Config {
@@ -37,7 +41,9 @@ impl Config {
                 .and_then(|rest| rest.strip_suffix(']'));
             if let Some(section) = section {
                 section_prefix = format!("{}.", section.trim());
-            } else if let Some((key, value)) = line.split_once('=') {
+            } else if let Some((key, value)) = line.split_once('=')
+                && section_prefix.len() <= MAX_SECTION_BYTES
+            {
                 let name = format!("{section_prefix}{}", key.trim());
                 options
                     .entry(name)
@@ -93,6 +99,14 @@ mod tests {
         assert_eq!(config.number("minValue"), None);
         assert_eq!(config.text("proton_sparse.limit"), Some("inf"));
         assert_eq!(config.number("proton_sparse.limit"), None);
+    }
+
+    #[test]
+    fn a_section_with_a_huge_name_is_passed_over() {
+        let name = "x".repeat(MAX_SECTION_BYTES);
+        let config = Config::parse(&format!("[{name}]\nmass = 1\n[helium]\nmass = 4"));
+        assert_eq!(config.options.len(), 1);
+        assert_eq!(config.number("helium.mass"), Some(4.0));
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! A run's kinds of particle, whether or not the file has their distributions.
 
+use std::collections::HashSet;
+
 use fieldpack_dataset::{
     Dataset,
     constants::{ELECTRON_MASS, ELEMENTARY_CHARGE, PROTON_MASS},
@@ -50,9 +52,10 @@ pub fn species(dataset: &Dataset) -> Vec<Species> {
         .iter()
         .map(|population| &*population.name);
 
-    let mut found: Vec<Species> = Vec::new();
+    let mut seen = HashSet::new();
+    let mut found = Vec::new();
     for name in configured.chain(with_moments).chain(with_distributions) {
-        if found.iter().all(|species| species.name != name) {
+        if seen.insert(name) {
             found.push(Species::from_config(name, &config));
         }
     }
