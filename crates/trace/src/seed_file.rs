@@ -11,7 +11,7 @@ mod lines;
 #[cfg(test)]
 mod tests;
 
-use std::{fs, path::Path};
+use std::{fs::File, io::Read, path::Path};
 
 use fieldpack_runtime::{Context, Result, bail, ensure};
 
@@ -21,17 +21,36 @@ use self::{
 };
 use crate::{path::Kind, seeds::Seed};
 
+/// A larger file is surely another kind, such as a run's output that was given by mistake.
+const MAX_BYTES: u64 = 1 << 30;
+
 /// Reads a file whose rows are `t,x,y,z,vx,vy,vz`, or that without the time, or for field lines
 /// also either without the velocity. A header may name the columns in any order, with their units,
 /// and may have others.
 pub fn read_seeds(path: &Path, kind: Kind) -> Result<Vec<Seed>> {
-    let bytes = fs::read(path).about(path.display())?;
+    let bytes = read_within_limit(path).about(path.display())?;
     parse(&bytes, kind).about(path.display())
 }
 
 /// Reads the rows `t,x,y,z` or `x,y,z` of a track, by the rules of [`read_seeds`].
 pub fn read_track(path: &Path) -> Result<Vec<Seed>> {
     read_seeds(path, Kind::FieldLines)
+}
+
+/// The file may be a pipe, whose size is known only once it has been read.
+fn read_within_limit(path: &Path) -> Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let mut bytes = Vec::new();
+    let mut size = file.metadata()?.len();
+    if size <= MAX_BYTES {
+        size = file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64;
+    }
+    ensure!(
+        size <= MAX_BYTES,
+        Unsupported,
+        "it is above the limit of 1 GiB for a file of points"
+    );
+    Ok(bytes)
 }
 
 fn parse(bytes: &[u8], kind: Kind) -> Result<Vec<Seed>> {

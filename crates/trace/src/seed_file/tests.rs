@@ -14,6 +14,13 @@ fn particles(text: &str) -> Result<Vec<Seed>> {
 }
 
 #[test]
+fn a_huge_file_is_refused_unread() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(MAX_BYTES + 1).unwrap();
+    assert_fails(read_track(file.path()), "above the limit of 1 GiB");
+}
+
+#[test]
 fn every_variant_gives_the_same_seed() {
     let variants = [
         "9,1.5,-2,3e6,4,5,6",
