@@ -29,6 +29,11 @@ ARM_CARGO = PATH="$(ARM_RUST)/bin:$$PATH" \
   CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="$(ARM_RUNNER)" cargo
 ARM_FLAGS := --locked --release --ignore-rust-version --target aarch64-unknown-linux-gnu \
   --target-dir target/arm -p fieldpack-zfp -p fieldpack-predictive -p fieldpack-count
+# For the fuzzers: the address sanitizer, and the counters from which libFuzzer learns what an input reaches.
+HOST = $(shell rustc --print host-tuple)
+FUZZERS = $(or $(CARGO_TARGET_DIR),target)/$(HOST)/fuzz
+FUZZ_FLAGS := -Zsanitizer=address -Cpasses=sancov-module \
+  $(addprefix -Cllvm-args=-sanitizer-coverage-,level=3 inline-8bit-counters pc-table trace-compares)
 
 .PHONY: test lint bench fuzz zarr-releases header ptx install install-java
 .PHONY: test-arm arm-codecs arm-bytes bench-arm
@@ -55,16 +60,19 @@ bench: $(VENV)/ready
 	$(BIN)/python -m bench $(BENCH)
 
 # What the fuzzers find stays in target/, until it is mended and moved to fuzz/regressions.
-# A thread that has yet to exit would pass for a leak.
+# A thread that has yet to exit would pass for a leak. Naming the host as the target keeps the flags
+# from build scripts.
 fuzz: export RUSTC_BOOTSTRAP = 1
-fuzz: export CARGO_PROFILE_RELEASE_LTO = off
-fuzz: export ASAN_OPTIONS = detect_leaks=0
+fuzz: export RUSTFLAGS = $(FUZZ_FLAGS)
+fuzz: export ASAN_OPTIONS = detect_leaks=0:detect_odr_violation=0
 fuzz:
+	cargo build --locked --profile fuzz --target $(HOST) -p fieldpack-fuzz --features libfuzzer
+	$(FUZZERS)/made_seeds target/corpus
 	for target in $(FUZZ); do \
 	  mkdir -p target/corpus/$$target && \
-	  cargo fuzz run --features libfuzzer --codegen-units 16 $$target target/corpus/$$target \
-	    fuzz/seeds/$$target -- -max_total_time=$(FUZZ_SECONDS) -mutate_depth=2 -timeout=20 \
-	    -malloc_limit_mb=512 -artifact_prefix=target/corpus/$$target- || exit; \
+	  $(FUZZERS)/$$target target/corpus/$$target fuzz/seeds/$$target \
+	    -max_total_time=$(FUZZ_SECONDS) -mutate_depth=2 -timeout=20 -malloc_limit_mb=512 \
+	    -artifact_prefix=target/corpus/$$target- || exit; \
 	done
 
 # The oldest and the newest zarr-python 3 read what `--codec delta` writes, and try to edit it.
