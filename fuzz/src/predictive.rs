@@ -8,8 +8,8 @@ use fieldpack_predictive::{
 /// A stream of a few bytes may truly hold gigabytes, and its caller decides whether to take them.
 const MAX_VALUES: usize = 1 << 17;
 
-/// A predictive stream. The best and the plainest instruction set must give the same values, or
-/// else both must fail. Whatever values those are, they must then survive the encoder.
+/// A predictive stream. Every instruction set must give the same values, or else all must fail.
+/// Whatever values those are, they must then survive the encoder.
 pub fn predictive(bytes: &[u8]) -> Result<()> {
     let header = Header::of(bytes).map_err(|cause| error!(Damaged, "{cause}"))?;
     if header.value_count() > MAX_VALUES {
@@ -27,12 +27,16 @@ fn exercise<T: Float>(bytes: &[u8], header: &Header) -> std::result::Result<(), 
     let mut values = vec![T::default(); header.value_count()];
     let mut others = values.clone();
     let outcome = decoder.decode(bytes, &mut values);
-    assert_eq!(
-        outcome,
-        Decoder::with_simd(SimdLevel::baseline()).decode(bytes, &mut others)
-    );
+    for level in plainer_levels() {
+        assert_eq!(
+            outcome,
+            Decoder::with_simd(level).decode(bytes, &mut others)
+        );
+        let are_same =
+            bytemuck::cast_slice::<T, u8>(&values) == bytemuck::cast_slice::<T, u8>(&others);
+        assert!(are_same || outcome.is_err());
+    }
     outcome?;
-    assert!(bytemuck::cast_slice::<T, u8>(&values) == bytemuck::cast_slice::<T, u8>(&others));
 
     let tolerance = tolerance_from(bytes);
     let mut encoder = Encoder::new();
@@ -48,6 +52,16 @@ fn exercise<T: Float>(bytes: &[u8], header: &Header) -> std::result::Result<(), 
         );
     }
     Ok(())
+}
+
+/// The instruction sets of this processor that may not be its best.
+fn plainer_levels() -> impl Iterator<Item = SimdLevel> {
+    let levels = [
+        Some(SimdLevel::baseline()),
+        #[cfg(target_arch = "x86_64")]
+        SimdLevel::new().as_avx2().map(SimdLevel::Avx2),
+    ];
+    levels.into_iter().flatten()
 }
 
 /// Any kind of tolerance, as the last bytes decide.
