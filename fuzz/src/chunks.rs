@@ -1,18 +1,32 @@
 //! The target for the metadata, shards and chunks of one Zarr array.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
-use fieldpack::{Result, support::bail};
+use fieldpack::{
+    Result,
+    support::{bail, ensure},
+};
 use fieldpack_zarr::{ByteRange, Storage, Store, Version};
 
 use crate::exercise::read_corners;
 
-/// A Zarr array's metadata, a zero, and then the shard or chunk that stands at every key.
+/// A Zarr array's metadata, in version 2 or 3, a zero, and then the shard or chunk that stands at
+/// every key.
 pub fn chunks(bytes: &[u8]) -> Result<()> {
     let mut parts = bytes.splitn(2, |&byte| byte == 0);
+    let metadata = parts.next().unwrap_or_default();
+    let is_v3 = String::from_utf8_lossy(metadata).contains("node_type");
     let storage = OneArray {
-        metadata: parts.next().unwrap_or_default().to_vec(),
+        metadata_key: if is_v3 { "zarr.json" } else { ".zarray" },
+        metadata: metadata.to_vec(),
         object: parts.next().map(<[u8]>::to_vec),
+        read_count: AtomicUsize::new(0),
     };
     let store = Store::open(Arc::new(storage))?;
     let Some(array) = store.arrays.first() else {
@@ -23,9 +37,11 @@ pub fn chunks(bytes: &[u8]) -> Result<()> {
 
 /// A store in memory whose root is an array.
 struct OneArray {
+    metadata_key: &'static str,
     metadata: Vec<u8>,
-    /// What every other key has, if it has anything.
+    /// What the key of every shard or chunk has, if it has anything.
     object: Option<Vec<u8>>,
+    read_count: AtomicUsize,
 }
 
 impl fmt::Display for OneArray {
@@ -36,10 +52,20 @@ impl fmt::Display for OneArray {
 
 impl Storage for OneArray {
     fn read(&self, key: &str, range: &ByteRange, buffer: &mut Vec<u8>) -> Result<Option<Version>> {
+        /// Opening reads all chunks of strings, and here even millions of them all exist.
+        const MAX_READS: usize = 1 << 15;
+        let earlier_reads = self.read_count.fetch_add(1, Ordering::Relaxed);
+        ensure!(
+            earlier_reads < MAX_READS,
+            Unsupported,
+            "it is too large to try"
+        );
+
+        let is_metadata = key == "zarr.json" || key.starts_with(".z");
         let object = match &self.object {
-            _ if key == "zarr.json" => &self.metadata,
-            Some(object) => object,
-            None => return Ok(None),
+            _ if key == self.metadata_key => &self.metadata,
+            Some(object) if !is_metadata => object,
+            _ => return Ok(None),
         };
         let size = object.len() as u64;
         let range = range.within(size)?;
