@@ -4,7 +4,7 @@ PYTHON ?= python3
 PYTHON_FOR_NEWEST ?= python3.13
 VENV ?= .venv
 JNA ?= /usr/share/java/jna.jar
-FUZZ ?= zfp predictive chunks store vlsv vdf
+FUZZ ?= zfp predictive chunks store tables vlsv vdf files hdf5 texts
 FUZZ_SECONDS ?= 600
 # The real fields and VLSV files, for tests and benchmarks. Tests that need them skip without.
 export FIELDPACK_DATA ?= $(abspath ../shared/data)

@@ -10,16 +10,22 @@
 
 mod chunks;
 mod exercise;
+mod files;
 mod mutate;
 mod predictive;
 mod scratch;
 mod store;
+mod tables;
+mod texts;
 mod vlsv;
 mod zfp;
 
 pub use chunks::chunks;
+pub use files::{files, hdf5};
 pub use mutate::mutate;
 pub use predictive::predictive;
 pub use store::{current_store_seeds, store};
+pub use tables::tables;
+pub use texts::texts;
 pub use vlsv::{vdf, vlsv};
 pub use zfp::zfp;

@@ -1,8 +1,12 @@
-//! A temporary folder for each thread, which begins with stores to damage.
+//! A temporary folder for each thread, and stores in it.
 
-use std::{io::Cursor, path::PathBuf};
+use std::{
+    fs,
+    io::Cursor,
+    path::{Path, PathBuf},
+};
 
-use fieldpack::{PackOptions, silent};
+use fieldpack::{PackOptions, Result, silent};
 use tempfile::TempDir;
 
 const FROZEN_ZIP: &[u8] = include_bytes!("../../tests/frozen/format-1.zip");
@@ -17,30 +21,8 @@ pub enum StoreFormat {
     Current,
 }
 
-impl StoreFormat {
-    fn folder_name(self, store: &str) -> String {
-        match self {
-            Self::Frozen => format!("{store}.zarr"),
-            Self::Current => format!("{store}-repacked.zarr"),
-        }
-    }
-}
-
 thread_local! {
-    static FOLDER: TempDir = folder_with_stores();
-}
-
-fn folder_with_stores() -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    let mut archive = zip::ZipArchive::new(Cursor::new(FROZEN_ZIP)).unwrap();
-    archive.extract(&folder).unwrap();
-    for name in STORE_NAMES {
-        let path = |format: StoreFormat| folder.path().join(format.folder_name(name));
-        let frozen = fieldpack::open(path(StoreFormat::Frozen)).unwrap();
-        let options = PackOptions::default();
-        fieldpack::pack(&frozen, path(StoreFormat::Current), &options, &mut silent).unwrap();
-    }
-    folder
+    static FOLDER: TempDir = tempfile::tempdir().unwrap();
 }
 
 /// The path of `name` in this thread's folder.
@@ -48,7 +30,32 @@ pub fn path(name: &str) -> PathBuf {
     FOLDER.with(|folder| folder.path().join(name))
 }
 
-/// The path of this thread's copy of one of [`STORE_NAMES`].
-pub fn store_path(name: &str, format: StoreFormat) -> PathBuf {
-    path(&format.folder_name(name))
+/// Writes `bytes` to the file `name` in this thread's folder, and returns its path.
+pub fn file(name: &str, bytes: &[u8]) -> Result<PathBuf> {
+    let path = path(name);
+    fs::write(&path, bytes)?;
+    Ok(path)
+}
+
+/// The path of a copy of one of [`STORE_NAMES`], which is made when it is first asked for. Each
+/// `target` has copies of its own, since it may damage them.
+pub fn store_path(target: &str, name: &str, format: StoreFormat) -> PathBuf {
+    let folder = path(target);
+    if !folder.exists() {
+        let mut archive = zip::ZipArchive::new(Cursor::new(FROZEN_ZIP)).unwrap();
+        archive.extract(&folder).unwrap();
+        for name in STORE_NAMES {
+            let frozen = fieldpack::open(store_in(&folder, name, StoreFormat::Frozen)).unwrap();
+            let current = store_in(&folder, name, StoreFormat::Current);
+            fieldpack::pack(&frozen, current, &PackOptions::default(), &mut silent).unwrap();
+        }
+    }
+    store_in(&folder, name, format)
+}
+
+fn store_in(folder: &Path, name: &str, format: StoreFormat) -> PathBuf {
+    match format {
+        StoreFormat::Frozen => folder.join(format!("{name}.zarr")),
+        StoreFormat::Current => folder.join(format!("{name}-repacked.zarr")),
+    }
 }

@@ -9,7 +9,7 @@ use fieldpack::Result;
 use serde_json::Value;
 
 use crate::{
-    exercise::{read_distributions, read_variables},
+    exercise::read_steps,
     scratch::{self, STORE_NAMES, StoreFormat},
 };
 
@@ -19,15 +19,7 @@ pub fn store(bytes: &[u8]) -> Result<()> {
     let path = chosen_store(*choice);
     replace_metadata(&path, metadata)?;
 
-    let dataset = fieldpack::open(path)?;
-    let last_step = dataset.step(dataset.step_count() - 1)?;
-    // All are tried, even if one fails.
-    let outcomes = [
-        read_variables(&dataset),
-        read_variables(&last_step),
-        read_distributions(&last_step),
-    ];
-    outcomes.into_iter().collect()
+    read_steps(&fieldpack::open(path)?)
 }
 
 /// Inputs for [`store`] in today's format, which is not yet frozen. A thread must ask for them
@@ -49,7 +41,7 @@ fn chosen_store(choice: u8) -> PathBuf {
     } else {
         StoreFormat::Frozen
     };
-    scratch::store_path(name, format)
+    scratch::store_path("store", name, format)
 }
 
 /// Writes the root's `metadata`, and makes each node's own file agree with its copy in that.

@@ -1,11 +1,9 @@
 //! The targets for VLSV files.
 
-use std::{fs, num::NonZero};
-
-use fieldpack::{Dataset, PackOptions, Result, silent};
+use fieldpack::{Dataset, Result};
 
 use crate::{
-    exercise::{read_distributions, read_variables},
+    exercise::{read_distributions, read_variables, sometimes_write},
     scratch,
 };
 
@@ -13,19 +11,7 @@ use crate::{
 pub fn vlsv(bytes: &[u8]) -> Result<()> {
     let dataset = open(bytes)?;
     read_variables(&dataset)?;
-    if is_chosen_for_packing(bytes) {
-        let options = PackOptions {
-            overwrite: true,
-            threads: NonZero::new(1),
-            ..PackOptions::default()
-        };
-        fieldpack::pack(
-            &dataset,
-            scratch::path("packed.zarr"),
-            &options,
-            &mut silent,
-        )?;
-    }
+    sometimes_write(&dataset, bytes);
     Ok(())
 }
 
@@ -35,13 +21,5 @@ pub fn vdf(bytes: &[u8]) -> Result<()> {
 }
 
 fn open(bytes: &[u8]) -> Result<Dataset> {
-    let path = scratch::path("fuzzed.vlsv");
-    fs::write(&path, bytes)?;
-    fieldpack::open(path)
-}
-
-/// Packing takes long, so one input in 16 is packed. Its bytes decide, so that a fault repeats.
-fn is_chosen_for_packing(bytes: &[u8]) -> bool {
-    let checksum = bytes.iter().fold(0, |checksum, byte| checksum ^ byte);
-    checksum < 16
+    fieldpack::open(scratch::file("fuzzed.vlsv", bytes)?)
 }

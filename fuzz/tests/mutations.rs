@@ -5,9 +5,10 @@ use std::{fs, path::Path};
 use fastrand::Rng;
 use fieldpack_fuzz::mutate;
 
-const MUTANTS: u64 = 1000;
-/// If fewer are refused, the changes are too mild to reach the checks.
-const MIN_REFUSED: u64 = MUTANTS / 20;
+/// How many mutants a target gets if it works in memory.
+const MANY: u64 = 1000;
+/// How many it gets if it writes files, which is several times as slow.
+const FEWER: u64 = 500;
 
 type Target = fn(&[u8]) -> fieldpack::Result<()>;
 
@@ -32,7 +33,7 @@ fn mutant(seeds: &[Vec<u8>], number: u64) -> Vec<u8> {
 }
 
 /// Every seed must be accepted, and nothing may panic. `name` is that of the target's folders.
-fn check(name: &str, target: Target, extra_seeds: Vec<Vec<u8>>) {
+fn check(name: &str, target: Target, mutants: u64, extra_seeds: Vec<Vec<u8>>) {
     let mut seeds = files_in(&format!("seeds/{name}"));
     seeds.extend(extra_seeds);
     for seed in &seeds {
@@ -43,30 +44,32 @@ fn check(name: &str, target: Target, extra_seeds: Vec<Vec<u8>>) {
     }
 
     let mut refused = 0;
-    for number in 0..MUTANTS {
+    for number in 0..mutants {
         if target(&mutant(&seeds, number)).is_err() {
             refused += 1;
         }
     }
+    // If fewer are refused, the changes are too mild to reach the checks.
+    let min_refused = mutants / 20;
     assert!(
-        (MIN_REFUSED..MUTANTS).contains(&refused),
+        (min_refused..mutants).contains(&refused),
         "{refused} were refused"
     );
 }
 
 #[test]
 fn zfp() {
-    check("zfp", fieldpack_fuzz::zfp, Vec::new());
+    check("zfp", fieldpack_fuzz::zfp, MANY, Vec::new());
 }
 
 #[test]
 fn predictive() {
-    check("predictive", fieldpack_fuzz::predictive, Vec::new());
+    check("predictive", fieldpack_fuzz::predictive, MANY, Vec::new());
 }
 
 #[test]
 fn chunks() {
-    check("chunks", fieldpack_fuzz::chunks, Vec::new());
+    check("chunks", fieldpack_fuzz::chunks, MANY, Vec::new());
 }
 
 #[test]
@@ -74,16 +77,37 @@ fn store() {
     check(
         "store",
         fieldpack_fuzz::store,
+        FEWER,
         fieldpack_fuzz::current_store_seeds(),
     );
 }
 
 #[test]
 fn vlsv() {
-    check("vlsv", fieldpack_fuzz::vlsv, Vec::new());
+    check("vlsv", fieldpack_fuzz::vlsv, FEWER, Vec::new());
 }
 
 #[test]
 fn vdf() {
-    check("vdf", fieldpack_fuzz::vdf, Vec::new());
+    check("vdf", fieldpack_fuzz::vdf, FEWER, Vec::new());
+}
+
+#[test]
+fn tables() {
+    check("tables", fieldpack_fuzz::tables, FEWER, Vec::new());
+}
+
+#[test]
+fn files() {
+    check("files", fieldpack_fuzz::files, FEWER, Vec::new());
+}
+
+#[test]
+fn hdf5() {
+    check("hdf5", fieldpack_fuzz::hdf5, FEWER, Vec::new());
+}
+
+#[test]
+fn texts() {
+    check("texts", fieldpack_fuzz::texts, FEWER, Vec::new());
 }

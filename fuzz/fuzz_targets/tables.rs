@@ -1,0 +1,4 @@
+//! See [`fieldpack_fuzz::tables`].
+#![no_main]
+
+fieldpack_fuzz::target!(tables);
