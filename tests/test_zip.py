@@ -248,3 +248,14 @@ def test_a_zip_is_read_from_s3_and_from_a_web_server(bucket, moto):
     fp.verify("s3://runs/out.zarr.zip", VALUES)
     assert "none.zarr.zip" in refusal("info", "s3://runs/none.zarr.zip")
     assert "upload it" in refusal("pack", EXAMPLE, "s3://runs/new.zarr.zip", status=2)
+
+
+def test_a_nameless_folder_is_no_member():
+    group = zarr.create_group("in.zarr", zarr_format=2).create_group("inner")
+    group.create_array("a", data=np.arange(3))
+    with zipfile.ZipFile("in.zip", "w") as archive:
+        for path in filter(Path.is_file, Path("in.zarr").rglob("*")):
+            archive.write(path, path.relative_to("in.zarr"))
+        for name in "/stray", "inner//stray", "inner/../stray":
+            archive.writestr(zipfile.ZipInfo(name), "")
+    assert fp.open("in.zip").variables == ["inner/a"]

@@ -169,6 +169,8 @@ impl<'a> Walk<'a> {
             Err(_) if has_copy => Vec::new(),
             names => names?,
         };
+        // A key of a zip file or a bucket may have `//`, whose nameless folder is the group again.
+        names.retain(|name| path::is_plain(name));
         names.sort();
         let listed: HashSet<&str> = listed.iter().copied().collect();
         let paths = names.iter().map(|name| format!("{prefix}{name}"));
