@@ -25,6 +25,7 @@ import zarr
 from support import COMMAND, program, wave
 
 SEED = int(os.environ.get("FIELDPACK_SEED", "0"))
+SEED_STEP = int(os.environ.get("FIELDPACK_SEED_STEP", "1"))
 OLD = {"both": wave((20, 30), seed=SEED), "old": wave((10, 10), seed=SEED + 1)}
 NEW = {"both": wave((20, 30), seed=SEED + 2), "new": wave((12, 12), seed=SEED + 3)}
 CHANGES = "/^(mkdir|rmdir|rename|link|unlink|symlink|fsync|fchmod|write$|pwrite)"
@@ -287,14 +288,18 @@ def assert_stock_reader_is_not_misled(bucket):
         assert is_same(found, OLD) or is_same(found, NEW)
 
 
-@pytest.mark.parametrize("fault", ["refused", "goes away", "reply lost", "dies", "waits"])
+S3_FAULTS = ["refused", "goes away", "reply lost", "dies", "waits"]
+
+
+@pytest.mark.parametrize("fault", S3_FAULTS)
 def test_a_fault_in_s3_leaves_a_whole_store(bucket, proxy, fault):
     np.savez("new.npz", **NEW)
     fp.pack(OLD, "s3://runs/out.zarr")
     bucket.put_object(Key="out.zarr/NOTES", Body=b"mine")
     clean = sorted(item.key for item in bucket.objects.all())
     outcomes = set()
-    for number in itertools.count():
+    # Where only every nth request gets a fault, the kinds of fault begin at different ones.
+    for number in itertools.count(S3_FAULTS.index(fault) % SEED_STEP, SEED_STEP):
         status = pack_through(proxy, fault, number)
         if status is None:
             break
