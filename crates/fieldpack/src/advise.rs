@@ -95,6 +95,7 @@ fn find_advice(dataset: &Dataset, options: &AdviseOptions, progress: Progress) -
         sizes.push(planned.in_step(&first_step)?.stored_size());
     }
     let mut add_progress = counting(sizes.iter().copied().fold(0, u64::saturating_add), progress);
+    let steps = estimator.steps();
     // One at a time, so that memory holds one sample.
     for (index, planned) in estimator.fields().iter().enumerate() {
         let name = &planned.name;
@@ -103,7 +104,7 @@ fn find_advice(dataset: &Dataset, options: &AdviseOptions, progress: Progress) -
             let subject = search::Subject {
                 name,
                 sample: &sample,
-                error_that_hides_current: current::error_that_hides_it(dataset, planned)?,
+                error_that_hides_current: current::error_that_hides_current(planned, steps)?,
             };
             let variable = search::advise_on(&subject, options, &other_codecs, &mut add_progress)
                 .about(name)?;

@@ -3,6 +3,8 @@
 //! Keeping the gradient does not keep the current. Near a dipole, or in any field that is nearly
 //! potential, the curl is a tiny part of the gradient.
 
+use std::sync::Arc;
+
 use fieldpack_dataset::{Dataset, Field, Grid, Interpolation, Placement, Point, Staggering};
 use fieldpack_runtime::{ErrorKind, Result};
 
@@ -16,17 +18,13 @@ const GOLDEN_RATIO: f64 = 1.618_033_988_749_895;
 /// The RMS error of the components at which the error of the curl is as large as the median curl.
 ///
 /// It is `None` unless `planned` is a magnetic field on a mesh, with some current.
-pub(super) fn error_that_hides_it(
-    dataset: &Dataset,
+pub(super) fn error_that_hides_current(
     planned: &PlannedField,
+    steps: &[Arc<Dataset>],
 ) -> Result<Option<f64>> {
-    let last = dataset.step_count() - 1;
-    let mut steps = vec![0, last / 2, last];
-    steps.dedup();
-
     let mut errors = Vec::new();
     for step in steps {
-        let field = planned.in_step(&*dataset.step(step)?)?;
+        let field = planned.in_step(step)?;
         if field.units() != Some("T") || field.mesh.is_none() || field.components() != 3 {
             return Ok(None);
         }
@@ -42,7 +40,7 @@ pub(super) fn error_that_hides_it(
     Ok(errors.get(errors.len() / 2).copied())
 }
 
-/// That error for each cell of a sample.
+/// For each cell of a sample, the RMS error of the components that makes its curl wrong by 100%.
 fn errors_that_hide_curls(field: &Field) -> Result<Vec<f64>> {
     // Each of the curl's three components is a sum of four values over a distance, so independent
     // errors grow by √12. The distance is one cell between faces, and two between centres.

@@ -94,6 +94,11 @@ impl Estimator {
         &self.jobs[0].plan.fields
     }
 
+    /// The steps from which samples are taken.
+    pub(crate) fn steps(&self) -> &[Arc<Dataset>] {
+        &self.steps
+    }
+
     /// Begins a sample of the field that has `index` among [`Self::fields`].
     pub(crate) fn sample(&self, index: usize) -> Result<FieldSample<'_>> {
         let job = &self.jobs[0];
