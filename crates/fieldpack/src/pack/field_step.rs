@@ -75,6 +75,7 @@ impl<'a> FieldStep<'a> {
                 step_index,
                 step: step.clone(),
                 field: match reading {
+                    // A costly field is left to `costly::computed_once`.
                     Reading::Streamed if !field.is_costly() => field.keeping_huge_granules(),
                     _ => field,
                 },

@@ -31,12 +31,16 @@ pub(crate) fn computed_once(
 ) -> Result<Field> {
     let size = field.byte_size();
     let is_worthwhile = has_two_passes || size <= MAX_BYTES_FOR_ONE_PASS;
-    let file = is_worthwhile.then(|| file_with_room(size, store));
-    let Some(file) = file.flatten() else {
+    if !is_worthwhile {
+        return Ok(field.keeping_huge_granules());
+    }
+    let Some(file) = file_with_room(size, store) else {
         return Ok(field.keeping_huge_granules());
     };
     let name = Path::new(SUBJECT);
-    DenseWriter::new(&file, name, field, 0, &Order::C)?.write(&mut |_| progress(0))?;
+    // Nothing is packed yet, so this adds no progress. It only lets the caller interrupt.
+    let mut allow_interrupt = |_| progress(0);
+    DenseWriter::new(&file, name, field, 0, &Order::C)?.write(&mut allow_interrupt)?;
     let source = DenseFile {
         file: Arc::new(InputFile::growing(file, name)?),
         offset: 0,
