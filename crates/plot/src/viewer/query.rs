@@ -84,8 +84,10 @@ impl Query {
     /// So no picture's own values can change them.
     pub fn settled_colours(&self) -> Result<Colours> {
         let ColourOptions { scale, limits, map } = self.colours()?;
-        let (Some(scale), Some(_), Some(_)) = (scale, limits.min, limits.max) else {
-            bail!(Usage, "a picture needs a scale and both its limits");
+        let has_both_limits = limits.min.is_some() && limits.max.is_some();
+        let scale = match scale {
+            Some(scale) if has_both_limits => scale,
+            _ => bail!(Usage, "a picture needs a scale and both its limits"),
         };
         let ruler = Ruler::fitting(scale, &[], limits)?.with_knee(self.knee);
         Ok(Colours::new(ruler, map))
