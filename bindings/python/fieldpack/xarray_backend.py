@@ -31,9 +31,14 @@ class _LazyField(BackendArray):
         """One key may be a list. It keeps its axis in place, which NumPy's rules would not do."""
         if all(map(is_basic, keys)):
             return np.asarray(self.field.read(keys))
-        part = self.field.select(tuple(key if is_basic(key) else slice(None) for key in keys))
+        # Indices and slices go first, and leave the list's axis whole.
+        whole = slice(None)
+        basic_keys = tuple(key if is_basic(key) else whole for key in keys)
+        part = self.field.select(basic_keys)
+        # Then the list goes alone, on the axes that no index has removed.
         kept_keys = [key for key in keys if not isinstance(key, int | np.integer)]
-        return np.asarray(part[tuple(slice(None) if is_basic(key) else key for key in kept_keys)])
+        list_keys = tuple(whole if is_basic(key) else key for key in kept_keys)
+        return np.asarray(part[list_keys])
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         support = indexing.IndexingSupport.OUTER_1VECTOR
