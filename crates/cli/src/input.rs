@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use fieldpack::{
-    Dataset, Field, OpenOptions, Point, Result, Selection, dataset::parse_length, support::Context,
+    Dataset, Field, OpenOptions, Point, Result, Selection,
+    dataset::parse_length,
+    support::{Context, bail},
 };
 
 use crate::declared::Declared;
@@ -19,11 +21,14 @@ pub(crate) struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    /// They are declared as one argument, since clap would allow no option between two.
-    pub(crate) fn split(paths: &'a [PathBuf]) -> fieldpack::Result<Self> {
+    /// Takes the last of `paths` as the output.
+    ///
+    /// Commands declare all paths as one argument. With two arguments, clap would allow no option
+    /// between the inputs and the output.
+    pub(crate) fn split(paths: &'a [PathBuf]) -> Result<Self> {
         match paths {
             [inputs @ .., output] if !inputs.is_empty() => Ok(Self { inputs, output }),
-            _ => fieldpack::support::bail!(Usage, "give the INPUT, and then the OUTPUT"),
+            _ => bail!(Usage, "give the INPUT, and then the OUTPUT"),
         }
     }
 }

@@ -146,7 +146,8 @@ impl Scales {
         })
     }
 
-    /// Leaves out a distribution's noise. It would else stand out in the lowest colour, among the grey of the zeros around it.
+    /// Leaves out a distribution's noise. In the lowest colour, it would stand out from the grey
+    /// zeros around it.
     pub fn blank_below_floor(&self, values: &mut [f64]) {
         let Some(floor) = self.floor else {
             return;
